@@ -61,6 +61,10 @@ func runJob(ctx context.Context, encoded string, stdout io.Writer) error {
 	defer e.Close()
 	bench := measure.Bench{Engine: e, View: j.View, Budget: j.Budget}
 
+	if path := j.Profiles.Memory; path != "" && j.Measures[0] == measure.Heap {
+		runtime.MemProfileRate, j.Profiles.Memory = 1, ""
+		bench.Held = func() error { return writeProfile("heap", path) }
+	}
 	if j.hydrates() {
 		return j.Profiles.record(func() error {
 			first, heap, err := bench.FirstResult(ctx)
@@ -116,10 +120,14 @@ func (p profiles) record(work func() error) error {
 	if err := work(); err != nil {
 		return err
 	}
-	f, err := os.Create(p.Memory)
+	return writeProfile("allocs", p.Memory)
+}
+
+func writeProfile(name, path string) error {
+	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	runtime.GC() // The profile is as of the last collection.
-	return errors.Join(pprof.Lookup("allocs").WriteTo(f, 0), f.Close())
+	return errors.Join(pprof.Lookup(name).WriteTo(f, 0), f.Close())
 }

@@ -32,6 +32,11 @@ func (b Bench) FirstResult(ctx context.Context) (first, heap Line, err error) {
 	}
 	bytes := math.Round((heapBytes() - before) / float64(len(copies)))
 	runtime.KeepAlive(copies)
+	if b.Held != nil {
+		if err := b.Held(); err != nil {
+			return first, heap, err
+		}
+	}
 	digest, err := held.Digest(ctx, len(queries))
 	if err != nil {
 		return first, heap, err

@@ -16,6 +16,8 @@ type Bench struct {
 	View   workload.View
 	// Budget is the time box for each measure.
 	Budget time.Duration
+	// Held, if set, is called while the subscribers whose heap was measured are still open.
+	Held func() error
 }
 
 // rounded keeps three significant digits.
