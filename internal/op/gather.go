@@ -1,8 +1,6 @@
 package op
 
 import (
-	"slices"
-
 	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/expr"
 	"github.com/freshet/freshet/internal/keyed"
@@ -10,61 +8,57 @@ import (
 	"github.com/freshet/freshet/internal/value"
 )
 
-// Gather adds a column that aggregates the rows of Child which have the row's key. It is an
-// Apply whose subquery is opened only once: it holds its input rows, and one accumulator
-// for each of their keys. A change to a child costs one lookup.
+// Gather is a Subquery that aggregates the rows of Child which have the input row's key. Unlike a Nest
+// it is opened only once, and holds one accumulator for each key. A change to a child costs one lookup.
 type Gather struct {
-	Input    Node
-	Identity value.Order
-	Child    Node
-	// Rows finds a row's children, whose own key is in ChildKey.
-	Rows      Probe
-	ChildKey  value.Order
+	Child Node
+	// Key gives the values that the columns of ChildKey must equal, and Path fetches by those.
+	Key      []expr.Func
+	ChildKey value.Order
+	Path     *Path
+	// Limit, if set, picks the children that count among those of each key. Its Path is the one above, and it has no Input.
+	Limit     *Take
 	Aggregate *Aggregate
 	// Result, if set, computes the column from a row that holds just the aggregate.
 	Result expr.Func
 	// Target is the scan that the children's key comes from. Route is its own route, followed by that key.
 	Target *Scan
 	Route  source.Route
-	Rank   int
 }
 
 type gather struct {
-	extender
 	*Gather
-	child  Operator
-	target *scan // nil if it could not be narrowed to the families' keys
-	prefix string
-	byKey  keyed.Set[*family]
+	owner   *extending
+	scope   *Scope
+	child   Operator
+	target  *scan // nil if it could not be narrowed to the families' keys
+	prefix  string
+	byKey   keyed.Set[*family]
+	dirty   []*family
+	limiter *limiter // nil until there is a family to limit
 }
 
 // family is the input rows that have one key, and what their children come to.
 type family struct {
 	source.Connection
-	parents  parents
+	parents
 	children accumulator
 }
 
-// Open implements Node.
-func (n *Gather) Open(s *Scope, out Edge) Operator {
-	g := &gather{extender: extender{unary{scope: s, out: out}, n.Identity}, Gather: n}
-	g.input = n.Input.Open(s, Edge{g, -1})
-	g.child = n.Child.Open(s, Edge{To: g})
-	if target := s.opened(n.Target); target.mayNarrow() {
+// outdated is the value of a family whose children have changed, until it is needed. Only its address matters.
+var outdated = value.NewDoc(new(value.Doc))
+
+func (n *Gather) open(x *extending) subquery {
+	g := &gather{Gather: n, owner: x, scope: x.scope}
+	g.child = n.Child.Open(g.scope, Edge{To: g})
+	if target := g.scope.opened(n.Target); target.mayNarrow() {
 		g.target, g.prefix = target, target.connection.Key
-		target.narrow(g, n.Rank)
+		target.narrow(g, x.Rank)
 	}
-	g.input.Fetch(Request{}, func(row value.Row) bool {
-		g.enter(row)
-		return s.Err == nil
-	})
 	return g
 }
 
-func (g *gather) Close() {
-	g.input.Close()
-	g.child.Close()
-}
+func (g *gather) Close() { g.child.Close() }
 
 func (g *gather) connections(visit func(*source.Route, *source.Connection)) {
 	for f := range g.byKey.All() {
@@ -72,129 +66,110 @@ func (g *gather) connections(visit func(*source.Route, *source.Connection)) {
 	}
 }
 
-func (g *gather) find(key value.Order, row value.Row) *family {
-	var buf [64]byte
-	return g.byKey.Get(key.AppendKey(append(buf[:0], g.prefix...), row))
+// appendKey appends the key of an input row.
+func (g *gather) appendKey(dst []byte, row value.Row) []byte {
+	dst = append(dst, g.prefix...)
+	for i, f := range g.Key {
+		dst = g.ChildKey[i].AppendKey(dst, f(&g.scope.Env, row))
+	}
+	return dst
 }
 
-// enter takes in an input row, and returns it extended.
-func (g *gather) enter(row value.Row) value.Row {
+// familyOf returns nil if no input row has the key of a child.
+func (g *gather) familyOf(child value.Row) *family {
+	if child == nil || g.ChildKey.HasNull(child) {
+		return nil
+	}
 	var buf [64]byte
-	key := g.Rows.Key.AppendKey(append(buf[:0], g.prefix...), row)
+	return g.byKey.Get(g.ChildKey.AppendKey(append(buf[:0], g.prefix...), child))
+}
+
+func (g *gather) parentsOf(row value.Row) *parents {
+	var buf [64]byte
+	key := g.appendKey(buf[:0], row)
 	f := g.byKey.Get(key)
 	if f == nil {
-		f = &family{Connection: source.Connection{Key: string(key)}, children: g.Aggregate.newAccumulator()}
+		f = &family{Connection: source.Connection{Key: string(key)}, parents: parents{value: outdated}, children: g.Aggregate.newAccumulator()}
 		g.fill(f, row)
 		g.byKey.Put(f)
 		g.target.watch(&g.Route, &f.Connection)
 	}
-	if f.parents.empty() {
-		return g.adopt(&f.parents, row, g.result(f))
+	return g.current(f)
+}
+
+// current returns the parents of f with their latest value.
+func (g *gather) current(f *family) *parents {
+	if value.Same(f.value, outdated) {
+		v := f.children.result(g.scope, g.Aggregate)
+		if g.Result != nil {
+			v = g.Result(&g.scope.Env, value.Row{v})
+		}
+		f.value = v.Plain()
 	}
-	return g.adopt(&f.parents, row, f.parents.value())
+	return &f.parents
+}
+
+func (g *gather) release(row value.Row) {
+	var buf [64]byte
+	if f := g.byKey.Get(g.appendKey(buf[:0], row)); f != nil && f.empty() {
+		g.byKey.Delete(f)
+		g.target.unwatch(&g.Route, &f.Connection)
+	}
+}
+
+func (g *gather) nextChanged() *parents {
+	for f := popped(&g.dirty); f != nil; f = popped(&g.dirty) {
+		if !f.empty() {
+			return g.current(f)
+		}
+	}
+	return nil
 }
 
 func (g *gather) fill(f *family, parent value.Row) {
+	key := g.scope.evaluate(g.Key, parent)
+	if source.HasNull(key) {
+		return
+	} else if g.Limit != nil {
+		g.fillLimited(f, key)
+		return
+	}
 	table, isScan := g.child.(*scan)
 	if isScan && g.Aggregate.countsRows() {
-		if n, ok := table.count(g.Rows.Path, g.Rows.Key.Values(parent)); ok {
+		if n, ok := table.count(g.Path, key); ok {
 			f.children.update(g.scope, g.Aggregate, nil, int(n))
 			return
 		}
 	}
 	// Called directly, a scan of memory lets the function that it is given stay on the stack.
-	req := Request{Path: g.Rows.Path, Key: g.Rows.Key.Values(parent)}
+	req := Request{Path: g.Path, Key: key}
 	if !isScan || !table.fetchHeld(req, func(row value.Row) bool { return g.update(f, row, 1) }) {
-		g.Rows.fetch(g.child, parent, func(row value.Row) bool { return g.update(f, row, 1) })
+		g.child.Fetch(req, func(row value.Row) bool { return g.update(f, row, 1) })
 	}
 }
 
+// update adds a child to its family, or with a sign of -1 takes it out. Either may be nil.
 func (g *gather) update(f *family, child value.Row, sign int) bool {
-	if g.scope.passes(g.Aggregate.Filter, child) {
+	if f != nil && child != nil && g.scope.passes(g.Aggregate.Filter, child) {
 		f.children.update(g.scope, g.Aggregate, child, sign)
+		if !value.Same(f.value, outdated) {
+			f.value, g.dirty = outdated, append(g.dirty, f)
+			g.owner.touch()
+		}
 	}
 	return true
 }
 
-func (g *gather) result(f *family) value.Value {
-	v := f.children.result(g.scope, g.Aggregate)
-	if g.Result != nil {
-		v = g.Result(&g.scope.Env, value.Row{v})
-	}
-	return v.Plain()
-}
-
-func (g *gather) Fetch(req Request, yield func(value.Row) bool) {
-	g.input.Fetch(req, func(row value.Row) bool {
-		return g.scope.Err == nil && yield(g.held(&g.find(g.Rows.Key, row).parents, row))
-	})
-}
-
-func (g *gather) Push(port int, changes []change.Change) {
-	if port < 0 {
-		g.pushParents(changes)
+// Push takes the changes of the children.
+func (g *gather) Push(_ int, changes []change.Change) {
+	if g.Limit != nil {
+		g.pushLimited(changes)
 		return
 	}
-	var (
-		buf  [8]*family
-		seen map[*family]bool // only if there are more than fit in buf
-	)
-	touched := buf[:0]
-	update := func(row value.Row, sign int) {
-		if row == nil || g.ChildKey.HasNull(row) {
-			return
-		}
-		f := g.find(g.ChildKey, row)
-		if f == nil || !g.update(f, row, sign) || slices.Contains(touched[:min(len(touched), len(buf))], f) || seen[f] {
-			return
-		}
-		if touched = append(touched, f); len(touched) > len(buf) {
-			if seen == nil {
-				seen = map[*family]bool{}
-			}
-			seen[f] = true
-		}
+	for _, c := range changes {
+		g.update(g.familyOf(c.Old), c.Old, -1)
 	}
 	for _, c := range changes {
-		update(c.Old, -1)
+		g.update(g.familyOf(c.New), c.New, 1)
 	}
-	for _, c := range changes {
-		update(c.New, 1)
-	}
-	changes = changes[:0]
-	for _, f := range touched {
-		if v := g.result(f); !value.Unchanged(v, f.parents.value()) {
-			changes = g.revalue(&f.parents, v, changes)
-		}
-	}
-	g.out.push(g.scope.run, changes)
-}
-
-func (g *gather) pushParents(changes []change.Change) {
-	var buf [4]*family
-	left := buf[:0]
-	for i, c := range changes {
-		if c.Old == nil {
-			continue
-		}
-		f := g.find(g.Rows.Key, c.Old)
-		old := g.disown(&f.parents, c.Old)
-		if changes[i].Old = old; c.New != nil && g.Rows.same(c.Old, c.New) { // it keeps its value, and so a diff skips that
-			changes[i].New = g.adopt(&f.parents, c.New, old[len(old)-1])
-		} else if f.parents.empty() {
-			left = append(left, f)
-		}
-	}
-	for i, c := range changes {
-		if c.New != nil && (c.Old == nil || len(c.New) < len(c.Old)) {
-			changes[i].New = g.enter(c.New)
-		}
-	}
-	for _, f := range left {
-		if f.parents.empty() {
-			g.byKey.Delete(f)
-			g.target.unwatch(&g.Route, &f.Connection)
-		}
-	}
-	g.out.push(g.scope.run, changes)
 }

@@ -76,29 +76,48 @@ func (e *exists) measure(m *footprint.Meter) {
 	e.demands.measure(m)
 }
 
-func (a *apply) measure(m *footprint.Meter) {
-	measureUnary(m, a, &a.unary)
-	footprint.Slice(m, a.dirty)
-	a.nests.Measure(m)
-	for n := range a.nests.All() {
-		footprint.Of(m, n)
-		m.String(n.key)
-		n.scope.Outer.Measure(m)
-		n.parents.measure(m)
-		n.root.measure(m)
+func (x *extending) measure(m *footprint.Meter) {
+	footprint.Of(m, x)
+	footprint.Slice(m, x.subqueries)
+	for _, sub := range x.subqueries { // first, since a take below may hold the starts of their rows
+		sub.measure(m)
+	}
+	x.input.measure(m)
+}
+
+func (n *nesting) measure(m *footprint.Meter) {
+	footprint.Of(m, n)
+	footprint.Slice(m, n.dirty)
+	n.nests.Measure(m)
+	for one := range n.nests.All() {
+		footprint.Of(m, one)
+		m.String(one.key)
+		one.scope.Outer.Measure(m)
+		one.parents.measure(m, n.owner.width())
+		one.root.measure(m)
 	}
 }
 
 func (g *gather) measure(m *footprint.Meter) {
-	measureUnary(m, g, &g.unary)
+	footprint.Of(m, g)
+	footprint.Slice(m, g.dirty)
 	g.child.measure(m)
 	g.byKey.Measure(m)
+	if footprint.Of(m, g.limiter) {
+		footprint.Of(m, g.limiter.take)
+	}
 	for f := range g.byKey.All() {
 		footprint.Of(m, f)
 		m.String(f.Key)
-		f.parents.measure(m)
+		f.parents.measure(m, g.owner.width())
 		f.children.measure(m)
 	}
+}
+
+func (w *windowed) measure(m *footprint.Meter) {
+	footprint.Of(m, w)
+	w.rows.measure(m)
+	w.accumulator.measure(m)
 }
 
 func (w *window) measure(m *footprint.Meter) {

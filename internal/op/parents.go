@@ -2,101 +2,90 @@ package op
 
 import (
 	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/footprint"
 	"github.com/freshet/freshet/internal/value"
 )
 
-// parents is the rows that share the value of a subquery, each with that value as its last column.
-// Most subqueries have one parent, which then needs no tree.
+// parents is the rows of an Extend for which a subquery has one value. Until the Extend
+// settles, they may show an earlier one. Most have one row, which then needs no tree.
 type parents struct {
-	one  value.Row
-	more *btree.Tree[value.Row]
+	value value.Value
+	one   value.Ref
+	more  *btree.Tree[value.Ref] // by identity
 }
 
-func (p *parents) empty() bool { return p.one == nil && (p.more == nil || p.more.Len() == 0) }
+func (p *parents) empty() bool { return p.one == value.Ref{} && p.more == nil }
 
-// value returns the subquery's value. There must be a row.
-func (p *parents) value() value.Value {
-	row := p.one
-	if row == nil {
-		row = p.more.At(0)
-	}
-	return row[len(row)-1]
+// isOne reports whether the row with the identity of row is in p.one.
+func (p *parents) isOne(identity value.Order, row value.Row) bool {
+	return p.one != value.Ref{} && identity.Compare(p.one.Row(len(row)), row) == 0
 }
 
-// extender is what an operator that adds a subquery's column has.
-type extender struct {
-	unary
-	identity value.Order
-}
-
-func (e *extender) extend(row value.Row, v value.Value) value.Row {
-	extended := make(value.Row, len(row)+1)
-	extended[copy(extended, row)] = v
-	if t, ok := e.input.(*take); ok {
-		t.reclaim(extended[:len(row)])
-	}
-	return extended
-}
-
-// adopt adds an input row to p, and returns it extended.
-func (e *extender) adopt(p *parents, row value.Row, v value.Value) value.Row {
-	row = e.extend(row, v)
-	e.scope.run.hold(row, EntryBytes)
-	if p.one == nil {
-		p.one = row
-		return row
+// put adds row, or replaces the one with its identity.
+func (p *parents) put(identity value.Order, row value.Row) {
+	if p.empty() || p.isOne(identity, row) {
+		p.one = row.Ref()
+		return
 	}
 	if p.more == nil {
-		p.more = new(btree.Tree[value.Row])
-	}
-	p.more.Set(e.identity.Key(row), row)
-	return row
-}
-
-// held returns an input row that is in p, extended.
-func (e *extender) held(p *parents, row value.Row) value.Row {
-	if p.one != nil && (p.more == nil || e.identity.Compare(p.one, row) == 0) {
-		return p.one
+		p.more = new(btree.Tree[value.Ref])
 	}
 	var buf [64]byte
-	row, _ = p.more.Get(btree.Borrow(e.identity.AppendKey(buf[:0], row)))
-	return row
+	p.more.Set(btree.Borrow(identity.AppendKey(buf[:0], row)), row.Ref())
 }
 
-// disown is held, and removes the row from p.
-func (e *extender) disown(p *parents, row value.Row) value.Row {
-	if p.one != nil && (p.more == nil || e.identity.Compare(p.one, row) == 0) {
-		row, p.one = p.one, nil
-		return row
+// get returns the row that is held for an input row.
+func (p *parents) get(identity value.Order, row value.Row, width int) value.Row {
+	if p.more == nil || p.isOne(identity, row) {
+		return p.one.Row(width)
 	}
 	var buf [64]byte
-	row, _ = p.more.Delete(btree.Borrow(e.identity.AppendKey(buf[:0], row)))
-	return row
+	held, _ := p.more.Get(btree.Borrow(identity.AppendKey(buf[:0], row)))
+	return held.Row(width)
 }
 
-// revalue gives the rows of p a new value, and appends those edits to changes.
-func (e *extender) revalue(p *parents, v value.Value, changes []change.Change) []change.Change {
-	edit := func(old value.Row) value.Row {
-		row := e.extend(old[:len(old)-1], v)
-		changes = append(changes, change.Change{Old: old, New: row})
-		return row
+// remove is get, and lets go of the row.
+func (p *parents) remove(identity value.Order, row value.Row, width int) value.Row {
+	held := p.one
+	if p.more == nil || p.isOne(identity, row) {
+		p.one = value.Ref{}
+		return held.Row(width)
 	}
-	if p.one != nil {
-		p.one = edit(p.one)
+	var buf [64]byte
+	if held, _ = p.more.Delete(btree.Borrow(identity.AppendKey(buf[:0], row))); p.more.Len() == 0 {
+		p.more = nil
+	}
+	return held.Row(width)
+}
+
+// each visits the rows, which visit may replace.
+func (p *parents) each(width int, visit func(value.Row)) {
+	if row := p.one.Row(width); row != nil {
+		visit(row)
 	}
 	if p.more != nil {
-		for key, row := range p.more.All() {
-			p.more.Set(key, edit(row))
+		for held := range p.more.Values() {
+			visit(held.Row(width))
 		}
 	}
-	return changes
 }
 
-func (p *parents) measure(m *footprint.Meter) {
-	p.one.Measure(m)
+func (p *parents) measure(m *footprint.Meter, width int) {
+	p.one.Row(width).Measure(m)
 	if footprint.Of(m, p.more) {
-		p.more.Measure(m, func(row value.Row) { row.Measure(m) })
+		p.more.Measure(m, func(held value.Ref) { held.Row(width).Measure(m) })
 	}
+}
+
+// popped removes the last item of a list, which is nil if there is none. An emptied list keeps little room.
+func popped[T any](list *[]*T) *T {
+	last := len(*list) - 1
+	if last < 0 {
+		return nil
+	}
+	item := (*list)[last]
+	if *list = (*list)[:last]; last == 0 {
+		*list = emptied(*list)
+	}
+	return item
 }

@@ -48,17 +48,26 @@ type take struct {
 
 // Open implements Node.
 func (n *Take) Open(s *Scope, out Edge) Operator {
+	t := n.start(s, out)
+	if t == nil {
+		return &values{&Values{}, s}
+	}
+	t.input = n.Input.Open(s, Edge{To: t})
+	t.fill(source.Start{}, t.end)
+	return t
+}
+
+// start returns a take with no input yet, or nil if the limit is 0.
+func (n *Take) start(s *Scope, out Edge) *take {
 	const unbounded = math.MaxInt / 4
 	limit := s.count(n.Limit, -1)
 	if limit == 0 {
-		return &values{&Values{}, s}
+		return nil
 	} else if limit < 0 {
 		limit = unbounded
 	}
 	t := &take{unary: unary{scope: s, out: out}, Take: n, offset: int(min(max(s.count(n.Offset, 0), 0), unbounded))}
 	t.end, t.reserve = t.offset+int(min(limit, unbounded)), leastReserve
-	t.input = n.Input.Open(s, Edge{To: t})
-	t.fill(source.Start{}, t.end)
 	return t
 }
 

@@ -154,16 +154,24 @@ func (g *grouper) narrowToExtreme(input *stream) *stream {
 	if len(g.carried) > 0 || len(g.calls) != 1 {
 		return input
 	}
-	call := g.calls[0]
-	f := function(call)
-	if f != op.Min && f != op.Max || call.Filter != nil || call.Args[0].Op != expr.Column || !input.columns.has(call.Args[0].Column) {
-		return input
-	}
-	order := []logical.Key{{Column: call.Args[0].Column, Collation: call.Collation, Desc: f == op.Max, NullsHigh: f == op.Min}}
-	if !g.oneSpelling(order[0]) || input.answers(access{order: input.total(order)}) != seeking {
+	order := g.extremeOrder(g.calls[0])
+	if order == nil || !input.columns.holds(order) || input.answers(access{order: input.total(order)}) != seeking {
 		return input
 	}
 	return g.first(input, order)
+}
+
+// extremeOrder returns the order whose first row decides a call, or nil unless that is a plain min or max of a column.
+func (g *grouper) extremeOrder(call *logical.Call) []logical.Key {
+	f := function(call)
+	if f != op.Min && f != op.Max || call.Filter != nil || call.Args[0].Op != expr.Column {
+		return nil
+	}
+	key := logical.Key{Column: call.Args[0].Column, Collation: call.Collation, Desc: f == op.Max, NullsHigh: f == op.Min}
+	if !g.oneSpelling(key) {
+		return nil
+	}
+	return []logical.Key{key}
 }
 
 func (g *grouper) aggregate(call *logical.Call, input *stream, info *Operator) *op.Aggregate {

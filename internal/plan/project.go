@@ -67,12 +67,7 @@ func (p *planner) provide(s *stream, exprs, keys []*expr.Expr) *stream {
 			exprs = append(slices.Clip(exprs), key)
 		}
 	}
-	for _, id := range p.subqueries(slices.Concat(exprs, defined)...) {
-		if !s.columns.has(id) {
-			s = p.subquery(s, id)
-		}
-	}
-	s = p.project(s, ids, defined)
+	s = p.project(p.withSubqueries(s, p.subqueries(slices.Concat(exprs, defined)...)), ids, defined)
 	for _, key := range keys {
 		p.locate(s.columns)(key.Column)
 	}

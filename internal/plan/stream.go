@@ -22,9 +22,10 @@ type stream struct {
 	commit  func(access) *op.Path
 	asked   bool // it has been committed to some access
 
-	scanner   *scanner // if it is a scan
-	stateless int      // how many of its first inputs pass through it without being kept
-	nested    bool     // it is a subquery, with outer values of its own
+	scanner    *scanner // if it is a scan
+	stateless  int      // how many of its first inputs pass through it without being kept
+	extensions int      // how many of its last columns one op.Extend adds, if it is that
+	nested     bool     // it is a subquery, with outer values of its own
 }
 
 func (s *stream) path(a access) *op.Path {

@@ -9,84 +9,57 @@ import (
 	"github.com/freshet/freshet/internal/value"
 )
 
-// subquery adds the column of a subquery to s.
-func (p *planner) subquery(s *stream, id expr.ColumnID) *stream {
-	if p.Get(id).Subquery.Value == nil {
-		if marked := p.existsMark(s, id); marked != nil {
-			return marked
+// withSubqueries adds the columns of some subqueries to s.
+func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
+	for i, id := range ids {
+		if s.columns.has(id) {
+			continue
 		}
+		if p.Get(id).Subquery.Value == nil {
+			if marked := p.existsMark(s, id); marked != nil {
+				s = marked
+				continue
+			}
+		}
+		extended := p.gather(s, id)
+		if extended == nil {
+			extended = p.nest(s, id)
+		}
+		// One shared part serves a run of them.
+		more := i+1 < len(ids) && !s.columns.has(ids[i+1]) && p.Get(ids[i+1]).Subquery.Value != nil && !p.varies(expr.NewColumn(ids[i+1]))
+		if s.size > bounded && !more && !p.once {
+			p.share(extended)
+		}
+		s = extended
 	}
-	extended := p.gather(s, id)
-	if extended == nil {
-		extended = p.nest(s, id)
-	}
-	if extended.stateless = 0; s.size > bounded {
-		p.share(extended)
-	}
-	return extended
+	return s
 }
 
-// gather plans a subquery that is one aggregate, or one row found by a unique key, if columns
-// of one table tie its rows to the outer row by equality. It returns nil for any other subquery.
-func (p *planner) gather(s *stream, id expr.ColumnID) *stream {
-	sub := p.Get(id).Subquery
-	if sub.Value == nil {
-		return nil
+// extend adds the column of a subquery, whose own rows are inner and which evaluates reads over those of s.
+// Neighbours that do not read one another become one operator, which holds each row once.
+func (p *planner) extend(s *stream, id expr.ColumnID, reads []*expr.Expr, info *Operator, inner *stream, subquery func(op.Node) op.Subquery) *stream {
+	width, joins := len(s.columns), s.extensions > 0
+	p.Visit(reads, func(read expr.ColumnID) bool {
+		joins = joins && !s.columns[width-s.extensions:].has(read)
+		return false
+	})
+	if !joins {
+		info.State = "its input rows, and " + info.State
 	}
-	g := &grouper{planner: p, Group: &logical.Group{Input: sub.Input}}
-	call := &logical.Call{Column: id, Args: []*expr.Expr{sub.Value}}
-	group, aggregated := sub.Input.(*logical.Group)
-	if aggregated {
-		if len(group.Keys) > 0 || len(group.Aggregates) != 1 || group.NeedsRows {
-			return nil
+	identity := s.columns.order(s.identity(nil))
+	extended := over(s, info, func(inputs []op.Node, rank int) op.Node {
+		x := &op.Extend{Input: inputs[0], Identity: identity, Width: width}
+		if below, ok := inputs[0].(*op.Extend); ok && joins {
+			x = below
 		}
-		// In a nest, a min or a max holds only its first row.
-		g.Group, call = group, group.Aggregates[0]
-		if f := function(call); f == op.Min || f == op.Max || !p.within(set{call.Column: true}, sub.Value) || len(p.subqueries(sub.Value)) > 0 {
-			return nil
-		}
-	}
-	var order []*expr.Expr
-	if aggregated {
-		order = logical.KeyExprs(g.orderOf(call))
-	}
-	exprs := slices.Concat(call.Exprs(), order)
-	c := p.childOf(id, g.Input)
-	if c == nil || len(c.keys[1]) == 0 || len(c.residual) > 0 || logical.Holds(c.input) ||
-		len(p.subqueries(exprs...)) > 0 || p.touches(p.needs(nil, columnExprs(sub.Free)), exprs...) {
-		return nil
-	}
-	c.plan(p, exprs...)
-	c.stream = p.provide(c.stream, nil, order)
-	scanners := c.stream.scanners()
-	i := slices.IndexFunc(scanners, func(sc *scanner) bool { return sc.columns.holds(c.keys[1]) })
-	if i < 0 || c.stream.answers(access{match: c.keys[1], partial: true}) == impossible {
-		return nil
-	}
-	// Only the target is filed under the keys, so every view would hear of each row of the other tables.
-	if len(scanners) > 1 && s.personal {
-		return nil
-	}
-	target := scanners[i]
-	if !aggregated && (c.stream.scanner == nil || !unique(target.table, slices.Concat(target.fixed, target.normal(target.columns.order(c.keys[1]))))) {
-		return nil
-	}
-
-	s = p.prepare(s, &c.link, 0)
-	info := &Operator{Name: "gather", Reason: "a changed row adjusts the value for its key", State: "its input rows, and a value for each"}
-	node := &op.Gather{Identity: s.columns.order(s.identity(nil)), Rows: p.probe(&c.link, 0, s, c.stream), ChildKey: c.stream.columns.order(c.keys[1]), Target: target.node}
-	if node.Route, _ = target.route(c.keys[1]); !aggregated {
-		node.Aggregate = &op.Aggregate{Function: op.Only, Args: p.compileAll(c.stream.columns, info, call.Args)}
-	} else if node.Aggregate = g.aggregate(call, c.stream, info); sub.Value.Op != expr.Column || sub.Value.Column != call.Column {
-		node.Result = p.compile(layout{call.Column}, info, sub.Value)
-	}
-	info.Detail = c.name + " " + p.formatLink(&c.link)
-	gathered := over(s, info, func(inputs []op.Node, rank int) op.Node {
-		node.Input, node.Child, node.Rank = inputs[0], inputs[1], rank
-		return node
+		x.Subqueries, x.Rank = append(x.Subqueries, subquery(inputs[1])), rank
+		return x
 	}, id)
-	gathered.inputs = append(gathered.inputs, c.stream)
-	return gathered
+	extended.inputs, extended.stateless, extended.extensions = append(extended.inputs, inner), 0, 1
+	if joins {
+		extended.extensions += s.extensions
+	}
+	return extended
 }
 
 // nest opens a subquery for each set of outer values.
@@ -103,19 +76,30 @@ func (p *planner) nest(s *stream, id expr.ColumnID) *stream {
 
 	info := &Operator{
 		Name: "nest", Detail: p.Get(id).Name, Reason: "a change edits the value in place, in the rows that it belongs to",
-		State: "its input rows, and the subquery's state",
+		State: "the subquery's state",
 	}
 	if len(outer) > 0 {
 		info.Detail += " for each " + p.formatAll(outer)
 		info.State += " for each"
 	}
-	node := &op.Apply{Column: column, Identity: s.columns.order(s.identity(nil)), Outer: p.compileAll(s.columns, info, outer)}
-	nested := over(s, info, func(inputs []op.Node, rank int) op.Node {
-		node.Input, node.Subquery, node.Rank = inputs[0], inputs[1], rank
+	node := &op.Nest{Column: column, Outer: p.compileAll(s.columns, info, outer)}
+	return p.extend(s, id, outer, info, inner, func(subquery op.Node) op.Subquery {
+		node.Subquery = subquery
 		return node
-	}, id)
-	nested.inputs = append(nested.inputs, inner)
-	return nested
+	})
+}
+
+// firstRow returns a limit that leaves only the row whose value a scalar subquery has.
+func firstRow(sub *logical.Subquery) *logical.Limit {
+	limit, limited := sub.Input.(*logical.Limit)
+	switch {
+	case !limited:
+		return &logical.Limit{Input: sub.Input, Order: sub.Order, Count: one}
+	case isOne(limit.Count):
+		return limit
+	}
+	count := &expr.Expr{Op: expr.Ne, Affinity: value.NumericAffinity, Args: []*expr.Expr{limit.Count, expr.NewConst(value.NewInt(0))}}
+	return &logical.Limit{Input: limit.Input, Order: limit.Order, Count: count, Offset: limit.Offset} // any LIMIT but 0 means 1
 }
 
 // scalar plans a subquery as at most one row, and returns the position of its value.
@@ -126,10 +110,9 @@ func (p *planner) scalar(sub *logical.Subquery) (s *stream, column int) {
 		input = &logical.Group{Input: &logical.Limit{Input: input, Count: one}, Aggregates: []*logical.Call{count}}
 		result = expr.NewColumn(count.Column)
 	}
-	limit, limited := input.(*logical.Limit)
-	if limited && !isOne(limit.Count) { // any LIMIT but 0 means 1
-		count := &expr.Expr{Op: expr.Ne, Affinity: value.NumericAffinity, Args: []*expr.Expr{limit.Count, expr.NewConst(value.NewInt(0))}}
-		input = &logical.Limit{Input: limit.Input, Order: limit.Order, Count: count, Offset: limit.Offset}
+	_, limited := input.(*logical.Limit)
+	if limited {
+		input = firstRow(sub)
 	}
 	exprs := []*expr.Expr{result}
 	s = p.build(input, nil, p.needs(nil, exprs, logical.KeyExprs(sub.Order)))

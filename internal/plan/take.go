@@ -14,21 +14,14 @@ func (p *planner) take(s *stream, r *logical.Limit) *stream {
 	s = p.provide(s, nil, logical.KeyExprs(r.Order))
 	order := s.total(r.Order)
 	info := &Operator{
-		Name: "take", Detail: "LIMIT " + p.Format(r.Count),
+		Name: "take", Detail: p.formatLimit(r),
 		Reason: "a change beyond the window costs one comparison, and a gap is refilled from the last row",
 		State:  "the window, and a few rows after it",
 	}
-	if r.Early {
-		info.Detail = "LIMIT as many as the take above may need"
-	}
 	if r.Offset != nil {
-		info.Detail += " OFFSET " + p.Format(r.Offset)
 		info.State = "the skipped rows, " + info.State
 	}
-	if len(r.Order) > 0 {
-		info.Detail = "ORDER BY " + p.formatKeys(r.Order) + " " + info.Detail
-	}
-	node := &op.Take{Order: s.columns.order(order), Limit: p.compile(nil, info, r.Count), Offset: p.compile(nil, info, r.Offset)}
+	node := p.takeNode(s, r, order, info)
 	if s.size != single {
 		node.Path = p.pathFor(s, access{order: order})
 	}
@@ -44,6 +37,25 @@ func (p *planner) take(s *stream, r *logical.Limit) *stream {
 		taken.size = single
 	}
 	return taken
+}
+
+// takeNode returns a limit on s, in a total order, with no path yet.
+func (p *planner) takeNode(s *stream, r *logical.Limit, order []logical.Key, info *Operator) *op.Take {
+	return &op.Take{Order: s.columns.order(order), Limit: p.compile(nil, info, r.Count), Offset: p.compile(nil, info, r.Offset)}
+}
+
+func (p *planner) formatLimit(r *logical.Limit) string {
+	text := "LIMIT " + p.Format(r.Count)
+	if r.Early {
+		text = "LIMIT as many as the take above may need"
+	}
+	if r.Offset != nil {
+		text += " OFFSET " + p.Format(r.Offset)
+	}
+	if len(r.Order) > 0 {
+		text = "ORDER BY " + p.formatKeys(r.Order) + " " + text
+	}
+	return text
 }
 
 var one = expr.NewConst(value.NewInt(1))

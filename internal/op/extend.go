@@ -1,0 +1,153 @@
+package op
+
+import (
+	"github.com/freshet/freshet/internal/change"
+	"github.com/freshet/freshet/internal/footprint"
+	"github.com/freshet/freshet/internal/value"
+)
+
+// Extend adds a column for each of some subqueries, none of which reads another. It holds its
+// input rows with those columns, once however many there are, and edits them as the values change.
+//
+// A nested result is a value that shares structure with its previous version,
+// so a change deep inside costs O(log n) for each level.
+type Extend struct {
+	Input    Node
+	Identity value.Order
+	// Width is that of the input's rows.
+	Width      int
+	Subqueries []Subquery
+	Rank       int
+}
+
+// Subquery is one column of an Extend: a *Gather or a *Nest.
+type Subquery interface {
+	open(x *extending) subquery
+}
+
+// subquery sorts input rows into families, each of which has one value.
+type subquery interface {
+	// parentsOf returns the rows of the family that row belongs to, with its latest value. It starts the family if need be.
+	parentsOf(row value.Row) *parents
+	// release ends the family that row belonged to, if it still has no rows.
+	release(row value.Row)
+	// nextChanged takes a family from the list of those whose value may have changed. It returns nil if there is none.
+	nextChanged() *parents
+	Close()
+	measure(m *footprint.Meter)
+}
+
+type extending struct {
+	unary
+	*Extend
+	subqueries []subquery
+	scheduled  bool
+}
+
+// Open implements Node.
+func (n *Extend) Open(s *Scope, out Edge) Operator {
+	x := &extending{unary: unary{scope: s, out: out}, Extend: n, subqueries: make([]subquery, len(n.Subqueries))}
+	x.input = n.Input.Open(s, Edge{To: x})
+	for i, sub := range n.Subqueries {
+		x.subqueries[i] = sub.open(x)
+	}
+	x.input.Fetch(Request{}, func(row value.Row) bool {
+		x.enter(row)
+		return s.Err == nil
+	})
+	return x
+}
+
+func (x *extending) Close() {
+	x.input.Close()
+	for _, sub := range x.subqueries {
+		sub.Close()
+	}
+	x.scheduled = false
+}
+
+func (x *extending) width() int { return x.Width + len(x.subqueries) }
+
+// enter is adopt for a row that is not held yet.
+func (x *extending) enter(row value.Row) value.Row {
+	row = x.adopt(row)
+	x.scope.run.hold(row, len(x.subqueries)*EntryBytes)
+	return row
+}
+
+// adopt returns an input row with its new columns, and holds it in place of any other with its identity.
+func (x *extending) adopt(row value.Row) value.Row {
+	extended := make(value.Row, x.width())
+	copy(extended, row[:x.Width])
+	for i, sub := range x.subqueries {
+		p := sub.parentsOf(row)
+		extended[x.Width+i] = p.value
+		p.put(x.Identity, extended)
+	}
+	if t, ok := x.input.(*take); ok {
+		t.reclaim(extended[:x.Width])
+	}
+	return extended
+}
+
+func (x *extending) Fetch(req Request, yield func(value.Row) bool) {
+	x.input.Fetch(req, func(row value.Row) bool {
+		return x.scope.Err == nil && yield(x.subqueries[0].parentsOf(row).get(x.Identity, row, x.width()))
+	})
+}
+
+func (x *extending) Push(_ int, changes []change.Change) {
+	type departure struct {
+		from subquery
+		last value.Row
+	}
+	var buf [4]departure
+	left := buf[:0]
+	for i, c := range changes {
+		if c.Old == nil {
+			continue
+		}
+		for _, sub := range x.subqueries {
+			p := sub.parentsOf(c.Old)
+			if changes[i].Old = p.remove(x.Identity, c.Old, x.width()); p.empty() {
+				left = append(left, departure{sub, c.Old})
+			}
+		}
+	}
+	for i, c := range changes {
+		if c.New != nil {
+			changes[i].New = x.enter(c.New)
+		}
+	}
+	for _, d := range left {
+		d.from.release(d.last)
+	}
+	x.out.push(x.scope.run, changes)
+}
+
+// touch has the operator settle, since the value of some family may have changed.
+func (x *extending) touch() {
+	if !x.scheduled {
+		x.scheduled = true
+		x.scope.run.schedule(x.Rank, x)
+	}
+}
+
+func (x *extending) settle() {
+	if !x.scheduled { // it was closed
+		return
+	}
+	x.scheduled = false
+	changes := x.scope.run.world.Pool.Get()
+	for i, sub := range x.subqueries {
+		for p := sub.nextChanged(); p != nil; p = sub.nextChanged() {
+			// A row gets all of its new values at once, so the other subqueries will find nothing left to do.
+			p.each(x.width(), func(row value.Row) {
+				if !value.Unchanged(row[x.Width+i], p.value) {
+					changes = append(changes, change.Change{Old: row, New: x.adopt(row)})
+				}
+			})
+		}
+	}
+	x.out.pushBorrowed(x.scope.run, changes)
+}
