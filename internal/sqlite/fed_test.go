@@ -210,6 +210,21 @@ func TestFedReadsOnlyMatches(t *testing.T) {
 	}
 }
 
+func TestFedListAmongManyEqualities(t *testing.T) {
+	c, fed := openFed(t)
+	columns, row := []string{"id INTEGER"}, value.Row{value.NewInt(0)}
+	sql := "SELECT count(*) FROM f WHERE c40 IN (40, 41)"
+	for i := range int64(41) {
+		columns, row = append(columns, fmt.Sprintf("c%d INTEGER", i)), append(row, value.NewInt(i))
+		if i < 40 {
+			sql += fmt.Sprintf(" AND c%d = %[1]d", i)
+		}
+	}
+	fed.declare("f", columns...)
+	fed.rows["f"] = []value.Row{row}
+	expectRows(t, c, sql, "1")
+}
+
 func TestFedDeclaration(t *testing.T) {
 	c, fed := openFed(t)
 	table := fed.declare(`my "f"`, "order DATETIME", "b DECIMAL(5, 2)", "c", "d", "e ANY", "g HIDDEN INT")

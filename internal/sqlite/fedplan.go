@@ -42,6 +42,9 @@ const (
 	seekCost   = 10
 )
 
+// mostArguments is how many of a plan's arguments SQLite can hand over as a whole list.
+const mostArguments = 32
+
 func (f *fedTable) choose(info uintptr) {
 	tls, index := f.conn.tls, at[lib.Tsqlite3_index_info](info)
 	usage := unsafe.Slice(at[lib.Tsqlite3_index_constraint_usage](index.FaConstraintUsage), index.FnConstraint)
@@ -84,7 +87,9 @@ func (f *fedTable) narrow(all []equality) (chosen []equality, unique bool) {
 		return cmp.Or(cmp.Compare(a.keyTerm, b.keyTerm), cmp.Compare(a.term.Column, b.term.Column), cmp.Compare(a.operator, b.operator))
 	})
 	for _, e := range all {
-		if slices.ContainsFunc(chosen, func(earlier equality) bool {
+		if len(chosen) == mostArguments {
+			break
+		} else if slices.ContainsFunc(chosen, func(earlier equality) bool {
 			return earlier.term.Column == e.term.Column || earlier.operator == opIn && e.operator == opIn
 		}) {
 			continue
