@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	lib "modernc.org/sqlite/lib"
@@ -33,5 +34,12 @@ func TestBlobWriteIsNotReliable(t *testing.T) {
 	lib.Xsqlite3_blob_close(c.tls, blob)
 	if !slices.Equal(hooks.events, []bool{true, false}) {
 		t.Errorf("an insert and a blob write were reliable: %v", hooks.events)
+	}
+}
+
+func TestNoTableCanHideTheSentinel(t *testing.T) {
+	c := open(t, ":memory:", Config{})
+	if err := c.Exec(`CREATE TABLE "` + sentinelName + `"(a)`); err == nil || !strings.Contains(err.Error(), "reserved") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -10,10 +10,11 @@ import (
 
 // No hook reports ROLLBACK TO or the undoing of a failed statement, but SQLite
 // tells both to the virtual tables that a transaction has written. The sentinel is
-// an empty virtual table that exists to be told. It is in no schema.
+// an empty virtual table that exists to be told. It is in no schema. A stored table
+// of the same name would hide it, so its name is among those that SQLite reserves.
 const (
-	sentinelName = "freshet:sentinel"
-	enlistSQL    = `DELETE FROM main."` + sentinelName + `" WHERE 0`
+	sentinelName = "sqlite_freshet_sentinel"
+	enlistSQL    = "DELETE FROM main." + sentinelName + " WHERE 0"
 )
 
 type sentinelTable struct {
