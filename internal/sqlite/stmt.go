@@ -1,8 +1,10 @@
 package sqlite
 
 import (
+	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
@@ -233,6 +235,19 @@ func (s *Stmt) SavepointName() string { return s.savepoint }
 // ReadOnly reports whether the statement leaves every database file alone.
 // That is true of COMMIT, SAVEPOINT, ATTACH and a plain BEGIN too.
 func (s *Stmt) ReadOnly() bool { return s.readOnly }
+
+// WritesMain reports whether the statement, as it was last compiled, takes main's write lock.
+func (s *Stmt) WritesMain() bool {
+	if s.handle == 0 {
+		return false
+	}
+	vm := at[lib.TVdbe](s.handle)
+	program := unsafe.Slice(at[lib.TOp](vm.FaOp), vm.FnOp)
+	// The first instruction jumps to those that open the transactions.
+	return slices.ContainsFunc(program[program[0].Fp2:], func(op lib.TOp) bool {
+		return op.Fopcode == lib.OP_Transaction && op.Fp1 == 0 && op.Fp2 != 0
+	})
+}
 
 // IsExplain reports whether the statement starts with EXPLAIN.
 func (s *Stmt) IsExplain() bool { return lib.Xsqlite3_stmt_isexplain(s.conn.tls, s.handle) != 0 }

@@ -3,6 +3,7 @@ package store
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/sqlite"
@@ -58,6 +59,10 @@ func TestCapture(t *testing.T) {
 		{"ddl that does nothing", simple, "CREATE TABLE IF NOT EXISTS t(a); DROP TABLE IF EXISTS u", ""},
 		{"ddl rolled back", simple, "BEGIN; SAVEPOINT a; CREATE TABLE u(a); ROLLBACK TO a; INSERT INTO t VALUES (1, 1); COMMIT", "t: +(1 1)"},
 		{"wal_autocheckpoint", simple, "PRAGMA wal_autocheckpoint = 0; INSERT INTO t VALUES (1, 1)", "t: +(1 1)"},
+		{"a savepoint before a temporary write", simple + "CREATE TEMP TABLE u(a)", `BEGIN; SAVEPOINT a; INSERT INTO u VALUES (1); SAVEPOINT b;
+			INSERT INTO t VALUES (1, 1); ROLLBACK TO a; INSERT INTO t VALUES (2, 2); COMMIT`, "t: +(2 2)"},
+		{"a temporary trigger", simple + "CREATE TEMP TABLE u(a); CREATE TEMP TRIGGER g AFTER INSERT ON u BEGIN INSERT INTO t VALUES (new.a, new.a); END",
+			"BEGIN; SAVEPOINT a; INSERT INTO u VALUES (1); ROLLBACK TO a; INSERT INTO u VALUES (2); COMMIT", "t: +(2 2)"},
 		{"changes() ignores the sentinel", two, "DELETE FROM t; BEGIN; INSERT INTO t VALUES (1, changes()); COMMIT", "t: -(1 'a') -(2 'b'); t: +(1 2)"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -86,6 +91,31 @@ func TestCaptureSurvivesRecompilation(t *testing.T) {
 	h.take()
 	h.run(insert)
 	h.expect("t: +(2 _)")
+}
+
+func TestWriteToAnotherDatabaseDoesNotLockMain(t *testing.T) {
+	for _, table := range []string{"temp.u", "other.u"} {
+		h := newHarness(t, Memory, Options{BusyTimeout: time.Millisecond}, simple+"ATTACH ':memory:' AS other; CREATE TABLE "+table+"(a)")
+		h.run("BEGIN")
+		// The second round writes from a snapshot that is no longer the newest.
+		for range 2 {
+			h.run("INSERT INTO " + table + " SELECT count(*) FROM t")
+			if _, _, err := h.Exec(t.Context(), insertRow, sqlite.Args{}); err != nil {
+				t.Fatalf("beside a write to %s: %v", table, err)
+			}
+		}
+		h.run("COMMIT")
+		h.expect("t: +(1 _); t: +(2 _)")
+	}
+}
+
+func TestStatementThatComesToWriteMainLosesItsRows(t *testing.T) {
+	h := newHarness(t, Memory, Options{}, simple+"CREATE TEMP TABLE t(a)")
+	h.run(insertRow) // which leaves a cached program that writes only temp
+	h.run("DROP TABLE temp.t; BEGIN; SAVEPOINT a")
+	h.run(insertRow)
+	h.run("ROLLBACK TO a; COMMIT")
+	h.expect("t: not kept")
 }
 
 func TestOnlyWatchedColumnsAreKept(t *testing.T) {

@@ -176,11 +176,17 @@ func (s *Session) prepareFor(stmt *sqlite.Stmt) error {
 		s.leased = true
 	}
 	capturing := s.capture.adopt(*store.watches.Load())
-	// Outside a transaction, a statement is undone whole or not at all.
-	if capturing && !s.allOrNothing && s.conn.InTransaction() {
+	// To enlist takes main's write lock, which a write to another database does not need.
+	if capturing && s.mayMissUndo() && stmt.WritesMain() {
 		return s.enlist()
 	}
 	return nil
+}
+
+// mayMissUndo reports whether part of the transaction could be undone with no word to the capture.
+// Outside a transaction, a statement is undone whole or not at all.
+func (s *Session) mayMissUndo() bool {
+	return !s.enlisted && !s.allOrNothing && s.conn.InTransaction()
 }
 
 func (s *Session) enlist() error {
@@ -208,6 +214,9 @@ func (s *Session) settle(err error) {
 		store.checkpoints.afterCommit(s.conn, s.step.frames)
 	}
 	s.step = stepEvents{}
+	if len(s.capture.events) > 0 && s.mayMissUndo() {
+		s.capture.dropRows() // the statement was compiled again as it started, and now writes main
+	}
 	if !s.conn.Writing() {
 		s.endTransaction()
 		s.capture.watches = nil
