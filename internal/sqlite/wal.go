@@ -10,8 +10,9 @@ import (
 
 // Offsets and sizes that the format of the wal-index fixes.
 const (
-	walIndexCommits    = 8
 	walIndexSalt       = 32
+	walIndexCommits    = 56  // in the second copy of the header, which a writer changes first
+	walIndexChecksum   = 72  // of the last frame, likewise
 	walIndexCopied     = 96  // frames that checkpoints have copied into the database
 	walIndexAttempted  = 128 // frames that they have set out to copy
 	walIndexRegionSize = 32 << 10
@@ -53,10 +54,26 @@ func (c *Conn) WALState() WALState {
 	return state
 }
 
-// CommitCounter returns the counter in the wal-index that every commit by any
-// process advances by one, before readers can see that commit. The connection must
-// have read main in WAL mode. The counter is only to be loaded, and only until Close.
-func (c *Conn) CommitCounter() (*atomic.Uint32, error) {
+// CommitCounter is the count in the wal-index that every commit by any process advances
+// by one, before readers can see that commit.
+//
+// If a writer dies as it publishes a commit, the next reader recovers that commit from
+// the WAL, and the count starts again at 0.
+type CommitCounter struct {
+	count    *atomic.Uint32
+	checksum *atomic.Uint64
+}
+
+// Load returns the count. With a count of 0 it also returns what tells one recovered WAL from another.
+func (c *CommitCounter) Load() (count uint32, recovered uint64) {
+	if count = c.count.Load(); count == 0 {
+		recovered = c.checksum.Load()
+	}
+	return count, recovered
+}
+
+// CommitCounter returns main's counter, which lasts until Close. The connection must have read main in WAL mode.
+func (c *Conn) CommitCounter() (*CommitCounter, error) {
 	file, methods, err := c.file()
 	if err != nil {
 		return nil, err
@@ -72,7 +89,7 @@ func (c *Conn) CommitCounter() (*atomic.Uint32, error) {
 	if region == 0 {
 		return nil, &Error{Extended: CodeError, Message: "the database has no shared wal-index", Offset: -1}
 	}
-	return at[atomic.Uint32](region + walIndexCommits), nil
+	return &CommitCounter{at[atomic.Uint32](region + walIndexCommits), at[atomic.Uint64](region + walIndexChecksum)}, nil
 }
 
 // CheckpointMode says how much a checkpoint must achieve.

@@ -25,7 +25,7 @@ const (
 type monitor struct {
 	mu       sync.Mutex   // taken after the gate
 	conn     *sqlite.Conn // nil once closed
-	counter  *atomic.Uint32
+	counter  *sqlite.CommitCounter
 	expected stamp         // changes only under the gate
 	advances atomic.Uint64 // how often it has changed for a foreign commit
 
@@ -41,6 +41,7 @@ type monitor struct {
 type stamp struct {
 	rollbackJournal bool
 	count           uint32
+	recovered       uint64 // see sqlite.CommitCounter
 	// modified tells a file from another with the same count, which has been copied over it.
 	modified int64
 }
@@ -113,7 +114,8 @@ func (m *monitor) read() (stamp, error) {
 	case m.conn == nil:
 		return stamp{}, ErrClosed
 	case m.counter != nil:
-		return stamp{count: m.counter.Load()}, nil
+		count, recovered := m.counter.Load()
+		return stamp{count: count, recovered: recovered}, nil
 	}
 	// Without a lock the header can show a commit that is still being written. That
 	// is early, never late: a pin waits for the writer, and then the header is read again.
@@ -153,7 +155,9 @@ func (m *monitor) advance() error {
 func (m *monitor) expect(commits uint32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.expected.count += commits
+	if commits > 0 {
+		m.expected = stamp{count: m.expected.count + commits}
+	}
 }
 
 // poll reports whether it is time to look under the gate.

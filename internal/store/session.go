@@ -279,6 +279,9 @@ func (h *sessionHooks) Commit() {
 	if !h.step.committing {
 		h.store.gate.Lock()
 		h.step.committing = true
+		if h.store.monitor.expected.count == 0 {
+			_, _ = h.store.notice() // this commit will erase the only sign of a recovery
+		}
 		h.store.pinLazyCuts()
 	}
 	h.step.schema, h.step.rolledBack = h.conn.SchemaVersion(), false
