@@ -3,7 +3,6 @@ package rpc
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/freshet/freshet/internal/access"
@@ -28,9 +27,6 @@ const (
 	CodeLimit          = -32005
 	CodeReplica        = -32006
 )
-
-// serverFaults are SQLite's NOMEM, IOERR, CORRUPT, FULL, CANTOPEN and NOTADB, which no other SQL would avoid.
-var serverFaults = []int{7, 10, 11, 13, 14, 26}
 
 // protocolError is a fault of a message, and not of the SQL in it.
 type protocolError struct {
@@ -59,7 +55,7 @@ func CodeOf(err error) int {
 		return CodeUnavailable
 	} else if errors.Is(err, store.ErrReplica) {
 		return CodeReplica
-	} else if slices.Contains(serverFaults, sqlite.PrimaryCode(err)) {
+	} else if sqlite.IsTrouble(err) {
 		return CodeInternal
 	}
 	return codeFailed
