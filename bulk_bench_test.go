@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/spawn"
 )
 
 var bulkRows = flag.Int("bulk-rows", 1_000_000, "how many rows of 1 KB BenchmarkBulk writes")
@@ -57,7 +58,6 @@ func bulk(b *testing.B, queries ...string) {
 			}
 		})
 	}
-	peak := 0
 	for _, statement := range []string{fmt.Sprint(counting, "INSERT INTO t SELECT x, x % 100, printf('%1000d', x) FROM c LIMIT ", *bulkRows), "DELETE FROM t"} {
 		write(db, statement)
 		for i, sub := range subs {
@@ -68,13 +68,8 @@ func bulk(b *testing.B, queries ...string) {
 			check(err)
 			wantRows(b, db, result, queries[i])
 		}
-		status, err := os.ReadFile("/proc/self/status")
-		check(err)
-		_, line, _ := strings.Cut(string(status), "VmHWM:")
-		_, err = fmt.Sscan(line, &peak)
-		check(err)
 	}
-	b.ReportMetric(float64(peak>>10), "peak-MiB")
+	b.ReportMetric(float64(spawn.PeakMemory(os.Getpid())>>20), "peak-MiB")
 }
 
 // wantRows compares a row at a time, so that it adds nothing to the peak.

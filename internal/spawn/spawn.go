@@ -134,9 +134,12 @@ func (s *Server) Metrics(ctx context.Context) (map[string]float64, error) {
 	return m, lines.Err()
 }
 
-// PeakMemory returns the most bytes that the running process has had resident. It is 0 except on Linux.
-func (s *Server) PeakMemory() int64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+// PeakMemory is that of its process.
+func (s *Server) PeakMemory() int64 { return PeakMemory(s.cmd.Process.Pid) }
+
+// PeakMemory returns the most bytes that a running process has had resident. It is 0 except on Linux.
+func PeakMemory(pid int) int64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, line, _ := strings.Cut(string(status), "VmHWM:")
 	var kiB int64
 	_, _ = fmt.Sscan(line, &kiB)
