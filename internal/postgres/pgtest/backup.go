@@ -1,9 +1,9 @@
 package pgtest
 
 import (
-	"fmt"
+	"errors"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 )
 
@@ -13,8 +13,8 @@ func (s *Server) Backup() (restore func() error, err error) {
 	data, backup := filepath.Join(s.dir, "data"), filepath.Join(s.dir, "backup")
 	if err := s.Stop("fast"); err != nil {
 		return nil, err
-	} else if out, err := exec.Command("cp", "-Rp", data, backup).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("cp: %w: %s", err, out)
+	} else if err := copyCluster(data, backup); err != nil {
+		return nil, err
 	}
 	return func() error {
 		if err := s.Stop("immediate"); err != nil {
@@ -29,4 +29,19 @@ func (s *Server) Backup() (restore func() error, err error) {
 		s.settings = append(s.settings, "restore_command=false", "hot_standby=off")
 		return s.Start()
 	}, s.Start()
+}
+
+// copyCluster leaves the copy as Postgres demands: its own, and closed to others.
+func copyCluster(from, to string) error {
+	if err := os.CopyFS(to, os.DirFS(from)); err != nil {
+		return err
+	}
+	return filepath.WalkDir(to, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		} else if entry.IsDir() {
+			return errors.Join(os.Chmod(path, 0o700), handOver(path))
+		}
+		return errors.Join(os.Chmod(path, 0o600), handOver(path))
+	})
 }

@@ -13,12 +13,32 @@ func dropPrivileges(cmd *exec.Cmd, dir string) error {
 	if cmd.SysProcAttr = (&syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}); os.Geteuid() != 0 {
 		return nil
 	}
-	nobody, err := user.Lookup("nobody")
+	uid, gid, err := nobody()
 	if err != nil {
 		return err
 	}
-	uid, _ := strconv.Atoi(nobody.Uid) // on Linux they are numbers
-	gid, _ := strconv.Atoi(nobody.Gid)
 	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	return os.Chown(dir, uid, gid)
+}
+
+// handOver gives a file to the user that Postgres runs as.
+func handOver(path string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	uid, gid, err := nobody()
+	if err != nil {
+		return err
+	}
+	return os.Chown(path, uid, gid)
+}
+
+func nobody() (uid, gid int, err error) {
+	account, err := user.Lookup("nobody")
+	if err != nil {
+		return 0, 0, err
+	}
+	uid, _ = strconv.Atoi(account.Uid) // on Linux they are numbers
+	gid, _ = strconv.Atoi(account.Gid)
+	return uid, gid, nil
 }

@@ -5,3 +5,5 @@ package pgtest
 import "os/exec"
 
 func dropPrivileges(*exec.Cmd, string) error { return nil }
+
+func handOver(string) error { return nil }
