@@ -42,6 +42,14 @@ type Options struct {
 	// Progress is told often how a copy is going.
 	Progress func(Progress)
 	Logger   *slog.Logger
+
+	clock *clock // the real one if nil
+}
+
+// clock times the attempts to follow, and the pauses between them.
+type clock struct {
+	now   func() time.Time
+	sleep func(context.Context, time.Duration) bool
 }
 
 // Follower keeps one replica current, through any failure, until it is closed.
@@ -94,7 +102,7 @@ func Follow(ctx context.Context, e *engine.Engine, opts Options) (*Follower, err
 	}
 	f.visible, e.Upstream = f.replica.Durable(), f.tracker
 	f.tracker.CutOff(f.visible)
-	go f.run(ctx)
+	go f.run(ctx, cmp.Or(opts.clock, &clock{time.Now, sleep}))
 	return f, nil
 }
 
@@ -136,13 +144,13 @@ func (f *Follower) Close() error {
 	return f.replica.Close()
 }
 
-func (f *Follower) run(ctx context.Context) {
+func (f *Follower) run(ctx context.Context, clock *clock) {
 	defer close(f.stopped)
 	defer f.decide(context.Canceled)
 	pause, complaint := firstPause, ""
 	for {
 		f.streamed = false
-		start := time.Now()
+		start := clock.now()
 		err := f.followOnce(ctx)
 		f.tracker.CutOff(f.visible)
 		if err = errors.Join(err, f.replica.Reload()); ctx.Err() != nil {
@@ -166,9 +174,9 @@ func (f *Follower) run(ctx context.Context) {
 		}
 		// A disk that is too small would otherwise have Postgres send the same tables without end.
 		if sqlite.IsTrouble(err) && !sqlite.IsBusy(err) {
-			pause = max(pause, min(time.Since(start), longestDiskPause))
+			pause = max(pause, min(clock.now().Sub(start), longestDiskPause))
 		}
-		if !sleep(ctx, pause) {
+		if !clock.sleep(ctx, pause) {
 			return
 		}
 		pause = min(2*pause, longestPause)
