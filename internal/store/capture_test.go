@@ -110,7 +110,8 @@ func TestWriteToAnotherDatabaseDoesNotLockMain(t *testing.T) {
 }
 
 func TestStatementThatComesToWriteMainLosesItsRows(t *testing.T) {
-	h := newHarness(t, Memory, Options{}, simple+"CREATE TEMP TABLE t(a)")
+	h := newHarness(t, Memory, Options{}, simple)
+	h.run("CREATE TEMP TABLE t(a)")
 	h.run(insertRow) // which leaves a cached program that writes only temp
 	h.run("DROP TABLE temp.t; BEGIN; SAVEPOINT a")
 	h.run(insertRow)
