@@ -41,8 +41,20 @@ func newLeaf[V any](stamp uint64, n int) *node[V] {
 	case n <= 2:
 		block := new(leafBlock[V, [2]slot[V]])
 		return block.init(stamp, block.room[:0])
+	case n <= 3:
+		block := new(leafBlock[V, [3]slot[V]])
+		return block.init(stamp, block.room[:0])
 	case n <= 4:
 		block := new(leafBlock[V, [4]slot[V]])
+		return block.init(stamp, block.room[:0])
+	case n <= 5:
+		block := new(leafBlock[V, [5]slot[V]])
+		return block.init(stamp, block.room[:0])
+	case n <= 6:
+		block := new(leafBlock[V, [6]slot[V]])
+		return block.init(stamp, block.room[:0])
+	case n <= 7:
+		block := new(leafBlock[V, [7]slot[V]])
 		return block.init(stamp, block.room[:0])
 	case n <= 8:
 		block := new(leafBlock[V, [8]slot[V]])

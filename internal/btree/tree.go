@@ -71,6 +71,14 @@ func (t *Tree[V]) Delete(key string) (old V, found bool) {
 	return old, true
 }
 
+// Fit gives back the spare room of a small tree that has just been filled.
+func (t *Tree[V]) Fit() {
+	if n := t.root; n != nil && n.branch == nil && n.stamp == t.stamp && t.readers == 0 && len(n.entries) < cap(n.entries) {
+		t.root = newLeaf[V](t.stamp, len(n.entries))
+		t.root.entries = append(t.root.entries, n.entries...)
+	}
+}
+
 // Snapshot returns the current content in O(1). Later writes do not affect it.
 func (t *Tree[V]) Snapshot() Snapshot[V] {
 	t.stamp, t.readers = 0, 0

@@ -32,7 +32,7 @@ func longIn(item func(i int) *Expr) *Expr {
 func TestCommonPathsDoNotAllocate(t *testing.T) {
 	id, price, title, doc := NewColumn(0), NewColumn(1), NewColumn(2), NewColumn(3)
 	row := value.Row{value.NewInt(7), value.NewReal(2.5), value.NewText("Fresh water"),
-		value.NewDoc(&value.Doc{Form: value.Array, Members: value.Row{value.NewInt(1)}})}
+		value.NewDoc(value.NewOwnDoc(value.Array, nil, value.Row{value.NewInt(1)}))}
 	env := newEnv(value.NewInt(7))
 	for _, e := range []*Expr{
 		node(And, node(Gt, id, integer(1)), node(Le, price, &Expr{Op: Param}), node(Ne, title, text("x"))),
@@ -97,14 +97,14 @@ func TestPatternsDoNotBlowUp(t *testing.T) {
 }
 
 func TestObjectsShareKeysAndNestedDocs(t *testing.T) {
-	inner := &value.Doc{Form: value.Array}
+	inner := value.NewOwnDoc(value.Array, nil, nil)
 	f := Compile(call("json_object", text("nested"), NewColumn(0), text("quoted"), node(Plain, NewColumn(0))), locate)
 	row := value.Row{value.NewDoc(inner)}
 	a, b := f(newEnv(), row), f(newEnv(), row)
 	if got := a.Bytes(); got != `{"nested":[],"quoted":"[]"}` {
 		t.Errorf("got %s", got)
 	}
-	if d := a.Doc(); &d.Keys[0] != &b.Doc().Keys[0] || d.Members[0].Doc() != inner || d.Members[1].Doc() != nil {
+	if d := a.Doc(); &d.Keys[0] != &b.Doc().Keys[0] || d.Members()[0].Doc() != inner || d.Members()[1].Doc() != nil {
 		t.Errorf("got %+v", d)
 	}
 }

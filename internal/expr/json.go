@@ -14,8 +14,9 @@ var (
 )
 
 var (
-	emptyArray  = value.NewDoc(&value.Doc{Form: value.Array})
-	emptyObject = value.NewDoc(&value.Doc{Form: value.Object})
+	arrayLayout = &value.Layout{Form: value.Array}
+	emptyArray  = value.NewDoc(arrayLayout.Of(nil))
+	emptyObject = value.NewDoc(value.NewOwnDoc(value.Object, nil, nil))
 )
 
 func isJSONFunction(name string) bool { return strings.HasPrefix(name, "json") }
@@ -71,7 +72,7 @@ func (c *Context) NewDoc(d *value.Doc, length int64) value.Value {
 func jsonArray(members Members) Func {
 	return func(env *Env, row value.Row) value.Value {
 		values := members(env, row)
-		return env.NewDoc(&value.Doc{Form: value.Array, Members: values}, values.Length())
+		return env.NewDoc(arrayLayout.Of(values), values.Length())
 	}
 }
 
@@ -133,19 +134,20 @@ func (c compiler) jsonObject(e *Expr) Func {
 		labels, values = append(labels, c.compile(pair[0])), append(values, pair[1])
 	}
 	members := CompileMembers(values, c.locate)
-	shared, _, constant := ObjectOf([]*Expr{e})
-	if constant {
-		labels = nil
+	if keys, _, constant := ObjectOf([]*Expr{e}); constant {
+		layout := &value.Layout{Form: value.Object, Keys: keys}
+		return func(env *Env, row value.Row) value.Value {
+			values := members(env, row)
+			return env.NewDoc(layout.Of(values), values.Length())
+		}
 	}
 	return func(env *Env, row value.Row) value.Value {
-		keys := shared
+		keys := objectKeys(env, row, labels)
 		if keys == nil {
-			if keys = objectKeys(env, row, labels); keys == nil {
-				return fail(env, errLabel)
-			}
+			return fail(env, errLabel)
 		}
 		values := members(env, row)
-		return env.NewDoc(&value.Doc{Form: value.Object, Keys: keys, Members: values}, values.Length())
+		return env.NewDoc(value.NewOwnDoc(value.Object, keys, values), values.Length())
 	}
 }
 

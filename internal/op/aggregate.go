@@ -19,8 +19,8 @@ type Aggregate struct {
 	Collation value.Collation
 	// Order is the order of the rows, if the function depends on it.
 	Order ListOrder
-	// Members is set for a JSONArray of objects that all have Keys. It holds just their members.
-	Keys    []string
+	// Layout is that of a JSONArray or a JSONObject. If it has keys, every element is an object with those, and Members gives their values.
+	Layout  value.Layout
 	Members expr.Members
 	// SQL computes a Rerun from the table of arguments.
 	SQL string
@@ -186,11 +186,11 @@ func (l *list) set(s *Scope, key []byte, identity int, members value.Row) {
 }
 
 func (l *list) result(s *Scope, a *Aggregate) value.Value {
-	switch a.Function {
-	case JSONArray:
-		return s.NewDoc(&value.Doc{Form: value.ArrayList, Keys: a.Keys, List: l.items.Snapshot()}, l.length)
-	case JSONObject:
-		return s.NewDoc(&value.Doc{Form: value.ObjectList, List: l.items.Snapshot()}, l.length)
+	if a.Function != Rerun {
+		if s.run.world.hydrating { // later, each write copies it to a leaf that fits
+			l.items.Fit()
+		}
+		return s.NewDoc(a.Layout.OfList(l.items.Snapshot()), l.length)
 	}
 	table := make([]value.Row, 0, l.items.Len())
 	for item := range l.items.Values() {

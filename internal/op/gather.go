@@ -46,7 +46,7 @@ type family struct {
 }
 
 // outdated is the value of a family whose children have changed, until it is needed. Only its address matters.
-var outdated = value.NewDoc(new(value.Doc))
+var outdated = value.NewDoc(value.NewOwnDoc(value.Array, nil, nil))
 
 func (n *Gather) open(x *extending) subquery {
 	g := &gather{Gather: n, owner: x, scope: x.scope}

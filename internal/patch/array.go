@@ -16,7 +16,7 @@ type array struct {
 	members value.Row
 }
 
-func docArray(d *value.Doc) array { return array{doc: d, list: d.List, members: d.Members} }
+func docArray(d *value.Doc) array { return array{doc: d, list: d.List, members: d.Members()} }
 
 func (a array) isList() bool { return len(a.members) == 0 }
 

@@ -108,18 +108,21 @@ func (p *parser) value() value.Value {
 }
 
 func (p *parser) doc(form value.Form, end byte) value.Value {
-	doc := &value.Doc{Form: form}
+	var (
+		keys    []string
+		members value.Row
+	)
 	p.take(1)
 	for p.text[0] != end {
 		if form == value.Object {
-			doc.Keys = append(doc.Keys, p.string())
+			keys = append(keys, p.string())
 			p.take(len(":"))
 		}
-		doc.Members = append(doc.Members, p.value())
+		members = append(members, p.value())
 		p.text = strings.TrimPrefix(p.text, ",")
 	}
 	p.take(1)
-	return value.NewDoc(doc)
+	return value.NewDoc(value.NewOwnDoc(form, keys, members))
 }
 
 func (p *parser) string() string {

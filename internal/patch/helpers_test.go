@@ -80,11 +80,11 @@ func rerun(names string, rows ...value.Row) Result {
 }
 
 func listDoc(form value.Form, l value.List) value.Value {
-	return value.NewDoc(&value.Doc{Form: form, List: l})
+	return value.NewDoc((&value.Layout{Form: form}).OfList(l))
 }
 
 func object(names string, members ...any) value.Value {
-	return value.NewDoc(&value.Doc{Form: value.Object, Keys: strings.Fields(names), Members: row(members...)})
+	return value.NewDoc(value.NewOwnDoc(value.Object, strings.Fields(names), row(members...)))
 }
 
 // read decodes JSON as a client would, with one spelling for each number.

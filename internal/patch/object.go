@@ -44,7 +44,7 @@ func (b *builder) diffObjects(before, after *value.Doc) {
 func pairMembers(before, after *value.Doc, visit func(memberPair) bool) {
 	if before.Form == value.Object && after.Form == value.Object && slices.Equal(before.Keys, after.Keys) && wire.PlainNames(after.Keys) {
 		for i, name := range after.Keys {
-			if !visit(memberPair{name, memberDatum(before.Members[i]), memberDatum(after.Members[i]), true, true}) {
+			if !visit(memberPair{name, memberDatum(before.Members()[i]), memberDatum(after.Members()[i]), true, true}) {
 				return
 			}
 		}
@@ -109,7 +109,7 @@ func changedNames(before, after value.List, visit func(name string)) {
 
 func eachMember(object *value.Doc, visit func(name string, v value.Value)) {
 	for i, name := range object.Keys {
-		visit(wire.ValidText(name), object.Members[i])
+		visit(wire.ValidText(name), object.Members()[i])
 	}
 	for item := range object.List.Values() {
 		if name, ok := wire.MemberName(item); ok {

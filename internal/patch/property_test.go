@@ -28,12 +28,16 @@ type mutator struct {
 func (m mutator) name() string { return memberNames[m.IntN(len(memberNames))] }
 
 func (m mutator) value(v value.Value, depth int) value.Value {
-	var doc value.Doc
+	var doc struct {
+		value.Layout
+		Members value.Row
+		List    value.List
+	}
 	switch {
 	case v.Doc() != nil && m.IntN(8) == 0:
 		return value.NewJSON(v.Bytes())
 	case v.Doc() != nil && m.IntN(8) > 0:
-		doc = *v.Doc()
+		doc.Layout, doc.Members, doc.List = *v.Doc().Layout, v.Doc().Members(), v.Doc().List
 	case depth == 0 || m.IntN(3) == 0:
 		return m.scalars[m.IntN(len(m.scalars))]
 	default:
@@ -60,10 +64,11 @@ func (m mutator) value(v value.Value, depth int) value.Value {
 			doc.Members[i] = member(doc.Members[i])
 		}
 	}
-	if m.IntN(16) == 0 {
-		return value.NewDoc(&doc).Plain()
+	made := doc.Of(doc.Members)
+	if made.List = doc.List; m.IntN(16) == 0 {
+		return value.NewDoc(made).Plain()
 	}
-	return value.NewDoc(&doc)
+	return value.NewDoc(made)
 }
 
 func (m mutator) list(l value.List, blank value.Row, change func(value.Row) value.Row) value.List {

@@ -71,10 +71,10 @@ func firstField(e *entry) (string, bool) {
 	first := e.cell(0)
 	if e.width() == 1 {
 		first = first.resolve()
-		if first.shape() != objectShape || len(first.Doc().Members) == 0 {
+		if first.shape() != objectShape || len(first.Doc().Members()) == 0 {
 			return "", false
 		}
-		first = memberDatum(first.Doc().Members[0])
+		first = memberDatum(first.Doc().Members()[0])
 	}
 	return string(first.appendJSON(nil)), true
 }

@@ -188,8 +188,11 @@ func (g *grouper) aggregate(call *logical.Call, input *stream, info *Operator) *
 	case a.Distinct || a.Function == op.Min || a.Function == op.Max:
 		info.State += ", the distinct values of " + name
 	}
+	if a.Layout.Form = value.ArrayList; a.Function == op.JSONObject {
+		a.Layout.Form = value.ObjectList
+	}
 	if keys, members, ok := expr.ObjectOf(call.Args); ok && a.Function == op.JSONArray && !a.Distinct {
-		a.Keys, a.Members = keys, expr.CompileMembers(members, g.locate(input.columns))
+		a.Layout.Keys, a.Members = keys, expr.CompileMembers(members, g.locate(input.columns))
 	}
 	if a.Function == op.Rerun {
 		var table hostTable

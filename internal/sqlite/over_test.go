@@ -25,7 +25,7 @@ func show(rows []value.Row, err error) string {
 
 func TestOver(t *testing.T) {
 	text, integer := value.NewText, value.NewInt
-	doc := value.NewDoc(&value.Doc{Form: value.Array, Members: value.Row{integer(1)}})
+	doc := value.NewDoc(value.NewOwnDoc(value.Array, nil, value.Row{integer(1)}))
 	wide := make(value.Row, rowsWidth)
 	wide[rowsWidth-1] = integer(7)
 	c := scratch(t, "CREATE TABLE freshet_rows(c0); INSERT INTO freshet_rows VALUES ('stored')")

@@ -12,12 +12,39 @@ import (
 //
 // A member is NULL, a number, TEXT (a JSON string), or TEXT with the JSON subtype (nested JSON).
 type Doc struct {
-	Form    Form
-	Length  uint32   // about that of its text; see Row.Length
-	Keys    []string // of an Object, one for each member; may repeat
-	Members Row      // of an Object or an Array
-	List    List     // of an ArrayList or an ObjectList
+	*Layout
+	Length  uint32 // about that of its text; see Row.Length
+	width   uint32
+	members Ref
+	List    List // of an ArrayList or an ObjectList
 }
+
+// Layout is what the Docs that one expression makes have in common. Sharing it halves their size.
+type Layout struct {
+	Form Form
+	Keys []string // of an Object, one for each member; may repeat
+}
+
+// Of returns an Object or an Array.
+func (l *Layout) Of(members Row) *Doc {
+	return &Doc{Layout: l, width: uint32(len(members)), members: members.Ref()}
+}
+
+// OfList returns an ArrayList or an ObjectList.
+func (l *Layout) OfList(list List) *Doc { return &Doc{Layout: l, List: list} }
+
+// NewOwnDoc is Of for a layout that is not shared, in one allocation.
+func NewOwnDoc(form Form, keys []string, members Row) *Doc {
+	block := &struct {
+		doc    Doc
+		layout Layout
+	}{layout: Layout{form, keys}}
+	block.doc = *block.layout.Of(members)
+	return &block.doc
+}
+
+// Members returns those of an Object or an Array.
+func (d *Doc) Members() Row { return d.members.Row(int(d.width)) }
 
 // Form says which fields of a Doc are in use.
 type Form uint8
@@ -53,7 +80,7 @@ func (d *Doc) Element(row Row) Value {
 	if d.Keys == nil {
 		return row[0]
 	}
-	return NewDoc(&Doc{Form: Object, Keys: d.Keys, Members: row})
+	return NewDoc(NewOwnDoc(Object, d.Keys, row))
 }
 
 // NewDoc returns d as TEXT with the JSON subtype. d must not change afterwards.
@@ -101,7 +128,7 @@ func (v Value) Plain() Value {
 func (v Value) Measure(m *footprint.Meter) {
 	if d := v.Doc(); d != nil {
 		if footprint.Of(m, d) {
-			d.Members.Measure(m)
+			d.Members().Measure(m)
 			MeasureList(m, d.List)
 		}
 	} else if v.Kind() >= Text {

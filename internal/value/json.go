@@ -15,11 +15,11 @@ func (d *Doc) appendText(dst []byte) []byte {
 	start := len(dst)
 	switch d.Form {
 	case Object:
-		for i, member := range d.Members {
+		for i, member := range d.Members() {
 			dst = append(appendPair(dst, d.Keys[i], member), ',')
 		}
 	case Array:
-		for _, member := range d.Members {
+		for _, member := range d.Members() {
 			dst = append(appendMember(dst, member), ',')
 		}
 	case ArrayList, ObjectList:

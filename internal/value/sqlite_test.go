@@ -154,7 +154,7 @@ func TestDocTextMatchesSQLite(t *testing.T) {
 		for i, row := range rows {
 			tree.Set(fmt.Sprint(i), NewItem(row, 0))
 		}
-		return NewDoc(&Doc{Form: form, List: tree.Snapshot()})
+		return NewDoc((&Layout{Form: form}).OfList(tree.Snapshot()))
 	}
 	g := newGenerator()
 	check := newOracle(t).prepare(`SELECT json_object(?1, ?2, 'k', json_array(?3, json('{"a":1}'), json_array())),
@@ -165,9 +165,9 @@ func TestDocTextMatchesSQLite(t *testing.T) {
 		if a.Kind() == Blob || b.Kind() == Blob {
 			continue
 		}
-		array := NewDoc(&Doc{Form: Array, Members: Row{b, NewJSON(`{"a":1}`), NewDoc(&Doc{Form: Array})}})
+		array := NewDoc(NewOwnDoc(Array, nil, Row{b, NewJSON(`{"a":1}`), NewDoc(NewOwnDoc(Array, nil, nil))}))
 		check(Row{key, a, b}, Row{
-			NewDoc(&Doc{Form: Object, Keys: []string{key.Bytes(), "k"}, Members: Row{a, array}}),
+			NewDoc(NewOwnDoc(Object, []string{key.Bytes(), "k"}, Row{a, array})),
 			list(ArrayList, Row{b}, Row{a}, Row{key}),
 			list(ObjectList, Row{a, b}, Row{key, a}, Row{b, key}),
 			list(ObjectList),

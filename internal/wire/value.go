@@ -61,11 +61,11 @@ func appendDoc(dst []byte, d *value.Doc) []byte {
 	dst = append(dst, brackets[0])
 	switch d.Form {
 	case value.Object:
-		for i, member := range d.Members {
+		for i, member := range d.Members() {
 			dst = appendMember(appendName(dst, d.Keys[i]), member)
 		}
 	case value.Array:
-		for _, member := range d.Members {
+		for _, member := range d.Members() {
 			dst = appendMember(dst, member)
 		}
 	case value.ArrayList:

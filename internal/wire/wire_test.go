@@ -32,14 +32,14 @@ func list(rows ...value.Row) value.List {
 }
 
 func array(members ...value.Value) value.Value {
-	return value.NewDoc(&value.Doc{Form: value.Array, Members: members})
+	return value.NewDoc(value.NewOwnDoc(value.Array, nil, members))
 }
 
 func TestAppendValue(t *testing.T) {
-	object := value.NewDoc(&value.Doc{Form: value.Object, Keys: []string{"a", `"`}, Members: value.Row{one, array()}})
-	arrayList := value.NewDoc(&value.Doc{Form: value.ArrayList, List: list(value.Row{object}, value.Row{null})})
-	objectList := value.NewDoc(&value.Doc{Form: value.ObjectList, List: list(
-		value.Row{text("a\x00b"), one}, value.Row{null, one}, value.Row{one, text("x")})})
+	object := value.NewDoc(value.NewOwnDoc(value.Object, []string{"a", `"`}, value.Row{one, array()}))
+	arrayList := value.NewDoc((&value.Layout{Form: value.ArrayList}).OfList(list(value.Row{object}, value.Row{null})))
+	objectList := value.NewDoc((&value.Layout{Form: value.ObjectList}).OfList(list(
+		value.Row{text("a\x00b"), one}, value.Row{null, one}, value.Row{one, text("x")})))
 	for _, test := range []struct {
 		v      value.Value
 		nested bool
