@@ -6,31 +6,21 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
-	"golang.org/x/time/rate"
 
 	"github.com/freshet/freshet/internal/value"
 	"github.com/freshet/freshet/internal/wire"
 )
 
-const (
-	// clockSkew is how far ahead the issuer's clock may be. Expiry has no such allowance.
-	clockSkew = 30 * time.Second
-
-	keysTimeout = 10 * time.Second
-	keysRefresh = 15 * time.Minute
-	// keysRetry is the least time between fetches for a key that is not known, which any client can bring about.
-	keysRetry = 10 * time.Second
-)
+// clockSkew is how far ahead the issuer's clock may be. Expiry has no such allowance.
+const clockSkew = 30 * time.Second
 
 // Identity is who a token says that a client is. It is immutable, and the zero Identity is nobody.
 type Identity struct {
@@ -114,28 +104,6 @@ func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, e
 	return v, nil
 }
 
-func fetchKeys(ctx context.Context, address string, log *slog.Logger) (keyfunc.Keyfunc, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return nil, errors.New("the JWKS address must start with https:// or http://")
-	}
-	set, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
-		HTTPTimeout: keysTimeout, RefreshInterval: keysRefresh, NoErrorReturnFirstHTTPReq: new(false),
-		// A fetch has this long too. It is less than keysRetry, so that most refusals do not wait for the limiter.
-		RefreshUnknownKID: rate.NewLimiter(rate.Every(keysRetry), 3), RateLimitWaitMax: keysRetry / 2,
-		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
-			return func(_ context.Context, err error) { log.Warn("the JWK Set could not be fetched again", "error", err) }
-		},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot fetch the keys at %s: %w", u.Redacted(), err)
-	}
-	if keys, err := set.Storage().KeyReadAll(ctx); err != nil || len(keys) == 0 {
-		return nil, fmt.Errorf("there are no keys at %s: it must be a JWK Set, which is often at /.well-known/jwks.json", u.Redacted())
-	}
-	return set, nil
-}
-
 var errNoKey = errors.New("the JWK Set has no key for it")
 
 func (v *verifier) verify(ctx context.Context, token string) (Identity, error) {
@@ -156,6 +124,8 @@ func (v *verifier) verify(ctx context.Context, token string) (Identity, error) {
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired) || id.Expired():
 		return Identity{}, errExpired
+	case errors.Is(err, errNoKey):
+		return Identity{}, refuse(Unauthorized, "the token is refused: %v", errNoKey)
 	case err != nil:
 		return Identity{}, refuse(Unauthorized, "the token is refused: %v", err)
 	}

@@ -1,0 +1,135 @@
+package access_test
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/freshet/freshet/internal/access"
+)
+
+const password = "hunter2"
+
+// provider serves a JWK Set behind a redirect and a password.
+type provider struct {
+	address string
+	answer  atomic.Pointer[http.HandlerFunc]
+}
+
+func newProvider(t *testing.T, answer http.HandlerFunc) *provider {
+	p := new(provider)
+	p.answer.Store(&answer)
+	routes := http.NewServeMux()
+	routes.Handle("/moved", http.RedirectHandler("/keys", http.StatusFound))
+	routes.HandleFunc("/keys", func(w http.ResponseWriter, r *http.Request) {
+		if _, given, _ := r.BasicAuth(); given != password {
+			t.Errorf("the provider got the password %q", given)
+		}
+		(*p.answer.Load())(w, r)
+	})
+	server := httptest.NewServer(routes)
+	t.Cleanup(server.Close)
+	p.address = "http://freshet:" + password + "@" + server.Listener.Addr().String() + "/moved"
+	return p
+}
+
+func body(text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) }
+}
+
+func keyNamed(name string) ed25519.PrivateKey {
+	seed := sha256.Sum256([]byte(name))
+	return ed25519.NewKeyFromSeed(seed[:])
+}
+
+func setOf(name string) http.HandlerFunc {
+	public := base64.RawURLEncoding.EncodeToString(keyNamed(name)[ed25519.SeedSize:])
+	return body(fmt.Sprintf(`{"keys":[{"kty":"OKP","crv":"Ed25519","kid":%q,"x":%q}]}`, name, public))
+}
+
+// accepts reports whether the gate takes a token that names the key kid, and is signed with signer.
+func accepts(t *testing.T, gate *access.Gate, kid, signer string) bool {
+	t.Helper()
+	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{"sub": "otter"})
+	token.Header["kid"] = kid
+	signed, err := token.SignedString(keyNamed(signer))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = gate.Identify(t.Context(), signed)
+	return err == nil
+}
+
+func (p *provider) open(t *testing.T, log io.Writer) *access.Gate {
+	t.Helper()
+	gate, err := access.NewGate(t.Context(), false, access.Keys{URL: p.address}, slog.New(slog.NewTextHandler(log, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return gate
+}
+
+func TestKeysRotate(t *testing.T) {
+	p := newProvider(t, setOf("old"))
+	gate := p.open(t, io.Discard)
+	if !accepts(t, gate, "old", "old") || accepts(t, gate, "old", "other") {
+		t.Error("the first key does not tell its own tokens from others")
+	}
+	p.answer.Store(new(setOf("new")))
+	if !accepts(t, gate, "new", "new") || accepts(t, gate, "old", "old") {
+		t.Error("the new key has not replaced the old")
+	}
+	p.answer.Store(new(body(`{"keys":[]}`)))
+	if accepts(t, gate, "other", "other") || accepts(t, gate, "new", "new") {
+		t.Error("an empty set has not revoked the key")
+	}
+}
+
+func TestAFailingProvider(t *testing.T) {
+	for name, c := range map[string]struct {
+		answer http.HandlerFunc
+		cause  string
+	}{
+		"hangs up":     {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "EOF"},
+		"not found":    {http.NotFound, "404"},
+		"a page":       {body("<html>"), "must be a JWK Set"},
+		"other JSON":   {body(`{"error":"try later"}`), "must be a JWK Set"},
+		"null":         {body(`null`), "must be a JWK Set"},
+		"a broken key": {body(`{"keys":[{"kty":"RSA","kid":"new"}]}`), "JWK"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			namesCause := func(message string) bool {
+				return strings.Contains(message, c.cause) && !strings.Contains(message, password)
+			}
+			p := newProvider(t, c.answer)
+			if _, err := access.NewGate(t.Context(), false, access.Keys{URL: p.address}, slog.New(slog.DiscardHandler)); !namesCause(fmt.Sprint(err)) {
+				t.Errorf("at start: %v; want %q and no password", err, c.cause)
+			}
+
+			var log strings.Builder
+			p.answer.Store(new(setOf("old")))
+			gate := p.open(t, &log)
+			p.answer.Store(&c.answer)
+			if accepts(t, gate, "new", "new") || !accepts(t, gate, "old", "old") {
+				t.Error("a failed fetch changed the keys")
+			}
+			if !namesCause(log.String()) {
+				t.Errorf("logged %q; want %q and no password", log.String(), c.cause)
+			}
+			p.answer.Store(new(setOf("new")))
+			if !accepts(t, gate, "new", "new") {
+				t.Error("the provider is back, and its key is refused")
+			}
+		})
+	}
+}
