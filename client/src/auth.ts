@@ -8,6 +8,7 @@ import { Timer } from "./timer.js";
 import { fetchToken, userOf } from "./token.js";
 import type { Token } from "./types.js";
 
+/** What an Auth tells its owner. */
 export interface AuthEvents {
   /** Nothing that was loaded so far belongs to the user from now on. */
   userChanged(wasSignedIn: boolean): void;

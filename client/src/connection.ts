@@ -8,6 +8,7 @@ import { Timer } from "./timer.js";
 import { onWake } from "./wake.js";
 import { Watermark } from "./watermark.js";
 
+/** What a Connection tells its owner. */
 export interface ConnectionEvents {
   /** The socket is open. Its node may have yet to catch up, so only `auth` may be sent. */
   opened(link: Link): void;

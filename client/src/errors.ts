@@ -6,11 +6,15 @@ export const ErrorCode = {
   Auth: -32001,
   /** The database is locked, the server is shutting down, or a replica did not reach an LSN in time. Try again. */
   Unavailable: -32002,
+  /** Only the admin may do that, or the request sets an `auth_` parameter. */
   Forbidden: -32003,
+  /** The server's queries file has no such name. */
   UnknownName: -32004,
+  /** A message is too large, or there are too many subscriptions. */
   Limit: -32005,
   /** The server is a read-only replica, so write to Postgres. */
   Replica: -32006,
+  /** The request has the wrong shape, or a value has no SQLite type. */
   InvalidParams: -32602,
   /** The server or its disk failed. A write may have been committed. */
   Internal: -32603,
@@ -24,6 +28,7 @@ export const ErrorCode = {
   Setup: 4,
 } as const;
 
+/** Any failure of the client or the server. Tell them apart by `code`, an {@link ErrorCode}, since messages may be reworded. */
 export class FreshetError extends Error {
   override readonly name = "FreshetError";
   readonly code: number;
@@ -39,10 +44,12 @@ export class FreshetError extends Error {
   }
 }
 
+/** Returns the error of a call that never left the client. */
 export function notSent(reason: string): FreshetError {
   return new FreshetError(ErrorCode.NotSent, `${reason}: nothing was sent`);
 }
 
+/** Describes what a `catch` caught, which need not be an Error. */
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }

@@ -1,10 +1,12 @@
 /** JSON with exact integers, and with bytes where a BLOB has been decoded. */
 export type Json = null | boolean | number | bigint | string | Uint8Array | Json[] | JsonObject;
 
+/** A JSON object. Its keys may come from data. */
 export interface JsonObject {
   [key: string]: Json;
 }
 
+/** Reports whether a value is an object, and not null, an array or a BLOB. */
 export function isObject(value: Json | undefined): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
 }

@@ -3,6 +3,7 @@ import type { JsonObject } from "./json.js";
 import { decodeFrame, type Answer, type Message, type Standing } from "./message.js";
 import type { Socket } from "./options.js";
 
+/** A call of one method of the protocol. */
 export interface Request {
   method: string;
   /** An encoded JSON object. */
@@ -11,6 +12,7 @@ export interface Request {
   done(answer: Answer): void;
 }
 
+/** What a Link tells its owner. */
 export interface LinkEvents {
   opened(): void;
   updated(patches: JsonObject[]): void;

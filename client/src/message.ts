@@ -11,6 +11,7 @@ export interface Standing {
   stale: boolean;
 }
 
+/** An answer, the refusal of a whole frame, an update, or the standing that came with the next message. */
 export type Message =
   | { id: number; answer: Answer }
   | { frameError: FreshetError }
@@ -45,6 +46,7 @@ function decodeStanding(body: Json | undefined): Message[] {
   return [{ standing: { lsn: parseLsn(body.lsn), stale: body.stale === true } }];
 }
 
+/** Reads a JSON-RPC error. A malformed one gives the code Protocol. */
 export function decodeError(error: Json): FreshetError {
   if (!isObject(error) || typeof error.code !== "number" || typeof error.message !== "string") {
     return new FreshetError(ErrorCode.Protocol, "the server sent a malformed error");

@@ -11,12 +11,14 @@ export interface Socket {
   terminate?(): void;
 }
 
+/** A WebSocket class, such as the browser's or that of the `ws` package. */
 export type SocketConstructor = new (url: string) => Socket;
 
 /** Times are in milliseconds. */
 interface Tuning {
   /** The longest pause before the first retry. It doubles with each failure. */
   minRetryDelay: number;
+  /** The pause at which the doubling stops. */
   maxRetryDelay: number;
   /** How long opening a socket may take, and so may the token function. */
   connectTimeout: number;
@@ -34,12 +36,15 @@ interface Tuning {
   maxMessageBytes: number;
 }
 
+/** What `connect` takes. Each has a default, and times are in milliseconds. */
 export type Options = { [Name in keyof Tuning]?: Tuning[Name] | undefined } & {
+  /** Who the user is. The default is nobody. */
   token?: Token | undefined;
   /** Needed where there is no global one, as in Node 20. */
   WebSocket?: SocketConstructor | undefined;
 };
 
+/** Options that have been checked, with their defaults filled in. */
 export type Settings = Readonly<Tuning & { WebSocket: SocketConstructor }>;
 
 /** Beyond this, setTimeout fires at once. */
@@ -57,6 +62,7 @@ const defaults: Tuning = {
   maxMessageBytes: 1 << 20,
 };
 
+/** Checks the options and fills in their defaults. It throws an error with the code Setup. */
 export function resolveOptions(options: Options): Settings {
   const WebSocket = options.WebSocket ?? (globalThis as { WebSocket?: SocketConstructor }).WebSocket;
   if (typeof WebSocket !== "function") {

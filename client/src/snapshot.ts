@@ -3,8 +3,10 @@ import type { Snapshot } from "./types.js";
 
 const none = Object.freeze([]);
 
+/** The snapshot before the first rows. */
 export const connecting: Snapshot<never> = Object.freeze({ status: "connecting", rows: none, columns: none });
 
+/** Returns the snapshot that shows an error, and no rows. */
 export function failed(error: FreshetError): Snapshot<never> {
   return Object.freeze({ status: "error", rows: none, columns: none, error });
 }
@@ -15,6 +17,7 @@ export function outdated<R>(snapshot: Snapshot<R>): Snapshot<R> {
   return snapshot.status === "error" ? connecting : snapshot;
 }
 
+/** Compares by identity, which is enough because what has not changed is shared. */
 export function sameSnapshot<R>(a: Snapshot<R>, b: Snapshot<R>): boolean {
   return a.status === b.status && a.rows === b.rows && a.columns === b.columns && a.error === b.error;
 }

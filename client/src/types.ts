@@ -3,6 +3,7 @@ import type { FreshetError } from "./errors.js";
 /** A name from the server's queries file, or raw SQL. `refresh` is in milliseconds. */
 export type Statement = string | { readonly sql: string; readonly refresh?: number };
 
+/** A parameter's value. A boolean is sent as 1 or 0, and bytes as a BLOB. */
 export type Param = null | boolean | number | bigint | string | Uint8Array;
 
 /** An array fills `?`, and an object fills `:name`. */
@@ -11,8 +12,10 @@ export type Params = readonly Param[] | Readonly<Record<string, Param>>;
 /** What a column holds. Arrays, objects and booleans come from columns built as JSON. */
 export type Value = Param | readonly Value[] | { readonly [key: string]: Value };
 
+/** A row, by column name. A repeated name gets a suffix, as in `id:1`. */
 export type Row = Readonly<Record<string, Value>>;
 
+/** Rows are current only while "live". While "stale" they are the last known, and otherwise there are none. */
 export type Status = "connecting" | "live" | "stale" | "error";
 
 /** A subscription at one moment. It is deeply frozen, and shares what has not changed with earlier ones. */
@@ -21,19 +24,24 @@ export interface Snapshot<R = Row> {
   /** Empty while the status is "connecting" or "error". */
   readonly rows: readonly R[];
   readonly columns: readonly string[];
+  /** Set while the status is "error". */
   readonly error?: FreshetError;
 }
 
 /** A token, or a function that gives the current one. Null means signed out. */
 export type Token = string | null | (() => string | null | Promise<string | null>);
 
+/** What a write did. */
 export interface ExecResult<R = Row> {
+  /** How many rows were inserted, updated or deleted, leaving out triggers and cascades. */
   changes: number;
   /** What RETURNING gave, or none. */
   rows: R[];
 }
 
+/** A live query, which lasts through reconnects until it is closed. */
 export interface Subscription<R = Row> {
+  /** The latest snapshot. It is the same object until something changes. */
   readonly snapshot: Snapshot<R>;
   /** Calls the listener with each later snapshot, and returns its remover. */
   onChange(listener: (snapshot: Snapshot<R>) => void): () => void;
@@ -43,6 +51,7 @@ export interface Subscription<R = Row> {
   close(): void;
 }
 
+/** A connection to a server, which reconnects by itself. Its live subscriptions all show the same version. */
 export interface Client {
   /** The state of the connection, of a replica's node and of the token, whatever the queries do. */
   readonly status: Status;
