@@ -105,6 +105,7 @@ func (p *planner) correlated(predicates []*expr.Expr) (found bool) {
 // It reports whether the route differs from view to view.
 func (sc *scanner) useFilter(predicates []*expr.Expr) (personal bool) {
 	var equalities []comparison
+	partial := slices.ContainsFunc(sc.table.Indexes, func(x schema.Index) bool { return x.Partial })
 	for _, e := range predicates {
 		c, ok := sc.comparison(e)
 		if ok && c.op == expr.Eq {
@@ -113,8 +114,8 @@ func (sc *scanner) useFilter(predicates []*expr.Expr) (personal bool) {
 			sc.file(&sc.node.Filing, c)
 			personal = true
 		}
-		// A literal goes into the leaf's SQL as well, where it can select a partial index.
-		if !ok || c.op != expr.Eq || c.converts || c.value.Op == expr.Const {
+		// A literal goes into the leaf's SQL as well if it may select a partial index. SQLite then tests it for each row.
+		if !ok || c.op != expr.Eq || c.converts || c.value.Op == expr.Const && partial {
 			sc.node.Where = append(sc.node.Where, sc.conditions(e)...)
 		}
 	}
