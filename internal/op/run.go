@@ -21,7 +21,7 @@ type Host interface {
 }
 
 // HostTable is the name by which SQL given to Host.Over reads its rows.
-const HostTable = `"freshet:rows"`
+const HostTable = `"sqlite_freshet_rows"`
 
 // World is what a run may use during one hydration or step.
 type World struct {

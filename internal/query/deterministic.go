@@ -34,8 +34,14 @@ func meansNow(v value.Value) bool {
 
 // checkDeterministic refuses what the text shows. A 'now' that comes out of the data is caught when it is evaluated.
 func (q *Query) checkDeterministic(texts []*text, opts Options) error {
+	texts = slices.DeleteFunc(slices.Clone(texts), func(t *text) bool {
+		return t != q.text && !slices.ContainsFunc(q.uses.Views, func(view string) bool { return value.Fold(view) == value.Fold(t.view) })
+	})
 	for _, function := range q.uses.Functions {
 		switch name := value.Fold(function); {
+		case !slices.Contains(volatileFunctions, name) && !slices.Contains(volatileKeywords, name):
+		case !slices.ContainsFunc(texts, func(t *text) bool { return t.calls(name) }):
+			// SQLite also reports the functions in the DEFAULT of a column that is read. Only a write runs those.
 		case slices.Contains(volatileFunctions, name):
 			return q.refuse(texts, name+"() "+changesByItself, func(t *text) int { return t.find(name, token.LP) })
 		case slices.Contains(volatileKeywords, name) && !opts.Clock:
@@ -43,8 +49,7 @@ func (q *Query) checkDeterministic(texts []*text, opts Options) error {
 		}
 	}
 	for _, t := range texts {
-		used := t == q.text || slices.ContainsFunc(q.uses.Views, func(view string) bool { return value.Fold(view) == value.Fold(t.view) })
-		if !used || t.stmt == nil || opts.Clock {
+		if t.stmt == nil || opts.Clock {
 			continue
 		}
 		if what, offset := q.findNow(t); offset >= 0 {
@@ -52,6 +57,23 @@ func (q *Query) checkDeterministic(texts []*text, opts Options) error {
 		}
 	}
 	return nil
+}
+
+// calls reports whether t may call a function, or use the keyword that stands for it. The name must be folded.
+func (t *text) calls(name string) (found bool) {
+	if t.stmt == nil {
+		return t.find(name) >= 0
+	}
+	ast.Walk(t.stmt, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncCall:
+			found = found || value.Fold(n.Name.Name) == name
+		case *ast.Literal:
+			found = found || value.Fold(n.Raw) == name
+		}
+		return !found
+	})
+	return found
 }
 
 // findNow finds a date function that reads the clock, and notes the parameters that could make one do so.

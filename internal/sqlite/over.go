@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	rowsName  = "freshet:rows"
+	rowsName  = "sqlite_freshet_rows"
 	rowsWidth = 512
 )
 
-// Over runs a SELECT that reads table as "freshet:rows", and returns all its rows.
+// Over runs a SELECT that reads table as "sqlite_freshet_rows", and returns all its rows.
 //
 // The rows are scanned in order, and a rowid is an index into table. The columns
 // are c0 to c511, with no type and the BINARY collation; those past the end of a

@@ -44,7 +44,7 @@ func TestOver(t *testing.T) {
 		{"count(*)", nil, "0"},
 		{"sum(c0)", []value.Row{{integer(1 << 62)}, {integer(1 << 62)}}, "integer overflow"},
 	} {
-		sql := "SELECT " + test.columns + ` FROM "freshet:rows" WHERE ?1`
+		sql := "SELECT " + test.columns + ` FROM "sqlite_freshet_rows" WHERE ?1`
 		if got := show(c.Over(sql, value.Row{integer(1)}, test.table)); got != test.want {
 			t.Errorf("%s: got %s, want %s", sql, got, test.want)
 		}
