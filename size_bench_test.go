@@ -3,6 +3,7 @@ package freshet_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -41,6 +42,12 @@ var largeJobs = []struct {
 	{"subqueries", 20, func(n int) string {
 		return "SELECT " + list("(SELECT count(*) FROM t u WHERE u.a = t.id AND u.id > #)", ", ", n) + " FROM t"
 	}},
+	{"nested_lists", 20, func(n int) string {
+		return "SELECT " + list("(SELECT json_group_array(s) FROM (SELECT s FROM t u WHERE u.a = t.id + # % 2 GROUP BY s))", ", ", n) + " FROM t"
+	}},
+	{"exists_columns", 20, func(n int) string {
+		return "SELECT " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > #)", ", ", n) + " FROM t"
+	}},
 	{"exists", 20, func(n int) string {
 		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > -#)", " AND ", n)
 	}},
@@ -64,38 +71,45 @@ var largeJobs = []struct {
 }
 
 // BenchmarkTenTimes reports by how much a first result, a write and its patch grow when the job is ten times its usual size. Linear is 10.
+// x-held is for the memory of the view, x-bytes for all that was allocated, and x-sqlite for SQLite's own time to run the query once.
 func BenchmarkTenTimes(b *testing.B) {
 	for _, job := range largeJobs {
 		b.Run(job.name, func(b *testing.B) {
-			var took, allocated [2]float64
+			var costs [2]jobCost
 			for i, n := range []int{job.usual, 10 * job.usual} {
 				rows := 100
 				if strings.HasPrefix(job.name, "rows") {
 					rows = n
 				}
-				took[i], allocated[i] = costOfJob(b, rows, job.query(n))
+				costs[i] = costOfJob(b, rows, job.query(n))
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(took[1]*1000, "ms")
-			b.ReportMetric(took[1]/took[0], "x-time")
-			b.ReportMetric(allocated[1]/allocated[0], "x-bytes")
+			b.ReportMetric(costs[1].seconds*1000, "ms")
+			b.ReportMetric(costs[1].seconds/costs[0].seconds, "x-time")
+			b.ReportMetric(costs[1].sqliteSeconds/costs[0].sqliteSeconds, "x-sqlite")
+			b.ReportMetric(costs[1].held/costs[0].held, "x-held")
+			b.ReportMetric(costs[1].allocated/costs[0].allocated, "x-bytes")
 		})
 	}
 }
 
-// costOfJob returns the least seconds of a few tries, and the bytes allocated.
-func costOfJob(b *testing.B, rows int, query string) (seconds, bytes float64) {
+// jobCost holds the least times of some tries.
+type jobCost struct{ seconds, sqliteSeconds, held, allocated float64 }
+
+func costOfJob(b *testing.B, rows int, query string) jobCost {
 	ctx := context.Background()
 	db, err := freshet.Open(ctx, filepath.Join(b.TempDir(), "size.db"), freshet.Options{Synchronous: freshet.SyncOff, IdleTime: -1})
 	check(err)
 	defer db.Close()
 	write(db, "CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t_a ON t (a);"+counting+"INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT ?", rows)
-	for try := range 3 {
+	cost, tries := jobCost{seconds: math.Inf(1), sqliteSeconds: math.Inf(1)}, 0
+	for began := time.Now(); tries < 3 || time.Since(began) < time.Second/2; tries++ {
+		text := fmt.Sprint(query, " -- ", tries) // so that it is prepared afresh
 		var before, after runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&before)
 		start := time.Now()
-		sub, err := db.Subscribe(ctx, fmt.Sprint(query, " -- ", try)) // so that it is prepared afresh
+		sub, err := db.Subscribe(ctx, text)
 		check(err)
 		first, err := sub.Latest(ctx)
 		check(err)
@@ -103,15 +117,17 @@ func costOfJob(b *testing.B, rows int, query string) (seconds, bytes float64) {
 		second, err := sub.Latest(ctx)
 		check(err)
 		second.AppendPatch(nil, first)
-		if took := time.Since(start).Seconds(); try == 0 || took < seconds {
-			seconds = took
-		}
+		cost.seconds = min(cost.seconds, time.Since(start).Seconds())
 		runtime.ReadMemStats(&after)
-		bytes = float64(after.TotalAlloc - before.TotalAlloc)
+		cost.allocated, cost.held = float64(after.TotalAlloc-before.TotalAlloc), float64(sub.Footprint().Views)
 		sub.Close()
+
+		start = time.Now()
+		write(db, text) // which steps through every row
+		cost.sqliteSeconds = min(cost.sqliteSeconds, time.Since(start).Seconds())
 	}
-	if s := db.Stats(); s.Builds > 3 && !strings.Contains(query, "json_each") {
+	if s := db.Stats(); int(s.Builds) > tries && !strings.Contains(query, "json_each") {
 		b.Errorf("a result was computed afresh: %v", s.Rebuilds)
 	}
-	return seconds, bytes
+	return cost
 }

@@ -38,53 +38,75 @@ var operators = map[Op]struct {
 
 // Format returns e in the likeness of SQL, for people to read. It leaves out implicit conversions.
 func Format(e *Expr, name func(ColumnID) string) string {
-	return formatter(name).within(levelOr, e)
+	f := formatter{name: name}
+	f.within(levelOr, e)
+	return f.String()
 }
 
-type formatter func(ColumnID) string
+type formatter struct {
+	strings.Builder
+	name func(ColumnID) string
+}
+
+func (f *formatter) write(texts ...string) {
+	for _, text := range texts {
+		f.WriteString(text)
+	}
+}
 
 // within formats e for a place that binds at least as tightly as level.
-func (f formatter) within(level int, e *Expr) string {
-	if e.Op == Coerce || e.Op == Plain || e.Op == Stored || e.Op == Compared {
-		return f.within(level, e.Args[0])
+func (f *formatter) within(level int, e *Expr) {
+	for e.Op == Coerce || e.Op == Plain || e.Op == Stored || e.Op == Compared {
+		e = e.Args[0]
 	}
-	text, own := f.node(e)
-	if own < level {
-		return "(" + text + ")"
+	op, isOperator := operators[e.Op]
+	if !isOperator && isArrow(e.Name) {
+		op.symbol, op.level, isOperator = e.Name, levelConcat, true
 	}
-	return text
+	switch {
+	case !isOperator:
+		f.atom(e)
+	case op.level < level:
+		f.write("(")
+		f.operator(e, op.symbol, op.level)
+		f.write(")")
+	default:
+		f.operator(e, op.symbol, op.level)
+	}
 }
 
-func (f formatter) node(e *Expr) (text string, level int) {
-	if op, ok := operators[e.Op]; ok {
-		return f.operator(e, op.symbol, op.level), op.level
-	}
+func (f *formatter) atom(e *Expr) {
 	switch e.Op {
 	case Const:
-		return e.Value.String(), levelAtom
+		f.write(e.Value.String())
 	case Param:
-		return "?" + strconv.Itoa(e.Param+1), levelAtom
+		f.write("?", strconv.Itoa(e.Param+1))
 	case Column:
-		return f(e.Column), levelAtom
+		f.write(f.name(e.Column))
 	case BitNot:
-		return "~" + f.within(levelAtom, e.Args[0]), levelAtom
+		f.write("~")
+		f.within(levelAtom, e.Args[0])
 	case Cast:
-		return "CAST(" + f.within(levelOr, e.Args[0]) + " AS " + e.Affinity.String() + ")", levelAtom
+		f.write("CAST(")
+		f.within(levelOr, e.Args[0])
+		f.write(" AS ", e.Affinity.String(), ")")
 	case Case:
-		return f.branches(e.Args), levelAtom
+		f.branches(e.Args)
+	default:
+		f.write(e.Name)
+		f.list(e.Args)
 	}
-	if isArrow(e.Name) {
-		return f.operator(e, e.Name, levelConcat), levelConcat
-	}
-	return e.Name + "(" + f.join(levelOr, e.Args, ", ") + ")", levelAtom
 }
 
-func (f formatter) operator(e *Expr, symbol string, level int) string {
+func (f *formatter) operator(e *Expr, symbol string, level int) {
 	switch e.Op {
 	case And, Or:
-		return f.join(level, e.Args, " "+symbol+" ")
+		f.join(level, e.Args, " "+symbol+" ")
+		return
 	case Not:
-		return "NOT " + f.within(levelAtom, e.Args[0])
+		f.write("NOT ")
+		f.within(levelAtom, e.Args[0])
+		return
 	}
 	left := level
 	switch {
@@ -93,31 +115,41 @@ func (f formatter) operator(e *Expr, symbol string, level int) string {
 	case level == levelCompare:
 		left++
 	}
-	text := f.within(left, e.Args[0]) + " " + symbol
-	switch {
+	f.within(left, e.Args[0])
+	switch f.write(" ", symbol); {
 	case e.Op == In:
-		return text + " (" + f.join(levelOr, e.Args[1:], ", ") + ")"
-	case len(e.Args) == 1:
-		return text
+		f.write(" ")
+		f.list(e.Args[1:])
+	case len(e.Args) > 1:
+		f.write(" ")
+		f.join(level+1, e.Args[1:], " ESCAPE ")
 	}
-	return text + " " + f.join(level+1, e.Args[1:], " ESCAPE ")
 }
 
-func (f formatter) branches(args []*Expr) string {
-	parts := []string{"CASE"}
+func (f *formatter) branches(args []*Expr) {
+	f.write("CASE")
 	for ; len(args) >= 2; args = args[2:] {
-		parts = append(parts, "WHEN", f.join(levelOr, args[:2], " THEN "))
+		f.write(" WHEN ")
+		f.join(levelOr, args[:2], " THEN ")
 	}
 	if len(args) == 1 {
-		parts = append(parts, "ELSE", f.within(levelOr, args[0]))
+		f.write(" ELSE ")
+		f.within(levelOr, args[0])
 	}
-	return strings.Join(append(parts, "END"), " ")
+	f.write(" END")
 }
 
-func (f formatter) join(level int, args []*Expr, separator string) string {
-	parts := make([]string, len(args))
+func (f *formatter) list(args []*Expr) {
+	f.write("(")
+	f.join(levelOr, args, ", ")
+	f.write(")")
+}
+
+func (f *formatter) join(level int, args []*Expr, separator string) {
 	for i, arg := range args {
-		parts[i] = f.within(level, arg)
+		if i > 0 {
+			f.write(separator)
+		}
+		f.within(level, arg)
 	}
-	return strings.Join(parts, separator)
 }

@@ -52,13 +52,22 @@ func (s *scope) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
 	if s.derivedUsed = derivedUsed; s.uses == uses {
 		s.checkOwn(call)
 	}
-	if i := slices.IndexFunc(s.aggregates, call.same); i >= 0 {
-		call = s.aggregates[i]
-	} else {
-		call.Column = s.Add(column)
-		s.aggregates = append(s.aggregates, call)
+	return sqlexpr.Derive(expr.NewColumn(s.addAggregate(call, column)), args...), s.err
+}
+
+// addAggregate returns the column of a call, which it shares with any that is the same.
+func (s *scope) addAggregate(call *Call, column Column) expr.ColumnID {
+	text := s.Format(&expr.Expr{Op: expr.Call, Name: call.Name, Args: slices.DeleteFunc(call.Exprs(), func(e *expr.Expr) bool { return e == nil })})
+	alike := s.aggregatesByText[text]
+	if i := slices.IndexFunc(alike, call.same); i >= 0 {
+		return alike[i].Column
 	}
-	return sqlexpr.Derive(expr.NewColumn(call.Column), args...), s.err
+	if s.aggregatesByText == nil {
+		s.aggregatesByText = map[string][]*Call{}
+	}
+	call.Column = s.Add(column)
+	s.aggregates, s.aggregatesByText[text] = append(s.aggregates, call), append(slices.Clip(alike), call)
+	return call.Column
 }
 
 func (s *scope) terms(orderBy []*ast.OrderingTerm) (terms []term) {

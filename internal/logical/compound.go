@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sqlc-dev/meyer/ast"
@@ -65,7 +66,7 @@ func (b *binder) compoundColumn(e ast.Expr, lists []*selectList) int {
 			return i
 		}
 		attempt := b.attempt(list.scope.sources...)
-		attempt.aliases, attempt.aggregates = list.scope.aliases, slices.Clone(list.scope.aggregates)
+		attempt.aliases, attempt.aggregatesByText = list.scope.aliases, maps.Clone(list.scope.aggregatesByText)
 		if bound := attempt.bind(e); attempt.err == nil {
 			if i := slices.IndexFunc(list.columns, func(c output) bool { return expr.Equal(c.Expr, bound.Expr) }); i >= 0 {
 				return i

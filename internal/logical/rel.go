@@ -62,6 +62,8 @@ type Join struct {
 	Sides     [2]Rel
 	Preserved [2]bool
 	On        *expr.Expr // may be nil
+	// Ordered marks an inner join whose inputs the planner has put in order.
+	Ordered bool
 }
 
 // Group aggregates. Its input's columns stay visible, and come from one row of each group.

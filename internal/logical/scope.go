@@ -26,9 +26,10 @@ type scope struct {
 	derivedUsed bool
 	aliases     []output // of the select list, once it is bound
 
-	aggregates []*Call
-	windows    []*windowCall
-	named      []*ast.WindowDef
+	aggregates       []*Call
+	aggregatesByText map[string][]*Call
+	windows          []*windowCall
+	named            []*ast.WindowDef
 }
 
 // source is one table or subquery in FROM.

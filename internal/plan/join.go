@@ -16,12 +16,13 @@ type joiner struct {
 	sides     [2]*stream
 	preserved [2]bool
 	columns   layout
+	unordered []logical.Key // its identity for no order, once known
 }
 
 var joinNames = map[[2]bool]string{{false, false}: "join", {true, false}: "left join", {false, true}: "right join", {true, true}: "full join"}
 
 func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need set) *stream {
-	if r = simplify(r, predicates); r.Preserved == [2]bool{} {
+	if r = simplify(r, predicates); r.Preserved == [2]bool{} && !r.Ordered {
 		r, predicates = p.reorder(r, predicates)
 	}
 	inner := r.Preserved == [2]bool{}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/freshet/freshet/internal/logical"
 	"github.com/freshet/freshet/internal/op"
 )
@@ -63,12 +65,18 @@ func (j *joiner) identity(order []logical.Key) (identity []logical.Key) {
 	if !j.columns.holds(order) {
 		order = nil
 	}
+	if len(order) == 0 && j.unordered != nil {
+		return j.unordered
+	}
 	first := j.driver(access{order: order})
 	for _, side := range [...]int{first, 1 - first} {
 		// A single row needs no identity, except to tell it from the padding of a full join.
 		if own, _ := j.split(access{order: order}, side); j.sides[side].size != single || j.preserved == [2]bool{true, true} {
 			identity = append(identity, j.sides[side].identity(own.order)...)
 		}
+	}
+	if identity = slices.Clip(identity); len(order) == 0 {
+		j.unordered = identity
 	}
 	return identity
 }

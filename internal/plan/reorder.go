@@ -12,6 +12,9 @@ import (
 func simplify(r *logical.Join, predicates []*expr.Expr) *logical.Join {
 	simpler := *r
 	for side, input := range r.Sides {
+		if !r.Preserved[1-side] {
+			continue
+		}
 		if columns := logical.Produces(input); slices.ContainsFunc(predicates, func(e *expr.Expr) bool { return rejectsNulls(e, columns) }) {
 			simpler.Preserved[1-side] = false
 		}
@@ -68,7 +71,7 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 				best, bestTie = i, tie
 			}
 		}
-		joined = &logical.Join{Sides: [2]logical.Rel{joined, inputs[best]}}
+		joined = &logical.Join{Sides: [2]logical.Rel{joined, inputs[best]}, Ordered: true}
 		maps.Copy(columns, logical.Produces(inputs[best]))
 		inputs = slices.Delete(inputs, best, best+1)
 	}

@@ -159,10 +159,11 @@ func (b *binder) binary(e *ast.BinaryExpr) Operand {
 	if expr.Eq <= op && op <= expr.Ge {
 		return b.comparison(op, e.X, e.Y)
 	}
-	x, y := b.bind(e.X), b.bind(e.Y)
 	if op == expr.And || op == expr.Or {
-		return Derive(b.connective(op, x.Expr, y.Expr), x, y)
+		terms := b.bindAll(chain(e)...)
+		return Derive(b.connective(op, terms), terms...)
 	}
+	x, y := b.bind(e.X), b.bind(e.Y)
 	result := apply(op, x, y)
 	if op == expr.Hosted {
 		result.Name = e.Op.String()
@@ -171,16 +172,19 @@ func (b *binder) binary(e *ast.BinaryExpr) Operand {
 }
 
 // connective folds x AND 0 and x OR 1 as SQLite does, so that x is never evaluated.
-func (b *binder) connective(op expr.Op, x, y *expr.Expr) *expr.Expr {
-	decisive := op == expr.Or
-	decides := func(e *expr.Expr) bool { return b.settled[e] && e.Value.True() == decisive }
-	switch {
-	case decides(x) || decides(y):
-		return b.settle(value.NewBool(decisive)).Expr
-	case b.settled[x] && b.settled[y]:
+func (b *binder) connective(op expr.Op, terms []Operand) *expr.Expr {
+	decisive, settled := op == expr.Or, true
+	exprs := make([]*expr.Expr, len(terms))
+	for i, term := range terms {
+		exprs[i], settled = term.Expr, settled && b.settled[term.Expr]
+		if b.settled[term.Expr] && term.Expr.Value.True() == decisive {
+			return b.settle(value.NewBool(decisive)).Expr
+		}
+	}
+	if settled {
 		return b.settle(value.NewBool(!decisive)).Expr
 	}
-	return connect(op, x, y)
+	return connect(op, exprs...)
 }
 
 func (b *binder) nullCheck(e *ast.NullCheckExpr) Operand {

@@ -53,6 +53,20 @@ func parsed(e ast.Expr) ast.Expr {
 	return e
 }
 
+// chain returns the terms of an AND or an OR, with those of any like it to its left, so that a long one is bound in one pass.
+func chain(e *ast.BinaryExpr) []ast.Expr {
+	terms := []ast.Expr{e.Y}
+	first := e.X
+	for link, ok := first.(*ast.BinaryExpr); ok && link.Op == e.Op; link, ok = first.(*ast.BinaryExpr) {
+		terms, first = append(terms, link.Y), link.X
+	}
+	if terms = append(terms, first); e.Op == ast.OpAnd && slices.ContainsFunc(terms, isFalse) { // the parser may fold some of it
+		return []ast.Expr{e.X, e.Y}
+	}
+	slices.Reverse(terms)
+	return terms
+}
+
 func parsedIn(e *ast.InExpr) ast.Expr {
 	switch {
 	case e.Select != nil || e.Table != nil || len(e.List) > 1:
