@@ -42,7 +42,7 @@ func TestAllocationsPerWrite(t *testing.T) {
 		{"enter and leave", `SELECT id, title` + newest, enter, 6, 11},
 		{"enter with a lookup", withOwner, enter, 8, 14},
 		{"count a child", withCount, remark, 5, 10},
-		{"nest a child", withRecent, remark, 9, 15},
+		{"nest a child", withRecent, remark, 8, 14},
 		{"group", `SELECT owner, count(*) FROM task GROUP BY owner`, enter, 5, 9},
 		{"exists", `SELECT id FROM task t WHERE EXISTS (SELECT 1 FROM remark WHERE task = t.id) ORDER BY id DESC LIMIT 50`,
 			[2]rowWrite{addRow("remark", 5000, 1002, "new"), removeRow("remark", 5000)}, 15, 29},

@@ -3,9 +3,11 @@ package freshet_test
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -308,10 +310,16 @@ func checkPatch(from, to freshet.Result, text []byte) error {
 	if err != nil {
 		return err
 	}
-	if got, err := patch.Apply(before); err != nil || !jsonpatch.Equal(got, after) {
+	if got, err := patch.Apply(before); err != nil || !sameJSON(got, after) {
 		return fmt.Errorf("the patch %.600s\ntakes %.600s\nto    %.600s\nnot   %.600s: %w", text, before, got, after, err)
 	}
 	return nil
+}
+
+// sameJSON stands in for jsonpatch.Equal, which panics on a null in an array.
+func sameJSON(a, b []byte) bool {
+	var x, y any
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 // scaled returns the size of a test, which is smaller with -short.

@@ -45,10 +45,12 @@ func (t *tally) addPlan(p *plan.Operator) {
 	}
 }
 
-// operatorsOf adds the names in a plan to found, and "demand" if it narrows a scan to some keys.
+// operatorsOf adds the names in a plan to found, with "demand" if it narrows a scan to some keys, and "limit" for a gather with one.
 func operatorsOf(p *plan.Operator, found map[string]bool) map[string]bool {
 	if found[p.Name] = true; strings.Contains(p.State, "never reach it") {
 		found["demand"] = true
+	} else if p.Name == "gather" && strings.Contains(p.State, "window") {
+		found["limit"] = true
 	}
 	for _, input := range p.Inputs {
 		operatorsOf(input, found)
@@ -81,8 +83,9 @@ func (t *tally) summary(elapsed time.Duration) string {
 	for _, reason := range reasons[:min(8, len(reasons))] {
 		fmt.Fprintf(&b, "%19s %s\n", share(t.reasons[reason], t.queries), reason)
 	}
-	fmt.Fprintf(&b, "sharing:     %s have a shared part, which advanced %d times; %s have a demand, and %s a gather\n",
-		share(t.operators["shared"], t.queries), t.sharedSteps, share(t.operators["demand"], t.queries), share(t.operators["gather"], t.queries))
+	fmt.Fprintf(&b, "sharing:     %s have a shared part, which advanced %d times; %s have a demand, %s a gather, and %s one with a limit\n",
+		share(t.operators["shared"], t.queries), t.sharedSteps, share(t.operators["demand"], t.queries), share(t.operators["gather"], t.queries),
+		share(t.operators["limit"], t.queries))
 	fmt.Fprintf(&b, "returns:     %d to idle views, of which %s caught up\n", t.returns, share(t.caughtUp, t.returns))
 	fmt.Fprintf(&b, "comparisons: %d: %s had rows, %s had changed\n", t.checks, share(t.nonEmpty, t.checks), share(t.changed, t.checks))
 	fmt.Fprintf(&b, "disputed:    %d queries on which SQLite disagreed with itself\n", t.disputes)

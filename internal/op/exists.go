@@ -21,6 +21,7 @@ type Exists struct {
 	Branches []Branch
 	// Demands name the input as port -1, and a child by its position.
 	Demands []*Demand
+	room    int
 }
 
 // Test is a condition in three-valued logic.
@@ -100,7 +101,9 @@ type answer struct {
 func (e *exists) decide(row value.Row, given assumption, memo []answer) value.Row {
 	switch v := e.test(e.Test, row, given, memo); {
 	case e.Mark:
-		return extend(row, v)
+		marked := grow(row, len(row)+1, e.room)
+		marked[len(row)] = v
+		return marked
 	case v.True():
 		return row
 	}

@@ -18,6 +18,9 @@ type Join struct {
 	Residual expr.Func
 	All      *Path
 	Demands  []*Demand
+	// Appends means that the output starts with the whole of the first side's row.
+	Appends bool
+	room    int
 }
 
 // JoinSide is one input of a Join.
@@ -82,16 +85,25 @@ func (j *join) pair(side int, row, partner value.Row) value.Row {
 func (j *join) combine(side int, row, partner value.Row) value.Row {
 	rows := [2]value.Row{}
 	rows[side], rows[1-side] = row, partner
-	joined, at := make(value.Row, len(j.Sides[0].Keep)+len(j.Sides[1].Keep)), 0
-	for i, row := range rows {
-		for _, position := range j.Sides[i].Keep {
-			if row != nil {
-				joined[at] = row[position]
-			}
-			at++
+	left, right := j.Sides[0].Keep, j.Sides[1].Keep
+	var joined value.Row
+	if j.Appends {
+		joined = grow(rows[0], len(left)+len(right), j.room)
+	} else {
+		joined = newRow(len(left)+len(right), j.room)
+		place(joined, rows[0], left)
+	}
+	place(joined[len(left):], rows[1], right)
+	return joined
+}
+
+// place copies some columns of a row, which may be nil.
+func place(dst, row value.Row, positions []int) {
+	if row != nil {
+		for i, position := range positions {
+			dst[i] = row[position]
 		}
 	}
-	return joined
 }
 
 // probe yields the candidate partners of a row.

@@ -156,7 +156,9 @@ func (t *tester) stream(test *op.Test, mark ...expr.ColumnID) *stream {
 
 	node := &op.Exists{Identity: parent.columns.order(parent.identity(nil)), Test: test, Mark: len(mark) > 0}
 	s := over(parent, t.info, func(inputs []op.Node, rank int) op.Node {
-		node.Input = inputs[0]
+		if node.Input = inputs[0]; node.Mark {
+			op.LeaveRoom(node.Input, len(parent.columns)+1)
+		}
 		for i := range node.Children {
 			node.Children[i].Input = inputs[1+i]
 		}

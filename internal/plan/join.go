@@ -124,6 +124,9 @@ func (j *joiner) stream(need set) *stream {
 		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2,
 		node: func(inputs []op.Node, rank int) op.Node {
 			node.Sides[0].Input, node.Sides[1].Input = inputs[0], inputs[1]
+			if node.Appends = len(node.Sides[0].Keep) == len(j.sides[0].columns); node.Appends {
+				op.LeaveRoom(inputs[0], len(j.columns))
+			}
 			node.Demands = finishDemands(j.demands(), info, rank)
 			return node
 		},

@@ -1,0 +1,145 @@
+package freshet_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/freshet/freshet"
+)
+
+// randomWrites returns commits of up to most writes, which crowd remarks onto the tasks of a team of two and move tasks between its owners.
+func randomWrites(seed uint64, most int) func() []rowWrite {
+	random, present := rand.New(rand.NewPCG(seed, 1)), map[int]bool{}
+	task := func() int { return 11 + random.IntN(2)*10 + random.IntN(4) }
+	return func() (writes []rowWrite) {
+		for range 1 + random.IntN(most)*random.IntN(2) {
+			id := 100 + random.IntN(60)
+			row := []any{id, []any{task(), 11, 12, nil}[random.IntN(4)], []any{"a", "b", "c", nil}[random.IntN(4)]}
+			switch n := random.IntN(8); {
+			case n == 0:
+				writes = append(writes, editRow("task", taskRow(task(), 1+random.IntN(2), fmt.Sprint(id%3))...))
+			case !present[id]:
+				writes, present[id] = append(writes, addRow("remark", row...)), true
+			case n < 4:
+				writes, present[id] = append(writes, removeRow("remark", id)), false
+			default:
+				writes = append(writes, editRow("remark", row...))
+			}
+		}
+		return writes
+	}
+}
+
+// followRandomWrites checks the results and the patches of some queries, with one argument, after each commit.
+func (m *team) followRandomWrites(queries []string, arg any) {
+	subs, results := make([]*freshet.Subscription, len(queries)), make([]freshet.Result, len(queries))
+	for i, query := range queries {
+		subs[i] = m.subscribe(freshet.Incremental, query, arg)
+		results[i] = m.latest(subs[i])
+	}
+	next := randomWrites(1, 12)
+	m.withNoBuild(func() {
+		for range scaled(200, 40) {
+			m.commit(next()...)
+			for i, sub := range subs {
+				result := m.latest(sub)
+				m.wantExact(result, queries[i], arg)
+				must(m.t, checkPatch(results[i], result, result.AppendPatch(nil, results[i])))
+				results[i] = result
+			}
+		}
+	})
+}
+
+var limitedSubqueries = []string{
+	`(SELECT json_group_array(json_object('id', id, 'body', body)) FROM (SELECT * FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3))`,
+	`(SELECT json_group_array(body) FROM (SELECT body FROM remark WHERE task = t.id AND body <> 'a' ORDER BY id LIMIT 2 OFFSET 1))`,
+	`(SELECT count(body) FROM (SELECT body FROM remark WHERE task = t.id ORDER BY id LIMIT ?1))`,
+	`(SELECT sum(id) FROM (SELECT id FROM remark WHERE task = t.owner + 10 ORDER BY id DESC LIMIT 5))`,
+	`(SELECT count(*) FROM (SELECT id FROM remark WHERE task = t.id ORDER BY id LIMIT 0))`,
+	`(SELECT count(*) FROM (SELECT id FROM remark WHERE task = t.id ORDER BY id LIMIT -1 OFFSET 2))`,
+	`(SELECT body FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 1)`,
+	`(SELECT id FROM remark WHERE task = t.id ORDER BY id LIMIT 4 OFFSET 1)`,
+	`(SELECT id FROM remark WHERE task = t.id ORDER BY id)`,
+	`(SELECT max(id) + 1 FROM remark WHERE task = t.id)`,
+}
+
+func TestSubqueriesWithALimitAreOpenedOnce(t *testing.T) {
+	inEachStorage(t, func(t *testing.T, s storage) {
+		m := newTeam(t, s, 2, freshet.Options{})
+		var queries []string
+		for _, subquery := range append(limitedSubqueries, strings.Join(limitedSubqueries, ", ")) {
+			query := `SELECT id, ` + subquery + ` FROM task t WHERE owner <> ?1 ORDER BY id LIMIT 5`
+			plan, err := m.Explain(m.ctx, query)
+			if must(t, err); strings.Contains(plan.String(), "nest") {
+				t.Errorf("it is opened for each row:\n%s", plan)
+			}
+			queries = append(queries, query)
+		}
+		m.followRandomWrites(queries, 2)
+	})
+}
+
+func TestALimitedSubqueryReadsOnlyItsWindow(t *testing.T) {
+	const query = `SELECT id, (SELECT json_group_array(id) FROM (SELECT id FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3)) FROM task t WHERE id = 11`
+	inEachStorage(t, func(t *testing.T, s storage) {
+		m := newTeam(t, s, 2, freshet.Options{})
+		for id := 100; id < 300; id++ {
+			m.commit(addRow("remark", id, 11, ""))
+		}
+		var sub *freshet.Subscription
+		wantEqual(t, m.spent(func() { sub = m.subscribe(freshet.Incremental, query) }).Work.RowsRead, 2+3) // the task is read twice
+		work := func(w rowWrite) freshet.Work {
+			return m.withNoBuild(func() {
+				m.commit(w)
+				m.wantExact(m.latest(sub), query)
+			}).Work
+		}
+		wantEqual(t, work(addRow("remark", 500, 12, "")).Offers, 0)
+		wantEqual(t, work(removeRow("remark", 100)).Fetches, 0)
+		wantEqual(t, work(addRow("remark", 300, 11, "")).Fetches, 0)
+		wantEqual(t, work(removeRow("remark", 300)).Fetches, 0) // the row that it pushed out was kept
+		if refill := work(removeRow("remark", 299)); refill.RowsRead == 0 || refill.RowsRead > 4 {
+			t.Errorf("a refill read %d rows", refill.RowsRead)
+		}
+	})
+}
+
+func TestNeighbouringSubqueriesStayExact(t *testing.T) {
+	const (
+		count  = `(SELECT count(*) FROM remark WHERE task = t.id)`
+		owner  = `(SELECT name || id FROM person WHERE id = t.owner)`
+		bodies = `(SELECT json_group_array(body) FROM (SELECT DISTINCT body FROM remark WHERE task = t.id ORDER BY body))`
+		marked = `EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'a'), EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'b')`
+		above  = `(SELECT count(*) FROM remark WHERE task = t.id AND id > 120 + ?1)`
+	)
+	inEachStorage(t, func(t *testing.T, s storage) {
+		newTeam(t, s, 2, freshet.Options{}).followRandomWrites([]string{
+			`SELECT id, title, ` + strings.Join([]string{count, owner, bodies, above}, ", ") + ` FROM task t ORDER BY title, id LIMIT 5`,
+			`SELECT id, ` + strings.Join([]string{count, bodies, above, marked, owner, count}, ", ") + ` FROM task t ORDER BY id`,
+			`SELECT id, n, (SELECT count(*) FROM task WHERE owner = n % 3 + ?1) FROM (SELECT id, ` + count + ` AS n FROM task t) ORDER BY id`,
+			// Rows that grow along a chain of joins, with several partners at each link.
+			`SELECT * FROM task t LEFT JOIN remark a ON a.task = t.id AND a.body = 'a' LEFT JOIN remark b ON b.task = t.id AND b.body = 'b'
+				JOIN person p ON p.id = t.owner LEFT JOIN remark c ON c.task = b.task AND c.id > a.id + 40 + ?1 ORDER BY t.id, a.id, b.id, c.id`,
+		}, 1)
+	})
+}
+
+func TestManySubqueriesCostInProportion(t *testing.T) {
+	m := newTeam(t, asFed, 10, freshet.Options{IdleTime: -1})
+	cost := func(n int) (bytes, changes int64) {
+		query := `SELECT ` + list(`(SELECT count(*) FROM remark WHERE task = t.id AND id > #)`, ", ", n) + ` FROM task t ORDER BY id`
+		sub := m.subscribe(freshet.Incremental, query)
+		defer sub.Close()
+		return sub.Footprint().Views, m.withNoBuild(func() {
+			m.commit(addRow("remark", 1000+n, 12, ""))
+			m.wantExact(m.latest(sub), query)
+		}).Work.Changes
+	}
+	bytes, changes := cost(10)
+	if moreBytes, moreChanges := cost(100); moreBytes > 11*bytes || moreChanges > 10*changes {
+		t.Errorf("ten times the subqueries took %d bytes for %d, and %d changes for %d", moreBytes, bytes, moreChanges, changes)
+	}
+}
