@@ -93,7 +93,7 @@ func (n *nesting) measure(m *footprint.Meter) {
 		footprint.Of(m, one)
 		m.String(one.key)
 		one.scope.Outer.Measure(m)
-		one.parents.measure(m, n.owner.width())
+		one.measureRows(m, n.owner.width())
 		one.root.measure(m)
 	}
 }
@@ -109,7 +109,7 @@ func (g *gather) measure(m *footprint.Meter) {
 	for f := range g.byKey.All() {
 		footprint.Of(m, f)
 		m.String(f.Key)
-		f.parents.measure(m, g.owner.width())
+		f.measureRows(m, g.owner.width())
 		f.children.measure(m)
 	}
 }

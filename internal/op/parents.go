@@ -70,7 +70,7 @@ func (p *parents) each(width int, visit func(value.Row)) {
 	}
 }
 
-func (p *parents) measure(m *footprint.Meter, width int) {
+func (p *parents) measureRows(m *footprint.Meter, width int) {
 	p.one.Row(width).Measure(m)
 	if footprint.Of(m, p.more) {
 		p.more.Measure(m, func(held value.Ref) { held.Row(width).Measure(m) })
