@@ -143,3 +143,52 @@ func TestManySubqueriesCostInProportion(t *testing.T) {
 		t.Errorf("ten times the subqueries took %d bytes for %d, and %d changes for %d", moreBytes, bytes, moreChanges, changes)
 	}
 }
+
+func TestALimitedSubqueryOverSeveralTablesIgnoresOtherRows(t *testing.T) {
+	for _, subquery := range []string{
+		`SELECT p.name FROM remark r JOIN person p ON p.id = r.body WHERE r.task = t.id ORDER BY r.id DESC LIMIT 1`,
+		`SELECT max(id) FROM remark r WHERE task = t.id AND EXISTS (SELECT 1 FROM person WHERE id = r.body + 0 AND name <> '')`,
+		`SELECT id FROM remark r WHERE task = t.id AND (SELECT name FROM person WHERE id = r.body + 0) <> '' ORDER BY id LIMIT 1`,
+	} {
+		query := `SELECT id, (` + subquery + `) FROM task t WHERE id = ?`
+		cost := func(others int) (int64, int64) {
+			m := newTeam(t, inFile, 2, freshet.Options{})
+			m.exec(`CREATE INDEX remark_body ON remark (body);`+counting+`INSERT INTO remark SELECT 100 + x, 21, 2 FROM c LIMIT ?`, others)
+			sub := m.subscribe(freshet.Incremental, query, 11)
+			return sub.Footprint().Views + sub.Footprint().Shared, m.withNoBuild(func() {
+				m.commit(editRow("person", 2, ""))
+				m.wantExact(m.latest(sub), query, 11)
+			}).Work.RowsRead
+		}
+		bytes, rows := cost(100)
+		if moreBytes, moreRows := cost(2000); moreBytes > bytes || moreRows > rows {
+			t.Errorf("%s: %d bytes and %d rows read grew to %d and %d", subquery, bytes, rows, moreBytes, moreRows)
+		}
+	}
+}
+
+func TestDeepSubqueriesWithLimitsStayIncremental(t *testing.T) {
+	query := "1"
+	for i := 16; i > 0; i-- {
+		query = fmt.Sprintf(`(SELECT id FROM task t%[1]d WHERE t%[1]d.title = t%d.title AND %s ORDER BY note LIMIT 1)`, i, i-1, query)
+	}
+	newTeam(t, inFile, 0, freshet.Options{}).wantMode(freshet.Incremental, `SELECT `+query+` FROM task t0`)
+}
+
+func TestABadLimitFailsEvenForANullKey(t *testing.T) {
+	m := newTeam(t, inFile, 1, freshet.Options{})
+	m.exec(`UPDATE task SET owner = NULL`)
+	_, err := m.Subscribe(m.ctx, `SELECT (SELECT count(*) FROM (SELECT id FROM remark WHERE task = t.owner ORDER BY id LIMIT ?)) FROM task t`, "x")
+	wantMessage(t, err, "datatype mismatch")
+}
+
+func TestTheKeysOfSubqueriesCountTowardsTheLimit(t *testing.T) {
+	const limit = 1 << 20
+	m := newTeam(t, inFile, 50, freshet.Options{MaxViewBytes: limit})
+	m.exec(`UPDATE task SET title = printf('%1000d', id); CREATE INDEX remark_body ON remark (body)`)
+	query := `SELECT ` + list(`(SELECT sum(id + #) FROM remark WHERE body = t.title)`, ", ", 20) + ` FROM task t ORDER BY id`
+	sub := m.join(m, query)
+	if m.wantExact(m.latest(sub), query); sub.Footprint().Views > limit {
+		t.Errorf("it holds %d bytes", sub.Footprint().Views)
+	}
+}

@@ -90,6 +90,7 @@ func (g *gather) parentsOf(row value.Row) *parents {
 	f := g.byKey.Get(key)
 	if f == nil {
 		f = &family{Connection: source.Connection{Key: string(key)}, parents: parents{value: outdated}, children: g.Aggregate.newAccumulator()}
+		g.scope.run.take(operatorBytes + len(key))
 		g.fill(f, row)
 		g.byKey.Put(f)
 		g.target.watch(&g.Route, &f.Connection)
@@ -128,10 +129,10 @@ func (g *gather) nextChanged() *parents {
 
 func (g *gather) fill(f *family, parent value.Row) {
 	key := g.scope.evaluate(g.Key, parent)
-	if source.HasNull(key) {
-		return
-	} else if g.Limit != nil {
+	if g.Limit != nil {
 		g.fillLimited(f, key)
+		return
+	} else if source.HasNull(key) {
 		return
 	}
 	table, isScan := g.child.(*scan)

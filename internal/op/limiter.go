@@ -35,7 +35,7 @@ func (g *gather) fillLimited(f *family, key value.Row) {
 			l.take.input = l
 		}
 	}
-	if l.take == nil {
+	if l.take == nil || source.HasNull(key) {
 		return
 	}
 	f.children = &windowed{accumulator: f.children, reserve: leastReserve}

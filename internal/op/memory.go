@@ -19,7 +19,7 @@ var (
 const (
 	// EntryBytes is about what a tree spends on an entry, beside its key and its row.
 	EntryBytes = 64
-	// operatorBytes is about what a scan takes with the operators above it, or a group with its accumulators.
+	// operatorBytes is about what a scan takes with the operators above it, or a group or a family with its accumulators.
 	operatorBytes = 256
 )
 

@@ -60,6 +60,7 @@ func (n *nesting) parentsOf(row value.Row) *parents {
 	}
 	one := &nest{owner: n, key: string(key), scope: *n.owner.scope}
 	one.scope.Outer = n.owner.scope.evaluate(n.Outer, row)
+	one.scope.run.hold(one.scope.Outer, len(key))
 	one.root = n.Subquery.Open(&one.scope, Edge{To: one})
 	one.root.Fetch(Request{}, func(row value.Row) bool {
 		one.value = row[n.Column].Plain()

@@ -19,7 +19,7 @@ type gatherer struct {
 }
 
 // gather plans a subquery that is one aggregate or one row, if columns of one table tie its rows to the outer
-// row by equality, and an index finds the first of them where only those count. It returns nil for any other subquery.
+// row by equality, and, where only the first rows count, an index of that table alone finds them. It returns nil for any other subquery.
 func (p *planner) gather(s *stream, id expr.ColumnID) *stream {
 	g := p.newGatherer(id)
 	if g == nil {
@@ -81,6 +81,10 @@ func (p *planner) newGatherer(id expr.ColumnID) *gatherer {
 	exprs := slices.Concat(g.call.Exprs(), order)
 	if g.child = p.childOf(id, input); g.child == nil || len(g.keys[1]) == 0 || len(g.residual) > 0 || logical.Holds(g.input) ||
 		len(p.subqueries(exprs...)) > 0 || p.touches(p.needs(nil, columnExprs(sub.Free)), exprs...) {
+		return nil
+	}
+	// A nest hears only of the rows in its window, where a join or a subquery below a gather would hear of all.
+	if _, oneTable := g.input.(*logical.Scan); g.limit != nil && (!oneTable || len(p.subqueries(slices.Concat(g.filter, logical.KeyExprs(g.keys[1]))...)) > 0) {
 		return nil
 	}
 	g.plan(p, exprs...)
