@@ -50,3 +50,42 @@ func TestNoTableHidesTheRowsThatSQLiteReruns(t *testing.T) {
 		t.Errorf("got %v, want the name refused", err)
 	}
 }
+
+func TestIndexedExpressionsAreSought(t *testing.T) {
+	f := newFixture(t)
+	f.exec(`CREATE TABLE account (id INTEGER PRIMARY KEY, team INTEGER, email TEXT, data TEXT, plan TEXT AS (data ->> 'plan'));
+		CREATE INDEX by_email ON account (lower(email) DESC);
+		CREATE INDEX by_length ON account (team, CAST(data ->> 'plan' AS INTEGER) /* a comment */);
+		CREATE INDEX by_folded ON account (trim(email) COLLATE NOCASE);
+		CREATE INDEX by_plan ON account (plan);` + counting + `
+		INSERT INTO account SELECT x, 1, 'E' || x, json_object('plan', x) FROM c LIMIT 5000`)
+	for _, c := range []struct {
+		where string
+		arg   any
+	}{
+		{`lower(email) = ?`, "e7"}, {`? = lower(email) OR lower(email) = 'e9'`, "e7"}, {`? < lower(email)`, "e997"},
+		{`trim(email) = ? COLLATE NOCASE`, "e7"}, {`team = 1 AND CAST(data ->> 'plan' AS INTEGER) = ?`, "7"},
+		{`lower(email) = ? COLLATE BINARY`, "e7"}, {`plan = ?`, 7}, {`plan BETWEEN '70' AND ?`, 701},
+	} {
+		query := `SELECT id FROM account WHERE ` + c.where + ` ORDER BY id`
+		var sub *freshet.Subscription
+		if work := f.spent(func() { sub = f.join(f, query, c.arg) }).Work; work.VMSteps > 1000 || f.latest(sub).Len() == 0 {
+			t.Errorf("%s: %d rows took %+v", c.where, f.latest(sub).Len(), work)
+		}
+		f.withNoBuild(func() {
+			for _, write := range []string{`INSERT INTO account SELECT -id, team, email, data FROM account WHERE id IN (7, 70, 998)`, `DELETE FROM account WHERE id < 0`} {
+				f.exec(write)
+				f.wantExact(f.latest(sub), query, c.arg)
+			}
+		})
+		sub.Close()
+	}
+	// These differ from the indexed expression in affinity or in collation.
+	for _, where := range []string{`team = 1 AND +CAST(data ->> 'plan' AS INTEGER) < '7'`, `lower(email) = 'E7' COLLATE NOCASE`, `trim(email) < 'e'`} {
+		query := `SELECT id FROM account WHERE ` + where + ` ORDER BY id LIMIT 9`
+		result := f.latest(f.join(f, query))
+		if f.wantExact(result, query); result.Len() == 0 {
+			t.Errorf("%s has no rows", where)
+		}
+	}
+}

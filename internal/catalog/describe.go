@@ -14,6 +14,9 @@ import (
 // hiddenVirtual is what pragma_table_xinfo says of a VIRTUAL generated column.
 const hiddenVirtual = 2
 
+// expressionTerm is the column that pragma_index_xinfo gives for an expression.
+const expressionTerm = -2
+
 func describe(conn *sqlite.Conn, name, sql string) (*schema.Table, error) {
 	columns, err := conn.Rows(`SELECT c.name, c.type, c."notnull", c.pk, c.hidden, t.wr, t.strict
 		FROM pragma_table_list(?1) t, pragma_table_xinfo(?1, 'main') c WHERE t.schema = 'main' ORDER BY c.cid`, value.NewText(name))
@@ -86,7 +89,7 @@ func describe(conn *sqlite.Conn, name, sql string) (*schema.Table, error) {
 // describeIndexes also returns which index is the primary key's, or -1. The rowid is column -1.
 func describeIndexes(conn *sqlite.Conn, table string) (indexes []schema.Index, primary int, err error) {
 	rows, err := conn.Rows(`SELECT x.seqno, x.cid, x.coll, x."desc", x."key" AND l."unique", l.partial, l.origin = 'pk', l.name,
-		iif(l.partial, (SELECT sql FROM main.sqlite_schema WHERE name = l.name), '')
+		iif(l.partial OR x.cid = -2, (SELECT sql FROM main.sqlite_schema WHERE name = l.name), '')
 		FROM pragma_index_list(?1, 'main') l, pragma_index_xinfo(l.name, 'main') x ORDER BY l.name, x.seqno`, value.NewText(table))
 	primary = -1
 	for _, row := range rows {
@@ -100,6 +103,9 @@ func describeIndexes(conn *sqlite.Conn, table string) (indexes []schema.Index, p
 		x := &indexes[len(indexes)-1]
 		if row[4].True() {
 			x.Unique++
+		}
+		if row[1].Int() == expressionTerm {
+			x.Expressions = append(x.Expressions, indexTerm(row[8].AsText(), position))
 		}
 		collation, builtIn := value.ParseCollation(row[2].AsText())
 		if column := int(row[1].Int()); column >= -1 && builtIn && len(x.Order) == position {
@@ -137,6 +143,16 @@ func condition(createIndex string) string {
 	stmt, _ := parser.ParseStatement(createIndex)
 	if create, ok := stmt.(*ast.CreateIndexStmt); ok && create.Where != nil {
 		return createIndex[create.Where.Pos():create.Where.End()]
+	}
+	return ""
+}
+
+// indexTerm returns one term of an index, or "" if the definition does not parse.
+func indexTerm(createIndex string, position int) string {
+	stmt, _ := parser.ParseStatement(createIndex)
+	if create, ok := stmt.(*ast.CreateIndexStmt); ok && position < len(create.Columns) {
+		e := create.Columns[position].Expr
+		return createIndex[e.Pos():e.End()]
 	}
 	return ""
 }

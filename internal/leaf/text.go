@@ -193,7 +193,10 @@ func (w *writer) condition(c source.Condition) string {
 			parts = append(parts, fmt.Sprintf("?%d", a.Index+1))
 		}
 	}
-	column := w.term(value.Term{Column: c.Column, Collation: c.Collation})
+	column := c.Computed
+	if c.Computed == "" {
+		column = w.term(value.Term{Column: c.Column, Collation: c.Collation})
+	}
 	switch c.Op {
 	case source.All, source.Any:
 		return "(" + strings.Join(parts, operators[c.Op]) + ")"

@@ -212,21 +212,32 @@ func (b *binder) table(t *schema.Table, alias string) (r *relation, rowid *outpu
 	}
 	b.expandVirtual(t, columns)
 	for _, x := range t.Indexes {
-		if e := b.bindStored(t, columns, x.Where); e != nil {
+		if e := b.bindStored(t, columns, x.Where).Expr; e != nil {
 			scan.Conditions[x.Name] = e
+		}
+		computed := slices.Clone(x.Expressions)
+		for _, term := range x.Order {
+			if c := t.Columns[term.Column]; c.Virtual {
+				computed = append(computed, schema.Quote(c.Name))
+			}
+		}
+		for _, sql := range computed {
+			if bound := b.bindStored(t, columns, sql); bound.Expr != nil {
+				scan.Indexed = append(scan.Indexed, Indexed{sql, bound.Expr, bound.Affinity, bound.Collation})
+			}
 		}
 	}
 	return &relation{rel: scan, columns: slices.Clone(columns[:t.Declared])}, rowid
 }
 
-// bindStored binds an expression from a table's schema, or returns nil if it cannot.
-func (b *binder) bindStored(t *schema.Table, columns []output, sql string) *expr.Expr {
+// bindStored binds an expression from a table's schema. If it cannot, the result has no Expr.
+func (b *binder) bindStored(t *schema.Table, columns []output, sql string) (none sqlexpr.Operand) {
 	if sql == "" {
-		return nil
+		return none
 	}
 	e, err := parser.ParseExpr(sql)
 	if err != nil {
-		return nil
+		return none
 	}
 	src := &source{name: t.Name}
 	for _, c := range columns {
@@ -234,9 +245,9 @@ func (b *binder) bindStored(t *schema.Table, columns []output, sql string) *expr
 	}
 	attempt := b.attempt(src)
 	if bound := attempt.bind(e); attempt.err == nil {
-		return bound.Expr
+		return bound
 	}
-	return nil
+	return none
 }
 
 // expandVirtual replaces each VIRTUAL column by its expression, since a change does not carry its value.
@@ -251,7 +262,7 @@ func (b *binder) expandVirtual(t *schema.Table, columns []output) {
 	for before := -1; len(pending) != before; {
 		before = len(pending)
 		pending = slices.DeleteFunc(pending, func(i int) bool {
-			e := b.bindStored(t, columns, t.Columns[i].Generated)
+			e := b.bindStored(t, columns, t.Columns[i].Generated).Expr
 			if e != nil {
 				columns[i].Expr, columns[i].unusable = &expr.Expr{Op: expr.Coerce, Affinity: columns[i].Affinity, Args: []*expr.Expr{e}}, ""
 			}

@@ -36,6 +36,15 @@ type Scan struct {
 	Columns []expr.ColumnID
 	// Conditions holds the WHERE of each partial index that could be bound, by the index's name.
 	Conditions map[string]*expr.Expr
+	Indexed    []Indexed
+}
+
+// Indexed is an expression or a virtual column that is a term of some index.
+type Indexed struct {
+	SQL       string
+	Expr      *expr.Expr
+	Affinity  value.Affinity
+	Collation value.Collation
 }
 
 // Values is literal rows. A SELECT with no FROM reads one row of no columns.

@@ -74,7 +74,30 @@ func (sc *scanner) comparison(e *expr.Expr) (comparison, bool) {
 
 // native reports whether SQLite would compare a column with a parameter under affinity a.
 func (sc *scanner) native(column int, a value.Affinity) bool {
-	return value.ComparisonAffinity(a, value.NoAffinity) == value.ComparisonAffinity(sc.table.Columns[column].Affinity, value.NoAffinity)
+	return convertsAlike(a, sc.table.Columns[column].Affinity)
+}
+
+func convertsAlike(a, b value.Affinity) bool {
+	return value.ComparisonAffinity(a, value.NoAffinity) == value.ComparisonAffinity(b, value.NoAffinity)
+}
+
+// computed returns the condition for a comparison of an indexed expression with a constant, by which SQLite can seek.
+func (sc *scanner) computed(e *expr.Expr) (source.Condition, bool) {
+	if _, compares := mirrored[e.Op]; compares && !sc.table.InMemory {
+		for side, op := range [...]expr.Op{e.Op, mirrored[e.Op]} {
+			constant := e.Args[1-side]
+			for _, x := range sc.expressions {
+				if expr.Equal(x.Expr, e.Args[side]) && convertsAlike(e.Affinity, x.Affinity) && sc.constant(constant) {
+					c := source.Condition{Op: conditionOps[op], Column: -1, Computed: "(" + x.SQL + ")", Args: sc.arguments(sc.convert(constant, e.Affinity))}
+					if e.Collation != x.Collation { // only then, since SQLite uses no index for an OR that has a COLLATE
+						c.Computed += " COLLATE " + e.Collation.String()
+					}
+					return c, true
+				}
+			}
+		}
+	}
+	return source.Condition{}, false
 }
 
 // conditions returns conditions that hold for every row that passes e. There may be none.
@@ -84,6 +107,8 @@ func (sc *scanner) conditions(e *expr.Expr) []source.Condition {
 	}
 	if c, ok := sc.comparison(e); ok && sc.native(c.column, c.affinity) {
 		return sc.compare(c)
+	} else if c, ok := sc.computed(e); ok {
+		return []source.Condition{c}
 	}
 	switch e.Op {
 	case expr.Column:
@@ -134,7 +159,7 @@ func (sc *scanner) alternatives(e *expr.Expr) []source.Condition {
 		if c := all[0]; i == 0 {
 			list.Column, list.Collation = c.Column, c.Collation
 		}
-		if c := all[0]; (c.Op == source.Eq || c.Op == source.In) && c.Column == list.Column && c.Collation == list.Collation {
+		if c := all[0]; (c.Op == source.Eq || c.Op == source.In) && c.Computed == "" && c.Column == list.Column && c.Collation == list.Collation {
 			list.Args = append(list.Args, c.Args...)
 		} else {
 			list.Op = source.Any

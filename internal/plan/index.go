@@ -59,10 +59,10 @@ func (sc *scanner) sizeOf(conditions []source.Condition) size {
 			}
 		case source.Eq, source.In, source.Lt, source.Le, source.Gt, source.Ge:
 			closes := func(other source.Condition) bool {
-				return other.Column == c.Column && other.Op >= source.Lt && other.Op <= source.Ge && other.Op >= source.Gt != (c.Op >= source.Gt)
+				return other.Column == c.Column && other.Computed == c.Computed && other.Op >= source.Lt && other.Op <= source.Ge && other.Op >= source.Gt != (c.Op >= source.Gt)
 			}
 			switch {
-			case !sc.indexed(value.Order{{Column: c.Column, Collation: c.Collation}}, nil):
+			case c.Computed == "" && !sc.indexed(value.Order{{Column: c.Column, Collation: c.Collation}}, nil):
 			case c.Op == source.Eq || c.Op == source.In || slices.ContainsFunc(conditions[:i], closes):
 				own = narrow
 			default:
@@ -122,6 +122,10 @@ func sorts(x schema.Index, n int, equal, order value.Order) bool {
 // advise records the index that would serve a fetch.
 func (sc *scanner) advise(match, order value.Order) {
 	t := sc.table
+	sc.info.Reason = "each changed row is tested, but with no index to serve it, a fetch scans the table"
+	if len(order) > 1 && sc.indexed(match, order[:1]) {
+		sc.info.Reason = "each changed row is tested, but an index gives only the start of the order, so a fetch sorts the rows that tie in that"
+	}
 	// Every index ends with the rowid, ascending. Otherwise the first term may as well be.
 	if last := len(order) - 1; last >= 0 && order[last].Column == t.Rowid {
 		if order[last].Desc {
@@ -162,7 +166,6 @@ func (sc *scanner) advise(match, order value.Order) {
 		name = fmt.Sprintf("%s_%d", base, n)
 	}
 	advice := fmt.Sprintf("CREATE INDEX %s ON %s (%s)", schema.Identifier(name), schema.Identifier(t.Name), strings.Join(specs, ", "))
-	sc.info.Reason = "each changed row is tested, but with no index to serve it, a fetch scans the table"
 	if !exists && !slices.Contains(sc.info.Indexes, advice) {
 		sc.info.Indexes = append(sc.info.Indexes, advice)
 	}

@@ -24,7 +24,8 @@ type scanner struct {
 	fixed value.Order
 	args  []*expr.Expr
 	// indexes lists those that hold every row that passes the filter.
-	indexes []schema.Index
+	indexes     []schema.Index
+	expressions []logical.Indexed
 }
 
 func (p *planner) scan(r *logical.Scan, predicates []*expr.Expr, need set) *stream {
@@ -58,7 +59,7 @@ func (p *planner) scanTable(r *logical.Scan, columns layout, identity []logical.
 	}
 	own, rest := partition(predicates, func(e *expr.Expr) bool { return len(p.subqueries(e)) == 0 })
 	node := &op.Scan{Scan: source.Scan{Table: t, Columns: change.ColumnsOf(read...), Texts: new(source.Texts)}, Filing: op.Filing{Route: source.Route{Table: t}}}
-	sc := &scanner{planner: p, table: t, columns: columns, node: node, info: info}
+	sc := &scanner{planner: p, table: t, columns: columns, node: node, info: info, expressions: r.Indexed}
 	s := &stream{
 		shape: shape{columns: columns, identity: fixedIdentity(identity), size: whole},
 		info:  info, quality: sc.quality, commit: sc.path, scanner: sc,
@@ -216,7 +217,7 @@ func (sc *scanner) mayUseIndex(c source.Condition) bool {
 	if c.Op == source.All || c.Op == source.Any {
 		return slices.ContainsFunc(c.Parts, sc.mayUseIndex)
 	}
-	return c.Op != source.Flag && slices.ContainsFunc(sc.indexes, func(x schema.Index) bool {
+	return c.Computed != "" || c.Op != source.Flag && slices.ContainsFunc(sc.indexes, func(x schema.Index) bool {
 		n := leading(x, sc.fixed)
 		return n < len(x.Order) && x.Order[n].Column == c.Column
 	})

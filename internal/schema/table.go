@@ -81,4 +81,6 @@ type Index struct {
 	Partial bool
 	// Where is the condition of a Partial index, if it is known.
 	Where string
+	// Expressions holds the SQL of the terms that are not plain columns, if it is known.
+	Expressions []string
 }

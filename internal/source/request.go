@@ -118,8 +118,10 @@ func HasNull(key value.Row) bool { return slices.ContainsFunc(key, value.Value.I
 // Condition is a test that a leaf may apply itself. It compares a column with
 // arguments the way SQLite compares a column with parameters.
 type Condition struct {
-	Op        ConditionOp
-	Column    int
+	Op     ConditionOp
+	Column int
+	// Computed, if set, is the SQL of an indexed expression, which takes the place of Column and Collation. Column is then -1.
+	Computed  string
 	Collation value.Collation
 	Args      []Argument
 	Parts     []Condition
