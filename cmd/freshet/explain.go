@@ -46,7 +46,7 @@ its parameters may be left out, and DB is opened read-only.
 			return err
 		},
 	}
-	flags.register(cmd)
+	flags.registerWithClock(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the plan as one line of JSON")
 	return cmd
 }

@@ -38,6 +38,11 @@ func (f *queryFlags) register(cmd *cobra.Command) {
 	f.databaseFlags.register(cmd)
 	cmd.Args = operands("DB", "SQL")
 	cmd.Flags().StringArrayVarP(&f.params, "param", "p", nil, "a parameter, as `VALUE` or NAME=VALUE (repeatable)")
+}
+
+// registerWithClock is register for a command whose query may read the clock.
+func (f *queryFlags) registerWithClock(cmd *cobra.Command) {
+	f.register(cmd)
 	cmd.Flags().DurationVar(&f.refresh, "refresh", 0, "let the query use 'now', which moves on at this `interval`, such as 1s")
 }
 
@@ -112,6 +117,8 @@ func (q openedQuery) advise(cmd *cobra.Command, err error) error {
 		return diagnose.WithHint(err, "give --param VALUE for each ?, and --param NAME=VALUE for each :NAME")
 	}
 	switch {
+	case errors.Is(err, freshet.ErrNotDeterministic) && cmd.Flags().Lookup("refresh") == nil:
+		return diagnose.WithHint(err, cmd.Name()+" needs an answer that only writes change, so give the value with --param")
 	case strings.HasPrefix(fault.Message, "a query must be a SELECT"):
 		return diagnose.WithHint(err, cmd.Name()+" only reads; freshet shell runs any statement")
 	case strings.HasPrefix(fault.Message, "no such table"):

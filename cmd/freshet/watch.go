@@ -64,7 +64,7 @@ is shown until it works again.
 			return q.follow(ctx, sub, func(s sighting) error { return s.print(out) })
 		},
 	}
-	flags.register(cmd)
+	flags.registerWithClock(cmd)
 	flags.registerViewLimit(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one line of JSON for each result")
 	return cmd
