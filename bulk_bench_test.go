@@ -69,7 +69,11 @@ func bulk(b *testing.B, queries ...string) {
 			wantRows(b, db, result, queries[i])
 		}
 	}
-	b.ReportMetric(float64(spawn.PeakMemory(os.Getpid())>>20), "peak-MiB")
+	const mostMiB = 768
+	peak := spawn.PeakMemory(os.Getpid()) >> 20
+	if b.ReportMetric(float64(peak), "peak-MiB"); peak >= mostMiB {
+		b.Errorf("the process peaked at %d MiB, want under %d", peak, mostMiB)
+	}
 }
 
 // wantRows compares a row at a time, so that it adds nothing to the peak.
