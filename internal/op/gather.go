@@ -29,10 +29,8 @@ type Gather struct {
 type gather struct {
 	*Gather
 	owner   *extending
-	scope   *Scope
 	child   Operator
 	target  *scan // nil if it could not be narrowed to the families' keys
-	prefix  string
 	byKey   keyed.Set[*family]
 	dirty   []*family
 	limiter *limiter // nil until there is a family to limit
@@ -49,10 +47,10 @@ type family struct {
 var outdated = value.NewDoc(value.NewOwnDoc(value.Array, nil, nil))
 
 func (n *Gather) open(x *extending) subquery {
-	g := &gather{Gather: n, owner: x, scope: x.scope}
-	g.child = n.Child.Open(g.scope, Edge{To: g})
-	if target := g.scope.opened(n.Target); target.mayNarrow() {
-		g.target, g.prefix = target, target.connection.Key
+	g := &gather{Gather: n, owner: x}
+	g.child = n.Child.Open(x.scope, Edge{To: g})
+	if target := x.scope.opened(n.Target); target.mayNarrow() {
+		g.target = target
 		target.narrow(g, x.Rank)
 	}
 	return g
@@ -66,11 +64,19 @@ func (g *gather) connections(visit func(*source.Route, *source.Connection)) {
 	}
 }
 
+// appendPrefix starts the key of a family, which is also its key in the router.
+func (g *gather) appendPrefix(dst []byte) []byte {
+	if g.target == nil {
+		return dst
+	}
+	return append(dst, g.target.connection.Key...)
+}
+
 // appendKey appends the key of an input row.
 func (g *gather) appendKey(dst []byte, row value.Row) []byte {
-	dst = append(dst, g.prefix...)
+	dst = g.appendPrefix(dst)
 	for i, f := range g.Key {
-		dst = g.ChildKey[i].AppendKey(dst, f(&g.scope.Env, row))
+		dst = g.ChildKey[i].AppendKey(dst, f(&g.owner.scope.Env, row))
 	}
 	return dst
 }
@@ -81,7 +87,7 @@ func (g *gather) familyOf(child value.Row) *family {
 		return nil
 	}
 	var buf [64]byte
-	return g.byKey.Get(g.ChildKey.AppendKey(append(buf[:0], g.prefix...), child))
+	return g.byKey.Get(g.ChildKey.AppendKey(g.appendPrefix(buf[:0]), child))
 }
 
 func (g *gather) parentsOf(row value.Row) *parents {
@@ -90,7 +96,7 @@ func (g *gather) parentsOf(row value.Row) *parents {
 	f := g.byKey.Get(key)
 	if f == nil {
 		f = &family{Connection: source.Connection{Key: string(key)}, parents: parents{value: outdated}, children: g.Aggregate.newAccumulator()}
-		g.scope.run.take(operatorBytes + len(key))
+		g.owner.scope.run.take(operatorBytes + len(key))
 		g.fill(f, row)
 		g.byKey.Put(f)
 		g.target.watch(&g.Route, &f.Connection)
@@ -101,9 +107,9 @@ func (g *gather) parentsOf(row value.Row) *parents {
 // current returns the parents of f with their latest value.
 func (g *gather) current(f *family) *parents {
 	if value.Same(f.value, outdated) {
-		v := f.children.result(g.scope, g.Aggregate)
+		v := f.children.result(g.owner.scope, g.Aggregate)
 		if g.Result != nil {
-			v = g.Result(&g.scope.Env, value.Row{v})
+			v = g.Result(&g.owner.scope.Env, value.Row{v})
 		}
 		f.value = v.Plain()
 	}
@@ -128,7 +134,7 @@ func (g *gather) nextChanged() *parents {
 }
 
 func (g *gather) fill(f *family, parent value.Row) {
-	key := g.scope.evaluate(g.Key, parent)
+	key := g.owner.scope.evaluate(g.Key, parent)
 	if g.Limit != nil {
 		g.fillLimited(f, key)
 		return
@@ -138,7 +144,7 @@ func (g *gather) fill(f *family, parent value.Row) {
 	table, isScan := g.child.(*scan)
 	if isScan && g.Aggregate.countsRows() {
 		if n, ok := table.count(g.Path, key); ok {
-			f.children.update(g.scope, g.Aggregate, nil, int(n))
+			f.children.update(g.owner.scope, g.Aggregate, nil, int(n))
 			return
 		}
 	}
@@ -151,8 +157,8 @@ func (g *gather) fill(f *family, parent value.Row) {
 
 // update adds a child to its family, or with a sign of -1 takes it out. Either may be nil.
 func (g *gather) update(f *family, child value.Row, sign int) bool {
-	if f != nil && child != nil && g.scope.passes(g.Aggregate.Filter, child) {
-		f.children.update(g.scope, g.Aggregate, child, sign)
+	if f != nil && child != nil && g.owner.scope.passes(g.Aggregate.Filter, child) {
+		f.children.update(g.owner.scope, g.Aggregate, child, sign)
 		if !value.Same(f.value, outdated) {
 			f.value, g.dirty = outdated, append(g.dirty, f)
 			g.owner.touch()

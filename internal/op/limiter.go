@@ -31,7 +31,7 @@ func (g *gather) fillLimited(f *family, key value.Row) {
 	l := g.limiter
 	if l == nil { // no sooner, since SQLite objects to a bad limit only when the subquery runs
 		l = &limiter{Operator: g.child, gather: g}
-		if g.limiter, l.take = l, g.Limit.start(g.scope, Edge{To: l}); l.take != nil {
+		if g.limiter, l.take = l, g.Limit.start(g.owner.scope, Edge{To: l}); l.take != nil {
 			l.take.input = l
 		}
 	}
@@ -59,7 +59,7 @@ func (g *gather) pushLimited(changes []change.Change) {
 	}
 	byKey := func(a, b change.Change) int { return g.ChildKey.Compare(a.Row(), b.Row()) }
 	slices.SortFunc(changes, byKey)
-	for len(changes) > 0 && g.scope.Err == nil {
+	for len(changes) > 0 && g.owner.scope.Err == nil {
 		own, first := changes, changes[0]
 		if n := slices.IndexFunc(changes, func(c change.Change) bool { return byKey(first, c) != 0 }); n >= 0 {
 			own = changes[:n:n] // the take may append
