@@ -97,15 +97,6 @@ func (j *join) combine(side int, row, partner value.Row) value.Row {
 	return joined
 }
 
-// place copies some columns of a row, which may be nil.
-func place(dst, row value.Row, positions []int) {
-	if row != nil {
-		for i, position := range positions {
-			dst[i] = row[position]
-		}
-	}
-}
-
 // probe yields the candidate partners of a row.
 func (j *join) probe(side int, row value.Row, yield func(value.Row) bool) {
 	j.Sides[side].Probe.fetch(j.inputs[1-side], row, yield)

@@ -183,10 +183,17 @@ func extend(row value.Row, more ...value.Value) value.Row {
 
 func pick(row value.Row, positions []int) value.Row {
 	values := make(value.Row, len(positions))
-	for i, p := range positions {
-		values[i] = row[p]
-	}
+	place(values, row, positions)
 	return values
+}
+
+// place copies some columns of a row, which may be nil.
+func place(dst, row value.Row, positions []int) {
+	if row != nil {
+		for i, position := range positions {
+			dst[i] = row[position]
+		}
+	}
 }
 
 // emptied returns scratch with nothing in it, and with no room either if it has grown large.

@@ -64,7 +64,9 @@ func (p *planner) part(r logical.Rel, predicates []*expr.Expr, need set) *stream
 
 // share turns s into a Part and reports true, if it is the same for all views and nothing has been planned to fetch from it.
 func (p *planner) share(s *stream) bool {
-	if params, outer := s.reads(); p.once || s.asked || params || outer || len(s.columns) == 0 {
+	if p.once || s.asked || len(s.columns) == 0 {
+		return false
+	} else if params, outer := s.reads(); params || outer {
 		return false
 	}
 	rows := *s

@@ -27,7 +27,7 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 		}
 		// One shared part serves a run of them.
 		more := i+1 < len(ids) && !s.columns.has(ids[i+1]) && p.Get(ids[i+1]).Subquery.Value != nil && !p.varies(expr.NewColumn(ids[i+1]))
-		if s.size > bounded && !more && !p.once {
+		if s.size > bounded && !more {
 			p.share(extended)
 		}
 		s = extended
