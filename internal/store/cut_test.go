@@ -105,6 +105,7 @@ func TestTakeUnderAStormOfForeignCommits(t *testing.T) {
 	path := tempPath(t)
 	h := newHarness(t, path, Options{}, simple)
 	foreign := outsider(t, path)
+	foreign("PRAGMA busy_timeout = 60000") // any reader that finds the WAL index half written takes the write lock to read it again
 	const rows = 1000
 	done := make(chan struct{})
 	go func() {
