@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"github.com/freshet/freshet"
 )
@@ -25,16 +26,15 @@ type Rules[S, E any] struct {
 	// A change to the fields of S has that effect by itself.
 	Revision int
 	// SnapshotEvery is how many events pass between snapshots, which are written in the background and at Close.
-	// The default is 1,000, and a negative number means never. A state that JSON would change, such as by dropping an unexported
-	// field or a time's zone, is not saved, and the Logger is told. An empty slice may come back as nil.
+	// The default is 1,000, or one for each 100 bytes of the last snapshot if that is more. A negative number means never.
+	// A state that JSON would change, such as by dropping an unexported field or a time's zone, is not saved, and the Logger
+	// is told. An empty slice may come back as nil.
 	SnapshotEvery int
 	// Tables shows maps of the state to SQL.
 	Tables []Table[S]
 	// Logger receives what no call can return, such as why there is no snapshot. The default is that of package slog.
 	Logger *slog.Logger
 }
-
-const defaultSnapshotEvery = 1000
 
 // Fold is state that is the result of applying a log of events, which is kept in a database. It is safe for concurrent use.
 // Several Folds, in any processes, may have one log open. Each follows the others' events.
@@ -48,6 +48,7 @@ type Fold[S, E any] struct {
 	cancel  context.CancelFunc
 	working sync.WaitGroup
 	closing sync.Once
+	size    atomic.Int64 // of the last snapshot, in bytes, even if it could not be saved
 
 	// turn is held to add events, and guards these.
 	turn     turn
@@ -68,7 +69,6 @@ func OpenFold[S, E any](ctx context.Context, db *freshet.DB, rules Rules[S, E]) 
 			err = fmt.Errorf("open the fold %s: %w", rules.Name, err)
 		}
 	}()
-	rules.SnapshotEvery = cmp.Or(rules.SnapshotEvery, defaultSnapshotEvery)
 	rules.Logger = cmp.Or(rules.Logger, slog.Default()).With("fold", rules.Name)
 	f := &Fold[S, E]{rules: rules, log: eventLog{db.SQL(), rules.Name}, turn: make(turn, 1), snapshot: make(turn, 1)}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
@@ -175,7 +175,7 @@ func (f *Fold[S, E]) publish(state S, count int64) {
 		f.rules.Logger.Error("the fold's tables are behind its state", "error", err)
 	}
 	f.count = count
-	if f.state.Set(state); f.rules.SnapshotEvery > 0 && count-f.saved >= int64(f.rules.SnapshotEvery) {
+	if f.state.Set(state); f.snapshotIsDue() {
 		f.startSnapshot()
 	}
 }
@@ -231,7 +231,7 @@ func (f *Fold[S, E]) Close() {
 		f.cancel()
 		f.turn <- struct{}{}
 		defer f.turn.release()
-		if f.working.Wait(); f.rules.SnapshotEvery > 0 && f.count > f.saved {
+		if f.working.Wait(); f.rules.SnapshotEvery >= 0 && f.count > f.saved {
 			f.save(f.State(), f.count)
 		}
 		f.end.Close()

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -125,6 +126,25 @@ func TestARestartReplaysOnlyWhatTheSnapshotLacks(t *testing.T) {
 	}
 	run(t, db, `UPDATE freshet_fold SET state = '{"Events":'`)
 	wantReplayed(14, func(*ledger) {})
+}
+
+func TestALargerStateIsSavedLessOften(t *testing.T) {
+	for _, c := range []struct{ bytes, events, want int }{{10, 999, 0}, {10, 1000, 1}, {500_000, 4999, 0}, {500_000, 5000, 1}} {
+		db := openDB(t, ":memory:")
+		rules := flow.Rules[string, int]{Name: "text", Initial: strings.Repeat("x", c.bytes), Apply: func(s string, _ int) string { return s }}
+		f := openFold(t, db, rules)
+		must(t, f.Append(t.Context(), 0))
+		f.Close()
+
+		run(t, db, `CREATE TABLE saved (events); CREATE TRIGGER saving AFTER UPDATE ON freshet_fold BEGIN INSERT INTO saved VALUES (new.events); END`)
+		f = openFold(t, db, rules)
+		must(t, f.Append(t.Context(), make([]int, c.events)...))
+		must(t, f.Append(t.Context(), 0)) // for Close to save, after any snapshot that was begun
+		f.Close()
+		if got := number(t, db, fmt.Sprint(`SELECT count(*) FROM saved WHERE events = 1 + `, c.events)); got != c.want {
+			t.Errorf("a state of %d bytes was saved %d times after %d events, want %d", c.bytes, got, c.events, c.want)
+		}
+	}
 }
 
 func TestAFailedCommandLosesAndChangesNothing(t *testing.T) {

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -20,14 +21,14 @@ func unwrapMap(pointer any) any {
 	return nil
 }
 
-// roundTrip returns the JSON of v and what that reads back as, unless that differs from v. exact is as for shape.Differ.
+// roundTrip returns the JSON of v and what that reads back as, with an error if that differs from v. exact is as for shape.Differ.
 func roundTrip[T any](v T, exact bool) (text string, read T, err error) {
 	encoded, err := json.Marshal(&v)
 	if err == nil {
 		read, err = fromJSON[T](encoded)
 	}
-	if err != nil {
-		return "", read, err
+	if text = string(encoded); err != nil {
+		return text, read, err
 	}
 	if path, differ := shape.Differ(v, read, unwrapMap, exact); differ {
 		name := strings.TrimPrefix(reflect.TypeFor[T]().String()+path, "*")
@@ -35,9 +36,9 @@ func roundTrip[T any](v T, exact bool) (text string, read T, err error) {
 		if exact {
 			advice += "; keep times in UTC, and omit no empty Go map"
 		}
-		return "", read, fmt.Errorf("%s does not survive JSON: %s", name, advice)
+		return text, read, fmt.Errorf("%s does not survive JSON: %s", name, advice)
 	}
-	return string(encoded), read, nil
+	return text, read, nil
 }
 
 // fromJSON refuses an unknown field, since a renamed one would otherwise be replayed as zero.
@@ -65,10 +66,19 @@ func (f *Fold[S, E]) restore(ctx context.Context) error {
 			f.rules.Logger.Warn("the snapshot cannot be read, so the whole log is replayed", "error", err)
 		} else {
 			f.state.Set(state)
+			f.size.Store(int64(len(text)))
 			f.count, f.saved = count, count
 		}
 	}
 	return f.replay(ctx)
+}
+
+// snapshotIsDue by default spaces snapshots by their size, so that an event's share of the cost does not grow with the state,
+// and a start replays for about as long as it reads. The caller holds the turn.
+func (f *Fold[S, E]) snapshotIsDue() bool {
+	const leastEvents, bytesPerEvent = 1000, 100
+	every := cmp.Or(int64(f.rules.SnapshotEvery), max(leastEvents, f.size.Load()/bytesPerEvent))
+	return every > 0 && f.count-f.saved >= every
 }
 
 // startSnapshot saves the state in the background, unless the last one is still being saved. The caller holds the turn.
@@ -96,7 +106,7 @@ func (f *Fold[S, E]) save(state S, count int64) {
 	}()
 	defer f.contain(&err, "the snapshot")
 	text, _, err := roundTrip(state, true)
-	if err == nil {
+	if f.size.Store(int64(len(text))); err == nil {
 		err = f.log.save(count, f.rulesName(), text)
 	}
 }
