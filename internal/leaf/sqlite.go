@@ -75,7 +75,7 @@ func (l *SQLite) Tally(scan *source.Scan, args value.Row, c source.Constraint, b
 		return false, nil
 	}
 	var buf [16]value.Value
-	return true, l.run(tallyText(scan, len(args), c.Columns, by), append(append(buf[:0], args...), c.Values...), func(stmt *sqlite.Stmt) bool {
+	return true, l.run(tallyText(scan, len(args), c.Columns, by), append(append(buf[:0], c.Values...), args...), func(stmt *sqlite.Stmt) bool {
 		var row value.Row
 		if len(by) > 0 {
 			row = make(value.Row, len(scan.Table.Columns))

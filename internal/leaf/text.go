@@ -18,7 +18,7 @@ func fetchText(scan *source.Scan, args int, req *source.Request, order value.Ord
 	shape = binary.AppendUvarint(shape, uint64(s.equal))
 	shape = appendTerms(appendTerms(appendTerms(shape, req.Constraint.Columns), req.Multi.Columns), order)
 	return scan.Texts.Get(shape, func() string {
-		w := writer{table: scan.Table, params: args}
+		w := writer{table: scan.Table, args: args}
 		return w.statement(scan, req, order, s)
 	})
 }
@@ -32,7 +32,7 @@ func tallyText(scan *source.Scan, args int, constraint value.Order, by []int) st
 		shape = binary.AppendUvarint(shape, uint64(position))
 	}
 	return scan.Texts.Get(shape, func() string {
-		w := writer{table: scan.Table, params: args}
+		w := writer{table: scan.Table, args: args}
 		var columns []string
 		for _, position := range by {
 			columns = append(columns, w.term(value.Term{Column: position}))
@@ -70,7 +70,7 @@ func padded(req *source.Request) int {
 
 // appendParams appends the values to bind, in the order that writer numbers them.
 func appendParams(dst, args value.Row, req *source.Request, s segment, start value.Row, limit int) value.Row {
-	dst = append(append(dst, args...), start[:s.equal]...)
+	dst = append(dst, start[:s.equal]...)
 	if s.test == above || s.test == below {
 		dst = append(dst, start[s.equal])
 	}
@@ -78,15 +78,17 @@ func appendParams(dst, args value.Row, req *source.Request, s segment, start val
 	for i := range padded(req) {
 		dst = append(dst, req.Multi.Values[min(i, len(req.Multi.Values)-1)]...)
 	}
-	if s.limited {
+	if dst = append(dst, args...); s.limited {
 		dst = append(dst, value.NewInt(int64(limit)))
 	}
 	return dst
 }
 
+// writer numbers parameters in the order of the text, since SQLite searches them all for each number that is out of order.
 type writer struct {
 	table  *schema.Table
-	params int
+	args   int // how many the scan's conditions have
+	params int // how many have been numbered
 }
 
 func (w *writer) statement(scan *source.Scan, req *source.Request, order value.Order, s segment) string {
@@ -132,6 +134,7 @@ func (w *writer) conditions(scan *source.Scan, req *source.Request) (where []str
 	for _, c := range scan.Where {
 		where = append(where, w.condition(c))
 	}
+	w.params += w.args
 	return where
 }
 
@@ -190,7 +193,7 @@ func (w *writer) condition(c source.Condition) string {
 		if a.Index < 0 { // spelled out, since a partial index matches only a literal
 			parts = append(parts, a.Constant.String())
 		} else {
-			parts = append(parts, fmt.Sprintf("?%d", a.Index+1))
+			parts = append(parts, fmt.Sprintf("?%d", w.params+a.Index+1))
 		}
 	}
 	column := c.Computed

@@ -23,6 +23,7 @@ func TestResolve(t *testing.T) {
 		{":a, @b, :a", 2, "", "[1 2]"},
 		{":b, $a, @a", 0, "a b", "[101 100 100]"},
 		{":a, ?", 1, "a", "[100 1]"},
+		{"?, :a_much_longer_name, ?4, :abc, ?2, :abcd", 3, "a_much_longer_name abc abcd", "[1 100 2 3 101 102]"},
 		{"?, ?", 1, "", "2: missing a value for parameter ?2: got only 1"},
 		{"$3", 2, "", "3: missing a value for parameter $3: got only 2"},
 		{":id", 0, "di", `id: missing a value for parameter :id: the names given are ["di"]`},

@@ -105,7 +105,7 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 		handle:    handle,
 		length:    int(*at[uintptr](c.out + pointerSize) - text),
 		savepoint: c.seen.savepoint,
-		params:    make([]string, lib.Xsqlite3_bind_parameter_count(c.tls, handle)),
+		params:    c.paramNames(handle),
 	}
 	s.more = !IsBlank(sql[s.length:])
 	s.readOnly = c.seen.onlyReads || lib.Xsqlite3_stmt_readonly(c.tls, handle) != 0 && !c.seen.writes
@@ -113,13 +113,24 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 	if keyword == "ALTER" {
 		s.renamesTo = newTableName(sql[:s.length])
 	}
-	if at[lib.TVdbe](handle).FpVList != 0 {
-		for i := range s.params {
-			s.params[i] = libc.GoString(lib.Xsqlite3_bind_parameter_name(c.tls, handle, int32(i+1)))
-		}
-	}
 	c.live[s] = struct{}{}
 	return s, nil
+}
+
+// paramNames reads SQLite's list of names in one pass, where sqlite3_bind_parameter_name would search it for each.
+// The list is words: its capacity and length, and then for each name its number, its size in words and its text.
+func (c *Conn) paramNames(handle uintptr) []string {
+	const word = 4
+	names := make([]string, lib.Xsqlite3_bind_parameter_count(c.tls, handle))
+	if list := at[lib.TVdbe](handle).FpVList; list != 0 {
+		end := list + word*uintptr(*at[int32](list + word))
+		for entry := list + 2*word; entry < end; entry += word * uintptr(*at[int32](entry + word)) {
+			if name := &names[*at[int32](entry)-1]; *name == "" {
+				*name = libc.GoString(entry + 2*word)
+			}
+		}
+	}
+	return names
 }
 
 func (s *Stmt) classify(keyword string) Kind {
