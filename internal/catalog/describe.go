@@ -18,8 +18,11 @@ const hiddenVirtual = 2
 const expressionTerm = -2
 
 func describe(conn *sqlite.Conn, name, sql string) (*schema.Table, error) {
-	columns, err := conn.Rows(`SELECT c.name, c.type, c."notnull", c.pk, c.hidden, t.wr, t.strict
-		FROM pragma_table_list(?1) t, pragma_table_xinfo(?1, 'main') c WHERE t.schema = 'main' ORDER BY c.cid`, value.NewText(name))
+	// pragma_table_list passes over the whole schema, so it is asked only where its answer matters.
+	columns, err := conn.Rows(`SELECT name, type, "notnull", pk, hidden,
+		iif(type LIKE 'any', (SELECT strict FROM pragma_table_list(?1) WHERE schema = 'main'), 0),
+		(SELECT min(x.cid) >= 0 FROM pragma_index_list(?1, 'main') l, pragma_index_xinfo(l.name, 'main') x WHERE l.origin = 'pk')
+		FROM pragma_table_xinfo(?1, 'main') ORDER BY cid`, value.NewText(name))
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +36,7 @@ func describe(conn *sqlite.Conn, name, sql string) (*schema.Table, error) {
 			NotNull:  row[2].True(),
 			Virtual:  row[4].Int() == hiddenVirtual,
 		}
-		if row[6].True() && value.Fold(row[1].AsText()) == "any" {
+		if strictAny := row[5].True(); strictAny {
 			c.Affinity = value.BlobAffinity
 		}
 		if c.Virtual {
@@ -47,7 +50,7 @@ func describe(conn *sqlite.Conn, name, sql string) (*schema.Table, error) {
 		if c.Collation, builtIn = value.ParseCollation(collation); !builtIn {
 			c.CustomCollation = collation
 		}
-		if withoutRowid = row[5].True(); row[3].True() {
+		if withoutRowid = row[6].True(); row[3].True() { // the index of the primary key has no rowid
 			key = i
 		}
 		t.Columns = append(t.Columns, c)
@@ -95,7 +98,8 @@ func describeIndexes(conn *sqlite.Conn, table string) (indexes []schema.Index, p
 	for _, row := range rows {
 		position := int(row[0].Int())
 		if position == 0 {
-			indexes = append(indexes, schema.Index{Name: row[7].AsText(), Primary: row[6].True(), Partial: row[5].True(), Where: condition(row[8].AsText())})
+			where := indexText(row[8].AsText(), func(create *ast.CreateIndexStmt) ast.Expr { return create.Where })
+			indexes = append(indexes, schema.Index{Name: row[7].AsText(), Primary: row[6].True(), Partial: row[5].True(), Where: where})
 		}
 		if row[6].True() {
 			primary = len(indexes) - 1
@@ -105,7 +109,7 @@ func describeIndexes(conn *sqlite.Conn, table string) (indexes []schema.Index, p
 			x.Unique++
 		}
 		if row[1].Int() == expressionTerm {
-			x.Expressions = append(x.Expressions, indexTerm(row[8].AsText(), position))
+			x.Expressions = append(x.Expressions, indexText(row[8].AsText(), func(create *ast.CreateIndexStmt) ast.Expr { return create.Columns[position].Expr }))
 		}
 		collation, builtIn := value.ParseCollation(row[2].AsText())
 		if column := int(row[1].Int()); column >= -1 && builtIn && len(x.Order) == position {
@@ -138,21 +142,13 @@ func generated(createTable string, column int) string {
 	return ""
 }
 
-// condition returns the WHERE of an index, or "" if the definition has none or does not parse.
-func condition(createIndex string) string {
+// indexText returns the part of an index's definition that pick finds, or "" if there is none or it does not parse.
+func indexText(createIndex string, pick func(*ast.CreateIndexStmt) ast.Expr) string {
 	stmt, _ := parser.ParseStatement(createIndex)
-	if create, ok := stmt.(*ast.CreateIndexStmt); ok && create.Where != nil {
-		return createIndex[create.Where.Pos():create.Where.End()]
-	}
-	return ""
-}
-
-// indexTerm returns one term of an index, or "" if the definition does not parse.
-func indexTerm(createIndex string, position int) string {
-	stmt, _ := parser.ParseStatement(createIndex)
-	if create, ok := stmt.(*ast.CreateIndexStmt); ok && position < len(create.Columns) {
-		e := create.Columns[position].Expr
-		return createIndex[e.Pos():e.End()]
+	if create, ok := stmt.(*ast.CreateIndexStmt); ok {
+		if e := pick(create); e != nil {
+			return createIndex[e.Pos():e.End()]
+		}
 	}
 	return ""
 }

@@ -123,7 +123,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	}
 	e.lock.init()
 	e.keeping.results = cmp.Or(opts.Retain, retain.DefaultVersions)
-	e.memory.Stored, opts.Fed = &e.leaf, fedTables{e}
+	e.readers, e.memory.Stored, opts.Fed = newReaders(), &e.leaf, fedTables{e}
 	opts.OnCommit = func() {
 		// With nobody waiting, the step is left to whoever next wants a result. That saves a hand-off.
 		if e.waiters.Load() > 0 {

@@ -50,7 +50,7 @@ func (e *Engine) Feed(ctx context.Context, createTable string) (*fed.Table, erro
 	}
 
 	t := &fed.Table{Table: table, Rows: source.NewSet(table.Identity)}
-	e.readers.fed = append(e.readers.fed, t)
+	e.readers.fed[t.Name] = t
 	e.memory.Hold(table, table.Stored, t.Rows)
 	tables := append(slices.Clone(fedTables{e}.Tables()), table)
 	e.fed.Store(&tables)

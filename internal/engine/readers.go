@@ -1,20 +1,24 @@
 package engine
 
 import (
+	"github.com/freshet/freshet/internal/btree"
 	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/fed"
 	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/store"
 )
 
 // readers records which statements read what, and so what the store has to capture.
 type readers struct {
 	tables map[string]*tableReaders
-	fed    []*fed.Table
-	stored int // how many of tables are not fed
+	fed    map[string]*fed.Table
+	stored btree.Tree[store.Watch] // of the tables that are not fed
 	// everything holds the statements with a current view that any commit may change.
 	everything map[*statement]struct{}
+}
+
+func newReaders() readers {
+	return readers{tables: map[string]*tableReaders{}, fed: map[string]*fed.Table{}, everything: map[*statement]struct{}{}}
 }
 
 type tableReaders struct {
@@ -27,10 +31,8 @@ type tableReaders struct {
 
 // register replaces what s is known to read. None of its views may be current.
 func (e *Engine) register(s *statement, reads query.Reads) {
-	r, altered := &e.readers, false
-	if r.tables == nil {
-		r.tables, r.everything = map[string]*tableReaders{}, map[*statement]struct{}{}
-	}
+	r := &e.readers
+	var altered []string
 	for _, read := range s.reads.Tables {
 		if t := r.tables[read.Table.Name]; t != nil {
 			delete(t.statements, s)
@@ -43,31 +45,37 @@ func (e *Engine) register(s *statement, reads query.Reads) {
 			r.tables[read.Table.Name] = t
 		}
 		if !t.watch.Columns.Covers(read.Columns) {
-			t.watch.Columns, altered = t.watch.Columns.Union(read.Columns), true
+			t.watch.Columns, altered = t.watch.Columns.Union(read.Columns), append(altered, read.Table.Name)
 		}
 		t.statements[s] = read.Columns
 	}
 	for _, read := range s.reads.Tables {
 		if t := r.tables[read.Table.Name]; t != nil && len(t.statements) == 0 {
 			delete(r.tables, read.Table.Name)
-			altered = true
+			altered = append(altered, read.Table.Name)
 		}
 	}
-	if s.reads = reads; !altered {
-		return
+	for _, name := range altered {
+		e.rewatch(name)
 	}
-	watches := make(map[string]store.Watch, len(r.tables))
-	for name, t := range r.tables {
-		if !t.watch.Table.Fed {
-			watches[name] = t.watch
-		}
+	if s.reads = reads; len(altered) > 0 {
+		e.store.SetWatches(r.stored.Snapshot())
 	}
-	for _, t := range r.fed {
-		t.Read = r.tables[t.Name] != nil
+}
+
+// rewatch acts on a change in what is read of one table.
+func (e *Engine) rewatch(name string) {
+	r := &e.readers
+	t := r.tables[name]
+	if old, found := r.stored.Delete(name); found && (t == nil || t.watch.Table != old.Table) {
+		e.memory.DropMirror(old.Table)
 	}
-	r.stored = len(watches)
-	e.store.SetWatches(watches)
-	e.memory.DropMirrors(func(table *schema.Table) bool { return watches[table.Name].Table != table })
+	if t != nil && !t.watch.Table.Fed {
+		r.stored.Set(name, t.watch)
+	}
+	if fed := r.fed[name]; fed != nil {
+		fed.Read = t != nil
+	}
 }
 
 func (r *readers) addRerun(v *view) {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/freshet/freshet/internal/fault"
-	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/sqlite"
 )
 
@@ -59,7 +58,7 @@ func (e *Engine) retry(now time.Time) (some bool) {
 // discardAll answers a panic in a step, outside any one view's operators, after which no state can be trusted.
 func (e *Engine) discardAll(failure error) {
 	e.logFailure("every view is rebuilt after a step failed", failure)
-	e.memory.DropMirrors(func(*schema.Table) bool { return true })
+	e.memory.DropMirrors()
 	e.invalidateAll(Failure)
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/freshet/freshet/internal/fault"
 	"github.com/freshet/freshet/internal/fed"
 	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/source"
 	"github.com/freshet/freshet/internal/sqlite"
 	"github.com/freshet/freshet/internal/store"
@@ -35,7 +34,7 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (cut 
 	}
 	followed, now := e.followed.Load(), &e.journal.now
 	// A commit to fed tables can do without the store, if no view reads it.
-	if applied == nil || e.readers.stored > 0 {
+	if applied == nil || e.readers.stored.Len() > 0 {
 		if cut, err = e.store.Take(ctx, pin); err != nil {
 			return nil, err
 		}
@@ -95,7 +94,7 @@ func (e *Engine) absorb(cut *store.Cut, applied *fed.Applied) (failure error) {
 
 func (e *Engine) reset(cut *store.Cut) {
 	e.epoch++
-	e.memory.DropMirrors(func(*schema.Table) bool { return true })
+	e.memory.DropMirrors()
 	if cut.Foreign {
 		e.invalidateAll(ForeignWrite)
 	} else {

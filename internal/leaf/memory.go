@@ -90,9 +90,12 @@ func (m *Memory) Follow(table *schema.Table, t *source.TableBatch) {
 	}
 }
 
-// DropMirrors drops the mirrors of the tables that satisfy test.
-func (m *Memory) DropMirrors(test func(*schema.Table) bool) {
-	maps.DeleteFunc(m.tables, func(table *schema.Table, _ *held) bool { return !table.Fed && test(table) })
+// DropMirror drops the mirror of a stored table.
+func (m *Memory) DropMirror(table *schema.Table) { delete(m.tables, table) }
+
+// DropMirrors drops the mirror of every stored table.
+func (m *Memory) DropMirrors() {
+	maps.DeleteFunc(m.tables, func(table *schema.Table, _ *held) bool { return !table.Fed })
 }
 
 // Snapshot returns a copy that later changes do not reach. It costs O(1) for each index.

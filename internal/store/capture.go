@@ -29,7 +29,7 @@ const (
 // still reported by name, even if the write is then undone by ROLLBACK TO.
 type capture struct {
 	budget  *budget
-	watches map[string]Watch
+	watches Watches
 
 	events  []event
 	bytes   int64 // charged for events
@@ -59,11 +59,11 @@ type tableState struct {
 
 // adopt makes the transaction use watches unless it has already changed a row,
 // and reports whether it may keep rows.
-func (c *capture) adopt(watches map[string]Watch) bool {
+func (c *capture) adopt(watches Watches) bool {
 	if len(c.written) == 0 {
 		c.watches = watches
 	}
-	return len(c.watches) > 0
+	return c.watches.Len() > 0
 }
 
 func (c *capture) record(e *sqlite.RowEvent) {
@@ -106,7 +106,7 @@ func (c *capture) table(name string) *tableState {
 		t.written = true
 		c.written = append(c.written, t)
 		if !c.dropped {
-			t.watch = c.watches[t.name]
+			t.watch, _ = c.watches.Get(t.name)
 		}
 	}
 	return t

@@ -121,24 +121,24 @@ func TestStatementThatComesToWriteMainLosesItsRows(t *testing.T) {
 
 func TestOnlyWatchedColumnsAreKept(t *testing.T) {
 	h := newHarness(t, Memory, Options{}, "CREATE TABLE t(a, b); CREATE TABLE u(a)")
-	h.SetWatches(map[string]Watch{"t": {h.watched["t"].Table, change.ColumnsOf(1, 2)}})
+	h.watch(map[string]Watch{"t": {h.watched["t"].Table, change.ColumnsOf(1, 2)}})
 	h.run("INSERT INTO u VALUES (1); INSERT INTO t VALUES ('a', 'b'); INSERT INTO u VALUES (2)")
 	h.expect("t: +(_ 'b' 1); u: not kept")
 }
 
 func TestTransactionKeepsItsWatches(t *testing.T) {
 	h := newHarness(t, Memory, Options{}, simple)
-	h.SetWatches(nil)
+	h.watch(nil)
 	h.run("BEGIN; INSERT INTO t VALUES (1, 1)")
-	h.SetWatches(h.watched)
+	h.watch(h.watched)
 	h.run("INSERT INTO t VALUES (2, 2); COMMIT")
 	h.expect("t: not kept")
 
-	h.SetWatches(nil)
+	h.watch(nil)
 	h.run("BEGIN; SAVEPOINT a; DELETE FROM t WHERE id = 0")
-	h.SetWatches(h.watched)
+	h.watch(h.watched)
 	h.run("DELETE FROM t; ROLLBACK TO a; INSERT INTO t VALUES (3, 3)")
-	h.SetWatches(nil)
+	h.watch(nil)
 	h.run("INSERT INTO t VALUES (4, 4); COMMIT")
 	h.expect("t: +(3 3) +(4 4)")
 }
@@ -165,7 +165,7 @@ func TestBudget(t *testing.T) {
 
 func TestUnwatchedCommitsAllocateNothing(t *testing.T) {
 	h := newHarness(t, tempPath(t), Options{}, simple+"INSERT INTO t VALUES (1, 1)")
-	h.SetWatches(nil)
+	h.watch(nil)
 	ctx := t.Context()
 	if n := testing.AllocsPerRun(200, func() { _ = runOn(ctx, h.session, "UPDATE t SET x = x + 1") }); n != 0 {
 		t.Errorf("%v allocations for each commit", n)

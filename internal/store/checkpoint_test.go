@@ -18,7 +18,7 @@ func newSmallPages(t *testing.T) (*harness, string) {
 	path := tempPath(t)
 	outsider(t, path)("PRAGMA page_size = 512; CREATE TABLE t(a); INSERT INTO t VALUES (1)")
 	h := newHarness(t, path, Options{}, "")
-	h.SetWatches(nil)
+	h.watch(nil)
 	return h, path
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet/freshet/internal/btree"
 	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/sqlite"
@@ -92,7 +93,15 @@ func (h *harness) watchAll() {
 		}
 		h.watched[table.Name] = Watch{Table: table, Columns: change.ColumnsOf(all...)}
 	}
-	h.SetWatches(h.watched)
+	h.watch(h.watched)
+}
+
+func (h *harness) watch(watches map[string]Watch) {
+	var tree btree.Tree[Watch]
+	for name, w := range watches {
+		tree.Set(name, w)
+	}
+	h.SetWatches(tree.Snapshot())
 }
 
 func describe(conn *sqlite.Conn, name string, hasRowid bool) *schema.Table {

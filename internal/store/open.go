@@ -83,7 +83,7 @@ func (s *Store) open(ctx context.Context, path string, opts Options) (err error)
 		return err
 	}
 	s.budget.limit = s.opts.Budget
-	s.SetWatches(nil)
+	s.SetWatches(Watches{})
 	if path == Memory {
 		if opts.ReadOnly {
 			return errors.New("a database in memory starts empty, so it cannot be read-only")

@@ -219,7 +219,7 @@ func (s *Session) settle(err error) {
 	}
 	if !s.conn.Writing() {
 		s.endTransaction()
-		s.capture.watches = nil
+		s.capture.watches = Watches{}
 		s.releaseLease()
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/freshet/freshet/internal/btree"
 	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/sqlite"
@@ -42,7 +43,7 @@ type Store struct {
 
 	replica atomic.Bool
 	version atomic.Uint64
-	watches atomic.Pointer[map[string]Watch]
+	watches atomic.Pointer[Watches]
 	budget  budget
 
 	file     fs.FileInfo // as it was opened, or nil in memory
@@ -75,10 +76,12 @@ type Watch struct {
 	Columns change.Columns
 }
 
-// SetWatches replaces the watches, which are keyed by the tables' exact names.
-// The map must not change afterwards. A transaction keeps the map that was
+// Watches is keyed by the tables' exact names.
+type Watches = btree.Snapshot[Watch]
+
+// SetWatches replaces the watches. A transaction keeps those that were
 // current when it started the first statement to change a row.
-func (s *Store) SetWatches(w map[string]Watch) { s.watches.Store(&w) }
+func (s *Store) SetWatches(w Watches) { s.watches.Store(&w) }
 
 // Version grows by one with each own commit and each noticed foreign one. It starts at 0.
 func (s *Store) Version() uint64 { return s.version.Load() }
