@@ -12,12 +12,12 @@ type Columns struct {
 }
 
 // ColumnsOf returns the set of the given positions.
-func ColumnsOf(positions ...int) Columns {
-	var words []uint64
+func ColumnsOf[P ~int](positions ...P) Columns {
+	if len(positions) == 0 {
+		return Columns{}
+	}
+	words := make([]uint64, slices.Max(positions)/64+1)
 	for _, p := range positions {
-		for len(words) <= p/64 {
-			words = append(words, 0)
-		}
 		words[p/64] |= 1 << (p % 64)
 	}
 	return Columns{words}

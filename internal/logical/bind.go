@@ -184,7 +184,7 @@ func (b *binder) plainAll(exprs []*expr.Expr) []*expr.Expr {
 func (b *binder) compute(input Rel, exprs []*expr.Expr) (Rel, []expr.ColumnID) {
 	own, rel, ids := Produces(input), &Compute{Input: input}, make([]expr.ColumnID, len(exprs))
 	for i, e := range exprs {
-		if e.Op == expr.Column && own[e.Column] {
+		if e.Op == expr.Column && own.Has(e.Column) {
 			ids[i] = e.Column
 			continue
 		}

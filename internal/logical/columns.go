@@ -147,7 +147,7 @@ func (c *Columns) Converted(e *expr.Expr, a value.Affinity) bool {
 
 // nullable records that every column of r can be NULL from here on.
 func (c *Columns) nullable(r Rel) {
-	for id := range Produces(r) {
+	for id := range Produces(r).All() {
 		c.all[id].NotNull = false
 	}
 }

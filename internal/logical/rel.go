@@ -199,14 +199,10 @@ func (r *Union) parts() (inputs []Rel, exprs []*expr.Expr, adds []expr.ColumnID)
 func Unit() Rel { return &Values{Rows: [][]*expr.Expr{{}}} }
 
 // Produces returns the columns that r and its inputs make.
-func Produces(r Rel) map[expr.ColumnID]bool {
-	made := map[expr.ColumnID]bool{}
-	walk(r, func(_ []*expr.Expr, adds []expr.ColumnID) {
-		for _, id := range adds {
-			made[id] = true
-		}
-	})
-	return made
+func Produces(r Rel) Set {
+	var made []expr.ColumnID
+	walk(r, func(_ []*expr.Expr, adds []expr.ColumnID) { made = append(made, adds...) })
+	return SetOf(made...)
 }
 
 // Exprs returns every expression in r and its inputs. Some entries may be nil.

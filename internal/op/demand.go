@@ -66,12 +66,8 @@ func (s *Scope) demand(candidates []*Demand, input func(port int) Operator) (all
 		}
 		d := &demand{Demand: n, target: target, keys: make([]keyed.Set[*wanted], len(n.Sources))}
 		left := n.Limit
-		for i, from := range n.Sources {
-			input(from.Port).Fetch(Request{}, func(row value.Row) bool {
-				d.add(i, row)
-				left--
-				return left >= 0
-			})
+		for i := 0; i < len(n.Sources) && left >= 0; i++ {
+			left -= s.readWhole(input(n.Sources[i].Port), left, func(row value.Row) { d.add(i, row) })
 		}
 		if left < 0 {
 			continue

@@ -163,21 +163,24 @@ func (e *exists) matches(i int, parent, row value.Row) bool {
 
 func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 	memo := make([]answer, len(e.Children))
-	visit := func(row value.Row) bool {
-		row = e.decide(row, noAssumption, memo)
-		return row == nil || yield(row)
+	visitor := func(given assumption) func(value.Row) bool {
+		return func(row value.Row) bool {
+			row = e.decide(row, given, memo)
+			return row == nil || yield(row)
+		}
 	}
+	visit := visitor(noAssumption)
 	path := req.Path
 	if path != nil {
 		req.Path = path.Via[0]
 	}
 	switch {
 	case len(e.Branches) > 0 && path == nil:
-		e.race(visit)
+		e.race(visit, visitor(e.knownOfFlipped()))
 	case len(e.Branches) > 0 && len(path.Order) > 0: // set only if it is total, and there is no key
-		e.raceInOrder(req, path.Order, visit)
+		e.raceInOrder(req, path.Order, visit, visitor(e.knownOfFlipped()))
 	default:
-		e.input.Fetch(req, visit)
+		e.scope.fetch(e.input, req, visit)
 	}
 }
 

@@ -31,7 +31,7 @@ const (
 )
 
 // raceInOrder visits candidates in a total order. Parent first resumes where it stopped, and so wastes nothing.
-func (e *exists) raceInOrder(req Request, order value.Order, visit func(value.Row) bool) {
+func (e *exists) raceInOrder(req Request, order value.Order, visit, visitFlipped func(value.Row) bool) {
 	for budget := firstBudget + 2*min(req.Expect, maxBudget/4); e.scope.Err == nil; budget *= 2 {
 		var last value.Row
 		left := budget
@@ -49,30 +49,39 @@ func (e *exists) raceInOrder(req Request, order value.Order, visit func(value.Ro
 		}
 		req.Start = source.Start{Values: order.Values(last), After: true}
 		if rows, complete := e.flipped(budget); complete {
-			yieldSorted(rows, order, req.Start, visit)
+			yieldSorted(rows, order, req.Start, visitFlipped)
 			return
 		}
 	}
 }
 
 // race visits all candidates, from the strategy that first finds them within the budget.
-func (e *exists) race(visit func(value.Row) bool) {
+func (e *exists) race(visit, visitFlipped func(value.Row) bool) {
 	for budget := firstBudget; budget <= maxBudget && e.scope.Err == nil; budget *= 4 {
 		rows, complete := e.flipped(budget)
-		if !complete {
-			rows = rows[:0]
-			e.input.Fetch(Request{}, func(row value.Row) bool {
-				rows = append(rows, row)
-				return len(rows) <= budget
-			})
-			complete = len(rows) <= budget
-		}
 		if complete {
+			yieldSorted(rows, nil, source.Start{}, visitFlipped)
+			return
+		}
+		rows = rows[:0]
+		e.input.Fetch(Request{}, func(row value.Row) bool {
+			rows = append(rows, row)
+			return len(rows) <= budget
+		})
+		if len(rows) <= budget {
 			yieldSorted(rows, nil, source.Start{}, visit)
 			return
 		}
 	}
 	e.input.Fetch(Request{}, visit)
+}
+
+// knownOfFlipped returns what need not be tested again of a parent that was found by its child's key.
+func (e *exists) knownOfFlipped() assumption {
+	if child := e.Branches[0].Child; len(e.Branches) == 1 && child >= 0 && e.Children[child].Residual == nil {
+		return assumption{child, true}
+	}
+	return noAssumption
 }
 
 // flipped fans out over the branches, and fans their parents in so that each occurs once.
@@ -109,7 +118,7 @@ func (e *exists) flipped(budget int) (rows []value.Row, complete bool) {
 // childKeys returns a child's distinct keys, and what is left of the budget.
 func (e *exists) childKeys(i, budget int) (keys []value.Row, left int) {
 	order, seen := e.Children[i].Parents.Key, map[string]bool{}
-	e.children[i].Fetch(Request{}, func(row value.Row) bool {
+	e.scope.fetch(e.children[i], Request{}, func(row value.Row) bool {
 		if key := order.Key(row); !seen[key] {
 			seen[key], keys = true, append(keys, order.Values(row))
 		}

@@ -31,7 +31,7 @@ type JoinSide struct {
 	Probe Probe
 	// Keep lists the columns that go into the output.
 	Keep []int
-	// Reads is those and the probe's.
+	// Reads is the probe's, and those of Keep that are read.
 	Reads change.Columns
 	// Preserved means that a row with no match is padded with NULLs.
 	Preserved bool
@@ -168,7 +168,7 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 		expect, drive.Expect = drive.Expect, 0
 	}
 	var memo partners
-	j.inputs[side].Fetch(drive, func(row value.Row) bool {
+	j.scope.fetch(j.inputs[side], drive, func(row value.Row) bool {
 		matched := false
 		visit := func(partner value.Row) bool {
 			joined := j.pair(side, row, partner)

@@ -41,12 +41,10 @@ func (r *Run) hold(row value.Row, key int) {
 	r.take(bytes + key + EntryBytes)
 }
 
-// holdResult is hold for a row of the result, which is also counted whole, as it is sent.
+// holdResult is hold for a row of the result in a hydration, which is also counted whole, as it is sent.
 func (r *Run) holdResult(row value.Row, key int) {
-	if w := r.world; w.hydrating {
-		if w.result += int64(row.Size() + key + EntryBytes); w.result > w.MaxBytes {
-			r.Fail(ErrResultTooLarge)
-		}
+	if r.world.result += int64(row.Size() + key + EntryBytes); r.world.result > r.world.MaxBytes {
+		r.Fail(ErrResultTooLarge)
 	}
 	r.hold(row, key)
 }

@@ -37,6 +37,7 @@ type World struct {
 	leastRoom int64           // below which the run fails
 	result    int64           // bytes of the result so far, in a hydration
 	texts     footprint.Meter // the long ones that it has counted
+	replay    replay
 	lastStep  int64           // the count of Work.VMSteps at which a drain is over its budget
 }
 
@@ -76,7 +77,9 @@ func Hydrate(plan Root, params value.Row, world *World) (*Run, error) {
 	r := &Run{Context: expr.Context{Params: params, MaxBytes: world.MaxBytes}, budget: math.MaxInt64, room: world.MaxBytes}
 	world.hydrating, world.leastRoom, world.result, world.lastStep = true, 0, 0, math.MaxInt64
 	r.scope = Scope{Env: expr.Env{Context: &r.Context}, run: r}
-	return r, r.within(world, func() { r.root = plan.open(&r.scope) })
+	err := r.within(world, func() { r.root = plan.open(&r.scope) })
+	world.hydrating, world.replay = false, replay{}
+	return r, err
 }
 
 // Attach connects the run to a router.

@@ -43,12 +43,14 @@ func (p *planner) fewness(s *stream) fewness {
 }
 
 // scanners returns the scans that feed s through operators which keep no rows.
-func (s *stream) scanners() (all []*scanner) {
+func (s *stream) scanners() []*scanner { return s.appendScanners(nil) }
+
+func (s *stream) appendScanners(all []*scanner) []*scanner {
 	if s.scanner != nil {
-		return []*scanner{s.scanner}
+		return append(all, s.scanner)
 	}
 	for _, input := range s.inputs[:s.stateless] {
-		all = append(all, input.scanners()...)
+		all = input.appendScanners(all)
 	}
 	return all
 }
@@ -89,6 +91,9 @@ func (p *planner) demandFrom(from *stream, port int, own []logical.Key, target *
 
 // demandsOn returns the demands that one input puts on the scans of another, which is on targetPort.
 func (p *planner) demandsOn(to *stream, targetPort int, keys []logical.Key, from *stream, port int, own []logical.Key) (all []demand) {
+	if p.fewness(from) == many {
+		return nil
+	}
 	for _, target := range to.scanners() {
 		if d, ok := p.demandFrom(from, port, own, target, keys); ok {
 			d.Port = targetPort

@@ -33,7 +33,7 @@ func (p *planner) childOf(id expr.ColumnID, input logical.Rel) *child {
 	if sub.Names != nil || p.isOuter(id) {
 		return nil
 	}
-	parent := p.needs(nil, columnExprs(sub.Free))
+	parent := p.needs(set{}, columnExprs(sub.Free))
 	c := &child{name: p.Get(id).Name, input: input}
 	var predicates []*expr.Expr
 	for filter, ok := c.input.(*logical.Filter); ok; filter, ok = c.input.(*logical.Filter) {
@@ -196,7 +196,7 @@ func (c *child) plan(p *planner, more ...*expr.Expr) {
 	if len(c.filter) > 0 {
 		r = &logical.Filter{Input: r, Predicate: expr.NewAnd(c.filter...)}
 	}
-	c.stream = p.prepare(p.build(r, nil, p.needs(nil, c.exprs(), more)), &c.link, 1)
+	c.stream = p.prepare(p.build(r, nil, p.needs(set{}, c.exprs(), more)), &c.link, 1)
 }
 
 // personal reports whether a row can pass the test only by matching a personal child.

@@ -80,7 +80,7 @@ func (p *planner) newGatherer(id expr.ColumnID) *gatherer {
 	}
 	exprs := slices.Concat(g.call.Exprs(), order)
 	if g.child = p.childOf(id, input); g.child == nil || len(g.keys[1]) == 0 || len(g.residual) > 0 || logical.Holds(g.input) ||
-		len(p.subqueries(exprs...)) > 0 || p.touches(p.needs(nil, columnExprs(sub.Free)), exprs...) {
+		len(p.subqueries(exprs...)) > 0 || p.touches(p.needs(set{}, columnExprs(sub.Free)), exprs...) {
 		return nil
 	}
 	// A nest hears only of the rows in its window, where a join or a subquery below a gather would hear of all.
@@ -107,7 +107,7 @@ func (g *gatherer) useGroup(group *logical.Group) bool {
 		g.limit = &logical.Limit{Input: group.Input, Order: order, Count: one}
 		g.call = &logical.Call{Column: g.call.Column, Args: g.call.Args}
 	}
-	return g.within(set{g.call.Column: true}, g.sub.Value) && len(g.planner.subqueries(g.sub.Value)) == 0
+	return g.within(logical.SetOf(g.call.Column), g.sub.Value) && len(g.planner.subqueries(g.sub.Value)) == 0
 }
 
 // fetch plans how the children of a key are found, or reports that there is no good way.

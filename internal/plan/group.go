@@ -39,26 +39,25 @@ func (p *planner) group(r *logical.Group, predicates []*expr.Expr, need set) *st
 		}
 	}
 	keys := len(g.carried)
-	for id := range logical.Produces(r.Input) {
-		if need[id] && !slices.Contains(g.carried[:keys], id) {
+	for id := range logical.Produces(r.Input).All() {
+		if need.Has(id) && !slices.Contains(g.carried[:keys], id) {
 			g.carried = append(g.carried, id)
 		}
 	}
-	slices.Sort(g.carried[keys:])
 	choose, byRow := g.variation(need)
 	witness := g.witness(byRow)
 
 	var exprs []*expr.Expr
 	sortKeys := logical.KeyExprs(witness)
 	for _, call := range r.Aggregates {
-		if need[call.Column] {
+		if need.Has(call.Column) {
 			g.calls = append(g.calls, call)
 			exprs = append(append(exprs, call.Args...), call.Filter)
 			sortKeys = append(sortKeys, logical.KeyExprs(g.orderOf(call))...)
 		}
 	}
 	below, above := p.byKeys(r.Keys, predicates)
-	input := p.build(r.Input, below, p.needs(nil, columnExprs(g.carried), exprs, sortKeys))
+	input := p.build(r.Input, below, p.needs(set{}, columnExprs(g.carried), exprs, sortKeys))
 	input = g.narrowToExtreme(p.provide(input, exprs, sortKeys))
 
 	info := &Operator{Name: "aggregate", Reason: "a changed row adjusts its group", State: "one row"}
@@ -93,10 +92,13 @@ func countsRows(call *logical.Call) bool {
 
 // byKeys splits off the predicates that can be tested before rows are gathered by keys.
 func (p *planner) byKeys(keys []logical.Key, predicates []*expr.Expr) (below, above []*expr.Expr) {
-	uniform := set{}
+	var ids []expr.ColumnID
 	for _, k := range keys {
-		uniform[k.Column] = uniform[k.Column] || p.oneSpelling(k)
+		if p.oneSpelling(k) {
+			ids = append(ids, k.Column)
+		}
 	}
+	uniform := logical.SetOf(ids...)
 	return partition(predicates, func(e *expr.Expr) bool { return len(keys) > 0 && p.within(uniform, e) })
 }
 
@@ -111,7 +113,7 @@ func (g *grouper) variation(need set) (differ, beyondType bool) {
 	for _, id := range g.carried {
 		key := logical.Key{Column: id}
 		switch {
-		case !need[id] || keyedByRow(g.Keys, g.Get(id).Scan) || covers(g.Keys, key) && g.oneSpelling(key):
+		case !need.Has(id) || keyedByRow(g.Keys, g.Get(id).Scan) || covers(g.Keys, key) && g.oneSpelling(key):
 		case covers(g.Keys, key):
 			differ = true
 		default:

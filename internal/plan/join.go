@@ -95,12 +95,15 @@ func (j *joiner) stream(need set) *stream {
 		identity := s.identity(nil)
 		own := &node.Sides[side]
 		*own = op.JoinSide{Identity: s.columns.order(identity), Probe: j.probe(&j.link, side, s, j.sides[1-side]), Preserved: j.preserved[side]}
+		wanted, reads := kept.Union(columnsOf(identity)), make([]int, 0, len(s.columns))
+		own.Keep, j.columns = make([]int, 0, len(s.columns)), slices.Grow(j.columns, len(s.columns))
 		for position, id := range s.columns {
-			if id != unread && (kept[id] || slices.ContainsFunc(identity, func(k logical.Key) bool { return k.Column == id })) {
-				own.Keep, j.columns = append(own.Keep, position), append(j.columns, id)
+			if wanted.Has(id) {
+				own.Keep, j.columns, reads = append(own.Keep, position), append(j.columns, id), append(reads, position)
+			} else if side == 0 && s.joined { // to drop it, each link of a chain would have to copy the row
+				own.Keep, j.columns = append(own.Keep, position), append(j.columns, unread)
 			}
 		}
-		reads := slices.Clone(own.Keep)
 		for _, t := range own.Probe.Reads() {
 			reads = append(reads, t.Column)
 		}
@@ -114,14 +117,14 @@ func (j *joiner) stream(need set) *stream {
 	// Above an outer join, a lazy column has to be computed from the padded row.
 	for at, id := range j.columns {
 		isLeft := at < len(node.Sides[0].Keep)
-		if padded := isLeft && j.preserved[1] || !isLeft && j.preserved[0]; padded && (j.Get(id).Lazy() || j.isOuter(id)) {
+		if padded := isLeft && j.preserved[1] || !isLeft && j.preserved[0]; padded && id != unread && (j.Get(id).Lazy() || j.isOuter(id)) {
 			j.columns[at] = unread
 		}
 	}
 	node.All = j.path(access{})
 	return &stream{
 		shape:  shape{columns: j.columns, identity: j.identity, size: j.size(), personal: j.personal()},
-		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2,
+		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joined: true,
 		node: func(inputs []op.Node, rank int) op.Node {
 			node.Sides[0].Input, node.Sides[1].Input = inputs[0], inputs[1]
 			if node.Appends = len(node.Sides[0].Keep) == len(j.sides[0].columns); node.Appends {

@@ -36,7 +36,7 @@ func Build(q *logical.Query) (plan *Plan, err error) {
 	p := &planner{shared: &shared{Columns: q.Columns}}
 	keys := logical.KeyExprs(q.Order)
 	p.once = !p.varies(slices.Concat(logical.Exprs(q.Input), q.Exprs, keys)...)
-	s := p.build(q.Input, nil, p.needs(nil, q.Exprs, keys))
+	s := p.build(q.Input, nil, p.needs(set{}, q.Exprs, keys))
 	s = p.provide(s, q.Exprs, keys)
 
 	info := &Operator{Name: "result", Detail: p.formatAll(q.Exprs), Reason: "a change to a row is an edit of a tree", State: "the result"}
@@ -78,7 +78,7 @@ func unsupported(hint, what string) {
 }
 
 // set is a set of columns.
-type set = map[expr.ColumnID]bool
+type set = logical.Set
 
 // build returns the rows of r that pass the predicates, with at least the columns of r that are in need.
 func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need set) *stream {
@@ -125,15 +125,12 @@ func (p *shared) finish(s *stream) op.Node {
 
 // needs returns need with all the columns that the expressions read.
 func (p *planner) needs(need set, exprs ...[]*expr.Expr) set {
-	all := make(set, len(need))
-	for id := range need {
-		all[id] = true
-	}
+	var read []expr.ColumnID
 	p.Visit(slices.Concat(exprs...), func(id expr.ColumnID) bool {
-		all[id] = true
+		read = append(read, id)
 		return !p.isOuter(id)
 	})
-	return all
+	return need.Union(logical.SetOf(read...))
 }
 
 func (p *planner) isOuter(id expr.ColumnID) bool { return slices.Contains(p.outer, id) }
@@ -150,12 +147,12 @@ func (p *planner) reads(test func(expr.ColumnID) bool, exprs ...*expr.Expr) (fou
 
 // within reports whether e can be evaluated from the given columns.
 func (p *planner) within(columns set, e *expr.Expr) bool {
-	return !p.reads(func(id expr.ColumnID) bool { return !columns[id] }, e)
+	return !p.reads(func(id expr.ColumnID) bool { return !columns.Has(id) }, e)
 }
 
 // touches reports whether exprs read any of the given columns.
 func (p *planner) touches(columns set, exprs ...*expr.Expr) bool {
-	return p.reads(func(id expr.ColumnID) bool { return columns[id] }, exprs...)
+	return p.reads(columns.Has, exprs...)
 }
 
 // subqueries returns the subqueries in exprs themselves, not those nested in them.
@@ -173,7 +170,7 @@ func (p *planner) subqueries(exprs ...*expr.Expr) (ids []expr.ColumnID) {
 }
 
 // constant reports whether e has one value for as long as the operators are open.
-func (p *planner) constant(e *expr.Expr) bool { return p.within(nil, e) && len(p.subqueries(e)) == 0 }
+func (p *planner) constant(e *expr.Expr) bool { return p.within(set{}, e) && len(p.subqueries(e)) == 0 }
 
 // partition splits predicates into those that satisfy test and the rest.
 func partition(predicates []*expr.Expr, test func(*expr.Expr) bool) (yes, no []*expr.Expr) {

@@ -104,9 +104,9 @@ func (p *planner) compute(r *logical.Compute, predicates []*expr.Expr, need set)
 		ids   []expr.ColumnID
 		exprs []*expr.Expr
 	)
-	own := set{}
+	own := logical.SetOf(r.Columns...)
 	for i, id := range r.Columns {
-		if own[id] = true; need[id] {
+		if need.Has(id) {
 			ids, exprs = append(ids, id), append(exprs, r.Exprs[i])
 		}
 	}

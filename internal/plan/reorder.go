@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/freshet/freshet/internal/expr"
@@ -24,7 +23,7 @@ func simplify(r *logical.Join, predicates []*expr.Expr) *logical.Join {
 
 // rejectsNulls reports whether e is never true when all of columns are NULL.
 func rejectsNulls(e *expr.Expr, columns set) bool {
-	isColumn := func(arg *expr.Expr) bool { return arg.Op == expr.Column && columns[arg.Column] }
+	isColumn := func(arg *expr.Expr) bool { return arg.Op == expr.Column && columns.Has(arg.Column) }
 	switch e.Op {
 	case expr.Eq, expr.Ne, expr.Lt, expr.Le, expr.Gt, expr.Ge, expr.NotNull:
 		return slices.ContainsFunc(e.Args, isColumn)
@@ -72,7 +71,7 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 			}
 		}
 		joined = &logical.Join{Sides: [2]logical.Rel{joined, inputs[best]}, Ordered: true}
-		maps.Copy(columns, logical.Produces(inputs[best]))
+		columns = columns.Union(logical.Produces(inputs[best]))
 		inputs = slices.Delete(inputs, best, best+1)
 	}
 	return joined.(*logical.Join), predicates
@@ -90,7 +89,7 @@ func (p *planner) picked(input logical.Rel, predicates []*expr.Expr) bool {
 // tie returns 2 if an equality relates two sets of columns, 1 if another predicate does, and otherwise 0.
 func (p *planner) tie(a, b set, predicates []*expr.Expr) (tie int) {
 	for _, e := range predicates {
-		if p.touches(b, e) && p.touches(a, e) && !p.reads(func(id expr.ColumnID) bool { return !a[id] && !b[id] }, e) {
+		if p.touches(b, e) && p.touches(a, e) && !p.reads(func(id expr.ColumnID) bool { return !a.Has(id) && !b.Has(id) }, e) {
 			if e.Op == expr.Eq {
 				return 2
 			}
@@ -106,7 +105,7 @@ func (p *planner) tie(a, b set, predicates []*expr.Expr) (tie int) {
 func (p *planner) joinScalars(r logical.Rel, predicates []*expr.Expr) (logical.Rel, []*expr.Expr) {
 	for _, id := range p.subqueries(predicates...) {
 		column := expr.NewColumn(id)
-		if p.Get(id).Subquery.Value == nil || !p.within(nil, column) {
+		if p.Get(id).Subquery.Value == nil || !p.within(set{}, column) {
 			continue
 		}
 		own := p.Add(logical.Column{Name: p.Get(id).Name})

@@ -37,7 +37,7 @@ func (p *planner) scan(r *logical.Scan, predicates []*expr.Expr, need set) *stre
 		columns[term.Column] = r.Columns[term.Column]
 	}
 	for i, id := range r.Columns {
-		if need[id] {
+		if need.Has(id) {
 			columns[i] = id
 		}
 	}

@@ -18,7 +18,7 @@ type Part struct {
 
 // varies reports whether exprs read a parameter or the enclosing query.
 func (p *planner) varies(exprs ...*expr.Expr) (found bool) {
-	seen := set{}
+	seen := map[expr.ColumnID]bool{}
 	var visit func(*expr.Expr) bool
 	visit = func(e *expr.Expr) bool {
 		found = found || e.Op == expr.Param || e.Op == expr.Column && p.isOuter(e.Column)

@@ -23,6 +23,7 @@ type stream struct {
 	asked   bool // it has been committed to some access
 
 	scanner    *scanner // if it is a scan
+	joined     bool     // it is a join
 	stateless  int      // how many of its first inputs pass through it without being kept
 	extensions int      // how many of its last columns one op.Extend adds, if it is that
 	nested     bool     // it is a subquery, with outer values of its own
@@ -99,6 +100,14 @@ func (l layout) order(keys []logical.Key) value.Order {
 	return order
 }
 
+func columnsOf(keys []logical.Key) set {
+	ids := make([]expr.ColumnID, len(keys))
+	for i, k := range keys {
+		ids[i] = k.Column
+	}
+	return logical.SetOf(ids...)
+}
+
 // covers reports whether rows that agree in keys also agree in all of others.
 func covers(keys []logical.Key, others ...logical.Key) bool {
 	for _, other := range others {
@@ -148,7 +157,8 @@ func (p *planner) pathFor(s *stream, a access) *op.Path {
 	if a.empty() {
 		return nil
 	}
-	if s.answers(a) == impossible && !p.share(s) {
+	// A join answers any access that has no order. To ask it would be to ask its whole chain, at each link.
+	if sure := s.joined && len(a.order) == 0; !sure && s.answers(a) == impossible && !p.share(s) {
 		p.arrange(s)
 	}
 	return s.path(a)

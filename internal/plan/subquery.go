@@ -115,7 +115,7 @@ func (p *planner) scalar(sub *logical.Subquery) (s *stream, column int) {
 		input = firstRow(sub)
 	}
 	exprs := []*expr.Expr{result}
-	s = p.build(input, nil, p.needs(nil, exprs, logical.KeyExprs(sub.Order)))
+	s = p.build(input, nil, p.needs(set{}, exprs, logical.KeyExprs(sub.Order)))
 	if !limited {
 		s = p.first(s, sub.Order)
 	}

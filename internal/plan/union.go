@@ -11,7 +11,7 @@ import (
 
 func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need set) *stream {
 	below, above := partition(predicates, func(e *expr.Expr) bool { return len(p.subqueries(e)) == 0 })
-	wanted := slices.DeleteFunc(slices.Clone(r.Columns), func(id expr.ColumnID) bool { return !need[id] })
+	wanted := slices.DeleteFunc(slices.Clone(r.Columns), func(id expr.ColumnID) bool { return !need.Has(id) })
 	origin := p.Add(logical.Column{Name: "origin"})
 	s := &stream{
 		shape: shape{columns: append(slices.Clone(wanted), origin), identity: fixedIdentity([]logical.Key{{Column: origin}}), size: bounded},
@@ -34,7 +34,7 @@ func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need set) *st
 			filter = append(filter, substitute(e, r.Columns, arm.Exprs))
 		}
 		keys := logical.KeyExprs(arm.Order)
-		rows := p.provide(p.build(arm.Input, filter, p.needs(nil, exprs, keys)), exprs, keys)
+		rows := p.provide(p.build(arm.Input, filter, p.needs(set{}, exprs, keys)), exprs, keys)
 		info := &Operator{Name: "compute", Detail: p.formatAll(exprs), Reason: "each row is computed on its own"}
 		columns := append(p.compileAll(rows.columns, info, exprs), originOf(i, rows.columns.order(rows.total(arm.Order))))
 		s.inputs, s.size = append(s.inputs, p.projection(rows, info, columns)), max(s.size, rows.size)

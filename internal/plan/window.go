@@ -58,7 +58,7 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need set) *
 	info := &Operator{Name: "window", State: "every input row"}
 	selected, keys := []string{"rowid"}, slices.Concat(r.Partition, r.Order)
 	for _, call := range r.Calls {
-		if need[call.Column] {
+		if need.Has(call.Column) {
 			selected, columns, keys = append(selected, table.windowCall(call)), append(columns, call.Column), append(keys, call.Order...)
 			info.addDetail(p.Get(call.Column).Name)
 		}
