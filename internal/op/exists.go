@@ -226,12 +226,12 @@ func (e *exists) crossings(i int, changes []change.Change, visit func(parent val
 		record(c.New, true)
 	}
 	if child.Residual != nil {
-		gains.crossings(func(parent value.Row, limit int) int { return e.count(i, &child.Rows, parent, limit) }, visit)
+		gains.crossings(child.Rows.Single, func(parent value.Row, limit int) int { return e.count(i, &child.Rows, parent, limit) }, visit)
 		return
 	}
 	// Parents with one key share their answer, so the tally is by key, and a child's row stands in for them.
 	siblings := &Probe{Path: child.Rows.Path, Key: child.Parents.Key}
-	gains.crossings(
+	gains.crossings(child.Rows.Single,
 		func(row value.Row, limit int) int { return e.count(i, siblings, row, limit) },
 		func(row value.Row, matched bool) { parents(row, func(parent value.Row) { visit(parent, matched) }) })
 }

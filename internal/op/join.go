@@ -241,7 +241,7 @@ func (j *join) Push(side int, changes []change.Change) {
 			join(c.Old, c.New, memo.find(j, side, c.New))
 		}
 	}
-	gains.crossings(
+	gains.crossings(other.Probe.Single,
 		func(row value.Row, limit int) int { return j.count(1-side, row, limit) },
 		func(row value.Row, matched bool) {
 			if padded := j.pad(1-side, row); matched {

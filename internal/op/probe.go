@@ -17,6 +17,8 @@ type Probe struct {
 	Range, Low, High value.Order
 	// Either, if set, replaces all that: a candidate is one that any of these finds.
 	Either []Alternative
+	// Single means that the key is the other input's identity, so a row has at most one candidate.
+	Single bool
 }
 
 // Alternative finds the rows whose columns Match equal the row's Key.

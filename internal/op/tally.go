@@ -41,10 +41,10 @@ func (t *tally) add(key value.Order, row value.Row, was, is bool) {
 }
 
 // crossings visits the rows that got their first match or lost their last.
-// count returns how many matches a row has now, and may stop at limit.
-func (t *tally) crossings(count func(row value.Row, limit int) int, visit func(row value.Row, matched bool)) {
+// count returns how many matches a row has now, and may stop at limit. There is no need of it if a row can have just a single match.
+func (t *tally) crossings(single bool, count func(row value.Row, limit int) int, visit func(row value.Row, matched bool)) {
 	for _, e := range t.entries {
-		if gained := max(e.net, 0); e.net != 0 && count(e.row, gained+1) == gained {
+		if gained := max(e.net, 0); e.net != 0 && (single || count(e.row, gained+1) == gained) {
 			visit(e.row, e.net > 0)
 		}
 	}

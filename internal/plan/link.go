@@ -204,7 +204,7 @@ func (p *planner) probe(l *link, side int, from, to *stream) op.Probe {
 			probe.High = bound
 		}
 	}
-	probe.Path = p.pathFor(to, a)
+	probe.Path, probe.Single = p.pathFor(to, a), covers(a.match, to.identity(nil)...)
 	return probe
 }
 
