@@ -1,10 +1,17 @@
 import { encodeBlob } from "./blob.js";
 import { getMember, isObject, setMember, type Json, type JsonObject } from "./json.js";
+import { Rope, type List } from "./rope.js";
 
 type Container = Json[] | JsonObject;
 
 /** A place in a container that may be modified. */
-type Slot = [parent: Container, key: string];
+type Slot = [parent: List<Json> | JsonObject, key: string];
+
+/** The long arrays whose items are in a rope until the patch ends. A short patch uses none. */
+type Ropes = Map<Json[], Rope<Json>> | undefined;
+
+const longPatch = 16;
+const longArray = 256;
 
 /**
  * Applies the add, remove, replace and move operations of RFC 6902, and throws if one does not apply.
@@ -15,17 +22,20 @@ type Slot = [parent: Container, key: string];
 export function applyPatch(document: Json, patch: Json): Json {
   if (!Array.isArray(patch)) throw new Error("the patch is not an array");
   const holder: JsonObject = { root: document }; // gives the path "" a parent
+  const ropes: Ropes = patch.length > longPatch ? new Map() : undefined;
+  const place = (pointer: Json | undefined): Slot => locate(holder, pointer, ropes);
   for (const operation of patch) {
     if (!isObject(operation)) throw new Error("an operation is not an object");
     const { op, path, from, value } = operation;
-    if (op === "add" && value !== undefined) add(locate(holder, path), value);
-    else if (op === "replace" && value !== undefined) replace(locate(holder, path), value);
-    else if (op === "remove") remove(locate(holder, path));
+    if (op === "add" && value !== undefined) add(place(path), value);
+    else if (op === "replace" && value !== undefined) replace(place(path), value);
+    else if (op === "remove") remove(place(path));
     else if (op === "move" && !isInside(path, from)) {
-      const moved = remove(locate(holder, from));
-      add(locate(holder, path), moved);
+      const moved = remove(place(from));
+      add(place(path), moved);
     } else throw new Error("an operation is malformed or unknown");
   }
+  ropes?.forEach((rope, array) => rope.copyTo(array));
   return read([holder, "root"]);
 }
 
@@ -33,7 +43,7 @@ function isInside(path: Json | undefined, ancestor: Json | undefined): boolean {
   return typeof path === "string" && typeof ancestor === "string" && path.startsWith(`${ancestor}/`);
 }
 
-function locate(holder: JsonObject, pointer: Json | undefined): Slot {
+function locate(holder: JsonObject, pointer: Json | undefined, ropes: Ropes): Slot {
   if (typeof pointer !== "string" || !/^(\/|$)/.test(pointer) || /~(?![01])/.test(pointer)) {
     throw new Error("a path is not a JSON Pointer");
   }
@@ -42,7 +52,7 @@ function locate(holder: JsonObject, pointer: Json | undefined): Slot {
     const child = read(slot);
     const container = mutable(child);
     if (container !== child) replace(slot, container);
-    slot = [container, token.replaceAll("~1", "/").replaceAll("~0", "~")];
+    slot = [Array.isArray(container) ? listOf(container, ropes) : container, token.replaceAll("~1", "/").replaceAll("~0", "~")];
   }
   return slot;
 }
@@ -54,33 +64,42 @@ function mutable(value: Json): Container {
   return Array.isArray(value) ? [...value] : { ...value };
 }
 
+function listOf(array: Json[], ropes: Ropes): List<Json> {
+  if (ropes && array.length > longArray && !ropes.has(array)) ropes.set(array, new Rope(array));
+  return ropes?.get(array) ?? array;
+}
+
+function isList(parent: Slot[0]): parent is List<Json> {
+  return Array.isArray(parent) || parent instanceof Rope;
+}
+
 function index(key: string, last: number): number {
   if (!/^(0|[1-9]\d*)$/.test(key) || Number(key) > last) throw new Error(`there is no index "${key}"`);
   return Number(key);
 }
 
 function read([parent, key]: Slot): Json {
-  const value = Array.isArray(parent) ? parent[index(key, parent.length - 1)] : getMember(parent, key);
+  const value = isList(parent) ? parent.at(index(key, parent.length - 1)) : getMember(parent, key);
   if (value === undefined) throw new Error(`there is no member "${key}"`);
   return value;
 }
 
 function add([parent, key]: Slot, value: Json): void {
-  if (Array.isArray(parent)) parent.splice(key === "-" ? parent.length : index(key, parent.length), 0, value);
+  if (isList(parent)) parent.splice(key === "-" ? parent.length : index(key, parent.length), 0, value);
   else setMember(parent, key, value);
 }
 
 function replace(slot: Slot, value: Json): void {
   read(slot);
   const [parent, key] = slot;
-  if (Array.isArray(parent)) parent[Number(key)] = value;
+  if (isList(parent)) parent.splice(Number(key), 1, value);
   else setMember(parent, key, value);
 }
 
 function remove(slot: Slot): Json {
   const value = read(slot);
   const [parent, key] = slot;
-  if (Array.isArray(parent)) parent.splice(Number(key), 1);
+  if (isList(parent)) parent.splice(Number(key), 1);
   else Reflect.deleteProperty(parent, key);
   return value;
 }

@@ -52,6 +52,47 @@ function deeplyFrozen(value: Json): boolean {
 }
 
 describe("patches", () => {
+  test.each([0, 300, 20_000])("a long one on %i rows agrees with another implementation, and shifts no long array", (length) => {
+    const { below } = generator(length);
+    const numbers = (n: number): number[] => Array.from({ length: n }, (_, i) => i);
+    const old = load([{ nested: numbers(length) }, ...numbers(length).map((id) => ({ id }))]);
+    const sizes: Record<string, number> = { "": length + 1, "/0/nested": length };
+    const patch: Operation[] = [];
+    // Each array grows at one spot, is shuffled, is emptied, and grows again. The first row stays where it is.
+    for (const [op, times] of [["add", 10_000], ["move", 3000], ["replace", 300], ["remove", length + 10_000], ["add", 300]] as const) {
+      for (let i = 0; i < times; i++) {
+        for (const [array, size] of Object.entries(sizes)) {
+          const first = array === "" ? 1 : 0;
+          const anywhere = (): string => `${array}/${first + below(size - first)}`;
+          if (op === "add") patch.push({ op, path: `${array}/${i % 5 === 0 ? "-" : Math.min(size, 7)}`, value: { id: -i - 1 } });
+          else if (op === "move") patch.push({ op, from: anywhere(), path: anywhere() });
+          else patch.push({ op, path: anywhere(), value: { id: i } });
+          sizes[array] = size + Number(op === "add") - Number(op === "remove");
+        }
+      }
+    }
+
+    for (const ops of [patch.slice(0, 26_600), patch]) {
+      const want = reference.applyPatch(copy(old.rows), copy(ops) as unknown as Operation[]).newDocument;
+      const [change, splice] = [{ patch: copy(ops) }, Array.prototype.splice];
+      let longest = 0;
+      Array.prototype.splice = function (this: unknown[], ...args: [number, number]): unknown[] {
+        longest = Math.max(longest, this.length);
+        return splice.apply(this, args);
+      };
+      const next = (() => {
+        try {
+          return nextResult(old, change);
+        } finally {
+          Array.prototype.splice = splice;
+        }
+      })();
+      expect(JSON.stringify(next.rows)).toBe(JSON.stringify(want));
+      expect(deeplyFrozen(next.rows)).toBe(true);
+      expect(longest).toBeLessThan(300);
+    }
+  });
+
   test("random ones agree with another implementation of RFC 6902", () => {
     for (let seed = 1; seed <= 300; seed++) {
       const { below, value, operation } = generator(seed);
@@ -114,7 +155,7 @@ describe("patches", () => {
       targets.add(this);
       return splice.apply(this, args) as unknown[];
     });
-    const rows = applyPatch(old.rows, old.rows.map(() => ({ op: "move", from: "/0", path: "/-" })));
+    const rows = applyPatch(old.rows, old.rows.slice(0, 10).map(() => ({ op: "move", from: "/0", path: "/-" })));
     spy.mockRestore();
     expect(targets.size).toBe(1);
     expect(targets.has(rows)).toBe(true);
