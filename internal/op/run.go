@@ -38,7 +38,7 @@ type World struct {
 	result    int64           // bytes of the result so far, in a hydration
 	texts     footprint.Meter // the long ones that it has counted
 	replay    replay
-	lastStep  int64           // the count of Work.VMSteps at which a drain is over its budget
+	lastStep  int64 // the count of Work.VMSteps at which a drain is over its budget
 }
 
 // Run is the operators of one view. One goroutine uses it at a time.

@@ -1,0 +1,323 @@
+package freshet_test
+
+import (
+	"database/sql"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http/httptest"
+	"strings"
+
+	"github.com/coder/websocket"
+
+	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/flow"
+	"github.com/freshet/freshet/server"
+)
+
+// largeJob has a usual size that is large but not unheard of. prepare sets up a database, and returns the work to be measured.
+type largeJob struct {
+	name    string
+	usual   int
+	prepare func(w *workshop, n int) func()
+}
+
+// list joins n copies of a pattern, in which # stands for 1, 2 and so on, and @ for the number before.
+func list(pattern, separator string, n int) string {
+	parts := make([]string, n)
+	for i := range parts {
+		parts[i] = strings.ReplaceAll(strings.ReplaceAll(pattern, "#", fmt.Sprint(i+1)), "@", fmt.Sprint(i))
+	}
+	return strings.Join(parts, separator)
+}
+
+// firstAndPatch returns the work of a first result, a write to one row of a table and another that undoes it, and their patches.
+func (w *workshop) firstAndPatch(query, table string, args ...any) func() {
+	w.query = query
+	w.warm()
+	return func() {
+		w.watch(query, args...)
+		w.commit("UPDATE " + table + " SET a = 2 WHERE id = 1")
+		w.commit("UPDATE " + table + " SET a = 1 WHERE id = 1")
+	}
+}
+
+// asking grows a query on a table of 100 rows.
+func asking(query func(n int) string) func(*workshop, int) func() {
+	return func(w *workshop, n int) func() {
+		w.fill(100)
+		return w.firstAndPatch(query(n), "t")
+	}
+}
+
+// joining grows a query on t and on n copies of it, t1, t2 and so on, of which the one in the middle is written.
+func joining(query func(n int) string) func(*workshop, int) func() {
+	return func(w *workshop, n int) func() {
+		w.fill(100)
+		write(w.DB, list("CREATE TABLE t# (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t#_a ON t# (a); INSERT INTO t# SELECT * FROM t", ";", n))
+		return w.firstAndPatch(query(n), fmt.Sprint("t", n/2))
+	}
+}
+
+// reading grows the table under a query.
+func reading(query string) func(*workshop, int) func() {
+	return func(w *workshop, n int) func() {
+		w.fill(n)
+		return w.firstAndPatch(query, "t")
+	}
+}
+
+// binding grows the parameters of a query.
+func binding(pattern string, arg func(i int) any) func(*workshop, int) func() {
+	return func(w *workshop, n int) func() {
+		w.fill(100)
+		args := make([]any, n)
+		for i := range args {
+			args[i] = arg(i + 1)
+		}
+		return w.firstAndPatch("SELECT id FROM t WHERE a IN ("+list(pattern, ", ", n)+") ORDER BY s LIMIT 5", "t", args...)
+	}
+}
+
+// changing grows a table, which one commit then changes under a query.
+func changing(query, statement string) func(*workshop, int) func() {
+	return func(w *workshop, n int) func() {
+		w.fill(n)
+		w.watch(query)
+		return func() { w.commit(statement) }
+	}
+}
+
+// scripted grows a script that is run under a query.
+func scripted(script func(n int) string) func(*workshop, int) func() {
+	return func(w *workshop, n int) func() {
+		w.watch("SELECT id, a FROM t ORDER BY s")
+		text := script(n)
+		return func() { w.commit(text) }
+	}
+}
+
+var largeQueries = []largeJob{
+	{"in_list", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE a IN (" + list("#", ", ", n) + ")" })},
+	{"in_texts", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE s IN (" + list("'key #'", ", ", n) + ")" })},
+	{"values", 1000, asking(func(n int) string {
+		return "SELECT id FROM t JOIN (VALUES " + list("(#, 'x')", ", ", n) + ") v ON v.column1 = a"
+	})},
+	{"or", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + list("(a = # AND s = 'x')", " OR ", n) })},
+	{"and", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + list("a <> -#", " AND ", n) })},
+	{"case", 500, asking(func(n int) string { return "SELECT CASE a " + list("WHEN # THEN 'v#'", " ", n) + " END FROM t" })},
+	{"parentheses", 80, asking(func(n int) string { return "SELECT " + wrapped("(1 + ", "a", ")", n) + " FROM t" })},
+	{"columns", 190, asking(func(n int) string { return "SELECT " + list("a + # AS c#", ", ", n) + " FROM t" })},
+	{"aggregates", 190, asking(func(n int) string { return "SELECT " + list("sum(a = #)", ", ", n) + " FROM t GROUP BY s" })},
+	{"subqueries", 20, asking(func(n int) string {
+		return "SELECT " + list("(SELECT count(*) FROM t u WHERE u.a = t.id AND u.id > #)", ", ", n) + " FROM t"
+	})},
+	{"nested_lists", 20, asking(func(n int) string {
+		return "SELECT " + list("(SELECT json_group_array(s) FROM (SELECT s FROM t u WHERE u.a = t.id + # % 2 GROUP BY s))", ", ", n) + " FROM t"
+	})},
+	{"exists_columns", 20, asking(func(n int) string {
+		return "SELECT " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > #)", ", ", n) + " FROM t"
+	})},
+	{"union_all", 50, asking(func(n int) string { return list("SELECT id, # FROM t WHERE a = #", " UNION ALL ", n) })},
+	{"union", 50, asking(func(n int) string { return list("SELECT # FROM t WHERE a = 1", " UNION ", n) })},
+	{"nested_from", 10, asking(func(n int) string {
+		return "SELECT * FROM " + wrapped("(SELECT id, a + 1 AS a FROM ", "t", " WHERE id > 0)", n)
+	})},
+	{"ctes", 20, asking(func(n int) string {
+		return "WITH c0 AS (SELECT * FROM t), " + list("c# AS (SELECT id, a FROM c@ WHERE id > -#)", ", ", n) + fmt.Sprint(" SELECT * FROM c", n)
+	})},
+	{"parameters", 3000, binding("?", func(i int) any { return i })},
+	{"named_parameters", 300, binding(":p#", func(i int) any { return sql.Named(fmt.Sprint("p", i), i) })},
+	{"joins", 6, joining(func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t# ON t#.id = t@.a", " ", n) + " ORDER BY 1 LIMIT 20"
+	})},
+	{"detail", 6, joining(func(n int) string {
+		return "SELECT * FROM t t0 " + list("JOIN t# ON t#.id = t@.a", " ", n) + " WHERE t0.id = 1"
+	})},
+	{"left_joins", 6, joining(func(n int) string { return "SELECT * FROM t " + list("LEFT JOIN t# ON t#.id = t.a", " ", n) })},
+	{"exists", 20, joining(func(n int) string {
+		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t# WHERE t#.a = t.id)", " AND ", n)
+	})},
+	{"nested_in", 4, joining(func(n int) string {
+		return list("SELECT id FROM t# WHERE a IN (", "", n) + "1" + strings.Repeat(")", n)
+	})},
+}
+
+// selfQueries read one table many times. So ten times the query is also ten times the changes, for each write.
+var selfQueries = []largeJob{
+	{"self_joins", 6, asking(func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a", " ", n) + " ORDER BY 1 LIMIT 20"
+	})},
+	{"self_left_joins", 6, asking(func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t0.a", " ", n) })},
+	{"self_nested_in", 4, asking(func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "1", ")", n) })},
+	{"self_exists", 20, asking(func(n int) string {
+		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > -#)", " AND ", n)
+	})},
+}
+
+const (
+	shuffle   = "UPDATE t SET a = a * 7919 % 1000003"
+	insertRow = "INSERT INTO t VALUES (#, #, 'key #')"
+)
+
+var largeLoads = []largeJob{
+	{"rows", 100_000, reading("SELECT id, a FROM t ORDER BY s")},
+	{"rows_grouped", 50_000, reading("SELECT a, count(*) FROM t GROUP BY a")},
+	{"rows_joined", 100_000, reading("SELECT count(*) FROM t JOIN t u ON u.id = t.a")},
+
+	{"reorder", 10_000, changing("SELECT id FROM t ORDER BY a", shuffle)},
+	{"reorder_nested", 10_000, changing("SELECT json_group_array(id) FROM (SELECT id FROM t ORDER BY a LIMIT -1)", shuffle)},
+	{"drain_window", 10_000, changing("SELECT id FROM t ORDER BY a LIMIT 100", "DELETE FROM t WHERE id % 100 > 0")},
+	{"slide_window", 10_000, changing("SELECT id FROM t ORDER BY a LIMIT -1 OFFSET 100", "UPDATE t SET a = -a")},
+	{"one_group", 10_000, changing("SELECT min(a), max(s), count(DISTINCT a), group_concat(s) FROM t", shuffle)},
+	{"one_key", 10_000, changing("SELECT t.id, u.s FROM t LEFT JOIN t u ON u.id = t.a", "UPDATE t SET a = 1")},
+	{"one_parent", 10_000, changing("SELECT id, (SELECT count(*) FROM t u WHERE u.a = t.id) FROM t", "UPDATE t SET a = 1")},
+	{"not_in", 10_000, changing("SELECT id FROM t WHERE id NOT IN (SELECT a FROM t)", shuffle)},
+
+	{"statements", 5000, scripted(func(n int) string { return "BEGIN;" + list(insertRow, ";", n) + ";COMMIT" })},
+	{"commits", 2000, scripted(func(n int) string { return list(insertRow, ";", n) })},
+	{"savepoints", 2000, scripted(func(n int) string {
+		return "BEGIN;" + list("SAVEPOINT s#;"+insertRow+";SAVEPOINT u;DELETE FROM t WHERE id = @;ROLLBACK TO u;RELEASE s#", ";", n) + ";COMMIT"
+	})},
+	{"one_row", 5000, scripted(func(n int) string {
+		return "BEGIN;INSERT INTO t VALUES (1, 0, '');" + list("UPDATE t SET a = #", ";", n) + ";COMMIT"
+	})},
+	{"fed_changes", 10_000, func(w *workshop, n int) func() {
+		table := checked(w.Feed(w.ctx, "CREATE TABLE f (id INTEGER PRIMARY KEY, a INTEGER)"))
+		w.watch("SELECT id FROM f ORDER BY a")
+		changes := make([]freshet.Change, n)
+		for i := range changes {
+			changes[i] = table.Add(i, -i)
+		}
+		return func() {
+			check(w.Apply(w.ctx, changes...))
+			w.catchUp()
+		}
+	}},
+
+	{"long_text", 1 << 20, func(w *workshop, n int) func() {
+		w.watch("SELECT id, upper(s) FROM t WHERE s LIKE '%ab%c'")
+		text := strings.Repeat("a\"", n/2) + "abc"
+		return func() { w.commit("INSERT INTO t VALUES (1, 1, ?)", text) }
+	}},
+	{"long_json", 20_000, func(w *workshop, n int) func() {
+		write(w.DB, "INSERT INTO t VALUES (1, 1, ?)", `{"list": [`+list("#", ",", n)+"],"+list(`"k#": #`, ",", n)+"}")
+		w.watch("SELECT json(s) FROM t")
+		text := `{"list": [` + list("-#", ",", n) + "]," + list(`"k#": @`, ",", n) + "}"
+		return func() { w.commit("UPDATE t SET s = ?", text) }
+	}},
+	{"table_columns", 190, func(w *workshop, n int) func() {
+		write(w.DB, "CREATE TABLE wide ("+list("c# DEFAULT #", ",", n)+");"+counting+"INSERT INTO wide (c1) SELECT x FROM c LIMIT 100")
+		return func() {
+			w.watch("SELECT * FROM wide")
+			w.commit("UPDATE wide SET c2 = 0")
+		}
+	}},
+	{"fed_tables", 100, func(w *workshop, n int) func() {
+		var changes []freshet.Change
+		for i := range n {
+			changes = append(changes, checked(w.Feed(w.ctx, fmt.Sprint("CREATE TABLE f", i, " (id INTEGER PRIMARY KEY, a)"))).Add(1, 1))
+		}
+		return func() {
+			for i := range n {
+				w.watch(fmt.Sprint("SELECT * FROM f", i))
+			}
+			check(w.Apply(w.ctx, changes...))
+			w.catchUp()
+		}
+	}},
+	{"tables", 100, func(w *workshop, n int) func() {
+		write(w.DB, "BEGIN;"+list("CREATE TABLE t# (id INTEGER PRIMARY KEY, a); CREATE INDEX i# ON t# (a)", ";", n)+";COMMIT")
+		return func() {
+			for i := range n {
+				w.watch(fmt.Sprint("SELECT * FROM t", i+1))
+			}
+			w.commit("BEGIN;" + list("INSERT INTO t# VALUES (1, 1)", ";", n) + ";COMMIT")
+		}
+	}},
+
+	{"views", 2000, func(w *workshop, n int) func() {
+		return func() {
+			for i := range n {
+				w.watch("SELECT id, s FROM t WHERE a = ?", i)
+			}
+			w.fill(n)
+			w.catchUp()
+			for _, sub := range w.subs {
+				sub.Close()
+			}
+		}
+	}},
+	{"group", 1000, func(w *workshop, n int) func() {
+		return func() {
+			group := w.NewGroup()
+			defer group.Close()
+			for i := range n {
+				checked(group.Subscribe(w.ctx, "SELECT id, s FROM t WHERE a = ?", i))
+			}
+			w.fill(n)
+			checked(group.Poll(w.ctx))
+		}
+	}},
+	{"named_queries", 100, func(w *workshop, n int) func() {
+		queries := list("-- name: q# public\nSELECT id, # FROM t WHERE a = :a;", "\n", n)
+		batch := "[" + list(`{"jsonrpc":"2.0","id":#,"method":"subscribe","params":{"name":"q#","params":{"a":#}}}`, ",", n) + "]"
+		return func() {
+			live := checked(server.New(w.ctx, w.DB, server.Options{Queries: queries, MaxSubscriptions: n, Logger: slog.New(slog.DiscardHandler)}))
+			defer live.Close()
+			web := httptest.NewServer(live)
+			defer web.Close()
+			socket, _, err := websocket.Dial(w.ctx, web.URL+"/v1/ws", nil) //nolint:bodyclose // Dial closes it
+			check(err)
+			defer socket.CloseNow()
+			socket.SetReadLimit(-1)
+			receive := func() {
+				_, message, err := socket.Reader(w.ctx)
+				check(err)
+				if got := strings.Count(string(checked(io.ReadAll(message))), `"cursor"`); got != n {
+					w.Errorf("a message has %d results, not %d", got, n)
+				}
+			}
+			check(socket.Write(w.ctx, websocket.MessageText, []byte(batch)))
+			receive()
+			w.fill(n)
+			receive()
+		}
+	}},
+	{"events", 2000, func(w *workshop, n int) func() {
+		type counts = flow.Map[int, int]
+		rules := flow.Rules[counts, int]{Name: "counts", Apply: func(m counts, event int) counts { return m.Set(event, -event) }}
+		return func() {
+			fold := checked(flow.OpenFold(w.ctx, w.DB, rules))
+			defer fold.Close()
+			sorted := flow.SortBy(flow.Values(fold.Value()), func(v int) int { return v })
+			program := checked(flow.Prepare[int](w.ctx, flow.Collect(sorted), flow.Options{}))
+			defer program.Close()
+			sub := checked(program.Subscribe(w.ctx, 0))
+			for i := range n {
+				check(fold.Append(w.ctx, i))
+				checked(sub.Latest(w.ctx))
+			}
+		}
+	}},
+}
+
+// largeReruns compute something afresh after a write.
+var largeReruns = []largeJob{
+	{"rows_rerun", 100_000, reading("SELECT t.id FROM t, json_each('[1]')")},
+	{"reorder_rerun", 10_000, changing("SELECT t.id FROM t, json_each('[1]') ORDER BY a", shuffle)},
+	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t, json_each('[1]') ORDER BY t.id", shuffle)},
+	{"partition", 10_000, changing("SELECT id, rank() OVER (ORDER BY a) FROM t", shuffle)},
+	{"texts", 500, func(w *workshop, n int) func() {
+		return func() {
+			for i := range n {
+				w.watch(fmt.Sprint("SELECT id, s FROM t WHERE a > ", i))
+			}
+			w.commit("INSERT INTO t VALUES (1, 1e6, '')")
+			w.commit("CREATE INDEX t_s ON t (s)")
+			for _, sub := range w.subs {
+				sub.Close()
+			}
+		}
+	}},
+}

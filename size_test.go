@@ -1,0 +1,94 @@
+package freshet_test
+
+import (
+	"context"
+	"path/filepath"
+	"testing"
+
+	"github.com/freshet/freshet"
+)
+
+// largeJobs gives each kind of job the most by which its counted work may grow at ten times the size.
+var largeJobs = []struct {
+	jobs   []largeJob
+	growth int64
+	afresh bool
+}{{largeQueries, 12, false}, {selfQueries, 100, false}, {largeLoads, 12, false}, {largeReruns, 12, true}}
+
+func TestWorkGrowsNoFasterThanTheJob(t *testing.T) {
+	for _, kind := range largeJobs {
+		for _, job := range kind.jobs {
+			t.Run(job.name, func(t *testing.T) {
+				workAt := func(n int) int64 {
+					w := newWorkshop(t)
+					defer w.close()
+					run, before := job.prepare(w, n), w.Stats().Work
+					run()
+					stats := w.Stats()
+					if afresh := len(stats.Rebuilds) > 0; afresh != kind.afresh {
+						t.Errorf("at %d, the rebuilds were %v", n, stats.Rebuilds)
+					}
+					return stats.Work.Fetches + stats.Work.RowsRead + stats.Work.Changes - before.Fetches - before.RowsRead - before.Changes
+				}
+				size := job.usual
+				if size >= 100 { // the benchmark takes these further
+					size /= 20
+				}
+				if small, large := workAt(size), workAt(10*size); small == 0 || large > kind.growth*small {
+					t.Errorf("the work grew from %d to %d", small, large)
+				}
+			})
+		}
+	}
+}
+
+// workshop is a database with the table t (id, a, s), and the subscriptions that a job keeps current.
+type workshop struct {
+	*freshet.DB
+	testing.TB
+	ctx   context.Context
+	query string // if the job is one large query
+	subs  []*freshet.Subscription
+	seen  []freshet.Result
+}
+
+func newWorkshop(tb testing.TB) *workshop {
+	options := freshet.Options{Synchronous: freshet.SyncOff, IdleTime: -1}
+	w := &workshop{DB: checked(freshet.Open(tb.Context(), filepath.Join(tb.TempDir(), "size.db"), options)), TB: tb, ctx: tb.Context()}
+	write(w.DB, "CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t_a ON t (a)")
+	w.warm()
+	return w
+}
+
+// warm pays for connections and for reading the schema, which would otherwise hide the growth of a small job.
+func (w *workshop) warm() { checked(w.Read(w.ctx, "SELECT count(*) FROM t")) }
+
+func (w *workshop) close() { check(w.DB.Close()) }
+
+func (w *workshop) fill(rows int) {
+	write(w.DB, counting+"INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT ?", rows)
+}
+
+func (w *workshop) watch(query string, args ...any) {
+	sub := checked(w.Subscribe(w.ctx, query, args...))
+	w.subs, w.seen = append(w.subs, sub), append(w.seen, checked(sub.Latest(w.ctx)))
+}
+
+// commit writes, and makes each subscription's patch.
+func (w *workshop) commit(statements string, args ...any) {
+	write(w.DB, statements, args...)
+	w.catchUp()
+}
+
+func (w *workshop) catchUp() {
+	for i, sub := range w.subs {
+		next := checked(sub.Latest(w.ctx))
+		next.AppendPatch(nil, w.seen[i])
+		w.seen[i] = next
+	}
+}
+
+func checked[T any](v T, err error) T {
+	check(err)
+	return v
+}
