@@ -26,8 +26,8 @@ type Catalog struct {
 type Options struct {
 	// InMemory means that the stored tables are mirrored in memory.
 	InMemory bool
-	// Fed, if set, returns the fed tables declared so far.
-	Fed func() []*schema.Table
+	// Fed, if set, returns the fed table with a folded name, or nil.
+	Fed func(name string) *schema.Table
 }
 
 // Object is a table or a view.
@@ -99,10 +99,8 @@ func (c *Catalog) Find(name string) *Object {
 	if o := c.objects[name]; o != nil || c.options.Fed == nil {
 		return o
 	}
-	for _, t := range c.options.Fed() {
-		if value.Fold(t.Name) == name {
-			return &Object{Name: t.Name, Kind: Fed, table: t}
-		}
+	if t := c.options.Fed(name); t != nil {
+		return &Object{Name: t.Name, Kind: Fed, table: t}
 	}
 	return nil
 }

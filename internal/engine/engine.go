@@ -61,6 +61,7 @@ type Engine struct {
 	}
 	inMemory bool
 	fed      atomic.Pointer[[]*schema.Table]
+	fedNames sync.Map // of the same tables, by folded name
 	// builders bounds the hydrations and reruns that are in progress, each on its own pin.
 	builders slots
 

@@ -3,13 +3,13 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/freshet/freshet/internal/catalog"
 	"github.com/freshet/freshet/internal/fed"
 	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/source"
 	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/value"
 )
 
 // fedTables shows the fed tables to SQLite.
@@ -20,6 +20,12 @@ func (f fedTables) Tables() []*schema.Table {
 		return *tables
 	}
 	return nil
+}
+
+func (f fedTables) named(folded string) *schema.Table {
+	found, _ := f.fedNames.Load(folded)
+	table, _ := found.(*schema.Table)
+	return table
 }
 
 func (f fedTables) Snapshot() sqlite.FedData {
@@ -52,8 +58,9 @@ func (e *Engine) Feed(ctx context.Context, createTable string) (*fed.Table, erro
 	t := &fed.Table{Table: table, Rows: source.NewSet(table.Identity)}
 	e.readers.fed[t.Name] = t
 	e.memory.Hold(table, table.Stored, t.Rows)
-	tables := append(slices.Clone(fedTables{e}.Tables()), table)
+	tables := append(fedTables{e}.Tables(), table)
 	e.fed.Store(&tables)
+	e.fedNames.Store(value.Fold(table.Name), table)
 	// An empty commit, so that the queries that failed for want of the table are tried again.
 	next, err := e.step(e.ctx, false, new(fed.Applied))
 	next.Close()

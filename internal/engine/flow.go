@@ -91,7 +91,7 @@ func (e *Engine) snapshot(s *statement) *shaping {
 			return nil
 		}
 	}
-	return &shaping{flow: s.flow, tables: s.flow.tables.Snapshot()}
+	return &shaping{flow: s.flow, tables: s.flow.tables.Clone()}
 }
 
 // flowFor returns a flow at the builder's version: the statement's own, one that another builder is making, or a new one.
@@ -115,7 +115,7 @@ func (b *builder) flowFor(t *task, q *query.Query, work *source.Work) (*shaping,
 		}
 		e.lock.take()
 		if theirs.flow != nil && theirs.flow.query == q {
-			b.flows[s] = &shaping{flow: theirs.flow, tables: theirs.tables.Snapshot()}
+			b.flows[s] = &shaping{flow: theirs.flow, tables: theirs.tables.Clone()}
 			e.lock.release()
 			return b.flows[s], nil
 		}
@@ -131,8 +131,8 @@ func (b *builder) flowFor(t *task, q *query.Query, work *source.Work) (*shaping,
 	e.lock.take()
 	defer e.lock.release()
 	if failure == nil {
-		made.flow, made.tables = f, f.tables.Snapshot()
-		own.flow, own.tables = f, f.tables.Snapshot()
+		made.flow, made.tables = f, f.tables.Clone()
+		own.flow, own.tables = f, f.tables.Clone()
 		if s.flow == nil && b.fresh(t) && s.query == q {
 			s.flow, f.tables.Stored = f, &e.memory
 			for _, part := range f.parts {

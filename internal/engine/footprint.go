@@ -46,7 +46,7 @@ func (e *Engine) measure(only *Member, list func() []*view) (f Footprint) {
 		*heading += m.Bytes - before
 	}
 	e.lock.take()
-	views, tables := list(), e.memory.Snapshot()
+	views, tables := list(), e.memory.Clone()
 	if only == nil {
 		under(&f.Views, func() { e.router.Measure(&m) })
 	}

@@ -18,7 +18,7 @@ func (e *Engine) loadCatalog(conn *sqlite.Conn, epoch uint64) (*catalog.Catalog,
 	if c.known != nil && c.epoch == epoch {
 		return c.known, nil
 	}
-	cat, err := catalog.Load(conn, c.known, catalog.Options{InMemory: e.inMemory, Fed: fedTables{e}.Tables})
+	cat, err := catalog.Load(conn, c.known, catalog.Options{InMemory: e.inMemory, Fed: fedTables{e}.named})
 	if err == nil && epoch >= c.epoch {
 		c.known, c.epoch = cat, epoch
 	}

@@ -1,7 +1,6 @@
 package leaf
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/freshet/freshet/internal/btree"
@@ -17,7 +16,11 @@ import (
 type Memory struct {
 	Stored source.Leaf
 	tables map[*schema.Table]*held
-	loans  []btree.Loan[value.Ref]
+	shelf  *shelf // once it has been copied
+
+	// A copy moves each of borrowed into tables as it first reads it.
+	borrowed btree.Snapshot[shelved]
+	lender   *shelf
 }
 
 type held struct {
@@ -31,12 +34,13 @@ func (m *Memory) Hold(table *schema.Table, columns change.Columns, rows *source.
 	if m.tables == nil {
 		m.tables = map[*schema.Table]*held{}
 	}
+	m.unshelve(table)
 	m.tables[table] = &held{rows: rows, columns: columns}
 }
 
 // Rows returns a table's content, or nil unless it is held with those columns.
 func (m *Memory) Rows(table *schema.Table, columns change.Columns) *source.Set {
-	if h := m.tables[table]; h != nil && h.columns.Covers(columns) {
+	if h := m.find(table); h != nil && h.columns.Covers(columns) {
 		return h.rows
 	}
 	return nil
@@ -45,7 +49,7 @@ func (m *Memory) Rows(table *schema.Table, columns change.Columns) *source.Set {
 // Mirror reads a stored table into memory, with columns and whatever was mirrored of it before.
 func (m *Memory) Mirror(table *schema.Table, columns change.Columns) error {
 	rows := source.NewSet(table.Identity)
-	if h := m.tables[table]; h != nil {
+	if h := m.find(table); h != nil {
 		rows, columns = h.rows.Emptied(), columns.Union(h.columns)
 	}
 	err := m.Stored.Fetch(&source.Scan{Table: table, Columns: columns}, nil, new(source.Request), func(row value.Row) bool {
@@ -61,7 +65,7 @@ func (m *Memory) Mirror(table *schema.Table, columns change.Columns) error {
 // Adopt takes the columns and indexes of a table that an older snapshot has and m lacks.
 // missed holds the table's changes since. If they are incomplete, it takes nothing.
 func (m *Memory) Adopt(older *Memory, table *schema.Table, missed []*source.TableBatch) {
-	theirs, own := older.tables[table], m.tables[table]
+	theirs, own := older.find(table), m.find(table)
 	if own != nil && !theirs.columns.Covers(own.columns) {
 		return
 	}
@@ -81,47 +85,39 @@ func (m *Memory) Adopt(older *Memory, table *schema.Table, missed []*source.Tabl
 
 // Follow applies a stored table's changes to its mirror, or drops the mirror if they are incomplete.
 func (m *Memory) Follow(table *schema.Table, t *source.TableBatch) {
-	switch h := m.tables[table]; {
+	switch h := m.find(table); {
 	case h == nil || table.Fed:
 	case t.Holds(table, h.columns):
 		h.rows.Apply(t.Changes)
 	default:
-		delete(m.tables, table)
+		m.DropMirror(table)
 	}
 }
 
 // DropMirror drops the mirror of a stored table.
-func (m *Memory) DropMirror(table *schema.Table) { delete(m.tables, table) }
+func (m *Memory) DropMirror(table *schema.Table) {
+	if m.tables[table] != nil {
+		m.unshelve(table)
+		delete(m.tables, table)
+	}
+}
 
 // DropMirrors drops the mirror of every stored table.
 func (m *Memory) DropMirrors() {
-	maps.DeleteFunc(m.tables, func(table *schema.Table, _ *held) bool { return !table.Fed })
+	for table := range m.tables {
+		if !table.Fed {
+			m.DropMirror(table)
+		}
+	}
 }
 
-// Snapshot returns a copy that later changes do not reach. It costs O(1) for each index.
-func (m *Memory) Snapshot() *Memory {
-	snapshot := new(Memory)
+// Clone is Snapshot with every table opened at once, so that it can be measured, or cloned in turn.
+func (m *Memory) Clone() *Memory {
+	clone := new(Memory)
 	for table, h := range m.tables {
-		snapshot.Hold(table, h.columns, h.rows.Clone())
+		clone.Hold(table, h.columns, h.rows.Clone())
 	}
-	return snapshot
-}
-
-// Lend is Snapshot for a while. If the copy is returned before a table next changes, that change copies nothing.
-func (m *Memory) Lend() *Memory {
-	lent := new(Memory)
-	for table, h := range m.tables {
-		lent.Hold(table, h.columns, h.rows.Lend(&lent.loans))
-	}
-	return lent
-}
-
-// Return ends the use of what Lend returned. It is also a use of the lender.
-func (m *Memory) Return() {
-	for _, loan := range m.loans {
-		loan.Return()
-	}
-	*m = Memory{}
+	return clone
 }
 
 // Measure counts the tables.
@@ -168,7 +164,7 @@ func (m *Memory) Prepare(scan *source.Scan, req *source.Request) bool {
 
 // Lookup implements sqlite.FedData.
 func (m *Memory) Lookup(table *schema.Table, columns value.Order, values value.Row) (rows []value.Row) {
-	h := m.tables[table]
+	h := m.find(table)
 	if h == nil {
 		return nil
 	}

@@ -15,6 +15,7 @@ type Set struct {
 	primary   index
 	secondary []*index
 	width     int
+	onChange  func() // see Lend
 }
 
 type index struct {
@@ -32,6 +33,7 @@ func (s *Set) Len() int { return s.primary.rows.Len() }
 
 // Put stores row, and returns the one with its identity that it replaces, or nil.
 func (s *Set) Put(row value.Row) value.Row {
+	s.changing()
 	s.width = len(row)
 	old := s.primary.add(row).Row(s.width)
 	for _, x := range s.secondary {
@@ -45,6 +47,7 @@ func (s *Set) Put(row value.Row) value.Row {
 
 // Remove removes the row whose identity has the given values, and returns it, or nil.
 func (s *Set) Remove(identity value.Row) value.Row {
+	s.changing()
 	var buf [64]byte
 	ref, found := s.primary.rows.Delete(btree.Borrow(s.primary.order.AppendValues(buf[:0], identity)))
 	old := ref.Row(s.width)
@@ -57,6 +60,7 @@ func (s *Set) Remove(identity value.Row) value.Row {
 // Apply removes the old rows of a batch, and then inserts the new ones.
 func (s *Set) Apply(changes []change.Change) {
 	if len(changes) > 0 {
+		s.changing()
 		s.width = len(changes[0].Row())
 	}
 	s.primary.apply(changes)
@@ -98,20 +102,6 @@ func (s *Set) Clone() *Set {
 	return clone
 }
 
-// Lend is Clone for a while. It appends to loans what must be returned once the clone is no longer used.
-func (s *Set) Lend(loans *[]btree.Loan[value.Ref]) *Set {
-	lend := func(x *index) index {
-		loan := x.rows.Lend()
-		*loans = append(*loans, loan)
-		return index{x.order, loan.Edit()}
-	}
-	clone := &Set{primary: lend(&s.primary), width: s.width}
-	for _, x := range s.secondary {
-		clone.secondary = append(clone.secondary, new(lend(x)))
-	}
-	return clone
-}
-
 // Emptied returns a set with no rows, and with a tree for each order that s has one for.
 func (s *Set) Emptied() *Set {
 	empty := NewSet(s.primary.order)
@@ -125,6 +115,7 @@ func (s *Set) Emptied() *Set {
 func (s *Set) Adopt(other *Set) {
 	for _, x := range other.secondary {
 		if !s.Prepared(&Request{Order: x.order}) {
+			s.changing()
 			s.secondary = append(s.secondary, x)
 		}
 	}
@@ -159,6 +150,7 @@ func (s *Set) indexFor(req *Request) *index {
 	if x := s.find(req); x != nil {
 		return x
 	}
+	s.changing()
 	x := new(index)
 	x.order = append(append(append(x.order, req.Constraint.Columns...), req.Multi.Columns...), req.Order...)
 	for _, t := range s.primary.order {
