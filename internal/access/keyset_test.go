@@ -52,9 +52,12 @@ func keyNamed(name string) ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(seed[:])
 }
 
-func setOf(name string) http.HandlerFunc {
-	public := base64.RawURLEncoding.EncodeToString(keyNamed(name)[ed25519.SeedSize:])
-	return body(fmt.Sprintf(`{"keys":[{"kty":"OKP","crv":"Ed25519","kid":%q,"x":%q}]}`, name, public))
+func setOf(name string) http.HandlerFunc { return setWith(name, name) }
+
+// setWith publishes the key of signer under the name kid.
+func setWith(kid, signer string) http.HandlerFunc {
+	public := base64.RawURLEncoding.EncodeToString(keyNamed(signer)[ed25519.SeedSize:])
+	return body(fmt.Sprintf(`{"keys":[{"kty":"OKP","crv":"Ed25519","kid":%q,"x":%q}]}`, kid, public))
 }
 
 // accepts reports whether the gate takes a token that names the key kid, and is signed with signer.
