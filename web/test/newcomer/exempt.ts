@@ -1,0 +1,23 @@
+// Every code block in the Markdown is run, or is counted here.
+import assert from "node:assert/strict";
+import { untaken } from "./manual.ts";
+
+const exempt = [
+  { page: "README.md", blocks: 1, reason: "It runs the test suite, and the demo, which web/test/demo.test.ts drives." },
+  { page: "docs/architecture.md", blocks: 1, reason: "It is a diagram." },
+  { page: "docs/inspector.md", blocks: 1, reason: ".ci/run runs these commands." },
+  { page: "docs/postgres.md", blocks: 4, reason: "They reconfigure the reader's own Postgres, on its usual port." },
+  { page: "docs/performance.md", blocks: 2, reason: "Benchmarks take minutes." },
+  { page: "bench/README.md", blocks: 2, reason: "Benchmarks take minutes." },
+  { page: "bench/peers/README.md", blocks: 1, reason: "Benchmarks take minutes." },
+];
+
+export function everyBlockIsRun(): void {
+  const left = untaken();
+  for (const page of new Set([...left, ...exempt].map((each) => each.page))) {
+    const lines = left.filter((block) => block.page === page).map((block) => block.line);
+    const allowed = exempt.find((each) => each.page === page)?.blocks ?? 0;
+    const advice = "Run each in web/test/newcomer, or count it in exempt.ts with a reason.";
+    assert.equal(lines.length, allowed, `${page} has ${allowed} exempt blocks, and nothing runs those at lines [${lines.join(", ")}]. ${advice}`);
+  }
+}

@@ -1,0 +1,49 @@
+// The newcomer's path, in order. Run it with .ci/newcomer.
+import { test } from "node:test";
+import { buildChat, inspectChat, lintChat, useChat } from "./chat.ts";
+import { nodeExample, packageReadme, reactExample, replicaExample } from "./client.ts";
+import { commandLinePage, protocolPage, sqlPage } from "./commands.ts";
+import { everyBlockIsRun } from "./exempt.ts";
+import { libraryPage, tutorial } from "./go.ts";
+import { installClient, installCommand } from "./install.ts";
+import { closedServer, devServer, serverSentEvents } from "./serving.ts";
+
+/** Every later step uses what these leave. */
+const setUp = {
+  "go install gives the command": installCommand,
+  "npm pack gives the client": installClient,
+  "the chat app builds": buildChat,
+};
+
+const checks = {
+  "its TypeScript passes the linter": lintChat,
+  "its members chat, others see nothing, and removal is live": useChat,
+  "the command explains and verifies its queries": inspectChat,
+  "README.md and library.md: the Go runs": libraryPage,
+  "tutorial.md: the program runs, and prints its plan": tutorial,
+  "cli.md: the commands print what is shown": commandLinePage,
+  "protocol.md: the session prints what is shown": protocolPage,
+  "sql.md: the queries have the modes of their sections": sqlPage,
+  "server.md: dev mode": devServer,
+  "server.md: the queries file, with auth": closedServer,
+  "server.md: server-sent events": serverSentEvents,
+  "client.md: the Node example runs": nodeExample,
+  "client.md: the React example runs on the Go program of server.md": reactExample,
+  "client.md: the example for replicas type-checks": replicaExample,
+  "client/README.md: the example runs": packageReadme,
+  "no code block is left out": everyBlockIsRun,
+};
+
+let broken = false;
+for (const [name, step] of Object.entries({ ...setUp, ...checks })) {
+  // The timeout only turns a hang into a failure, and has room to compile SQLite.
+  test(name, { timeout: 15 * 60_000 }, async (t) => {
+    if (broken) {
+      t.skip("the set-up failed");
+      return;
+    }
+    broken = name in setUp;
+    await step(t);
+    broken = false;
+  });
+}
