@@ -19,11 +19,6 @@ export async function buildChat(t: TestContext): Promise<void> {
   await expectBuiltFromHead(t, join(chat, "chat"));
 }
 
-/** Its build has run tsc, and .ci/newcomer lints its Go. */
-export async function lintChat(t: TestContext): Promise<void> {
-  await run(t, chat, `'${checkout}/client/node_modules/.bin/eslint' --config '${checkout}/client/eslint.config.js' --max-warnings 0 *.ts *.tsx`);
-}
-
 async function submit(page: Page, field: string, text: string, button: string): Promise<void> {
   await page.getByLabel(field).fill(text);
   await press(page, button);

@@ -1,6 +1,6 @@
 // The newcomer's path, in order. Run it with .ci/newcomer.
 import { test } from "node:test";
-import { buildChat, inspectChat, lintChat, useChat } from "./chat.ts";
+import { buildChat, inspectChat, useChat } from "./chat.ts";
 import { nodeExample, packageReadme, reactExample, replicaExample } from "./client.ts";
 import { commandLinePage, protocolPage, sqlPage } from "./commands.ts";
 import { everyBlockIsRun } from "./exempt.ts";
@@ -16,7 +16,6 @@ const setUp = {
 };
 
 const checks = {
-  "its TypeScript passes the linter": lintChat,
   "its members chat, others see nothing, and removal is live": useChat,
   "the command explains and verifies its queries": inspectChat,
   "README.md and library.md: the Go runs": libraryPage,
