@@ -1,61 +1,15 @@
-import { execFile, spawn, type ChildProcess } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { chown, mkdtemp, rm } from "node:fs/promises";
-import { createConnection, createServer, type AddressInfo, type Server, type Socket } from "node:net";
+import { spawn } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { createConnection, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
-import { promisify } from "node:util";
+import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import WebSocket from "ws";
 import { connect, ErrorCode } from "../src/index.js";
+import { createPostgres, end, findPostgres, listen } from "./cluster.js";
 import { findBinary, until } from "./server.js";
 
-const run = promisify(execFile);
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
-
-/** Returns the directory of the server's programs, looking where the Go tests do. */
-function findPostgres(): string | undefined {
-  if (process.env.FRESHET_TEST_POSTGRES) return process.env.FRESHET_TEST_POSTGRES;
-  const debian = "/usr/lib/postgresql";
-  const versions = existsSync(debian) ? readdirSync(debian).sort().reverse() : [];
-  const directories = [...(process.env.PATH ?? "").split(delimiter), ...versions.map((version) => join(debian, version, "bin"))];
-  const initdb = directories.map((directory) => join(directory, "initdb")).find((path) => existsSync(path));
-  return initdb && dirname(realpathSync(initdb));
-}
-
-async function listen(server: Server): Promise<number> {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return (server.address() as AddressInfo).port;
-}
-
-async function end(child: ChildProcess | undefined, signal: NodeJS.Signals): Promise<void> {
-  if (child?.kill(signal)) await once(child, "exit");
-}
-
-/** Makes a cluster in a directory. Postgres refuses to run as root, so root runs it as nobody. */
-async function createPostgres(bin: string, directory: string) {
-  const idOfNobody = async (flag: string) => Number((await run("id", [flag, "nobody"])).stdout);
-  const owner = process.getuid?.() === 0 ? { uid: await idOfNobody("-u"), gid: await idOfNobody("-g") } : undefined;
-  if (owner) await chown(directory, owner.uid, owner.gid);
-  const options = { cwd: directory, ...owner };
-  await run(join(bin, "initdb"), ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync"], options);
-  const spare = createServer();
-  const port = await listen(spare);
-  await once(spare.close(), "close");
-
-  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
-  const settings = [`port=${port}`, "listen_addresses=127.0.0.1", "unix_socket_directories=", "wal_level=logical", "fsync=off"];
-  let child: ChildProcess | undefined;
-  /** Commits statements, and returns the LSN after them. */
-  const write = async (sql: string) =>
-    (await run(join(bin, "psql"), ["-XqAt", "-v", "ON_ERROR_STOP=1", "-c", sql, "-c", "SELECT pg_current_wal_lsn()", url])).stdout.trim();
-  async function start(): Promise<void> {
-    child = spawn(join(bin, "postgres"), ["-D", "data", ...settings.flatMap((setting) => ["-c", setting])], { ...options, stdio: "ignore" });
-    await eventually(() => write(""));
-  }
-  return { url, port, write, start, stop: () => end(child, "SIGINT") };
-}
 
 /** Passes each connection to the port that `choose` gives, until the test ends. While held, it passes nothing back. */
 async function proxy(choose: () => number) {

@@ -6,7 +6,6 @@ const exempt = [
   { page: "README.md", blocks: 1, reason: "It runs the test suite, and the demo, which web/test/demo.test.ts drives." },
   { page: "docs/architecture.md", blocks: 1, reason: "It is a diagram." },
   { page: "docs/inspector.md", blocks: 1, reason: ".ci/run runs these commands." },
-  { page: "docs/postgres.md", blocks: 4, reason: "They reconfigure the reader's own Postgres, on its usual port." },
   { page: "docs/performance.md", blocks: 2, reason: "Benchmarks take minutes." },
   { page: "bench/README.md", blocks: 2, reason: "Benchmarks take minutes." },
   { page: "bench/peers/README.md", blocks: 1, reason: "Benchmarks take minutes." },

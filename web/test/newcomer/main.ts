@@ -6,6 +6,7 @@ import { commandLinePage, protocolPage, sqlPage } from "./commands.ts";
 import { everyBlockIsRun } from "./exempt.ts";
 import { libraryPage, tutorial } from "./go.ts";
 import { installClient, installCommand } from "./install.ts";
+import { postgresPage } from "./postgres.ts";
 import { closedServer, devServer, serverSentEvents } from "./serving.ts";
 
 /** Every later step uses what these leave. */
@@ -26,6 +27,7 @@ const checks = {
   "server.md: dev mode": devServer,
   "server.md: the queries file, with auth": closedServer,
   "server.md: server-sent events": serverSentEvents,
+  "postgres.md: the commands set up, follow and unfollow": postgresPage,
   "client.md: the Node example runs": nodeExample,
   "client.md: the React example runs on the Go program of server.md": reactExample,
   "client.md: the example for replicas type-checks": replicaExample,
