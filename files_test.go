@@ -269,6 +269,24 @@ func TestAWALLeftByACrash(t *testing.T) {
 	})
 }
 
+func TestAFreshResultLetsALongWALStartOver(t *testing.T) {
+	path := makeFile(t, `PRAGMA page_size = 512; PRAGMA journal_mode = WAL; CREATE TABLE t (a)`)
+	f, outside := openFixture(t, path, freshet.Options{}), plain(t, path)
+	outside.SetMaxOpenConns(1)
+	q := f.follow(freshet.Incremental, `SELECT count(*) FROM t`)
+	var sizes []int
+	for range 3 {
+		execute(t, outside, `PRAGMA wal_autocheckpoint = 0; PRAGMA synchronous = OFF; INSERT INTO t VALUES (zeroblob(512 * 9000))`)
+		q.wantCurrent()
+		wal, err := os.Stat(path + "-wal")
+		must(t, err)
+		sizes = append(sizes, int(wal.Size()))
+	}
+	if sizes[2] > sizes[0]*11/10 {
+		t.Errorf("the WAL grew: %v", sizes)
+	}
+}
+
 func TestPathsThroughSymbolicLinks(t *testing.T) {
 	needsUnix(t)
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {

@@ -278,7 +278,7 @@ func (g *Group) build(ctx context.Context) (Update, error) {
 		}
 
 		var conn *sqlite.Conn
-		if hasSlot = hasSlot || e.builders.try(); hasSlot {
+		if hasSlot = hasSlot || !e.store.LullIsDue() && e.builders.try(); hasSlot {
 			conn, err = cut.Conn(ctx)
 		}
 		if conn != nil {
@@ -290,8 +290,9 @@ func (g *Group) build(ctx context.Context) (Update, error) {
 		e.lock.release()
 		cut.Close()
 		if !hasSlot { // wait for one with no pin, and start again
-			err = e.builders.wait(ctx)
-			hasSlot = err == nil
+			if err = e.builders.wait(ctx); err == nil {
+				hasSlot, err = true, e.store.Lull(ctx)
+			}
 		}
 		if err == nil || errors.Is(err, store.ErrMoved) {
 			err = e.lock.wait(ctx)

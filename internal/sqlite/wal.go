@@ -10,6 +10,7 @@ import (
 
 // Offsets and sizes that the format of the wal-index fixes.
 const (
+	walIndexFrames     = 16
 	walIndexSalt       = 32
 	walIndexCommits    = 56  // in the second copy of the header, which a writer changes first
 	walIndexChecksum   = 72  // of the last frame, likewise
@@ -38,20 +39,46 @@ func (w WALState) IndexIsCut(size int64) bool { return w.Mapped && size < walInd
 
 // WALState reads main's wal-index, and takes no lock.
 func (c *Conn) WALState() WALState {
-	pager := at[lib.TPager](at[lib.TBtShared](at[lib.TBtree](c.main().FpBt).FpBt).FpPager)
-	if pager.FpWal == 0 {
+	wal, index := c.wal()
+	if wal == nil {
 		return WALState{}
 	}
-	wal := at[lib.TWal](pager.FpWal)
 	state := WALState{Path: libc.GoString(wal.FzWalName), Checkpointing: true}
-	// A connection that may not write the wal-index can be left with a private copy.
-	if wal.FnWiData == 0 || wal.FbShmUnreliable != 0 || *at[uintptr](wal.FapWiData) == 0 {
-		return state
+	if index != 0 {
+		state.salt, state.copied, state.attempted = index.load(walIndexSalt), index.load(walIndexCopied), index.load(walIndexAttempted)
+		state.Mapped, state.Checkpointing = true, state.copied != state.attempted
 	}
-	load := func(offset uintptr) uint32 { return at[atomic.Uint32](*at[uintptr](wal.FapWiData) + offset).Load() }
-	state.salt, state.copied, state.attempted = load(walIndexSalt), load(walIndexCopied), load(walIndexAttempted)
-	state.Mapped, state.Checkpointing = true, state.copied != state.attempted
 	return state
+}
+
+// WALLength counts the frames of the WAL, and those that checkpoints have copied. Salt changes each time that it starts over.
+type WALLength struct{ Frames, Copied, Salt uint32 }
+
+// WALLength reads main's wal-index, and takes no lock. It is zero if there is none.
+func (c *Conn) WALLength() (length WALLength) {
+	if _, index := c.wal(); index != 0 {
+		length = WALLength{index.load(walIndexFrames), index.load(walIndexCopied), index.load(walIndexSalt)}
+	}
+	return length
+}
+
+// indexHeader is the address of the wal-index that all processes share.
+type indexHeader uintptr
+
+func (i indexHeader) load(offset uintptr) uint32 { return at[atomic.Uint32](uintptr(i) + offset).Load() }
+
+// wal returns nil unless the connection has read main in WAL mode.
+func (c *Conn) wal() (*lib.TWal, indexHeader) {
+	pager := at[lib.TPager](at[lib.TBtShared](at[lib.TBtree](c.main().FpBt).FpBt).FpPager)
+	if pager.FpWal == 0 {
+		return nil, 0
+	}
+	// A connection that may not write the wal-index can be left with a private copy.
+	wal := at[lib.TWal](pager.FpWal)
+	if wal.FnWiData == 0 || wal.FbShmUnreliable != 0 {
+		return wal, 0
+	}
+	return wal, *at[indexHeader](wal.FapWiData)
 }
 
 // CommitCounter is the count in the wal-index that every commit by any process advances

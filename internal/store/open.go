@@ -71,6 +71,7 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 		return nil, fmt.Errorf("the database path is empty: give a file name or %q", Memory)
 	}
 	s := &Store{closed: make(chan struct{}), sessions: map[*Session]struct{}{}}
+	s.lulls.turn = make(chan struct{}, 1)
 	if err := s.open(ctx, path, opts); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("open %s: %w", path, s.explain(path, err))

@@ -31,6 +31,7 @@ type readers struct {
 	closed bool
 	// generation grows when what readers have cached can no longer be trusted.
 	generation atomic.Int64
+	pinned     atomic.Int32 // how many are out
 }
 
 // pin returns a reader that holds a snapshot of the database as it is now.
@@ -44,6 +45,7 @@ func (s *Store) pin(ctx context.Context) (_ *reader, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.readers.pinned.Add(1)
 	stop := r.conn.Watch(ctx)
 	if err = r.begin.Run(); err == nil {
 		_, err = r.touch.Step()
@@ -108,6 +110,7 @@ func (p *readers) get() (*reader, error) {
 
 func (p *readers) put(r *reader) {
 	keep := r.unpin()
+	p.pinned.Add(-1)
 	p.mu.Lock()
 	if keep = keep && !p.closed && r.generation == p.generation.Load() && len(p.idle) < maxIdleReaders; keep {
 		p.idle = append(p.idle, r)

@@ -54,6 +54,7 @@ type Store struct {
 	lease       lease
 	exec        *Session     // runs Exec
 	checkpoints checkpointer // belongs to the holder of the lease
+	lulls       lulls
 
 	gate     sync.Mutex
 	queue    queue
