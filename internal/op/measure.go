@@ -45,9 +45,14 @@ func (o *output) measure(m *footprint.Meter) {
 	o.rows.Measure(m, func(item value.Item) { item.Row().Measure(m) })
 }
 
-func (u union) measure(m *footprint.Meter) {
-	footprint.Slice(m, u)
-	for _, input := range u {
+func (u *union) measure(m *footprint.Meter) {
+	footprint.Of(m, u)
+	measureAll(m, u.inputs)
+}
+
+func measureAll(m *footprint.Meter, inputs []Operator) {
+	footprint.Slice(m, inputs)
+	for _, input := range inputs {
 		input.measure(m)
 	}
 }
@@ -72,7 +77,7 @@ func (j *join) measure(m *footprint.Meter) {
 
 func (e *exists) measure(m *footprint.Meter) {
 	measureUnary(m, e, &e.unary)
-	union(e.children).measure(m)
+	measureAll(m, e.children)
 	e.demands.measure(m)
 }
 

@@ -34,7 +34,7 @@ type Node interface {
 	Open(s *Scope, out Edge) Operator
 }
 
-// Operator is an opened Node.
+// Operator is an opened Node. It is a pointer, so that two can be compared.
 type Operator interface {
 	// Fetch yields the rows of req, lazily, until yield returns false.
 	Fetch(req Request, yield func(value.Row) bool)

@@ -10,32 +10,34 @@ type Union struct {
 	Inputs []Node
 }
 
-type union []Operator
+type union struct {
+	inputs []Operator
+}
 
 // Open implements Node.
 func (n *Union) Open(s *Scope, out Edge) Operator {
-	u := make(union, len(n.Inputs))
+	u := &union{make([]Operator, len(n.Inputs))}
 	for i, input := range n.Inputs {
-		u[i] = input.Open(s, out)
+		u.inputs[i] = input.Open(s, out)
 	}
 	return u
 }
 
-func (u union) Fetch(req Request, yield func(value.Row) bool) {
+func (u *union) Fetch(req Request, yield func(value.Row) bool) {
 	path, more := req.Path, true
-	for i := 0; i < len(u) && more; i++ {
+	for i := 0; i < len(u.inputs) && more; i++ {
 		if path != nil {
 			req.Path = path.Via[i]
 		}
-		u[i].Fetch(req, func(row value.Row) bool {
+		u.inputs[i].Fetch(req, func(row value.Row) bool {
 			more = yield(row)
 			return more
 		})
 	}
 }
 
-func (u union) Close() {
-	for _, input := range u {
+func (u *union) Close() {
+	for _, input := range u.inputs {
 		input.Close()
 	}
 }
