@@ -20,6 +20,10 @@ type Join struct {
 	Demands  []*Demand
 	// Appends means that the output starts with the whole of the first side's row.
 	Appends bool
+	// Dead lists the columns of that row that nothing reads any more. They are cleared, which takes
+	// a copy, unless Carries says that the output goes only to a join that will see to it.
+	Dead    []int
+	Carries bool
 	room    int
 }
 
@@ -87,11 +91,14 @@ func (j *join) combine(side int, row, partner value.Row) value.Row {
 	rows[side], rows[1-side] = row, partner
 	left, right := j.Sides[0].Keep, j.Sides[1].Keep
 	var joined value.Row
-	if j.Appends {
+	if j.Appends && (j.Carries || len(j.Dead) == 0) {
 		joined = grow(rows[0], len(left)+len(right), j.room)
 	} else {
 		joined = newRow(len(left)+len(right), j.room)
 		place(joined, rows[0], left)
+		for _, position := range j.Dead {
+			joined[position] = value.Value{}
+		}
 	}
 	place(joined[len(left):], rows[1], right)
 	return joined

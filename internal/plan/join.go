@@ -21,6 +21,9 @@ type joiner struct {
 
 var joinNames = map[[2]bool]string{{false, false}: "join", {true, false}: "left join", {false, true}: "right join", {true, true}: "full join"}
 
+// longChain is the number of joins above which a row keeps the places of its dead columns, so that it can grow without a copy at each link.
+const longChain = 3
+
 func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need set) *stream {
 	if r = simplify(r, predicates); r.Preserved == [2]bool{} && !r.Ordered {
 		r, predicates = p.reorder(r, predicates)
@@ -100,8 +103,8 @@ func (j *joiner) stream(need set) *stream {
 		for position, id := range s.columns {
 			if wanted.Has(id) {
 				own.Keep, j.columns, reads = append(own.Keep, position), append(j.columns, id), append(reads, position)
-			} else if side == 0 && s.joined { // to drop it, each link of a chain would have to copy the row
-				own.Keep, j.columns = append(own.Keep, position), append(j.columns, unread)
+			} else if side == 0 && s.joins >= longChain {
+				own.Keep, j.columns, node.Dead = append(own.Keep, position), append(j.columns, unread), append(node.Dead, position)
 			}
 		}
 		for _, t := range own.Probe.Reads() {
@@ -124,11 +127,14 @@ func (j *joiner) stream(need set) *stream {
 	node.All = j.path(access{})
 	return &stream{
 		shape:  shape{columns: j.columns, identity: j.identity, size: j.size(), personal: j.personal()},
-		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joined: true,
+		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1,
 		node: func(inputs []op.Node, rank int) op.Node {
 			node.Sides[0].Input, node.Sides[1].Input = inputs[0], inputs[1]
 			if node.Appends = len(node.Sides[0].Keep) == len(j.sides[0].columns); node.Appends {
 				op.LeaveRoom(inputs[0], len(j.columns))
+			}
+			if j.sides[0].joins >= longChain {
+				inputs[0].(*op.Join).Carries = true
 			}
 			node.Demands = finishDemands(j.demands(), info, rank)
 			return node

@@ -23,7 +23,7 @@ type stream struct {
 	asked   bool // it has been committed to some access
 
 	scanner    *scanner // if it is a scan
-	joined     bool     // it is a join
+	joins      int      // how many it is the last of, each the first input of the next
 	stateless  int      // how many of its first inputs pass through it without being kept
 	extensions int      // how many of its last columns one op.Extend adds, if it is that
 	nested     bool     // it is a subquery, with outer values of its own
@@ -158,7 +158,7 @@ func (p *planner) pathFor(s *stream, a access) *op.Path {
 		return nil
 	}
 	// A join answers any access that has no order. To ask it would be to ask its whole chain, at each link.
-	if sure := s.joined && len(a.order) == 0; !sure && s.answers(a) == impossible && !p.share(s) {
+	if sure := s.joins > 0 && len(a.order) == 0; !sure && s.answers(a) == impossible && !p.share(s) {
 		p.arrange(s)
 	}
 	return s.path(a)
