@@ -36,6 +36,7 @@ type Object struct {
 	Kind Kind
 	SQL  string
 
+	indexes  map[string]string // their definitions, by name
 	inMemory bool
 	loading  sync.Mutex
 	table    *schema.Table
@@ -60,7 +61,7 @@ func Load(conn *sqlite.Conn, known *Catalog, options Options) (*Catalog, error) 
 		return nil, err
 	}
 	c := &Catalog{Version: rows[0][0].Int(), UTF8: rows[0][1].Bytes() == "UTF-8", options: options}
-	rows, err = conn.Rows(`SELECT type, tbl_name, coalesce(rootpage, 0), coalesce(sql, ''), tbl_name LIKE 'sqlite\_%' ESCAPE '\'
+	rows, err = conn.Rows(`SELECT type, tbl_name, coalesce(rootpage, 0), coalesce(sql, ''), tbl_name LIKE 'sqlite\_%' ESCAPE '\', name
 		FROM main.sqlite_schema WHERE type <> 'trigger' ORDER BY type = 'index'`)
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func Load(conn *sqlite.Conn, known *Catalog, options Options) (*Catalog, error) 
 	for _, row := range rows {
 		kind, name, root := row[0].AsText(), row[1].AsText(), row[2].AsInt()
 		if kind != "index" {
-			o := &Object{Name: name, SQL: row[3].AsText(), inMemory: options.InMemory}
+			o := &Object{Name: name, SQL: row[3].AsText(), indexes: map[string]string{}, inMemory: options.InMemory}
 			switch {
 			case kind == "view":
 				o.Kind = View
@@ -83,6 +84,8 @@ func Load(conn *sqlite.Conn, known *Catalog, options Options) (*Catalog, error) 
 				o.Kind = Internal
 			}
 			c.objects[value.Fold(name)] = o
+		} else if o := c.objects[value.Fold(name)]; o != nil {
+			o.indexes[row[5].AsText()] = row[3].AsText()
 		}
 		if root != 0 {
 			c.roots[root] = c.Find(name)
@@ -114,7 +117,7 @@ func (o *Object) Table(conn *sqlite.Conn) (*schema.Table, error) {
 	o.loading.Lock()
 	defer o.loading.Unlock()
 	if o.table == nil {
-		table, err := describe(conn, o.Name, o.SQL)
+		table, err := describe(conn, o)
 		if err != nil {
 			return nil, err
 		}

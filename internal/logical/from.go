@@ -210,9 +210,16 @@ func (b *binder) table(t *schema.Table, alias string) (r *relation, rowid *outpu
 		columns[t.Rowid].Collation, columns[t.Rowid].Origin = value.Binary, sqlexpr.NoCollation
 		rowid = &columns[t.Rowid]
 	}
-	b.expandVirtual(t, columns)
+	own := &source{name: t.Name}
+	for _, c := range columns {
+		own.columns = append(own.columns, &sourceColumn{output: c})
+	}
+	b.expandVirtual(t, own)
+	for i, c := range own.columns {
+		columns[i] = c.output
+	}
 	for _, x := range t.Indexes {
-		if e := b.bindStored(t, columns, x.Where).Expr; e != nil {
+		if e := b.bindStored(own, x.Where).Expr; e != nil {
 			scan.Conditions[x.Name] = e
 		}
 		computed := slices.Clone(x.Expressions)
@@ -222,7 +229,7 @@ func (b *binder) table(t *schema.Table, alias string) (r *relation, rowid *outpu
 			}
 		}
 		for _, sql := range computed {
-			if bound := b.bindStored(t, columns, sql); bound.Expr != nil {
+			if bound := b.bindStored(own, sql); bound.Expr != nil {
 				scan.Indexed = append(scan.Indexed, Indexed{sql, bound.Expr, bound.Affinity, bound.Collation})
 			}
 		}
@@ -231,7 +238,7 @@ func (b *binder) table(t *schema.Table, alias string) (r *relation, rowid *outpu
 }
 
 // bindStored binds an expression from a table's schema. If it cannot, the result has no Expr.
-func (b *binder) bindStored(t *schema.Table, columns []output, sql string) (none sqlexpr.Operand) {
+func (b *binder) bindStored(table *source, sql string) (none sqlexpr.Operand) {
 	if sql == "" {
 		return none
 	}
@@ -239,11 +246,7 @@ func (b *binder) bindStored(t *schema.Table, columns []output, sql string) (none
 	if err != nil {
 		return none
 	}
-	src := &source{name: t.Name}
-	for _, c := range columns {
-		src.columns = append(src.columns, &sourceColumn{output: c})
-	}
-	attempt := b.attempt(src)
+	attempt := b.attempt(table)
 	if bound := attempt.bind(e); attempt.err == nil {
 		return bound
 	}
@@ -251,8 +254,9 @@ func (b *binder) bindStored(t *schema.Table, columns []output, sql string) (none
 }
 
 // expandVirtual replaces each VIRTUAL column by its expression, since a change does not carry its value.
-func (b *binder) expandVirtual(t *schema.Table, columns []output) {
+func (b *binder) expandVirtual(t *schema.Table, own *source) {
 	var pending []int
+	columns := own.columns
 	for i, c := range t.Columns {
 		if c.Virtual && c.CustomCollation == "" {
 			columns[i].unusable, pending = "the generated column "+c.Name, append(pending, i)
@@ -262,7 +266,7 @@ func (b *binder) expandVirtual(t *schema.Table, columns []output) {
 	for before := -1; len(pending) != before; {
 		before = len(pending)
 		pending = slices.DeleteFunc(pending, func(i int) bool {
-			e := b.bindStored(t, columns, t.Columns[i].Generated).Expr
+			e := b.bindStored(own, t.Columns[i].Generated).Expr
 			if e != nil {
 				columns[i].Expr, columns[i].unusable = &expr.Expr{Op: expr.Coerce, Affinity: columns[i].Affinity, Args: []*expr.Expr{e}}, ""
 			}
