@@ -20,6 +20,7 @@ type entry struct {
 // input gathers lines into entries.
 type input struct {
 	lines []string
+	sql   sqlite.Lines
 	count int // of all lines so far
 }
 
@@ -27,11 +28,11 @@ type input struct {
 func (in *input) add(line string) bool {
 	in.count++
 	in.lines = append(in.lines, line)
+	atRest := in.sql.Add(line)
 	if command, argument := splitCommand(line); len(in.lines) == 1 && command != "" {
 		return !takesQuery(command) || !unfinished(argument)
 	}
-	// Only these can end an entry, so a long statement is not scanned again for each of its lines.
-	if len(in.lines) > 1 && !strings.Contains(line, ";") && !strings.Contains(line, "*/") {
+	if len(in.lines) > 1 && !atRest { // so that a long statement is not scanned again for each of its lines
 		return false
 	}
 	text := strings.Join(in.lines, "\n")
@@ -41,7 +42,7 @@ func (in *input) add(line string) bool {
 
 func (in *input) take() entry {
 	e := entry{strings.Join(in.lines, "\n"), in.count - len(in.lines) + 1}
-	in.lines = nil
+	in.lines, in.sql = nil, sqlite.Lines{}
 	return e
 }
 

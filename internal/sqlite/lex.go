@@ -94,14 +94,8 @@ func CountParams(script string) int {
 			total, count = total+count, 0
 			clear(named)
 			i++
-		case b == '\'' || b == '"' || b == '`':
-			i = skipPast(script, i+1, rest[:1])
-		case b == '[':
-			i = skipPast(script, i+1, "]")
-		case strings.HasPrefix(rest, "--"):
-			i = skipPast(script, i+2, "\n")
-		case strings.HasPrefix(rest, "/*"):
-			i = skipPast(script, i+2, "*/")
+		case opening(rest) != "":
+			i = skipPast(script, i+len(opening(rest)), closing(opening(rest)))
 		case b == '?' || b == ':' || b == '@' || b == '$':
 			name := rest[:skipWord(rest, 1)]
 			if n := paramNumber(name); n > 0 {
@@ -116,6 +110,52 @@ func CountParams(script string) int {
 		}
 	}
 	return total + count
+}
+
+// opening returns the characters with which text opens a string, a quoted name or a comment, if it does.
+func opening(text string) string {
+	if strings.IndexByte("'\"`[", text[0]) >= 0 {
+		return text[:1]
+	} else if strings.HasPrefix(text, "--") || strings.HasPrefix(text, "/*") {
+		return text[:2]
+	}
+	return ""
+}
+
+func closing(opening string) string {
+	switch opening {
+	case "[":
+		return "]"
+	case "--":
+		return "\n"
+	case "/*":
+		return "*/"
+	}
+	return opening
+}
+
+// Lines follows SQL a line at a time. The zero value is at its start.
+type Lines struct {
+	awaited string // the end of the string, name or comment that is open
+	begun   bool   // the last token was not a semicolon
+}
+
+// Add takes a line without its newline. It reports whether the text now has no token after its
+// last semicolon, and nothing open. Only then can it be complete, or blank.
+func (l *Lines) Add(line string) (atRest bool) {
+	for rest := line + "\n"; rest != ""; {
+		if l.awaited != "" {
+			var found bool
+			if _, rest, found = strings.Cut(rest, l.awaited); found {
+				l.awaited = ""
+			}
+		} else if open := opening(rest); open != "" {
+			l.awaited, l.begun, rest = closing(open), l.begun || len(open) == 1, rest[len(open):]
+		} else {
+			l.begun, rest = rest[0] != ';' && (l.begun || !IsBlank(rest[:1])), rest[1:]
+		}
+	}
+	return l.awaited == "" && !l.begun
 }
 
 // IsComplete reports whether sql ends with a semicolon that is outside any string, comment or trigger.

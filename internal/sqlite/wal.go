@@ -65,7 +65,9 @@ func (c *Conn) WALLength() (length WALLength) {
 // indexHeader is the address of the wal-index that all processes share.
 type indexHeader uintptr
 
-func (i indexHeader) load(offset uintptr) uint32 { return at[atomic.Uint32](uintptr(i) + offset).Load() }
+func (i indexHeader) load(offset uintptr) uint32 {
+	return at[atomic.Uint32](uintptr(i) + offset).Load()
+}
 
 // wal returns nil unless the connection has read main in WAL mode.
 func (c *Conn) wal() (*lib.TWal, indexHeader) {
