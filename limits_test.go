@@ -209,6 +209,63 @@ func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 	}
 }
 
+// Each opening of the subquery hears of every change.
+func TestOffersDoNotPileUpInAView(t *testing.T) {
+	const query = "SELECT id, (SELECT d.id FROM comment d WHERE d.id > c.id AND d.issue_id > 0 ORDER BY d.id LIMIT 1) FROM comment c ORDER BY id"
+	for _, idle := range []bool{false, true} {
+		f := newFixture(t)
+		f.exec(counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 1000")
+		sub := f.subscribe(freshet.Incremental, query)
+		if idle { // so that it catches up by itself
+			sub.Close()
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		f.exec("UPDATE comment SET issue_id = issue_id + id % 2 * 2 - 1")
+		f.settle()
+		f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query)
+		runtime.ReadMemStats(&after)
+		if s, bytes := f.Stats(), after.TotalAlloc-before.TotalAlloc; s.Work.Offers > 100_000 || s.Rebuilds[freshet.ReasonCost] != 1 || bytes > 48*1000*1000 {
+			t.Errorf("idle %v: %d bytes, which would hold every offer, or else %+v", idle, bytes, s)
+		}
+	}
+}
+
+func TestOffersDoNotPileUpAmongViews(t *testing.T) {
+	const query, views = "SELECT count(*) FROM comment WHERE issue_id > ?", 200
+	for budget, rebuilds := range map[int64]bool{0: false, 8 << 20: true} {
+		f := newFixtureWith(t, freshet.Options{DeltaBudget: budget})
+		var subs []*freshet.Subscription
+		for i := range views {
+			subs = append(subs, f.subscribe(freshet.Incremental, query, i))
+		}
+		f.exec(counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 5000")
+		for i, sub := range subs {
+			f.wantExact(f.latest(sub), query, i)
+		}
+		s := f.Stats()
+		if n := s.Rebuilds[freshet.ReasonOverflow]; rebuilds != (n > 0) || n == views || rebuilds != (s.Work.Offers < views*5000*2/3) {
+			t.Errorf("with a budget of %d, got %+v", budget, s)
+		}
+	}
+}
+
+func TestAChainOfJoinsHoldsNoColumnThatItOnlyTested(t *testing.T) {
+	f := newFixture(t)
+	f.exec(addTexts, 200)
+	const query = "SELECT c0.id FROM comment c0 LEFT JOIN comment c1 ON c1.id = c0.id "
+	for n := range 6 {
+		// Only the last of the joins so far reads the bodies, and then more follow.
+		joins := list("LEFT JOIN comment d# ON d#.id = c0.id", " ", n) + " LEFT JOIN comment e ON e.id = c0.id AND e.body <> c1.body "
+		for _, more := range []int{1, 3} {
+			sub := f.subscribe(freshet.Incremental, query+joins+list("LEFT JOIN comment f# ON f#.id = c0.id", " ", more)+" ORDER BY f1.issue_id, c1.issue_id LIMIT 5")
+			if bytes := sub.Footprint().Views; bytes > 200*1000 {
+				t.Errorf("with %d joins before and %d after, the view takes %d bytes", n, more, bytes)
+			}
+		}
+	}
+}
+
 // Each column is within the limit, and one row would be gigabytes.
 func TestAWideRowIsNeverMadeWhole(t *testing.T) {
 	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})

@@ -126,6 +126,11 @@ var largeQueries = []largeJob{
 	{"ctes", 20, asking(func(n int) string {
 		return "WITH c0 AS (SELECT * FROM t), " + list("c# AS (SELECT id, a FROM c@ WHERE id > -#)", ", ", n) + fmt.Sprint(" SELECT * FROM c", n)
 	})},
+	{"windows", 10, asking(func(n int) string {
+		return "SELECT " + list("rank() OVER (PARTITION BY a % (# + 1) ORDER BY a)", ", ", n) + " FROM t"
+	})},
+	{"order_terms", 100, asking(func(n int) string { return "SELECT id FROM t ORDER BY " + list("a % (# + 1)", ", ", n) + " LIMIT 5" })},
+	{"group_keys", 100, asking(func(n int) string { return "SELECT count(*) FROM t GROUP BY " + list("a % (# + 1)", ", ", n) })},
 	{"parameters", 3000, binding("?", func(i int) any { return i })},
 	{"named_parameters", 300, binding(":p#", func(i int) any { return sql.Named(fmt.Sprint("p", i), i) })},
 	{"joins", 6, joining(func(n int) string {
@@ -213,6 +218,10 @@ var largeLoads = []largeJob{
 			w.commit("UPDATE wide SET c2 = 0")
 		}
 	}},
+	{"generated_columns", 50, func(w *workshop, n int) func() {
+		write(w.DB, "CREATE TABLE wide (id INTEGER PRIMARY KEY, a, "+list("c# AS (a + #)", ",", n)+"); INSERT INTO wide VALUES (1, 1)")
+		return w.firstAndPatch("SELECT * FROM wide", "wide")
+	}},
 	{"fed_tables", 100, func(w *workshop, n int) func() {
 		var changes []freshet.Change
 		for i := range n {
@@ -227,7 +236,7 @@ var largeLoads = []largeJob{
 		}
 	}},
 	{"tables", 100, func(w *workshop, n int) func() {
-		write(w.DB, "BEGIN;"+list("CREATE TABLE t# (id INTEGER PRIMARY KEY, a); CREATE INDEX i# ON t# (a)", ";", n)+";COMMIT")
+		write(w.DB, "BEGIN;"+list("CREATE TABLE t# (id INTEGER PRIMARY KEY, a ANY) STRICT; CREATE INDEX i# ON t# (a) WHERE a > 0", ";", n)+";COMMIT")
 		return func() {
 			for i := range n {
 				w.watch(fmt.Sprint("SELECT * FROM t", i+1))
@@ -308,6 +317,7 @@ var largeReruns = []largeJob{
 	{"reorder_rerun", 10_000, changing("SELECT t.id FROM t, json_each('[1]') ORDER BY a", shuffle)},
 	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t, json_each('[1]') ORDER BY t.id", shuffle)},
 	{"partition", 10_000, changing("SELECT id, rank() OVER (ORDER BY a) FROM t", shuffle)},
+	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t", "UPDATE t SET a = a + 1")},
 	{"texts", 500, func(w *workshop, n int) func() {
 		return func() {
 			for i := range n {

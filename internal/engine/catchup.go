@@ -24,9 +24,9 @@ func (e *Engine) catchUp(v *view) (drained bool) {
 		var private source.Router
 		v.run.Attach(&private, unheeded{})
 		for _, t := range missed {
-			private.Deliver(t)
+			e.offerBy(&private, t, func() []*view { return []*view{v} })
 		}
-		if drained = v.run.Busy() && e.drain(v); v.state == behind {
+		if drained = v.offered() > 0 && e.drain(v); v.state == behind {
 			v.run.Detach()
 		}
 	}

@@ -95,6 +95,7 @@ type Engine struct {
 	readers    readers
 	journal    journal
 	ready      []*view // offered a change in this step
+	unchecked  int64   // offers since their pile was last checked
 	behind     []*view
 	flows      []*flow // with a part that is either
 	cut        *store.Cut

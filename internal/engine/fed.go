@@ -59,8 +59,8 @@ func (e *Engine) Feed(ctx context.Context, createTable string) (*fed.Table, erro
 	e.readers.fed[t.Name] = t
 	e.memory.Hold(table, table.Stored, t.Rows)
 	tables := append(fedTables{e}.Tables(), table)
+	e.fedNames.Store(value.Fold(table.Name), table) // first, so that the catalog finds whatever SQLite does
 	e.fed.Store(&tables)
-	e.fedNames.Store(value.Fold(table.Name), table)
 	// An empty commit, so that the queries that failed for want of the table are tried again.
 	next, err := e.step(e.ctx, false, new(fed.Applied))
 	next.Close()

@@ -60,7 +60,7 @@ func (e *Engine) derive(part *view) {
 		}
 		e.journal.now.derived[part.table] = t
 		part.flow.tables.Follow(part.table, t)
-		e.stats.Offers += e.router.Deliver(t)
+		e.offer(t)
 	}
 }
 

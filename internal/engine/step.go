@@ -130,7 +130,7 @@ func (e *Engine) deliver(batch *source.Batch) {
 		}
 		fault.At(fault.Step)
 		e.memory.Follow(r.watch.Table, t)
-		e.stats.Offers += e.router.Deliver(t)
+		e.offer(t)
 	}
 }
 
@@ -191,12 +191,7 @@ func (e *Engine) stepConn() (*sqlite.Conn, error) {
 
 // drain pushes the changes that a view was offered, and reports whether it did.
 func (e *Engine) drain(v *view) bool {
-	if v.state == current && !v.wanted() {
-		e.park(v)
-		return false
-	}
-	if v.swamped() {
-		e.invalidate(v, Costly)
+	if e.spare(v) {
 		return false
 	}
 	if e.world.Leaf = &e.memory; v.flow != nil {
@@ -204,9 +199,6 @@ func (e *Engine) drain(v *view) bool {
 	}
 	return e.drained(v, v.drain(&e.world, &e.host))
 }
-
-// swamped reports whether hydrating again would be cheaper than taking what the view was offered.
-func (v *view) swamped() bool { return v.run.Offered() > max(minRehydrate, 4*v.cost) }
 
 // drain touches nothing but the view and the router. h is the world's host.
 func (v *view) drain(world *op.World, h *host) error {

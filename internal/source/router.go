@@ -123,10 +123,14 @@ func (r *Router) Disconnect(route *Route, c *Connection) {
 	}
 }
 
-// Deliver offers a table's changes to the connections that they concern, and returns how many offers it made.
-func (r *Router) Deliver(t *TableBatch) (offers int64) {
-	directories := r.tables[t.Table]
-	for _, c := range t.Changes {
+// Deliver offers a table's changes to the connections that they concern. It stops between
+// two changes once it has made enough offers, and returns how many, and the changes that are left.
+func (r *Router) Deliver(table *schema.Table, changes []change.Change, enough int64) (offers int64, rest []change.Change) {
+	directories := r.tables[table]
+	for i, c := range changes {
+		if offers >= enough {
+			return offers, changes[i:]
+		}
 		for _, d := range directories {
 			if c.Old != nil {
 				r.oldKey = d.appendKey(r.oldKey[:0], c.Old)
@@ -140,7 +144,7 @@ func (r *Router) Deliver(t *TableBatch) (offers int64) {
 			}
 		}
 	}
-	return offers
+	return offers, nil
 }
 
 func (d *directory) appendKey(dst []byte, row value.Row) []byte {
