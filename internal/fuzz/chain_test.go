@@ -8,7 +8,7 @@ import (
 	"github.com/freshet/freshet/internal/fuzz/generate"
 )
 
-var chains = flag.Uint64("chains", 30, "how many cases of long chains of joins to run")
+var chains = flag.Uint64("chains", 100, "how many cases of long chains of joins to run")
 
 func TestChains(t *testing.T) {
 	var counts tally
