@@ -127,7 +127,7 @@ var largeQueries = []largeJob{
 		return "WITH c0 AS (SELECT * FROM t), " + list("c# AS (SELECT id, a FROM c@ WHERE id > -#)", ", ", n) + fmt.Sprint(" SELECT * FROM c", n)
 	})},
 	{"windows", 10, asking(func(n int) string {
-		return "SELECT " + list("rank() OVER (PARTITION BY a % (# + 1) ORDER BY a)", ", ", n) + " FROM t"
+		return "SELECT " + list("rank() OVER (PARTITION BY (a + #) % 5 ORDER BY a)", ", ", n) + " FROM t"
 	})},
 	{"order_terms", 100, asking(func(n int) string { return "SELECT id FROM t ORDER BY " + list("a % (# + 1)", ", ", n) + " LIMIT 5" })},
 	{"group_keys", 100, asking(func(n int) string { return "SELECT count(*) FROM t GROUP BY " + list("a % (# + 1)", ", ", n) })},

@@ -19,7 +19,7 @@ func TestWorkGrowsNoFasterThanTheJob(t *testing.T) {
 	for _, kind := range largeJobs {
 		for _, job := range kind.jobs {
 			t.Run(job.name, func(t *testing.T) {
-				workAt := func(n int) int64 {
+				costAt := func(n int) (work, held int64) {
 					w := newWorkshop(t)
 					defer w.close()
 					run, before := job.prepare(w, n), w.Stats().Work
@@ -28,14 +28,20 @@ func TestWorkGrowsNoFasterThanTheJob(t *testing.T) {
 					if afresh := len(stats.Rebuilds) > 0; afresh != kind.afresh {
 						t.Errorf("at %d, the rebuilds were %v", n, stats.Rebuilds)
 					}
-					return stats.Work.Fetches + stats.Work.RowsRead + stats.Work.Changes - before.Fetches - before.RowsRead - before.Changes
+					return stats.Work.Fetches + stats.Work.RowsRead + stats.Work.Changes - before.Fetches - before.RowsRead - before.Changes,
+						w.Footprint().Views
 				}
 				size := job.usual
 				if size >= 100 { // the benchmark takes these further
 					size /= 20
 				}
-				if small, large := workAt(size), workAt(10*size); small == 0 || large > kind.growth*small {
-					t.Errorf("the work grew from %d to %d", small, large)
+				work, held := costAt(size)
+				moreWork, moreHeld := costAt(10 * size)
+				if work == 0 || moreWork > kind.growth*work {
+					t.Errorf("the work grew from %d to %d", work, moreWork)
+				}
+				if moreHeld > 12*held {
+					t.Errorf("the bytes that the views count grew from %d to %d", held, moreHeld)
 				}
 			})
 		}

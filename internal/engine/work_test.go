@@ -124,6 +124,8 @@ var shapes = []struct {
 	{name: "max of each group", sql: "SELECT project, max(score), min(title) FROM issue GROUP BY project ORDER BY project"},
 	{name: "compared with a scalar", sql: "SELECT id FROM issue WHERE score > (SELECT max(score) FROM issue) / 20 ORDER BY id"},
 	{name: "partitioned window", mode: plan.Partial, sql: "SELECT id, rank() OVER (PARTITION BY project ORDER BY score DESC) FROM issue ORDER BY id"},
+	{name: "two partitions", mode: plan.Partial, sql: `SELECT id, rank() OVER (PARTITION BY project ORDER BY score DESC),
+		sum(score) OVER (PARTITION BY author) FROM issue ORDER BY id`},
 	{name: "other aggregate", mode: plan.Partial, sql: "SELECT issue, group_concat(body ORDER BY id) FROM comment GROUP BY issue ORDER BY issue"},
 	{name: "other function", mode: plan.Partial, sql: "SELECT printf('%05d', score) FROM issue ORDER BY created DESC LIMIT 10"},
 }

@@ -127,14 +127,17 @@ func (w *windowed) measure(m *footprint.Meter) {
 
 func (w *window) measure(m *footprint.Meter) {
 	measureUnary(m, w, &w.unary)
-	w.partitions.Measure(m, func(p *partition) {
-		footprint.Of(m, p)
-		p.input.Measure(m, func(row value.Row) { row.Measure(m) })
-		footprint.Slice(m, p.output)
-		for _, row := range p.output {
-			row.Measure(m)
-		}
+	w.rows.Measure(m, func(r *windowRow) {
+		footprint.Of(m, r)
+		r.pushed.Measure(m)
 	})
+	footprint.Slice(m, w.partitions)
+	for i := range w.partitions {
+		w.partitions[i].Measure(m, func(p *partition) {
+			footprint.Of(m, p)
+			p.rows.Measure(m, nil)
+		})
+	}
 }
 
 func (o *grouping) measure(m *footprint.Meter) {

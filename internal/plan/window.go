@@ -50,45 +50,87 @@ func (t *hostTable) windowCall(call *logical.Call) string {
 	return sql + " " + fmt.Sprintf(call.Frame, bounds...) + ")"
 }
 
-func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need set) *stream {
-	var (
-		table   hostTable
-		columns []expr.ColumnID
-	)
-	info := &Operator{Name: "window", State: "every input row"}
-	selected, keys := []string{"rowid"}, slices.Concat(r.Partition, r.Order)
+// windowCalls is the needed calls of one logical Window.
+type windowCalls struct {
+	*logical.Window
+	table hostTable
+	calls []*logical.Call
+	sql   string
+	keys  []logical.Key
+}
+
+func neededCalls(r *logical.Window, need set) *windowCalls {
+	o := &windowCalls{Window: r, keys: slices.Concat(r.Partition, r.Order)}
+	selected := []string{"rowid"}
 	for _, call := range r.Calls {
 		if need.Has(call.Column) {
-			selected, columns, keys = append(selected, table.windowCall(call)), append(columns, call.Column), append(keys, call.Order...)
-			info.addDetail(p.Get(call.Column).Name)
+			selected, o.calls, o.keys = append(selected, o.table.windowCall(call)), append(o.calls, call), append(o.keys, call.Order...)
 		}
 	}
-	if len(columns) == 0 {
+	o.sql = fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), op.HostTable)
+	return o
+}
+
+// window plans r, and with it the Windows beneath that can be the same operator.
+func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need set) *stream {
+	top := neededCalls(r, need)
+	if len(top.calls) == 0 {
 		return p.build(r.Input, predicates, need)
 	}
 	below, above := p.byKeys(r.Partition, predicates)
-	input := p.build(r.Input, below, p.needs(need, table.columns, logical.KeyExprs(keys)))
-	input = p.provide(input, nil, logical.KeyExprs(keys))
-	input = p.provide(input, table.columns, nil)
-
-	info.rerun("SQLite reruns each touched partition")
-	if len(r.Partition) == 0 {
-		if input.size > narrow && !grouped(r.Input) && !p.correlated(logical.Exprs(r.Input)) {
-			unsupported("add a PARTITION BY, or put a LIMIT or an indexed WHERE on its input", "a window with no PARTITION BY over a whole table")
+	overs, source := []*windowCalls{top}, r.Input
+	reads := p.needs(set{}, top.table.columns, logical.KeyExprs(top.keys))
+	for {
+		lower, ok := source.(*logical.Window)
+		if !ok || !p.sameRows(r, lower, below, reads) {
+			break
 		}
-		info.Reason = "with no PARTITION BY, SQLite reruns the window over its whole input"
+		if o := neededCalls(lower, need); len(o.calls) > 0 {
+			overs, reads = append(overs, o), p.needs(reads, o.table.columns, logical.KeyExprs(o.keys))
+		}
+		source = lower.Input
 	}
-	node := &op.Window{
-		Partition: input.columns.order(r.Partition), Order: input.columns.order(input.total(r.Order)),
-		SQL:     fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), op.HostTable),
-		Columns: p.compileAll(input.columns, info, table.columns), Args: p.compileAll(nil, info, table.params),
+	var columns, keys []*expr.Expr
+	for _, o := range overs {
+		columns, keys = append(columns, o.table.columns...), append(keys, logical.KeyExprs(o.keys)...)
 	}
+	input := p.provide(p.provide(p.build(source, below, need.Union(reads)), nil, keys), columns, nil)
+
+	info := &Operator{Name: "window", State: "every input row"}
+	info.rerun("SQLite reruns each touched partition")
+	node := &op.Window{Order: input.columns.order(input.total(r.Order))}
 	s := &stream{shape: input.shape, inputs: []*stream{input}, info: info, node: func(inputs []op.Node, rank int) op.Node {
 		node.Input, node.Rank = inputs[0], rank
 		return node
 	}}
-	s.columns = slices.Concat(input.columns, columns)
+	s.columns = slices.Clone(input.columns)
+	for _, o := range slices.Backward(overs) {
+		if len(o.Partition) == 0 {
+			if input.size > narrow && !grouped(source) && !p.correlated(logical.Exprs(o.Input)) {
+				unsupported("add a PARTITION BY, or put a LIMIT or an indexed WHERE on its input", "a window with no PARTITION BY over a whole table")
+			}
+			info.Reason = "with no PARTITION BY, SQLite reruns the window over its whole input"
+		}
+		at := len(s.columns)
+		for _, call := range o.calls {
+			s.columns = append(s.columns, call.Column)
+			info.addDetail(p.Get(call.Column).Name)
+		}
+		node.Overs = append(node.Overs, &op.Over{
+			Partition: input.columns.order(o.Partition), SQL: o.sql, At: at,
+			Columns: p.compileAll(input.columns, info, o.table.columns), Args: p.compileAll(nil, info, o.table.params),
+		})
+	}
+	node.Width = len(s.columns)
 	return p.filter(s, above)
+}
+
+// sameRows reports whether lower has the rows that pass the predicates as its input, just as upper does, and makes
+// nothing that the calls above it read. One that all views can share stays apart.
+func (p *planner) sameRows(upper, lower *logical.Window, predicates []*expr.Expr, reads set) bool {
+	_, between := p.byKeys(lower.Partition, predicates)
+	return len(between) == 0 && slices.Equal(upper.Order, lower.Order) && !p.shares(lower, predicates) &&
+		!slices.ContainsFunc(lower.Calls, func(call *logical.Call) bool { return reads.Has(call.Column) })
 }
 
 // grouped reports whether r has a row for each group, and so is smaller than what it reads.

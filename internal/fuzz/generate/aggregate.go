@@ -96,12 +96,12 @@ func (g *generator) group(in *input) (*node, *scope) {
 	return sql("%%", clause(" GROUP BY ", ", ", keys...), having), groups
 }
 
-// windows returns one or two window functions over s, and the WINDOW clause that they need.
+// windows returns one or more window functions over s, and the WINDOW clause that they need.
 func (g *generator) windows(s *scope) ([]expr, *node) {
 	s = &scope{columns: s.columns, private: s.private, key: s.key, load: s.load}
 	named := clause(" WINDOW ", ", ")
 	windows := []expr{g.window(s, g.percent(55), named)}
-	if g.percent(35) {
+	for len(windows) < 4 && g.percent(45) {
 		// Two functions could number identical rows in two ways, so a second needs a key.
 		windows = append(windows, g.window(s, s.key != nil && g.percent(50), named))
 	}
