@@ -69,7 +69,7 @@ func newWorkshop(tb testing.TB) *workshop {
 // warm pays for connections and for reading the schema, which would otherwise hide the growth of a small job.
 func (w *workshop) warm() { checked(w.Read(w.ctx, "SELECT count(*) FROM t")) }
 
-func (w *workshop) close() { check(w.DB.Close()) }
+func (w *workshop) close() { check(w.Close()) }
 
 func (w *workshop) fill(rows int) {
 	write(w.DB, counting+"INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT ?", rows)
