@@ -19,63 +19,92 @@ const (
 // keeps writing. The checkpointer cannot hold that writer, nor outwait a slow query.
 //
 // So new pins wait until the old ones have gone and the whole WAL has been copied. No other process is locked out.
-// If the WAL still grows, the next lull comes at twice the length and has twice the patience.
+// A transaction that began before the copy ended still appends to the WAL, and no lock-free read shows one.
+// So if that happens, a second lull follows at once, which waits to see the WAL start over.
+// If it still grows, the next comes at twice the length and has twice the patience.
 type lulls struct {
-	turn chan struct{} // held by the caller that watches the WAL, while the others wait
-	last atomic.Pointer[lull]
+	turn chan struct{}        // held by the caller that watches the WAL, while the others wait
+	last atomic.Pointer[lull] // which may not have ended: a caller that leaves hands it on to the next
 }
 
 type lull struct {
-	wal      sqlite.WALLength // at its end
+	wal      sqlite.WALLength // when last seen
 	patience time.Duration
+	trusting bool // that a WAL which is copied will start over
+	ended    bool
+
+	start   time.Time
+	hopeful time.Time // the last moment with a pin of ours to wait for, or with all copied
 }
 
 // LullIsDue reports whether a pin that may last long should wait for Lull.
-func (s *Store) LullIsDue() bool { return s.nextLull().patience > 0 }
+func (s *Store) LullIsDue() bool { return s.dueLull() != nil }
 
-// nextLull returns one with no patience unless it is due.
-func (s *Store) nextLull() lull {
+func (s *Store) dueLull() *lull {
 	wal, last := s.walLength(), s.lulls.last.Load()
-	switch {
-	case wal.Frames < lullFrames || wal.Copied == wal.Frames:
-	case last == nil || last.wal.Salt != wal.Salt:
-		return lull{wal, firstPatience}
-	case wal.Frames/2 >= last.wal.Frames:
-		return lull{wal, 2 * last.patience}
+	if wal.Frames < lullFrames {
+		return nil
 	}
-	return lull{}
+	now := time.Now()
+	next := &lull{wal: wal, patience: firstPatience, trusting: last == nil || last.wal.Salt != wal.Salt, start: now, hopeful: now}
+	switch {
+	case !next.trusting && !last.ended:
+		*next = *last
+	case wal.Copied == wal.Frames:
+		return nil
+	case next.trusting, last.trusting && last.wal.Copied == last.wal.Frames:
+	case wal.Frames/2 >= last.wal.Frames:
+		next.patience = 2 * last.patience
+	default:
+		return nil
+	}
+	return next
 }
 
-// Lull returns once none is due. The caller must hold no pin. It fails only if ctx ends.
+// Lull returns once none is due, or after half the time that ctx has left. The caller must hold no pin.
+// It fails only if ctx ends.
 func (s *Store) Lull(ctx context.Context) error {
 	if !s.LullIsDue() {
 		return nil
 	}
+	waiting := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
 	select {
 	case s.lulls.turn <- struct{}{}:
 		defer func() { <-s.lulls.turn }()
-	case <-ctx.Done():
+	case <-waiting.Done():
 		return ctx.Err()
 	}
-	l, start := s.nextLull(), time.Now()
-	if l.patience == 0 {
-		return nil
-	}
-	for pinned := start; ; time.Sleep(longestWait) {
-		s.checkpointBriefly(ctx)
-		if err := ctx.Err(); err != nil {
-			return err
-		} else if s.readers.pinned.Load() > 0 {
-			pinned = time.Now()
-		}
-		wal := s.walLength()
-		if wal.Salt != l.wal.Salt || wal.Copied == wal.Frames || time.Since(pinned) > firstPatience || pinned.Sub(start) > l.patience {
-			l.wal.Frames = max(l.wal.Frames, wal.Frames)
+	for l := s.dueLull(); l != nil && waiting.Err() == nil; time.Sleep(longestWait) {
+		l = s.observe(ctx, *l)
+		if s.lulls.last.Store(l); l.ended {
 			break
 		}
 	}
-	s.lulls.last.Store(&l)
-	return nil
+	return ctx.Err()
+}
+
+// observe returns the lull as it stands now.
+func (s *Store) observe(ctx context.Context, l lull) *lull {
+	// While commits come, the checkpoint is left to their writer. Only its own is sure to end between two transactions.
+	if wal := s.walLength(); wal == l.wal && wal.Copied < wal.Frames {
+		s.checkpointBriefly(ctx)
+	}
+	wal := s.walLength()
+	if wal.Salt != l.wal.Salt || wal.Frames == 0 {
+		l.ended = true
+		return &l
+	}
+	copied := wal.Copied == wal.Frames
+	if copied || s.readers.pinned.Load() > 0 {
+		l.hopeful = time.Now()
+	}
+	l.wal, l.ended = wal, copied && l.trusting || time.Since(l.hopeful) > firstPatience || l.hopeful.Sub(l.start) > l.patience
+	return &l
 }
 
 // checkpointBriefly copies what it can, unless the store is read-only or busy. Then that is left to whoever commits next.

@@ -14,12 +14,15 @@ func TestWALIsBoundedUnderLongPins(t *testing.T) {
 		readOnly, outside bool
 		pause, pin        time.Duration // between writes, and of each pin
 		most              int
+		open              bool // the writer pauses inside its transactions
 	}{
-		"an outside writer":         {false, true, 10 * time.Millisecond, 70 * time.Millisecond, lullFrames * 9 / 8},
-		"a slow outside writer":     {false, true, 1500 * time.Millisecond, 3700 * time.Millisecond, lullFrames * 9 / 2},
-		"read-only":                 {true, true, 300 * time.Millisecond, 700 * time.Millisecond, lullFrames * 9 / 8},
-		"pins that outlast a lull":  {false, true, 100 * time.Millisecond, 1900 * time.Millisecond, lullFrames * 5 / 2},
-		"pins that outlast a write": {false, false, 100 * time.Millisecond, 700 * time.Millisecond, lullFrames * 9 / 8},
+		"an outside writer":                        {false, true, 10 * time.Millisecond, 70 * time.Millisecond, lullFrames * 9 / 8, false},
+		"a slow outside writer":                    {false, true, 1500 * time.Millisecond, 3700 * time.Millisecond, lullFrames * 9 / 2, false},
+		"read-only":                                {true, true, 300 * time.Millisecond, 700 * time.Millisecond, lullFrames * 9 / 8, false},
+		"pins that outlast a lull":                 {false, true, 100 * time.Millisecond, 1900 * time.Millisecond, lullFrames * 5 / 2, false},
+		"pins that outlast a write":                {false, false, 100 * time.Millisecond, 700 * time.Millisecond, lullFrames * 9 / 8, false},
+		"a writer that is always in a transaction": {false, true, 30 * time.Millisecond, 170 * time.Millisecond, lullFrames * 9 / 8, true},
+		"transactions that outlast a lull":         {false, true, 1300 * time.Millisecond, 700 * time.Millisecond, lullFrames * 5 / 2, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -48,8 +51,13 @@ func TestWALIsBoundedUnderLongPins(t *testing.T) {
 					})
 				}
 				for range 2 * c.most / framesPerWrite {
+					if c.open {
+						write("BEGIN IMMEDIATE")
+					}
 					write(rewriteBigRow)
-					time.Sleep(c.pause)
+					if time.Sleep(c.pause); c.open {
+						write("COMMIT")
+					}
 				}
 				stop()
 				readers.Wait()
@@ -69,11 +77,6 @@ func TestALullThatCannotHelpIsShortAndRare(t *testing.T) {
 		for walFrames(path) < lullFrames {
 			write(rewriteBigRow)
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), firstPatience/10)
-		defer cancel()
-		if err := h.Lull(ctx); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("got %v", err)
-		}
 		for walFrames(path) < 5*lullFrames {
 			if write(rewriteBigRow); h.Lull(t.Context()) != nil {
 				t.Fatal("the lull failed")
@@ -81,6 +84,58 @@ func TestALullThatCannotHelpIsShortAndRare(t *testing.T) {
 		}
 		if lulls := time.Since(start) / firstPatience; lulls != 3 {
 			t.Errorf("readers waited for as long as %d lulls", lulls)
+		}
+	})
+}
+
+func TestCallersThatLeaveALullAddUp(t *testing.T) {
+	const brief = firstPatience / 4
+	for name, c := range map[string]struct {
+		ctx  func(context.Context) (context.Context, context.CancelFunc)
+		want error
+	}{
+		"half of a deadline is kept for the query": {func(ctx context.Context) (context.Context, context.CancelFunc) {
+			return context.WithTimeout(ctx, 2*brief)
+		}, nil},
+		"cancelled": {func(ctx context.Context) (context.Context, context.CancelFunc) {
+			ctx, cancel := context.WithCancel(ctx)
+			time.AfterFunc(brief, cancel)
+			return ctx, cancel
+		}, context.Canceled},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h, path := newSmallPages(t)
+				outsider(t, path)("BEGIN; SELECT * FROM t")
+				for write := outsider(t, path); walFrames(path) < lullFrames; {
+					write(rewriteBigRow)
+				}
+				for i := range 5 {
+					ctx, cancel := c.ctx(t.Context())
+					if err := h.Lull(ctx); i < 3 && (!errors.Is(err, c.want) || !h.LullIsDue()) {
+						t.Errorf("caller %d got %v, and a lull is due: %v", i, err, h.LullIsDue())
+					}
+					cancel()
+				}
+				if h.LullIsDue() {
+					t.Error("the lull has not ended")
+				}
+			})
+		})
+	}
+}
+
+func TestALullAfterTheLastWriteEndsWithItsCheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, path := newSmallPages(t)
+		cut := must(h.Take(t.Context(), true))
+		for write := outsider(t, path); walFrames(path) < lullFrames; {
+			write(rewriteBigRow)
+		}
+		cut.Close()
+		start, due := time.Now(), h.LullIsDue()
+		if err := h.Lull(t.Context()); err != nil || !due || h.LullIsDue() || time.Since(start) > 0 {
+			t.Errorf("got %v after %v; due before: %v, and after: %v", err, time.Since(start), due, h.LullIsDue())
 		}
 	})
 }
