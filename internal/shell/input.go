@@ -22,11 +22,15 @@ type input struct {
 	lines []string
 	sql   sqlite.Lines
 	count int // of all lines so far
+	// inTrigger is how many of the lines are known to end in a trigger's body, after one of its statements.
+	inTrigger int
 }
 
 // add takes a line without its newline, and reports whether it completes an entry.
 func (in *input) add(line string) bool {
-	in.count++
+	if in.count++; len(in.lines) == 0 {
+		line = strings.TrimPrefix(line, "\ufeff") // a script may be several files in a row
+	}
 	in.lines = append(in.lines, line)
 	atRest := in.sql.Add(line)
 	if command, argument := splitCommand(line); len(in.lines) == 1 && command != "" {
@@ -35,14 +39,22 @@ func (in *input) add(line string) bool {
 	if len(in.lines) > 1 && !atRest { // so that a long statement is not scanned again for each of its lines
 		return false
 	}
-	text := strings.Join(in.lines, "\n")
 	// The newline ends any comment after the semicolon.
-	return sqlite.IsComplete(text+"\n") || sqlite.IsBlank(text) && sqlite.IsComplete(text+"\n;")
+	text := strings.Join(in.lines[in.inTrigger:], "\n") + "\n"
+	if in.inTrigger > 0 {
+		text = "CREATE TRIGGER;" + text
+	}
+	if sqlite.IsComplete(text) || atRest && sqlite.IsBlank(text) {
+		return true
+	} else if atRest {
+		in.inTrigger = len(in.lines)
+	}
+	return false
 }
 
 func (in *input) take() entry {
 	e := entry{strings.Join(in.lines, "\n"), in.count - len(in.lines) + 1}
-	in.lines, in.sql = nil, sqlite.Lines{}
+	*in = input{count: in.count}
 	return e
 }
 
