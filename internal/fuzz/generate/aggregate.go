@@ -116,7 +116,11 @@ func (g *generator) window(s *scope, positional bool, named *node) expr {
 	}
 	order, units := g.sortKeys(s, 2), pick(g, "RANGE", "GROUPS")
 	if positional {
-		order, units = g.totalOrder(s, slices.Concat(s.columns, s.private)...), "ROWS"
+		var shown []expr
+		if s.key == nil { // otherwise the rest of the query can tell identical rows apart, so the window must too
+			shown = slices.Concat(s.columns, s.private)
+		}
+		order, units = g.totalOrder(s, shown...), "ROWS"
 	}
 	over := func(frame *node) *node {
 		terms := []*node{partition, clause("ORDER BY ", ", ", order...), frame}
