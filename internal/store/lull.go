@@ -45,20 +45,21 @@ func (s *Store) dueLull() *lull {
 	if wal.Frames < lullFrames {
 		return nil
 	}
-	now := time.Now()
-	next := &lull{wal: wal, patience: firstPatience, trusting: last == nil || last.wal.Salt != wal.Salt, start: now, hopeful: now}
+	first, patience := last == nil || last.wal.Salt != wal.Salt, firstPatience
 	switch {
-	case !next.trusting && !last.ended:
-		*next = *last
+	case !first && !last.ended:
+		return last
 	case wal.Copied == wal.Frames:
 		return nil
-	case next.trusting, last.trusting && last.wal.Copied == last.wal.Frames:
+	case first:
+	case last.trusting && last.wal.Copied == last.wal.Frames: // and yet the WAL did not start over
 	case wal.Frames/2 >= last.wal.Frames:
-		next.patience = 2 * last.patience
+		patience = 2 * last.patience
 	default:
 		return nil
 	}
-	return next
+	now := time.Now()
+	return &lull{wal: wal, patience: patience, trusting: first, start: now, hopeful: now}
 }
 
 // Lull returns once none is due, or after half the time that ctx has left. The caller must hold no pin.
