@@ -14,6 +14,9 @@ func BenchmarkTenTimes(b *testing.B) {
 			b.Run(job.name, job.benchmark)
 		}
 	}
+	for _, job := range manyUsesJobs() {
+		b.Run(job.name, job.benchmark)
+	}
 }
 
 func (job largeJob) benchmark(b *testing.B) {

@@ -22,11 +22,11 @@ type largeJob struct {
 	prepare func(w *workshop, n int) func()
 }
 
-// list joins n copies of a pattern, in which # stands for 1, 2 and so on, and @ for the number before.
+// list joins n copies of a pattern, in which # stands for 1, 2 and so on, @ for the number before, and $ for 0 to 4 in turn.
 func list(pattern, separator string, n int) string {
 	parts := make([]string, n)
 	for i := range parts {
-		parts[i] = strings.ReplaceAll(strings.ReplaceAll(pattern, "#", fmt.Sprint(i+1)), "@", fmt.Sprint(i))
+		parts[i] = strings.NewReplacer("#", fmt.Sprint(i+1), "@", fmt.Sprint(i), "$", fmt.Sprint(i%5)).Replace(pattern)
 	}
 	return strings.Join(parts, separator)
 }
@@ -37,9 +37,13 @@ func (w *workshop) firstAndPatch(query, table string, args ...any) func() {
 	w.warm()
 	return func() {
 		w.watch(query, args...)
-		w.commit("UPDATE " + table + " SET a = 2 WHERE id = 1")
-		w.commit("UPDATE " + table + " SET a = 1 WHERE id = 1")
+		w.editAndUndo(table)
 	}
+}
+
+func (w *workshop) editAndUndo(table string) {
+	w.commit("UPDATE " + table + " SET a = 2 WHERE id = 1")
+	w.commit("UPDATE " + table + " SET a = 1 WHERE id = 1")
 }
 
 // asking grows a query on a table of 100 rows.
@@ -145,18 +149,6 @@ var largeQueries = []largeJob{
 	})},
 	{"nested_in", 4, joining(func(n int) string {
 		return list("SELECT id FROM t# WHERE a IN (", "", n) + "1" + strings.Repeat(")", n)
-	})},
-}
-
-// selfQueries read one table many times. So ten times the query is also ten times the changes, for each write.
-var selfQueries = []largeJob{
-	{"self_joins", 6, asking(func(n int) string {
-		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a", " ", n) + " ORDER BY 1 LIMIT 20"
-	})},
-	{"self_left_joins", 6, asking(func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t0.a", " ", n) })},
-	{"self_nested_in", 4, asking(func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "1", ")", n) })},
-	{"self_exists", 20, asking(func(n int) string {
-		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > -#)", " AND ", n)
 	})},
 }
 

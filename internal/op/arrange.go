@@ -19,13 +19,13 @@ type Arrange struct {
 
 type arrange struct {
 	unary
-	paths []*Path
-	rows  *source.Set
+	*Arrange
+	rows *source.Set
 }
 
 // Open implements Node.
 func (n *Arrange) Open(s *Scope, out Edge) Operator {
-	a := &arrange{unary{scope: s, out: out}, n.Paths, source.NewSet(n.Identity)}
+	a := &arrange{unary{scope: s, out: out}, n, source.NewSet(n.Identity)}
 	for _, path := range n.Paths {
 		a.rows.Prepare(path.Request())
 	}
@@ -40,26 +40,18 @@ func (n *Arrange) Open(s *Scope, out Edge) Operator {
 
 func (a *arrange) hold(row value.Row) {
 	keys := 0
-	for _, path := range a.paths {
+	for _, path := range a.Paths {
 		keys += EntryBytes + keyBytes(path.Match, row) + keyBytes(path.Order, row)
 	}
 	a.scope.run.hold(row, keys)
 }
 
 func (a *arrange) Fetch(req Request, yield func(value.Row) bool) {
-	r := source.Request{Start: req.Start}
-	if path := req.Path; path != nil {
-		if !slices.Contains(a.paths, path) {
-			a.input.Fetch(req, yield)
-			return
-		}
-		r.Order, r.Reverse = path.Order, path.Reverse
-		if req.Keys != nil {
-			r.Multi = source.MultiConstraint{Columns: path.Match, Values: req.Keys}
-		} else {
-			r.Constraint = source.Constraint{Columns: path.Match, Values: req.Key}
-		}
+	if req.Path != nil && !slices.Contains(a.Paths, req.Path) {
+		a.input.Fetch(req, yield)
+		return
 	}
+	r := req.ofSet()
 	a.rows.Fetch(&r, func(row value.Row) bool { return a.scope.run.read() && yield(row) })
 }
 

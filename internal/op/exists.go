@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/freshet/freshet/internal/btree"
 	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/expr"
 	"github.com/freshet/freshet/internal/source"
@@ -15,12 +16,13 @@ type Exists struct {
 	Identity value.Order
 	Test     *Test
 	Children []Child
-	// Mark adds the test's value as a column. Otherwise the test is a filter.
+	// Mark adds the value of each of the test's Args as a column. Otherwise the test is a filter.
 	Mark bool
 	// Branches, if any, together find every row that passes the filter. See flipped.
 	Branches []Branch
 	// Demands name the input as port -1, and a child by its position.
 	Demands []*Demand
+	Rank    int
 	room    int
 }
 
@@ -58,12 +60,14 @@ type exists struct {
 	*Exists
 	children []Operator
 	demands  demands
+	waiting  *btree.Tree[crossed] // by identity; nil unless it is to settle
 }
 
-// assumption fixes the answer for one child, or for none if it is negative.
+// assumption fixes the answer for one child, or for none if it is negative, and the answers that before holds.
 type assumption struct {
 	child   int
 	matched bool
+	before  answers
 }
 
 var noAssumption = assumption{child: -1}
@@ -89,6 +93,7 @@ func (e *exists) Close() {
 	for _, child := range e.children {
 		child.Close()
 	}
+	e.waiting = nil
 }
 
 // answer is the last thing learned of a child that has no residual. Parents in a run often share their key.
@@ -99,15 +104,25 @@ type answer struct {
 
 // decide returns the output for a parent row, or nil.
 func (e *exists) decide(row value.Row, given assumption, memo []answer) value.Row {
-	switch v := e.test(e.Test, row, given, memo); {
-	case e.Mark:
-		marked := grow(row, len(row)+1, e.room)
-		marked[len(row)] = v
-		return marked
-	case v.True():
-		return row
+	if !e.Mark {
+		if e.test(e.Test, row, given, memo).True() {
+			return row
+		}
+		return nil
 	}
-	return nil
+	marked := grow(row, len(row)+len(e.Test.Args), e.room)
+	for i, t := range e.Test.Args {
+		marked[len(row)+i] = e.test(t, row, given, memo)
+	}
+	return marked
+}
+
+// show is decide for a fetch.
+func (e *exists) show(row value.Row, given assumption, memo []answer) value.Row {
+	if e.waiting != nil {
+		given = e.asPushed(row)
+	}
+	return e.decide(row, given, memo)
 }
 
 func (e *exists) test(t *Test, row value.Row, given assumption, memo []answer) value.Value {
@@ -120,6 +135,8 @@ func (e *exists) test(t *Test, row value.Row, given assumption, memo []answer) v
 	case TestChild:
 		if t.Child == given.child {
 			return value.NewBool(given.matched)
+		} else if given.before != nil && given.before[t.Child] != 0 {
+			return value.NewBool(given.before[t.Child] > 0)
 		}
 		child, last := &e.Children[t.Child], &memo[t.Child]
 		if last.parent == nil || child.Residual != nil || !child.Rows.same(last.parent, row) {
@@ -165,7 +182,7 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 	memo := make([]answer, len(e.Children))
 	visitor := func(given assumption) func(value.Row) bool {
 		return func(row value.Row) bool {
-			row = e.decide(row, given, memo)
+			row = e.show(row, given, memo)
 			return row == nil || yield(row)
 		}
 	}
@@ -186,14 +203,22 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 
 func (e *exists) Push(port int, changes []change.Change) {
 	e.demands.follow(port, changes)
+	if port >= 0 && len(e.Children) > FewBatches && e.scope.run.world.crowded {
+		e.crossings(port, changes, func(parent value.Row, matched bool) { e.postpone(port, parent, matched) })
+		return
+	}
 	memo := make([]answer, len(e.Children))
-	if port < 0 {
+	if e.waiting != nil {
+		e.pushParents(changes, memo)
+		return
+	} else if port < 0 {
 		e.out.push(e.scope.run, transform(changes, func(row value.Row) value.Row { return e.decide(row, noAssumption, memo) }))
 		return
 	}
 	var out []change.Change
 	e.crossings(port, changes, func(parent value.Row, matched bool) {
-		out = appendChange(out, e.decide(parent, assumption{port, !matched}, memo), e.decide(parent, assumption{port, matched}, memo))
+		was := e.decide(parent, assumption{child: port, matched: !matched}, memo)
+		out = appendChange(out, was, e.decide(parent, assumption{child: port, matched: matched}, memo))
 	})
 	e.out.push(e.scope.run, out)
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/freshet/freshet/internal/value"
 )
 
-// Extend adds a column for each of some subqueries, none of which reads another. It holds its
-// input rows with those columns, once however many there are, and edits them as the values change.
+// Extend adds a column for each of some subqueries. It holds its input rows with
+// those columns, once however many there are, and edits them as the values change.
 //
 // A nested result is a value that shares structure with its previous version,
 // so a change deep inside costs O(log n) for each level.
@@ -17,7 +17,9 @@ type Extend struct {
 	// Width is that of the input's rows.
 	Width      int
 	Subqueries []Subquery
-	Rank       int
+	// Chained means that some subquery reads the column of an earlier one.
+	Chained bool
+	Rank    int
 }
 
 // Subquery is one column of an Extend: a *Gather or a *Nest.
@@ -80,7 +82,7 @@ func (x *extending) adopt(row value.Row) value.Row {
 	extended := make(value.Row, x.width())
 	copy(extended, row[:x.Width])
 	for i, sub := range x.subqueries {
-		p := sub.parentsOf(row)
+		p := sub.parentsOf(extended)
 		extended[x.Width+i] = p.value
 		p.put(x.Identity, extended)
 	}
@@ -90,10 +92,30 @@ func (x *extending) adopt(row value.Row) value.Row {
 	return extended
 }
 
+// renew is adopt for a held row whose value of subquery i is out of date. That may move it to other families of the later ones.
+func (x *extending) renew(row value.Row, i int) value.Row {
+	renewed := x.adopt(row)
+	if x.Chained {
+		for _, sub := range x.subqueries[i+1:] {
+			if was := sub.parentsOf(row); was != sub.parentsOf(renewed) {
+				was.remove(x.Identity, row, x.width())
+				sub.release(row)
+			}
+		}
+	}
+	return renewed
+}
+
+// held returns an input row with its new columns, or nil after a failure.
+func (x *extending) held(row value.Row) value.Row {
+	if x.scope.Err != nil {
+		return nil
+	}
+	return x.subqueries[0].parentsOf(row).get(x.Identity, row, x.width())
+}
+
 func (x *extending) Fetch(req Request, yield func(value.Row) bool) {
-	x.input.Fetch(req, func(row value.Row) bool {
-		return x.scope.Err == nil && yield(x.subqueries[0].parentsOf(row).get(x.Identity, row, x.width()))
-	})
+	x.input.Fetch(req, func(row value.Row) bool { return x.scope.Err == nil && yield(x.held(row)) })
 }
 
 func (x *extending) Push(_ int, changes []change.Change) {
@@ -107,12 +129,13 @@ func (x *extending) Push(_ int, changes []change.Change) {
 		if c.Old == nil {
 			continue
 		}
-		for _, sub := range x.subqueries {
+		for _, sub := range x.subqueries { // the first gives the whole row, which the others may need
 			p := sub.parentsOf(c.Old)
-			if changes[i].Old = p.remove(x.Identity, c.Old, x.width()); p.empty() {
+			if c.Old = p.remove(x.Identity, c.Old, x.width()); p.empty() {
 				left = append(left, departure{sub, c.Old})
 			}
 		}
+		changes[i].Old = c.Old
 	}
 	for i, c := range changes {
 		if c.New != nil {
@@ -144,7 +167,7 @@ func (x *extending) settle() {
 			// A row gets all of its new values at once, so the other subqueries will find nothing left to do.
 			p.each(x.width(), func(row value.Row) {
 				if !value.Unchanged(row[x.Width+i], p.value) {
-					changes = append(changes, change.Change{Old: row, New: x.adopt(row)})
+					changes = append(changes, change.Change{Old: row, New: x.renew(row, i)})
 				}
 			})
 		}

@@ -79,7 +79,7 @@ func (e *exists) race(visit, visitFlipped func(value.Row) bool) {
 // knownOfFlipped returns what need not be tested again of a parent that was found by its child's key.
 func (e *exists) knownOfFlipped() assumption {
 	if child := e.Branches[0].Child; len(e.Branches) == 1 && child >= 0 && e.Children[child].Residual == nil {
-		return assumption{child, true}
+		return assumption{child: child, matched: true}
 	}
 	return noAssumption
 }
@@ -109,6 +109,11 @@ func (e *exists) flipped(budget int) (rows []value.Row, complete bool) {
 		}
 		if budget < 0 {
 			return nil, false
+		}
+	}
+	if e.waiting != nil { // they may be shown for a match that has gone
+		for c := range e.waiting.Values() {
+			rows = append(rows, c.parent)
 		}
 	}
 	slices.SortFunc(rows, e.Identity.Compare)

@@ -2,7 +2,7 @@ package op
 
 import "github.com/freshet/freshet/internal/value"
 
-// A chain of joins, or of EXISTS columns, adds to the end of a row at each link. So that no link has to copy it,
+// A chain of joins and EXISTS columns adds to the end of a row at each link. So that no link has to copy it,
 // the first leaves room for the rest. Only the first use of a row may take that room, and the others copy.
 
 // vacant follows the end of a row whose room is free. Only its address matters.
@@ -45,8 +45,18 @@ func LeaveRoom(n Node, width int) {
 				return
 			}
 			link.room, n = width, link.Input
+		case *Merge:
+			n = link.Input
 		default:
 			return
 		}
 	}
+}
+
+// Carry tells a Join, which may be under a Merge, that its output goes only to a join that will clear its dead columns.
+func Carry(n Node) {
+	if m, ok := n.(*Merge); ok {
+		n = m.Input
+	}
+	n.(*Join).carries = true
 }

@@ -21,9 +21,9 @@ type Join struct {
 	// Appends means that the output starts with the whole of the first side's row.
 	Appends bool
 	// Dead lists the columns of that row that nothing reads any more. They are cleared, which takes
-	// a copy, unless Carries says that the output goes only to a join that will see to it.
+	// a copy, unless a later join will see to it. See Carry.
 	Dead    []int
-	Carries bool
+	carries bool
 	room    int
 }
 
@@ -91,7 +91,7 @@ func (j *join) combine(side int, row, partner value.Row) value.Row {
 	rows[side], rows[1-side] = row, partner
 	left, right := j.Sides[0].Keep, j.Sides[1].Keep
 	var joined value.Row
-	if j.Appends && (j.Carries || len(j.Dead) == 0) {
+	if j.Appends && (j.carries || len(j.Dead) == 0) {
 		joined = grow(rows[0], len(left)+len(right), j.room)
 	} else {
 		joined = newRow(len(left)+len(right), j.room)
@@ -182,7 +182,7 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 			matched = matched || joined != nil
 			return joined == nil || emit(joined)
 		}
-		resumed := rest.Values != nil && path.Order.CompareTo(j.combine(side, row, nil), drive.Start.Values) == 0
+		resumed := rest.Values != nil && (path.Lead == 0 || path.Order.CompareTo(j.combine(side, row, nil), drive.Start.Values) == 0)
 		switch {
 		case len(path.Order) == 0:
 			_ = slices.ContainsFunc(memo.find(j, side, row), func(partner value.Row) bool { return !visit(partner) })

@@ -30,6 +30,7 @@ func measureFiled(m *footprint.Meter, connections []source.Connection) {
 func (v *values) measure(m *footprint.Meter)    { footprint.Of(m, v) }
 func (f *filtering) measure(m *footprint.Meter) { measureUnary(m, f, &f.unary) }
 func (p *project) measure(m *footprint.Meter)   { measureUnary(m, p, &p.unary) }
+func (g *merging) measure(m *footprint.Meter)   { measureUnary(m, g, &g.unary) }
 func (e *emit) measure(m *footprint.Meter)      { measureUnary(m, e, &e.unary) }
 
 func (s *scan) measure(m *footprint.Meter) {

@@ -119,6 +119,20 @@ func (p *Path) Request() *source.Request {
 	return &source.Request{Constraint: source.Constraint{Columns: p.Match}, Order: p.Order}
 }
 
+// ofSet returns the request as a source.Set takes it.
+func (req *Request) ofSet() source.Request {
+	r := source.Request{Start: req.Start}
+	if path := req.Path; path != nil {
+		r.Order, r.Reverse = path.Order, path.Reverse
+		if req.Keys != nil {
+			r.Multi = source.MultiConstraint{Columns: path.Match, Values: req.Keys}
+		} else {
+			r.Constraint = source.Constraint{Columns: path.Match, Values: req.Key}
+		}
+	}
+	return r
+}
+
 func yieldSorted(rows []value.Row, order value.Order, start source.Start, yield func(value.Row) bool) {
 	slices.SortFunc(rows, order.Compare)
 	for _, row := range rows {

@@ -84,12 +84,15 @@ func (s *scan) mayNarrow() bool {
 //
 // Until a narrowed scan has pushed, it shows old rows for the changes that it was offered and new ones for
 // the rest, which together can break a UNIQUE constraint. So it goes before all that could bring a new
-// key to that operator: the other scans, and those narrowed by operators further down.
+// key to that operator: the other scans, and those narrowed by operators further down. No merge on the way may delay it.
 func (s *scan) narrow(n narrower, rank int) {
 	s.disconnect()
 	s.narrowed, s.rank = n, int32(-1-rank)
 	s.connect()
 }
+
+// narrowerRank returns the rank of the operator that narrowed a scan, given the scan's. It is negative if none did.
+func narrowerRank(rank int) int { return -1 - rank }
 
 // watch connects what the scan's narrower has just gained. It does nothing to a nil scan.
 func (s *scan) watch(route *source.Route, c *source.Connection) {

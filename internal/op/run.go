@@ -39,6 +39,9 @@ type World struct {
 	texts     footprint.Meter // the long ones that it has counted
 	replay    replay
 	lastStep  int64 // the count of Work.VMSteps at which a drain is over its budget
+	crowded   bool  // see FewBatches
+	settling  int   // the rank of the task that a drain is at
+	recall    recall
 }
 
 // Run is the operators of one view. One goroutine uses it at a time.
@@ -111,12 +114,18 @@ const mostStepsPerRow = 256
 func (r *Run) Drain(world *World, budget int64) error {
 	r.budget, r.offered = budget, 0
 	world.leastRoom, world.lastStep = -world.MaxBytes/2, world.Work.VMSteps+budget*mostStepsPerRow
-	return r.within(world, func() {
+	world.crowded = len(r.queue.tasks) > FewBatches
+	err := r.within(world, func() {
 		for len(r.queue.tasks) > 0 && r.Err == nil {
+			world.settling = r.queue.tasks[0].rank
 			r.queue.pop().settle()
 		}
 		r.busy, r.queue.tasks = false, emptied(r.queue.tasks)
 	})
+	if world.crowded {
+		world.crowded, world.recall = false, recall{}
+	}
+	return err
 }
 
 // Offered returns how many changes wait to be drained.

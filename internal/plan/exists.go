@@ -66,13 +66,29 @@ func (p *planner) newTester(parent *stream, detail string) *tester {
 	return &tester{planner: p, parent: parent, info: info, plain: map[*op.Test]*expr.Expr{}}
 }
 
-// existsMark adds an EXISTS to s as a column, or returns nil if it has to be opened for each row.
-func (p *planner) existsMark(s *stream, id expr.ColumnID) *stream {
-	t := p.newTester(s, p.Get(id).Name)
-	if test := t.test(expr.NewColumn(id)); test.Op == op.TestChild {
-		return t.stream(test, id)
+// existsMarks adds an EXISTS to s as a column, or returns nil if it has to be opened for each row. The same operator
+// adds those of some later subqueries that read no other, unless that would bring a parameter into what views can share.
+func (p *planner) existsMarks(s *stream, first expr.ColumnID, later []expr.ColumnID) *stream {
+	t, all := p.newTester(s, ""), &op.Test{Op: op.TestAnd}
+	var marks []expr.ColumnID
+	add := func(id expr.ColumnID) {
+		if test := t.test(expr.NewColumn(id)); test.Op == op.TestChild {
+			all.Args, marks = append(all.Args, test), append(marks, id)
+		}
 	}
-	return nil
+	if add(first); marks == nil {
+		return nil
+	}
+	ready := func(id expr.ColumnID) bool { return p.ready(s, expr.NewAnd(columnExprs(p.Get(id).Subquery.Free)...)) }
+	if varies := p.varies(expr.NewColumn(first)); ready(first) {
+		for _, id := range later {
+			if p.Get(id).Subquery.Value == nil && ready(id) && p.varies(expr.NewColumn(id)) == varies {
+				add(id)
+			}
+		}
+	}
+	t.info.Detail = p.formatAll(columnExprs(marks))
+	return t.stream(all, marks...)
 }
 
 // existsFilter applies those predicates that have an EXISTS under AND, OR and NOT, and returns the rest.
@@ -145,29 +161,33 @@ func (t *tester) eachPlain(test *op.Test, visit func(*op.Test)) {
 	}
 }
 
-// stream makes the operator: a filter, or with a mark, one that adds that column.
-func (t *tester) stream(test *op.Test, mark ...expr.ColumnID) *stream {
+// stream makes the operator: a filter, or with marks, one that adds those columns.
+func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 	t.eachPlain(test, func(test *op.Test) { t.parent = t.provide(t.parent, []*expr.Expr{t.plain[test]}, nil) })
 	for _, c := range t.children {
 		t.parent = t.prepare(t.parent, &c.link, 0)
 	}
+	t.parent = t.merged(t.parent)
 	parent := t.parent
 	t.eachPlain(test, func(test *op.Test) { test.Plain = t.compile(parent.columns, t.info, t.plain[test]) })
 
-	node := &op.Exists{Identity: parent.columns.order(parent.identity(nil)), Test: test, Mark: len(mark) > 0}
+	node := &op.Exists{Identity: parent.columns.order(parent.identity(nil)), Test: test, Mark: len(marks) > 0}
 	s := over(parent, t.info, func(inputs []op.Node, rank int) op.Node {
-		if node.Input = inputs[0]; node.Mark {
-			op.LeaveRoom(node.Input, len(parent.columns)+1)
+		if node.Input, node.Rank = inputs[0], rank; node.Mark {
+			op.LeaveRoom(node.Input, len(parent.columns)+len(marks))
 		}
 		for i := range node.Children {
 			node.Children[i].Input = inputs[1+i]
 		}
 		node.Demands = finishDemands(t.demands(test, !node.Mark), t.info, rank)
 		return node
-	}, mark...)
+	}, marks...)
 	for _, c := range t.children {
 		node.Children = append(node.Children, t.child(c))
-		s.inputs = append(s.inputs, c.stream)
+		s.inputs, s.repeats = append(s.inputs, c.stream), s.repeats+c.stream.repeats+1
+	}
+	if len(t.children) > op.FewBatches { // their changes wait for one another
+		s.repeats = parent.repeats + 1
 	}
 	if !node.Mark {
 		s.personal = s.personal || t.personal(test)
@@ -218,6 +238,7 @@ func (t *tester) child(c *child) op.Child {
 	default:
 		t.info.addDetail(strings.Replace(link, "ON", c.name+" ON", 1))
 	}
+	c.stream = t.merged(c.stream)
 	return op.Child{
 		Rows: t.probe(&c.link, 0, t.parent, c.stream), Parents: t.probe(&c.link, 1, c.stream, t.parent),
 		Residual: t.compileTest(slices.Concat(t.parent.columns, c.stream.columns), t.info, c.residual...),

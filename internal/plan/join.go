@@ -17,6 +17,7 @@ type joiner struct {
 	preserved [2]bool
 	columns   layout
 	unordered []logical.Key // its identity for no order, once known
+	judged    []judgment
 }
 
 var joinNames = map[[2]bool]string{{false, false}: "join", {true, false}: "left join", {false, true}: "right join", {true, true}: "full join"}
@@ -67,7 +68,7 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need set) *stre
 	need = p.needs(need, predicates)
 	j := &joiner{planner: p, link: l, preserved: r.Preserved}
 	for side, input := range r.Sides {
-		j.sides[side] = p.prepare(p.build(input, below[side], p.needs(need, l.exprs())), &l, side)
+		j.sides[side] = p.merged(p.prepare(p.build(input, below[side], p.needs(need, l.exprs())), &l, side))
 	}
 	return p.filter(j.stream(need), predicates)
 }
@@ -126,7 +127,7 @@ func (j *joiner) stream(need set) *stream {
 	}
 	node.All = j.path(access{})
 	return &stream{
-		shape:  shape{columns: j.columns, identity: j.identity, size: j.size(), personal: j.personal()},
+		shape:  shape{columns: j.columns, identity: j.identity, size: j.size(), personal: j.personal(), repeats: j.sides[0].repeats + j.sides[1].repeats + 1},
 		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1,
 		node: func(inputs []op.Node, rank int) op.Node {
 			node.Sides[0].Input, node.Sides[1].Input = inputs[0], inputs[1]
@@ -134,7 +135,7 @@ func (j *joiner) stream(need set) *stream {
 				op.LeaveRoom(inputs[0], len(j.columns))
 			}
 			if j.sides[0].joins >= longChain {
-				inputs[0].(*op.Join).Carries = true
+				op.Carry(inputs[0])
 			}
 			node.Demands = finishDemands(j.demands(), info, rank)
 			return node

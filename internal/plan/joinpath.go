@@ -81,7 +81,27 @@ func (j *joiner) identity(order []logical.Key) (identity []logical.Key) {
 	return identity
 }
 
+// judgment is the quality of an access, as it was when some number of streams had been replaced.
+type judgment struct {
+	access
+	quality  quality
+	replaced int
+}
+
+// quality remembers its last few answers. A join may ask each side twice, which would double the cost at each link of a chain.
 func (j *joiner) quality(a access) quality {
+	const remembered = 8
+	for _, known := range j.judged {
+		if known.replaced == j.replaced && known.equal(a) {
+			return known.quality
+		}
+	}
+	q := j.judge(a)
+	j.judged = slices.Insert(j.judged[:min(len(j.judged), remembered-1)], 0, judgment{a, q, j.replaced})
+	return q
+}
+
+func (j *joiner) judge(a access) quality {
 	side := j.driver(a)
 	driver, other := j.sides[side], j.sides[1-side]
 	own, _ := j.split(a, side)

@@ -61,6 +61,8 @@ type shared struct {
 	parts   []Part
 	streams int
 	rank    int
+	// replaced counts the streams that became an arrangement or a Part, which may change what those above them can answer.
+	replaced int
 }
 
 // planner plans the query, or one subquery that is opened for each set of outer values.

@@ -62,17 +62,17 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	if i := slices.IndexFunc(inputs, func(input logical.Rel) bool { return p.picked(input, predicates) }); i > 0 && len(inputs) > 2 {
 		inputs = slices.Concat(inputs[i:i+1], inputs[:i], inputs[i+1:])
 	}
-	joined, columns := inputs[0], logical.Produces(inputs[0])
-	for inputs = inputs[1:]; len(inputs) > 0; {
-		best, bestTie := 0, 0
-		for i := 0; i < len(inputs) && bestTie < 2; i++ {
-			if tie := p.tie(columns, logical.Produces(inputs[i]), predicates); tie > bestTie {
-				best, bestTie = i, tie
+	ties, done := p.ties(inputs, predicates), make([]bool, len(inputs))
+	joined := inputs[0]
+	done[0] = true
+	for range inputs[1:] {
+		best, strength := slices.Index(done, false), 0
+		for _, t := range ties {
+			if i := t.next(done); i >= 0 && (t.strength > strength || t.strength == strength && i < best) {
+				best, strength = i, t.strength
 			}
 		}
-		joined = &logical.Join{Sides: [2]logical.Rel{joined, inputs[best]}, Ordered: true}
-		columns = columns.Union(logical.Produces(inputs[best]))
-		inputs = slices.Delete(inputs, best, best+1)
+		joined, done[best] = &logical.Join{Sides: [2]logical.Rel{joined, inputs[best]}, Ordered: true}, true
 	}
 	return joined.(*logical.Join), predicates
 }
@@ -86,17 +86,47 @@ func (p *planner) picked(input logical.Rel, predicates []*expr.Expr) bool {
 	})
 }
 
-// tie returns 2 if an equality relates two sets of columns, 1 if another predicate does, and otherwise 0.
-func (p *planner) tie(a, b set, predicates []*expr.Expr) (tie int) {
+// tie is a predicate that reads several inputs of a join. An equality has a strength of 2, and any other of 1.
+type tie struct {
+	inputs   []int
+	strength int
+}
+
+func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []tie) {
+	columns := make([]set, len(inputs))
+	for i, input := range inputs {
+		columns[i] = logical.Produces(input)
+	}
 	for _, e := range predicates {
-		if p.touches(b, e) && p.touches(a, e) && !p.reads(func(id expr.ColumnID) bool { return !a.Has(id) && !b.Has(id) }, e) {
-			if e.Op == expr.Eq {
-				return 2
+		t := tie{strength: 1}
+		if e.Op == expr.Eq {
+			t.strength = 2
+		}
+		elsewhere := p.reads(func(id expr.ColumnID) bool {
+			i := slices.IndexFunc(columns, func(own set) bool { return own.Has(id) })
+			if !slices.Contains(t.inputs, i) {
+				t.inputs = append(t.inputs, i)
 			}
-			tie = 1
+			return i < 0
+		}, e)
+		if !elsewhere && len(t.inputs) > 1 {
+			ties = append(ties, t)
 		}
 	}
-	return tie
+	return ties
+}
+
+// next returns the input that t ties to those that are done, or -1 unless it lacks just one.
+func (t tie) next(done []bool) (input int) {
+	input = -1
+	for _, i := range t.inputs {
+		if !done[i] && input >= 0 {
+			return -1
+		} else if !done[i] {
+			input = i
+		}
+	}
+	return input
 }
 
 // joinScalars turns each uncorrelated scalar subquery in predicates into an input

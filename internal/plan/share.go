@@ -69,6 +69,7 @@ func (p *planner) share(s *stream) bool {
 	} else if params, outer := s.reads(); params || outer {
 		return false
 	}
+	p.replaced++
 	rows := *s
 	*s = *p.readPart(&rows, nil)
 	s.identity = rows.identity

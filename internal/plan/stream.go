@@ -42,6 +42,8 @@ type shape struct {
 	size     size
 	// personal means that the rows are picked out by equality with a parameter or an outer value.
 	personal bool
+	// repeats is how many batches of them may follow the first in one step.
+	repeats int
 }
 
 // layout gives the column at each position of a row.
@@ -70,6 +72,10 @@ type access struct {
 }
 
 func (a access) empty() bool { return len(a.match) == 0 && len(a.order) == 0 }
+
+func (a access) equal(b access) bool {
+	return a.partial == b.partial && slices.Equal(a.match, b.match) && slices.Equal(a.order, b.order)
+}
 
 func (a access) within(l layout) bool { return l.holds(a.match) && l.holds(a.order) }
 
@@ -165,6 +171,7 @@ func (p *planner) pathFor(s *stream, a access) *op.Path {
 }
 
 func (p *planner) arrange(s *stream) {
+	p.replaced++
 	input := *s
 	node := &op.Arrange{Identity: s.columns.order(s.identity(nil))}
 	info := &Operator{Name: "arrange", Reason: "its input cannot be fetched in this way", State: "every input row"}

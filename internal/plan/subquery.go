@@ -16,7 +16,7 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 			continue
 		}
 		if p.Get(id).Subquery.Value == nil {
-			if marked := p.existsMark(s, id); marked != nil {
+			if marked := p.existsMarks(s, id, ids[i+1:]); marked != nil {
 				s = marked
 				continue
 			}
@@ -26,7 +26,9 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 			extended = p.nest(s, id)
 		}
 		// One shared part serves a run of them.
-		more := i+1 < len(ids) && !s.columns.has(ids[i+1]) && p.Get(ids[i+1]).Subquery.Value != nil && !p.varies(expr.NewColumn(ids[i+1]))
+		later := ids[i+1:]
+		next := slices.IndexFunc(later, func(id expr.ColumnID) bool { return !extended.columns.has(id) })
+		more := next >= 0 && p.Get(later[next]).Subquery.Value != nil && !p.varies(expr.NewColumn(later[next]))
 		if s.size > bounded && !more {
 			p.share(extended)
 		}
@@ -36,21 +38,21 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 }
 
 // extend adds the column of a subquery, whose own rows are inner and which evaluates reads over those of s.
-// Neighbours that do not read one another become one operator, which holds each row once.
+// Neighbours become one operator, which holds each row once.
 func (p *planner) extend(s *stream, id expr.ColumnID, reads []*expr.Expr, info *Operator, inner *stream, subquery func(op.Node) op.Subquery) *stream {
-	width, joins := len(s.columns), s.extensions > 0
+	width, joins, chained := len(s.columns), s.extensions > 0, false
 	p.Visit(reads, func(read expr.ColumnID) bool {
-		joins = joins && !s.columns[width-s.extensions:].has(read)
+		chained = chained || s.columns[width-s.extensions:].has(read)
 		return false
 	})
 	if !joins {
-		info.State = "its input rows, and " + info.State
+		s, info.State = p.merged(s), "its input rows, and "+info.State
 	}
 	identity := s.columns.order(s.identity(nil))
 	extended := over(s, info, func(inputs []op.Node, rank int) op.Node {
 		x := &op.Extend{Input: inputs[0], Identity: identity, Width: width}
 		if below, ok := inputs[0].(*op.Extend); ok && joins {
-			x = below
+			x, below.Chained = below, below.Chained || chained
 		}
 		x.Subqueries, x.Rank = append(x.Subqueries, subquery(inputs[1])), rank
 		return x
@@ -58,6 +60,8 @@ func (p *planner) extend(s *stream, id expr.ColumnID, reads []*expr.Expr, info *
 	extended.inputs, extended.stateless, extended.extensions = append(extended.inputs, inner), 0, 1
 	if joins {
 		extended.extensions += s.extensions
+	} else {
+		extended.repeats++
 	}
 	return extended
 }

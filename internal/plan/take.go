@@ -11,7 +11,7 @@ import (
 
 // take applies a limit to s, which holds the rows of the limit's input.
 func (p *planner) take(s *stream, r *logical.Limit) *stream {
-	s = p.provide(s, nil, logical.KeyExprs(r.Order))
+	s = p.merged(p.provide(s, nil, logical.KeyExprs(r.Order)))
 	order := s.total(r.Order)
 	info := &Operator{
 		Name: "take", Detail: p.formatLimit(r),

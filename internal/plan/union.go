@@ -38,6 +38,7 @@ func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need set) *st
 		info := &Operator{Name: "compute", Detail: p.formatAll(exprs), Reason: "each row is computed on its own"}
 		columns := append(p.compileAll(rows.columns, info, exprs), originOf(i, rows.columns.order(rows.total(arm.Order))))
 		s.inputs, s.size = append(s.inputs, p.projection(rows, info, columns)), max(s.size, rows.size)
+		s.repeats += rows.repeats + min(i, 1)
 		sources = append(sources, source{rows, exprs})
 	}
 

@@ -103,7 +103,7 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need set) *
 		node.Input, node.Rank = inputs[0], rank
 		return node
 	}}
-	s.columns = slices.Clone(input.columns)
+	s.columns, s.repeats = slices.Clone(input.columns), 0
 	for _, o := range slices.Backward(overs) {
 		if len(o.Partition) == 0 {
 			if input.size > narrow && !grouped(source) && !p.correlated(logical.Exprs(o.Input)) {

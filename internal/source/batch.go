@@ -82,26 +82,26 @@ func (b *Batch) Find(name string) *TableBatch {
 
 var seed = maphash.MakeSeed()
 
-// net merges each row's later changes into its first, and leaves them empty.
-func (t *TableBatch) net() {
+// Net merges each row's later changes into its first, and leaves them empty.
+func Net(identity value.Order, changes []change.Change) {
 	var small [16]int32
 	firsts := small[:] // a hash table of positions, counted from 1
-	if 2*len(t.Changes) > len(small) {
-		firsts = make([]int32, 2<<bits.Len(uint(len(t.Changes))))
+	if 2*len(changes) > len(small) {
+		firsts = make([]int32, 2<<bits.Len(uint(len(changes))))
 	}
 	var buf [64]byte
-	identity, mask := t.Table.Identity, len(firsts)-1
+	mask := len(firsts)-1
 	gone := map[int32]value.Row{} // rows that came and went, and whose change no longer names them
-	for i, c := range t.Changes {
+	for i, c := range changes {
 		at := int(maphash.Bytes(seed, identity.AppendKey(buf[:0], c.Row()))) & mask
 		for ; firsts[at] != 0; at = (at + 1) & mask {
-			first := &t.Changes[firsts[at]-1]
+			first := &changes[firsts[at]-1]
 			row := first.Row()
 			if row == nil {
 				row = gone[firsts[at]]
 			}
 			if identity.Compare(row, c.Row()) == 0 {
-				if first.New, t.Changes[i] = c.New, (change.Change{}); first.Row() == nil {
+				if first.New, changes[i] = c.New, (change.Change{}); first.Row() == nil {
 					gone[firsts[at]] = row
 				}
 				break
@@ -117,7 +117,7 @@ func (t *TableBatch) net() {
 func (b *Batch) Seal() {
 	for _, t := range b.Tables {
 		if len(t.Changes) > 1 {
-			t.net()
+			Net(t.Table.Identity, t.Changes)
 		} else if len(t.Changes) == 0 || t.Changes[0].Affects(t.Columns) {
 			continue
 		}

@@ -1,0 +1,92 @@
+package freshet_test
+
+import (
+	"fmt"
+	"testing"
+)
+
+// A write to a table that a query uses many times is one change for each use. The first few uses
+// have no merge and are cheaper, so this compares what later ones add, which a square would double.
+func TestEachUseOfATableCostsTheSame(t *testing.T) {
+	for _, job := range manyUsesJobs() {
+		t.Run(job.name, func(t *testing.T) {
+			var work, held [3]int64
+			for i := range work {
+				work[i], held[i] = job.cost(t, 8<<i, false)
+			}
+			for name, c := range map[string][3]int64{"work": work, "bytes": held} {
+				if early, late := float64(c[1]-c[0])/8, float64(c[2]-c[1])/16; early <= 0 || late > 1.15*early {
+					t.Errorf("for 8, 16 and 32 uses, the %s came to %v", name, c)
+				}
+			}
+		})
+	}
+}
+
+// manyUses lists queries on t, and on the table r, whose five columns c0 to c4 each refer to a row of t.
+var manyUses = []struct {
+	name  string
+	usual int
+	query func(n int) string
+}{
+	{"joins", 6, func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a", " ", n) + " ORDER BY 1 LIMIT 20"
+	}},
+	{"left_joins", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t0.a", " ", n) }},
+	{"lookups", 6, lookups},
+	{"detail", 6, func(n int) string { return lookups(n) + " WHERE r.id = 1" }},
+	{"two_keys", 6, func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND t#.s = t0.s", " ", n)
+	}},
+	{"nested_in", 4, func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "1", ")", n) }},
+	{"exists", 20, func(n int) string {
+		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > -#)", " AND ", n)
+	}},
+	{"not_exists", 20, func(n int) string {
+		return "SELECT id FROM r WHERE " + list("(c1 < 0 OR NOT EXISTS (SELECT 1 FROM t WHERE a = c$))", " AND ", n)
+	}},
+	{"exists_columns", 20, func(n int) string {
+		return "SELECT " + list("EXISTS (SELECT 1 FROM t WHERE a = c$)", ", ", n) + " FROM r"
+	}},
+	{"subqueries", 20, func(n int) string {
+		return "SELECT " + list("(SELECT count(*) FROM t WHERE a = c$)", ", ", n) + " FROM r"
+	}},
+	{"mixed_columns", 10, func(n int) string {
+		return "SELECT " + list("EXISTS (SELECT 1 FROM t WHERE a = c$), (SELECT max(s) FROM t WHERE a = c$)", ", ", n) + " FROM r"
+	}},
+	{"dependent_subqueries", 6, func(n int) string {
+		return "WITH v0 AS (SELECT id, c1 AS k FROM r), " +
+			list("v# AS (SELECT id, (SELECT u.a FROM t u WHERE u.id = k AND u.id <= v@.id) AS k FROM v@)", ", ", n) + fmt.Sprint(" SELECT * FROM v", n)
+	}},
+	{"scalars", 6, func(n int) string {
+		return "SELECT id FROM r WHERE " + list("id <= (SELECT a FROM t WHERE id = 1 AND a > -#)", " AND ", n)
+	}},
+	{"unions", 20, func(n int) string {
+		arms := "(" + list("SELECT id, a FROM t WHERE id = 1", " UNION ALL ", n) + ")"
+		return "SELECT count(*) FROM " + arms + " x LEFT JOIN " + arms + " y ON y.id = -x.a"
+	}},
+}
+
+func lookups(n int) string {
+	return "SELECT " + list("t#.a", " + ", n) + " FROM r " + list("JOIN t t# ON t#.id = r.c$", " ", n)
+}
+
+// manyUsesJobs has two jobs for each query: the whole, and the writes alone, whose growth the first result could hide.
+func manyUsesJobs() (jobs []largeJob) {
+	for _, q := range manyUses {
+		create := func(w *workshop, n int) string {
+			w.fill(100)
+			write(w.DB, "CREATE TABLE r (id INTEGER PRIMARY KEY, "+list("c@ INTEGER", ", ", 5)+");"+
+				"INSERT INTO r SELECT id, "+list("id", ", ", 5)+" FROM t;"+list("CREATE INDEX r_@ ON r (c@)", ";", 5))
+			return q.query(n)
+		}
+		jobs = append(jobs,
+			largeJob{"uses_" + q.name, q.usual, func(w *workshop, n int) func() { return w.firstAndPatch(create(w, n), "t") }},
+			largeJob{"uses_" + q.name + "_writes", q.usual, func(w *workshop, n int) func() {
+				w.watch(create(w, n))
+				w.editAndUndo("t") // which prepares the statements
+				return func() { w.editAndUndo("t") }
+			}})
+	}
+	return jobs
+}
