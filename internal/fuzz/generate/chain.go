@@ -8,7 +8,7 @@ import (
 	"github.com/freshet/freshet/internal/fuzz/casefile"
 )
 
-// Chain returns a case of what New makes too rarely: long chains of joins, and subqueries for keys, over
+// Chain returns a case of what New makes too rarely: long chains of joins, and many subqueries for keys, over
 // tables that are alike and whose values often match. Every source has the columns id, a, b, c and s.
 func Chain(seed uint64, steps int) (casefile.Case, error) {
 	const tables, queries = 5, 5
@@ -16,9 +16,12 @@ func Chain(seed uint64, steps int) (casefile.Case, error) {
 	if seed%3 == 0 { // past the first budget of a flipped EXISTS
 		g.rows, g.domain, g.sources = 110, 100, 3
 	}
+	if seed%5 < 2 { // so that a write reaches many scans of one query
+		g.tables = 1 + g.IntN(2)
+	}
 	var text strings.Builder
 	text.WriteString("-- setup\n")
-	for i := range tables {
+	for i := range g.tables {
 		text.WriteString(g.create(i))
 	}
 	for range queries {
@@ -87,7 +90,9 @@ func (g chainer) write() string {
 
 func (g chainer) source() string {
 	t := g.table()
-	if g.IntN(3) > 0 {
+	if kind := g.IntN(24); kind == 0 && g.rows < 10 { // SQLite takes minutes over more
+		return g.lookups()
+	} else if kind > 7 {
 		return t
 	}
 	return "(SELECT " + g.of(
@@ -97,6 +102,7 @@ func (g chainer) source() string {
 		"* FROM "+t+" WHERE "+g.of("b < 3", "b = ?1")+" UNION ALL SELECT * FROM "+g.table()+" WHERE a = 1",
 		"x.id, y.a, x.b, y.c, y.s FROM "+t+" x "+g.of("", "LEFT", "FULL")+" JOIN "+g.table()+" y ON y.id = x.c",
 		"count(*) id, max(a) a, min(b) b, max(c) c, 'a' s FROM "+t,
+		g.several(" UNION ALL SELECT ", func(int) string { return "* FROM " + g.table() + " WHERE " + g.column() + " = " + g.number() }),
 		"id, a + 0 a, coalesce(b, 1) b, c, s FROM "+t,
 		"id, a, rank() OVER (PARTITION BY a ORDER BY id) b, c, s FROM "+t,
 	) + ")"
@@ -105,8 +111,14 @@ func (g chainer) source() string {
 // test returns an IN or an EXISTS on one of the first n sources.
 func (g chainer) test(n int) string {
 	where := "1" + g.of("", "", " AND z.b = ?1", " AND z.id = ?1", " AND z.c = 1", " AND z.a = ?1", " AND z.id < 3")
-	if g.IntN(3) == 0 {
+	switch g.IntN(9) {
+	case 0, 1, 2:
 		where += fmt.Sprintf(" AND z.%s IN (SELECT y.%s FROM %s y)", g.column(), g.column(), g.source())
+	case 3:
+		nested := g.several("", func(int) string {
+			return fmt.Sprintf(" %s %s IN (SELECT %s FROM %s WHERE id > 0", g.of("AND", "AND", "OR"), g.column(), g.column(), g.table())
+		})
+		where = "(" + where + nested + strings.Repeat(")", 1+strings.Count(nested, "("))
 	}
 	from := " FROM " + g.source() + " z WHERE " + where
 	in := g.among(n) + g.of("", "", "", " NOT") + " IN (SELECT z." + g.column() + from + ")"
@@ -114,6 +126,39 @@ func (g chainer) test(n int) string {
 		fmt.Sprintf("(%s, %s) IN (SELECT z.%s, z.%s%s)", g.among(n), g.among(n), g.column(), g.column(), from),
 		fmt.Sprintf("%sEXISTS (SELECT 1%s AND z.%s %s %s)", g.of("", "", "NOT "), from, g.column(), g.of("=", "=", "IS"), g.among(n)),
 	)
+}
+
+// several joins more parts than an operator takes one by one.
+func (g chainer) several(separator string, part func(i int) string) string {
+	parts := make([]string, 5+g.IntN(3))
+	for i := range parts {
+		parts[i] = part(i)
+	}
+	return strings.Join(parts, separator)
+}
+
+// tests returns many tests, of which enough may fail for some rows to pass.
+func (g chainer) tests(n int) string {
+	return g.of(
+		g.several(" OR ", func(int) string { return g.test(n) }),
+		g.several(" OR ", func(int) string { return g.test(n) + g.of("", " AND "+g.test(n)) }),
+		g.several(" AND ", func(int) string { return "(" + g.test(n) + " OR " + g.among(n) + " > 2)" }),
+		fmt.Sprintf("%s IN (SELECT a FROM %s WHERE b < 3) AND (%s)", g.among(n), g.table(), g.several(" OR ", func(int) string { return g.test(n) })),
+		g.several(" AND ", func(int) string {
+			return fmt.Sprintf("%s %s (SELECT %s FROM %s)", g.among(n), g.of("<=", "<", "<>"), g.of("max(a)", "max(id)", "count(*)", "sum(b)"), g.table())
+		}),
+	)
+}
+
+// lookups returns a source whose columns come from subqueries that read one another.
+func (g chainer) lookups() string {
+	rows := g.table()
+	for range 2 + g.IntN(6) {
+		from := fmt.Sprintf(" FROM %s z WHERE z.%s = v.%s%s)", g.table(), g.column(), g.of("a", "a", "b", "id"), g.of("", "", " AND z.id <> v.id"))
+		column := g.of("(SELECT count(*)", "(SELECT max(z.a)", "(SELECT sum(z.b) % 7", "EXISTS (SELECT 1", "EXISTS (SELECT 1") + from
+		rows = fmt.Sprintf("(SELECT id, %s a, %s b, c, s FROM %s v%s)", column, g.of("a", "b"), rows, g.of("", "", "", " WHERE a IS NOT 3"))
+	}
+	return rows
 }
 
 // on ties source i to those before it.
@@ -130,14 +175,20 @@ func (g chainer) on(i int) string {
 
 func (g chainer) query() (query, header string) {
 	n := g.sources - g.IntN(min(g.sources, 5))
+	if g.IntN(5) == 0 {
+		n = 1
+	}
 	from := " FROM " + g.source() + " x0"
 	for i := 1; i < n; i++ {
 		from += fmt.Sprintf(" %s JOIN %s x%d ON %s", g.of("", "", "LEFT", "LEFT", "LEFT", "FULL", "RIGHT"), g.source(), i, g.on(i))
 	}
-	from += g.of("", "", " WHERE "+g.among(n)+" = ?1", " WHERE x0.id = ?1", " WHERE "+g.test(n), " WHERE "+g.test(n),
+	from += g.of("", "", " WHERE "+g.among(n)+" = ?1", " WHERE x0.id = ?1", " WHERE "+g.test(n), " WHERE "+g.test(n), " WHERE "+g.tests(n),
 		" WHERE "+g.test(n)+g.of(" AND ", " OR ")+g.of(g.test(n), g.among(n)+" = ?1", g.among(n)+" > 1"))
 	first := g.among(n)
 	pair := first + " p, " + g.among(n) + " q"
+	if g.IntN(8) == 0 {
+		pair = first + " p, " + g.several(" + ", func(i int) string { return fmt.Sprintf("%d * (%s)", 1<<i, g.test(n)) }) + " q"
+	}
 	if g.IntN(4) == 0 {
 		return "SELECT " + pair + from + " ORDER BY 1" + g.of("", " DESC") + ", 2 LIMIT " + g.of("1", "4", "3 OFFSET 2", "30"), "-- watch ordered"
 	}
