@@ -12,7 +12,6 @@ import (
 // Each query is read while some of its operators hold changes back, in a way that random queries seldom are.
 func TestCrowdedStepsStayExact(t *testing.T) {
 	chain := "SELECT x0.id, x0.a, x5.a AS p, x11.a AS q FROM t x0 " + list("LEFT JOIN t x# ON x#.id = x@.a", " ", 11)
-	tests := list("EXISTS (SELECT 1 FROM t WHERE id = x.a + # AND a > 0)", " AND ", 5)
 	for _, c := range []struct {
 		name, query string
 		maxBytes    int64
@@ -23,8 +22,9 @@ func TestCrowdedStepsStayExact(t *testing.T) {
 			query: "SELECT o.id, p, q FROM t o LEFT JOIN (" + chain + ") c ON c.id = o.a WHERE o.s = ?1 ORDER BY 1"},
 		{name: "a window that refills from a chain",
 			query: "SELECT * FROM (" + chain + " WHERE x0.s = ?1) ORDER BY a DESC, id DESC LIMIT 3"},
-		{name: "a window that refills by the children of an EXISTS",
-			query: "SELECT id FROM t x WHERE s = ?1 AND EXISTS (SELECT 1 FROM t WHERE a = 7 AND id = x.id + 1) AND " + tests + " ORDER BY id LIMIT 1"},
+		{name: "a chain that is asked for one match, and later for all",
+			query: "SELECT o.id, count(*), sum(z.a) FROM t o LEFT JOIN (SELECT x0.id FROM t x0 JOIN t m ON m.a = x0.id " +
+				list("LEFT JOIN t x# ON x#.id = x@.a", " ", 3) + ") c ON c.id = o.id LEFT JOIN t z ON z.id = o.a WHERE o.id < 40 AND o.s >= ?1 GROUP BY 1 ORDER BY 1"},
 		{name: "more rows than can be remembered", query: chain + " WHERE x0.s <> ?1 || x0.id ORDER BY 1", maxBytes: 1 << 20},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -51,4 +51,17 @@ func TestCrowdedStepsStayExact(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The children push first. The window then refills by their keys, and must still find the parent whose removal is to come.
+func TestARefillFindsAParentThatWaitsToLeave(t *testing.T) {
+	f := newFixture(t)
+	f.exec("CREATE TABLE parent (id INTEGER PRIMARY KEY, s TEXT); CREATE INDEX parent_s ON parent (s); CREATE TABLE child (id INTEGER PRIMARY KEY)")
+	f.exec(counting + "INSERT INTO parent SELECT x, 'k' FROM c LIMIT 100; INSERT INTO child VALUES (1), (80), (90), (95)")
+	query := "SELECT id FROM parent WHERE s = ? AND " + list("EXISTS (SELECT 1 FROM child WHERE id = parent.id)", " AND ", 5) + " ORDER BY id LIMIT 1"
+	sub := f.subscribe(freshet.Incremental, query, "k")
+	f.withNoBuild(func() {
+		f.exec("BEGIN; DELETE FROM parent WHERE id = 1; DELETE FROM child WHERE id = 80; COMMIT")
+		f.wantExact(f.latest(sub), query, "k")
+	})
 }

@@ -3,16 +3,9 @@ package freshet_test
 import (
 	"database/sql"
 	"fmt"
-	"io"
-	"log/slog"
-	"net/http/httptest"
 	"strings"
 
-	"github.com/coder/websocket"
-
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/flow"
-	"github.com/freshet/freshet/server"
 )
 
 // largeJob has a usual size that is large but not unheard of. prepare sets up a database, and returns the work to be measured.
@@ -258,47 +251,6 @@ var largeLoads = []largeJob{
 			}
 			w.fill(n)
 			checked(group.Poll(w.ctx))
-		}
-	}},
-	{"named_queries", 100, func(w *workshop, n int) func() {
-		queries := list("-- name: q# public\nSELECT id, # FROM t WHERE a = :a;", "\n", n)
-		batch := "[" + list(`{"jsonrpc":"2.0","id":#,"method":"subscribe","params":{"name":"q#","params":{"a":#}}}`, ",", n) + "]"
-		return func() {
-			live := checked(server.New(w.ctx, w.DB, server.Options{Queries: queries, MaxSubscriptions: n, Logger: slog.New(slog.DiscardHandler)}))
-			defer live.Close()
-			web := httptest.NewServer(live)
-			defer web.Close()
-			socket, _, err := websocket.Dial(w.ctx, web.URL+"/v1/ws", nil) //nolint:bodyclose // Dial closes it
-			check(err)
-			defer socket.CloseNow()
-			socket.SetReadLimit(-1)
-			receive := func() {
-				_, message, err := socket.Reader(w.ctx)
-				check(err)
-				if got := strings.Count(string(checked(io.ReadAll(message))), `"cursor"`); got != n {
-					w.Errorf("a message has %d results, not %d", got, n)
-				}
-			}
-			check(socket.Write(w.ctx, websocket.MessageText, []byte(batch)))
-			receive()
-			w.fill(n)
-			receive()
-		}
-	}},
-	{"events", 2000, func(w *workshop, n int) func() {
-		type counts = flow.Map[int, int]
-		rules := flow.Rules[counts, int]{Name: "counts", Apply: func(m counts, event int) counts { return m.Set(event, -event) }}
-		return func() {
-			fold := checked(flow.OpenFold(w.ctx, w.DB, rules))
-			defer fold.Close()
-			sorted := flow.SortBy(flow.Values(fold.Value()), func(v int) int { return v })
-			program := checked(flow.Prepare[int](w.ctx, flow.Collect(sorted), flow.Options{}))
-			defer program.Close()
-			sub := checked(program.Subscribe(w.ctx, 0))
-			for i := range n {
-				check(fold.Append(w.ctx, i))
-				checked(sub.Latest(w.ctx))
-			}
 		}
 	}},
 }

@@ -11,7 +11,7 @@ import (
 var largeJobs = []struct {
 	jobs   []largeJob
 	afresh bool
-}{{largeQueries, false}, {largeLoads, false}, {largeReruns, true}}
+}{{largeQueries, false}, {largeLoads, false}, {largeServings, false}, {largeReruns, true}}
 
 func TestWorkGrowsNoFasterThanTheJob(t *testing.T) {
 	for _, kind := range largeJobs {

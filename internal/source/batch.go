@@ -13,7 +13,12 @@ import (
 // Batch is the net effect of some commits. It is immutable once sealed.
 type Batch struct {
 	Tables []*TableBatch // in the order first written
+
+	byName map[string]*TableBatch // those after the first few
 }
+
+// fewTables is how many are found sooner by comparing names.
+const fewTables = 8
 
 // TableBatch holds at most one change for each row of a table: its first old image and its last new one.
 type TableBatch struct {
@@ -30,8 +35,8 @@ func (b *Batch) Add(name string, table *schema.Table, columns change.Columns, ch
 	t := b.Find(name)
 	switch {
 	case t == nil:
-		t = b.grow()
-		t.Name, t.Table, t.Columns = name, table, columns
+		t = b.grow(name)
+		t.Table, t.Columns = table, columns
 	case t.Table != table:
 		*t = TableBatch{Name: name}
 	case !columns.Covers(t.Columns):
@@ -50,10 +55,16 @@ func (b *Batch) Add(name string, table *schema.Table, columns change.Columns, ch
 }
 
 // grow adds an empty table, which may be one that Reset left.
-func (b *Batch) grow() *TableBatch {
+func (b *Batch) grow(name string) *TableBatch {
 	n := len(b.Tables)
 	if b.Tables = slices.Grow(b.Tables, 1)[:n+1]; b.Tables[n] == nil {
 		b.Tables[n] = new(TableBatch)
+	}
+	if b.Tables[n].Name = name; n == fewTables {
+		b.byName = map[string]*TableBatch{}
+	}
+	if n >= fewTables {
+		b.byName[name] = b.Tables[n]
 	}
 	return b.Tables[n]
 }
@@ -67,17 +78,17 @@ func (b *Batch) Reset() {
 		}
 		t.Table, t.Changes = nil, t.Changes[:0]
 	}
-	b.Tables = b.Tables[:0]
+	b.Tables, b.byName = b.Tables[:0], nil
 }
 
 // Find returns a table's part of the batch, or nil.
 func (b *Batch) Find(name string) *TableBatch {
-	for _, t := range b.Tables {
+	for _, t := range b.Tables[:min(len(b.Tables), fewTables)] {
 		if t.Name == name {
 			return t
 		}
 	}
-	return nil
+	return b.byName[name]
 }
 
 var seed = maphash.MakeSeed()

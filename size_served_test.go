@@ -1,0 +1,175 @@
+package freshet_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+
+	"github.com/coder/websocket"
+
+	"github.com/freshet/freshet/flow"
+	"github.com/freshet/freshet/page"
+	"github.com/freshet/freshet/server"
+)
+
+// largeServings go through the server, typed dataflow or a page.
+var largeServings = []largeJob{
+	{"named_queries", 100, func(w *workshop, n int) func() {
+		queries := list("-- name: q# public\nSELECT id, # FROM t WHERE a = :a;", "\n", n)
+		batch := "[" + list(`{"jsonrpc":"2.0","id":#,"method":"subscribe","params":{"name":"q#","params":{"a":#}}}`, ",", n) + "]"
+		return func() {
+			web, stop := w.serve(server.Options{Queries: queries, MaxSubscriptions: n})
+			defer stop()
+			socket, _, err := websocket.Dial(w.ctx, web+"/v1/ws", nil) //nolint:bodyclose // Dial closes it
+			check(err)
+			defer socket.CloseNow()
+			socket.SetReadLimit(-1)
+			receive := func() {
+				_, message, err := socket.Reader(w.ctx)
+				check(err)
+				if got := strings.Count(string(checked(io.ReadAll(message))), `"cursor"`); got != n {
+					w.Errorf("a message has %d results, not %d", got, n)
+				}
+			}
+			check(socket.Write(w.ctx, websocket.MessageText, []byte(batch)))
+			receive()
+			w.fill(n)
+			receive()
+		}
+	}},
+	{"events", 2000, func(w *workshop, n int) func() {
+		type counts = flow.Map[int, int]
+		rules := flow.Rules[counts, int]{Name: "counts", Apply: func(m counts, event int) counts { return m.Set(event, -event) }}
+		return func() {
+			fold := checked(flow.OpenFold(w.ctx, w.DB, rules))
+			defer fold.Close()
+			sorted := flow.SortBy(flow.Values(fold.Value()), func(v int) int { return v })
+			program := checked(flow.Prepare[int](w.ctx, flow.Collect(sorted), flow.Options{}))
+			defer program.Close()
+			sub := checked(program.Subscribe(w.ctx, 0))
+			for i := range n {
+				check(fold.Append(w.ctx, i))
+				checked(sub.Latest(w.ctx))
+			}
+		}
+	}},
+	{"stream_rows", 10_000, func(w *workshop, n int) func() {
+		w.fill(n)
+		return func() {
+			web, stop := w.serve(server.Options{Dev: true})
+			defer stop()
+			w.follow(shuffle, web+"/v1/live?sql="+url.QueryEscape("SELECT id, s FROM t ORDER BY a"))
+		}
+	}},
+	{"streams", 100, func(w *workshop, n int) func() {
+		w.fill(n)
+		return func() {
+			web, stop := w.serve(server.Options{Dev: true})
+			defer stop()
+			w.follow("UPDATE t SET s = ''", strings.Fields(list(web+"/v1/live?sql=SELECT+s+FROM+t+WHERE+a=?&params=[#]", " ", n))...)
+		}
+	}},
+	{"http_statements", 1000, func(w *workshop, n int) func() {
+		w.watch("SELECT id, a FROM t ORDER BY s")
+		body := fmt.Sprintf(`{"sql":%s,"params":[7]}`, checked(json.Marshal(list("INSERT INTO t VALUES (#, ?, '')", ";", n))))
+		return func() {
+			web, stop := w.serve(server.Options{Dev: true})
+			defer stop()
+			response := checked(http.DefaultClient.Do(checked(http.NewRequestWithContext(w.ctx, http.MethodPost, web+"/v1/exec", strings.NewReader(body)))))
+			defer response.Body.Close()
+			if answer := checked(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
+				w.Errorf("the answer is %s", answer)
+			}
+			w.catchUp()
+		}
+	}},
+	{"page_rows", 10_000, func(w *workshop, n int) func() {
+		w.fill(n)
+		return func() {
+			sorted := flow.SortBy(w.items(), func(i item) int { return i.A })
+			web, stop := w.servePage(page.Regions{"list": page.Rows(sorted, showItem)})
+			defer stop()
+			w.follow(shuffle, web)
+		}
+	}},
+	{"page_regions", 50, func(w *workshop, n int) func() {
+		w.fill(n)
+		return func() {
+			items, regions := w.items(), page.Regions{}
+			for i := range n {
+				regions[fmt.Sprint("r", i)] = page.Rows(flow.Where(items, func(i item) int { return i.A }, flow.Const(i+1)), showItem)
+			}
+			web, stop := w.servePage(regions)
+			defer stop()
+			w.follow("UPDATE t SET s = ''", web)
+		}
+	}},
+	{"page_sessions", 100, func(w *workshop, n int) func() {
+		w.fill(n)
+		return func() {
+			own := flow.Where(w.items(), func(i item) string { return i.S }, flow.Session[string]())
+			web, stop := w.servePage(page.Regions{"own": page.Rows(own, showItem)})
+			defer stop()
+			w.follow("UPDATE t SET a = -a", strings.Fields(list(web+"?user=key+#", " ", n))...)
+		}
+	}},
+}
+
+type item struct {
+	ID, A int
+	S     string
+}
+
+var showItem = page.HTML[item](`<p>{{.A}} {{.S}}</p>`)
+
+func (w *workshop) items() flow.List[item] { return flow.Query[item](w.DB, "SELECT id, a, s FROM t") }
+
+func (w *workshop) serve(options server.Options) (address string, stop func()) {
+	return listen(checked(server.New(w.ctx, w.DB, options)))
+}
+
+func (w *workshop) servePage(regions page.Regions) (address string, stop func()) {
+	return listen(checked(page.New(w.ctx, page.Config[string]{
+		Layout: page.HTML[page.Slots](`{{range .}}{{.}}{{end}}`), Regions: regions,
+		Session: func(r *http.Request) (string, error) { return r.URL.Query().Get("user"), nil },
+	})))
+}
+
+func listen(handler interface {
+	http.Handler
+	Close()
+},
+) (address string, stop func()) {
+	web := httptest.NewServer(handler)
+	return web.URL, func() {
+		handler.Close()
+		web.Close()
+	}
+}
+
+// follow opens an event stream at each address, and reads the first result of each and the patch for one write.
+func (w *workshop) follow(statement string, addresses ...string) {
+	var streams []*bufio.Reader
+	next := func(stream *bufio.Reader) {
+		for !strings.HasPrefix(checked(stream.ReadString('\n')), "id:") {
+		}
+		checked(stream.ReadString('\n'))
+	}
+	for _, address := range addresses {
+		request := checked(http.NewRequestWithContext(w.ctx, http.MethodGet, address, nil))
+		request.Header.Set("Accept", "text/event-stream")
+		response := checked(http.DefaultClient.Do(request))
+		defer response.Body.Close()
+		streams = append(streams, bufio.NewReader(response.Body))
+		next(streams[len(streams)-1])
+	}
+	write(w.DB, statement)
+	for _, stream := range streams {
+		next(stream)
+	}
+}
