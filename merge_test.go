@@ -57,11 +57,11 @@ func TestCrowdedStepsStayExact(t *testing.T) {
 func TestARefillFindsAParentThatWaitsToLeave(t *testing.T) {
 	f := newFixture(t)
 	f.exec("CREATE TABLE parent (id INTEGER PRIMARY KEY, s TEXT); CREATE INDEX parent_s ON parent (s); CREATE TABLE child (id INTEGER PRIMARY KEY)")
-	f.exec(counting + "INSERT INTO parent SELECT x, 'k' FROM c LIMIT 100; INSERT INTO child VALUES (1), (80), (90), (95)")
+	f.exec(counting + "INSERT INTO parent SELECT x, 'k' FROM c LIMIT 1000; INSERT INTO child VALUES (1), (800), (900), (950)")
 	query := "SELECT id FROM parent WHERE s = ? AND " + list("EXISTS (SELECT 1 FROM child WHERE id = parent.id)", " AND ", 5) + " ORDER BY id LIMIT 1"
 	sub := f.subscribe(freshet.Incremental, query, "k")
 	f.withNoBuild(func() {
-		f.exec("BEGIN; DELETE FROM parent WHERE id = 1; DELETE FROM child WHERE id = 80; COMMIT")
+		f.exec("BEGIN; DELETE FROM parent WHERE id = 1; DELETE FROM child WHERE id = 800; COMMIT")
 		f.wantExact(f.latest(sub), query, "k")
 	})
 }

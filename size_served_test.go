@@ -97,8 +97,8 @@ var largeServings = []largeJob{
 			w.follow(shuffle, web)
 		}
 	}},
-	{"page_regions", 50, func(w *workshop, n int) func() {
-		w.fill(n)
+	{"page_regions", 20, func(w *workshop, n int) func() {
+		w.fill(200)
 		return func() {
 			items, regions := w.items(), page.Regions{}
 			for i := range n {
