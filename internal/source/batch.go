@@ -45,6 +45,7 @@ func (b *Batch) Add(name string, table *schema.Table, columns change.Columns, ch
 	if t.Table == nil {
 		return
 	}
+	t.Changes = slices.Grow(t.Changes, len(changes))
 	for _, c := range changes {
 		if c.Old != nil && c.New != nil && table.Identity.Compare(c.Old, c.New) != 0 {
 			t.Changes = append(t.Changes, change.Change{Old: c.Old})
