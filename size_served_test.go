@@ -156,7 +156,8 @@ func listen(handler interface {
 func (w *workshop) follow(statement string, addresses ...string) {
 	var streams []*bufio.Reader
 	next := func(stream *bufio.Reader) {
-		for !strings.HasPrefix(checked(stream.ReadString('\n')), "id:") {
+		for line := ""; !strings.HasPrefix(line, "id:"); {
+			line = checked(stream.ReadString('\n'))
 		}
 		checked(stream.ReadString('\n'))
 	}

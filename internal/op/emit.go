@@ -29,14 +29,9 @@ type emit struct {
 func (e *emit) Fetch(req Request, yield func(value.Row) bool) { e.input.Fetch(req, yield) }
 
 func (e *emit) Push(_ int, changes []change.Change) {
-	for _, c := range changes {
-		if c.Old != nil {
-			e.changes = append(e.changes, change.Change{Old: c.Old})
-		}
-	}
+	e.changes = appendInSequence(e.changes, changes)
 	for _, c := range changes {
 		if c.New != nil {
-			e.changes = append(e.changes, change.Change{New: c.New})
 			e.scope.run.hold(c.New, c.New.Size()) // a table's keys may spell all of it again
 		}
 	}

@@ -51,17 +51,7 @@ func (m *merging) Push(_ int, changes []change.Change) {
 		}
 		run.schedule(m.Rank, m)
 	}
-	for _, c := range changes {
-		if c.Old != nil {
-			m.held = append(m.held, change.Change{Old: c.Old})
-		}
-	}
-	for _, c := range changes {
-		if c.New != nil {
-			m.held = append(m.held, change.Change{New: c.New})
-		}
-	}
-	m.undo = nil
+	m.held, m.undo = appendInSequence(m.held, changes), nil
 }
 
 func (m *merging) netted() []change.Change {

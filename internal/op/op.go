@@ -165,6 +165,17 @@ func appendChange(changes []change.Change, before, after value.Row) []change.Cha
 	return changes
 }
 
+// appendInSequence appends a batch as changes that happen one after another: its removals, and then its additions.
+func appendInSequence(sequence, batch []change.Change) []change.Change {
+	for _, c := range batch {
+		sequence = appendChange(sequence, c.Old, nil)
+	}
+	for _, c := range batch {
+		sequence = appendChange(sequence, nil, c.New)
+	}
+	return sequence
+}
+
 func (s *Scope) evaluate(columns []expr.Func, row value.Row) value.Row {
 	values := make(value.Row, len(columns))
 	left := s.MaxBytes

@@ -102,7 +102,7 @@ func Net(identity value.Order, changes []change.Change) {
 		firsts = make([]int32, 2<<bits.Len(uint(len(changes))))
 	}
 	var buf [64]byte
-	mask := len(firsts)-1
+	mask := len(firsts) - 1
 	gone := map[int32]value.Row{} // rows that came and went, and whose change no longer names them
 	for i, c := range changes {
 		at := int(maphash.Bytes(seed, identity.AppendKey(buf[:0], c.Row()))) & mask
