@@ -65,3 +65,27 @@ func TestARefillFindsAParentThatWaitsToLeave(t *testing.T) {
 		f.wantExact(f.latest(sub), query, "k")
 	})
 }
+
+// A step's memory is not counted, so what waits in it must go on once there is too much. That shows as more changes.
+func TestWhatWaitsInACrowdedStepIsBounded(t *testing.T) {
+	for name, query := range map[string]string{
+		"in a merge":   "SELECT x.id, x.s, " + list("t#.a", " + ", 12) + " FROM long x " + list("JOIN t t# ON t#.id = x.a", " ", 12) + " ORDER BY 1 LIMIT 1",
+		"in an EXISTS": "SELECT id, length(s), " + list("EXISTS (SELECT 1 FROM t WHERE a = long.a)", ", ", 6) + " FROM long ORDER BY 1",
+	} {
+		t.Run(name, func(t *testing.T) {
+			changes := func(maxBytes int64) int64 {
+				f := newFixtureWith(t, freshet.Options{MaxViewBytes: maxBytes})
+				f.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER); CREATE TABLE long (id INTEGER PRIMARY KEY, a INTEGER, s TEXT)")
+				f.exec(counting + "INSERT INTO long SELECT x, 1, printf('%.10000c', 'x') FROM c LIMIT 100; INSERT INTO t VALUES (1, 1)")
+				sub := f.subscribe(freshet.Incremental, query)
+				return f.withNoBuild(func() {
+					f.exec("UPDATE t SET a = 2")
+					f.wantExact(f.latest(sub), query)
+				}).Work.Changes
+			}
+			if roomy, tight := changes(0), changes(6<<20); tight < roomy*5/4 {
+				t.Errorf("with room for all the rows there were %d changes, and with none %d", roomy, tight)
+			}
+		})
+	}
+}

@@ -2,6 +2,7 @@ package freshet_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -38,6 +39,15 @@ var manyUses = []struct {
 	{"two_keys", 6, func(n int) string {
 		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND t#.s = t0.s", " ", n)
 	}},
+	{"computed_keys", 6, func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n)
+	}},
+	{"latest_rows", 6, func(n int) string {
+		return "SELECT r.id FROM r " + list("LEFT JOIN t t# ON t#.id = (SELECT max(id) FROM t WHERE a = r.c$)", " ", n)
+	}},
+	{"full_joins", 6, func(n int) string {
+		return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# ON t#.id = t@.id AND t#.a > 0", " ", n)
+	}},
 	{"nested_in", 4, func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "1", ")", n) }},
 	{"exists", 20, func(n int) string {
 		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > -#)", " AND ", n)
@@ -53,6 +63,10 @@ var manyUses = []struct {
 	}},
 	{"mixed_columns", 10, func(n int) string {
 		return "SELECT " + list("EXISTS (SELECT 1 FROM t WHERE a = c$), (SELECT max(s) FROM t WHERE a = c$)", ", ", n) + " FROM r"
+	}},
+	{"exists_twice", 10, func(n int) string {
+		tests := list("EXISTS (SELECT 1 FROM t WHERE a = c$)", " + ", n)
+		return "SELECT " + tests + " FROM r WHERE " + strings.ReplaceAll(tests, " + ", " AND ")
 	}},
 	{"dependent_subqueries", 6, func(n int) string {
 		return "WITH v0 AS (SELECT id, c1 AS k FROM r), " +

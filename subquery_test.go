@@ -192,3 +192,16 @@ func TestTheKeysOfSubqueriesCountTowardsTheLimit(t *testing.T) {
 		t.Errorf("it holds %d bytes", sub.Footprint().Views)
 	}
 }
+
+func TestRowsThatSwapTheKeyOfASecondSubqueryReadNothing(t *testing.T) {
+	const query = `SELECT id, (SELECT sum(v) FROM part WHERE k = q.k)
+		FROM (SELECT id, (SELECT k FROM choice WHERE id = item.id) AS k FROM item WHERE id < 3) q ORDER BY id`
+	f := newFixture(t)
+	f.exec(`CREATE TABLE item (id INTEGER PRIMARY KEY); CREATE TABLE choice (id INTEGER PRIMARY KEY, k INTEGER); CREATE TABLE part (k INTEGER, v INTEGER);
+		INSERT INTO item VALUES (1), (2); INSERT INTO choice VALUES (1, 1), (2, 2);` + counting + `INSERT INTO part SELECT 1 + x % 2, x FROM c LIMIT 100`)
+	sub := f.subscribe(freshet.Incremental, query)
+	wantEqual(t, f.withNoBuild(func() {
+		f.exec("UPDATE choice SET k = 3 - k")
+		f.wantExact(f.latest(sub), query)
+	}).Work.RowsRead, 0)
+}

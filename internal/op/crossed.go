@@ -18,18 +18,23 @@ type crossed struct {
 // answers holds, for each child, 1 if it had a match, -1 if it had none, and 0 if it has to be asked.
 type answers []int8
 
-// postpone notes that a child's answer for a parent has changed to matched.
-func (e *exists) postpone(child int, parent value.Row, matched bool) {
-	if e.waiting == nil {
+// postpone notes that a child's answer for a parent has changed to matched, or reports that the parent must be decided now.
+func (e *exists) postpone(child int, parent value.Row, matched bool) bool {
+	run := e.scope.run
+	if !run.world.crowded || len(e.Children) <= FewBatches {
+		return false
+	} else if e.waiting == nil {
 		e.waiting = new(btree.Tree[crossed])
-		e.scope.run.schedule(e.Rank, e)
+		run.schedule(e.Rank, e)
 	}
 	key := e.Identity.Key(parent)
 	c, found := e.waiting.Get(key)
 	if !found {
+		if !run.world.reserve(e.bytesOf(parent)) {
+			return false
+		}
 		c = crossed{parent, make(answers, len(e.Children))}
 		e.waiting.Set(key, c)
-		e.scope.run.take(len(key) + len(c.before) + EntryBytes)
 	}
 	switch {
 	case c.before[child] != 0:
@@ -38,6 +43,11 @@ func (e *exists) postpone(child int, parent value.Row, matched bool) {
 	default:
 		c.before[child] = 1
 	}
+	return true
+}
+
+func (e *exists) bytesOf(parent value.Row) int64 {
+	return int64(parent.Size() + keyBytes(e.Identity, parent) + len(e.Children) + EntryBytes)
 }
 
 // asPushed returns the assumption under which a parent is decided as it was last pushed.
@@ -47,8 +57,8 @@ func (e *exists) asPushed(parent value.Row) assumption {
 }
 
 // pushParents is the push of parents while some are waiting. One that changes need wait no longer.
-func (e *exists) pushParents(changes []change.Change, memo []answer) {
-	out := changes[:0]
+func (e *exists) pushParents(changes []change.Change) {
+	out, memo := changes[:0], make([]answer, len(e.Children))
 	for _, c := range changes {
 		if old := c.Old; old != nil {
 			c.Old = e.decide(old, e.asPushed(old), memo)
@@ -69,6 +79,7 @@ func (e *exists) settle() {
 	var out []change.Change
 	memo := make([]answer, len(e.Children))
 	for c := range e.waiting.Values() {
+		e.scope.run.world.reserved -= e.bytesOf(c.parent)
 		out = appendChange(out, e.decide(c.parent, assumption{child: -1, before: c.before}, memo), e.decide(c.parent, noAssumption, memo))
 	}
 	e.waiting = nil

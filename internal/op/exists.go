@@ -203,22 +203,30 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 
 func (e *exists) Push(port int, changes []change.Change) {
 	e.demands.follow(port, changes)
-	if port >= 0 && len(e.Children) > FewBatches && e.scope.run.world.crowded {
-		e.crossings(port, changes, func(parent value.Row, matched bool) { e.postpone(port, parent, matched) })
-		return
-	}
-	memo := make([]answer, len(e.Children))
-	if e.waiting != nil {
-		e.pushParents(changes, memo)
-		return
-	} else if port < 0 {
+	switch {
+	case port >= 0:
+		e.pushChildren(port, changes)
+	case e.waiting != nil:
+		e.pushParents(changes)
+	default:
+		memo := make([]answer, len(e.Children))
 		e.out.push(e.scope.run, transform(changes, func(row value.Row) value.Row { return e.decide(row, noAssumption, memo) }))
-		return
 	}
-	var out []change.Change
-	e.crossings(port, changes, func(parent value.Row, matched bool) {
-		was := e.decide(parent, assumption{child: port, matched: !matched}, memo)
-		out = appendChange(out, was, e.decide(parent, assumption{child: port, matched: matched}, memo))
+}
+
+func (e *exists) pushChildren(i int, changes []change.Change) {
+	var (
+		out  []change.Change
+		memo []answer
+	)
+	e.crossings(i, changes, func(parent value.Row, matched bool) {
+		if e.postpone(i, parent, matched) {
+			return
+		} else if memo == nil {
+			memo = make([]answer, len(e.Children))
+		}
+		was := e.decide(parent, assumption{child: i, matched: !matched}, memo)
+		out = appendChange(out, was, e.decide(parent, assumption{child: i, matched: matched}, memo))
 	})
 	e.out.push(e.scope.run, out)
 }

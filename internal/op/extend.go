@@ -92,18 +92,28 @@ func (x *extending) adopt(row value.Row) value.Row {
 	return extended
 }
 
-// renew is adopt for a held row whose value of subquery i is out of date. That may move it to other families of the later ones.
-func (x *extending) renew(row value.Row, i int) value.Row {
-	renewed := x.adopt(row)
-	if x.Chained {
-		for _, sub := range x.subqueries[i+1:] {
-			if was := sub.parentsOf(row); was != sub.parentsOf(renewed) {
-				was.remove(x.Identity, row, x.width())
-				sub.release(row)
+// departure is the last row to leave a family. That is released only at the end of the batch, since another row may yet enter it.
+type departure struct {
+	from subquery
+	last value.Row
+}
+
+func release(left []departure) {
+	for _, d := range left {
+		d.from.release(d.last)
+	}
+}
+
+// leave takes a held row out of those families of later subqueries to which its renewed copy does not belong.
+func (x *extending) leave(later []subquery, row, renewed value.Row, left []departure) []departure {
+	for _, sub := range later {
+		if p := sub.parentsOf(row); p != sub.parentsOf(renewed) {
+			if p.remove(x.Identity, row, x.width()); p.empty() {
+				left = append(left, departure{sub, row})
 			}
 		}
 	}
-	return renewed
+	return left
 }
 
 // held returns an input row with its new columns, or nil after a failure.
@@ -119,10 +129,6 @@ func (x *extending) Fetch(req Request, yield func(value.Row) bool) {
 }
 
 func (x *extending) Push(_ int, changes []change.Change) {
-	type departure struct {
-		from subquery
-		last value.Row
-	}
 	var buf [4]departure
 	left := buf[:0]
 	for i, c := range changes {
@@ -142,9 +148,7 @@ func (x *extending) Push(_ int, changes []change.Change) {
 			changes[i].New = x.enter(c.New)
 		}
 	}
-	for _, d := range left {
-		d.from.release(d.last)
-	}
+	release(left)
 	x.out.push(x.scope.run, changes)
 }
 
@@ -161,16 +165,22 @@ func (x *extending) settle() {
 		return
 	}
 	x.scheduled = false
+	var left []departure
 	changes := x.scope.run.world.Pool.Get()
 	for i, sub := range x.subqueries {
 		for p := sub.nextChanged(); p != nil; p = sub.nextChanged() {
 			// A row gets all of its new values at once, so the other subqueries will find nothing left to do.
 			p.each(x.width(), func(row value.Row) {
-				if !value.Unchanged(row[x.Width+i], p.value) {
-					changes = append(changes, change.Change{Old: row, New: x.renew(row, i)})
+				if value.Unchanged(row[x.Width+i], p.value) {
+					return
+				}
+				renewed := x.adopt(row)
+				if changes = append(changes, change.Change{Old: row, New: renewed}); x.Chained {
+					left = x.leave(x.subqueries[i+1:], row, renewed, left)
 				}
 			})
 		}
 	}
+	release(left)
 	x.out.pushBorrowed(x.scope.run, changes)
 }

@@ -200,6 +200,7 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 		return more && j.scope.Err == nil
 	})
 	if other := 1 - side; more && j.Sides[other].Preserved && len(path.Match) == 0 {
+		j.scope.run.world.recalling = true // in a chain of these, each would probe all that is below it
 		j.inputs[other].Fetch(Request{}, func(row value.Row) bool {
 			return j.count(other, row, 1) > 0 || emit(j.combine(other, row, nil))
 		})

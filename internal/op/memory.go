@@ -59,6 +59,18 @@ func (r *Run) take(bytes int) {
 	}
 }
 
+// spare is what a step may use beside the run's state: this much for rows that wait, and again for those that it recalls.
+func (w *World) spare() int64 { return w.MaxBytes / 8 }
+
+// reserve accounts for rows that are to wait, or reports that there is no room and they must go on.
+func (w *World) reserve(bytes int64) bool {
+	if w.reserved+bytes > w.spare() {
+		return false
+	}
+	w.reserved += bytes
+	return true
+}
+
 // collect returns what appends rows that are kept only for a moment.
 func (r *Run) collect(rows *[]value.Row) func(value.Row) bool {
 	left := r.world.MaxBytes

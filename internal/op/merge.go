@@ -25,8 +25,9 @@ type merging struct {
 	unary
 	*Merge
 	// held is what the input has pushed and the merge has not. Until it has, a fetch must undo that.
-	held []change.Change
-	undo *source.Delta
+	held  []change.Change
+	bytes int64 // that held has reserved
+	undo  *source.Delta
 }
 
 // Open implements Node.
@@ -52,6 +53,15 @@ func (m *merging) Push(_ int, changes []change.Change) {
 		run.schedule(m.Rank, m)
 	}
 	m.held, m.undo = appendInSequence(m.held, changes), nil
+	bytes := int64(0)
+	for _, c := range changes {
+		bytes += int64(c.Old.Size() + c.New.Size() + EntryBytes)
+	}
+	if run.world.reserve(bytes) {
+		m.bytes += bytes
+	} else {
+		m.settle()
+	}
 }
 
 func (m *merging) netted() []change.Change {
@@ -62,7 +72,8 @@ func (m *merging) netted() []change.Change {
 
 func (m *merging) settle() {
 	changes := m.netted()
-	m.held, m.undo = nil, nil
+	m.scope.run.world.reserved -= m.bytes
+	m.held, m.undo, m.bytes = nil, nil, 0
 	m.out.push(m.scope.run, changes)
 }
 
@@ -86,7 +97,7 @@ func (m *merging) fetchInput(req Request, yield func(value.Row) bool) {
 	if path := req.Path; path != nil {
 		req.Path, ordered = path.Via[0], len(path.Order) > 0
 	}
-	if !m.scope.run.world.crowded {
+	if !m.scope.run.world.recalling {
 		m.input.Fetch(req, yield)
 	} else if ordered || !m.fetchByOrigin(req, yield) {
 		m.fetchRecalling(req, yield)

@@ -6,7 +6,7 @@ import (
 	"github.com/freshet/freshet/internal/value"
 )
 
-// recall is what the merges of a run have fetched in a crowded step. A merge's part holds until its input pushes.
+// recall is what the merges of a run have fetched in one step or hydration. A merge's part holds until its input pushes.
 type recall struct {
 	answers map[*merging]map[question]recalled
 	bytes   int64
@@ -83,7 +83,7 @@ func (m *merging) recallingExpander(from origin, path *Path) expander {
 // answer yields the rows that it recalls for q, and then any others that fetch has. It reports whether yield wants more.
 func (m *merging) answer(q question, fetch func(yield func(value.Row) bool), yield func(value.Row) bool) (more bool) {
 	run := m.scope.run
-	r, limit := &run.world.recall, run.world.MaxBytes/8
+	r, limit := &run.world.recall, run.world.spare()
 	known, era := r.answers[m][q], r.era
 	if slices.ContainsFunc(known.rows, func(row value.Row) bool { return !run.read() || !yield(row) }) {
 		return false

@@ -41,7 +41,9 @@ type World struct {
 	lastStep  int64 // the count of Work.VMSteps at which a drain is over its budget
 	crowded   bool  // see FewBatches
 	settling  int   // the rank of the task that a drain is at
+	recalling bool  // merges remember what they fetch: in a crowded step, or once a join has looked for rows with no match
 	recall    recall
+	reserved  int64 // bytes of the rows that wait in a crowded step
 }
 
 // Run is the operators of one view. One goroutine uses it at a time.
@@ -115,17 +117,14 @@ func (r *Run) Drain(world *World, budget int64) error {
 	r.budget, r.offered = budget, 0
 	world.leastRoom, world.lastStep = -world.MaxBytes/2, world.Work.VMSteps+budget*mostStepsPerRow
 	world.crowded = len(r.queue.tasks) > FewBatches
-	err := r.within(world, func() {
+	world.recalling, world.reserved = world.crowded, 0
+	return r.within(world, func() {
 		for len(r.queue.tasks) > 0 && r.Err == nil {
 			world.settling = r.queue.tasks[0].rank
 			r.queue.pop().settle()
 		}
 		r.busy, r.queue.tasks = false, emptied(r.queue.tasks)
 	})
-	if world.crowded {
-		world.crowded, world.recall = false, recall{}
-	}
-	return err
 }
 
 // Offered returns how many changes wait to be drained.
@@ -138,6 +137,9 @@ func (r *Run) within(world *World, f func()) error {
 	r.world, r.Host, r.Work = world, world.Host, world.Work
 	r.check(guard(f))
 	r.world, r.Host, r.Work = nil, nil, nil
+	if world.recalling {
+		world.crowded, world.recalling, world.recall = false, false, recall{}
+	}
 	return r.Err
 }
 

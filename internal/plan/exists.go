@@ -167,7 +167,7 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 	for _, c := range t.children {
 		t.parent = t.prepare(t.parent, &c.link, 0)
 	}
-	t.parent = t.merged(t.parent)
+	t.parent = t.probed(t.parent)
 	parent := t.parent
 	t.eachPlain(test, func(test *op.Test) { test.Plain = t.compile(parent.columns, t.info, t.plain[test]) })
 
@@ -187,7 +187,7 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 		s.inputs, s.repeats = append(s.inputs, c.stream), s.repeats+c.stream.repeats+1
 	}
 	if len(t.children) > op.FewBatches { // their changes wait for one another
-		s.repeats = parent.repeats + 1
+		s.repeats, s.wide = parent.repeats+1, true
 	}
 	if !node.Mark {
 		s.personal = s.personal || t.personal(test)
@@ -238,7 +238,7 @@ func (t *tester) child(c *child) op.Child {
 	default:
 		t.info.addDetail(strings.Replace(link, "ON", c.name+" ON", 1))
 	}
-	c.stream = t.merged(c.stream)
+	c.stream = t.probed(c.stream)
 	return op.Child{
 		Rows: t.probe(&c.link, 0, t.parent, c.stream), Parents: t.probe(&c.link, 1, c.stream, t.parent),
 		Residual: t.compileTest(slices.Concat(t.parent.columns, c.stream.columns), t.info, c.residual...),

@@ -68,7 +68,12 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need set) *stre
 	need = p.needs(need, predicates)
 	j := &joiner{planner: p, link: l, preserved: r.Preserved}
 	for side, input := range r.Sides {
-		j.sides[side] = p.merged(p.prepare(p.build(input, below[side], p.needs(need, l.exprs())), &l, side))
+		own := p.needs(need, l.exprs())
+		s := p.build(input, below[side], own)
+		if r.Preserved == [2]bool{true, true} || l.computesKey(s, side) { // its rows will be copied, or held
+			s = p.slim(s, own)
+		}
+		j.sides[side] = p.probed(p.prepare(s, &l, side))
 	}
 	return p.filter(j.stream(need), predicates)
 }

@@ -108,6 +108,11 @@ func (p *planner) eitherKey(sides [2]set, e *expr.Expr) (either [][2][]logical.K
 // keyed reports whether equalities tie the two sides.
 func (l *link) keyed() bool { return len(l.keys[0]) > 0 || l.either != nil }
 
+// computesKey reports whether the rows of a side lack a key, which is then computed, and by which only an arrangement can find them.
+func (l *link) computesKey(s *stream, side int) bool {
+	return !s.columns.holds(l.keys[side]) || slices.ContainsFunc(l.either, func(way [2][]logical.Key) bool { return !s.columns.holds(way[side]) })
+}
+
 // oneSided returns what each OR among predicates requires of some columns whichever branch holds.
 func (p *planner) oneSided(columns set, predicates []*expr.Expr) (implied []*expr.Expr) {
 	for _, e := range predicates {

@@ -44,6 +44,8 @@ type shape struct {
 	personal bool
 	// repeats is how many batches of them may follow the first in one step.
 	repeats int
+	// wide means that to fetch one of them takes many probes.
+	wide bool
 }
 
 // layout gives the column at each position of a row.

@@ -21,8 +21,12 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 				continue
 			}
 		}
-		extended := p.gather(s, id)
+		var extended *stream
+		if !p.declined[id] {
+			extended = p.gather(s, id)
+		}
 		if extended == nil {
+			p.declined[id] = true
 			extended = p.nest(s, id)
 		}
 		// One shared part serves a run of them.
