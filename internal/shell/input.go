@@ -28,11 +28,8 @@ type input struct {
 
 // add takes a line without its newline, and reports whether it completes an entry.
 func (in *input) add(line string) bool {
-	if in.count++; len(in.lines) == 0 {
-		line = strings.TrimPrefix(line, "\ufeff") // a script may be several files in a row
-	}
-	in.lines = append(in.lines, line)
-	atRest := in.sql.Add(line)
+	line, atRest := in.sql.Add(line)
+	in.lines, in.count = append(in.lines, line), in.count+1
 	if command, argument := splitCommand(line); len(in.lines) == 1 && command != "" {
 		return !takesQuery(command) || !unfinished(argument)
 	}

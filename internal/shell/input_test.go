@@ -53,3 +53,17 @@ func TestFilesInARowMayEachHaveAByteOrderMark(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAFileMayStartInTheLastLineOfAnother(t *testing.T) {
+	const trigger = "CREATE TRIGGER a AFTER INSERT ON t BEGIN\nSELECT ';\ufeff';\nEND;"
+	var got []string
+	for e, err := range entries(strings.NewReader("SELECT 1;\ufeff" + trigger + "\ufeff\n.tables")) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, e.text)
+	}
+	if want := []string{"SELECT 1;" + trigger, ".tables"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -142,20 +142,28 @@ type Lines struct {
 
 // Add takes a line without its newline. It reports whether the text now has no token after its
 // last semicolon, and nothing open. Only then can it be complete, or blank.
-func (l *Lines) Add(line string) (atRest bool) {
+//
+// It returns the line without the byte order marks between statements, which a script that is several files in a row has.
+func (l *Lines) Add(line string) (unmarked string, atRest bool) {
+	const mark = "\ufeff"
+	var pieces []string
+	from := 0 // of the piece after the last mark
 	for rest := line + "\n"; rest != ""; {
 		if l.awaited != "" {
 			var found bool
 			if _, rest, found = strings.Cut(rest, l.awaited); found {
 				l.awaited = ""
 			}
+		} else if !l.begun && strings.HasPrefix(rest, mark) {
+			at := len(line) + 1 - len(rest)
+			pieces, from, rest = append(pieces, line[from:at]), at+len(mark), rest[len(mark):]
 		} else if open := opening(rest); open != "" {
 			l.awaited, l.begun, rest = closing(open), l.begun || len(open) == 1, rest[len(open):]
 		} else {
 			l.begun, rest = rest[0] != ';' && (l.begun || !IsBlank(rest[:1])), rest[1:]
 		}
 	}
-	return l.awaited == "" && !l.begun
+	return strings.Join(append(pieces, line[from:]), ""), l.awaited == "" && !l.begun
 }
 
 // IsComplete reports whether sql ends with a semicolon that is outside any string, comment or trigger.

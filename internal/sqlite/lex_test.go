@@ -13,7 +13,8 @@ func TestLinesAreAtRestWhereSQLiteFindsAnEnd(t *testing.T) {
 		var lines Lines
 		text := ";"
 		for line := range strings.SplitSeq(strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), ""), "\n") {
-			if text += line + "\n"; lines.Add(line) != IsComplete(text) {
+			text += line + "\n"
+			if _, atRest := lines.Add(line); atRest != IsComplete(text) {
 				t.Fatalf("%q is complete: %v", text, IsComplete(text))
 			}
 		}
