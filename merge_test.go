@@ -89,3 +89,21 @@ func TestWhatWaitsInACrowdedStepIsBounded(t *testing.T) {
 		})
 	}
 }
+
+func TestAChainOfFullJoinsRecallsOnlyWhatItStillNeeds(t *testing.T) {
+	fetches := func(maxBytes int64) int64 {
+		f := newFixtureWith(t, freshet.Options{MaxViewBytes: maxBytes})
+		f.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER);" + counting + "INSERT INTO t SELECT x, x FROM c LIMIT 50")
+		query := "SELECT count(*) FROM t t0 " + list("FULL JOIN t t# ON t#.id = t@.id AND t#.a > 0", " ", 40)
+		return f.spent(func() { f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query) }).Work.Fetches
+	}
+	wantEqual(t, fetches(3<<20), fetches(0)) // which has room for the answers of two merges, and not of all nine
+}
+
+func TestLookupsDoNotChangeTheOrderOfTies(t *testing.T) {
+	f := newFixture(t)
+	f.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER); CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, 1 FROM c LIMIT 8")
+	query := "SELECT t0.id, line.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", 7) +
+		" LEFT JOIN t line ON line.a = t0.id " + list("LEFT JOIN t u# ON u#.id = line.a + 0", " ", 7)
+	f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query+" ORDER BY 1, 2")
+}

@@ -80,8 +80,10 @@ func TestLargeQueries(t *testing.T) {
 		"20,000 listed values": {freshet.Incremental, "SELECT id FROM t WHERE id IN (" + repeat(20_000, ", ", func(i int) string { return fmt.Sprint(2 * i) }) + ")"},
 		"900 alternatives":     {freshet.Incremental, "SELECT id FROM t WHERE " + repeat(900, " OR ", func(i int) string { return fmt.Sprint("id = ", 2*i) })},
 		"1,500 columns":        {freshet.Incremental, "SELECT " + repeat(1500, ", ", func(i int) string { return fmt.Sprint("next + ", i) }) + " FROM t"},
-		"NOT IN, 3 deep":       {freshet.Incremental, wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 3)},
-		"NOT IN, 4 deep":       {freshet.Recompute, wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 4)},
+		"NOT IN, 4 deep":       {freshet.Incremental, wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 4)},
+		"NOT IN, 5 deep":       {freshet.Recompute, wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 5)},
+		"70 uses of one subquery": {freshet.Incremental, "SELECT id FROM (SELECT id, next, (SELECT max(id) FROM t) AS k FROM t) WHERE " +
+			list("next - # NOT IN (SELECT next FROM t WHERE id = k)", " AND ", 70)},
 		"16 subqueries that are no gathers": {freshet.Incremental, "SELECT id FROM t t0 WHERE 0 < " +
 			list("(SELECT count(*) FROM t t# WHERE t#.next + 0 = t@.id AND 0 < ", "", 16) + "1" + strings.Repeat(")", 16)},
 		"CTEs that double": {freshet.Recompute, "WITH c0 AS (SELECT next AS x FROM t), " + repeat(20, ", ", func(i int) string {

@@ -9,6 +9,11 @@ import (
 // In a crowded step, an Exists with many children decides each parent once, after all of them have pushed,
 // and not once for each. Until then it shows a parent by the answers that its children gave before.
 
+type waiting struct {
+	parents btree.Tree[crossed] // by identity
+	bytes   int64               // that they have reserved
+}
+
 // crossed is a parent whose matches in some children have crossed zero.
 type crossed struct {
 	parent value.Row
@@ -24,17 +29,18 @@ func (e *exists) postpone(child int, parent value.Row, matched bool) bool {
 	if !run.world.crowded || len(e.Children) <= FewBatches {
 		return false
 	} else if e.waiting == nil {
-		e.waiting = new(btree.Tree[crossed])
+		e.waiting = new(waiting)
 		run.schedule(e.Rank, e)
 	}
 	key := e.Identity.Key(parent)
-	c, found := e.waiting.Get(key)
+	c, found := e.waiting.parents.Get(key)
 	if !found {
-		if !run.world.reserve(e.bytesOf(parent)) {
+		bytes := int64(parent.Size() + len(key) + len(e.Children) + EntryBytes)
+		if !run.world.reserve(bytes) {
 			return false
 		}
-		c = crossed{parent, make(answers, len(e.Children))}
-		e.waiting.Set(key, c)
+		c, e.waiting.bytes = crossed{parent, make(answers, len(e.Children))}, e.waiting.bytes+bytes
+		e.waiting.parents.Set(key, c)
 	}
 	switch {
 	case c.before[child] != 0:
@@ -46,13 +52,9 @@ func (e *exists) postpone(child int, parent value.Row, matched bool) bool {
 	return true
 }
 
-func (e *exists) bytesOf(parent value.Row) int64 {
-	return int64(parent.Size() + keyBytes(e.Identity, parent) + len(e.Children) + EntryBytes)
-}
-
 // asPushed returns the assumption under which a parent is decided as it was last pushed.
 func (e *exists) asPushed(parent value.Row) assumption {
-	c, _ := e.waiting.Get(e.Identity.Key(parent))
+	c, _ := e.waiting.parents.Get(e.Identity.Key(parent))
 	return assumption{child: -1, before: c.before}
 }
 
@@ -62,7 +64,7 @@ func (e *exists) pushParents(changes []change.Change) {
 	for _, c := range changes {
 		if old := c.Old; old != nil {
 			c.Old = e.decide(old, e.asPushed(old), memo)
-			e.waiting.Delete(e.Identity.Key(old))
+			e.waiting.parents.Delete(e.Identity.Key(old))
 		}
 		if c.New != nil {
 			c.New = e.decide(c.New, noAssumption, memo)
@@ -73,15 +75,12 @@ func (e *exists) pushParents(changes []change.Change) {
 }
 
 func (e *exists) settle() {
-	if e.waiting == nil { // it was closed
-		return
-	}
 	var out []change.Change
 	memo := make([]answer, len(e.Children))
-	for c := range e.waiting.Values() {
-		e.scope.run.world.reserved -= e.bytesOf(c.parent)
+	for c := range e.waiting.parents.Values() {
 		out = appendChange(out, e.decide(c.parent, assumption{child: -1, before: c.before}, memo), e.decide(c.parent, noAssumption, memo))
 	}
+	e.scope.run.world.reserved -= e.waiting.bytes
 	e.waiting = nil
 	e.out.push(e.scope.run, out)
 }

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"github.com/freshet/freshet/internal/btree"
 	"github.com/freshet/freshet/internal/change"
 	"github.com/freshet/freshet/internal/expr"
 	"github.com/freshet/freshet/internal/source"
@@ -60,7 +59,7 @@ type exists struct {
 	*Exists
 	children []Operator
 	demands  demands
-	waiting  *btree.Tree[crossed] // by identity; nil unless it is to settle
+	waiting  *waiting // nil unless it is to settle
 }
 
 // assumption fixes the answer for one child, or for none if it is negative, and the answers that before holds.
@@ -93,7 +92,9 @@ func (e *exists) Close() {
 	for _, child := range e.children {
 		child.Close()
 	}
-	e.waiting = nil
+	if e.waiting != nil {
+		*e.waiting = waiting{bytes: e.waiting.bytes}
+	}
 }
 
 // answer is the last thing learned of a child that has no residual. Parents in a run often share their key.

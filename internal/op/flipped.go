@@ -112,7 +112,7 @@ func (e *exists) flipped(budget int) (rows []value.Row, complete bool) {
 		}
 	}
 	if e.waiting != nil { // they may be shown for a match that has gone
-		for c := range e.waiting.Values() {
+		for c := range e.waiting.parents.Values() {
 			rows = append(rows, c.parent)
 		}
 	}

@@ -1,6 +1,7 @@
 package op
 
 import (
+	lists "container/list"
 	"slices"
 
 	"github.com/freshet/freshet/internal/value"
@@ -8,9 +9,16 @@ import (
 
 // recall is what the merges of a run have fetched in one step or hydration. A merge's part holds until its input pushes.
 type recall struct {
-	answers map[*merging]map[question]recalled
+	byMerge  map[*merging]*memory
+	byGrowth *lists.List // of the merges, the latest first
+	bytes    int64
+}
+
+// memory is one merge's part of a recall.
+type memory struct {
+	answers map[question]recalled // nil once it is forgotten
 	bytes   int64
-	era     int // how often it has been emptied to make room
+	place   *lists.Element
 }
 
 // question is a request by a path, or one for all that comes of one row of an origin.
@@ -26,23 +34,34 @@ type recalled struct {
 	whole bool
 }
 
-func (r *recall) forget(m *merging) { delete(r.answers, m) }
-
-func (r *recall) store(m *merging, q question, answer recalled) {
-	if r.answers == nil {
-		r.answers = map[*merging]map[question]recalled{}
+func (r *recall) of(m *merging) *memory {
+	if r.byMerge == nil {
+		r.byMerge, r.byGrowth = map[*merging]*memory{}, lists.New()
 	}
-	if r.answers[m] == nil {
-		r.answers[m] = map[question]recalled{}
+	if r.byMerge[m] == nil {
+		r.byMerge[m] = &memory{answers: map[question]recalled{}, place: r.byGrowth.PushFront(m)}
 	}
-	r.answers[m][q] = answer
+	return r.byMerge[m]
 }
 
-// take accounts for bytes, and starts a new era if they pass the limit.
-func (r *recall) take(bytes int, limit int64) {
-	if r.bytes += int64(bytes); r.bytes > limit {
-		*r = recall{era: r.era + 1}
+func (r *recall) forget(m *merging) {
+	if own := r.byMerge[m]; own != nil {
+		r.bytes, own.answers = r.bytes-own.bytes, nil
+		r.byGrowth.Remove(own.place)
+		delete(r.byMerge, m)
 	}
+}
+
+// take finds room for more in a memory, at the expense of those that grew longest ago, or reports that there is none.
+func (r *recall) take(own *memory, bytes int, limit int64) bool {
+	if own.answers == nil || own.bytes+int64(bytes) > limit {
+		return false
+	}
+	r.byGrowth.MoveToFront(own.place)
+	for own.bytes, r.bytes = own.bytes+int64(bytes), r.bytes+int64(bytes); r.bytes > limit; {
+		r.forget(r.byGrowth.Back().Value.(*merging))
+	}
+	return true
 }
 
 // fetchByOrigin answers a request in no order to the input, or reports that it has no origin. Requests by different
@@ -84,7 +103,8 @@ func (m *merging) recallingExpander(from origin, path *Path) expander {
 func (m *merging) answer(q question, fetch func(yield func(value.Row) bool), yield func(value.Row) bool) (more bool) {
 	run := m.scope.run
 	r, limit := &run.world.recall, run.world.spare()
-	known, era := r.answers[m][q], r.era
+	own := r.of(m)
+	known := own.answers[q]
 	if slices.ContainsFunc(known.rows, func(row value.Row) bool { return !run.read() || !yield(row) }) {
 		return false
 	} else if known.whole {
@@ -94,23 +114,22 @@ func (m *merging) answer(q question, fetch func(yield func(value.Row) bool), yie
 	for _, row := range known.rows {
 		yielded[m.Identity.Key(row)] = true
 	}
-	rows := slices.Clip(known.rows)
+	rows, fits := slices.Clip(known.rows), true
 	more = true
 	fetch(func(row value.Row) bool {
 		if len(yielded) > 0 && yielded[m.Identity.Key(row)] {
 			return true
 		}
-		if r.era == era {
+		if fits = fits && r.take(own, row.Size()+EntryBytes, limit); fits {
 			rows = append(rows, row)
-			r.take(row.Size()+EntryBytes, limit)
 		} else {
 			rows = nil
 		}
 		more = yield(row)
 		return more
 	})
-	if r.take(len(q.key)+2*EntryBytes, limit); r.era == era {
-		r.store(m, q, recalled{rows, more})
+	if fits && r.take(own, len(q.key)+2*EntryBytes, limit) {
+		own.answers[q] = recalled{rows, more}
 	}
 	return more && run.Err == nil
 }

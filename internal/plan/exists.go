@@ -212,6 +212,7 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 
 // plan plans the child's rows, with the columns that more reads.
 func (c *child) plan(p *planner, more ...*expr.Expr) {
+	defer p.enter(c.input)()
 	r := c.input
 	if len(c.filter) > 0 {
 		r = &logical.Filter{Input: r, Predicate: expr.NewAnd(c.filter...)}

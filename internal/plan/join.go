@@ -70,7 +70,7 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need set) *stre
 	for side, input := range r.Sides {
 		own := p.needs(need, l.exprs())
 		s := p.build(input, below[side], own)
-		if r.Preserved == [2]bool{true, true} || l.computesKey(s, side) { // its rows will be copied, or held
+		if l.computesKey(s, side) {
 			s = p.slim(s, own)
 		}
 		j.sides[side] = p.probed(p.prepare(s, &l, side))
@@ -132,8 +132,11 @@ func (j *joiner) stream(need set) *stream {
 	}
 	node.All = j.path(access{})
 	return &stream{
-		shape:  shape{columns: j.columns, identity: j.identity, size: j.size(), personal: j.personal(), repeats: j.sides[0].repeats + j.sides[1].repeats + 1},
-		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1,
+		shape: shape{
+			columns: j.columns, identity: j.identity, implied: j.impliedColumns(node),
+			size: j.size(), personal: j.personal(), repeats: j.sides[0].repeats + j.sides[1].repeats + 1,
+		},
+		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1, full: j.preserved == [2]bool{true, true},
 		node: func(inputs []op.Node, rank int) op.Node {
 			node.Sides[0].Input, node.Sides[1].Input = inputs[0], inputs[1]
 			if node.Appends = len(node.Sides[0].Keep) == len(j.sides[0].columns); node.Appends {
@@ -151,6 +154,9 @@ func (j *joiner) stream(need set) *stream {
 // markPresence makes a full join's identities unique where a side's own could be all NULL, like its padding.
 func (j *joiner) markPresence() {
 	for side, s := range j.sides {
+		if s.full {
+			continue
+		}
 		present := j.Add(logical.Column{Name: "present"})
 		j.sides[side] = j.project(s, []expr.ColumnID{present}, []*expr.Expr{one})
 		j.sides[side].identity = func(order []logical.Key) []logical.Key {

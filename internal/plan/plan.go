@@ -33,7 +33,7 @@ func Build(q *logical.Query) (plan *Plan, err error) {
 			panic(fault)
 		}
 	}()
-	p := &planner{shared: &shared{Columns: q.Columns, copies: map[*logical.Scan]int{}, declined: map[expr.ColumnID]bool{}}}
+	p := &planner{shared: &shared{Columns: q.Columns, level: level{copies: 1}, declined: map[expr.ColumnID]bool{}}}
 	keys := logical.KeyExprs(q.Order)
 	p.once = !p.varies(slices.Concat(logical.Exprs(q.Input), q.Exprs, keys)...)
 	s := p.build(q.Input, nil, p.needs(set{}, q.Exprs, keys))
@@ -51,11 +51,8 @@ func Build(q *logical.Query) (plan *Plan, err error) {
 	return &Plan{Output: output, Parts: p.parts, Scans: p.scans, Explain: info}, nil
 }
 
-const (
-	maxStreams = 20_000
-	// maxCopies keeps a plan in proportion to its query. A subquery is planned again for each use, and an IN has up to three.
-	maxCopies = 64
-)
+// maxStreams bounds a plan, since a subquery is planned again for each use.
+const maxStreams = 20_000
 
 // shared is the state of one Build.
 type shared struct {
@@ -63,7 +60,7 @@ type shared struct {
 	scans   []*op.Scan
 	parts   []Part
 	streams int
-	copies  map[*logical.Scan]int
+	level   level
 	// declined holds the subqueries that were planned for a gather in vain. To try again would double the cost at each level.
 	declined map[expr.ColumnID]bool
 	rank     int
@@ -103,9 +100,6 @@ func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need set) *strea
 	}
 	switch r := r.(type) {
 	case *logical.Scan:
-		if p.copies[r]++; p.copies[r] > maxCopies {
-			unsupported("where their columns cannot be NULL, declare that, or use EXISTS", "subqueries under IN that are nested so deeply")
-		}
 		return p.scan(r, predicates, all)
 	case *logical.Join:
 		return p.join(r, predicates, need)

@@ -26,6 +26,7 @@ type stream struct {
 	joins      int      // how many it is the last of, each the first input of the next
 	stateless  int      // how many of its first inputs pass through it without being kept
 	extensions int      // how many of its last columns one op.Extend adds, if it is that
+	full       bool     // it is a full join, so no identity of its rows is all NULL
 	nested     bool     // it is a subquery, with outer values of its own
 }
 
@@ -39,7 +40,9 @@ type shape struct {
 	columns layout
 	// identity returns the keys that tell rows apart, in the sequence best suited to follow an order.
 	identity func(order []logical.Key) []logical.Key
-	size     size
+	// implied holds the columns of the identity that the others determine.
+	implied set
+	size    size
 	// personal means that the rows are picked out by equality with a parameter or an outer value.
 	personal bool
 	// repeats is how many batches of them may follow the first in one step.

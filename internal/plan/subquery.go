@@ -112,6 +112,7 @@ func firstRow(sub *logical.Subquery) *logical.Limit {
 
 // scalar plans a subquery as at most one row, and returns the position of its value.
 func (p *planner) scalar(sub *logical.Subquery) (s *stream, column int) {
+	defer p.enter(sub.Input)()
 	input, result := sub.Input, sub.Value
 	if result == nil { // EXISTS is whether the first row counts
 		count := &logical.Call{Column: p.Add(logical.Column{Name: "count(*)"}), Name: "count"}
@@ -132,4 +133,29 @@ func (p *planner) scalar(sub *logical.Subquery) (s *stream, column int) {
 	}
 	info := &Operator{Name: "compute", Detail: p.Format(result), Reason: "each row is computed on its own"}
 	return p.projection(s, info, p.compileAll(s.columns, info, exprs)), 0
+}
+
+// level is the query, or a subquery while it is being planned.
+type level struct {
+	// copies is the product of the uses so far of it and of those around it.
+	copies int
+	uses   map[logical.Rel]int // of its own subqueries
+}
+
+// enter starts to plan one use of a subquery's rows, and returns what ends that.
+// An IN has up to three uses, so with no limit each level of them would triple the plan.
+func (p *planner) enter(rows logical.Rel) (leave func()) {
+	const maxCopies = 100
+	for filter, ok := rows.(*logical.Filter); ok; filter, ok = rows.(*logical.Filter) {
+		rows = filter.Input
+	}
+	if p.level.uses == nil {
+		p.level.uses = map[logical.Rel]int{}
+	}
+	around := p.level
+	around.uses[rows]++
+	if p.level = (level{copies: around.copies * around.uses[rows]}); p.level.copies > maxCopies {
+		unsupported("declare NOT NULL the columns that they compare, or use EXISTS", "so many levels of IN on values that may be NULL")
+	}
+	return func() { p.level = around }
 }
