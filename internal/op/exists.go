@@ -216,20 +216,20 @@ func (e *exists) Push(port int, changes []change.Change) {
 }
 
 func (e *exists) pushChildren(i int, changes []change.Change) {
-	var (
+	var now struct { // one allocation
 		out  []change.Change
 		memo []answer
-	)
+	}
 	e.crossings(i, changes, func(parent value.Row, matched bool) {
 		if e.postpone(i, parent, matched) {
 			return
-		} else if memo == nil {
-			memo = make([]answer, len(e.Children))
+		} else if now.memo == nil {
+			now.memo = make([]answer, len(e.Children))
 		}
-		was := e.decide(parent, assumption{child: i, matched: !matched}, memo)
-		out = appendChange(out, was, e.decide(parent, assumption{child: i, matched: matched}, memo))
+		was := e.decide(parent, assumption{child: i, matched: !matched}, now.memo)
+		now.out = appendChange(now.out, was, e.decide(parent, assumption{child: i, matched: matched}, now.memo))
 	})
-	e.out.push(e.scope.run, out)
+	e.out.push(e.scope.run, now.out)
 }
 
 // crossings visits the parents that a child's changes gave a first match or took the last from.
