@@ -14,7 +14,7 @@ const FewBatches = 4
 
 // Merge keeps a crowded step from costing the square of a query's size. It nets the batches of its input
 // and pushes them as one, so that each does not travel alone through all that is above. And it remembers what
-// it fetches, so that each operator above does not ask again of all that is below. In other steps it only passes things on.
+// it fetches, so that each operator above does not ask again of all that is below. In other steps it holds nothing back.
 type Merge struct {
 	Input    Node
 	Identity value.Order
