@@ -116,11 +116,8 @@ func (x *extending) leave(later []subquery, row, renewed value.Row, left []depar
 	return left
 }
 
-// held returns an input row with its new columns, or nil after a failure.
+// held returns an input row with its new columns. After a failure it may not be held.
 func (x *extending) held(row value.Row) value.Row {
-	if x.scope.Err != nil {
-		return nil
-	}
 	return x.subqueries[0].parentsOf(row).get(x.Identity, row, x.width())
 }
 

@@ -61,28 +61,28 @@ func expanderFrom(from origin, o Operator, path *Path) expander {
 
 func (u *unary) driver(path *Path) (Operator, *Path) { return u.input, path }
 
-// mapping returns the expander that gives f(row), or nothing where that is nil.
-func mapping(f func(value.Row) value.Row) expander {
-	return func(row value.Row, yield func(value.Row) bool) bool {
-		row = f(row)
-		return row == nil || yield(row)
-	}
-}
-
 func (f *filtering) expander(*Path) expander {
 	return func(row value.Row, yield func(value.Row) bool) bool {
 		return !f.scope.passes(f.predicate, row) || yield(row)
 	}
 }
 
-func (p *project) expander(*Path) expander   { return mapping(p.compute) }
-func (x *extending) expander(*Path) expander { return mapping(x.held) }
+func (p *project) expander(*Path) expander {
+	return func(row value.Row, yield func(value.Row) bool) bool { return yield(p.compute(row)) }
+}
+
+func (x *extending) expander(*Path) expander {
+	return func(row value.Row, yield func(value.Row) bool) bool { return x.scope.Err == nil && yield(x.held(row)) }
+}
 
 func (e *exists) driver(path *Path) (Operator, *Path) { return e.input, path.Via[0] }
 
 func (e *exists) expander(*Path) expander {
 	memo := make([]answer, len(e.Children))
-	return mapping(func(row value.Row) value.Row { return e.show(row, noAssumption, memo) })
+	return func(row value.Row, yield func(value.Row) bool) bool {
+		row = e.show(row, noAssumption, memo)
+		return row == nil || yield(row)
+	}
 }
 
 func (j *join) driver(path *Path) (Operator, *Path) {
