@@ -60,7 +60,7 @@ func (e *Engine) Explain(ctx context.Context, of Query, args sqlite.Args) (root 
 	}
 	err = e.Inspect(ctx, func(conn *sqlite.Conn, cat *catalog.Catalog) error {
 		var q *query.Query
-		err := e.inTime(ctx, conn, of.SQL, "SQLite could not even compile it in that time", func(context.Context) (err error) {
+		err := e.inTime(ctx, conn, of.SQL, "it could not even be compiled and planned in that time", func(context.Context) (err error) {
 			q, err = query.Prepare(conn, cat, of.SQL, query.Options{Clock: of.Refresh > 0})
 			return err
 		})

@@ -31,9 +31,10 @@ type View struct {
 	SQL string
 }
 
-// Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if there is no rule for some part.
-func Bind(sql string, stmt *ast.SelectStmt, tables Schema) (*Query, error) {
-	b := &binder{Columns: new(Columns), sql: sql, schema: tables, budget: maxNodes}
+// Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if there is no rule for some part,
+// and with the first error of interrupted.
+func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error) (*Query, error) {
+	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes}
 	r := b.selectStmt(stmt, nil, nil)
 	if b.err != nil {
 		return nil, b.err
@@ -47,11 +48,12 @@ const maxNodes = 200_000
 // binder records its first error and goes on with placeholders, so that only Bind has to check.
 type binder struct {
 	*Columns
-	sql        string // of the query or the view being bound
-	schema     Schema
-	budget     int
-	subqueries int
-	err        error
+	sql         string // of the query or the view being bound
+	schema      Schema
+	interrupted func() error
+	budget      int
+	subqueries  int
+	err         error
 }
 
 func (b *binder) fail(err error) {
@@ -71,7 +73,7 @@ func (b *binder) advise(hint, format string, args ...any) {
 
 // attempt returns a scope over sources whose errors are its own.
 func (b *binder) attempt(sources ...*source) *scope {
-	return &scope{binder: &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, budget: b.budget}, sources: sources}
+	return &scope{binder: &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, budget: b.budget}, sources: sources}
 }
 
 func (b *binder) spend(nodes int) {
@@ -126,6 +128,7 @@ type with struct {
 }
 
 func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope, ctes *with) *relation {
+	b.fail(b.interrupted())
 	if b.spend(100); b.err != nil {
 		return failed()
 	}

@@ -22,18 +22,18 @@ type Plan struct {
 	Explain *Operator
 }
 
-// Build plans a query. It fails with sqlexpr.Unsupported if there is no rule for some part.
-func Build(q *logical.Query) (plan *Plan, err error) {
+// Build plans a query. It fails with sqlexpr.Unsupported if there is no rule for some part, and with the first error of interrupted.
+func Build(q *logical.Query, interrupted func() error) (plan *Plan, err error) {
 	defer func() {
 		switch fault := recover().(type) {
 		case nil:
-		case sqlexpr.Unsupported:
-			err = fault
+		case abandoned:
+			err = fault.cause
 		default:
 			panic(fault)
 		}
 	}()
-	p := &planner{shared: &shared{Columns: q.Columns, level: level{copies: 1}, declined: map[expr.ColumnID]bool{}}}
+	p := &planner{shared: &shared{Columns: q.Columns, interrupted: interrupted, level: level{copies: 1}, declined: map[expr.ColumnID]bool{}}}
 	keys := logical.KeyExprs(q.Order)
 	p.once = !p.varies(slices.Concat(logical.Exprs(q.Input), q.Exprs, keys)...)
 	s := p.build(q.Input, nil, p.needs(set{}, q.Exprs, keys))
@@ -57,10 +57,11 @@ const maxStreams = 20_000
 // shared is the state of one Build.
 type shared struct {
 	*logical.Columns
-	scans   []*op.Scan
-	parts   []Part
-	streams int
-	level   level
+	interrupted func() error
+	scans       []*op.Scan
+	parts       []Part
+	streams     int
+	level       level
 	// declined holds the subqueries that were planned for a gather in vain. To try again would double the cost at each level.
 	declined map[expr.ColumnID]bool
 	rank     int
@@ -77,9 +78,18 @@ type planner struct {
 	once bool
 }
 
-// unsupported abandons the plan, and returns from Build.
+// abandoned is the panic that returns from Build.
+type abandoned struct{ cause error }
+
 func unsupported(hint, what string) {
-	panic(sqlexpr.Unsupported{What: what, Hint: hint})
+	panic(abandoned{sqlexpr.Unsupported{What: what, Hint: hint}})
+}
+
+// checkTime abandons the plan if it is no longer wanted.
+func (p *shared) checkTime() {
+	if err := p.interrupted(); err != nil {
+		panic(abandoned{err})
+	}
 }
 
 // set is a set of columns.
@@ -87,6 +97,7 @@ type set = logical.Set
 
 // build returns the rows of r that pass the predicates, with at least the columns of r that are in need.
 func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need set) *stream {
+	p.checkTime()
 	if p.streams++; p.streams > maxStreams {
 		unsupported("", "a query of this size")
 	}
@@ -119,6 +130,7 @@ func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need set) *strea
 
 // finish makes the operators, ranking each above its inputs.
 func (p *shared) finish(s *stream) op.Node {
+	p.checkTime()
 	inputs := make([]op.Node, len(s.inputs))
 	for i, input := range s.inputs {
 		inputs[i] = p.finish(input)

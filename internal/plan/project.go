@@ -51,6 +51,7 @@ func (p *planner) compileTest(l layout, info *Operator, predicates ...*expr.Expr
 
 // provide returns s with every lazy column that exprs read, and with every column of keys in its rows.
 func (p *planner) provide(s *stream, exprs, keys []*expr.Expr) *stream {
+	p.checkTime()
 	var (
 		ids     []expr.ColumnID
 		defined []*expr.Expr

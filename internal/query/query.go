@@ -142,13 +142,13 @@ func (q *Query) plan(conn *sqlite.Conn) (p *plan.Plan, err error) {
 	case stmt == nil:
 		return nil, sqlexpr.Unsupported{What: "this syntax"}
 	}
-	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog})
+	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted)
 	if err != nil {
 		return nil, err
 	} else if len(bound.Exprs) != len(q.Columns) {
 		return nil, sqlexpr.Unsupported{What: "this use of *"}
 	}
-	return plan.Build(bound)
+	return plan.Build(bound, conn.Interrupted)
 }
 
 // names implements logical.Schema.
