@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -32,11 +33,8 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 	r := arms[0]
 	var earlier []output // the columns of the first operator that compares rows
 	for from := 0; from < len(stmt.Ops); {
-		// A run of one kind of UNION is a single operator.
-		operator, to := stmt.Ops[from], from+1
-		for to < len(stmt.Ops) && operator.Op == "UNION" && stmt.Ops[to].Op == "UNION" && stmt.Ops[to].All == operator.All {
-			to++
-		}
+		to := from + runOf(stmt.Ops[from:])
+		operator := stmt.Ops[to-1]
 		r = b.combine(operator, append([]*relation{r}, arms[from+1:to+1]...))
 		if from = to; earlier == nil && !operator.All {
 			earlier = r.columns
@@ -57,6 +55,18 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 		r.order = b.keys(order)
 	}
 	return r
+}
+
+// runOf returns how many of the first operators act as the last of them would. A UNION takes in the unions
+// of either kind before it, since it removes every duplicate that they keep.
+func runOf(ops []ast.CompoundOp) int {
+	unions, distinct := 0, 0
+	for unions < len(ops) && ops[unions].Op == "UNION" {
+		if unions++; !ops[unions-1].All {
+			distinct = unions
+		}
+	}
+	return cmp.Or(distinct, unions, 1)
 }
 
 // compoundColumn returns the column that an ORDER BY term names in the first arm that knows it.

@@ -33,7 +33,7 @@ func (p *planner) childOf(id expr.ColumnID, input logical.Rel) *child {
 	if sub.Names != nil || p.isOuter(id) {
 		return nil
 	}
-	parent := p.needs(set{}, columnExprs(sub.Free))
+	parent := p.needs(wants{}, columnExprs(sub.Free)).set
 	c := &child{name: p.Get(id).Name, input: input}
 	var predicates []*expr.Expr
 	for filter, ok := c.input.(*logical.Filter); ok; filter, ok = c.input.(*logical.Filter) {
@@ -163,11 +163,8 @@ func (t *tester) eachPlain(test *op.Test, visit func(*op.Test)) {
 
 // stream makes the operator: a filter, or with marks, one that adds those columns.
 func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
-	t.eachPlain(test, func(test *op.Test) { t.parent = t.provide(t.parent, []*expr.Expr{t.plain[test]}, nil) })
-	for _, c := range t.children {
-		t.parent = t.prepare(t.parent, &c.link, 0)
-	}
-	t.parent = t.probed(t.parent)
+	wanted := t.parent.wanted
+	t.prepareParent(test)
 	parent := t.parent
 	t.eachPlain(test, func(test *op.Test) { test.Plain = t.compile(parent.columns, t.info, t.plain[test]) })
 
@@ -182,6 +179,7 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 		node.Demands = finishDemands(t.demands(test, !node.Mark), t.info, rank)
 		return node
 	}, marks...)
+	s.wanted = wanted
 	for _, c := range t.children {
 		node.Children = append(node.Children, t.child(c))
 		s.inputs, s.repeats = append(s.inputs, c.stream), s.repeats+c.stream.repeats+1
@@ -210,6 +208,19 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 	return s
 }
 
+// prepareParent gives the parent the columns that the test and the links read.
+func (t *tester) prepareParent(test *op.Test) {
+	t.eachPlain(test, func(test *op.Test) { t.parent = t.provide(t.parent, []*expr.Expr{t.plain[test]}, nil) })
+	for _, c := range t.children {
+		t.parent.wanted = t.parent.wanted.Union(columnsOf(c.compared(0)))
+		t.parent = t.prepare(t.parent, &c.link, 0)
+	}
+	if slices.ContainsFunc(t.children, func(c *child) bool { return c.arranges(t.parent, 0) }) {
+		t.parent = t.slimmest(t.parent)
+	}
+	t.parent = t.probed(t.parent)
+}
+
 // plan plans the child's rows, with the columns that more reads.
 func (c *child) plan(p *planner, more ...*expr.Expr) {
 	defer p.enter(c.input)()
@@ -217,7 +228,7 @@ func (c *child) plan(p *planner, more ...*expr.Expr) {
 	if len(c.filter) > 0 {
 		r = &logical.Filter{Input: r, Predicate: expr.NewAnd(c.filter...)}
 	}
-	c.stream = p.prepare(p.build(r, nil, p.needs(set{}, c.exprs(), more)), &c.link, 1)
+	c.stream = p.prepare(p.build(r, nil, p.needs(wants{}, c.exprs(), more)), &c.link, 1)
 }
 
 // personal reports whether a row can pass the test only by matching a personal child.

@@ -50,7 +50,7 @@ func (p *planner) gather(s *stream, id expr.ColumnID) *stream {
 	for _, k := range g.keys[0] {
 		key = append(key, p.Expr(k.Column))
 	}
-	s = p.provide(s, key, nil)
+	s = p.extensible(s, key)
 	node.Key = p.compileAll(s.columns, info, key)
 	return p.extend(s, id, key, info, g.stream, func(child op.Node) op.Subquery {
 		node.Child = child
@@ -80,7 +80,7 @@ func (p *planner) newGatherer(id expr.ColumnID) *gatherer {
 	}
 	exprs := slices.Concat(g.call.Exprs(), order)
 	if g.child = p.childOf(id, input); g.child == nil || len(g.keys[1]) == 0 || len(g.residual) > 0 || logical.Holds(g.input) ||
-		len(p.subqueries(exprs...)) > 0 || p.touches(p.needs(set{}, columnExprs(sub.Free)), exprs...) {
+		len(p.subqueries(exprs...)) > 0 || p.touches(p.needs(wants{}, columnExprs(sub.Free)).set, exprs...) {
 		return nil
 	}
 	// A nest hears only of the rows in its window, where a join or a subquery below a gather would hear of all.

@@ -31,7 +31,7 @@ type grouper struct {
 	carried []expr.ColumnID
 }
 
-func (p *planner) group(r *logical.Group, predicates []*expr.Expr, need set) *stream {
+func (p *planner) group(r *logical.Group, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	g := &grouper{planner: p, Group: r}
 	for _, k := range r.Keys {
 		if !slices.Contains(g.carried, k.Column) {
@@ -57,7 +57,7 @@ func (p *planner) group(r *logical.Group, predicates []*expr.Expr, need set) *st
 		}
 	}
 	below, above := p.byKeys(r.Keys, predicates)
-	input := p.build(r.Input, below, p.needs(set{}, columnExprs(g.carried), exprs, sortKeys))
+	input := p.build(r.Input, below, p.needs(wants{}, columnExprs(g.carried), exprs, sortKeys))
 	input = g.narrowToExtreme(p.provide(input, exprs, sortKeys))
 
 	info := &Operator{Name: "aggregate", Reason: "a changed row adjusts its group", State: "one row"}
@@ -83,7 +83,7 @@ func (p *planner) group(r *logical.Group, predicates []*expr.Expr, need set) *st
 	}
 	node.Tallies = len(g.carried) == keys && !slices.ContainsFunc(r.Keys, func(k logical.Key) bool { return !p.oneSpelling(k) }) &&
 		!slices.ContainsFunc(g.calls, func(call *logical.Call) bool { return !countsRows(call) })
-	return p.filter(s, above)
+	return s, above
 }
 
 func countsRows(call *logical.Call) bool {
@@ -109,7 +109,7 @@ func (p *planner) oneSpelling(k logical.Key) bool {
 
 // variation reports whether a group's rows may differ in a column that is
 // needed, and if so whether in more than the type of a number.
-func (g *grouper) variation(need set) (differ, beyondType bool) {
+func (g *grouper) variation(need wants) (differ, beyondType bool) {
 	for _, id := range g.carried {
 		key := logical.Key{Column: id}
 		switch {

@@ -25,7 +25,7 @@ var joinNames = map[[2]bool]string{{false, false}: "join", {true, false}: "left 
 // longChain is the number of joins above which a row keeps the places of its dead columns, so that it can grow without a copy at each link.
 const longChain = 3
 
-func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need set) *stream {
+func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	if r = simplify(r, predicates); r.Preserved == [2]bool{} && !r.Ordered {
 		r, predicates = p.reorder(r, predicates)
 	}
@@ -69,13 +69,16 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need set) *stre
 	j := &joiner{planner: p, link: l, preserved: r.Preserved}
 	for side, input := range r.Sides {
 		own := p.needs(need, l.exprs())
+		if r.Preserved[1-side] { // its lazy columns will be computed again, from the padded row
+			own.direct = own.set
+		}
 		s := p.build(input, below[side], own)
-		if l.computesKey(s, side) {
-			s = p.slim(s, own)
+		if l.arranges(s, side) {
+			s = p.slimmest(s)
 		}
 		j.sides[side] = p.probed(p.prepare(s, &l, side))
 	}
-	return p.filter(j.stream(need), predicates)
+	return j.stream(need), predicates
 }
 
 func appendNew(exprs, more []*expr.Expr) []*expr.Expr {
@@ -87,7 +90,7 @@ func appendNew(exprs, more []*expr.Expr) []*expr.Expr {
 	return exprs
 }
 
-func (j *joiner) stream(need set) *stream {
+func (j *joiner) stream(need wants) *stream {
 	info := &Operator{Name: joinNames[j.preserved], Detail: j.formatLink(&j.link), Reason: "a changed row looks up its matches"}
 	if j.preserved == [2]bool{true, true} {
 		j.markPresence()
@@ -133,10 +136,10 @@ func (j *joiner) stream(need set) *stream {
 	node.All = j.path(access{})
 	return &stream{
 		shape: shape{
-			columns: j.columns, identity: j.identity, implied: j.impliedColumns(node),
+			columns: j.columns, identity: j.identity, implied: j.impliedColumns(node), marked: j.preserved == [2]bool{true, true},
 			size: j.size(), personal: j.personal(), repeats: j.sides[0].repeats + j.sides[1].repeats + 1,
 		},
-		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1, full: j.preserved == [2]bool{true, true},
+		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1,
 		node: func(inputs []op.Node, rank int) op.Node {
 			node.Sides[0].Input, node.Sides[1].Input = inputs[0], inputs[1]
 			if node.Appends = len(node.Sides[0].Keep) == len(j.sides[0].columns); node.Appends {
@@ -154,7 +157,7 @@ func (j *joiner) stream(need set) *stream {
 // markPresence makes a full join's identities unique where a side's own could be all NULL, like its padding.
 func (j *joiner) markPresence() {
 	for side, s := range j.sides {
-		if s.full {
+		if s.marked {
 			continue
 		}
 		present := j.Add(logical.Column{Name: "present"})
@@ -168,13 +171,13 @@ func (j *joiner) markPresence() {
 // isolateThreshold reports whether the residual is one inequality between the other side and
 // a value of a single row that nothing else reads. If so, it gives that value a column of
 // its own, so that the join reads nothing that the value was computed from.
-func (j *joiner) isolateThreshold(need set) bool {
+func (j *joiner) isolateThreshold(need wants) bool {
 	side := slices.IndexFunc(j.sides[:], func(s *stream) bool { return s.size == single })
 	if len(j.residual) != 1 || len(j.inequalities) != 1 || j.preserved != [2]bool{} || side < 0 || j.sides[1-side].size == single {
 		return false
 	}
 	q := &j.inequalities[0]
-	if j.touches(need, expr.NewColumn(q.operands[side].Column)) {
+	if j.touches(need.set, expr.NewColumn(q.operands[side].Column)) {
 		return false
 	}
 	own := j.Add(logical.Column{Name: j.Get(q.operands[side].Column).Name})

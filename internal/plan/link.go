@@ -108,9 +108,18 @@ func (p *planner) eitherKey(sides [2]set, e *expr.Expr) (either [][2][]logical.K
 // keyed reports whether equalities tie the two sides.
 func (l *link) keyed() bool { return len(l.keys[0]) > 0 || l.either != nil }
 
-// computesKey reports whether the rows of a side lack a key, which is then computed, and by which only an arrangement can find them.
-func (l *link) computesKey(s *stream, side int) bool {
-	return !s.columns.holds(l.keys[side]) || slices.ContainsFunc(l.either, func(way [2][]logical.Key) bool { return !s.columns.holds(way[side]) })
+// ways returns each set of keys by which the rows of a side are fetched.
+func (l *link) ways(side int) [][]logical.Key {
+	ways := [][]logical.Key{l.keys[side]}
+	for _, way := range l.either {
+		ways = append(ways, way[side])
+	}
+	return ways
+}
+
+// arranges reports whether the rows of a side have to be held to be found by their keys.
+func (l *link) arranges(s *stream, side int) bool {
+	return slices.ContainsFunc(l.ways(side), func(keys []logical.Key) bool { return s.lacks(access{match: keys}) })
 }
 
 // oneSided returns what each OR among predicates requires of some columns whichever branch holds.
@@ -172,16 +181,18 @@ func (l *link) exprs() []*expr.Expr {
 	return slices.Concat(logical.KeyExprs(l.keys[0]), logical.KeyExprs(l.keys[1]), l.residual)
 }
 
-// prepare adds to one side the columns that the link needs of it.
-func (p *planner) prepare(s *stream, l *link, side int) *stream {
-	keys := slices.Clone(l.keys[side])
+// compared returns the columns of one side that the link matches or bounds.
+func (l *link) compared(side int) []logical.Key {
+	keys := slices.Concat(l.ways(side)...)
 	for _, q := range l.inequalities {
 		keys = append(keys, q.operands[side])
 	}
-	for _, way := range l.either {
-		keys = append(keys, way[side]...)
-	}
-	return p.provide(s, l.subqueries[side], logical.KeyExprs(keys))
+	return keys
+}
+
+// prepare adds to one side the columns that the link needs of it.
+func (p *planner) prepare(s *stream, l *link, side int) *stream {
+	return p.provide(s, l.subqueries[side], logical.KeyExprs(l.compared(side)))
 }
 
 // probe plans how a row of one side finds its candidates on the other: by the keys,

@@ -28,7 +28,7 @@ func (p *planner) merge(s *stream) *stream {
 	m := over(s, info, func(inputs []op.Node, rank int) op.Node {
 		return &op.Merge{Input: inputs[0], Identity: identity, Rank: rank}
 	})
-	m.repeats, m.wide, m.joins, m.full = 0, false, s.joins, s.full
+	m.repeats, m.wide, m.joins = 0, false, s.joins
 	// Equal accesses get one path, by which the merge knows a request that it has answered before.
 	var (
 		accesses []access

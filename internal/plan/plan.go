@@ -36,7 +36,7 @@ func Build(q *logical.Query, interrupted func() error) (plan *Plan, err error) {
 	p := &planner{shared: &shared{Columns: q.Columns, interrupted: interrupted, level: level{copies: 1}, declined: map[expr.ColumnID]bool{}}}
 	keys := logical.KeyExprs(q.Order)
 	p.once = !p.varies(slices.Concat(logical.Exprs(q.Input), q.Exprs, keys)...)
-	s := p.build(q.Input, nil, p.needs(set{}, q.Exprs, keys))
+	s := p.build(q.Input, nil, p.needs(wants{}, q.Exprs, keys))
 	s = p.provide(s, q.Exprs, keys)
 
 	info := &Operator{Name: "result", Detail: p.formatAll(q.Exprs), Reason: "a change to a row is an edit of a tree", State: "the result"}
@@ -65,6 +65,8 @@ type shared struct {
 	// declined holds the subqueries that were planned for a gather in vain. To try again would double the cost at each level.
 	declined map[expr.ColumnID]bool
 	rank     int
+	origins  set
+	sources  int64 // of origins
 	// replaced counts the streams that became an arrangement or a Part, which may change what those above them can answer.
 	replaced int
 }
@@ -96,7 +98,7 @@ func (p *shared) checkTime() {
 type set = logical.Set
 
 // build returns the rows of r that pass the predicates, with at least the columns of r that are in need.
-func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need set) *stream {
+func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need wants) *stream {
 	p.checkTime()
 	if p.streams++; p.streams > maxStreams {
 		unsupported("", "a query of this size")
@@ -105,6 +107,15 @@ func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need set) *strea
 		r, predicates = p.joinScalars(filter.Input, slices.Concat(expr.Conjuncts(filter.Predicate), predicates))
 		return p.build(r, predicates, need)
 	}
+	s, rest := p.operator(r, predicates, need)
+	s.wanted = p.needs(need, rest).direct
+	s = p.filter(s, rest)
+	s.wanted = need.direct
+	return s
+}
+
+// operator plans any r but a Filter, and returns the predicates that it has not applied.
+func (p *planner) operator(r logical.Rel, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	all := p.needs(need, predicates)
 	if p.shares(r, predicates) {
 		return p.part(r, predicates, all)
@@ -121,11 +132,11 @@ func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need set) *strea
 	case *logical.Window:
 		return p.window(r, predicates, all)
 	case *logical.Union:
-		return p.union(r, predicates, all)
+		return p.union(r, predicates, need)
 	case *logical.Limit:
-		return p.filter(p.take(p.build(p.limitEarly(r), nil, p.needs(all, logical.KeyExprs(r.Order))), r), predicates)
+		return p.take(p.build(p.limitEarly(r), nil, p.needs(all, logical.KeyExprs(r.Order))), r), predicates
 	}
-	return p.filter(p.values(r.(*logical.Values)), predicates)
+	return p.values(r.(*logical.Values)), predicates
 }
 
 // finish makes the operators, ranking each above its inputs.
@@ -138,16 +149,6 @@ func (p *shared) finish(s *stream) op.Node {
 	}
 	p.rank++
 	return s.node(inputs, p.rank)
-}
-
-// needs returns need with all the columns that the expressions read.
-func (p *planner) needs(need set, exprs ...[]*expr.Expr) set {
-	var read []expr.ColumnID
-	p.Visit(slices.Concat(exprs...), func(id expr.ColumnID) bool {
-		read = append(read, id)
-		return !p.isOuter(id)
-	})
-	return need.Union(logical.SetOf(read...))
 }
 
 func (p *planner) isOuter(id expr.ColumnID) bool { return slices.Contains(p.outer, id) }

@@ -100,7 +100,7 @@ func columnExprs(ids []expr.ColumnID) []*expr.Expr {
 	return exprs
 }
 
-func (p *planner) compute(r *logical.Compute, predicates []*expr.Expr, need set) *stream {
+func (p *planner) compute(r *logical.Compute, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	var (
 		ids   []expr.ColumnID
 		exprs []*expr.Expr
@@ -113,7 +113,7 @@ func (p *planner) compute(r *logical.Compute, predicates []*expr.Expr, need set)
 	}
 	above, below := partition(predicates, func(e *expr.Expr) bool { return p.touches(own, e) })
 	s := p.provide(p.build(r.Input, below, p.needs(need, exprs)), exprs, nil)
-	return p.filter(p.project(s, ids, exprs), above)
+	return p.project(s, ids, exprs), above
 }
 
 // filter returns the rows of s that pass the predicates. Cheap tests come first.

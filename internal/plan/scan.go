@@ -28,7 +28,7 @@ type scanner struct {
 	expressions []logical.Indexed
 }
 
-func (p *planner) scan(r *logical.Scan, predicates []*expr.Expr, need set) *stream {
+func (p *planner) scan(r *logical.Scan, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	t := r.Table
 	columns := slices.Repeat(layout{unread}, len(r.Columns))
 	var identity []logical.Key
@@ -45,7 +45,7 @@ func (p *planner) scan(r *logical.Scan, predicates []*expr.Expr, need set) *stre
 	if value.Fold(r.Alias) != value.Fold(t.Name) {
 		info.Detail += " AS " + r.Alias
 	}
-	return p.filter(p.scanTable(r, columns, identity, info, predicates))
+	return p.scanTable(r, columns, identity, info, predicates)
 }
 
 // scanTable reads some columns of a table. It applies the predicates that have no subquery, and returns the rest.

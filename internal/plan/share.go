@@ -57,7 +57,7 @@ func (p *planner) shares(r logical.Rel, predicates []*expr.Expr) bool {
 	return !p.once && !p.varies(append(narrowing, logical.Exprs(r)...)...)
 }
 
-func (p *planner) part(r logical.Rel, predicates []*expr.Expr, need set) *stream {
+func (p *planner) part(r logical.Rel, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	varying, fixed := partition(predicates, func(e *expr.Expr) bool { return p.varies(e) })
 	return p.readPart((&planner{shared: p.shared, once: true}).build(r, fixed, need), varying)
 }
@@ -71,8 +71,9 @@ func (p *planner) share(s *stream) bool {
 	}
 	p.replaced++
 	rows := *s
-	*s = *p.readPart(&rows, nil)
-	s.identity = rows.identity
+	read, _ := p.readPart(&rows, nil)
+	*s = *read
+	s.identity, s.wanted = rows.identity, rows.wanted
 	return true
 }
 
@@ -86,8 +87,8 @@ func (s *stream) reads() (params, outer bool) {
 	return params, outer
 }
 
-// readPart makes a Part of rows, and returns those that pass the predicates.
-func (p *planner) readPart(rows *stream, predicates []*expr.Expr) *stream {
+// readPart makes a Part of rows, and scans it.
+func (p *planner) readPart(rows *stream, predicates []*expr.Expr) (*stream, []*expr.Expr) {
 	if len(rows.columns) == 0 { // a table needs a column
 		rows = p.project(rows, []expr.ColumnID{p.Add(logical.Column{Name: "present"})}, []*expr.Expr{one})
 	}
@@ -110,5 +111,5 @@ func (p *planner) readPart(rows *stream, predicates []*expr.Expr) *stream {
 		p.parts = append(p.parts, Part{t, &op.Emit{Input: inputs[0]}})
 		return scan(nil, rank)
 	}
-	return p.filter(s, rest)
+	return s, rest
 }

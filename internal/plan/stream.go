@@ -26,7 +26,6 @@ type stream struct {
 	joins      int      // how many it is the last of, each the first input of the next
 	stateless  int      // how many of its first inputs pass through it without being kept
 	extensions int      // how many of its last columns one op.Extend adds, if it is that
-	full       bool     // it is a full join, so no identity of its rows is all NULL
 	nested     bool     // it is a subquery, with outer values of its own
 }
 
@@ -42,7 +41,11 @@ type shape struct {
 	identity func(order []logical.Key) []logical.Key
 	// implied holds the columns of the identity that the others determine.
 	implied set
-	size    size
+	// marked means that no identity is all NULL, as that of a padded row would be.
+	marked bool
+	// wanted holds the columns that later operators read for themselves. See wants.
+	wanted set
+	size   size
 	// personal means that the rows are picked out by equality with a parameter or an outer value.
 	personal bool
 	// repeats is how many batches of them may follow the first in one step.
@@ -163,13 +166,19 @@ func (s *stream) answers(a access) quality {
 	return impossible
 }
 
+// lacks reports whether s has no way to answer an access, or not even its columns.
+func (s *stream) lacks(a access) bool {
+	// A join answers any access that has no order. To ask it would be to ask its whole chain, at each link.
+	sure := a.empty() || s.joins > 0 && len(a.order) == 0
+	return !a.within(s.columns) || !sure && s.answers(a) == impossible
+}
+
 // pathFor returns the path for an access. If s cannot answer it, s becomes an arrangement of what it was.
 func (p *planner) pathFor(s *stream, a access) *op.Path {
 	if a.empty() {
 		return nil
 	}
-	// A join answers any access that has no order. To ask it would be to ask its whole chain, at each link.
-	if sure := s.joins > 0 && len(a.order) == 0; !sure && s.answers(a) == impossible && !p.share(s) {
+	if s.lacks(a) && !p.share(s) {
 		p.arrange(s)
 	}
 	return s.path(a)

@@ -41,6 +41,14 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 	return s
 }
 
+// extensible returns s as the input of a subquery that reads some expressions of its rows.
+func (p *planner) extensible(s *stream, reads []*expr.Expr) *stream {
+	if s = p.provide(s, reads, nil); s.extensions > 0 { // the operator that holds its rows will take this subquery too
+		return s
+	}
+	return p.slim(s)
+}
+
 // extend adds the column of a subquery, whose own rows are inner and which evaluates reads over those of s.
 // Neighbours become one operator, which holds each row once.
 func (p *planner) extend(s *stream, id expr.ColumnID, reads []*expr.Expr, info *Operator, inner *stream, subquery func(op.Node) op.Subquery) *stream {
@@ -74,7 +82,7 @@ func (p *planner) extend(s *stream, id expr.ColumnID, reads []*expr.Expr, info *
 func (p *planner) nest(s *stream, id expr.ColumnID) *stream {
 	sub := p.Get(id).Subquery
 	outer := columnExprs(sub.Free)
-	s = p.provide(s, outer, nil)
+	s = p.extensible(s, outer)
 	names := sub.Names
 	if names == nil {
 		names = sub.Free
@@ -124,7 +132,7 @@ func (p *planner) scalar(sub *logical.Subquery) (s *stream, column int) {
 		input = firstRow(sub)
 	}
 	exprs := []*expr.Expr{result}
-	s = p.build(input, nil, p.needs(set{}, exprs, logical.KeyExprs(sub.Order)))
+	s = p.build(input, nil, p.needs(wants{}, exprs, logical.KeyExprs(sub.Order)))
 	if !limited {
 		s = p.first(s, sub.Order)
 	}

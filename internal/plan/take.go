@@ -11,7 +11,10 @@ import (
 
 // take applies a limit to s, which holds the rows of the limit's input.
 func (p *planner) take(s *stream, r *logical.Limit) *stream {
-	s = p.merged(p.provide(s, nil, logical.KeyExprs(r.Order)))
+	if s = p.provide(s, nil, logical.KeyExprs(r.Order)); s.lacks(access{order: s.total(r.Order)}) {
+		s = p.slimmest(s)
+	}
+	s = p.merged(s)
 	order := s.total(r.Order)
 	info := &Operator{
 		Name: "take", Detail: p.formatLimit(r),

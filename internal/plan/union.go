@@ -6,15 +6,15 @@ import (
 	"github.com/freshet/freshet/internal/expr"
 	"github.com/freshet/freshet/internal/logical"
 	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/value"
 )
 
-func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need set) *stream {
+func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	below, above := partition(predicates, func(e *expr.Expr) bool { return len(p.subqueries(e)) == 0 })
+	need = p.needs(need, above)
 	wanted := slices.DeleteFunc(slices.Clone(r.Columns), func(id expr.ColumnID) bool { return !need.Has(id) })
-	origin := p.Add(logical.Column{Name: "origin"})
+	origin := p.newOrigin()
 	s := &stream{
-		shape: shape{columns: append(slices.Clone(wanted), origin), identity: fixedIdentity([]logical.Key{{Column: origin}}), size: bounded},
+		shape: shape{columns: append(slices.Clone(wanted), origin), identity: fixedIdentity([]logical.Key{{Column: origin}}), marked: true, size: bounded},
 		info:  &Operator{Name: "union all", Reason: "each arm's changes pass through"},
 		node:  func(inputs []op.Node, _ int) op.Node { return &op.Union{Inputs: inputs} },
 	}
@@ -34,10 +34,8 @@ func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need set) *st
 			filter = append(filter, substitute(e, r.Columns, arm.Exprs))
 		}
 		keys := logical.KeyExprs(arm.Order)
-		rows := p.provide(p.build(arm.Input, filter, p.needs(set{}, exprs, keys)), exprs, keys)
-		info := &Operator{Name: "compute", Detail: p.formatAll(exprs), Reason: "each row is computed on its own"}
-		columns := append(p.compileAll(rows.columns, info, exprs), originOf(i, rows.columns.order(rows.total(arm.Order))))
-		s.inputs, s.size = append(s.inputs, p.projection(rows, info, columns)), max(s.size, rows.size)
+		rows := p.provide(p.build(arm.Input, filter, p.needs(wants{}, exprs, keys)), exprs, keys)
+		s.inputs, s.size = append(s.inputs, p.arm(rows, exprs, arm.Order)), max(s.size, rows.size)
 		s.repeats += rows.repeats + min(i, 1)
 		sources = append(sources, source{rows, exprs})
 	}
@@ -73,13 +71,15 @@ func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need set) *st
 		}
 		return path
 	}
-	return p.filter(s, above)
+	return s, above
 }
 
-// originOf returns the identity of an arm's rows in a union. It sorts by arm, and then in the arm's own order.
-func originOf(arm int, order value.Order) expr.Func {
-	return func(_ *expr.Env, row value.Row) value.Value {
-		var buf [64]byte
-		return value.NewBlob(string(order.AppendKey(value.Term{}.AppendKey(buf[:0], value.NewInt(int64(arm))), row)))
+// arm returns rows as an input of a union: some expressions, and then their origin.
+func (p *planner) arm(rows *stream, exprs []*expr.Expr, order []logical.Key) *stream {
+	total := rows.total(order)
+	if p.isOrigin(rows, total) && slices.EqualFunc(columnExprs(rows.columns), append(slices.Clip(exprs), expr.NewColumn(total[0].Column)), expr.Equal) {
+		return rows
 	}
+	info := &Operator{Name: "compute", Detail: p.formatAll(exprs), Reason: "each row is computed on its own"}
+	return p.projection(rows, info, append(p.compileAll(rows.columns, info, exprs), p.originOf(rows, total)))
 }

@@ -59,7 +59,7 @@ type windowCalls struct {
 	keys  []logical.Key
 }
 
-func neededCalls(r *logical.Window, need set) *windowCalls {
+func neededCalls(r *logical.Window, need wants) *windowCalls {
 	o := &windowCalls{Window: r, keys: slices.Concat(r.Partition, r.Order)}
 	selected := []string{"rowid"}
 	for _, call := range r.Calls {
@@ -72,17 +72,17 @@ func neededCalls(r *logical.Window, need set) *windowCalls {
 }
 
 // window plans r, and with it the Windows beneath that can be the same operator.
-func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need set) *stream {
+func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	top := neededCalls(r, need)
 	if len(top.calls) == 0 {
-		return p.build(r.Input, predicates, need)
+		return p.build(r.Input, predicates, need), nil
 	}
 	below, above := p.byKeys(r.Partition, predicates)
 	overs, source := []*windowCalls{top}, r.Input
-	reads := p.needs(set{}, top.table.columns, logical.KeyExprs(top.keys))
+	reads := p.needs(wants{}, top.table.columns, logical.KeyExprs(top.keys))
 	for {
 		lower, ok := source.(*logical.Window)
-		if !ok || !p.sameRows(r, lower, below, reads) {
+		if !ok || !p.sameRows(r, lower, below, reads.set) {
 			break
 		}
 		if o := neededCalls(lower, need); len(o.calls) > 0 {
@@ -94,7 +94,7 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need set) *
 	for _, o := range overs {
 		columns, keys = append(columns, o.table.columns...), append(keys, logical.KeyExprs(o.keys)...)
 	}
-	input := p.provide(p.provide(p.build(source, below, need.Union(reads)), nil, keys), columns, nil)
+	input := p.slimmest(p.provide(p.provide(p.build(source, below, p.needs(need, columns, keys)), nil, keys), columns, nil))
 
 	info := &Operator{Name: "window", State: "every input row"}
 	info.rerun("SQLite reruns each touched partition")
@@ -122,7 +122,7 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need set) *
 		})
 	}
 	node.Width = len(s.columns)
-	return p.filter(s, above)
+	return s, above
 }
 
 // sameRows reports whether lower has the rows that pass the predicates as its input, just as upper does, and makes

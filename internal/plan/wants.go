@@ -1,0 +1,39 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/expr"
+	"github.com/freshet/freshet/internal/logical"
+)
+
+// wants is what later operators read of some rows.
+type wants struct {
+	set // every such column, and all that the lazy ones are computed from
+	// direct holds those that are read for themselves. Any other is of no use once what reads it has been computed.
+	direct set
+}
+
+// needs returns need with the columns that the expressions read.
+func (p *planner) needs(need wants, exprs ...[]*expr.Expr) wants {
+	var direct, all []expr.ColumnID
+	p.Visit(slices.Concat(exprs...), func(id expr.ColumnID) bool {
+		direct = append(direct, id)
+		return false
+	})
+	p.Visit(columnExprs(direct), func(id expr.ColumnID) bool {
+		all = append(all, id)
+		return !p.isOuter(id) && !need.Has(id)
+	})
+	return wants{set: need.Union(logical.SetOf(all...)), direct: need.direct.Union(logical.SetOf(direct...))}
+}
+
+// live returns the columns that may still be read of s, for themselves or to compute one that it lacks.
+func (p *planner) live(s *stream) set {
+	var live []expr.ColumnID
+	p.Visit(columnExprs(slices.Collect(s.wanted.All())), func(id expr.ColumnID) bool {
+		live = append(live, id)
+		return !p.isOuter(id) && !s.columns.has(id)
+	})
+	return logical.SetOf(live...)
+}
