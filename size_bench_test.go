@@ -1,7 +1,6 @@
 package freshet_test
 
 import (
-	"fmt"
 	"runtime"
 	"testing"
 	"time"
@@ -20,19 +19,14 @@ func BenchmarkTenTimes(b *testing.B) {
 	}
 }
 
-// wideningQueries hold more at each level than at the one before, so their memory grows with the square of the levels.
+// wideningQueries have to hold more at each level than at the one before, so their memory grows with the square of the levels.
 var wideningQueries = []largeJob{
-	{"widening_full_joins", 3, asking(func(n int) string { return "SELECT id FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) })},
-	{"widening_or_joins", 3, asking(func(n int) string {
-		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
+	{"widening_columns", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) })},
+	{"widening_identities", 3, asking(func(n int) string { return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# USING (s)", " ", n) })},
+	{"widening_keys", 3, asking(func(n int) string {
+		return "SELECT t0.a FROM t t0 " + list("JOIN t t# ON t#.s = max(t@.s, t0.s)", " ", n)
 	})},
-	{"widening_exists", 3, asking(func(n int) string {
-		return "WITH v0 AS (SELECT id, a FROM t), " + list("v# AS (SELECT id, EXISTS (SELECT 1 FROM t WHERE t.id = v@.a) AS a FROM v@)", ", ", n) +
-			fmt.Sprint(" SELECT * FROM v", n)
-	})},
-	{"widening_unions", 3, asking(func(n int) string {
-		return list("SELECT a FROM t WHERE id = # UNION SELECT a FROM t WHERE id = 1", " UNION ALL ", n)
-	})},
+	{"widening_ties", 3, asking(levels("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@"))},
 }
 
 func (job largeJob) benchmark(b *testing.B) {

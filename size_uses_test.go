@@ -42,6 +42,22 @@ var manyUses = []struct {
 	{"computed_keys", 6, func(n int) string {
 		return "SELECT t0.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n)
 	}},
+	{"computed_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n) }},
+	{"computed_matches", 6, func(n int) string {
+		return "SELECT t0.a FROM t t0 " + list("JOIN t t# ON lower(t#.s) = lower(t@.s)", " ", n)
+	}},
+	{"either_keys", 6, func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
+	}},
+	{"using", 6, func(n int) string { return "SELECT id, t0.a FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) }},
+	{"nested_exists", 6, levels("SELECT id, 1 + EXISTS (SELECT 1 FROM t WHERE t.id = v@.a - 1) AS a FROM v@")},
+	{"nested_defaults", 6, levels("SELECT v@.id, coalesce(t.a, v@.a) AS a FROM v@ LEFT JOIN t ON t.id = v@.a")},
+	{"nested_limits", 6, levels("SELECT id, a + 1 AS a FROM v@ ORDER BY 2, 1 LIMIT 1000")},
+	{"nested_windows", 6, levels("SELECT id, max(a) OVER (PARTITION BY id) AS a FROM v@")},
+	{"nested_unions", 6, levels("SELECT id, a FROM v@ UNION ALL SELECT id, a FROM t WHERE id = 1")},
+	{"mixed_unions", 6, func(n int) string {
+		return list("SELECT a FROM t WHERE id = # UNION SELECT a FROM t WHERE id = 1", " UNION ALL ", n)
+	}},
 	{"latest_rows", 6, func(n int) string {
 		return "SELECT r.id FROM r " + list("LEFT JOIN t t# ON t#.id = (SELECT max(id) FROM t WHERE a = r.c$)", " ", n)
 	}},
@@ -79,6 +95,13 @@ var manyUses = []struct {
 		arms := "(" + list("SELECT id, a FROM t WHERE id = 1", " UNION ALL ", n) + ")"
 		return "SELECT count(*) FROM " + arms + " x LEFT JOIN " + arms + " y ON y.id = -x.a"
 	}},
+}
+
+// levels nests a SELECT of the columns id and a, which reads them from v@.
+func levels(level string) func(n int) string {
+	return func(n int) string {
+		return "WITH v0 AS (SELECT id, a FROM t), " + list("v# AS ("+level+")", ", ", n) + fmt.Sprint(" SELECT * FROM v", n)
+	}
 }
 
 func lookups(n int) string {

@@ -34,7 +34,7 @@ type View struct {
 // Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if there is no rule for some part,
 // and with the first error of interrupted.
 func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error) (*Query, error) {
-	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes}
+	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes, layers: map[*expr.Expr]int{}}
 	r := b.selectStmt(stmt, nil, nil)
 	if b.err != nil {
 		return nil, b.err
@@ -53,6 +53,7 @@ type binder struct {
 	interrupted func() error
 	budget      int
 	subqueries  int
+	layers      map[*expr.Expr]int // see layersOf
 	err         error
 }
 
@@ -73,7 +74,7 @@ func (b *binder) advise(hint, format string, args ...any) {
 
 // attempt returns a scope over sources whose errors are its own.
 func (b *binder) attempt(sources ...*source) *scope {
-	return &scope{binder: &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, budget: b.budget}, sources: sources}
+	return &scope{binder: &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, budget: b.budget, layers: b.layers}, sources: sources}
 }
 
 func (b *binder) spend(nodes int) {

@@ -23,7 +23,8 @@ type Column struct {
 	Expr     *expr.Expr
 	Subquery *Subquery
 
-	json bool // may carry the JSON subtype
+	json   bool // may carry the JSON subtype
+	stands bool // for an expression that SQLite may evaluate later
 }
 
 // Subquery is a scalar subquery, or with no Value an EXISTS.

@@ -49,18 +49,19 @@ func (s *scope) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel R
 			floats := !nested && !has(ref, ast.JoinLeft) && !slices.ContainsFunc(refs, isRight)
 			f.conditions = append(f.conditions, condition{join, ref.On, floats})
 		}
+		rel, f.order = join, nil
 		if ref.Using != nil || has(ref, ast.JoinNatural) {
 			if nested || ref.List != nil {
 				s.unsupported("USING or NATURAL with a join in parentheses")
 			}
-			s.using(join, ref, s.sources[first:left], s.sources[len(s.sources)-1])
+			rel = s.layer(join, s.using(join, ref, s.sources[first:left], s.sources[len(s.sources)-1])...)
 		}
-		rel, f.order = join, nil
 	}
 	return rel
 }
 
-func (s *scope) using(join *Join, ref *ast.TableRef, left []*source, right *source) {
+// using sets the join's condition, and returns the columns that come from either side.
+func (s *scope) using(join *Join, ref *ast.TableRef, left []*source, right *source) (merged []*output) {
 	var equalities []*expr.Expr
 	for _, r := range right.columns {
 		if ref.Using != nil && !slices.ContainsFunc(ref.Using, func(id *ast.Ident) bool { return sameName(id.Name, r.name) }) {
@@ -81,12 +82,13 @@ func (s *scope) using(join *Join, ref *ast.TableRef, left []*source, right *sour
 			l.merged = &r.output
 		case [2]bool{true, true}:
 			either.Expr = &expr.Expr{Op: expr.Call, Name: "coalesce", Args: []*expr.Expr{either.Expr, r.Expr}}
-			l.merged = &either
+			l.merged, merged = &either, append(merged, &either)
 		}
 	}
 	if len(equalities) > 0 {
 		join.On = expr.NewAnd(equalities...)
 	}
+	return merged
 }
 
 func (s *scope) item(f *from, ref *ast.TableRef, padded bool) Rel {
@@ -171,9 +173,10 @@ func (s *scope) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 
 // derived returns a subquery as the query around it sees it.
 func (b *binder) derived(r *relation, names []*ast.Ident) *relation {
-	taken := map[string]bool{}
+	taken, columns := map[string]bool{}, make([]*output, len(r.columns))
 	for i := range r.columns {
 		c := &r.columns[i]
+		columns[i] = c
 		if i < len(names) {
 			c.name = names[i].Name
 		}
@@ -189,6 +192,7 @@ func (b *binder) derived(r *relation, names []*ast.Ident) *relation {
 		}
 		c.Expr, c.Origin = b.plain(c.Expr), sqlexpr.Implicit
 	}
+	r.rel = b.layer(r.rel, columns...)
 	return r
 }
 

@@ -65,20 +65,31 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 		}
 	}
 
+	j, later := &joiner{planner: p, link: l, preserved: r.Preserved}, need.ahead
 	need = p.needs(need, predicates)
-	j := &joiner{planner: p, link: l, preserved: r.Preserved}
 	for side, input := range r.Sides {
-		own := p.needs(need, l.exprs())
-		if r.Preserved[1-side] { // its lazy columns will be computed again, from the padded row
+		own, padded := p.needs(need, l.exprs()), r.Preserved[1-side]
+		if padded { // its lazy columns will be computed again, from the padded row
 			own.direct = own.set
 		}
-		s := p.build(input, below[side], own)
-		if l.arranges(s, side) {
-			s = p.slimmest(s)
+		// To hold a table for a later join pays only if this one may keep all its rows.
+		_, isTable := r.Sides[1].(*logical.Scan)
+		inherited := ahead{joins: later.joins}
+		if side == 0 && (r.Preserved[0] || isTable && len(below[1]) == 0) || side == 1 && j.sides[0].size == whole {
+			inherited = p.aheadOf(later, columns[side], padded)
 		}
-		j.sides[side] = p.probed(p.prepare(s, &l, side))
+		own.ahead = p.withLink(inherited, &l, side)
+		j.setSide(side, p.build(input, below[side], own), inherited)
 	}
 	return j.stream(need), predicates
+}
+
+// setSide gives the rows of one side the keys by which they will be fetched.
+func (j *joiner) setSide(side int, s *stream, later ahead) {
+	if j.arranges(s, side) {
+		s = j.slimmest(s)
+	}
+	j.sides[side] = j.probed(j.computeAhead(j.prepare(s, &j.link, side), later))
 }
 
 func appendNew(exprs, more []*expr.Expr) []*expr.Expr {
@@ -92,8 +103,12 @@ func appendNew(exprs, more []*expr.Expr) []*expr.Expr {
 
 func (j *joiner) stream(need wants) *stream {
 	info := &Operator{Name: joinNames[j.preserved], Detail: j.formatLink(&j.link), Reason: "a changed row looks up its matches"}
+	var parts [][]logical.Key
 	if j.preserved == [2]bool{true, true} {
-		j.markPresence()
+		lookup := j.either == nil && covers(j.keys[1], j.sides[1].identity(nil)...)
+		if j.markPresence(); lookup {
+			parts = append(j.sides[0].identityParts(), j.sides[1].leastIdentity())
+		}
 	}
 	banded := j.isolateThreshold(need)
 	if !j.keyed() && !banded && min(j.sides[0].size, j.sides[1].size) > single {
@@ -126,17 +141,17 @@ func (j *joiner) stream(need wants) *stream {
 	}
 	node.Residual = j.compileTest(j.columns, info, j.residual...)
 
-	// Above an outer join, a lazy column has to be computed from the padded row.
+	// Above an outer join, a lazy column may have to be computed from the padded row.
 	for at, id := range j.columns {
 		isLeft := at < len(node.Sides[0].Keep)
-		if padded := isLeft && j.preserved[1] || !isLeft && j.preserved[0]; padded && id != unread && (j.Get(id).Lazy() || j.isOuter(id)) {
+		if padded := isLeft && j.preserved[1] || !isLeft && j.preserved[0]; padded && id != unread && !j.survivesPadding(expr.NewColumn(id)) {
 			j.columns[at] = unread
 		}
 	}
 	node.All = j.path(access{})
 	return &stream{
 		shape: shape{
-			columns: j.columns, identity: j.identity, implied: j.impliedColumns(node), marked: j.preserved == [2]bool{true, true},
+			columns: j.columns, identity: j.identity, implied: j.impliedColumns(node), marked: j.preserved == [2]bool{true, true}, parts: parts,
 			size: j.size(), personal: j.personal(), repeats: j.sides[0].repeats + j.sides[1].repeats + 1,
 		},
 		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1,

@@ -178,7 +178,7 @@ func (p *planner) derive(operands [2]logical.Key, f func(*expr.Expr) *expr.Expr)
 
 // exprs returns all that the link evaluates.
 func (l *link) exprs() []*expr.Expr {
-	return slices.Concat(logical.KeyExprs(l.keys[0]), logical.KeyExprs(l.keys[1]), l.residual)
+	return append(logical.KeyExprs(slices.Concat(append(l.ways(0), l.ways(1)...)...)), l.residual...)
 }
 
 // compared returns the columns of one side that the link matches or bounds.

@@ -35,3 +35,18 @@ func (p *planner) originOf(s *stream, total []logical.Key) expr.Func {
 		return value.NewBlob(string(order.AppendKey(value.Term{}.AppendKey(buf[:0], source), row)))
 	}
 }
+
+// firstOrigin returns the origin of the rows of a chain of full joins, whose sources are the parts of its identity.
+func (p *planner) firstOrigin(s *stream) expr.Func {
+	var (
+		parts   []value.Order
+		origins []expr.Func
+	)
+	for _, part := range s.parts {
+		parts, origins = append(parts, s.columns.order(part)), append(origins, p.originOf(s, part))
+	}
+	return func(env *expr.Env, row value.Row) value.Value {
+		present := func(t value.Term) bool { return !row[t.Column].IsNull() }
+		return origins[slices.IndexFunc(parts, func(part value.Order) bool { return slices.ContainsFunc(part, present) })](env, row)
+	}
+}

@@ -11,14 +11,21 @@ import (
 // A row gains columns at each level of a query, and its identity has a part for each table, so that it can be
 // fetched in the order of any. Where every level holds its rows, that would cost the square of their number.
 
+// worthACopy is the least number of columns to drop.
+const worthACopy = 3
+
 // slim returns s without the columns that nothing will read again, if it has computed several of those.
 func (p *planner) slim(s *stream) *stream { return p.without(s, set{}) }
 
 // slimmest is slim for rows that are about to be held, whose identity then needs no part that the others imply.
-func (p *planner) slimmest(s *stream) *stream { return p.without(s, s.implied) }
+func (p *planner) slimmest(s *stream) *stream {
+	if len(s.parts) >= worthACopy {
+		return p.byOrigin(s)
+	}
+	return p.without(s, s.implied)
+}
 
 func (p *planner) without(s *stream, implied set) *stream {
-	const worthACopy = 3
 	// A table's own columns do not count, since the next join drops them.
 	droppable := func(id expr.ColumnID) bool { return id != unread && (p.Get(id).Scan == nil || implied.Has(id)) }
 	if count(s.columns, droppable) < worthACopy {
@@ -34,13 +41,42 @@ func (p *planner) without(s *stream, implied set) *stream {
 	if !shorter && count(s.columns, func(id expr.ColumnID) bool { return droppable(id) && !live.Has(id) }) < worthACopy {
 		return s
 	}
-	kept := slices.DeleteFunc(slices.Clone(s.columns), func(id expr.ColumnID) bool { return !live.Has(id) })
-	info := &Operator{Name: "compute", Detail: "only the columns that are still needed", Reason: "each row is computed on its own"}
-	slim := p.projection(s, info, p.compileAll(s.columns, info, columnExprs(kept)))
-	if slim.columns = kept; shorter {
+	slim := p.keeping(s, live)
+	if shorter {
 		slim.identity, slim.implied = fixedIdentity(slices.Clip(least)), set{}
 	}
 	return slim
+}
+
+// byOrigin returns the live columns of a chain of full joins, with an origin for their whole identity.
+func (p *planner) byOrigin(s *stream) *stream {
+	origin := p.newOrigin()
+	slim := p.keeping(s, p.live(s), p.firstOrigin(s))
+	slim.columns, slim.identity = append(slim.columns, origin), fixedIdentity([]logical.Key{{Column: origin}})
+	slim.implied, slim.parts = set{}, nil
+	return slim
+}
+
+// keeping returns some columns of s, and then more, which the caller adds to the layout.
+func (p *planner) keeping(s *stream, columns set, more ...expr.Func) *stream {
+	kept := slices.DeleteFunc(slices.Clone(s.columns), func(id expr.ColumnID) bool { return !columns.Has(id) })
+	info := &Operator{Name: "compute", Detail: "only the columns that are still needed", Reason: "each row is computed on its own"}
+	slim := p.projection(s, info, append(p.compileAll(s.columns, info, columnExprs(kept)), more...))
+	slim.columns = kept
+	return slim
+}
+
+// leastIdentity returns the identity without what the rest of it implies.
+func (s *stream) leastIdentity() []logical.Key {
+	return slices.DeleteFunc(slices.Clone(s.identity(nil)), func(k logical.Key) bool { return s.implied.Has(k.Column) })
+}
+
+// identityParts returns the parts of the identity, of which there is just one unless s is a full join.
+func (s *stream) identityParts() [][]logical.Key {
+	if s.parts != nil {
+		return slices.Clip(s.parts)
+	}
+	return [][]logical.Key{s.leastIdentity()}
 }
 
 func count(l layout, test func(expr.ColumnID) bool) (n int) {

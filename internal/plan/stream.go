@@ -43,6 +43,8 @@ type shape struct {
 	implied set
 	// marked means that no identity is all NULL, as that of a padded row would be.
 	marked bool
+	// parts, if set, splits the identity of a chain of full joins. The first part that is not padding tells a row from all others.
+	parts [][]logical.Key
 	// wanted holds the columns that later operators read for themselves. See wants.
 	wanted set
 	size   size

@@ -12,6 +12,8 @@ type wants struct {
 	set // every such column, and all that the lazy ones are computed from
 	// direct holds those that are read for themselves. Any other is of no use once what reads it has been computed.
 	direct set
+	// ahead passes only from one join to the next.
+	ahead ahead
 }
 
 // needs returns need with the columns that the expressions read.

@@ -92,7 +92,9 @@ func (g chainer) source() string {
 	t := g.table()
 	if kind := g.IntN(24); kind == 0 && g.rows < 10 { // SQLite takes minutes over more
 		return g.lookups()
-	} else if kind > 7 {
+	} else if kind == 1 && g.rows < 10 {
+		return g.levels()
+	} else if kind > 8 {
 		return t
 	}
 	return "(SELECT " + g.of(
@@ -173,14 +175,31 @@ func (g chainer) on(i int) string {
 	)
 }
 
+// onComputed is on for a key that has to be computed, and that may or may not be NULL for a padded row.
+func (g chainer) onComputed(i int) string {
+	key := func(column string) string {
+		return fmt.Sprintf(g.of("%s + 0", "%s + 1", "abs(%s - 3)", "%s %% 5", "%s || ''", "coalesce(%s, 1)", "ifnull(%s, 0) + 1", "%s + ?1"), column)
+	}
+	own, last := fmt.Sprintf("x%d.%s", i, g.column()), fmt.Sprintf("x%d.%s", i-1, g.column())
+	return g.of(own, own, key(own)) + g.of(" = ", " = ", " = ", " IS ") + key(g.of(last, last, g.among(i))) + g.of(
+		"", "", "", " + "+g.among(i), fmt.Sprintf(" OR x%d.id = %s", i, key(last)), fmt.Sprintf(" AND x%d.b = %s", i, g.of(last, g.among(i))),
+	)
+}
+
 func (g chainer) query() (query, header string) {
 	n := g.sources - g.IntN(min(g.sources, 5))
 	if g.IntN(5) == 0 {
 		n = 1
 	}
-	from := " FROM " + g.source() + " x0"
+	from, on := " FROM "+g.source()+" x0", g.on
+	switch kind := g.IntN(8); {
+	case kind == 0 && g.rows < 10:
+		from, n = " FROM "+g.levels()+" x0", min(n, 2)
+	case kind < 3:
+		on = g.onComputed
+	}
 	for i := 1; i < n; i++ {
-		from += fmt.Sprintf(" %s JOIN %s x%d ON %s", g.of("", "", "LEFT", "LEFT", "LEFT", "FULL", "RIGHT"), g.source(), i, g.on(i))
+		from += fmt.Sprintf(" %s JOIN %s x%d ON %s", g.of("", "", "LEFT", "LEFT", "LEFT", "FULL", "RIGHT"), g.source(), i, on(i))
 	}
 	from += g.of("", "", " WHERE "+g.among(n)+" = ?1", " WHERE x0.id = ?1", " WHERE "+g.test(n), " WHERE "+g.test(n), " WHERE "+g.tests(n),
 		" WHERE "+g.test(n)+g.of(" AND ", " OR ")+g.of(g.test(n), g.among(n)+" = ?1", g.among(n)+" > 1"))
