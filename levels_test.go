@@ -58,10 +58,10 @@ func TestWhatAChainOnComputedKeysHolds(t *testing.T) {
 		f.wantExact(f.latest(f.subscribe(freshet.Incremental, query, 9)), query, 9)
 		return f.Footprint()
 	}
-	if held := footprint(" WHERE f.id = 4 AND t5.a + t0.a > ?"); held.Views+held.Shared > 20*rows {
+	if held := footprint(" WHERE f.a = 4 AND t5.a + t0.a > ?"); held.Views+held.Shared > 20*rows {
 		t.Errorf("a chain of one row holds %+v", held)
 	}
-	if held := footprint(" LEFT JOIN t last ON last.id = t5.a WHERE t0.a + last.a IS ?"); held.Views > 20*rows {
-		t.Errorf("a view of a chain that reads no parameter holds %+v", held)
+	if held := footprint(" LEFT JOIN t u0 ON u0.id = t5.a AND u0.a > ? " + list("LEFT JOIN t u# ON u#.id = u@.a + 1", " ", 2)); held.Shared < 20*rows {
+		t.Errorf("a chain whose first links read no parameter holds %+v", held)
 	}
 }
