@@ -17,7 +17,10 @@ func TestDeepQueriesStayExact(t *testing.T) {
 		"keys that are not":              "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = ifnull(t@.a, 2) + 1", " ", 6),
 		"full joins with one match":      "SELECT id, t0.a, t7.a FROM t t0 " + list("FULL JOIN (SELECT id + 0 id, a FROM t WHERE a <> $ GROUP BY 1) t# USING (id)", " ", 7),
 		"full joins with several":        "SELECT a, t0.id, t5.id FROM t t0 " + list("FULL JOIN t t# USING (a)", " ", 5),
-		"an expression of many layers":   levels("SELECT v@.id, t.id AS last, coalesce(t.a, v@.a + 1) AS a FROM v@ LEFT JOIN t ON t.id = v@.a")(12),
+		"a key made of subqueries":       "SELECT id, a, (SELECT u.a FROM t u WHERE u.id = " + list("EXISTS (SELECT 1 FROM t v WHERE v.a = t.a + $)", " + ", 4) + ") FROM t",
+		"a test made of subqueries": "SELECT id, a, EXISTS (SELECT 1 FROM t u WHERE u.id = t.a + 0 AND u.a <> " +
+			list("EXISTS (SELECT 1 FROM t v WHERE v.a = t.a + $)", " + ", 4) + ") FROM t",
+		"an expression of many layers": levels("SELECT v@.id, t.id AS last, coalesce(t.a, v@.a + 1) AS a FROM v@ LEFT JOIN t ON t.id = v@.a")(12),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := emptyFixture(t)

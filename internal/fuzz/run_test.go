@@ -145,7 +145,8 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 
 func checkMode(p *plan.Operator, required string) *verify.Mismatch {
 	switch {
-	case p != nil && strings.Contains(p.Reason, string(plannerFailed)):
+	// No case names a table before it is joined, so the planner has lost a column.
+	case p != nil && (strings.Contains(p.Reason, string(plannerFailed)) || strings.Contains(p.Reason, "before its table is joined")):
 		return &verify.Mismatch{Kind: plannerFailed, Detail: p.Reason}
 	case required == "":
 		return nil

@@ -163,7 +163,6 @@ func (t *tester) eachPlain(test *op.Test, visit func(*op.Test)) {
 
 // stream makes the operator: a filter, or with marks, one that adds those columns.
 func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
-	wanted := t.parent.wanted
 	t.prepareParent(test)
 	parent := t.parent
 	t.eachPlain(test, func(test *op.Test) { test.Plain = t.compile(parent.columns, t.info, t.plain[test]) })
@@ -179,7 +178,6 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 		node.Demands = finishDemands(t.demands(test, !node.Mark), t.info, rank)
 		return node
 	}, marks...)
-	s.wanted = wanted
 	for _, c := range t.children {
 		node.Children = append(node.Children, t.child(c))
 		s.inputs, s.repeats = append(s.inputs, c.stream), s.repeats+c.stream.repeats+1
@@ -212,7 +210,6 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 func (t *tester) prepareParent(test *op.Test) {
 	t.eachPlain(test, func(test *op.Test) { t.parent = t.provide(t.parent, []*expr.Expr{t.plain[test]}, nil) })
 	for _, c := range t.children {
-		t.parent.wanted = t.parent.wanted.Union(columnsOf(c.compared(0)))
 		t.parent = t.prepare(t.parent, &c.link, 0)
 	}
 	if slices.ContainsFunc(t.children, func(c *child) bool { return c.arranges(t.parent, 0) }) {

@@ -181,18 +181,13 @@ func (l *link) exprs() []*expr.Expr {
 	return append(logical.KeyExprs(slices.Concat(append(l.ways(0), l.ways(1)...)...)), l.residual...)
 }
 
-// compared returns the columns of one side that the link matches or bounds.
-func (l *link) compared(side int) []logical.Key {
+// prepare adds to one side the columns that the link needs of it.
+func (p *planner) prepare(s *stream, l *link, side int) *stream {
 	keys := slices.Concat(l.ways(side)...)
 	for _, q := range l.inequalities {
 		keys = append(keys, q.operands[side])
 	}
-	return keys
-}
-
-// prepare adds to one side the columns that the link needs of it.
-func (p *planner) prepare(s *stream, l *link, side int) *stream {
-	return p.provide(s, l.subqueries[side], logical.KeyExprs(l.compared(side)))
+	return p.provide(s, l.subqueries[side], logical.KeyExprs(keys))
 }
 
 // probe plans how a row of one side finds its candidates on the other: by the keys,

@@ -108,7 +108,7 @@ func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need wants) *str
 		return p.build(r, predicates, need)
 	}
 	s, rest := p.operator(r, predicates, need)
-	s.wanted = p.needs(need, rest).direct
+	s.wanted = need.direct.Union(p.readBy(rest))
 	s = p.filter(s, rest)
 	s.wanted = need.direct
 	return s

@@ -50,8 +50,10 @@ func (p *planner) compileTest(l layout, info *Operator, predicates ...*expr.Expr
 }
 
 // provide returns s with every lazy column that exprs read, and with every column of keys in its rows.
+// They stay wanted until the operator that reads them has been planned.
 func (p *planner) provide(s *stream, exprs, keys []*expr.Expr) *stream {
 	p.checkTime()
+	s.wanted = s.wanted.Union(p.readBy(exprs, keys))
 	var (
 		ids     []expr.ColumnID
 		defined []*expr.Expr

@@ -11,13 +11,14 @@ import (
 
 // withSubqueries adds the columns of some subqueries to s.
 func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
+	wanted := s.wanted
 	for i, id := range ids {
 		if s.columns.has(id) {
 			continue
 		}
 		if p.Get(id).Subquery.Value == nil {
 			if marked := p.existsMarks(s, id, ids[i+1:]); marked != nil {
-				s = marked
+				s, marked.wanted = marked, wanted
 				continue
 			}
 		}
@@ -36,7 +37,7 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 		if s.size > bounded && !more {
 			p.share(extended)
 		}
-		s = extended
+		s, extended.wanted = extended, wanted
 	}
 	return s
 }

@@ -18,16 +18,22 @@ type wants struct {
 
 // needs returns need with the columns that the expressions read.
 func (p *planner) needs(need wants, exprs ...[]*expr.Expr) wants {
-	var direct, all []expr.ColumnID
+	var all []expr.ColumnID
+	p.Visit(slices.Concat(exprs...), func(id expr.ColumnID) bool {
+		all = append(all, id)
+		return !p.isOuter(id) && !need.Has(id)
+	})
+	return wants{set: need.Union(logical.SetOf(all...)), direct: need.direct.Union(p.readBy(exprs...))}
+}
+
+// readBy returns the columns that the expressions read for themselves.
+func (p *planner) readBy(exprs ...[]*expr.Expr) set {
+	var direct []expr.ColumnID
 	p.Visit(slices.Concat(exprs...), func(id expr.ColumnID) bool {
 		direct = append(direct, id)
 		return false
 	})
-	p.Visit(columnExprs(direct), func(id expr.ColumnID) bool {
-		all = append(all, id)
-		return !p.isOuter(id) && !need.Has(id)
-	})
-	return wants{set: need.Union(logical.SetOf(all...)), direct: need.direct.Union(logical.SetOf(direct...))}
+	return logical.SetOf(direct...)
 }
 
 // live returns the columns that may still be read of s, for themselves or to compute one that it lacks.
