@@ -1,6 +1,7 @@
 package freshet_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
@@ -13,8 +14,8 @@ func TestDeepQueriesStayExact(t *testing.T) {
 	padded := "SELECT z.a, 0, 0 FROM (SELECT 1) LEFT JOIN (SELECT a FROM t WHERE id = 1 UNION ALL SELECT a FROM t WHERE id = 2) z"
 	for name, query := range map[string]string{
 		"two arms that each pad a union": padded + " UNION ALL " + padded,
-		"keys that are NULL for padding": "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 1", " ", 6),
-		"keys that are not":              "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = ifnull(t@.a, 2) + 1", " ", 6),
+		"keys that are NULL for padding": "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id + 0 = t@.a + 1", " ", 6),
+		"keys that are not":              "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id + 0 = ifnull(t@.a, 2) + 1", " ", 6),
 		"full joins with one match":      "SELECT id, t0.a, t7.a FROM t t0 " + list("FULL JOIN (SELECT id + 0 id, a FROM t WHERE a <> $ GROUP BY 1) t# USING (id)", " ", 7),
 		"full joins with several":        "SELECT a, t0.id, t5.id FROM t t0 " + list("FULL JOIN t t# USING (a)", " ", 5),
 		"a key made of subqueries":       "SELECT id, a, (SELECT u.a FROM t u WHERE u.id = " + list("EXISTS (SELECT 1 FROM t v WHERE v.a = t.a + $)", " + ", 4) + ") FROM t",
@@ -44,27 +45,41 @@ func TestDeepQueriesStayExact(t *testing.T) {
 func TestADeepExpressionBesideAnAggregateOfNoRows(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 1)")
-	query := "SELECT count(*), a FROM (" + levels("SELECT id, ifnull(a, 0) + 1 AS a FROM v@")(5) + ") WHERE id = 1"
+	query := "SELECT count(*), a FROM (" + levels("SELECT v@.id, ifnull(v@.a, 0) + 1 AS a FROM v@ LEFT JOIN t ON t.id = v@.id")(5) + ") WHERE id = 1"
 	sub := f.subscribe(freshet.Incremental, query)
 	f.exec("DELETE FROM t")
 	f.wantExact(f.latest(sub), query)
 }
 
-// A whole table is held for the computed keys of a long chain only if as many joined rows would be, and then once for all views.
-func TestWhatAChainOnComputedKeysHolds(t *testing.T) {
+// What is computed early must cost nothing for the rows of a large table that a small one leaves out, and must not fail on them.
+func TestDeepQueriesIgnoreRowsThatDoNotJoin(t *testing.T) {
 	const rows = 2000
-	footprint := func(condition string) freshet.Footprint {
-		f := emptyFixture(t)
-		f.exec(levelsTable)
-		f.exec(counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
-		query := "SELECT t0.id FROM t t0 JOIN t f ON f.id = t0.id " + list("JOIN t t# ON t#.id = t0.a + #", " ", 5) + condition
-		f.wantExact(f.latest(f.subscribe(freshet.Incremental, query, 9)), query, 9)
-		return f.Footprint()
-	}
-	if held := footprint(" WHERE f.a = 4 AND t5.a + t0.a > ?"); held.Views+held.Shared > 20*rows {
-		t.Errorf("a chain of one row holds %+v", held)
-	}
-	if held := footprint(" LEFT JOIN t u0 ON u0.id = t5.a AND u0.a > ? " + list("LEFT JOIN t u# ON u#.id = u@.a + 1", " ", 2)); held.Shared < 20*rows {
-		t.Errorf("a chain whose first links read no parameter holds %+v", held)
+	added := list("v# AS (SELECT id, other, a + 1 AS a FROM v@)", ", ", 6)
+	for name, query := range map[string]string{
+		"keys from a table that is looked up": "SELECT pin.id FROM pin JOIN t ON t.id = pin.id " + list("LEFT JOIN t t# ON t#.id = abs(t.a)", " ", 6),
+		"keys that could fail": "SELECT pin.id FROM (SELECT * FROM t WHERE id < 9) t JOIN pin ON pin.id = t.a + 0 " +
+			list("LEFT JOIN t t# ON t#.id = abs(t.a)", " ", 6),
+		"an expression that could fail": "SELECT v.a FROM pin JOIN (WITH v0 AS (SELECT id, abs(a) AS a FROM t), " +
+			list("v# AS (SELECT v@.id, v@.a + 1 AS a FROM v@ LEFT JOIN pin ON pin.id = v@.id)", ", ", 6) + " SELECT * FROM v6) v ON v.id = pin.id",
+		"an expression over a cross join": "WITH v0 AS (SELECT t.id, t.a, u.id AS other FROM t, t u), " + added +
+			" SELECT a FROM v6 JOIN pin ON pin.id = v6.id AND pin.id = other",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := emptyFixture(t)
+			f.exec(levelsTable + "CREATE TABLE pin (id INTEGER PRIMARY KEY); INSERT INTO pin VALUES (1), (2)")
+			f.exec(counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
+			query += " ORDER BY 1"
+			sub := f.subscribe(freshet.Incremental, query)
+			f.withNoBuild(func() {
+				f.exec("UPDATE t SET a = -9223372036854775808 WHERE id = 5") // on which abs fails
+				f.wantExact(f.latest(sub), query)
+			})
+			if held, work := f.Footprint(), f.Stats().Work; held.Views+held.Shared > 20*rows || work.RowsRead > 10*rows {
+				t.Errorf("it holds %+v, after %+v", held, work)
+			}
+			if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
+				t.Errorf("it has a cross join:\n%s", plan)
+			}
+		})
 	}
 }

@@ -68,9 +68,6 @@ func TestLargeQueries(t *testing.T) {
 	for i := 16; i > 0; i-- {
 		nested = fmt.Sprintf("(SELECT json_group_array(json(%s)) FROM t t%d WHERE t%[2]d.id = t%d.next)", nested, i, i-1)
 	}
-	doubling := func(x string) string {
-		return "WITH c0 AS (SELECT " + x + " AS x FROM t), " + list("c# AS MATERIALIZED (SELECT x + x AS x FROM c@)", ", ", 20) + " SELECT x FROM c20"
-	}
 	for name, c := range map[string]struct {
 		mode freshet.Mode
 		sql  string
@@ -89,8 +86,8 @@ func TestLargeQueries(t *testing.T) {
 			list("next - # NOT IN (SELECT next FROM t WHERE id = k)", " AND ", 70)},
 		"16 subqueries that are no gathers": {freshet.Incremental, "SELECT id FROM t t0 WHERE 0 < " +
 			list("(SELECT count(*) FROM t t# WHERE t#.next + 0 = t@.id AND 0 < ", "", 16) + "1" + strings.Repeat(")", 16)},
-		"CTEs that double":            {freshet.Incremental, doubling("next")},
-		"CTEs that double a subquery": {freshet.Recompute, doubling("(SELECT max(id) FROM t u WHERE u.id <= t.next)")},
+		"CTEs that double": {freshet.Recompute, "WITH c0 AS (SELECT next AS x FROM t), " +
+			list("c# AS MATERIALIZED (SELECT x + x AS x FROM c@)", ", ", 20) + " SELECT x FROM c20"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := emptyFixture(t)

@@ -21,11 +21,12 @@ func BenchmarkTenTimes(b *testing.B) {
 
 // wideningQueries have to hold more at each level than at the one before, so their memory grows with the square of the levels.
 var wideningQueries = []largeJob{
+	{"widening_keys", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n) })},
+	{"widening_or_joins", 3, asking(func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
+	})},
 	{"widening_columns", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) })},
 	{"widening_identities", 3, asking(func(n int) string { return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# USING (s)", " ", n) })},
-	{"widening_keys", 3, asking(func(n int) string {
-		return "SELECT t0.a FROM t t0 " + list("JOIN t t# ON t#.s = max(t@.s, t0.s)", " ", n)
-	})},
 	{"widening_ties", 3, asking(levels("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@"))},
 }
 

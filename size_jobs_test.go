@@ -260,6 +260,9 @@ var largeReruns = []largeJob{
 	{"rows_rerun", 100_000, reading("SELECT t.id FROM t, json_each('[1]')")},
 	{"reorder_rerun", 10_000, changing("SELECT t.id FROM t, json_each('[1]') ORDER BY a", shuffle)},
 	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t, json_each('[1]') ORDER BY t.id", shuffle)},
+	{"subqueries_rerun", 100, asking(func(n int) string {
+		return "SELECT " + list("(SELECT s FROM t u WHERE u.a = t.a + #)", ", ", n) + " FROM t, json_each('[1]') WHERE t.id = 1"
+	})},
 	{"partition", 10_000, changing("SELECT id, rank() OVER (ORDER BY a) FROM t", shuffle)},
 	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t", "UPDATE t SET a = a + 1")},
 	{"texts", 500, func(w *workshop, n int) func() {

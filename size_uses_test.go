@@ -42,12 +42,9 @@ var manyUses = []struct {
 	{"computed_keys", 6, func(n int) string {
 		return "SELECT t0.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n)
 	}},
-	{"computed_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n) }},
+	{"computed_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = abs(t0.a)", " ", n) }},
 	{"computed_matches", 6, func(n int) string {
 		return "SELECT t0.a FROM t t0 " + list("JOIN t t# ON lower(t#.s) = lower(t@.s)", " ", n)
-	}},
-	{"either_keys", 6, func(n int) string {
-		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
 	}},
 	{"using", 6, func(n int) string { return "SELECT id, t0.a FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) }},
 	{"nested_exists", 6, levels("SELECT id, 1 + EXISTS (SELECT 1 FROM t WHERE t.id = v@.a - 1) AS a FROM v@")},

@@ -23,8 +23,8 @@ type Column struct {
 	Expr     *expr.Expr
 	Subquery *Subquery
 
-	json   bool // may carry the JSON subtype
-	stands bool // for an expression that SQLite may evaluate later
+	json  bool // may carry the JSON subtype
+	early bool // holds an expression that SQLite may evaluate at a later level
 }
 
 // Subquery is a scalar subquery, or with no Value an EXISTS.

@@ -1,22 +1,20 @@
 package logical
 
-import (
-	"github.com/freshet/freshet/internal/expr"
-)
+import "github.com/freshet/freshet/internal/expr"
 
-// A subquery's expressions are substituted where they are used. If each of many levels builds on the last, the
-// whole has to be evaluated again at each, and all that it reads has to be kept. So a deep one becomes a column.
+// A subquery's expressions are substituted where they are used. If each of many outer joins adds to one, as with a chain
+// of defaults, every column that it reads has to be kept to the end. So a deep one becomes a column.
 
 // maxLayers is the number of nested subqueries, or of full joins with USING, that may add to one expression.
 const maxLayers = 4
 
 // layer notes that the expressions are built on at a further level. It returns rel with a column for each that is too deep,
-// and points them at those columns.
+// and points them at those columns. An expression that could fail is left alone, since the query may never reach its row.
 func (b *binder) layer(rel Rel, columns ...*output) Rel {
 	deep := &Compute{Input: rel}
 	for _, c := range columns {
-		if b.layersOf(c.Expr) > maxLayers && !b.readsLazy(c.Expr) {
-			id := b.Add(Column{Name: c.name, stands: true})
+		if b.layersOf(c.Expr) > maxLayers && isOuterJoin(rel) && !expr.MayFail(c.Expr) && !b.readsLazy(c.Expr) {
+			id := b.Add(Column{Name: c.name, early: true})
 			deep.Columns, deep.Exprs = append(deep.Columns, id), append(deep.Exprs, c.Expr)
 			c.Expr = expr.NewColumn(id)
 		}
@@ -25,6 +23,15 @@ func (b *binder) layer(rel Rel, columns ...*output) Rel {
 		return rel
 	}
 	return deep
+}
+
+// isOuterJoin reports whether r is one. A Compute over an inner join would keep its tables from being reordered with others.
+func isOuterJoin(r Rel) bool {
+	if filter, ok := r.(*Filter); ok {
+		return isOuterJoin(filter.Input)
+	}
+	join, ok := r.(*Join)
+	return ok && join.Preserved != [2]bool{}
 }
 
 // layersOf returns the number of levels that have added to e, and remembers it.

@@ -102,7 +102,7 @@ func (s *scope) Column(ref ast.Expr) (sqlexpr.Operand, bool, error) {
 
 func (s *scope) noteUse(c output) {
 	s.uses++
-	s.derivedUsed = s.derivedUsed || c.Expr.Op != expr.Column || c.Expr.Column < s.start || s.Get(c.Expr.Column).Lazy() || s.Get(c.Expr.Column).stands
+	s.derivedUsed = s.derivedUsed || c.Expr.Op != expr.Column || c.Expr.Column < s.start || s.Get(c.Expr.Column).Lazy() || s.Get(c.Expr.Column).early
 }
 
 func (s *scope) find(table, name string) (output, bool) {

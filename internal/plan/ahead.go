@@ -7,10 +7,11 @@ import (
 	"github.com/freshet/freshet/internal/logical"
 )
 
-// Rows can be found by a computed key only where they are held. If each join of a chain held the rows joined
-// so far, that would cost the square of its length. So such a key is computed, and held, at the table that it reads.
+// Rows can be found by a computed key only where they are held. If each join of a chain held the rows joined so far, that
+// would cost the square of its length. So the first join to hold the columns of such a key holds the key as well.
+// No table is held just for that, since it may have far more rows than will ever be joined.
 
-// fewHeld is how many of a chain's last joins on computed keys hold the joined rows, which may be far fewer than a table's.
+// fewHeld is how many of a chain's last joins on computed keys hold their own rows, which is the quickest way to find them.
 const fewHeld = 2
 
 // ahead is what the later joins of a chain will ask of some rows.
@@ -19,11 +20,12 @@ type ahead struct {
 	keys  [][]logical.Key
 }
 
-// aheadOf returns the part of later that one side of a join can compute before the join.
-func (p *planner) aheadOf(later ahead, columns set, padded bool) ahead {
+// aheadOf returns the part of later that one side of a join can compute before the join. Unless all its rows
+// go on, that leaves out a key which could fail on one that does not.
+func (p *planner) aheadOf(later ahead, columns set, padded, allGoOn bool) ahead {
 	misplaced := func(k logical.Key) bool {
-		column := expr.NewColumn(k.Column)
-		return !p.within(columns, column) || padded && !p.survivesPadding(column)
+		e := p.Expr(k.Column)
+		return !p.within(columns, e) || padded && !p.survivesPadding(e) || !allGoOn && expr.MayFail(e)
 	}
 	later.keys = slices.DeleteFunc(slices.Clone(later.keys), func(keys []logical.Key) bool { return slices.ContainsFunc(keys, misplaced) })
 	return later
@@ -42,18 +44,6 @@ func (p *planner) withLink(a ahead, l *link, side int) ahead {
 		a.keys = slices.Concat(a.keys, computed)
 	}
 	return a
-}
-
-// computeAhead adds the keys to s, unless it is a join, whose own inputs have had their turn.
-func (p *planner) computeAhead(s *stream, a ahead) *stream {
-	if s.joins > 0 {
-		return s
-	}
-	keyed := p.provide(s, nil, logical.KeyExprs(slices.Concat(a.keys...)))
-	if keyed != s {
-		p.share(keyed) // later, something will have been planned to fetch from it
-	}
-	return keyed
 }
 
 // survivesPadding reports whether e is NULL for a padded row, as it would be if it had been computed before the join.

@@ -72,12 +72,7 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 		if padded { // its lazy columns will be computed again, from the padded row
 			own.direct = own.set
 		}
-		// To hold a table for a later join pays only if this one may keep all its rows.
-		_, isTable := r.Sides[1].(*logical.Scan)
-		inherited := ahead{joins: later.joins}
-		if side == 0 && (r.Preserved[0] || isTable && len(below[1]) == 0) || side == 1 && j.sides[0].size == whole {
-			inherited = p.aheadOf(later, columns[side], padded)
-		}
+		inherited := p.aheadOf(later, columns[side], padded, r.Preserved[side] && len(predicates) == 0)
 		own.ahead = p.withLink(inherited, &l, side)
 		j.setSide(side, p.build(input, below[side], own), inherited)
 	}
@@ -87,9 +82,11 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 // setSide gives the rows of one side the keys by which they will be fetched.
 func (j *joiner) setSide(side int, s *stream, later ahead) {
 	if j.arranges(s, side) {
-		s = j.slimmest(s)
+		s = j.provide(j.prepare(j.slimmest(s), &j.link, side), nil, logical.KeyExprs(slices.Concat(later.keys...)))
+	} else {
+		s = j.prepare(s, &j.link, side)
 	}
-	j.sides[side] = j.probed(j.computeAhead(j.prepare(s, &j.link, side), later))
+	j.sides[side] = j.probed(s)
 }
 
 func appendNew(exprs, more []*expr.Expr) []*expr.Expr {
@@ -105,9 +102,9 @@ func (j *joiner) stream(need wants) *stream {
 	info := &Operator{Name: joinNames[j.preserved], Detail: j.formatLink(&j.link), Reason: "a changed row looks up its matches"}
 	var parts [][]logical.Key
 	if j.preserved == [2]bool{true, true} {
-		lookup := j.either == nil && covers(j.keys[1], j.sides[1].identity(nil)...)
-		if j.markPresence(); lookup {
-			parts = append(j.sides[0].identityParts(), j.sides[1].leastIdentity())
+		oneMatch := j.either == nil && covers(j.keys[1], j.sides[1].identity(nil)...)
+		if j.markPresence(); oneMatch {
+			parts = append(j.sides[0].identityParts(), j.sides[1].identityWithout(j.sides[1].implied))
 		}
 	}
 	banded := j.isolateThreshold(need)

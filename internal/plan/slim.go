@@ -31,8 +31,7 @@ func (p *planner) without(s *stream, implied set) *stream {
 	if count(s.columns, droppable) < worthACopy {
 		return s
 	}
-	identity := s.identity(nil)
-	least := slices.DeleteFunc(slices.Clone(identity), func(k logical.Key) bool { return implied.Has(k.Column) })
+	identity, least := s.identity(nil), s.identityWithout(implied)
 	live := p.live(s).Union(columnsOf(least))
 	shorter := len(identity)-len(least) >= worthACopy
 	if !shorter {
@@ -66,9 +65,8 @@ func (p *planner) keeping(s *stream, columns set, more ...expr.Func) *stream {
 	return slim
 }
 
-// leastIdentity returns the identity without what the rest of it implies.
-func (s *stream) leastIdentity() []logical.Key {
-	return slices.DeleteFunc(slices.Clone(s.identity(nil)), func(k logical.Key) bool { return s.implied.Has(k.Column) })
+func (s *stream) identityWithout(columns set) []logical.Key {
+	return slices.DeleteFunc(slices.Clone(s.identity(nil)), func(k logical.Key) bool { return columns.Has(k.Column) })
 }
 
 // identityParts returns the parts of the identity, of which there is just one unless s is a full join.
@@ -76,7 +74,7 @@ func (s *stream) identityParts() [][]logical.Key {
 	if s.parts != nil {
 		return slices.Clip(s.parts)
 	}
-	return [][]logical.Key{s.leastIdentity()}
+	return [][]logical.Key{s.identityWithout(s.implied)}
 }
 
 func count(l layout, test func(expr.ColumnID) bool) (n int) {

@@ -11,14 +11,15 @@ import (
 
 // withSubqueries adds the columns of some subqueries to s.
 func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
-	wanted := s.wanted
+	wanted := s.wanted // what a subquery adds to this is of no use once it has its value
 	for i, id := range ids {
 		if s.columns.has(id) {
 			continue
 		}
 		if p.Get(id).Subquery.Value == nil {
 			if marked := p.existsMarks(s, id, ids[i+1:]); marked != nil {
-				s, marked.wanted = marked, wanted
+				s = marked
+				s.wanted = wanted
 				continue
 			}
 		}
@@ -37,7 +38,8 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 		if s.size > bounded && !more {
 			p.share(extended)
 		}
-		s, extended.wanted = extended, wanted
+		s = extended
+		s.wanted = wanted
 	}
 	return s
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -56,7 +57,9 @@ func (q *Query) findReads(conn *sqlite.Conn, texts []*text) error {
 	if err != nil {
 		return q.text.describe(err)
 	}
-	opensVirtual := false
+	opensVirtual, opened := false, map[*catalog.Object]bool{}
+	// The authorizer does not report the columns of USING and NATURAL.
+	unreported := slices.ContainsFunc(texts, func(t *text) bool { return t.find("using", token.LP) >= 0 || t.find("natural") >= 0 })
 	for _, instruction := range program {
 		switch instruction[opcode].Bytes() {
 		case "VOpen":
@@ -66,15 +69,18 @@ func (q *Query) findReads(conn *sqlite.Conn, texts []*text) error {
 			if o == nil || o.Kind != catalog.Table {
 				q.Reads.Everything = true
 				continue
+			} else if opened[o] {
+				continue
 			}
+			opened[o] = true
 			table, err := o.Table(conn)
-			if err != nil {
+			if err := cmp.Or(err, conn.Interrupted()); err != nil {
 				return err
 			} else if table.Identity == nil {
 				q.Reads.Everything = true
 				continue
 			}
-			q.Reads.add(table, q.columnsRead(o, table, texts))
+			q.Reads.add(table, q.columnsRead(o, table, unreported))
 		}
 	}
 	if opensVirtual {
@@ -83,9 +89,7 @@ func (q *Query) findReads(conn *sqlite.Conn, texts []*text) error {
 	return nil
 }
 
-func (q *Query) columnsRead(o *catalog.Object, table *schema.Table, texts []*text) change.Columns {
-	// The authorizer does not report the columns of USING and NATURAL.
-	all := slices.ContainsFunc(texts, func(t *text) bool { return t.find("using", token.LP) >= 0 || t.find("natural") >= 0 })
+func (q *Query) columnsRead(o *catalog.Object, table *schema.Table, all bool) change.Columns {
 	var positions []int
 	for _, term := range table.Identity {
 		positions = append(positions, term.Column)
