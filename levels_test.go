@@ -14,8 +14,8 @@ func TestDeepQueriesStayExact(t *testing.T) {
 	padded := "SELECT z.a, 0, 0 FROM (SELECT 1) LEFT JOIN (SELECT a FROM t WHERE id = 1 UNION ALL SELECT a FROM t WHERE id = 2) z"
 	for name, query := range map[string]string{
 		"two arms that each pad a union": padded + " UNION ALL " + padded,
-		"keys that are NULL for padding": "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id + 0 = t@.a + 1", " ", 6),
-		"keys that are not":              "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id + 0 = ifnull(t@.a, 2) + 1", " ", 6),
+		"keys that are held early":       "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = ifnull(t0.a, 2) + $", " ", 6),
+		"keys of padded rows":            "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("FULL JOIN t t# ON t#.id + 0 = ifnull(t0.a, 2) + $", " ", 6),
 		"full joins with one match":      "SELECT id, t0.a, t7.a FROM t t0 " + list("FULL JOIN (SELECT id + 0 id, a FROM t WHERE a <> $ GROUP BY 1) t# USING (id)", " ", 7),
 		"full joins with several":        "SELECT a, t0.id, t5.id FROM t t0 " + list("FULL JOIN t t# USING (a)", " ", 5),
 		"a key made of subqueries":       "SELECT id, a, (SELECT u.a FROM t u WHERE u.id = " + list("EXISTS (SELECT 1 FROM t v WHERE v.a = t.a + $)", " + ", 4) + ") FROM t",
@@ -45,7 +45,7 @@ func TestDeepQueriesStayExact(t *testing.T) {
 func TestADeepExpressionBesideAnAggregateOfNoRows(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 1)")
-	query := "SELECT count(*), a FROM (" + levels("SELECT v@.id, ifnull(v@.a, 0) + 1 AS a FROM v@ LEFT JOIN t ON t.id = v@.id")(5) + ") WHERE id = 1"
+	query := "SELECT count(*), a FROM (" + levels("SELECT v@.id, coalesce(v@.a, t.a, 0) + 1 AS a FROM v@ LEFT JOIN t ON t.id = v@.id")(5) + ") WHERE id = 1"
 	sub := f.subscribe(freshet.Incremental, query)
 	f.exec("DELETE FROM t")
 	f.wantExact(f.latest(sub), query)
@@ -60,8 +60,9 @@ func TestDeepQueriesIgnoreRowsThatDoNotJoin(t *testing.T) {
 		"keys that could fail": "SELECT pin.id FROM (SELECT * FROM t WHERE id < 9) t JOIN pin ON pin.id = t.a + 0 " +
 			list("LEFT JOIN t t# ON t#.id = abs(t.a)", " ", 6),
 		"an expression that could fail": "SELECT v.a FROM pin JOIN (WITH v0 AS (SELECT id, abs(a) AS a FROM t), " +
-			list("v# AS (SELECT v@.id, v@.a + 1 AS a FROM v@ LEFT JOIN pin ON pin.id = v@.id)", ", ", 6) + " SELECT * FROM v6) v ON v.id = pin.id",
-		"an expression over a cross join": "WITH v0 AS (SELECT t.id, t.a, u.id AS other FROM t, t u), " + added +
+			list("v# AS (SELECT v@.id, v@.a + ifnull(pin.id, 0) AS a FROM v@ LEFT JOIN pin ON pin.id = v@.id)", ", ", 6) + " SELECT * FROM v6) v ON v.id = pin.id",
+		"a test of an expression of one table": levels("SELECT v@.id, v@.a + 1 AS a FROM v@ LEFT JOIN pin ON pin.id = v@.id")(6) + " WHERE a = 7",
+		"an expression over a cross join": "WITH v0 AS (SELECT t.id, t.a + u.a AS a, u.id AS other FROM t, t u), " + added +
 			" SELECT a FROM v6 JOIN pin ON pin.id = v6.id AND pin.id = other",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -74,11 +75,35 @@ func TestDeepQueriesIgnoreRowsThatDoNotJoin(t *testing.T) {
 				f.exec("UPDATE t SET a = -9223372036854775808 WHERE id = 5") // on which abs fails
 				f.wantExact(f.latest(sub), query)
 			})
-			if held, work := f.Footprint(), f.Stats().Work; held.Views+held.Shared > 20*rows || work.RowsRead > 10*rows {
+			if held, work := f.Footprint(), f.Stats().Work; held.Views+held.Shared > 20*rows || work.RowsRead+work.Fetches > 3*rows {
 				t.Errorf("it holds %+v, after %+v", held, work)
 			}
 			if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
 				t.Errorf("it has a cross join:\n%s", plan)
+			}
+		})
+	}
+}
+
+// Every user is held by a key, once for all views. The keys of later joins must not be held with them.
+func TestLaterKeysStayOffATableThatIsHeld(t *testing.T) {
+	const users = 2000
+	for name, from := range map[string]string{
+		"that few users reach":  "pin JOIN t ON t.id + 0 = pin.id " + list("LEFT JOIN pin p# ON p#.id = t.a + # - #", " ", 4) + " WHERE pin.id = ?1",
+		"that have a parameter": "t LEFT JOIN pin p0 ON p0.id = -t.id " + list("LEFT JOIN pin p# ON p#.id = t.id + ?1 * #", " ", 4),
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := emptyFixture(t)
+			f.exec(levelsTable + "CREATE TABLE pin (id INTEGER PRIMARY KEY, name TEXT); INSERT INTO pin (id) VALUES (1), (2)")
+			f.exec(counting+"INSERT INTO t SELECT x, 2, '' FROM c LIMIT ?", users)
+			query := "SELECT t.id, p1.name FROM " + from + " ORDER BY 1"
+			sub := f.subscribe(freshet.Incremental, query, 1)
+			work := f.withNoBuild(func() {
+				f.exec("UPDATE pin SET name = 'two' WHERE id = 2")
+				f.wantExact(f.latest(sub), query, 1)
+			}).Work
+			if held := f.Footprint(); held.Shared < 20*users || work.RowsRead+work.Fetches > users/10 {
+				t.Errorf("it holds %+v, and a write took %+v", held, work)
 			}
 		})
 	}

@@ -25,8 +25,12 @@ var wideningQueries = []largeJob{
 	{"widening_or_joins", 3, asking(func(n int) string {
 		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
 	})},
+	{"widening_inner_joins", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("JOIN t t# ON t#.id = abs(t0.a)", " ", n) })},
 	{"widening_columns", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) })},
 	{"widening_identities", 3, asking(func(n int) string { return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# USING (s)", " ", n) })},
+	{"widening_exceptions", 3, asking(func(n int) string {
+		return list("SELECT id + # * 100 FROM t EXCEPT SELECT a FROM t WHERE id = 1", " UNION ", n)
+	})},
 	{"widening_ties", 3, asking(levels("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@"))},
 }
 

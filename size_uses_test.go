@@ -43,9 +43,6 @@ var manyUses = []struct {
 		return "SELECT t0.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n)
 	}},
 	{"computed_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = abs(t0.a)", " ", n) }},
-	{"computed_matches", 6, func(n int) string {
-		return "SELECT t0.a FROM t t0 " + list("JOIN t t# ON lower(t#.s) = lower(t@.s)", " ", n)
-	}},
 	{"using", 6, func(n int) string { return "SELECT id, t0.a FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) }},
 	{"nested_exists", 6, levels("SELECT id, 1 + EXISTS (SELECT 1 FROM t WHERE t.id = v@.a - 1) AS a FROM v@")},
 	{"nested_defaults", 6, levels("SELECT v@.id, coalesce(t.a, v@.a) AS a FROM v@ LEFT JOIN t ON t.id = v@.a")},

@@ -1,6 +1,10 @@
 package logical
 
-import "github.com/freshet/freshet/internal/expr"
+import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/expr"
+)
 
 // A subquery's expressions are substituted where they are used. If each of many outer joins adds to one, as with a chain
 // of defaults, every column that it reads has to be kept to the end. So a deep one becomes a column.
@@ -13,7 +17,7 @@ const maxLayers = 4
 func (b *binder) layer(rel Rel, columns ...*output) Rel {
 	deep := &Compute{Input: rel}
 	for _, c := range columns {
-		if b.layersOf(c.Expr) > maxLayers && isOuterJoin(rel) && !expr.MayFail(c.Expr) && !b.readsLazy(c.Expr) {
+		if b.layersOf(c.Expr) > maxLayers && b.spans(rel, c.Expr) && !expr.MayFail(c.Expr) {
 			id := b.Add(Column{Name: c.name, early: true})
 			deep.Columns, deep.Exprs = append(deep.Columns, id), append(deep.Exprs, c.Expr)
 			c.Expr = expr.NewColumn(id)
@@ -25,13 +29,23 @@ func (b *binder) layer(rel Rel, columns ...*output) Rel {
 	return deep
 }
 
-// isOuterJoin reports whether r is one. A Compute over an inner join would keep its tables from being reordered with others.
-func isOuterJoin(r Rel) bool {
+// spans reports whether r is an outer join, and e reads both of its sides and no subquery. Otherwise a Compute
+// would keep inner joins from being reordered, a test of e from going below the join, or a subquery from coming last.
+func (b *binder) spans(r Rel, e *expr.Expr) bool {
 	if filter, ok := r.(*Filter); ok {
-		return isOuterJoin(filter.Input)
+		return b.spans(filter.Input, e)
 	}
 	join, ok := r.(*Join)
-	return ok && join.Preserved != [2]bool{}
+	if !ok || join.Preserved == [2]bool{} {
+		return false
+	}
+	var read []expr.ColumnID
+	b.Visit([]*expr.Expr{e}, func(id expr.ColumnID) bool {
+		read = append(read, id)
+		return false
+	})
+	return slices.ContainsFunc(read, Produces(join.Sides[0]).Has) && slices.ContainsFunc(read, Produces(join.Sides[1]).Has) &&
+		!slices.ContainsFunc(read, func(id expr.ColumnID) bool { return b.Get(id).Lazy() })
 }
 
 // layersOf returns the number of levels that have added to e, and remembers it.
@@ -46,13 +60,4 @@ func (b *binder) layersOf(e *expr.Expr) int {
 	})
 	b.layers[e] = below + 1
 	return below + 1
-}
-
-// readsLazy reports whether e reads a subquery, which should not be computed before it has to be.
-func (b *binder) readsLazy(e *expr.Expr) (found bool) {
-	b.Visit([]*expr.Expr{e}, func(id expr.ColumnID) bool {
-		found = found || b.Get(id).Lazy()
-		return false
-	})
-	return found
 }

@@ -72,7 +72,10 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 		if padded { // its lazy columns will be computed again, from the padded row
 			own.direct = own.set
 		}
-		inherited := p.aheadOf(later, columns[side], padded, r.Preserved[side] && len(predicates) == 0)
+		var inherited ahead
+		if r.Preserved[side] && !padded && len(predicates) == 0 {
+			inherited = p.aheadOf(later, columns[side])
+		}
 		own.ahead = p.withLink(inherited, &l, side)
 		j.setSide(side, p.build(input, below[side], own), inherited)
 	}
@@ -138,10 +141,10 @@ func (j *joiner) stream(need wants) *stream {
 	}
 	node.Residual = j.compileTest(j.columns, info, j.residual...)
 
-	// Above an outer join, a lazy column may have to be computed from the padded row.
+	// Above an outer join, a lazy column has to be computed from the padded row.
 	for at, id := range j.columns {
 		isLeft := at < len(node.Sides[0].Keep)
-		if padded := isLeft && j.preserved[1] || !isLeft && j.preserved[0]; padded && id != unread && !j.survivesPadding(expr.NewColumn(id)) {
+		if padded := isLeft && j.preserved[1] || !isLeft && j.preserved[0]; padded && id != unread && (j.Get(id).Lazy() || j.isOuter(id)) {
 			j.columns[at] = unread
 		}
 	}

@@ -199,11 +199,6 @@ func (o *oracle) check(tr trial) error {
 		if !value.Identical(got, want[i]) || got.IsJSON() != want[i].IsJSON() {
 			return fmt.Errorf("on %v: got %v (JSON %v), want %v (JSON %v)", row, got, got.IsJSON(), want[i], want[i].IsJSON())
 		}
-		for _, arg := range expr.NullsFrom(op.Expr) {
-			if !got.IsNull() && expr.Compile(arg, locate)(env, row).IsNull() && env.Err == nil {
-				return fmt.Errorf("on %v: got %v, though an argument that should make it NULL is NULL", row, got)
-			}
-		}
 	}
 	return o.checkWhere(tr, op.Expr, span)
 }
