@@ -108,3 +108,13 @@ func TestLaterKeysStayOffATableThatIsHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestASubqueryInAWindowsKeyIsPlannedOnce(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable)
+	count := "(SELECT count(*) FROM t u WHERE u.a = t.id + #)"
+	query := "SELECT sum((SELECT a FROM t u WHERE u.id = t.a)) OVER (PARTITION BY " + list(count, " + ", 3) + " ORDER BY " + list(count, " * ", 3) + ") FROM t"
+	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Count(plan, "scan t AS u") != 7 {
+		t.Errorf("the plan is\n%s", plan)
+	}
+}

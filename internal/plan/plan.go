@@ -174,9 +174,12 @@ func (p *planner) touches(columns set, exprs ...*expr.Expr) bool {
 }
 
 // subqueries returns the subqueries in exprs themselves, not those nested in them.
-func (p *planner) subqueries(exprs ...*expr.Expr) (ids []expr.ColumnID) {
+func (p *planner) subqueries(exprs ...*expr.Expr) []expr.ColumnID { return p.lacking(nil, exprs...) }
+
+// lacking returns those of the subqueries that have yet to be computed, for exprs to be evaluated on a layout.
+func (p *planner) lacking(l layout, exprs ...*expr.Expr) (ids []expr.ColumnID) {
 	p.Visit(exprs, func(id expr.ColumnID) bool {
-		if p.isOuter(id) {
+		if p.isOuter(id) || p.Get(id).Lazy() && l.has(id) {
 			return false
 		}
 		if p.Get(id).Subquery != nil {

@@ -70,7 +70,7 @@ func (p *planner) provide(s *stream, exprs, keys []*expr.Expr) *stream {
 			exprs = append(slices.Clip(exprs), key)
 		}
 	}
-	s = p.project(p.withSubqueries(s, p.subqueries(slices.Concat(exprs, defined)...)), ids, defined)
+	s = p.project(p.withSubqueries(s, p.lacking(s.columns, slices.Concat(exprs, defined)...)), ids, defined)
 	for _, key := range keys {
 		p.locate(s.columns)(key.Column)
 	}
@@ -128,7 +128,7 @@ func (p *planner) filter(s *stream, predicates []*expr.Expr) *stream {
 
 // ready reports whether s has the value of every subquery in e.
 func (p *planner) ready(s *stream, e *expr.Expr) bool {
-	return !slices.ContainsFunc(p.subqueries(e), func(id expr.ColumnID) bool { return !s.columns.has(id) })
+	return len(p.lacking(s.columns, e)) == 0
 }
 
 func (p *planner) plainFilter(s *stream, predicates []*expr.Expr) *stream {
