@@ -109,6 +109,16 @@ func (c *Columns) Visit(exprs []*expr.Expr, visit func(expr.ColumnID) bool) {
 	}
 }
 
+// Read returns the columns that exprs read, and those that a lazy one reads if through, which may be nil, accepts it.
+func (c *Columns) Read(exprs []*expr.Expr, through func(expr.ColumnID) bool) []expr.ColumnID {
+	var read []expr.ColumnID
+	c.Visit(exprs, func(id expr.ColumnID) bool {
+		read = append(read, id)
+		return through != nil && through(id)
+	})
+	return read
+}
+
 // plain returns e without the JSON subtype, which no value keeps on its way out of a subquery.
 func (c *Columns) plain(e *expr.Expr) *expr.Expr {
 	switch e.Op {

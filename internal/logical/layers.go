@@ -39,11 +39,7 @@ func (b *binder) spans(r Rel, e *expr.Expr) bool {
 	if !ok || join.Preserved == [2]bool{} {
 		return false
 	}
-	var read []expr.ColumnID
-	b.Visit([]*expr.Expr{e}, func(id expr.ColumnID) bool {
-		read = append(read, id)
-		return false
-	})
+	read := b.Read([]*expr.Expr{e}, nil)
 	return slices.ContainsFunc(read, Produces(join.Sides[0]).Has) && slices.ContainsFunc(read, Produces(join.Sides[1]).Has) &&
 		!slices.ContainsFunc(read, func(id expr.ColumnID) bool { return b.Get(id).Lazy() })
 }

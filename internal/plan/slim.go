@@ -31,20 +31,17 @@ func (p *planner) without(s *stream, implied set) *stream {
 	if count(s.columns, droppable) < worthACopy {
 		return s
 	}
-	identity, least := s.identity(nil), s.identityWithout(implied)
-	live := p.live(s).Union(columnsOf(least))
-	shorter := len(identity)-len(least) >= worthACopy
-	if !shorter {
-		live = live.Union(columnsOf(identity))
+	identity, least, live := s.identity(nil), s.identityWithout(implied), p.live(s)
+	if len(identity)-len(least) >= worthACopy {
+		slim := p.keeping(s, live.Union(columnsOf(least)))
+		slim.identity, slim.implied = fixedIdentity(slices.Clip(least)), set{}
+		return slim
 	}
-	if !shorter && count(s.columns, func(id expr.ColumnID) bool { return droppable(id) && !live.Has(id) }) < worthACopy {
+	live = live.Union(columnsOf(identity))
+	if count(s.columns, func(id expr.ColumnID) bool { return droppable(id) && !live.Has(id) }) < worthACopy {
 		return s
 	}
-	slim := p.keeping(s, live)
-	if shorter {
-		slim.identity, slim.implied = fixedIdentity(slices.Clip(least)), set{}
-	}
-	return slim
+	return p.keeping(s, live)
 }
 
 // byOrigin returns the live columns of a chain of full joins, with an origin for their whole identity.

@@ -18,30 +18,17 @@ type wants struct {
 
 // needs returns need with the columns that the expressions read.
 func (p *planner) needs(need wants, exprs ...[]*expr.Expr) wants {
-	var all []expr.ColumnID
-	p.Visit(slices.Concat(exprs...), func(id expr.ColumnID) bool {
-		all = append(all, id)
-		return !p.isOuter(id) && !need.Has(id)
-	})
+	all := p.Read(slices.Concat(exprs...), func(id expr.ColumnID) bool { return !p.isOuter(id) && !need.Has(id) })
 	return wants{set: need.Union(logical.SetOf(all...)), direct: need.direct.Union(p.readBy(exprs...))}
 }
 
 // readBy returns the columns that the expressions read for themselves.
 func (p *planner) readBy(exprs ...[]*expr.Expr) set {
-	var direct []expr.ColumnID
-	p.Visit(slices.Concat(exprs...), func(id expr.ColumnID) bool {
-		direct = append(direct, id)
-		return false
-	})
-	return logical.SetOf(direct...)
+	return logical.SetOf(p.Read(slices.Concat(exprs...), nil)...)
 }
 
 // live returns the columns that may still be read of s, for themselves or to compute one that it lacks.
 func (p *planner) live(s *stream) set {
-	var live []expr.ColumnID
-	p.Visit(columnExprs(slices.Collect(s.wanted.All())), func(id expr.ColumnID) bool {
-		live = append(live, id)
-		return !p.isOuter(id) && !s.columns.has(id)
-	})
-	return logical.SetOf(live...)
+	lacked := func(id expr.ColumnID) bool { return !p.isOuter(id) && !s.columns.has(id) }
+	return logical.SetOf(p.Read(columnExprs(slices.Collect(s.wanted.All())), lacked)...)
 }
