@@ -19,7 +19,7 @@ func BenchmarkTenTimes(b *testing.B) {
 	}
 }
 
-// wideningQueries have to hold more at each level than at the one before, so their memory grows with the square of the levels.
+// wideningQueries hold more at each level than at the one before, so their memory grows with the square of the levels.
 var wideningQueries = []largeJob{
 	{"widening_keys", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n) })},
 	{"widening_or_joins", 3, asking(func(n int) string {
