@@ -118,14 +118,3 @@ func TestASubqueryInAWindowsKeyIsPlannedOnce(t *testing.T) {
 		t.Errorf("the plan is\n%s", plan)
 	}
 }
-
-func TestAUnionKeepsTheEarlierArmsSpelling(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable + "INSERT INTO t VALUES (1, 2, 'X'), (2, 1, 'x')")
-	sub := f.subscribe(freshet.Incremental, "SELECT s COLLATE NOCASE FROM t WHERE a = 0 UNION ALL SELECT s FROM t WHERE a = 1 UNION SELECT s FROM t WHERE a = 2")
-	before := shown(f.latest(sub))
-	f.exec("DELETE FROM t WHERE a = 1")
-	if after := shown(f.latest(sub)); before != "'x' / " || after != "'X' / " {
-		t.Errorf("it kept %s, and then %s", before, after)
-	}
-}

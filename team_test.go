@@ -298,7 +298,7 @@ func (f *fixture) wantExact(r freshet.Result, query string, args ...any) {
 	f.t.Helper()
 	want, err := answer(f.SQL(), query, args...)
 	if must(f.t, err); shown(r) != want {
-		f.t.Fatalf("with %v:\n got %.600s\nwant %.600s", args, shown(r), want)
+		f.t.Fatalf("%.600s with %v:\n got %.600s\nwant %.600s", query, args, shown(r), want)
 	}
 }
 

@@ -8,11 +8,12 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/freshet/freshet/internal/expr"
+	"github.com/freshet/freshet/internal/sqlexpr"
 	"github.com/freshet/freshet/internal/value"
 )
 
 // compound binds a compound SELECT. UNION, INTERSECT and EXCEPT are each a
-// UNION ALL that is grouped by all its columns and counts the rows of each side.
+// UNION ALL that is grouped by all its columns.
 func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relation {
 	var (
 		arms  []*relation
@@ -31,20 +32,11 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 	}
 
 	r := arms[0]
-	var earlier []output // the columns of the first operator that compares rows
 	for from := 0; from < len(stmt.Ops); {
-		to := from + runOf(stmt.Ops[from:])
-		operator := stmt.Ops[to-1]
-		r = b.combine(operator, append([]*relation{r}, arms[from+1:to+1]...))
-		if from = to; earlier == nil && !operator.All {
-			earlier = r.columns
-		}
+		to := from + cmp.Or(turnsOf(stmt.Ops[from:]), runOf(stmt.Ops[from:]))
+		r, from = b.combine(stmt.Ops[from:to], append([]*relation{r}, arms[from+1:to+1]...)), to
 	}
-	for i, c := range earlier {
-		if c.Collation != r.columns[i].Collation { // some of SQLite's plans apply it to the earlier operators too
-			b.advise("give the first arm that COLLATE", "a compound SELECT in which only a later arm gives %s a collation", c.name)
-		}
-	}
+	b.checkCollations(stmt.Ops, arms, r)
 
 	if last, ok := stmt.Cores[len(stmt.Cores)-1].(*ast.SelectQuery); ok {
 		var order []term
@@ -55,6 +47,36 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 		r.order = b.keys(order)
 	}
 	return r
+}
+
+// checkCollations leaves the compound r to SQLite if an arm after the first operator that compares rows gives a column
+// its collation. Some of SQLite's plans apply that to the earlier operators too.
+func (b *binder) checkCollations(ops []ast.CompoundOp, arms []*relation, r *relation) {
+	first := runOf(ops)
+	for first < len(ops) && ops[first-1].All {
+		first += runOf(ops[first:])
+	}
+	for i, c := range r.columns {
+		if c.Collation != value.Binary && !slices.ContainsFunc(arms[:first+1], func(arm *relation) bool { return arm.columns[i].Origin != sqlexpr.NoCollation }) {
+			b.advise("give the first arm that COLLATE", "a compound SELECT in which only a later arm gives %s a collation", c.name)
+		}
+	}
+}
+
+// turnsOf returns how many of the first operators are unions and EXCEPTs, as far as the last that compares rows.
+// It returns 0 if they come to so few runs that each may as well hold the rows of those before it.
+func turnsOf(ops []ast.CompoundOp) (length int) {
+	const fewRuns = 2
+	runs := 0
+	for next := 0; next < len(ops) && ops[next].Op != "INTERSECT"; {
+		if next += runOf(ops[next:]); !ops[next-1].All {
+			length, runs = next, runs+1
+		}
+	}
+	if runs <= fewRuns {
+		return 0
+	}
+	return length
 }
 
 // runOf returns how many of the first operators act as the last of them would. A UNION takes in the unions
@@ -87,41 +109,84 @@ func (b *binder) compoundColumn(e ast.Expr, lists []*selectList) int {
 	return 0
 }
 
-func (b *binder) combine(operator ast.CompoundOp, arms []*relation) *relation {
-	union := new(Union)
+// combine joins arms by the operators between them, which are one run, or unions and EXCEPTs in turns.
+func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
+	operator, union := ops[len(ops)-1], new(Union)
 	r := &relation{rel: union}
 	var rows [][]*expr.Expr
 	for i, arm := range arms {
-		// The room is for the markers of INTERSECT and EXCEPT, so that the mixtures still point into the arm.
-		rows = append(rows, slices.Grow(b.plainAll(arm.exprs()), 2))
+		// The room is for the markers, so that the mixtures still point into the arm.
+		rows = append(rows, slices.Grow(b.plainAll(arm.exprs()), 3))
 		union.Arms = append(union.Arms, Arm{Input: arm.rel, Exprs: rows[i], Order: arm.order})
 	}
 	union.Columns, r.columns = b.merge(arms, rows)
 	if operator.All {
 		return r
 	}
-	group := &Group{Input: union, Name: operator.Op}
+	// Of two equal values, such as 1 and 1.0, SQLite's UNION keeps the later side's, and anything else the earlier one.
+	rank := b.mark(union, "rank", func(arm int) value.Value {
+		if arm > 0 && ops[arm-1].Op == "UNION" && !ops[arm-1].All {
+			return value.NewInt(int64(-arm))
+		}
+		return value.NewInt(int64(arm))
+	})
+	group := &Group{Input: union, Name: operator.Op, Order: []Key{{Column: rank.Column}}, SpelledInOrder: true}
 	for i, c := range r.columns {
 		group.Keys = append(group.Keys, Key{Column: union.Columns[i], Collation: c.Collation})
 	}
-	if r.rel = group; operator.Op == "UNION" {
-		return r
+	switch {
+	case runOf(ops) < len(ops):
+		r.rel = b.byLastArm(group, union, ops)
+	case operator.Op == "UNION":
+		r.rel = group
+	default:
+		r.rel = b.bySides(group, union)
 	}
+	return r
+}
 
+// bySides returns the groups that an INTERSECT or an EXCEPT keeps, for which it counts the rows of each side.
+func (b *binder) bySides(group *Group, union *Union) Rel {
 	var counts [2]*expr.Expr
 	for side, name := range [...]string{"left", "right"} {
-		marker := b.Add(Column{Name: name})
-		union.Columns = append(union.Columns, marker)
-		union.Arms[side].Exprs = append(union.Arms[side].Exprs, expr.NewConst(value.NewInt(1)))
-		union.Arms[1-side].Exprs = append(union.Arms[1-side].Exprs, null.Expr)
-		count := &Call{Column: b.Add(Column{Name: "count(" + name + ")"}), Name: "count", Args: []*expr.Expr{expr.NewColumn(marker)}}
+		marker := b.mark(union, name, func(arm int) (v value.Value) {
+			if arm == side {
+				v = value.NewInt(1)
+			}
+			return v
+		})
+		count := &Call{Column: b.Add(Column{Name: "count(" + name + ")"}), Name: "count", Args: []*expr.Expr{marker}}
 		group.Aggregates, counts[side] = append(group.Aggregates, count), expr.NewColumn(count.Column)
 	}
-	if operator.Op == "EXCEPT" {
+	if group.Name == "EXCEPT" {
 		counts[1] = not(counts[1])
 	}
-	r.rel = filtered(group, counts[:]...)
-	return r
+	return filtered(group, counts[:]...)
+}
+
+// byLastArm returns the groups that unions and EXCEPTs keep: those for which the last arm with a row is a union's.
+// Neighbours of one kind are a turn, and the odd turns are the unions'.
+func (b *binder) byLastArm(group *Group, union *Union, ops []ast.CompoundOp) Rel {
+	turn := int64(1)
+	marker := b.mark(union, "turn", func(arm int) value.Value {
+		if adds := arm == 0 || ops[arm-1].Op == "UNION"; adds != (turn%2 == 1) {
+			turn++
+		}
+		return value.NewInt(turn)
+	})
+	last := &Call{Column: b.Add(Column{Name: "max(turn)"}), Name: "max", Args: []*expr.Expr{marker}}
+	group.Name, group.Aggregates = "compound", []*Call{last}
+	return filtered(group, &expr.Expr{Op: expr.Remainder, Args: []*expr.Expr{expr.NewColumn(last.Column), expr.NewConst(value.NewInt(2))}})
+}
+
+// mark adds a column to a union, with a constant for each arm in turn.
+func (b *binder) mark(union *Union, name string, of func(arm int) value.Value) *expr.Expr {
+	id := b.Add(Column{Name: name})
+	union.Columns = append(union.Columns, id)
+	for i := range union.Arms {
+		union.Arms[i].Exprs = append(union.Arms[i].Exprs, expr.NewConst(of(i)))
+	}
+	return expr.NewColumn(id)
 }
 
 func not(e *expr.Expr) *expr.Expr { return &expr.Expr{Op: expr.Not, Args: []*expr.Expr{e}} }

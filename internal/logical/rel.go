@@ -85,6 +85,8 @@ type Group struct {
 	// NeedsRows means that with no keys and no input, SQLite's plan decides what a
 	// column computed by the input comes to: NULL, or its expression over NULLs.
 	NeedsRows bool
+	// SpelledInOrder means that a key which is 1 in one row and 1.0 in another is chosen as any other column is: by a min or max, then by Order.
+	SpelledInOrder bool
 	// Name is the SQL that it stands for, such as DISTINCT.
 	Name string
 }

@@ -45,7 +45,7 @@ func (p *planner) group(r *logical.Group, predicates []*expr.Expr, need wants) (
 		}
 	}
 	choose, byRow := g.variation(need)
-	witness := g.witness(byRow)
+	witness := g.witness(byRow || choose && r.SpelledInOrder)
 
 	var exprs []*expr.Expr
 	sortKeys := logical.KeyExprs(witness)
@@ -74,8 +74,8 @@ func (p *planner) group(r *logical.Group, predicates []*expr.Expr, need wants) (
 	for _, id := range g.carried {
 		node.Carry = append(node.Carry, slices.Index(input.columns, id))
 	}
-	if byRow {
-		node.ChooseBy = input.columns.order(slices.Concat(witness, input.identity(nil)))
+	if node.ChooseBy = input.columns.order(witness); byRow {
+		node.ChooseBy = append(node.ChooseBy, input.columns.order(input.identity(nil))...)
 		info.State = "every input row, since the rows of a group may differ in a column that is shown"
 	}
 	for _, call := range g.calls {
