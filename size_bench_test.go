@@ -14,24 +14,9 @@ func BenchmarkTenTimes(b *testing.B) {
 			b.Run(job.name, job.benchmark)
 		}
 	}
-	for _, job := range append(manyUsesJobs(), wideningQueries...) {
+	for _, job := range manyUsesJobs() {
 		b.Run(job.name, job.benchmark)
 	}
-}
-
-// wideningQueries hold more at each level than at the one before, so their memory grows with the square of the levels.
-var wideningQueries = []largeJob{
-	{"widening_keys", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n) })},
-	{"widening_or_joins", 3, asking(func(n int) string {
-		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
-	})},
-	{"widening_inner_joins", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("JOIN t t# ON t#.id = abs(t0.a)", " ", n) })},
-	{"widening_columns", 3, asking(func(n int) string { return "SELECT * FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) })},
-	{"widening_identities", 3, asking(func(n int) string { return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# USING (s)", " ", n) })},
-	{"widening_exceptions", 3, asking(func(n int) string {
-		return list("SELECT id + # * 100 FROM t EXCEPT SELECT a FROM t WHERE id = 1", " UNION ", n)
-	})},
-	{"widening_ties", 3, asking(levels("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@"))},
 }
 
 func (job largeJob) benchmark(b *testing.B) {

@@ -44,14 +44,30 @@ var manyUses = []struct {
 	}},
 	{"computed_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = abs(t0.a)", " ", n) }},
 	{"using", 6, func(n int) string { return "SELECT id, t0.a FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) }},
+	{"using_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("FULL JOIN t t# USING (id)", " ", n) }},
+	{"using_many", 6, func(n int) string { return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# USING (s)", " ", n) }},
+	{"chained_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n) }},
+	{"inner_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("JOIN t t# ON t#.id = abs(t0.a)", " ", n) }},
+	{"or_joins", 6, func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
+	}},
+	{"subquery_keys", 6, func(n int) string {
+		return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = (SELECT max(id) FROM t WHERE a = t@.a)", " ", n)
+	}},
 	{"nested_exists", 6, levels("SELECT id, 1 + EXISTS (SELECT 1 FROM t WHERE t.id = v@.a - 1) AS a FROM v@")},
 	{"nested_defaults", 6, levels("SELECT v@.id, coalesce(t.a, v@.a) AS a FROM v@ LEFT JOIN t ON t.id = v@.a")},
 	{"nested_limits", 6, levels("SELECT id, a + 1 AS a FROM v@ ORDER BY 2, 1 LIMIT 1000")},
 	{"nested_windows", 6, levels("SELECT id, max(a) OVER (PARTITION BY id) AS a FROM v@")},
+	{"tied_windows", 6, levels("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@")},
+	{"joined_windows", 6, levels("SELECT v@.id, max(t.a) OVER (PARTITION BY v@.id) AS a FROM v@ JOIN t ON t.id + 0 = v@.id")},
 	{"nested_unions", 6, levels("SELECT id, a FROM v@ UNION ALL SELECT id, a FROM t WHERE id = 1")},
 	{"mixed_unions", 6, func(n int) string {
 		return list("SELECT a FROM t WHERE id = # UNION SELECT a FROM t WHERE id = 1", " UNION ALL ", n)
 	}},
+	{"exceptions", 6, func(n int) string {
+		return list("SELECT id + # * 100 FROM t EXCEPT SELECT a FROM t WHERE id = 1", " UNION ", n)
+	}},
+	{"intersections", 6, func(n int) string { return list("SELECT a + # * 100 FROM t INTERSECT SELECT a FROM t", " UNION ", n) }},
 	{"latest_rows", 6, func(n int) string {
 		return "SELECT r.id FROM r " + list("LEFT JOIN t t# ON t#.id = (SELECT max(id) FROM t WHERE a = r.c$)", " ", n)
 	}},

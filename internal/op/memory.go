@@ -21,6 +21,7 @@ const (
 	EntryBytes = 64
 	// operatorBytes is about what a scan takes with the operators above it, or a group or a family with its accumulators.
 	operatorBytes = 256
+	valueBytes    = 16
 )
 
 // hold accounts for a row that is kept under a key.

@@ -16,7 +16,10 @@ type Window struct {
 	Input Node
 	// Order is total. The rows go to SQLite in it, so ties always fall the same way.
 	Order value.Order
-	Overs []*Over
+	// If Unpacking is set, Order only tells rows apart, and they go to SQLite in UnpackedOrder.
+	Unpacking     *Unpacking
+	UnpackedOrder value.Order
+	Overs         []*Over
 	// Width is that of the rows that it makes.
 	Width int
 	Rank  int
@@ -165,11 +168,31 @@ func (w *window) refresh(replaced func(before, after value.Row)) {
 	w.dirty, w.edited = nil, nil
 }
 
+func (w *window) inOrder(p *partition) []*windowRow {
+	rows := slices.AppendSeq(make([]*windowRow, 0, p.rows.Len()), p.rows.Values())
+	if w.Unpacking == nil || len(rows) == 1 {
+		return rows
+	}
+	type unpacked struct {
+		*windowRow
+		plain value.Row
+	}
+	sorted := make([]unpacked, len(rows))
+	for i, r := range rows {
+		sorted[i] = unpacked{r, w.Unpacking.of(r.next)}
+	}
+	slices.SortFunc(sorted, func(a, b unpacked) int { return w.UnpackedOrder.Compare(a.plain, b.plain) })
+	for i, r := range sorted {
+		rows[i] = r.windowRow
+	}
+	return rows
+}
+
 func (w *window) rerun(p *partition) {
 	over := w.Overs[p.over]
-	rows, table := make([]*windowRow, 0, p.rows.Len()), make([]value.Row, 0, p.rows.Len())
-	for r := range p.rows.Values() {
-		rows, table = append(rows, r), append(table, w.scope.evaluate(over.Columns, r.next))
+	rows, table := w.inOrder(p), make([]value.Row, 0, p.rows.Len())
+	for _, r := range rows {
+		table = append(table, w.scope.evaluate(over.Columns, r.next))
 	}
 	results, err := w.scope.run.world.Host.Over(over.SQL, w.scope.evaluate(over.Args, nil), table)
 	if err != nil {

@@ -68,7 +68,11 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 	j, later := &joiner{planner: p, link: l, preserved: r.Preserved}, need.ahead
 	need = p.needs(need, predicates)
 	for side, input := range r.Sides {
-		own, padded := p.needs(need, l.exprs()), r.Preserved[1-side]
+		own, padded := need, r.Preserved[1-side]
+		if p.computes(&l, side) {
+			own = own.throughHolder()
+		}
+		own = p.needs(own, l.exprs())
 		if padded { // its lazy columns will be computed again, from the padded row
 			own.direct = own.set
 		}
@@ -77,15 +81,19 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 			inherited = p.aheadOf(later, columns[side])
 		}
 		own.ahead = p.withLink(inherited, &l, side)
-		j.setSide(side, p.build(input, below[side], own), inherited)
+		s := p.build(input, below[side], own)
+		if need.run.length == 0 {
+			s = p.unbundled(s)
+		}
+		j.setSide(side, s, own.run, inherited)
 	}
 	return j.stream(need), predicates
 }
 
 // setSide gives the rows of one side the keys by which they will be fetched.
-func (j *joiner) setSide(side int, s *stream, later ahead) {
+func (j *joiner) setSide(side int, s *stream, r run, later ahead) {
 	if j.arranges(s, side) {
-		s = j.provide(j.prepare(j.slimmest(s), &j.link, side), nil, logical.KeyExprs(slices.Concat(later.keys...)))
+		s = j.provide(j.prepare(j.bundled(j.slimmest(s), r), &j.link, side), nil, logical.KeyExprs(slices.Concat(later.keys...)))
 	} else {
 		s = j.prepare(s, &j.link, side)
 	}
@@ -106,7 +114,7 @@ func (j *joiner) stream(need wants) *stream {
 	var parts [][]logical.Key
 	if j.preserved == [2]bool{true, true} {
 		oneMatch := j.either == nil && covers(j.keys[1], j.sides[1].identity(nil)...)
-		if j.markPresence(); oneMatch {
+		if j.markPresence(); oneMatch && !j.hasDigest(j.sides[0]) { // an origin has to keep the order of what it stands for
 			parts = append(j.sides[0].identityParts(), j.sides[1].identityWithout(j.sides[1].implied))
 		}
 	}
@@ -122,7 +130,7 @@ func (j *joiner) stream(need wants) *stream {
 		identity := s.identity(nil)
 		own := &node.Sides[side]
 		*own = op.JoinSide{Identity: s.columns.order(identity), Probe: j.probe(&j.link, side, s, j.sides[1-side]), Preserved: j.preserved[side]}
-		wanted, reads := kept.Union(columnsOf(identity)), make([]int, 0, len(s.columns))
+		wanted, reads := kept.Union(columnsOf(identity)).Union(j.bundles.ids), make([]int, 0, len(s.columns))
 		own.Keep, j.columns = make([]int, 0, len(s.columns)), slices.Grow(j.columns, len(s.columns))
 		for position, id := range s.columns {
 			if wanted.Has(id) {
@@ -141,11 +149,10 @@ func (j *joiner) stream(need wants) *stream {
 	}
 	node.Residual = j.compileTest(j.columns, info, j.residual...)
 
-	// Above an outer join, a lazy column has to be computed from the padded row.
-	for at, id := range j.columns {
-		isLeft := at < len(node.Sides[0].Keep)
-		if padded := isLeft && j.preserved[1] || !isLeft && j.preserved[0]; padded && id != unread && (j.Get(id).Lazy() || j.isOuter(id)) {
-			j.columns[at] = unread
+	left := len(node.Sides[0].Keep)
+	for side, columns := range [...]layout{j.columns[:left], j.columns[left:]} {
+		if j.preserved[1-side] {
+			j.forgetLazy(columns)
 		}
 	}
 	node.All = j.path(access{})

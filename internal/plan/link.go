@@ -117,6 +117,11 @@ func (l *link) ways(side int) [][]logical.Key {
 	return ways
 }
 
+// computes reports whether the rows of a side are fetched by a key that has to be computed.
+func (p *planner) computes(l *link, side int) bool {
+	return slices.ContainsFunc(slices.Concat(l.ways(side)...), func(k logical.Key) bool { return p.Get(k.Column).Lazy() })
+}
+
 // arranges reports whether the rows of a side have to be held to be found by their keys.
 func (l *link) arranges(s *stream, side int) bool {
 	return slices.ContainsFunc(l.ways(side), func(keys []logical.Key) bool { return s.lacks(access{match: keys}) })

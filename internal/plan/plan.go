@@ -34,6 +34,7 @@ func Build(q *logical.Query, interrupted func() error) (plan *Plan, err error) {
 		}
 	}()
 	p := &planner{shared: &shared{Columns: q.Columns, interrupted: interrupted, level: level{copies: 1}, declined: map[expr.ColumnID]bool{}}}
+	p.bundles = bundles{members: map[expr.ColumnID]layout{}, identities: map[expr.ColumnID][]logical.Key{}}
 	keys := logical.KeyExprs(q.Order)
 	p.once = !p.varies(slices.Concat(logical.Exprs(q.Input), q.Exprs, keys)...)
 	s := p.build(q.Input, nil, p.needs(wants{}, q.Exprs, keys))
@@ -65,6 +66,7 @@ type shared struct {
 	// declined holds the subqueries that were planned for a gather in vain. To try again would double the cost at each level.
 	declined map[expr.ColumnID]bool
 	rank     int
+	bundles  bundles
 	origins  set
 	sources  int64 // of origins
 	// replaced counts the streams that became an arrangement or a Part, which may change what those above them can answer.
@@ -118,7 +120,7 @@ func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need wants) *str
 func (p *planner) operator(r logical.Rel, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
 	all := p.needs(need, predicates)
 	if p.shares(r, predicates) {
-		return p.part(r, predicates, all)
+		return p.part(r, predicates, all.plainly())
 	}
 	switch r := r.(type) {
 	case *logical.Scan:
@@ -134,7 +136,7 @@ func (p *planner) operator(r logical.Rel, predicates []*expr.Expr, need wants) (
 	case *logical.Union:
 		return p.union(r, predicates, need)
 	case *logical.Limit:
-		return p.take(p.build(p.limitEarly(r), nil, p.needs(all, logical.KeyExprs(r.Order))), r), predicates
+		return p.take(p.build(p.limitEarly(r), nil, p.needs(all.plainly(), logical.KeyExprs(r.Order))), r), predicates
 	}
 	return p.values(r.(*logical.Values)), predicates
 }

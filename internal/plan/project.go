@@ -82,7 +82,7 @@ func (p *planner) project(s *stream, ids []expr.ColumnID, exprs []*expr.Expr) *s
 	if len(ids) == 0 {
 		return s
 	}
-	kept := slices.DeleteFunc(slices.Clone(s.columns), func(id expr.ColumnID) bool { return id == unread })
+	kept := slices.DeleteFunc(slices.Clone(s.columns), isUnread)
 	info := &Operator{Name: "compute", Detail: p.formatAll(exprs), Reason: "each row is computed on its own"}
 	projected := p.projection(s, info, p.compileAll(s.columns, info, slices.Concat(columnExprs(kept), exprs)))
 	projected.columns = append(kept, ids...)

@@ -14,12 +14,28 @@ type wants struct {
 	direct set
 	// ahead passes only from one join to the next.
 	ahead ahead
+	// run is empty where the rows must have no bundle.
+	run run
 }
 
 // needs returns need with the columns that the expressions read.
 func (p *planner) needs(need wants, exprs ...[]*expr.Expr) wants {
-	all := p.Read(slices.Concat(exprs...), func(id expr.ColumnID) bool { return !p.isOuter(id) && !need.Has(id) })
-	return wants{set: need.Union(logical.SetOf(all...)), direct: need.direct.Union(p.readBy(exprs...))}
+	more := wants{set: p.withRead(need.set, exprs), direct: need.direct.Union(p.readBy(exprs...)), run: need.run}
+	if need.run.length > 0 {
+		more.run.near = p.withRead(need.run.near, exprs)
+	}
+	return more
+}
+
+// withRead returns known with the columns that the expressions read, and all that the lazy ones are computed from.
+func (p *planner) withRead(known set, exprs [][]*expr.Expr) set {
+	return known.Union(logical.SetOf(p.Read(slices.Concat(exprs...), func(id expr.ColumnID) bool { return !p.isOuter(id) && !known.Has(id) })...))
+}
+
+// plainly returns need for rows that must have no bundle.
+func (need wants) plainly() wants {
+	need.run = run{}
+	return need
 }
 
 // readBy returns the columns that the expressions read for themselves.
@@ -30,5 +46,5 @@ func (p *planner) readBy(exprs ...[]*expr.Expr) set {
 // live returns the columns that may still be read of s, for themselves or to compute one that it lacks.
 func (p *planner) live(s *stream) set {
 	lacked := func(id expr.ColumnID) bool { return !p.isOuter(id) && !s.columns.has(id) }
-	return logical.SetOf(p.Read(columnExprs(slices.Collect(s.wanted.All())), lacked)...)
+	return logical.SetOf(p.Read(columnExprs(slices.Collect(s.wanted.All())), lacked)...).Union(p.bundles.ids)
 }

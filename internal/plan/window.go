@@ -56,11 +56,11 @@ type windowCalls struct {
 	table hostTable
 	calls []*logical.Call
 	sql   string
-	keys  []logical.Key
+	keys  []logical.Key // its own, and not those that settle ties
 }
 
 func neededCalls(r *logical.Window, need wants) *windowCalls {
-	o := &windowCalls{Window: r, keys: slices.Concat(r.Partition, r.Order)}
+	o := &windowCalls{Window: r, keys: slices.Clone(r.Partition)}
 	selected := []string{"rowid"}
 	for _, call := range r.Calls {
 		if need.Has(call.Column) {
@@ -79,7 +79,7 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need wants)
 	}
 	below, above := p.byKeys(r.Partition, predicates)
 	overs, source := []*windowCalls{top}, r.Input
-	reads := p.needs(wants{}, top.table.columns, logical.KeyExprs(top.keys))
+	reads := p.needs(wants{}, top.table.columns, logical.KeyExprs(top.keys), logical.KeyExprs(r.Order))
 	for {
 		lower, ok := source.(*logical.Window)
 		if !ok || !p.sameRows(r, lower, below, reads.set) {
@@ -94,11 +94,11 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need wants)
 	for _, o := range overs {
 		columns, keys = append(columns, o.table.columns...), append(keys, logical.KeyExprs(o.keys)...)
 	}
-	input := p.slimmest(p.provide(p.provide(p.build(source, below, p.needs(need, columns, keys)), nil, keys), columns, nil))
+	input := p.windowInput(source, below, need, columns, keys, r.Order)
 
 	info := &Operator{Name: "window", State: "every input row"}
 	info.rerun("SQLite reruns each touched partition")
-	node := &op.Window{Order: input.columns.order(input.total(r.Order))}
+	node := p.windowNode(input, r.Order)
 	s := &stream{shape: input.shape, inputs: []*stream{input}, info: info, node: func(inputs []op.Node, rank int) op.Node {
 		node.Input, node.Rank = inputs[0], rank
 		return node
@@ -123,6 +123,33 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need wants)
 	}
 	node.Width = len(s.columns)
 	return s, above
+}
+
+// windowInput plans the rows that a window holds. It reads some columns and keys, and settles ties by an order, which may be in bundles.
+func (p *planner) windowInput(r logical.Rel, predicates []*expr.Expr, need wants, columns, keys []*expr.Expr, order []logical.Key) *stream {
+	near := p.needs(need.throughHolder(), columns, keys)
+	own := p.needs(near, logical.KeyExprs(order))
+	own.run = near.run
+	s := p.build(r, predicates, own)
+
+	hidden := p.hidden(s.columns)
+	has := func(id expr.ColumnID) bool { return s.columns.has(id) || hidden.Has(id) }
+	lacked := slices.DeleteFunc(logical.KeyExprs(order), func(key *expr.Expr) bool { return has(key.Column) })
+	if need.run.length == 0 || slices.ContainsFunc(p.Read(lacked, func(id expr.ColumnID) bool { return !has(id) }), hidden.Has) {
+		s = p.unbundled(s)
+	}
+	return p.bundled(p.slimmest(p.provide(p.provide(s, nil, slices.Concat(keys, lacked)), columns, nil)), own.run)
+}
+
+// windowNode returns a window on s, with no functions yet.
+func (p *planner) windowNode(s *stream, order []logical.Key) *op.Window {
+	whole := &stream{shape: shape{identity: func(order []logical.Key) []logical.Key { return p.wholeIdentity(s.identity(order)) }}}
+	total := whole.total(order)
+	if s.columns.holds(total) {
+		return &op.Window{Order: s.columns.order(total)}
+	}
+	unpacking, columns := p.unpacking(s.columns, columnsOf(total))
+	return &op.Window{Order: s.columns.order(s.identity(nil)), Unpacking: unpacking, UnpackedOrder: columns.order(total)}
 }
 
 // sameRows reports whether lower has the rows that pass the predicates as its input, just as upper does, and makes

@@ -4,8 +4,8 @@ import "fmt"
 
 // levels returns a source of many levels, each of which builds on the one before.
 func (g chainer) levels() string {
-	if g.IntN(3) == 0 {
-		return g.fullJoins()
+	if special := []func() string{g.fullJoins, g.wideJoins, g.tiedWindows}; g.IntN(2) == 0 {
+		return special[g.IntN(len(special))]()
 	}
 	rows, kinds := g.table(), []int{g.IntN(levelKinds), g.IntN(levelKinds)}
 	for range 4 + g.IntN(6) {
@@ -35,7 +35,8 @@ func (g chainer) level(kind int, v string) string {
 			"v.* FROM (SELECT 1) LEFT JOIN "+v+" ON v.a < 4 UNION ALL SELECT z.* FROM (SELECT 1) LEFT JOIN (SELECT "+arm+" UNION ALL SELECT "+arm+") z")
 	case 5:
 		return "id, a, b, c, 'a' s FROM " + v + g.several("", func(int) string {
-			return g.of(" UNION", " UNION", " UNION ALL", " UNION ALL", " EXCEPT") + " SELECT id, a, b, c, 'a' FROM " + g.table() + " WHERE id = " + g.number()
+			return g.of(" UNION", " UNION", " UNION ALL", " UNION ALL", " EXCEPT", " EXCEPT", " INTERSECT") + " SELECT id, a, b, c, 'a' FROM " + g.table() +
+				" WHERE id " + g.of("= ", "< ") + g.number()
 		})
 	}
 	return "coalesce(v.id, z.id) id, coalesce(v.a, z.a) a, " + rest + v + " FULL JOIN " + t + " z ON z.id = v.id" + g.of("", " AND z.a > 1")
@@ -52,4 +53,34 @@ func (g chainer) fullJoins() string {
 	return fmt.Sprintf("(SELECT id, f%d.a, f%d.b, f%d.c, f0.s FROM ", g.IntN(6), g.IntN(6), g.IntN(6)) + side(0) + g.several("", func(i int) string {
 		return g.of(" FULL", " FULL", " FULL", " FULL", " FULL", " FULL", " FULL", " LEFT", "") + " JOIN " + side(i+1) + " USING (id)"
 	}) + ")"
+}
+
+// wideJoins returns a chain of joins on computed keys, whose columns are made of some from every table.
+func (g chainer) wideJoins() string {
+	side := func(i int) string {
+		t := g.table()
+		return fmt.Sprintf("%s x%d", g.of(t, t, t, t, t, "(SELECT * FROM "+t+" WHERE a <> ?1)", g.tiedWindows(),
+			"(SELECT id, (SELECT count(*) FROM "+g.table()+" z WHERE z.a IS y.a) a, b, c, s FROM "+t+" y)"), i)
+	}
+	from := side(0) + g.several("", func(i int) string {
+		return g.of(" LEFT", " LEFT", " LEFT", "", " FULL", " RIGHT") + " JOIN " + side(i+1) + " ON " + g.onComputed(i+1)
+	})
+	mixed := func(column string) (sum string) {
+		for i := range 6 {
+			sum += fmt.Sprintf(" + %d * ifnull(x%d.%s, 3)", i+1, i, column)
+		}
+		return "(0" + sum + ") % 7 " + column
+	}
+	return fmt.Sprintf("(SELECT x0.id, %s, %s, %s, x%d.s FROM %s)", mixed("a"), mixed("b"), mixed("c"), g.IntN(6), from)
+}
+
+// tiedWindows returns nested windows whose rows tie, and so stay in the order that those below gave them.
+func (g chainer) tiedWindows() string {
+	rows := "(SELECT id, a, b, c, s, row_number() OVER (PARTITION BY b ORDER BY id DESC) n FROM " + g.table() + ")"
+	for range 4 + g.IntN(5) {
+		key := func() string { return g.of("a", "b", "c", "n", "id % 2", "ifnull(a, 0) / 3", "(n + b) % 2") }
+		rows = fmt.Sprintf("(SELECT id, a, b, c, s, (3 * n + %s OVER (PARTITION BY %s%s)) %% 7 n FROM %s%s)", g.of("row_number()", "lag(id, 1, 0)", "first_value(n)"),
+			key(), g.of("", " ORDER BY "+key(), " ORDER BY "+key()+" DESC"), rows, g.of("", "", "", " WHERE n <> 4"))
+	}
+	return "(SELECT id, n a, b, c, s FROM " + rows + ")"
 }

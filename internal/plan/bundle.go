@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/expr"
+	"github.com/freshet/freshet/internal/logical"
+	"github.com/freshet/freshet/internal/op"
+)
+
+// In a run of windows, or of joins on computed keys, each holds its input. What only passes through them, to be shown
+// or to settle ties, would be held by all. So it goes into a bundle, and the last of the run takes it out again.
+// Until then, a digest stands for the parts of the identity that are in a bundle. It keeps no order, and nothing between needs one.
+
+const (
+	// leastRun is the number of operators that must hold some rows for the first of them to bundle.
+	leastRun = 4
+	// worthABundle is the least number of columns in one.
+	worthABundle = 6
+)
+
+// run is the operators above some rows that hold them, as far as the one that unbundles.
+type run struct {
+	length int
+	near   set // what is read on the way, as wants.set is
+}
+
+// throughHolder returns need as an operator that holds the rows passes it on, before it adds what it reads.
+func (need wants) throughHolder() wants {
+	need.run.length++
+	return need
+}
+
+// bundles describes the columns that stand for others.
+type bundles struct {
+	ids        set
+	members    map[expr.ColumnID]layout
+	identities map[expr.ColumnID][]logical.Key // by digest
+}
+
+// bundled returns s, which is about to be held, with a bundle for the columns that a run does not read, if that pays.
+func (p *planner) bundled(s *stream, r run) *stream {
+	if r.length < leastRun || s.size == single {
+		return s
+	}
+	identity, live := s.identity(nil), p.live(s)
+	identifying, digests := columnsOf(identity), len(identity) >= worthACopy && s.parts == nil
+	node := new(op.Bundle)
+	var kept, members layout
+	for position, id := range s.columns {
+		stays := live.Has(id) && (r.near.Has(id) || p.isOuter(id)) || identifying.Has(id) && !digests
+		if stays {
+			kept, node.Keep = append(kept, id), append(node.Keep, position)
+		}
+		// A part of the identity goes in even if it also stays, since it may not stay to the end.
+		if live.Has(id) && !stays || identifying.Has(id) && digests && p.bundles.identities[id] == nil {
+			members, node.Members = append(members, id), append(node.Members, position)
+		}
+	}
+	if count(members, func(id expr.ColumnID) bool { return !kept.has(id) }) < worthABundle {
+		return s
+	}
+	id := p.Add(logical.Column{Name: "bundle"})
+	p.bundles.ids, p.bundles.members[id] = p.bundles.ids.Union(logical.SetOf(id)), members
+	packed := repacked(s, append(kept, id), identity, "a bundle of the columns that are needed only later", func(input op.Node) op.Node {
+		node.Input = input
+		return node
+	})
+	if digests {
+		digest := p.Add(logical.Column{Name: "digest"})
+		p.bundles.identities[digest], node.Identity = identity, s.columns.order(identity)
+		packed.columns, packed.identity = append(packed.columns, digest), fixedIdentity([]logical.Key{{Column: digest}})
+	}
+	return packed
+}
+
+func (p *planner) hasDigest(s *stream) bool {
+	return slices.ContainsFunc(s.identity(nil), func(k logical.Key) bool { return p.bundles.identities[k.Column] != nil })
+}
+
+// unbundled returns s with the members of its bundles in their place.
+func (p *planner) unbundled(s *stream) *stream {
+	if !slices.ContainsFunc(s.columns, p.bundles.ids.Has) {
+		return s
+	}
+	identity := p.wholeIdentity(s.identity(nil))
+	unpacking, columns := p.unpacking(s.columns, p.live(s).Union(columnsOf(identity)))
+	return repacked(s, columns, identity, "the columns in its bundles", func(input op.Node) op.Node {
+		return &op.Unbundle{Input: input, Unpacking: unpacking}
+	})
+}
+
+// repacked returns the rows of s in another layout. They can only be fetched all together, so whatever wants less will hold them.
+func repacked(s *stream, columns layout, identity []logical.Key, detail string, node func(op.Node) op.Node) *stream {
+	packed := &stream{
+		shape: s.shape, inputs: []*stream{s}, node: func(inputs []op.Node, _ int) op.Node { return node(inputs[0]) },
+		info: &Operator{Name: "compute", Detail: detail, Reason: "each row is computed on its own"},
+	}
+	packed.columns, packed.identity = columns, fixedIdentity(slices.Clip(identity))
+	return packed
+}
+
+// wholeIdentity replaces each digest by what it stands for.
+func (p *planner) wholeIdentity(identity []logical.Key) (whole []logical.Key) {
+	for _, k := range identity {
+		if parts, isDigest := p.bundles.identities[k.Column]; isDigest {
+			whole = append(whole, p.wholeIdentity(parts)...)
+		} else {
+			whole = append(whole, k)
+		}
+	}
+	return whole
+}
+
+// unpacking plans how to get some columns of a layout, wherever they are, and returns those that it finds.
+func (p *planner) unpacking(l layout, wanted set) (*op.Unpacking, layout) {
+	var (
+		found      layout
+		contentsOf func(layout) op.Contents
+	)
+	contentsOf = func(l layout) (c op.Contents) {
+		for position, id := range l {
+			if members, isBundle := p.bundles.members[id]; isBundle {
+				if inner := contentsOf(members); inner.From != nil || inner.At != nil {
+					c.At, c.Bundles = append(c.At, position), append(c.Bundles, inner)
+				}
+			} else if wanted.Has(id) && !found.has(id) {
+				c.From, c.To, found = append(c.From, position), append(c.To, len(found)), append(found, id)
+			}
+		}
+		return c
+	}
+	contents := contentsOf(l)
+	return &op.Unpacking{Width: len(found), Contents: contents}, found
+}
+
+// hidden returns the columns that are in the bundles of a layout.
+func (p *planner) hidden(l layout) (columns set) {
+	for _, id := range l {
+		if members, isBundle := p.bundles.members[id]; isBundle {
+			columns = columns.Union(logical.SetOf(slices.DeleteFunc(slices.Clone(members), isUnread)...)).Union(p.hidden(members))
+		}
+	}
+	return columns
+}
+
+func isUnread(id expr.ColumnID) bool { return id == unread }
+
+// forgetLazy marks as unread the lazy columns of rows that may be padded, which have to be computed again from those.
+func (p *planner) forgetLazy(l layout) {
+	for at, id := range l {
+		if id != unread && (p.Get(id).Lazy() || p.isOuter(id)) {
+			l[at] = unread
+		}
+		p.forgetLazy(p.bundles.members[id])
+	}
+}
