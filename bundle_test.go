@@ -38,8 +38,10 @@ func TestBundledJoinsKeepTheOrderOfTheirRowids(t *testing.T) {
 	const joins = 9
 	order := " ORDER BY t0.id, " + list("t#.id", ", ", joins)
 	for name, query := range map[string]string{
-		"inner":                        "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", joins),
-		"padded":                       "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.a = t@.a + $ / 4", " ", joins),
+		"inner":  "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", joins),
+		"padded": "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.a = t@.a + $ / 4", " ", joins),
+		"on columns that are in bundles by then": "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", 5) + " JOIN t t6 ON t6.a = t0.a + 0 " +
+			"LEFT JOIN t t7 ON t7.a = t1.a + 0 AND t7.id >= t2.id JOIN t t8 ON t8.id = t3.id JOIN t t9 ON t9.id = t4.id + 0",
 		"on rowids that are not shown": "SELECT " + list("t#.a, t#.s", ", ", joins) + " FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0 * t@.id", " ", joins),
 		"with full joins that match once": "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", 4) + " " +
 			strings.SplitN(list("FULL JOIN t t# ON t#.id = t@.id + 0", " ", joins), "t3.id + 0", 2)[1],

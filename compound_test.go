@@ -11,12 +11,12 @@ import (
 
 // Each arm spells the same few values in its own way, so a result shows which arm each came from.
 func TestACompoundSpellsEqualValuesAsSQLiteDoes(t *testing.T) {
-	const arms = 7
+	const arms = 8
 	operators := []string{"UNION", "UNION", "UNION", "EXCEPT", "EXCEPT", "INTERSECT"}
 	for name, spelling := range map[string]func(arm int) string{
 		"numbers": func(arm int) string { return []string{"n + 0", "n + 0.0"}[arm%2] },
 		"case": func(arm int) string {
-			return fmt.Sprintf("(n || upper(substr('abcdefg', 1, %d)) || substr('abcdefg', %[1]d + 1)) COLLATE NOCASE", arm)
+			return fmt.Sprintf("(n || upper(substr('abcdefgh', 1, %d)) || substr('abcdefgh', %[1]d + 1)) COLLATE NOCASE", arm)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -58,15 +58,63 @@ func TestUnionsAndExceptsInTurnsAreOneGroup(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable)
 	for operators, groups := range map[string]int{
-		"UNION, EXCEPT":                                      2,
-		"EXCEPT, EXCEPT, EXCEPT":                             1,
-		"UNION, EXCEPT, UNION ALL, EXCEPT, UNION ALL":        1,
-		"EXCEPT, UNION, EXCEPT, INTERSECT, UNION, UNION ALL": 3,
+		"UNION, EXCEPT, UNION, EXCEPT":                       4,
+		"EXCEPT, EXCEPT, EXCEPT, EXCEPT, EXCEPT, EXCEPT":     2,
+		"UNION, EXCEPT, UNION ALL, EXCEPT, UNION, UNION ALL": 1,
+		"EXCEPT, UNION, EXCEPT, UNION, INTERSECT, UNION":     3,
 	} {
 		query := "SELECT a FROM t " + strings.ReplaceAll(operators+",", ",", " SELECT id FROM t")
 		if plan := checked(f.Explain(f.ctx, query)).String(); strings.Count(plan, "a row for each group") != groups {
 			t.Errorf("the plan for %s is\n%s", operators, plan)
 		}
 	}
-	f.wantMode(freshet.Recompute, "SELECT 'a' EXCEPT SELECT 'A' UNION SELECT s || '' FROM t EXCEPT SELECT 'b' COLLATE NOCASE")
+	f.wantMode(freshet.Recompute, "SELECT 'a' EXCEPT SELECT 'A' UNION SELECT s || '' FROM t EXCEPT SELECT 'b' COLLATE NOCASE UNION SELECT 'c' EXCEPT SELECT 'd'")
+}
+
+func TestViewsShareTheTurnsBeforeTheFirstThatVaries(t *testing.T) {
+	const rows = 2000
+	turns := list("EXCEPT SELECT id FROM t WHERE a > # UNION SELECT id FROM t WHERE a = #", " ", 3)
+	for name, query := range map[string]string{
+		"by a parameter":  "SELECT id FROM t " + turns + " EXCEPT SELECT id FROM t WHERE a = ? " + turns + " ORDER BY 1",
+		"by an outer row": "SELECT (SELECT count(*) FROM (SELECT id FROM t " + turns + " EXCEPT SELECT o.a " + turns + ")) FROM t o WHERE id = ?",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := emptyFixture(t)
+			f.exec(levelsTable + "CREATE INDEX t_a ON t (a)")
+			f.exec(counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
+			f.wantExact(f.latest(f.subscribe(freshet.Incremental, query, 1)), query, 1)
+			if held := f.Footprint(); held.Shared < 100*rows {
+				t.Errorf("it holds %+v", held)
+			}
+		})
+	}
+}
+
+// The affinity of a subquery's column applies to the compound's result, and not to the values that it compares.
+func TestACompoundComparesValuesBeforeTheyAreConverted(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec("CREATE TABLE p (a INTEGER, r REAL); INSERT INTO p VALUES (1, 9007199254740992.0)")
+	turns := " UNION SELECT 7 EXCEPT SELECT 3 UNION SELECT 8 EXCEPT SELECT 4) ORDER BY 1"
+	for _, query := range []string{"SELECT * FROM (SELECT a FROM p EXCEPT SELECT '1'" + turns, "SELECT * FROM (SELECT r FROM p EXCEPT SELECT 9007199254740993" + turns} {
+		sub := f.subscribe(freshet.Incremental, query)
+		f.withNoBuild(func() {
+			f.exec("INSERT INTO p SELECT max(a) + 1, max(a) + 0.5 FROM p")
+			f.wantExact(f.latest(sub), query)
+		})
+	}
+	for _, operator := range []string{"EXCEPT", "INTERSECT", "UNION"} { // these are left to SQLite
+		query := "SELECT count(*) FROM (SELECT r FROM p " + operator + " SELECT 9007199254740993) WHERE r > 0"
+		f.wantExact(f.read(query), query)
+	}
+}
+
+func TestConstantColumnsCostAUnionNoChoiceOfSpelling(t *testing.T) {
+	held := func(tag string) int64 {
+		f := emptyFixture(t)
+		f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x, 'x' FROM c LIMIT 1000")
+		return f.subscribe(freshet.Incremental, fmt.Sprintf("SELECT id, %s FROM t UNION SELECT a, %[1]s FROM t", tag)).Footprint().Live()
+	}
+	if constant, stored := held("'x'"), held("s"); constant > stored {
+		t.Errorf("it holds %d bytes with a constant, and %d with a stored column", constant, stored)
+	}
 }

@@ -48,6 +48,12 @@ var manyUses = []struct {
 	{"using_many", 6, func(n int) string { return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# USING (s)", " ", n) }},
 	{"chained_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", n) }},
 	{"inner_columns", 6, func(n int) string { return "SELECT * FROM t t0 " + list("JOIN t t# ON t#.id = abs(t0.a)", " ", n) }},
+	{"many_keys", 6, func(n int) string {
+		return "SELECT " + list("t#.s", ", ", n) + " FROM " + wide(n) + list("JOIN t t# ON t#.id = c# + 0", " ", n)
+	}},
+	{"many_left_keys", 6, func(n int) string {
+		return "SELECT * FROM " + wide(n) + list("LEFT JOIN t t# ON t#.id = c1 + 0 AND t#.a <> c#", " ", n)
+	}},
 	{"or_joins", 6, func(n int) string {
 		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id", " ", n)
 	}},
@@ -112,6 +118,11 @@ func levels(level string) func(n int) string {
 	return func(n int) string {
 		return "WITH v0 AS (SELECT id, a FROM t), " + list("v# AS ("+level+")", ", ", n) + fmt.Sprint(" SELECT * FROM v", n)
 	}
+}
+
+// wide returns a subquery with the columns c1 to cn.
+func wide(n int) string {
+	return "(SELECT " + list("max(a + # - #) c#", ", ", n) + " FROM t GROUP BY id) "
 }
 
 func lookups(n int) string {

@@ -14,7 +14,8 @@ func unmoved(op Op, a value.Affinity, v value.Value) bool {
 	if op == Stored {
 		return value.Identical(a.Store(v), v)
 	}
-	return value.Identical(a.Convert(v), v)
+	// A large integer may be rounded on its way to a REAL column, before it is compared or after.
+	return value.Identical(a.Convert(v), v) && (a != value.RealAffinity || value.Compare(a.Store(v), v, value.Binary) == 0)
 }
 
 // Guard returns e under a Stored or Compared node, unless that plainly lets it through.

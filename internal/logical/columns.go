@@ -1,6 +1,8 @@
 package logical
 
 import (
+	"slices"
+
 	"github.com/freshet/freshet/internal/expr"
 	"github.com/freshet/freshet/internal/value"
 )
@@ -16,6 +18,8 @@ type Column struct {
 	// Stored is an affinity that the column's values have already been converted by.
 	Stored  value.Affinity
 	NotNull bool
+	// NeverReal means that no value is a REAL, and so that none is equal to another of a different type.
+	NeverReal bool
 	// Scan is the table that the column comes straight from, if any.
 	Scan *Scan
 
@@ -119,6 +123,34 @@ func (c *Columns) Read(exprs []*expr.Expr, through func(expr.ColumnID) bool) []e
 	return read
 }
 
+// Varies reports whether exprs read a parameter or an outer column, even inside a subquery.
+func (c *Columns) Varies(exprs []*expr.Expr, outer func(expr.ColumnID) bool) (found bool) {
+	seen := map[expr.ColumnID]bool{}
+	var visit func(*expr.Expr) bool
+	visit = func(e *expr.Expr) bool {
+		found = found || e.Op == expr.Param || e.Op == expr.Column && outer(e.Column)
+		if e.Op == expr.Column && !found && !seen[e.Column] {
+			seen[e.Column] = true
+			column := c.all[e.Column]
+			parts := []*expr.Expr{column.Expr}
+			if sub := column.Subquery; sub != nil {
+				parts = slices.Concat(Exprs(sub.Input), KeyExprs(sub.Order), []*expr.Expr{sub.Value})
+				for _, free := range sub.Free {
+					parts = append(parts, expr.NewColumn(free))
+				}
+			}
+			for _, part := range parts {
+				expr.Walk(part, visit)
+			}
+		}
+		return !found
+	}
+	for _, e := range exprs {
+		expr.Walk(e, visit)
+	}
+	return found
+}
+
 // plain returns e without the JSON subtype, which no value keeps on its way out of a subquery.
 func (c *Columns) plain(e *expr.Expr) *expr.Expr {
 	switch e.Op {
@@ -136,6 +168,11 @@ func (c *Columns) plain(e *expr.Expr) *expr.Expr {
 // neverNull reports whether e is certain not to be NULL.
 func (c *Columns) neverNull(e *expr.Expr) bool {
 	return e.Op == expr.Column && c.all[e.Column].NotNull || e.Op == expr.Const && !e.Value.IsNull()
+}
+
+// neverReal reports whether e is certain not to be a REAL.
+func (c *Columns) neverReal(e *expr.Expr) bool {
+	return e.Op == expr.Column && c.all[e.Column].NeverReal || e.Op == expr.Const && e.Value.Kind() != value.Real
 }
 
 // Converted reports whether a comparison under affinity a would leave every value of e as it is.

@@ -18,6 +18,7 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 	var (
 		arms  []*relation
 		lists []*selectList
+		own   = b.next() // any earlier column is of an enclosing query
 	)
 	for _, core := range stmt.Cores {
 		if q, ok := core.(*ast.SelectQuery); ok {
@@ -31,9 +32,16 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 		return failed()
 	}
 
-	r := arms[0]
+	r, fixed := arms[0], slices.IndexFunc(arms, func(arm *relation) bool {
+		return b.Varies(append(Exprs(arm.rel), arm.exprs()...), func(id expr.ColumnID) bool { return id < own })
+	})
 	for from := 0; from < len(stmt.Ops); {
-		to := from + cmp.Or(turnsOf(stmt.Ops[from:]), runOf(stmt.Ops[from:]))
+		// Turns leave out the last operator, whose arms may be converted for an enclosing query. And they end where views stop sharing.
+		turns := stmt.Ops[from : len(stmt.Ops)-1]
+		if from < fixed {
+			turns = turns[:fixed-1-from]
+		}
+		to := from + cmp.Or(turnsOf(turns), runOf(stmt.Ops[from:]))
 		r, from = b.combine(stmt.Ops[from:to], append([]*relation{r}, arms[from+1:to+1]...)), to
 	}
 	b.checkCollations(stmt.Ops, arms, r)
@@ -66,7 +74,7 @@ func (b *binder) checkCollations(ops []ast.CompoundOp, arms []*relation, r *rela
 // turnsOf returns how many of the first operators are unions and EXCEPTs, as far as the last that compares rows.
 // It returns 0 if they come to so few runs that each may as well hold the rows of those before it.
 func turnsOf(ops []ast.CompoundOp) (length int) {
-	const fewRuns = 2
+	const fewRuns = 3
 	runs := 0
 	for next := 0; next < len(ops) && ops[next].Op != "INTERSECT"; {
 		if next += runOf(ops[next:]); !ops[next-1].All {
@@ -123,14 +131,10 @@ func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
 	if operator.All {
 		return r
 	}
-	// Of two equal values, such as 1 and 1.0, SQLite's UNION keeps the later side's, and anything else the earlier one.
-	rank := b.mark(union, "rank", func(arm int) value.Value {
-		if arm > 0 && ops[arm-1].Op == "UNION" && !ops[arm-1].All {
-			return value.NewInt(int64(-arm))
-		}
-		return value.NewInt(int64(arm))
-	})
-	group := &Group{Input: union, Name: operator.Op, Order: []Key{{Column: rank.Column}}, SpelledInOrder: true}
+	group := &Group{Input: union, Name: operator.Op}
+	if operator.Op != "EXCEPT" || len(ops) > 1 {
+		group.Order, group.SpelledInOrder = b.spellingOrder(union, ops), true
+	}
 	for i, c := range r.columns {
 		group.Keys = append(group.Keys, Key{Column: union.Columns[i], Collation: c.Collation})
 	}
@@ -143,6 +147,17 @@ func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
 		r.rel = b.bySides(group, union)
 	}
 	return r
+}
+
+// spellingOrder ranks the arms. Of two equal values, such as 1 and 1.0, SQLite's UNION keeps the later side's, and anything else the earlier one.
+func (b *binder) spellingOrder(union *Union, ops []ast.CompoundOp) []Key {
+	rank := b.mark(union, "rank", func(arm int) value.Value {
+		if arm > 0 && ops[arm-1].Op == "UNION" && !ops[arm-1].All {
+			return value.NewInt(int64(-arm))
+		}
+		return value.NewInt(int64(arm))
+	})
+	return []Key{{Column: rank.Column}}
 }
 
 // bySides returns the groups that an INTERSECT or an EXCEPT keeps, for which it counts the rows of each side.

@@ -30,7 +30,7 @@ func (b *binder) merge(arms []*relation, rows [][]*expr.Expr) (ids []expr.Column
 		if first.mixture != nil {
 			m.leftmost = first.mixture.leftmost
 		}
-		c, info := output{name: first.name, mixture: m}, Column{Name: first.name, NotNull: true}
+		c, info := output{name: first.name, mixture: m}, Column{Name: first.name, NotNull: true, NeverReal: true}
 		for j, arm := range arms {
 			own := arm.columns[i]
 			if c.Affinity == value.NoAffinity {
@@ -45,6 +45,7 @@ func (b *binder) merge(arms []*relation, rows [][]*expr.Expr) (ids []expr.Column
 			m.add(own, &rows[j][i])
 			m.uneven = m.uneven || own.Affinity != first.Affinity
 			info.NotNull = info.NotNull && b.neverNull(own.Expr)
+			info.NeverReal = info.NeverReal && b.neverReal(own.Expr)
 		}
 		if !m.uneven && b.storedAs(m.exprs, c.Affinity) {
 			info.Stored = c.Affinity
@@ -91,7 +92,7 @@ func (b *binder) settle(c *output) {
 		switch {
 		case b.storedAs([]**expr.Expr{e}, c.Affinity):
 		case c.Affinity == value.RealAffinity: // an integer is always read back as a real
-			*e = &expr.Expr{Op: expr.Coerce, Affinity: c.Affinity, Args: []*expr.Expr{expr.Guard(expr.Compared, value.NumericAffinity, *e)}}
+			*e = &expr.Expr{Op: expr.Coerce, Affinity: c.Affinity, Args: []*expr.Expr{expr.Guard(expr.Compared, value.RealAffinity, *e)}}
 		default:
 			*e = expr.Guard(expr.Stored, c.Affinity, *e)
 		}

@@ -87,12 +87,6 @@ func digest(identity value.Order, row value.Row) value.Value {
 	return value.NewBlob(string(key))
 }
 
-// Unpacking makes a plain row of one with bundles. A bundle that an outer join has padded gives NULLs.
-type Unpacking struct {
-	Width int
-	Contents
-}
-
 // Contents says where the values of a row, or the members of a bundle, go.
 type Contents struct {
 	From, To []int
@@ -101,39 +95,49 @@ type Contents struct {
 	Bundles []Contents
 }
 
-func (u *Unpacking) of(row value.Row) value.Row {
-	plain := make(value.Row, u.Width)
-	u.place(plain, row)
-	return plain
-}
-
 func (c *Contents) place(dst, row value.Row) {
 	for i, from := range c.From {
 		dst[c.To[i]] = row[from]
 	}
 	for i, at := range c.At {
-		if bundle := row[at].Doc(); bundle != nil {
-			c.Bundles[i].place(dst, bundle.Members())
+		if members := membersAt(row, at); members != nil {
+			c.Bundles[i].place(dst, members)
 		}
 	}
 }
 
-// Unbundle unpacks each row. It has no state, and answers only the zero Request.
+// membersAt returns those of a bundle in row. It returns nil if row is nil, or an outer join has padded the bundle.
+func membersAt(row value.Row, position int) value.Row {
+	if row == nil || row[position].IsNull() {
+		return nil
+	}
+	return row[position].Doc().Members()
+}
+
+// Unbundle makes rows of some columns and members of bundles. A bundle that an outer join has padded gives NULLs.
+// It has no state, and answers only the zero Request.
 type Unbundle struct {
 	Input Node
-	*Unpacking
+	Contents
+	Width int
 }
 
 type unbundling struct {
 	unary
-	*Unpacking
+	*Unbundle
 }
 
 // Open implements Node.
 func (n *Unbundle) Open(s *Scope, out Edge) Operator {
-	u := &unbundling{unary{scope: s, out: out}, n.Unpacking}
+	u := &unbundling{unary{scope: s, out: out}, n}
 	u.input = n.Input.Open(s, Edge{To: u})
 	return u
+}
+
+func (n *Unbundle) of(row value.Row) value.Row {
+	plain := make(value.Row, n.Width)
+	n.place(plain, row)
+	return plain
 }
 
 func (u *unbundling) measure(m *footprint.Meter) { measureUnary(m, u, &u.unary) }
@@ -150,4 +154,38 @@ func (u *unbundling) Push(_ int, changes []change.Change) {
 		}
 		return row
 	}))
+}
+
+// DeepOrder sorts rows by columns that may be in bundles. It opens only those that it needs to settle a tie.
+type DeepOrder []DeepTerm
+
+// DeepTerm is a term on the members at the end of a path through bundles.
+type DeepTerm struct {
+	value.Term
+	Path []int
+	// Onward means that the path starts where the last term's ended, and not at the row.
+	Onward bool
+}
+
+func (o DeepOrder) compare(a, b value.Row) int {
+	x, y := a, b
+	for _, t := range o {
+		if !t.Onward {
+			x, y = a, b
+		}
+		for _, position := range t.Path {
+			x, y = membersAt(x, position), membersAt(y, position)
+		}
+		if c := t.Compare(t.valueIn(x), t.valueIn(y)); c != 0 {
+			return c
+		}
+	}
+	return 0
+}
+
+func (t *DeepTerm) valueIn(members value.Row) (v value.Value) {
+	if members != nil {
+		v = members[t.Column]
+	}
+	return v
 }

@@ -16,10 +16,9 @@ type Window struct {
 	Input Node
 	// Order is total. The rows go to SQLite in it, so ties always fall the same way.
 	Order value.Order
-	// If Unpacking is set, Order only tells rows apart, and they go to SQLite in UnpackedOrder.
-	Unpacking     *Unpacking
-	UnpackedOrder value.Order
-	Overs         []*Over
+	// If Deep is set, Order only tells rows apart, and they go to SQLite in that.
+	Deep  DeepOrder
+	Overs []*Over
 	// Width is that of the rows that it makes.
 	Width int
 	Rank  int
@@ -168,29 +167,12 @@ func (w *window) refresh(replaced func(before, after value.Row)) {
 	w.dirty, w.edited = nil, nil
 }
 
-func (w *window) inOrder(p *partition) []*windowRow {
-	rows := slices.AppendSeq(make([]*windowRow, 0, p.rows.Len()), p.rows.Values())
-	if w.Unpacking == nil || len(rows) == 1 {
-		return rows
-	}
-	type unpacked struct {
-		*windowRow
-		plain value.Row
-	}
-	sorted := make([]unpacked, len(rows))
-	for i, r := range rows {
-		sorted[i] = unpacked{r, w.Unpacking.of(r.next)}
-	}
-	slices.SortFunc(sorted, func(a, b unpacked) int { return w.UnpackedOrder.Compare(a.plain, b.plain) })
-	for i, r := range sorted {
-		rows[i] = r.windowRow
-	}
-	return rows
-}
-
 func (w *window) rerun(p *partition) {
 	over := w.Overs[p.over]
-	rows, table := w.inOrder(p), make([]value.Row, 0, p.rows.Len())
+	rows, table := slices.AppendSeq(make([]*windowRow, 0, p.rows.Len()), p.rows.Values()), make([]value.Row, 0, p.rows.Len())
+	if w.Deep != nil {
+		slices.SortFunc(rows, func(a, b *windowRow) int { return w.Deep.compare(a.next, b.next) })
+	}
 	for _, r := range rows {
 		table = append(table, w.scope.evaluate(over.Columns, r.next))
 	}

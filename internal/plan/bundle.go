@@ -22,13 +22,8 @@ const (
 // run is the operators above some rows that hold them, as far as the one that unbundles.
 type run struct {
 	length int
-	near   set // what is read on the way, as wants.set is
-}
-
-// throughHolder returns need as an operator that holds the rows passes it on, before it adds what it reads.
-func (need wants) throughHolder() wants {
-	need.run.length++
-	return need
+	// near is what is read of the rows before the next holder takes its own out of their bundles, with all that it is computed from.
+	near set
 }
 
 // bundles describes the columns that stand for others.
@@ -44,11 +39,11 @@ func (p *planner) bundled(s *stream, r run) *stream {
 		return s
 	}
 	identity, live := s.identity(nil), p.live(s)
-	identifying, digests := columnsOf(identity), len(identity) >= worthACopy && s.parts == nil
+	identifying, digests := columnsOf(identity), len(identity) >= worthACopy && s.parts == nil // parts will become an origin, which is shorter
 	node := new(op.Bundle)
 	var kept, members layout
 	for position, id := range s.columns {
-		stays := live.Has(id) && (r.near.Has(id) || p.isOuter(id)) || identifying.Has(id) && !digests
+		stays := live.Has(id) && r.near.Has(id) || identifying.Has(id) && !digests
 		if stays {
 			kept, node.Keep = append(kept, id), append(node.Keep, position)
 		}
@@ -84,9 +79,27 @@ func (p *planner) unbundled(s *stream) *stream {
 		return s
 	}
 	identity := p.wholeIdentity(s.identity(nil))
-	unpacking, columns := p.unpacking(s.columns, p.live(s).Union(columnsOf(identity)))
-	return repacked(s, columns, identity, "the columns in its bundles", func(input op.Node) op.Node {
-		return &op.Unbundle{Input: input, Unpacking: unpacking}
+	wanted := slices.DeleteFunc(slices.Collect(p.live(s).All()), p.bundles.ids.Has)
+	return p.unpacked(s, logical.SetOf(wanted...).Union(columnsOf(identity)), identity, "the columns in its bundles")
+}
+
+// exposed returns s with copies of those members of its bundles that are near.
+func (p *planner) exposed(s *stream, near set) *stream {
+	hidden := p.hidden(s.columns)
+	if !slices.ContainsFunc(slices.Collect(hidden.All()), func(id expr.ColumnID) bool { return near.Has(id) && !s.columns.has(id) }) {
+		return s
+	}
+	return p.unpacked(s, near.Union(s.columns.set()), s.identity(nil), "the columns that it needs from its bundles")
+}
+
+func (p *planner) unpacked(s *stream, wanted set, identity []logical.Key, detail string) *stream {
+	node := new(op.Unbundle)
+	var columns layout
+	node.Contents = p.contents(s.columns, wanted, &columns)
+	node.Width = len(columns)
+	return repacked(s, columns, identity, detail, func(input op.Node) op.Node {
+		node.Input = input
+		return node
 	})
 }
 
@@ -112,39 +125,62 @@ func (p *planner) wholeIdentity(identity []logical.Key) (whole []logical.Key) {
 	return whole
 }
 
-// unpacking plans how to get some columns of a layout, wherever they are, and returns those that it finds.
-func (p *planner) unpacking(l layout, wanted set) (*op.Unpacking, layout) {
-	var (
-		found      layout
-		contentsOf func(layout) op.Contents
-	)
-	contentsOf = func(l layout) (c op.Contents) {
-		for position, id := range l {
-			if members, isBundle := p.bundles.members[id]; isBundle {
-				if inner := contentsOf(members); inner.From != nil || inner.At != nil {
-					c.At, c.Bundles = append(c.At, position), append(c.Bundles, inner)
-				}
-			} else if wanted.Has(id) && !found.has(id) {
-				c.From, c.To, found = append(c.From, position), append(c.To, len(found)), append(found, id)
-			}
+// contents plans how to get some columns of a layout, wherever they are, and appends them to found.
+func (p *planner) contents(l layout, wanted set, found *layout) (c op.Contents) {
+	for position, id := range l {
+		if wanted.Has(id) && !found.has(id) {
+			c.From, c.To, *found = append(c.From, position), append(c.To, len(*found)), append(*found, id)
 		}
-		return c
 	}
-	contents := contentsOf(l)
-	return &op.Unpacking{Width: len(found), Contents: contents}, found
+	for position, id := range l {
+		if inner := p.contents(p.bundles.members[id], wanted, found); inner.From != nil || inner.At != nil {
+			c.At, c.Bundles = append(c.At, position), append(c.Bundles, inner)
+		}
+	}
+	return c
+}
+
+// deepOrder returns an order on a layout, some of whose keys may be in bundles.
+func (p *planner) deepOrder(l layout, keys []logical.Key) op.DeepOrder {
+	type place struct {
+		path   []int // of positions, through bundles
+		layout layout
+	}
+	places := map[expr.ColumnID]place{}
+	var visit func(at place)
+	visit = func(at place) {
+		for position, id := range at.layout {
+			if _, known := places[id]; !known || len(at.path) < len(places[id].path) {
+				places[id] = at
+			}
+			visit(place{append(slices.Clip(at.path), position), p.bundles.members[id]})
+		}
+	}
+	visit(place{layout: l})
+	var (
+		order op.DeepOrder
+		last  []int
+	)
+	for i, k := range keys {
+		at := places[k.Column]
+		term := op.DeepTerm{Term: at.layout.order(keys[i : i+1])[0], Path: at.path}
+		if term.Onward = len(at.path) >= len(last) && slices.Equal(at.path[:len(last)], last); term.Onward {
+			term.Path = at.path[len(last):]
+		}
+		order, last = append(order, term), at.path
+	}
+	return order
 }
 
 // hidden returns the columns that are in the bundles of a layout.
 func (p *planner) hidden(l layout) (columns set) {
 	for _, id := range l {
 		if members, isBundle := p.bundles.members[id]; isBundle {
-			columns = columns.Union(logical.SetOf(slices.DeleteFunc(slices.Clone(members), isUnread)...)).Union(p.hidden(members))
+			columns = columns.Union(members.set()).Union(p.hidden(members))
 		}
 	}
 	return columns
 }
-
-func isUnread(id expr.ColumnID) bool { return id == unread }
 
 // forgetLazy marks as unread the lazy columns of rows that may be padded, which have to be computed again from those.
 func (p *planner) forgetLazy(l layout) {

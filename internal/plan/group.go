@@ -104,7 +104,7 @@ func (p *planner) byKeys(keys []logical.Key, predicates []*expr.Expr) (below, ab
 
 // oneSpelling reports whether values that are equal under a key are identical.
 func (p *planner) oneSpelling(k logical.Key) bool {
-	return k.Collation == value.Binary && p.Get(k.Column).Stored > value.BlobAffinity
+	return k.Collation == value.Binary && (p.Get(k.Column).Stored > value.BlobAffinity || p.Get(k.Column).NeverReal)
 }
 
 // variation reports whether a group's rows may differ in a column that is

@@ -68,11 +68,7 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 	j, later := &joiner{planner: p, link: l, preserved: r.Preserved}, need.ahead
 	need = p.needs(need, predicates)
 	for side, input := range r.Sides {
-		own, padded := need, r.Preserved[1-side]
-		if p.computes(&l, side) {
-			own = own.throughHolder()
-		}
-		own = p.needs(own, l.exprs())
+		own, padded := p.needs(need, l.exprs()), r.Preserved[1-side]
 		if padded { // its lazy columns will be computed again, from the padded row
 			own.direct = own.set
 		}
@@ -81,19 +77,27 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 			inherited = p.aheadOf(later, columns[side])
 		}
 		own.ahead = p.withLink(inherited, &l, side)
-		s := p.build(input, below[side], own)
-		if need.run.length == 0 {
-			s = p.unbundled(s)
-		}
-		j.setSide(side, s, own.run, inherited)
+		j.buildSide(side, input, below[side], own, inherited)
 	}
 	return j.stream(need), predicates
 }
 
-// setSide gives the rows of one side the keys by which they will be fetched.
-func (j *joiner) setSide(side int, s *stream, r run, later ahead) {
-	if j.arranges(s, side) {
-		s = j.provide(j.prepare(j.bundled(j.slimmest(s), r), &j.link, side), nil, logical.KeyExprs(slices.Concat(later.keys...)))
+// buildSide plans the rows of one side, with the keys by which they will be fetched.
+func (j *joiner) buildSide(side int, r logical.Rel, predicates []*expr.Expr, need wants, later ahead) {
+	last, at := need.run.length == 0, run{need.run.length, j.withRead(need.run.near, j.exprs())}
+	if j.computes(&j.link, side) {
+		at.length++
+		// A left join's key may be held earlier, so what it reads stays out of the bundles below.
+		if need.run = at; !j.preserved[side] || j.preserved[1-side] {
+			need.run.near = set{}
+		}
+	}
+	s := j.build(r, predicates, need)
+	if last {
+		s = j.unbundled(s)
+	}
+	if s = j.exposed(s, at.near); j.arranges(s, side) {
+		s = j.provide(j.prepare(j.bundled(j.slimmest(s), at), &j.link, side), nil, logical.KeyExprs(slices.Concat(later.keys...)))
 	} else {
 		s = j.prepare(s, &j.link, side)
 	}

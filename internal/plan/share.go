@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/freshet/freshet/internal/expr"
 	"github.com/freshet/freshet/internal/logical"
 	"github.com/freshet/freshet/internal/op"
@@ -17,29 +15,7 @@ type Part struct {
 }
 
 // varies reports whether exprs read a parameter or the enclosing query.
-func (p *planner) varies(exprs ...*expr.Expr) (found bool) {
-	seen := map[expr.ColumnID]bool{}
-	var visit func(*expr.Expr) bool
-	visit = func(e *expr.Expr) bool {
-		found = found || e.Op == expr.Param || e.Op == expr.Column && p.isOuter(e.Column)
-		if e.Op == expr.Column && !found && !seen[e.Column] {
-			seen[e.Column] = true
-			column := p.Get(e.Column)
-			parts := []*expr.Expr{column.Expr}
-			if sub := column.Subquery; sub != nil {
-				parts = slices.Concat(columnExprs(sub.Free), logical.Exprs(sub.Input), logical.KeyExprs(sub.Order), []*expr.Expr{sub.Value})
-			}
-			for _, part := range parts {
-				expr.Walk(part, visit)
-			}
-		}
-		return !found
-	}
-	for _, e := range exprs {
-		expr.Walk(e, visit)
-	}
-	return found
-}
+func (p *planner) varies(exprs ...*expr.Expr) bool { return p.Varies(exprs, p.isOuter) }
 
 // shares reports whether r should be a Part. It must hold rows in any case, and no fewer for one view than for all.
 func (p *planner) shares(r logical.Rel, predicates []*expr.Expr) bool {

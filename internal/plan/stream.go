@@ -103,6 +103,10 @@ func fixedIdentity(keys []logical.Key) func([]logical.Key) []logical.Key {
 
 func (l layout) has(id expr.ColumnID) bool { return slices.Contains(l, id) }
 
+func isUnread(id expr.ColumnID) bool { return id == unread }
+
+func (l layout) set() set { return logical.SetOf(slices.DeleteFunc(slices.Clone(l), isUnread)...) }
+
 func (l layout) holds(keys []logical.Key) bool {
 	return !slices.ContainsFunc(keys, func(k logical.Key) bool { return !l.has(k.Column) })
 }

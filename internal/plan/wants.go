@@ -20,15 +20,15 @@ type wants struct {
 
 // needs returns need with the columns that the expressions read.
 func (p *planner) needs(need wants, exprs ...[]*expr.Expr) wants {
-	more := wants{set: p.withRead(need.set, exprs), direct: need.direct.Union(p.readBy(exprs...)), run: need.run}
+	more := wants{set: p.withRead(need.set, exprs...), direct: need.direct.Union(p.readBy(exprs...)), run: need.run}
 	if need.run.length > 0 {
-		more.run.near = p.withRead(need.run.near, exprs)
+		more.run.near = p.withRead(need.run.near, exprs...)
 	}
 	return more
 }
 
 // withRead returns known with the columns that the expressions read, and all that the lazy ones are computed from.
-func (p *planner) withRead(known set, exprs [][]*expr.Expr) set {
+func (p *planner) withRead(known set, exprs ...[]*expr.Expr) set {
 	return known.Union(logical.SetOf(p.Read(slices.Concat(exprs...), func(id expr.ColumnID) bool { return !p.isOuter(id) && !known.Has(id) })...))
 }
 

@@ -127,18 +127,17 @@ func (p *planner) window(r *logical.Window, predicates []*expr.Expr, need wants)
 
 // windowInput plans the rows that a window holds. It reads some columns and keys, and settles ties by an order, which may be in bundles.
 func (p *planner) windowInput(r logical.Rel, predicates []*expr.Expr, need wants, columns, keys []*expr.Expr, order []logical.Key) *stream {
-	near := p.needs(need.throughHolder(), columns, keys)
-	own := p.needs(near, logical.KeyExprs(order))
-	own.run = near.run
+	own := p.needs(need, columns, keys, logical.KeyExprs(order))
+	own.run = run{length: need.run.length + 1}
 	s := p.build(r, predicates, own)
 
 	hidden := p.hidden(s.columns)
-	has := func(id expr.ColumnID) bool { return s.columns.has(id) || hidden.Has(id) }
-	lacked := slices.DeleteFunc(logical.KeyExprs(order), func(key *expr.Expr) bool { return has(key.Column) })
-	if need.run.length == 0 || slices.ContainsFunc(p.Read(lacked, func(id expr.ColumnID) bool { return !has(id) }), hidden.Has) {
+	keys = append(keys, slices.DeleteFunc(logical.KeyExprs(order), func(key *expr.Expr) bool { return s.columns.has(key.Column) || hidden.Has(key.Column) })...)
+	if need.run.length == 0 {
 		s = p.unbundled(s)
 	}
-	return p.bundled(p.slimmest(p.provide(p.provide(s, nil, slices.Concat(keys, lacked)), columns, nil)), own.run)
+	at := run{own.run.length, p.withRead(need.run.near, columns, keys)}
+	return p.bundled(p.slimmest(p.provide(p.provide(p.exposed(s, at.near), nil, keys), columns, nil)), at)
 }
 
 // windowNode returns a window on s, with no functions yet.
@@ -148,8 +147,7 @@ func (p *planner) windowNode(s *stream, order []logical.Key) *op.Window {
 	if s.columns.holds(total) {
 		return &op.Window{Order: s.columns.order(total)}
 	}
-	unpacking, columns := p.unpacking(s.columns, columnsOf(total))
-	return &op.Window{Order: s.columns.order(s.identity(nil)), Unpacking: unpacking, UnpackedOrder: columns.order(total)}
+	return &op.Window{Order: s.columns.order(s.identity(nil)), Deep: p.deepOrder(s.columns, total)}
 }
 
 // sameRows reports whether lower has the rows that pass the predicates as its input, just as upper does, and makes

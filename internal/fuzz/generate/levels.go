@@ -34,10 +34,11 @@ func (g chainer) level(kind int, v string) string {
 		return g.of("* FROM "+v+" UNION ALL SELECT "+arm, arm+" UNION ALL SELECT * FROM "+v,
 			"v.* FROM (SELECT 1) LEFT JOIN "+v+" ON v.a < 4 UNION ALL SELECT z.* FROM (SELECT 1) LEFT JOIN (SELECT "+arm+" UNION ALL SELECT "+arm+") z")
 	case 5:
-		return "id, a, b, c, 'a' s FROM " + v + g.several("", func(int) string {
+		arm := func(int) string {
 			return g.of(" UNION", " UNION", " UNION ALL", " UNION ALL", " EXCEPT", " EXCEPT", " INTERSECT") + " SELECT id, a, b, c, 'a' FROM " + g.table() +
 				" WHERE id " + g.of("= ", "< ") + g.number()
-		})
+		}
+		return "id, a, b, c, 'a' s FROM " + v + g.several("", arm) + g.of("", g.several("", arm))
 	}
 	return "coalesce(v.id, z.id) id, coalesce(v.a, z.a) a, " + rest + v + " FULL JOIN " + t + " z ON z.id = v.id" + g.of("", " AND z.a > 1")
 }
