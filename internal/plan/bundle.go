@@ -92,11 +92,10 @@ func (p *planner) exposed(s *stream, near set) *stream {
 	return p.unpacked(s, near.Union(s.columns.set()), s.identity(nil), "the columns that it needs from its bundles")
 }
 
+// unpacked returns the wanted columns of s in the order that they were made in, which a result can often share.
 func (p *planner) unpacked(s *stream, wanted set, identity []logical.Key, detail string) *stream {
-	node := new(op.Unbundle)
-	var columns layout
-	node.Contents = p.contents(s.columns, wanted, &columns)
-	node.Width = len(columns)
+	columns := slices.DeleteFunc(slices.Collect(s.columns.set().Union(p.hidden(s.columns)).All()), func(id expr.ColumnID) bool { return !wanted.Has(id) })
+	node := &op.Unbundle{Contents: p.contents(s.columns, slices.Clone(columns)), Width: len(columns)}
 	return repacked(s, columns, identity, detail, func(input op.Node) op.Node {
 		node.Input = input
 		return node
@@ -125,15 +124,15 @@ func (p *planner) wholeIdentity(identity []logical.Key) (whole []logical.Key) {
 	return whole
 }
 
-// contents plans how to get some columns of a layout, wherever they are, and appends them to found.
-func (p *planner) contents(l layout, wanted set, found *layout) (c op.Contents) {
+// contents plans how to fill the layout unfilled from l and its bundles. It marks as unread what it has found.
+func (p *planner) contents(l, unfilled layout) (c op.Contents) {
 	for position, id := range l {
-		if wanted.Has(id) && !found.has(id) {
-			c.From, c.To, *found = append(c.From, position), append(c.To, len(*found)), append(*found, id)
+		if to := slices.Index(unfilled, id); to >= 0 && id != unread {
+			c.From, c.To, unfilled[to] = append(c.From, position), append(c.To, to), unread
 		}
 	}
 	for position, id := range l {
-		if inner := p.contents(p.bundles.members[id], wanted, found); inner.From != nil || inner.At != nil {
+		if inner := p.contents(p.bundles.members[id], unfilled); inner.From != nil || inner.At != nil {
 			c.At, c.Bundles = append(c.At, position), append(c.Bundles, inner)
 		}
 	}
