@@ -53,10 +53,12 @@ func (n *Extend) Open(s *Scope, out Edge) Operator {
 	for i, sub := range n.Subqueries {
 		x.subqueries[i] = sub.open(x)
 	}
+	entered := s.run.world.record(x)
 	x.input.Fetch(Request{}, func(row value.Row) bool {
-		x.enter(row)
+		entered.add(x.enter(row))
 		return s.Err == nil
 	})
+	entered.end()
 	return x
 }
 
@@ -122,7 +124,9 @@ func (x *extending) held(row value.Row) value.Row {
 }
 
 func (x *extending) Fetch(req Request, yield func(value.Row) bool) {
-	x.input.Fetch(req, func(row value.Row) bool { return x.scope.Err == nil && yield(x.held(row)) })
+	if !x.scope.replayed(x, req, yield) {
+		x.input.Fetch(req, func(row value.Row) bool { return x.scope.Err == nil && yield(x.held(row)) })
+	}
 }
 
 func (x *extending) Push(_ int, changes []change.Change) {

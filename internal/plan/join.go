@@ -66,6 +66,10 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 	}
 
 	j, later := &joiner{planner: p, link: l, preserved: r.Preserved}, need.ahead
+	above, held := need.run, p.holdsFor(predicates)
+	if held {
+		need.run = run{length: above.length + 1}
+	}
 	need = p.needs(need, predicates)
 	for side, input := range r.Sides {
 		own, padded := p.needs(need, l.exprs()), r.Preserved[1-side]
@@ -79,7 +83,18 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 		own.ahead = p.withLink(inherited, &l, side)
 		j.buildSide(side, input, below[side], own, inherited)
 	}
-	return j.stream(need), predicates
+	s := j.stream(need)
+	if held {
+		s.wanted = need.direct
+		if above.length == 0 {
+			s = p.unbundled(s)
+		}
+		at := run{need.run.length, above.near.Union(need.run.near)}
+		if s = p.exposed(s, at.near); at.length >= leastRun {
+			s = p.bundled(p.slimmest(s), at)
+		}
+	}
+	return s, predicates
 }
 
 // buildSide plans the rows of one side, with the keys by which they will be fetched.

@@ -44,6 +44,14 @@ func (p *planner) withSubqueries(s *stream, ids []expr.ColumnID) *stream {
 	return s
 }
 
+// holdsFor reports whether rows have to be held for the subqueries of some predicates.
+func (p *planner) holdsFor(predicates []*expr.Expr) bool {
+	return slices.ContainsFunc(p.subqueries(predicates...), func(id expr.ColumnID) bool {
+		c := p.decorrelate(id)
+		return c == nil || p.computes(&c.link, 0)
+	})
+}
+
 // extensible returns s as the input of a subquery that reads some expressions of its rows.
 func (p *planner) extensible(s *stream, reads []*expr.Expr) *stream {
 	if s = p.provide(s, reads, nil); s.extensions > 0 { // the operator that holds its rows will take this subquery too
