@@ -81,6 +81,16 @@ var manyUses = []struct {
 		return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# ON t#.id = t@.id AND t#.a > 0", " ", n)
 	}},
 	{"nested_in", 4, func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "1", ")", n) }},
+	{"nested_in_range", 4, func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "SELECT id FROM t WHERE id > 0", ")", n) }},
+	{"joins_with_exists", 6, func(n int) string {
+		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND EXISTS (SELECT 1 FROM t z WHERE z.id = t@.id AND z.a = t#.a)", " ", n)
+	}},
+	{"joins_with_computed_exists", 6, func(n int) string {
+		return "SELECT * FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND EXISTS (SELECT 1 FROM t z WHERE z.id = max(t@.id, t#.id))", " ", n)
+	}},
+	{"joins_with_subqueries", 6, func(n int) string {
+		return "SELECT * FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND (SELECT count(*) FROM t z WHERE z.a = t@.id AND z.id <= t#.id) >= 0", " ", n)
+	}},
 	{"exists", 20, func(n int) string {
 		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > -#)", " AND ", n)
 	}},

@@ -32,6 +32,9 @@ const (
 
 // raceInOrder visits candidates in a total order. Parent first resumes where it stopped, and so wastes nothing.
 func (e *exists) raceInOrder(req Request, order value.Order, visit, visitFlipped func(value.Row) bool) {
+	races := &e.scope.run.world.races
+	races.running++
+	defer races.end()
 	for budget := firstBudget + 2*min(req.Expect, maxBudget/4); e.scope.Err == nil; budget *= 2 {
 		var last value.Row
 		left := budget
@@ -57,11 +60,60 @@ func (e *exists) raceInOrder(req Request, order value.Order, visit, visitFlipped
 
 // race visits all candidates, from the strategy that first finds them within the budget.
 func (e *exists) race(visit, visitFlipped func(value.Row) bool) {
+	switch won := e.outcome(); {
+	case won.tooMany:
+		e.input.Fetch(Request{}, visit)
+	case won.flipped:
+		yieldAll(won.rows, visitFlipped)
+	default:
+		yieldAll(won.rows, visit)
+	}
+}
+
+// races remembers how races ended, while one above them is running. That fetches
+// again at each turn, so each level would otherwise multiply the cost by its turns.
+type races struct {
+	running  int
+	outcomes []outcome
+}
+
+type outcome struct {
+	of               *exists
+	pushed           int64 // the run's Work.Changes, since any push may end its use
+	rows             []value.Row
+	flipped, tooMany bool
+}
+
+func (r *races) end() {
+	if r.running--; r.running == 0 {
+		r.outcomes = nil
+	}
+}
+
+func (e *exists) outcome() outcome {
+	races, pushed := &e.scope.run.world.races, e.scope.run.Work.Changes
+	if i := slices.IndexFunc(races.outcomes, func(o outcome) bool { return o.of == e && o.pushed == pushed }); i >= 0 {
+		return races.outcomes[i]
+	}
+	if races.running++; races.running > 1 {
+		e.scope.run.world.recalling = true // each level probes all that is below it
+	}
+	defer races.end()
+	earlier, won := len(races.outcomes), e.takeTurns()
+	if !won.tooMany { // those below it will not be asked again
+		races.outcomes = slices.Delete(races.outcomes, earlier, len(races.outcomes))
+	}
+	if won.of, won.pushed = e, pushed; races.running > 1 {
+		races.outcomes = append(races.outcomes, won)
+	}
+	return won
+}
+
+func (e *exists) takeTurns() outcome {
 	for budget := firstBudget; budget <= maxBudget && e.scope.Err == nil; budget *= 4 {
 		rows, complete := e.flipped(budget)
 		if complete {
-			yieldSorted(rows, nil, source.Start{}, visitFlipped)
-			return
+			return outcome{rows: rows, flipped: true}
 		}
 		rows = rows[:0]
 		e.input.Fetch(Request{}, func(row value.Row) bool {
@@ -69,11 +121,10 @@ func (e *exists) race(visit, visitFlipped func(value.Row) bool) {
 			return len(rows) <= budget
 		})
 		if len(rows) <= budget {
-			yieldSorted(rows, nil, source.Start{}, visit)
-			return
+			return outcome{rows: rows}
 		}
 	}
-	e.input.Fetch(Request{}, visit)
+	return outcome{tooMany: true}
 }
 
 // knownOfFlipped returns what need not be tested again of a parent that was found by its child's key.

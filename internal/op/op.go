@@ -133,6 +133,14 @@ func (req *Request) ofSet() source.Request {
 	return r
 }
 
+func yieldAll(rows []value.Row, yield func(value.Row) bool) {
+	for _, row := range rows {
+		if !yield(row) {
+			return
+		}
+	}
+}
+
 func yieldSorted(rows []value.Row, order value.Order, start source.Start, yield func(value.Row) bool) {
 	slices.SortFunc(rows, order.Compare)
 	for _, row := range rows {

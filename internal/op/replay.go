@@ -1,10 +1,6 @@
 package op
 
-import (
-	"slices"
-
-	"github.com/freshet/freshet/internal/value"
-)
+import "github.com/freshet/freshet/internal/value"
 
 // replay holds the rows of the last operator that was read whole in a hydration, in which they cannot change.
 // The operator above is likely to read them next, and each link of a chain would otherwise read all that is below it.
@@ -49,7 +45,7 @@ func (s *Scope) replayed(input Operator, req Request, yield func(value.Row) bool
 	if last.input != input || req.Path != nil {
 		return false
 	}
-	_ = slices.ContainsFunc(last.rows, func(row value.Row) bool { return !yield(row) })
+	yieldAll(last.rows, yield)
 	return true
 }
 

@@ -38,10 +38,11 @@ type World struct {
 	result    int64           // bytes of the result so far, in a hydration
 	texts     footprint.Meter // the long ones that it has counted
 	replay    replay
+	races     races
 	lastStep  int64 // the count of Work.VMSteps at which a drain is over its budget
 	crowded   bool  // see FewBatches
 	settling  int   // the rank of the task that a drain is at
-	recalling bool  // merges remember what they fetch: in a crowded step, or once a join has looked for rows with no match
+	recalling bool  // merges remember what they fetch: in a crowded step, once a join has looked for rows with no match, or once races nest
 	recall    recall
 	reserved  int64 // bytes of the rows that wait in a crowded step
 }
