@@ -135,3 +135,10 @@ func TestWhatIsInABundleCountsTowardsTheLimit(t *testing.T) {
 		})
 	}
 }
+
+func TestJoinsThatHoldNothingHaveNoBundles(t *testing.T) {
+	f := bundlingFixture(t)
+	if plan := checked(f.Explain(f.ctx, joinsWithExists("*", 8))).String(); strings.Contains(plan, "bundle") || strings.Contains(plan, "arrange") {
+		t.Errorf("the plan is\n%s", plan)
+	}
+}

@@ -118,3 +118,36 @@ func TestASubqueryInAWindowsKeyIsPlannedOnce(t *testing.T) {
 		t.Errorf("the plan is\n%s", plan)
 	}
 }
+
+func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 300")
+	query := "SELECT x.id, y.id, z.id FROM t x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a ORDER BY 1"
+	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
+		t.Errorf("it has a cross join:\n%s", plan)
+	}
+	f.wantExact(f.read(query), query)
+}
+
+// On this many rows, each level takes several turns between its two ways to fetch.
+func TestAFewNestedExistsDoNotMultiplyTheirTurns(t *testing.T) {
+	job := largeJob{prepare: func(w *workshop, n int) func() {
+		w.fill(3000)
+		return func() { w.watch(joinsWithExists("t0.id", n)) }
+	}}
+	two, _ := job.cost(t, 2, false)
+	if four, _ := job.cost(t, 4, false); four > 3*two {
+		t.Errorf("two levels took %d, and four %d", two, four)
+	}
+}
+
+func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
+	const rows = 500
+	f := emptyFixture(t)
+	f.exec(levelsTable+"CREATE TABLE u (id INTEGER PRIMARY KEY);"+counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
+	if work := f.spent(func() {
+		f.subscribe(freshet.Incremental, "SELECT id, (SELECT count(*) FROM u WHERE u.id = t.a) FROM t")
+	}).Work; work.RowsRead != rows {
+		t.Errorf("it took %+v", work)
+	}
+}

@@ -81,10 +81,10 @@ var manyUses = []struct {
 		return "SELECT t0.a FROM t t0 " + list("FULL JOIN t t# ON t#.id = t@.id AND t#.a > 0", " ", n)
 	}},
 	{"nested_in", 4, func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "1", ")", n) }},
-	{"nested_in_range", 4, func(n int) string { return wrapped("SELECT id FROM t WHERE a IN (", "SELECT id FROM t WHERE id > 0", ")", n) }},
-	{"joins_with_exists", 6, func(n int) string {
-		return "SELECT t0.id FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND EXISTS (SELECT 1 FROM t z WHERE z.id = t@.id AND z.a = t#.a)", " ", n)
+	{"nested_in_range", 4, func(n int) string {
+		return wrapped("SELECT id FROM t WHERE a IN (", "SELECT id FROM t WHERE id > 0", ")", n)
 	}},
+	{"joins_with_exists", 6, func(n int) string { return joinsWithExists("t0.id", n) }},
 	{"joins_with_computed_exists", 6, func(n int) string {
 		return "SELECT * FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND EXISTS (SELECT 1 FROM t z WHERE z.id = max(t@.id, t#.id))", " ", n)
 	}},
@@ -133,6 +133,10 @@ func levels(level string) func(n int) string {
 // wide returns a subquery with the columns c1 to cn.
 func wide(n int) string {
 	return "(SELECT " + list("max(a + # - #) c#", ", ", n) + " FROM t GROUP BY id) "
+}
+
+func joinsWithExists(columns string, n int) string {
+	return "SELECT " + columns + " FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND EXISTS (SELECT 1 FROM t z WHERE z.id = t@.id AND z.a = t#.a)", " ", n)
 }
 
 func lookups(n int) string {

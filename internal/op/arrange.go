@@ -29,7 +29,7 @@ func (n *Arrange) Open(s *Scope, out Edge) Operator {
 	for _, path := range n.Paths {
 		a.rows.Prepare(path.Request())
 	}
-	a.input = n.Input.Open(s, Edge{To: a})
+	a.input = s.openToHold(n.Input, a)
 	a.input.Fetch(Request{}, func(row value.Row) bool {
 		a.rows.Put(row)
 		a.hold(row)

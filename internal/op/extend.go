@@ -49,7 +49,7 @@ type extending struct {
 // Open implements Node.
 func (n *Extend) Open(s *Scope, out Edge) Operator {
 	x := &extending{unary: unary{scope: s, out: out}, Extend: n, subqueries: make([]subquery, len(n.Subqueries))}
-	x.input = n.Input.Open(s, Edge{To: x})
+	x.input = s.openToHold(n.Input, x)
 	for i, sub := range n.Subqueries {
 		x.subqueries[i] = sub.open(x)
 	}

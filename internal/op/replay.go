@@ -49,6 +49,17 @@ func (s *Scope) replayed(input Operator, req Request, yield func(value.Row) bool
 	return true
 }
 
+// openToHold opens the input of an operator that will read all of it. If many below have done so, each probing those before it, merges are to recall.
+func (s *Scope) openToHold(input Node, to Receiver) Operator {
+	w := s.run.world
+	before := w.holders
+	opened := input.Open(s, Edge{To: to})
+	if w.holders++; w.holders-before > FewBatches {
+		w.recalling = true
+	}
+	return opened
+}
+
 // fetch is input.Fetch, unless the rows are at hand.
 func (s *Scope) fetch(input Operator, req Request, yield func(value.Row) bool) {
 	if !s.replayed(input, req, yield) {

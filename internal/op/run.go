@@ -39,10 +39,11 @@ type World struct {
 	texts     footprint.Meter // the long ones that it has counted
 	replay    replay
 	races     races
+	holders   int   // how many operators have read their whole input
 	lastStep  int64 // the count of Work.VMSteps at which a drain is over its budget
 	crowded   bool  // see FewBatches
 	settling  int   // the rank of the task that a drain is at
-	recalling bool  // merges remember what they fetch: in a crowded step, once a join has looked for rows with no match, or once races nest
+	recalling bool  // merges remember what they fetch: in a crowded step, or once some level is likely to ask again of all that is below it
 	recall    recall
 	reserved  int64 // bytes of the rows that wait in a crowded step
 }

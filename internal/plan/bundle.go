@@ -39,7 +39,7 @@ func (p *planner) bundled(s *stream, r run) *stream {
 		return s
 	}
 	identity, live := s.identity(nil), p.live(s)
-	identifying, digests := columnsOf(identity), len(identity) >= worthACopy && s.parts == nil // parts will become an origin, which is shorter
+	identifying, digests := columnsOf(identity), len(s.identityParts()[0]) >= worthACopy // any later parts will become an origin, which is shorter
 	node := new(op.Bundle)
 	var kept, members layout
 	for position, id := range s.columns {
@@ -65,6 +65,7 @@ func (p *planner) bundled(s *stream, r run) *stream {
 		digest := p.Add(logical.Column{Name: "digest"})
 		p.bundles.identities[digest], node.Identity = identity, s.columns.order(identity)
 		packed.columns, packed.identity = append(packed.columns, digest), fixedIdentity([]logical.Key{{Column: digest}})
+		packed.parts = nil
 	}
 	return packed
 }

@@ -29,10 +29,21 @@ func (p *planner) originOf(s *stream, total []logical.Key) expr.Func {
 		return func(_ *expr.Env, row value.Row) value.Value { return row[at] }
 	}
 	p.sources++
-	source, order := value.NewInt(p.sources), s.columns.order(total)
+	source, order, nested := value.NewInt(p.sources), s.columns.order(total), make([]bool, len(total))
+	for i, k := range total {
+		nested[i] = p.origins.Has(k.Column)
+	}
 	return func(_ *expr.Env, row value.Row) value.Value {
 		var buf [64]byte
-		return value.NewBlob(string(order.AppendKey(value.Term{}.AppendKey(buf[:0], source), row)))
+		key := value.Term{}.AppendKey(buf[:0], source)
+		for i, t := range order {
+			if nested[i] {
+				key = t.AppendNestedKey(key, row[t.Column])
+			} else {
+				key = t.AppendKey(key, row[t.Column])
+			}
+		}
+		return value.NewBlob(string(key))
 	}
 }
 

@@ -62,19 +62,39 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	if i := slices.IndexFunc(inputs, func(input logical.Rel) bool { return p.picked(input, predicates) }); i > 0 && len(inputs) > 2 {
 		inputs = slices.Concat(inputs[i:i+1], inputs[:i], inputs[i+1:])
 	}
-	ties, done := p.ties(inputs, predicates), make([]bool, len(inputs))
-	joined := inputs[0]
-	done[0] = true
-	for range inputs[1:] {
+	ties := p.ties(inputs, predicates)
+	order, crossed := joinOrder(ties, len(inputs), 0)
+	// An input that is tied only to several others at once has to come after them.
+	if slices.ContainsFunc(ties, func(t tie) bool { return len(t.inputs) > 2 }) && !p.picked(inputs[0], predicates) {
+		for first := 1; first < len(inputs) && crossed > 0; first++ {
+			p.checkTime()
+			if other, fewer := joinOrder(ties, len(inputs), first); fewer < crossed {
+				order, crossed = other, fewer
+			}
+		}
+	}
+	joined := inputs[order[0]]
+	for _, i := range order[1:] {
+		joined = &logical.Join{Sides: [2]logical.Rel{joined, inputs[i]}, Ordered: true}
+	}
+	return joined.(*logical.Join), predicates
+}
+
+// joinOrder returns an order of n inputs that starts with first, and how many of them are tied to no earlier one.
+func joinOrder(ties []tie, n, first int) (order []int, crossed int) {
+	done := make([]bool, n)
+	for order, done[first] = []int{first}, true; len(order) < n; {
 		best, strength := slices.Index(done, false), 0
 		for _, t := range ties {
 			if i := t.next(done); i >= 0 && (t.strength > strength || t.strength == strength && i < best) {
 				best, strength = i, t.strength
 			}
 		}
-		joined, done[best] = &logical.Join{Sides: [2]logical.Rel{joined, inputs[best]}, Ordered: true}, true
+		if order, done[best] = append(order, best), true; strength == 0 {
+			crossed++
+		}
 	}
-	return joined.(*logical.Join), predicates
+	return order, crossed
 }
 
 // picked reports whether one of predicates looks up the rows of input by a parameter or by the enclosing query.

@@ -88,12 +88,27 @@ func (t Term) AppendKey(dst []byte, v Value) []byte {
 	case Blob:
 		dst = appendString(append(dst, tagBlob), v.Bytes(), Binary)
 	}
+	t.direct(dst[start:])
+	return dst
+}
+
+// AppendNestedKey is AppendKey for NULL, or for a BLOB that is itself a key. That needs no escapes, which would multiply at each level.
+func (t Term) AppendNestedKey(dst []byte, v Value) []byte {
+	if v.IsNull() {
+		return t.AppendKey(dst, v)
+	}
+	start := len(dst)
+	dst = append(append(dst, tagBlob), v.Bytes()...)
+	t.direct(dst[start:])
+	return dst
+}
+
+func (t Term) direct(key []byte) {
 	if t.Desc {
-		for i := start; i < len(dst); i++ {
-			dst[i] = ^dst[i]
+		for i := range key {
+			key[i] = ^key[i]
 		}
 	}
-	return dst
 }
 
 // AppendExactKey appends a key that two values share only if they are Identical and agree in subtype.

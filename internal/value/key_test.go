@@ -30,6 +30,24 @@ func TestKeysOrderAsRowsDo(t *testing.T) {
 	}
 }
 
+func TestNestedKeysOrderAsTheirBlobsDo(t *testing.T) {
+	g := newGenerator()
+	for range 20_000 * *scale {
+		inner, outer, v := Order{g.term(0)}, g.term(0), g.value()
+		nested := func(v Value) (key Value) {
+			if g.IntN(8) > 0 {
+				key = NewBlob(inner.Key(Row{v}))
+			}
+			return key
+		}
+		a, b := nested(v), nested(g.near(v))
+		x, y := outer.AppendNestedKey(nil, a), outer.AppendNestedKey(nil, b)
+		if got, want := bytes.Compare(x, y), outer.Compare(a, b); got != want || got != 0 && bytes.HasPrefix(x, y) {
+			t.Fatalf("%+v: the keys of %v and %v are %x and %x", outer, a, b, x, y)
+		}
+	}
+}
+
 func TestExactKeysMatchIdentical(t *testing.T) {
 	g := newGenerator()
 	for range 50_000 * *scale {
