@@ -90,7 +90,7 @@ func TestALimitedSubqueryReadsOnlyItsWindow(t *testing.T) {
 			m.commit(addRow("remark", id, 11, ""))
 		}
 		var sub *freshet.Subscription
-		wantEqual(t, m.spent(func() { sub = m.subscribe(freshet.Incremental, query) }).Work.RowsRead, 2+3) // the task is read twice
+		wantEqual(t, m.spent(func() { sub = m.subscribe(freshet.Incremental, query) }).Work.RowsRead, 1+3)
 		work := func(w rowWrite) freshet.Work {
 			return m.withNoBuild(func() {
 				m.commit(w)
