@@ -106,6 +106,8 @@ func TestACompoundComparesValuesBeforeTheyAreConverted(t *testing.T) {
 		query := "SELECT count(*) FROM (SELECT r FROM p " + operator + " SELECT 9007199254740993) WHERE r > 0"
 		f.wantExact(f.read(query), query)
 	}
+	query := "SELECT count(*) FROM p WHERE a + 9007199254740992 IN (SELECT a + 9007199254740992 FROM p UNION ALL SELECT r FROM p WHERE a = 2)"
+	f.wantExact(f.read(query), query)
 }
 
 func TestConstantColumnsCostAUnionNoChoiceOfSpelling(t *testing.T) {
@@ -116,5 +118,19 @@ func TestConstantColumnsCostAUnionNoChoiceOfSpelling(t *testing.T) {
 	}
 	if constant, stored := held("'x'"), held("s"); constant > stored {
 		t.Errorf("it holds %d bytes with a constant, and %d with a stored column", constant, stored)
+	}
+}
+
+func TestAConstantColumnIsNoStoredColumn(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x, 'x' FROM c LIMIT 1000")
+	// Its 1 cannot stand in for the 1.0 that it equals.
+	query := "SELECT v.x, u.column1 FROM (SELECT avg(a) x FROM t WHERE id = 1 GROUP BY id) v LEFT JOIN (VALUES (1), (2)) u " +
+		"ON u.column1 = v.x AND EXISTS (SELECT 1 FROM t z WHERE z.a + 0.5 = v.x / 2 + u.column1)"
+	f.wantExact(f.read(query), query)
+
+	f.subscribe(freshet.Incremental, "SELECT * FROM (SELECT id, 'a' k FROM t UNION SELECT id, 'b' FROM t) WHERE k <> ? ORDER BY id LIMIT 5", "a")
+	if held := f.Footprint(); held.Views > held.Shared/10 {
+		t.Errorf("a test of it keeps views from sharing: %+v", held)
 	}
 }

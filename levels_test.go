@@ -127,6 +127,14 @@ func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
 		t.Errorf("it has a cross join:\n%s", plan)
 	}
 	f.wantExact(f.read(query), query)
+
+	// To cross one row with a table costs nothing, and the other order would hold the whole join.
+	for _, first := range []string{"t x, t y, t z WHERE x.id = 6 AND", "(SELECT max(id) id FROM t) x, t y, t z WHERE"} {
+		sub := f.subscribe(freshet.Incremental, "SELECT y.id FROM "+first+" y.id = z.a AND x.id = y.a + z.a")
+		if held := sub.Footprint().Live(); held > 10_000 {
+			t.Errorf("from %s, it holds %d bytes", first, held)
+		}
+	}
 }
 
 // On this many rows, each level takes several turns between its two ways to fetch.

@@ -97,7 +97,8 @@ func (b *binder) settle(c *output) {
 			*e = expr.Guard(expr.Stored, c.Affinity, *e)
 		}
 	}
-	b.Get(c.Expr.Column).Stored = c.Affinity
+	info := b.Get(c.Expr.Column)
+	info.Stored, info.NeverReal = c.Affinity, info.NeverReal && c.Affinity != value.RealAffinity
 }
 
 // storedAs reports whether all of exprs are columns that have been stored under affinity a.

@@ -61,7 +61,7 @@ func (e *exists) raceInOrder(req Request, order value.Order, visit, visitFlipped
 // race visits all candidates, from the strategy that first finds them within the budget.
 func (e *exists) race(visit, visitFlipped func(value.Row) bool) {
 	switch won := e.outcome(); {
-	case won.tooMany:
+	case won.streams:
 		e.input.Fetch(Request{}, visit)
 	case won.flipped:
 		yieldAll(won.rows, visitFlipped)
@@ -78,10 +78,12 @@ type races struct {
 }
 
 type outcome struct {
-	of               *exists
-	pushed           int64 // the run's Work.Changes, since any push may end its use
-	rows             []value.Row
-	flipped, tooMany bool
+	of      *exists
+	rows    []value.Row
+	bytes   int64 // of the rows, if they are remembered
+	flipped bool
+	// streams means that parent first is to be fetched again, since it has too many rows to keep.
+	streams bool
 }
 
 func (r *races) end() {
@@ -91,22 +93,37 @@ func (r *races) end() {
 }
 
 func (e *exists) outcome() outcome {
-	races, pushed := &e.scope.run.world.races, e.scope.run.Work.Changes
-	if i := slices.IndexFunc(races.outcomes, func(o outcome) bool { return o.of == e && o.pushed == pushed }); i >= 0 {
-		return races.outcomes[i]
+	w := e.scope.run.world
+	if i := slices.IndexFunc(w.races.outcomes, func(o outcome) bool { return o.of == e }); i >= 0 {
+		return w.races.outcomes[i]
 	}
-	if races.running++; races.running > 1 {
-		e.scope.run.world.recalling = true // each level probes all that is below it
+	w.races.running++
+	defer w.races.end()
+	if w.races.running == 1 {
+		return e.takeTurns()
 	}
-	defer races.end()
-	earlier, won := len(races.outcomes), e.takeTurns()
-	if !won.tooMany { // those below it will not be asked again
-		races.outcomes = slices.Delete(races.outcomes, earlier, len(races.outcomes))
-	}
-	if won.of, won.pushed = e, pushed; races.running > 1 {
-		races.outcomes = append(races.outcomes, won)
-	}
+	w.recalling = true // each level probes all that is below it
+	earlier := len(w.races.outcomes)
+	won := e.takeTurns()
+	won.of = e
+	w.races.remember(won, earlier, w.spare())
 	return won
+}
+
+// remember keeps an outcome. If its rows fit in a limit with those of the earlier ones, it replaces the rest, which ran within it.
+func (r *races) remember(won outcome, earlier int, limit int64) {
+	for _, o := range r.outcomes[:earlier] {
+		limit -= o.bytes
+	}
+	for _, row := range won.rows {
+		won.bytes += int64(row.Size() + EntryBytes)
+	}
+	switch {
+	case !won.streams && won.bytes <= limit:
+		r.outcomes = append(slices.Delete(r.outcomes, earlier, len(r.outcomes)), won)
+	case !won.flipped:
+		r.outcomes = append(r.outcomes, outcome{of: won.of, streams: true})
+	}
 }
 
 func (e *exists) takeTurns() outcome {
@@ -124,7 +141,7 @@ func (e *exists) takeTurns() outcome {
 			return outcome{rows: rows}
 		}
 	}
-	return outcome{tooMany: true}
+	return outcome{streams: true}
 }
 
 // knownOfFlipped returns what need not be tested again of a parent that was found by its child's key.

@@ -104,7 +104,7 @@ func (p *planner) byKeys(keys []logical.Key, predicates []*expr.Expr) (below, ab
 
 // oneSpelling reports whether values that are equal under a key are identical.
 func (p *planner) oneSpelling(k logical.Key) bool {
-	return k.Collation == value.Binary && (p.Get(k.Column).Stored > value.BlobAffinity || p.Get(k.Column).NeverReal)
+	return k.Collation == value.Binary && p.Get(k.Column).Stored > value.BlobAffinity
 }
 
 // variation reports whether a group's rows may differ in a column that is
@@ -113,7 +113,7 @@ func (g *grouper) variation(need wants) (differ, beyondType bool) {
 	for _, id := range g.carried {
 		key := logical.Key{Column: id}
 		switch {
-		case !need.Has(id) || keyedByRow(g.Keys, g.Get(id).Scan) || covers(g.Keys, key) && g.oneSpelling(key):
+		case !need.Has(id) || keyedByRow(g.Keys, g.Get(id).Scan) || covers(g.Keys, key) && (g.oneSpelling(key) || g.Get(id).NeverReal):
 		case covers(g.Keys, key):
 			differ = true
 		default:

@@ -64,8 +64,8 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	}
 	ties := p.ties(inputs, predicates)
 	order, crossed := joinOrder(ties, len(inputs), 0)
-	// An input that is tied only to several others at once has to come after them.
-	if slices.ContainsFunc(ties, func(t tie) bool { return len(t.inputs) > 2 }) && !p.picked(inputs[0], predicates) {
+	// A whole table that is found only by a key from several others has to come after them. Anything else may be small enough to cross.
+	if slices.ContainsFunc(ties, func(t tie) bool { return t.keyed && len(t.inputs) > 2 }) && p.wholeTable(inputs[0], predicates) {
 		for first := 1; first < len(inputs) && crossed > 0; first++ {
 			p.checkTime()
 			if other, fewer := joinOrder(ties, len(inputs), first); fewer < crossed {
@@ -97,6 +97,13 @@ func joinOrder(ties []tie, n, first int) (order []int, crossed int) {
 	return order, crossed
 }
 
+// wholeTable reports whether input is a table that none of predicates narrows on its own.
+func (p *planner) wholeTable(input logical.Rel, predicates []*expr.Expr) bool {
+	_, isTable := input.(*logical.Scan)
+	columns := logical.Produces(input)
+	return isTable && !slices.ContainsFunc(predicates, func(e *expr.Expr) bool { return p.touches(columns, e) && p.within(columns, e) })
+}
+
 // picked reports whether one of predicates looks up the rows of input by a parameter or by the enclosing query.
 func (p *planner) picked(input logical.Rel, predicates []*expr.Expr) bool {
 	columns := logical.Produces(input)
@@ -110,6 +117,7 @@ func (p *planner) picked(input logical.Rel, predicates []*expr.Expr) bool {
 type tie struct {
 	inputs   []int
 	strength int
+	keyed    bool // it is an equality, or an OR that may be of those
 }
 
 func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []tie) {
@@ -118,7 +126,7 @@ func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []ti
 		columns[i] = logical.Produces(input)
 	}
 	for _, e := range predicates {
-		t := tie{strength: 1}
+		t := tie{strength: 1, keyed: e.Op == expr.Eq || disjuncts(e) != nil}
 		if e.Op == expr.Eq {
 			t.strength = 2
 		}
