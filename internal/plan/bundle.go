@@ -8,7 +8,7 @@ import (
 	"github.com/freshet/freshet/internal/op"
 )
 
-// In a run of windows, or of joins on computed keys, each holds its input. What only passes through them, to be shown
+// In a run of windows, or of joins with computed keys or subqueries, each holds its rows. What only passes through them, to be shown
 // or to settle ties, would be held by all. So it goes into a bundle, and the last of the run takes it out again.
 // Until then, a digest stands for the parts of the identity that are in a bundle. It keeps no order, and nothing between needs one.
 
