@@ -83,18 +83,22 @@ func (p *planner) join(r *logical.Join, predicates []*expr.Expr, need wants) (*s
 		own.ahead = p.withLink(inherited, &l, side)
 		j.buildSide(side, input, below[side], own, inherited)
 	}
-	s := j.stream(need)
 	if held {
-		s.wanted = need.direct
-		if above.length == 0 {
-			s = p.unbundled(s)
-		}
-		at := run{need.run.length, above.near.Union(need.run.near)}
-		if s = p.exposed(s, at.near); at.length >= leastRun {
-			s = p.bundled(p.slimmest(s), at)
-		}
+		return p.heldOutput(j.stream(need), above, need), predicates
 	}
-	return s, predicates
+	return j.stream(need), predicates
+}
+
+// heldOutput returns the rows of a join as its subqueries will hold them. need has those in its run, and above is the run before that.
+func (p *planner) heldOutput(s *stream, above run, need wants) *stream {
+	if s.wanted = need.direct; above.length == 0 {
+		return p.unbundled(s)
+	}
+	at := run{need.run.length, above.near.Union(need.run.near)}
+	if s = p.exposed(s, at.near); at.length < leastRun {
+		return s
+	}
+	return p.bundled(p.slimmest(s), at)
 }
 
 // buildSide plans the rows of one side, with the keys by which they will be fetched.
