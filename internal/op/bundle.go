@@ -122,39 +122,16 @@ type Unbundle struct {
 	Width int
 }
 
-type unbundling struct {
-	unary
-	*Unbundle
-}
-
 // Open implements Node.
-func (n *Unbundle) Open(s *Scope, out Edge) Operator {
-	u := &unbundling{unary{scope: s, out: out}, n}
-	u.input = n.Input.Open(s, Edge{To: u})
-	return u
-}
+func (n *Unbundle) Open(s *Scope, out Edge) Operator { return openProject(n, n.Input, s, out) }
 
-func (n *Unbundle) of(row value.Row) value.Row {
+func (n *Unbundle) of(_ *Scope, row value.Row) value.Row {
 	plain := make(value.Row, n.Width)
 	n.place(plain, row)
 	return plain
 }
 
-func (u *unbundling) measure(m *footprint.Meter) { measureUnary(m, u, &u.unary) }
-
-func (u *unbundling) Fetch(_ Request, yield func(value.Row) bool) {
-	u.input.Fetch(Request{}, func(row value.Row) bool { return yield(u.of(row)) })
-}
-
-func (u *unbundling) Push(_ int, changes []change.Change) {
-	u.out.push(u.scope.run, transform(changes, func(row value.Row) value.Row {
-		if u.scope.Err == nil { // a batch of wide rows may be far larger than the narrow ones that it came from
-			row = u.of(row)
-			u.scope.run.take(len(row) * valueBytes)
-		}
-		return row
-	}))
-}
+func (n *Unbundle) taken(value.Row) int { return n.Width * valueBytes } // its texts are the bundles'
 
 // DeepOrder sorts rows by columns that may be in bundles. It opens only those that it needs to settle a tie.
 type DeepOrder []DeepTerm
