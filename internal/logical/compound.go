@@ -32,9 +32,12 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 		return failed()
 	}
 
-	r, fixed := arms[0], slices.IndexFunc(arms, func(arm *relation) bool {
-		return b.Varies(append(Exprs(arm.rel), arm.exprs()...), func(id expr.ColumnID) bool { return id < own })
-	})
+	r, fixed := arms[0], -1
+	if len(stmt.Ops)-1 > fewRuns { // or there can be no turns
+		fixed = slices.IndexFunc(arms, func(arm *relation) bool {
+			return b.Varies(append(Exprs(arm.rel), arm.exprs()...), func(id expr.ColumnID) bool { return id < own })
+		})
+	}
 	for from := 0; from < len(stmt.Ops); {
 		// Turns leave out the last operator, whose arms may be converted for an enclosing query. And they end where views stop sharing.
 		turns := stmt.Ops[from : len(stmt.Ops)-1]
@@ -71,10 +74,12 @@ func (b *binder) checkCollations(ops []ast.CompoundOp, arms []*relation, r *rela
 	}
 }
 
+// fewRuns is how many runs of operators may as well each hold the rows of those before it.
+const fewRuns = 3
+
 // turnsOf returns how many of the first operators are unions and EXCEPTs, as far as the last that compares rows.
-// It returns 0 if they come to so few runs that each may as well hold the rows of those before it.
+// It returns 0 if they come to few runs.
 func turnsOf(ops []ast.CompoundOp) (length int) {
-	const fewRuns = 3
 	runs := 0
 	for next := 0; next < len(ops) && ops[next].Op != "INTERSECT"; {
 		if next += runOf(ops[next:]); !ops[next-1].All {
