@@ -159,3 +159,13 @@ func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
 		t.Errorf("it took %+v", work)
 	}
 }
+
+func TestAFullJoinThatIsTestedOnOneSideIsOneSided(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 2), (2, 7), (3, NULL)")
+	query := "SELECT x.id, y.id FROM t x FULL JOIN t y ON y.id = x.a JOIN t z ON z.id = x.id ORDER BY 1"
+	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "full join") || !strings.Contains(plan, "left join") {
+		t.Errorf("the plan is\n%s", plan)
+	}
+	f.wantExact(f.read(query), query)
+}

@@ -51,8 +51,10 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 				predicates = slices.Concat(expr.Conjuncts(r.On), predicates)
 				flatten(r.Sides[0])
 				flatten(r.Sides[1])
-				return
+			} else {
+				inputs = append(inputs, r)
 			}
+			return
 		}
 		inputs = append(inputs, r)
 	}
