@@ -73,10 +73,13 @@ var noAssumption = assumption{child: -1}
 
 // Open implements Node.
 func (n *Exists) Open(s *Scope, out Edge) Operator {
-	e := &exists{unary: unary{scope: s, out: out}, Exists: n}
+	e, before := &exists{unary: unary{scope: s, out: out}, Exists: n}, s.run.world.holders
 	e.input = n.Input.Open(s, Edge{e, -1})
 	for i, child := range n.Children {
 		e.children = append(e.children, child.Input.Open(s, Edge{e, i}))
+	}
+	if len(n.Demands) > 0 {
+		s.run.world.countHolder(before)
 	}
 	e.demands = s.demand(n.Demands, func(port int) Operator {
 		if port < 0 {

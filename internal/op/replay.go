@@ -49,15 +49,20 @@ func (s *Scope) replayed(input Operator, req Request, yield func(value.Row) bool
 	return true
 }
 
-// openToHold opens the input of an operator that will read all of it. If many below have done so, each probing those before it, merges are to recall.
+// openToHold opens the input of an operator that will read all of it.
 func (s *Scope) openToHold(input Node, to Receiver) Operator {
-	w := s.run.world
-	before := w.holders
+	before := s.run.world.holders
 	opened := input.Open(s, Edge{To: to})
+	s.run.world.countHolder(before)
+	return opened
+}
+
+// countHolder counts an operator that reads a whole input, given the count before that was opened.
+// If many below have done so, each probing those before it, merges are to recall.
+func (w *World) countHolder(before int) {
 	if w.holders++; w.holders-before > FewBatches {
 		w.recalling = true
 	}
-	return opened
 }
 
 // fetch is input.Fetch, unless the rows are at hand.
