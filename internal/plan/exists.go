@@ -209,6 +209,9 @@ func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
 // prepareParent gives the parent the columns that the test and the links read.
 func (t *tester) prepareParent(test *op.Test) {
 	t.eachPlain(test, func(test *op.Test) { t.parent = t.provide(t.parent, []*expr.Expr{t.plain[test]}, nil) })
+	for _, c := range t.children { // all the subqueries before any key, so that one operator holds the rows for them
+		t.parent = t.provide(t.parent, slices.Concat(c.subqueries[0], c.columns(0)), nil)
+	}
 	for _, c := range t.children {
 		t.parent = t.prepare(t.parent, &c.link, 0)
 	}

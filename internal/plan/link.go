@@ -186,13 +186,18 @@ func (l *link) exprs() []*expr.Expr {
 	return append(logical.KeyExprs(slices.Concat(append(l.ways(0), l.ways(1)...)...)), l.residual...)
 }
 
-// prepare adds to one side the columns that the link needs of it.
-func (p *planner) prepare(s *stream, l *link, side int) *stream {
+// columns returns those by which the rows of a side may be fetched.
+func (l *link) columns(side int) []*expr.Expr {
 	keys := slices.Concat(l.ways(side)...)
 	for _, q := range l.inequalities {
 		keys = append(keys, q.operands[side])
 	}
-	return p.provide(s, l.subqueries[side], logical.KeyExprs(keys))
+	return logical.KeyExprs(keys)
+}
+
+// prepare adds to one side the columns that the link needs of it.
+func (p *planner) prepare(s *stream, l *link, side int) *stream {
+	return p.provide(s, l.subqueries[side], l.columns(side))
 }
 
 // probe plans how a row of one side finds its candidates on the other: by the keys,

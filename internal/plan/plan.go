@@ -110,10 +110,7 @@ func (p *planner) build(r logical.Rel, predicates []*expr.Expr, need wants) *str
 		return p.build(r, predicates, need)
 	}
 	s, rest := p.operator(r, predicates, need)
-	s.wanted = need.direct.Union(p.readBy(rest))
-	s = p.filter(s, rest)
-	s.wanted = need.direct
-	return s
+	return p.filter(s, rest, need.direct)
 }
 
 // operator plans any r but a Filter, and returns the predicates that it has not applied.

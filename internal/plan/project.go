@@ -117,27 +117,3 @@ func (p *planner) compute(r *logical.Compute, predicates []*expr.Expr, need want
 	s := p.provide(p.build(r.Input, below, p.needs(need, exprs)), exprs, nil)
 	return p.project(s, ids, exprs), above
 }
-
-// filter returns the rows of s that pass the predicates. Cheap tests come first.
-func (p *planner) filter(s *stream, predicates []*expr.Expr) *stream {
-	plain, rest := partition(predicates, func(e *expr.Expr) bool { return p.ready(s, e) })
-	s = p.plainFilter(s, plain)
-	s, rest = p.existsFilter(s, rest)
-	return p.plainFilter(p.provide(s, rest, nil), rest)
-}
-
-// ready reports whether s has the value of every subquery in e.
-func (p *planner) ready(s *stream, e *expr.Expr) bool {
-	return len(p.lacking(s.columns, e)) == 0
-}
-
-func (p *planner) plainFilter(s *stream, predicates []*expr.Expr) *stream {
-	if len(predicates) == 0 {
-		return s
-	}
-	info := &Operator{Name: "filter", Detail: p.Format(expr.NewAnd(predicates...)), Reason: "each changed row is tested"}
-	predicate := p.compileTest(s.columns, info, predicates...)
-	filtered := over(s, info, func(inputs []op.Node, _ int) op.Node { return &op.Filter{Input: inputs[0], Predicate: predicate} })
-	filtered.size = min(s.size, narrowed)
-	return filtered
-}
