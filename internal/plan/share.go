@@ -82,7 +82,7 @@ func (p *planner) readPart(rows *stream, predicates []*expr.Expr) (*stream, []*e
 	info := &Operator{Name: "shared", Reason: "its input reads no parameter, so it is kept once for all subscribers", State: "every input row"}
 	s, rest := p.scanTable(&logical.Scan{Table: t}, rows.columns, identity, info, predicates)
 	scan := s.node
-	s.size, s.inputs = min(s.size, rows.size), []*stream{rows}
+	s.size, s.holders, s.inputs = min(s.size, rows.size), rows.holders, []*stream{rows}
 	s.node = func(inputs []op.Node, rank int) op.Node {
 		p.parts = append(p.parts, Part{t, &op.Emit{Input: inputs[0]}})
 		return scan(nil, rank)

@@ -11,18 +11,36 @@ import (
 // A row gains columns at each level of a query, and its identity has a part for each table, so that it can be
 // fetched in the order of any. Where every level holds its rows, that would cost the square of their number.
 
-// worthACopy is the least number of columns to drop.
-const worthACopy = 3
+const (
+	// worthACopy is the least number of columns to drop.
+	worthACopy = 3
+	// manyHolders is how many operators may hold a long identity before it is shortened, at some cost to the order of ties.
+	manyHolders = 12
+)
 
-// slim returns s without the columns that nothing will read again, if it has computed several of those.
-func (p *planner) slim(s *stream) *stream { return p.without(s, set{}) }
+// slim returns s, which is about to be held, without the columns that nothing will read again, if it has computed several of those.
+func (p *planner) slim(s *stream) *stream { return p.held(p.without(s, set{})) }
 
-// slimmest is slim for rows that are about to be held, whose identity then needs no part that the others imply.
+// slimmest is slim for rows that will be fetched only from their holder. Their identity needs no part that the others imply.
 func (p *planner) slimmest(s *stream) *stream {
 	if len(s.parts) >= worthACopy {
-		return p.byOrigin(s)
+		return p.held(p.byOrigin(s, p.firstOrigin(s)))
 	}
-	return p.without(s, s.implied)
+	return p.held(p.without(s, s.implied))
+}
+
+// held counts one more holder of s. After many, it gives the rows a short origin, and does so again every few.
+func (p *planner) held(s *stream) *stream {
+	identity := s.identity(nil)
+	long := len(identity) >= worthACopy || slices.ContainsFunc(identity, func(k logical.Key) bool { return p.origins.Has(k.Column) })
+	if !long || s.size == single || p.hasDigest(s) {
+		return s
+	}
+	if s.holders++; s.holders > manyHolders {
+		s = p.byOrigin(s, shortened(p.firstOrigin(s)))
+		s.holders -= worthACopy
+	}
+	return s
 }
 
 func (p *planner) without(s *stream, implied set) *stream {
@@ -44,12 +62,12 @@ func (p *planner) without(s *stream, implied set) *stream {
 	return p.keeping(s, live)
 }
 
-// byOrigin returns the live columns of a chain of full joins, with an origin for their whole identity.
-func (p *planner) byOrigin(s *stream) *stream {
+// byOrigin returns the live columns of s, with an origin for their whole identity.
+func (p *planner) byOrigin(s *stream, of expr.Func) *stream {
 	origin := p.newOrigin()
-	slim := p.keeping(s, p.live(s), p.firstOrigin(s))
+	slim := p.keeping(s, p.live(s), of)
 	slim.columns, slim.identity = append(slim.columns, origin), fixedIdentity([]logical.Key{{Column: origin}})
-	slim.implied, slim.parts = set{}, nil
+	slim.implied, slim.parts, slim.marked = set{}, nil, true
 	return slim
 }
 

@@ -45,6 +45,8 @@ type shape struct {
 	marked bool
 	// parts, if set, splits the identity of a chain of full joins. The first part that is not padding tells a row from all others.
 	parts [][]logical.Key
+	// holders counts the operators, one above another, that have held a long identity of which this is made.
+	holders int
 	// wanted holds the columns that later operators read for themselves. See wants.
 	wanted set
 	size   size

@@ -11,7 +11,9 @@ import (
 
 // take applies a limit to s, which holds the rows of the limit's input.
 func (p *planner) take(s *stream, r *logical.Limit) *stream {
-	if s = p.provide(s, nil, logical.KeyExprs(r.Order)); s.lacks(access{order: s.total(r.Order)}) {
+	s = p.provide(s, nil, logical.KeyExprs(r.Order))
+	arranged := s.lacks(access{order: s.total(r.Order)})
+	if arranged {
 		s = p.slimmest(s)
 	}
 	s = p.merged(s)
@@ -38,6 +40,9 @@ func (p *planner) take(s *stream, r *logical.Limit) *stream {
 	taken.identity, taken.size = fixedIdentity(s.identity(r.Order)), min(s.size, bounded)
 	if isOne(r.Count) {
 		taken.size = single
+	}
+	if !arranged { // its input had to keep the identity that an index sorts by
+		return p.held(taken)
 	}
 	return taken
 }

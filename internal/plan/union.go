@@ -36,7 +36,7 @@ func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need wants) (
 		keys := logical.KeyExprs(arm.Order)
 		rows := p.provide(p.build(arm.Input, filter, p.needs(wants{}, exprs, keys)), exprs, keys)
 		s.inputs, s.size = append(s.inputs, p.arm(rows, exprs, arm.Order)), max(s.size, rows.size)
-		s.repeats += rows.repeats + min(i, 1)
+		s.repeats, s.holders = s.repeats+rows.repeats+min(i, 1), max(s.holders, rows.holders)
 		sources = append(sources, source{rows, exprs})
 	}
 

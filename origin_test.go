@@ -1,0 +1,50 @@
+package freshet_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/freshet/freshet"
+)
+
+// joinedLimits nests n joins, each under a limit that holds its rows. A row meets itself, and at some levels its twin too.
+func joinedLimits(n int, withTwins ...int) string {
+	query := "SELECT id, a, s AS path FROM t"
+	for level := range n {
+		on := "t.a = v.a + 0"
+		if !slices.Contains(withTwins, level) {
+			on += " AND max(t.id, v.id) = min(t.id, v.id)" // which the planner cannot tell is unique
+		}
+		query = "SELECT v.id, v.a, v.path || t.s AS path FROM (" + query + ") v JOIN t ON " + on + " ORDER BY 2 LIMIT 100"
+	}
+	return query
+}
+
+// The keys differ only far past the bytes that a short origin keeps, and equal rows differ only in their origins.
+func TestShortOriginsTellRowsApart(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec("CREATE TABLE t (id TEXT PRIMARY KEY, a INTEGER, s TEXT) WITHOUT ROWID")
+	f.exec(counting + "INSERT INTO t SELECT printf('%040d', x), x / 2, '' FROM c LIMIT 5")
+	query := "SELECT a, path FROM (" + joinedLimits(24, 2, 14, 22) + ") ORDER BY 1, 2"
+	sub := f.subscribe(freshet.Incremental, query)
+	f.withNoBuild(func() {
+		for _, statement := range []string{
+			"UPDATE t SET s = 'x' WHERE id LIKE '%2'", "INSERT INTO t VALUES (printf('%040d', 0), 0, '')", "UPDATE t SET id = id || 'x' WHERE a = 1",
+			"UPDATE t SET a = 2 - a", "DELETE FROM t WHERE id LIKE '%4'", "DELETE FROM t",
+		} {
+			f.exec(statement)
+			f.wantExact(f.latest(sub), query)
+		}
+	})
+}
+
+func TestTiesUnderManyLimitsGoByRowid(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + counting + "INSERT INTO t SELECT (1 << 62) + x, x / 4, x FROM c LIMIT 7")
+	for query, order := range map[string]string{
+		joinedLimits(6, 3): "a, id, path", // every table's rowid
+		joinedLimits(40):   "a, id",       // the first table's, even in a short origin
+	} {
+		f.wantExact(f.read(query), "SELECT * FROM ("+query+") ORDER BY "+order)
+	}
+}
