@@ -142,3 +142,14 @@ func TestJoinsThatHoldNothingHaveNoBundles(t *testing.T) {
 		t.Errorf("the plan is\n%s", plan)
 	}
 }
+
+// A bundle costs a copy, which only a long run repays.
+func TestAFewThresholdsStartNoRun(t *testing.T) {
+	f := bundlingFixture(t)
+	for n, want := range map[int]bool{7: false, 12: true} {
+		query := levels("SELECT v@.*, t.s AS s#, t.a AS a# FROM v@ FULL JOIN t ON t.id = v@.id WHERE ifnull(t.a, 0) <= (SELECT max(id) FROM t)")(n)
+		if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "bundle") != want {
+			t.Errorf("with %d, the plan is\n%s", n, plan)
+		}
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/freshet/freshet/internal/op"
 )
 
-// In a run of windows, or of joins with computed keys or subqueries, each holds its rows. What only passes through them, to be shown
+// In a run of windows, or of joins with computed keys, subqueries or thresholds, each holds its rows. What only passes through them, to be shown
 // or to settle ties, would be held by all. So it goes into a bundle, and the last of the run takes it out again.
 // Until then, a digest stands for the parts of the identity that are in a bundle. It keeps no order, and nothing between needs one.
 
@@ -24,6 +24,8 @@ type run struct {
 	length int
 	// near is what is read of the rows before the next holder takes its own out of their bundles, with all that it is computed from.
 	near set
+	// thresholds counts the joins above that may have one, while there is no run. Most hold nothing, so it takes many to start one.
+	thresholds int
 }
 
 // bundles describes the columns that stand for others.
@@ -84,13 +86,17 @@ func (p *planner) unbundled(s *stream) *stream {
 	return p.unpacked(s, logical.SetOf(wanted...).Union(columnsOf(identity)), identity, "the columns in its bundles")
 }
 
-// exposed returns s with copies of those members of its bundles that are near.
+// exposed returns s with copies of those members of its bundles that are near and live.
 func (p *planner) exposed(s *stream, near set) *stream {
-	hidden := p.hidden(s.columns)
-	if !slices.ContainsFunc(slices.Collect(hidden.All()), func(id expr.ColumnID) bool { return near.Has(id) && !s.columns.has(id) }) {
+	hidden := slices.Collect(p.hidden(s.columns).All())
+	if len(hidden) == 0 {
 		return s
 	}
-	return p.unpacked(s, near.Union(s.columns.set()), s.identity(nil), "the columns that it needs from its bundles")
+	live := p.live(s)
+	if hidden = slices.DeleteFunc(hidden, func(id expr.ColumnID) bool { return !near.Has(id) || !live.Has(id) || s.columns.has(id) }); len(hidden) == 0 {
+		return s
+	}
+	return p.unpacked(s, logical.SetOf(hidden...).Union(s.columns.set()), s.identity(nil), "the columns that it needs from its bundles")
 }
 
 // unpacked returns the wanted columns of s in the order that they were made in, which a result can often share.

@@ -14,6 +14,7 @@ type joiner struct {
 	*planner
 	link
 	sides     [2]*stream
+	runs      [2]run // that the sides would be held in
 	preserved [2]bool
 	columns   layout
 	unordered []logical.Key // its identity for no order, once known
@@ -94,7 +95,7 @@ func (p *planner) heldOutput(s *stream, above run, need wants) *stream {
 	if s.wanted = need.direct; above.length == 0 {
 		return p.unbundled(s)
 	}
-	at := run{need.run.length, above.near.Union(need.run.near)}
+	at := run{length: need.run.length, near: above.near.Union(need.run.near)}
 	if s = p.exposed(s, at.near); at.length < leastRun {
 		return s
 	}
@@ -103,13 +104,20 @@ func (p *planner) heldOutput(s *stream, above run, need wants) *stream {
 
 // buildSide plans the rows of one side, with the keys by which they will be fetched.
 func (j *joiner) buildSide(side int, r logical.Rel, predicates []*expr.Expr, need wants, later ahead) {
-	last, at := need.run.length == 0, run{need.run.length, j.withRead(need.run.near, j.exprs())}
-	if j.computes(&j.link, side) {
+	last, at := need.run.length == 0, run{length: need.run.length, near: j.withRead(need.run.near, j.exprs())}
+	switch {
+	case j.computes(&j.link, side):
 		at.length++
 		// A left join's key may be held earlier, so what it reads stays out of the bundles below.
 		if need.run = at; !j.preserved[side] || j.preserved[1-side] {
 			need.run.near = set{}
 		}
+	case !j.mayHaveThreshold() || j.keyed():
+	case last && need.run.thresholds < leastRun:
+		need.run.thresholds++
+	default: // an index may spare it from holding the rows, so what is near stays near
+		at.length++
+		need.run = at
 	}
 	s := j.build(r, predicates, need)
 	if last {
@@ -120,7 +128,7 @@ func (j *joiner) buildSide(side int, r logical.Rel, predicates []*expr.Expr, nee
 	} else {
 		s = j.prepare(s, &j.link, side)
 	}
-	j.sides[side] = j.probed(s)
+	j.sides[side], j.runs[side] = j.probed(s), at
 }
 
 func appendNew(exprs, more []*expr.Expr) []*expr.Expr {
@@ -183,6 +191,7 @@ func (j *joiner) stream(need wants) *stream {
 		shape: shape{
 			columns: j.columns, identity: j.identity, implied: j.impliedColumns(node), marked: j.preserved == [2]bool{true, true}, parts: parts,
 			size: j.size(), personal: j.personal(), repeats: j.sides[0].repeats + j.sides[1].repeats + 1,
+			holders: max(j.sides[0].holders, j.sides[1].holders),
 		},
 		inputs: j.sides[:], info: info, quality: j.quality, commit: j.path, stateless: 2, joins: j.sides[0].joins + 1,
 		node: func(inputs []op.Node, rank int) op.Node {
@@ -211,39 +220,6 @@ func (j *joiner) markPresence() {
 			return append(slices.Clone(s.identity(order)), logical.Key{Column: present})
 		}
 	}
-}
-
-// isolateThreshold reports whether the residual is one inequality between the other side and
-// a value of a single row that nothing else reads. If so, it gives that value a column of
-// its own, so that the join reads nothing that the value was computed from.
-func (j *joiner) isolateThreshold(need wants) bool {
-	side := slices.IndexFunc(j.sides[:], func(s *stream) bool { return s.size == single })
-	if len(j.residual) != 1 || len(j.inequalities) != 1 || j.preserved != [2]bool{} || side < 0 || j.sides[1-side].size == single {
-		return false
-	}
-	q := &j.inequalities[0]
-	if j.touches(need.set, expr.NewColumn(q.operands[side].Column)) {
-		return false
-	}
-	own := j.Add(logical.Column{Name: j.Get(q.operands[side].Column).Name})
-	j.sides[side] = j.project(j.sides[side], []expr.ColumnID{own}, logical.KeyExprs(q.operands[side:][:1]))
-	q.operands[side].Column = own
-
-	compared := &expr.Expr{Op: expr.Le, Collation: q.operands[0].Collation, Args: logical.KeyExprs([]logical.Key{q.operands[q.lesser], q.operands[1-q.lesser]})}
-	if strict := j.residual[0].Op; strict == expr.Lt || strict == expr.Gt {
-		compared.Op = expr.Lt
-	}
-	j.residual = []*expr.Expr{compared}
-	return true
-}
-
-func (j *joiner) threshold(side int, own *op.JoinSide) *op.Threshold {
-	other, operands := j.sides[1-side], j.inequalities[0].operands
-	t := &op.Threshold{Column: slices.Index(j.sides[side].columns, operands[side].Column)}
-	t.Others = change.ColumnsOf(slices.DeleteFunc(slices.Collect(own.Reads.All()), func(position int) bool { return position == t.Column })...)
-	a := access{match: j.keys[1-side], order: []logical.Key{operands[1-side]}, partial: true}
-	t.Probe = op.Probe{Path: j.pathFor(other, a), Key: own.Probe.Key, Range: other.columns.order(a.order)}
-	return t
 }
 
 func (j *joiner) size() size {

@@ -136,7 +136,7 @@ func (p *planner) windowInput(r logical.Rel, predicates []*expr.Expr, need wants
 	if need.run.length == 0 {
 		s = p.unbundled(s)
 	}
-	at := run{own.run.length, p.withRead(need.run.near, columns, keys)}
+	at := run{length: own.run.length, near: p.withRead(need.run.near, columns, keys)}
 	return p.bundled(p.slimmest(p.provide(p.provide(p.exposed(s, at.near), nil, keys), columns, nil)), at)
 }
 
