@@ -14,18 +14,13 @@ func BenchmarkTenTimes(b *testing.B) {
 			b.Run(job.name, job.benchmark)
 		}
 	}
-	for _, job := range append(manyUsesJobs(), wideningQueries...) {
+	for _, job := range append(manyUsesJobs(), wideningRows) {
 		b.Run(job.name, job.benchmark)
 	}
 }
 
-// wideningQueries hold more at each level than at the one before, so their memory grows with the square of the levels.
-var wideningQueries = []largeJob{
-	{"widening_rows", 6, asking(levels("SELECT id, a FROM v@ UNION SELECT id + # * 100, a FROM t"))},
-	{"widening_limits", 6, asking(levels("SELECT v@.id, t.a FROM v@ JOIN t ON t.id + 0 = v@.id ORDER BY 2 LIMIT 1000"))},
-	{"widening_origins", 6, asking(levels("SELECT v@.id, t.a FROM v@ JOIN t ON t.id = v@.a + 0 UNION ALL SELECT id, a FROM t WHERE id = 1"))},
-	{"widening_ranges", 6, asking(levels("SELECT v@.id, t.a FROM v@ FULL JOIN t ON t.id = v@.id WHERE ifnull(t.a, 0) <= (SELECT max(id) FROM t)"))},
-}
+// wideningRows has more rows at each level than at the one before, so the job itself is the square of the levels.
+var wideningRows = largeJob{"widening_rows", 6, asking(levels("SELECT id, a FROM v@ UNION SELECT id + # * 100, a FROM t"))}
 
 func (job largeJob) benchmark(b *testing.B) {
 	const leastTries, leastTime = 3, 2 * time.Second

@@ -3,7 +3,6 @@ package freshet_test
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -39,6 +38,11 @@ func levelKinds() (kinds []string) {
 		"SELECT id, max(a) OVER (PARTITION BY id) a FROM %",
 		"SELECT * FROM % UNION ALL SELECT id, a FROM t WHERE id = -1",
 		"SELECT * FROM % UNION SELECT id, a FROM t WHERE id = -1",
+		"SELECT * FROM % v WHERE ifnull(a, 0) <= (SELECT max(id) FROM t)",
+		"SELECT id, id * EXISTS (SELECT 1 FROM t WHERE t.id = v.a + 0) a FROM % v",
+		"SELECT id, id - 1 + row_number() OVER (PARTITION BY id + 0 ORDER BY a) a FROM %",
+		"SELECT * FROM % v WHERE id < 60",
+		"SELECT * FROM % LIMIT 1000 OFFSET 0",
 	)
 }
 
@@ -55,9 +59,9 @@ func TestLevelsInTurnsEachCostTheSame(t *testing.T) {
 }
 
 // Each of these pairs needs a rule of its own to stay linear, so it is tested whatever the stride.
-func TestLevelsInTurnsThatAskAgain(t *testing.T) {
+func TestLevelsInTurnsWithRulesOfTheirOwn(t *testing.T) {
 	kinds := levelKinds()
-	for _, pair := range [][2]int{{1, 9}, {13, 13}, {19, 22}, {13, 22}, {29, 31}} {
+	for _, pair := range [][2]int{{1, 9}, {13, 13}, {19, 22}, {13, 22}, {29, 31}, {15, 21}, {15, 34}, {12, 34}, {13, 34}, {23, 36}, {27, 35}, {35, 37}} {
 		t.Run(fmt.Sprint(pair), func(t *testing.T) { wantLinearTurns(t, kinds[pair[0]], kinds[pair[1]]) })
 	}
 }
@@ -81,11 +85,7 @@ func wantLinearTurns(t *testing.T, lower, upper string) {
 	}
 	growth := func(c [3]int64) float64 { return float64(c[2]-c[1]) / 2 / float64(max(c[1]-c[0], c[0]/10)) }
 	const mostLinear = 1.4 // since the first levels may be cheaper
-	mostHeld := mostLinear
-	if slices.ContainsFunc([]string{"LIMIT", "UNION ALL", "<= (SELECT max(id) FROM t)", "v.a + 5) a"}, func(s string) bool { return strings.Contains(lower+upper, s) }) {
-		mostHeld = 2 // which is a square: these may hold a part of the identity for each level below
-	}
-	if growth(work) > mostLinear || growth(held) > mostHeld {
+	if growth(work) > mostLinear || growth(held) > mostLinear {
 		t.Errorf("with %s\nunder %s\nthe work came to %v, and the bytes to %v", lower, upper, work, held)
 	}
 }

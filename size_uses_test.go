@@ -67,6 +67,9 @@ var manyUses = []struct {
 	{"tied_windows", 6, levels("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@")},
 	{"joined_windows", 6, levels("SELECT v@.id, max(t.a) OVER (PARTITION BY v@.id) AS a FROM v@ JOIN t ON t.id + 0 = v@.id")},
 	{"nested_unions", 6, levels("SELECT id, a FROM v@ UNION ALL SELECT id, a FROM t WHERE id = 1")},
+	{"joined_limits", 6, levels("SELECT v@.id, t.a FROM v@ JOIN t ON t.id + 0 = v@.id ORDER BY 2 LIMIT 1000")},
+	{"joined_unions", 6, levels("SELECT v@.id, t.a FROM v@ JOIN t ON t.id = v@.a + 0 UNION ALL SELECT id, a FROM t WHERE id = -1")},
+	{"thresholds", 6, levels("SELECT v@.id, t.a FROM v@ FULL JOIN t ON t.id = v@.id WHERE ifnull(t.a, 0) <= (SELECT max(id) FROM t)")},
 	{"mixed_unions", 6, func(n int) string {
 		return list("SELECT a FROM t WHERE id = # UNION SELECT a FROM t WHERE id = 1", " UNION ALL ", n)
 	}},

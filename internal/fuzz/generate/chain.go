@@ -158,7 +158,7 @@ func (g chainer) lookups() string {
 	for range 2 + g.IntN(6) {
 		from := fmt.Sprintf(" FROM %s z WHERE z.%s = v.%s%s)", g.table(), g.column(), g.of("a", "a", "b", "id"), g.of("", "", " AND z.id <> v.id"))
 		column := g.of("(SELECT count(*)", "(SELECT max(z.a)", "(SELECT sum(z.b) % 7", "EXISTS (SELECT 1", "EXISTS (SELECT 1") + from
-		rows = fmt.Sprintf("(SELECT id, %s a, %s b, c, s FROM %s v%s)", column, g.of("a", "b"), rows, g.of("", "", "", " WHERE a IS NOT 3"))
+		rows = fmt.Sprintf("(SELECT id, %s a, %s b, c, s FROM %s v%s)", column, g.of("a", "b"), rows, g.of("", "", " WHERE a IS NOT 3", " WHERE a IN (SELECT id FROM "+g.table()+") OR id > 1"))
 	}
 	return rows
 }

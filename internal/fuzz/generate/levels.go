@@ -4,7 +4,7 @@ import "fmt"
 
 // levels returns a source of many levels, each of which builds on the one before.
 func (g chainer) levels() string {
-	if special := []func() string{g.fullJoins, g.wideJoins, g.tiedWindows}; g.IntN(2) == 0 {
+	if special := []func() string{g.fullJoins, g.wideJoins, g.tiedWindows, g.deepLimits}; g.IntN(2) == 0 {
 		return special[g.IntN(len(special))]()
 	}
 	rows, kinds := g.table(), []int{g.IntN(levelKinds), g.IntN(levelKinds)}
@@ -14,7 +14,7 @@ func (g chainer) levels() string {
 	return rows
 }
 
-const levelKinds = 7
+const levelKinds = 8
 
 // level returns a SELECT, without that word, on the rows v.
 func (g chainer) level(kind int, v string) string {
@@ -39,8 +39,22 @@ func (g chainer) level(kind int, v string) string {
 				" WHERE id " + g.of("= ", "< ") + g.number()
 		}
 		return "id, a, b, c, 'a' s FROM " + v + g.several("", arm) + g.of("", g.several("", arm))
+	case 6:
+		test := g.of("ifnull(z.a, 0)", "ifnull(z.a, 0)", "z.a", "v.b", "v.b + 0") + g.of(" <= ", " <= ", " < ") + "(SELECT " + g.of("max(a)", "sum(id)") + " FROM " + g.table() + ")"
+		return "v.id, z.a, " + rest + v + g.of(" LEFT", " FULL", " FULL", " RIGHT") + " JOIN " + t + " z ON z.id = v.id" + g.of("", " + 0") + " WHERE " + test
 	}
 	return "coalesce(v.id, z.id) id, coalesce(v.a, z.a) a, " + rest + v + " FULL JOIN " + t + " z ON z.id = v.id" + g.of("", " AND z.a > 1")
+}
+
+// deepLimits returns so many levels of joins, each under a limit or in a union, that their identities are shortened.
+func (g chainer) deepLimits() string {
+	rows := g.table()
+	for range 8 + g.IntN(6) {
+		joined := "SELECT v.id, z.a, v.b, z.c, v.s FROM " + rows + " v " + g.of("LEFT", "LEFT", "FULL") + " JOIN " + g.table() + " z ON z." + g.column() + " = v.b"
+		union := g.of("", "", " UNION ALL SELECT * FROM "+g.table()+" WHERE id = "+g.number())
+		rows = "(SELECT * FROM (" + joined + union + ") ORDER BY 2 DESC, 1, 3, 4, s COLLATE BINARY LIMIT " + g.of("8", "20") + ")"
+	}
+	return rows
 }
 
 // fullJoins returns a chain of FULL JOINs with USING.
