@@ -122,15 +122,21 @@ func TestASubqueryInAWindowsKeyIsPlannedOnce(t *testing.T) {
 func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 300")
-	query := "SELECT x.id, y.id, z.id FROM t x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a ORDER BY 1"
-	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
-		t.Errorf("it has a cross join:\n%s", plan)
+	for _, first := range []string{
+		"t", "(SELECT * FROM t WHERE s = '')", "(SELECT * FROM t WHERE id > 3)", "(SELECT id FROM t GROUP BY a)", "(SELECT t.id FROM t LEFT JOIN t u ON u.id = t.a)",
+	} {
+		for _, tie := range []string{"x.id = y.a + z.a", "(x.id = y.a OR x.id = z.id)"} {
+			query := "SELECT x.id, y.id, z.id FROM " + first + " x, t y, t z WHERE y.id = z.a AND " + tie + " ORDER BY 1, 2"
+			if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
+				t.Errorf("it has a cross join:\n%s", plan)
+			}
+			f.wantExact(f.read(query), query)
+		}
 	}
-	f.wantExact(f.read(query), query)
 
-	// To cross one row with a table costs nothing, and the other order would hold the whole join.
-	for _, first := range []string{"t x, t y, t z WHERE x.id = 6 AND", "(SELECT max(id) id FROM t) x, t y, t z WHERE"} {
-		sub := f.subscribe(freshet.Incremental, "SELECT y.id FROM "+first+" y.id = z.a AND x.id = y.a + z.a")
+	// To cross a few rows with a table costs little, and the other order would hold the whole join.
+	for _, first := range []string{"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2"} {
+		sub := f.subscribe(freshet.Incremental, "SELECT y.id FROM (SELECT * FROM "+first+") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a")
 		if held := sub.Footprint().Live(); held > 10_000 {
 			t.Errorf("from %s, it holds %d bytes", first, held)
 		}

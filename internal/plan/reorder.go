@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet/freshet/internal/expr"
 	"github.com/freshet/freshet/internal/logical"
+	"github.com/freshet/freshet/internal/schema"
 )
 
 // simplify turns outer joins into inner ones where the predicates reject the padding.
@@ -66,8 +67,8 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	}
 	ties := p.ties(inputs, predicates)
 	order, crossed := joinOrder(ties, len(inputs), 0)
-	// A whole table that is found only by a key from several others has to come after them. Anything else may be small enough to cross.
-	if slices.ContainsFunc(ties, func(t tie) bool { return t.keyed && len(t.inputs) > 2 }) && p.wholeTable(inputs[0], predicates) {
+	// A large input that is found only by a key from several others has to come after them. A small one costs less to cross.
+	if slices.ContainsFunc(ties, func(t tie) bool { return t.keyed && len(t.inputs) > 2 }) && p.large(inputs[0], predicates) {
 		for first := 1; first < len(inputs) && crossed > 0; first++ {
 			p.checkTime()
 			if other, fewer := joinOrder(ties, len(inputs), first); fewer < crossed {
@@ -99,11 +100,34 @@ func joinOrder(ties []tie, n, first int) (order []int, crossed int) {
 	return order, crossed
 }
 
-// wholeTable reports whether input is a table that none of predicates narrows on its own.
-func (p *planner) wholeTable(input logical.Rel, predicates []*expr.Expr) bool {
-	_, isTable := input.(*logical.Scan)
-	columns := logical.Produces(input)
-	return isTable && !slices.ContainsFunc(predicates, func(e *expr.Expr) bool { return p.touches(columns, e) && p.within(columns, e) })
+// large reports whether input has a row for each of a table's that passes predicates, none of which looks those up.
+func (p *planner) large(input logical.Rel, predicates []*expr.Expr) bool {
+	switch r := input.(type) {
+	case *logical.Scan:
+		return !p.picked(r, predicates) && !slices.ContainsFunc(predicates, func(e *expr.Expr) bool { return p.seeks(r, e) })
+	case *logical.Filter:
+		return p.large(r.Input, slices.Concat(expr.Conjuncts(r.Predicate), predicates))
+	case *logical.Compute:
+		return p.large(r.Input, predicates)
+	case *logical.Group:
+		return len(r.Keys) > 0 && p.large(r.Input, predicates)
+	case *logical.Join:
+		return r.Preserved[0] && p.large(r.Sides[0], predicates) || r.Preserved[1] && p.large(r.Sides[1], predicates)
+	}
+	return false
+}
+
+// seeks reports whether e holds the first column of one of a table's indexes to some constants.
+func (p *planner) seeks(r *logical.Scan, e *expr.Expr) bool {
+	if branches := disjuncts(e); branches != nil {
+		return !slices.ContainsFunc(branches, func(branch *expr.Expr) bool { return !p.seeks(r, branch) })
+	}
+	return e.Op == expr.Eq && slices.ContainsFunc(r.Table.Indexes, func(x schema.Index) bool {
+		fixes := func(column, to *expr.Expr) bool {
+			return len(x.Order) > 0 && column.Op == expr.Column && column.Column == r.Columns[x.Order[0].Column] && p.within(set{}, to)
+		}
+		return fixes(e.Args[0], e.Args[1]) || fixes(e.Args[1], e.Args[0])
+	})
 }
 
 // picked reports whether one of predicates looks up the rows of input by a parameter or by the enclosing query.
