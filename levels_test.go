@@ -119,30 +119,6 @@ func TestASubqueryInAWindowsKeyIsPlannedOnce(t *testing.T) {
 	}
 }
 
-func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 300")
-	for _, first := range []string{
-		"t", "(SELECT * FROM t WHERE s = '')", "(SELECT * FROM t WHERE id > 3)", "(SELECT id FROM t GROUP BY a)", "(SELECT t.id FROM t LEFT JOIN t u ON u.id = t.a)",
-	} {
-		for _, tie := range []string{"x.id = y.a + z.a", "(x.id = y.a OR x.id = z.id)"} {
-			query := "SELECT x.id, y.id, z.id FROM " + first + " x, t y, t z WHERE y.id = z.a AND " + tie + " ORDER BY 1, 2"
-			if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
-				t.Errorf("it has a cross join:\n%s", plan)
-			}
-			f.wantExact(f.read(query), query)
-		}
-	}
-
-	// To cross a few rows with a table costs little, and the other order would hold the whole join.
-	for _, first := range []string{"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2"} {
-		sub := f.subscribe(freshet.Incremental, "SELECT y.id FROM (SELECT * FROM "+first+") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a")
-		if held := sub.Footprint().Live(); held > 10_000 {
-			t.Errorf("from %s, it holds %d bytes", first, held)
-		}
-	}
-}
-
 // On this many rows, each level takes several turns between its two ways to fetch.
 func TestAFewNestedExistsDoNotMultiplyTheirTurns(t *testing.T) {
 	job := largeJob{prepare: func(w *workshop, n int) func() {
@@ -164,14 +140,4 @@ func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
 	}).Work; work.RowsRead != rows {
 		t.Errorf("it took %+v", work)
 	}
-}
-
-func TestAFullJoinThatIsTestedOnOneSideIsOneSided(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 2), (2, 7), (3, NULL)")
-	query := "SELECT x.id, y.id FROM t x FULL JOIN t y ON y.id = x.a JOIN t z ON z.id = x.id ORDER BY 1"
-	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "full join") || !strings.Contains(plan, "left join") {
-		t.Errorf("the plan is\n%s", plan)
-	}
-	f.wantExact(f.read(query), query)
 }

@@ -68,7 +68,7 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	ties := p.ties(inputs, predicates)
 	order, crossed := joinOrder(ties, len(inputs), 0)
 	// A large input that is found only by a key from several others has to come after them. A small one costs less to cross.
-	if slices.ContainsFunc(ties, func(t tie) bool { return t.keyed && len(t.inputs) > 2 }) && p.large(inputs[0], predicates) {
+	if slices.ContainsFunc(ties, func(t tie) bool { return len(t.inputs) > 2 && slices.Max(t.strengths) > tested }) && p.large(inputs[0], predicates) {
 		for first := 1; first < len(inputs) && crossed > 0; first++ {
 			p.checkTime()
 			if other, fewer := joinOrder(ties, len(inputs), first); fewer < crossed {
@@ -83,17 +83,17 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	return joined.(*logical.Join), predicates
 }
 
-// joinOrder returns an order of n inputs that starts with first, and how many of them are tied to no earlier one.
+// joinOrder returns an order of n inputs that starts with first, and how many of them no key from earlier ones finds.
 func joinOrder(ties []tie, n, first int) (order []int, crossed int) {
 	done := make([]bool, n)
 	for order, done[first] = []int{first}, true; len(order) < n; {
-		best, strength := slices.Index(done, false), 0
+		best, most := slices.Index(done, false), untied
 		for _, t := range ties {
-			if i := t.next(done); i >= 0 && (t.strength > strength || t.strength == strength && i < best) {
-				best, strength = i, t.strength
+			if i, s := t.next(done); s > most || s == most && s > untied && i < best {
+				best, most = i, s
 			}
 		}
-		if order, done[best] = append(order, best), true; strength == 0 {
+		if order, done[best] = append(order, best), true; most < byEitherKey {
 			crossed++
 		}
 	}
@@ -137,50 +137,6 @@ func (p *planner) picked(input logical.Rel, predicates []*expr.Expr) bool {
 		lookup := e.Op == expr.Eq || disjuncts(e) != nil || len(p.subqueries(e)) > 0
 		return lookup && p.touches(columns, e) && p.within(columns, e) && p.varies(e)
 	})
-}
-
-// tie is a predicate that reads several inputs of a join. An equality has a strength of 2, and any other of 1.
-type tie struct {
-	inputs   []int
-	strength int
-	keyed    bool // it is an equality, or an OR that may be of those
-}
-
-func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []tie) {
-	columns := make([]set, len(inputs))
-	for i, input := range inputs {
-		columns[i] = logical.Produces(input)
-	}
-	for _, e := range predicates {
-		t := tie{strength: 1, keyed: e.Op == expr.Eq || disjuncts(e) != nil}
-		if e.Op == expr.Eq {
-			t.strength = 2
-		}
-		elsewhere := p.reads(func(id expr.ColumnID) bool {
-			i := slices.IndexFunc(columns, func(own set) bool { return own.Has(id) })
-			if !slices.Contains(t.inputs, i) {
-				t.inputs = append(t.inputs, i)
-			}
-			return i < 0
-		}, e)
-		if !elsewhere && len(t.inputs) > 1 {
-			ties = append(ties, t)
-		}
-	}
-	return ties
-}
-
-// next returns the input that t ties to those that are done, or -1 unless it lacks just one.
-func (t tie) next(done []bool) (input int) {
-	input = -1
-	for _, i := range t.inputs {
-		if !done[i] && input >= 0 {
-			return -1
-		} else if !done[i] {
-			input = i
-		}
-	}
-	return input
 }
 
 // joinScalars turns each uncorrelated scalar subquery in predicates into an input

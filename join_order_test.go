@@ -1,0 +1,65 @@
+package freshet_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/freshet/freshet"
+)
+
+func joinOrderFixture(t *testing.T) *fixture {
+	f := emptyFixture(t)
+	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 300")
+	return f
+}
+
+// wantKeyedJoins checks that each of the tables x, y and z but the first is found by a key.
+func (f *fixture) wantKeyedJoins(from string) {
+	f.t.Helper()
+	query := "SELECT x.id, y.id, z.id FROM " + from + " ORDER BY 1, 2, 3"
+	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
+		f.t.Errorf("it has a join with no key:\n%s", plan)
+	}
+	f.wantExact(f.read(query), query)
+}
+
+func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
+	f := joinOrderFixture(t)
+	for _, first := range []string{
+		"t", "(SELECT * FROM t WHERE s = '')", "(SELECT * FROM t WHERE id > 3)", "(SELECT id FROM t GROUP BY a)", "(SELECT t.id FROM t LEFT JOIN t u ON u.id = t.a)",
+	} {
+		for _, tie := range []string{"x.id = y.a + z.a", "(x.id = y.a OR x.id = z.id)"} {
+			f.wantKeyedJoins(first + " x, t y, t z WHERE y.id = z.a AND " + tie)
+		}
+	}
+}
+
+func TestAKeyComesBeforeATest(t *testing.T) {
+	f := joinOrderFixture(t)
+	for _, test := range []string{"x.a > y.a", "x.a - y.a = 5"} {
+		for _, key := range []string{"x.id = y.a + z.a", "z.id = x.a - 5", "(z.id = x.a - 5 OR z.id = -x.id)"} {
+			f.wantKeyedJoins("t x, t y, t z WHERE y.id = z.a AND " + test + " AND " + key)
+		}
+	}
+}
+
+// That costs little, and the other order would hold the whole join.
+func TestAFewRowsAreCrossedWithATable(t *testing.T) {
+	f := joinOrderFixture(t)
+	for _, first := range []string{"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2"} {
+		sub := f.subscribe(freshet.Incremental, "SELECT y.id FROM (SELECT * FROM "+first+") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a")
+		if held := sub.Footprint().Live(); held > 10_000 {
+			t.Errorf("from %s, it holds %d bytes", first, held)
+		}
+	}
+}
+
+func TestAFullJoinThatIsTestedOnOneSideIsOneSided(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 2), (2, 7), (3, NULL)")
+	query := "SELECT x.id, y.id FROM t x FULL JOIN t y ON y.id = x.a JOIN t z ON z.id = x.id ORDER BY 1"
+	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "full join") || !strings.Contains(plan, "left join") {
+		t.Errorf("the plan is\n%s", plan)
+	}
+	f.wantExact(f.read(query), query)
+}
