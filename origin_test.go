@@ -2,6 +2,7 @@ package freshet_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
@@ -46,5 +47,23 @@ func TestTiesUnderManyLimitsGoByRowid(t *testing.T) {
 		joinedLimits(40):   "a, id",       // the first table's, even in a short origin
 	} {
 		f.wantExact(f.read(query), "SELECT * FROM ("+query+") ORDER BY "+order)
+	}
+}
+
+func TestTiesUnderManyWindowsEndWithTheLastOrderBy(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x * 7 % 11, 's' || x FROM c LIMIT 30")
+	nested := func(query, level string, n int) string {
+		for range n {
+			query = "SELECT " + strings.Replace(level, "#", query, 1) + " LIMIT 1000"
+		}
+		return query
+	}
+	windows := nested("SELECT id, a, s FROM t ORDER BY s DESC LIMIT 1000", "id, max(a) OVER (PARTITION BY id % 2 ORDER BY id % 3) a, s FROM (#)", 14)
+	for _, query := range []string{
+		nested(windows, "id, max(a) OVER (PARTITION BY id / 100) a, s FROM (#)", 5),
+		"SELECT id, row_number() OVER () FROM (" + nested("SELECT * FROM t", "* FROM (#) ORDER BY "+list("id / 10#", ", ", 8)+", s DESC", 7) + ")",
+	} {
+		f.wantExact(f.read(query), query)
 	}
 }

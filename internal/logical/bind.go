@@ -39,7 +39,7 @@ func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() er
 	if b.err != nil {
 		return nil, b.err
 	}
-	return &Query{Input: r.rel, Exprs: r.exprs(), Order: r.order, Columns: b.Columns}, nil
+	return &Query{Input: r.rel, Exprs: r.exprs(), Order: r.order.keys, Columns: b.Columns}, nil
 }
 
 // maxNodes bounds the work of binding, since views, CTEs and aliases that each use the last twice grow exponentially.
@@ -87,7 +87,7 @@ func (b *binder) spend(nodes int) {
 type relation struct {
 	rel     Rel
 	columns []output
-	order   []Key
+	order   rowOrder
 }
 
 // output is a column that can be named.
@@ -147,12 +147,12 @@ func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope, ctes *with) *rel
 	}
 	if last != nil && last.Limit != nil {
 		constants := &scope{binder: b, ctes: ctes}
-		limit := &Limit{Input: r.rel, Order: r.order, Count: constants.optional(last.Limit.Count), Offset: constants.optional(last.Limit.Offset)}
+		limit := &Limit{Input: r.rel, Order: r.order.keys, Count: constants.optional(last.Limit.Count), Offset: constants.optional(last.Limit.Offset)}
 		b.Visit([]*expr.Expr{limit.Count, limit.Offset}, func(expr.ColumnID) bool {
 			b.advise("pass the number as a parameter", "a subquery in LIMIT or OFFSET")
 			return false
 		})
-		r.rel = limit
+		r.rel, r.order = limit, r.order.held()
 	}
 	return r
 }

@@ -55,7 +55,7 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 			inner, collation := uncollate(t.Expr)
 			order = append(order, newTerm(t, b.collate(r.columns[b.compoundColumn(inner, lists)].Operand, collation)))
 		}
-		r.order = b.keys(order)
+		r.order = rowOrder{keys: b.keys(order)}
 	}
 	return r
 }
@@ -130,7 +130,7 @@ func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
 	for i, arm := range arms {
 		// The room is for the markers, so that the mixtures still point into the arm.
 		rows = append(rows, slices.Grow(b.plainAll(arm.exprs()), 3))
-		union.Arms = append(union.Arms, Arm{Input: arm.rel, Exprs: rows[i], Order: arm.order})
+		union.Arms = append(union.Arms, Arm{Input: arm.rel, Exprs: rows[i], Order: arm.order.keys})
 	}
 	union.Columns, r.columns = b.merge(arms, rows)
 	if operator.All {

@@ -17,7 +17,7 @@ import (
 type from struct {
 	rel Rel
 	// order is that of a lone subquery, which carries over.
-	order []Key
+	order rowOrder
 	// conditions are bound after the select list, since they may use its aliases.
 	conditions []condition
 }
@@ -49,7 +49,7 @@ func (s *scope) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel R
 			floats := !nested && !has(ref, ast.JoinLeft) && !slices.ContainsFunc(refs, isRight)
 			f.conditions = append(f.conditions, condition{join, ref.On, floats})
 		}
-		rel, f.order = join, nil
+		rel, f.order = join, rowOrder{}
 		if ref.Using != nil || has(ref, ast.JoinNatural) {
 			if nested || ref.List != nil {
 				s.unsupported("USING or NATURAL with a join in parentheses")

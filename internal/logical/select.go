@@ -80,10 +80,12 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 		for _, c := range r.columns {
 			keys = append(keys, b.use(c))
 		}
-		r.order = b.group(r, "DISTINCT", keys, later).Order // each row stays where it first occurs
+		arriving := r.order
+		b.group(r, "DISTINCT", keys, later)
+		r.order = arriving.held() // each row stays where it first occurs
 	}
 	if len(order) > 0 {
-		r.order = b.keys(order)
+		r.order = rowOrder{keys: b.keys(order)}
 	}
 	return r, list
 }
@@ -95,7 +97,7 @@ func (b *binder) group(r *relation, name string, keys []sqlexpr.Operand, later [
 		exprs[i] = k.Expr
 	}
 	input, ids := b.compute(r.rel, exprs)
-	group := &Group{Input: input, Order: r.order, Name: name}
+	group := &Group{Input: input, Order: r.order.keys, Name: name}
 	for i, id := range ids {
 		group.Keys = append(group.Keys, Key{Column: id, Collation: keys[i].Collation})
 	}
@@ -110,7 +112,7 @@ func (b *binder) group(r *relation, name string, keys []sqlexpr.Operand, later [
 			return nil
 		})
 	}
-	r.rel, r.order = group, nil
+	r.rel, r.order = group, rowOrder{}
 	return group
 }
 

@@ -31,7 +31,7 @@ func (s *scope) Row(e *ast.SubqueryExpr) (row []sqlexpr.Operand, err error) {
 	r := s.selectStmt(e.Select, s, s.ctes)
 	for _, c := range r.columns {
 		operand := s.only(c)
-		operand.Expr = s.lazy("subquery", &Subquery{Input: r.rel, Value: operand.Expr, Order: r.order}, start)
+		operand.Expr = s.lazy("subquery", &Subquery{Input: r.rel, Value: operand.Expr, Order: r.order.keys}, start)
 		row = append(row, operand)
 	}
 	return row, s.err

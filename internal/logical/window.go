@@ -103,7 +103,7 @@ func (s *scope) addWindows(r *relation, later []**expr.Expr) {
 			return nil
 		})
 	}
-	r.order = inherited(r)
+	r.order = r.order.inherited()
 	var (
 		windows    []*Window
 		partitions [][]term
@@ -114,30 +114,12 @@ func (s *scope) addWindows(r *relation, later []**expr.Expr) {
 		})
 		if i < 0 {
 			i, partitions = len(windows), append(partitions, w.partition)
-			windows = append(windows, &Window{Input: r.rel, Partition: s.keys(w.partition), Order: r.order})
+			windows = append(windows, &Window{Input: r.rel, Partition: s.keys(w.partition), Order: r.order.keys})
 			r.rel = windows[i]
 		}
 		w.Order = s.keys(w.order)
 		windows[i].Calls = append(windows[i].Calls, w.Call)
 	}
 	// The rows come out as SQLite sorted them for the first call.
-	r.order = slices.Concat(windows[0].Partition, s.windows[0].Order, r.order)
-}
-
-// inherited returns the order that settles ties in a window on r. Each window adds its keys to that, and each LIMIT or
-// DISTINCT holds them all. So above many levels of those, only the latest keys are kept.
-func inherited(r *relation) []Key {
-	const manyLevels, latestKeys = 4, 8
-	levels := 0
-	for below := []Rel{r.rel}; len(below) == 1 && len(r.order) > latestKeys; below, _, _ = below[0].parts() {
-		limit, _ := below[0].(*Limit)
-		group, _ := below[0].(*Group)
-		if limit != nil && len(limit.Order) > latestKeys || group != nil && len(group.Order) > latestKeys {
-			levels++
-		}
-		if levels > manyLevels {
-			return r.order[:latestKeys]
-		}
-	}
-	return r.order
+	r.order = r.order.sortedFor(slices.Concat(windows[0].Partition, s.windows[0].Order))
 }
