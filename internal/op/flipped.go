@@ -60,11 +60,15 @@ func (e *exists) raceInOrder(req Request, order value.Order, visit, visitFlipped
 
 // race visits all candidates, from the strategy that first finds them within the budget.
 func (e *exists) race(visit, visitFlipped func(value.Row) bool) {
-	switch won := e.outcome(); {
-	case won.streams:
-		e.input.Fetch(Request{}, visit)
+	won := e.outcome()
+	if won.flipped && won.again {
+		won.rows, won.flipped = e.flipped(maxBudget)
+	}
+	switch {
 	case won.flipped:
 		yieldAll(won.rows, visitFlipped)
+	case won.again:
+		e.input.Fetch(Request{}, visit)
 	default:
 		yieldAll(won.rows, visit)
 	}
@@ -82,8 +86,8 @@ type outcome struct {
 	rows    []value.Row
 	bytes   int64 // of the rows, if they are remembered
 	flipped bool
-	// streams means that parent first is to be fetched again, since it has too many rows to keep.
-	streams bool
+	// again means that the winner is to be fetched again, since it has too many rows to keep.
+	again bool
 }
 
 func (r *races) end() {
@@ -110,20 +114,20 @@ func (e *exists) outcome() outcome {
 	return won
 }
 
-// remember keeps an outcome. If its rows fit in a limit with those of the earlier ones, it replaces the rest, which ran within it.
+// remember keeps an outcome. Unless the earlier ones' rows are past a limit, it keeps its rows too, in place of the races that ran
+// within it. So one outcome may pass the limit, by what its race has held already.
 func (r *races) remember(won outcome, earlier int, limit int64) {
 	for _, o := range r.outcomes[:earlier] {
 		limit -= o.bytes
 	}
+	if won.again || limit < 0 {
+		r.outcomes = append(r.outcomes, outcome{of: won.of, flipped: won.flipped, again: true})
+		return
+	}
 	for _, row := range won.rows {
 		won.bytes += int64(row.Size() + EntryBytes)
 	}
-	switch {
-	case !won.streams && won.bytes <= limit:
-		r.outcomes = append(slices.Delete(r.outcomes, earlier, len(r.outcomes)), won)
-	case !won.flipped:
-		r.outcomes = append(r.outcomes, outcome{of: won.of, streams: true})
-	}
+	r.outcomes = append(slices.Delete(r.outcomes, earlier, len(r.outcomes)), won)
 }
 
 func (e *exists) takeTurns() outcome {
@@ -141,7 +145,7 @@ func (e *exists) takeTurns() outcome {
 			return outcome{rows: rows}
 		}
 	}
-	return outcome{streams: true}
+	return outcome{again: true}
 }
 
 // knownOfFlipped returns what need not be tested again of a parent that was found by its child's key.
