@@ -141,3 +141,40 @@ func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
 		t.Errorf("it took %+v", work)
 	}
 }
+
+func TestADeepGuardComesBeforeWhatItGuards(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x, iif(x % 2, '[1]', 'no JSON') FROM c LIMIT 6")
+	deep := levels("SELECT id, (SELECT max(t.id) FROM t WHERE t.id = v@.a) AS a FROM v@")(8)
+	for _, test := range []string{
+		"a % 2 = 1 AND (SELECT s FROM t WHERE t.id = v8.id) ->> 0 = 1",
+		"(SELECT max(a) FROM t WHERE t.id = v8.id) > 0 AND a % 2 = 1 AND (SELECT s FROM t WHERE t.id = v8.id) ->> 0 = 1",
+		"a IN (SELECT id FROM t WHERE id % 2) AND (SELECT s ->> 0 FROM t WHERE t.id = v8.id) = 1",
+	} {
+		query := deep + " WHERE " + test + " ORDER BY 1"
+		sub := f.subscribe(freshet.Partial, query)
+		f.withNoBuild(func() {
+			f.exec("UPDATE t SET s = json_array(1 - (s ->> 0)) WHERE id = 3")
+			f.wantExact(f.latest(sub), query)
+		})
+	}
+}
+
+// The rows that each IN finds are more than an eighth of the limit, which is what races may remember.
+func TestNestedInsOfManyRowsDoNotMultiplyTheirTurns(t *testing.T) {
+	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})
+	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 20000")
+	work := func(depth, chains int) int64 {
+		in := strings.Repeat("a IN (SELECT id FROM t WHERE ", depth) + "id <= 3000 + #" + strings.Repeat(")", depth)
+		query := "SELECT count(*) FROM t WHERE " + list(in, " OR ", chains)
+		work := f.spent(func() { f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query) }).Work
+		return work.RowsRead + work.Fetches
+	}
+	if two, four := work(2, 1), work(4, 1); four > 2*two {
+		t.Errorf("two levels took %d, and four %d", two, four)
+	}
+	// The second chain has no room for its rows, so each of its levels fetches those below again, but runs no race again.
+	if two, four := work(3, 2), work(6, 2); four > 5*two {
+		t.Errorf("in two chains, three levels took %d, and six %d", two, four)
+	}
+}

@@ -12,17 +12,29 @@ import (
 func (p *planner) filter(s *stream, predicates []*expr.Expr, wanted set) *stream {
 	for len(predicates) > 0 {
 		s.wanted = wanted.Union(p.readBy(predicates))
-		known := map[expr.ColumnID]int{}
-		least := p.links(s, predicates[0], known)
-		for _, e := range predicates {
-			least = min(least, p.links(s, e, known))
-		}
-		var first []*expr.Expr
-		first, predicates = partition(predicates, func(e *expr.Expr) bool { return p.links(s, e, known) <= least+leastRun })
-		s = p.filterAtOnce(s, first)
+		var next []*expr.Expr
+		next, predicates = p.nextLinks(s, predicates)
+		s = p.filterAtOnce(s, next)
 	}
 	s.wanted = wanted
 	return s
+}
+
+// nextLinks splits off the predicates to test next. One with a subquery keeps its turn, since those before it may guard it from failing.
+func (p *planner) nextLinks(s *stream, predicates []*expr.Expr) (next, later []*expr.Expr) {
+	known, reach := map[expr.ColumnID]int{}, 0
+	for _, e := range predicates {
+		n := p.links(s, e, known)
+		if reach == 0 && n > 0 {
+			reach = max(n, 1+leastRun)
+		}
+		if n == 0 || n <= reach && later == nil {
+			next = append(next, e)
+		} else {
+			later = append(later, e)
+		}
+	}
+	return next, later
 }
 
 // links returns the length of the longest chain of subqueries, each of which reads the one before, that s lacks for e.

@@ -18,7 +18,7 @@ const (
 	manyHolders = 12
 )
 
-// slim returns s, which is about to be held, without the columns that nothing will read again, if it has computed several of those.
+// slim returns s as it is to be held: without the columns that nothing will read again, if it has computed several, and after many holders with a short origin.
 func (p *planner) slim(s *stream) *stream { return p.held(p.without(s, set{})) }
 
 // slimmest is slim for rows that will be fetched only from their holder. Their identity needs no part that the others imply.
