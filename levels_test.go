@@ -9,6 +9,18 @@ import (
 
 const levelsTable = "CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT);"
 
+// wantMaintained checks a query after each statement, none of which may have it computed afresh.
+func (f *fixture) wantMaintained(mode freshet.Mode, query string, statements ...string) {
+	f.t.Helper()
+	sub := f.subscribe(mode, query)
+	f.withNoBuild(func() {
+		for _, statement := range statements {
+			f.exec(statement)
+			f.wantExact(f.latest(sub), query)
+		}
+	})
+}
+
 // Each query is deep enough for the planner to shorten its rows, or to compute something early.
 func TestDeepQueriesStayExact(t *testing.T) {
 	padded := "SELECT z.a, 0, 0 FROM (SELECT 1) LEFT JOIN (SELECT a FROM t WHERE id = 1 UNION ALL SELECT a FROM t WHERE id = 2) z"
@@ -26,17 +38,9 @@ func TestDeepQueriesStayExact(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := emptyFixture(t)
 			f.exec(levelsTable)
-			query += " ORDER BY 1, 2, 3"
-			sub := f.subscribe(freshet.Incremental, query)
-			f.withNoBuild(func() {
-				for _, statement := range []string{
-					"INSERT INTO t (id, a) VALUES (3, 2), (4, 9), (5, 2)", "INSERT INTO t (id, a) VALUES (1, 3), (2, NULL)", "UPDATE t SET a = id - 1",
-					"UPDATE t SET id = 6 WHERE id = 2", "DELETE FROM t WHERE id < 4", "DELETE FROM t",
-				} {
-					f.exec(statement)
-					f.wantExact(f.latest(sub), query)
-				}
-			})
+			f.wantMaintained(freshet.Incremental, query+" ORDER BY 1, 2, 3",
+				"INSERT INTO t (id, a) VALUES (3, 2), (4, 9), (5, 2)", "INSERT INTO t (id, a) VALUES (1, 3), (2, NULL)", "UPDATE t SET a = id - 1",
+				"UPDATE t SET id = 6 WHERE id = 2", "DELETE FROM t WHERE id < 4", "DELETE FROM t")
 		})
 	}
 }
@@ -70,11 +74,7 @@ func TestDeepQueriesIgnoreRowsThatDoNotJoin(t *testing.T) {
 			f.exec(levelsTable + "CREATE TABLE pin (id INTEGER PRIMARY KEY); INSERT INTO pin VALUES (1), (2)")
 			f.exec(counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
 			query += " ORDER BY 1"
-			sub := f.subscribe(freshet.Incremental, query)
-			f.withNoBuild(func() {
-				f.exec("UPDATE t SET a = -9223372036854775808 WHERE id = 5") // on which abs fails
-				f.wantExact(f.latest(sub), query)
-			})
+			f.wantMaintained(freshet.Incremental, query, "UPDATE t SET a = -9223372036854775808 WHERE id = 5") // on which abs fails
 			if held, work := f.Footprint(), f.Stats().Work; held.Views+held.Shared > 20*rows || work.RowsRead+work.Fetches > 3*rows {
 				t.Errorf("it holds %+v, after %+v", held, work)
 			}
@@ -151,12 +151,7 @@ func TestADeepGuardComesBeforeWhatItGuards(t *testing.T) {
 		"(SELECT max(a) FROM t WHERE t.id = v8.id) > 0 AND a % 2 = 1 AND (SELECT s FROM t WHERE t.id = v8.id) ->> 0 = 1",
 		"a IN (SELECT id FROM t WHERE id % 2) AND (SELECT s ->> 0 FROM t WHERE t.id = v8.id) = 1",
 	} {
-		query := deep + " WHERE " + test + " ORDER BY 1"
-		sub := f.subscribe(freshet.Partial, query)
-		f.withNoBuild(func() {
-			f.exec("UPDATE t SET s = json_array(1 - (s ->> 0)) WHERE id = 3")
-			f.wantExact(f.latest(sub), query)
-		})
+		f.wantMaintained(freshet.Partial, deep+" WHERE "+test+" ORDER BY 1", "UPDATE t SET s = json_array(1 - (s ->> 0)) WHERE id = 3")
 	}
 }
 

@@ -26,17 +26,9 @@ func TestShortOriginsTellRowsApart(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec("CREATE TABLE t (id TEXT PRIMARY KEY, a INTEGER, s TEXT) WITHOUT ROWID")
 	f.exec(counting + "INSERT INTO t SELECT printf('%040d', x), x / 2, '' FROM c LIMIT 5")
-	query := "SELECT a, path FROM (" + joinedLimits(24, 2, 14, 22) + ") ORDER BY 1, 2"
-	sub := f.subscribe(freshet.Incremental, query)
-	f.withNoBuild(func() {
-		for _, statement := range []string{
-			"UPDATE t SET s = 'x' WHERE id LIKE '%2'", "INSERT INTO t VALUES (printf('%040d', 0), 0, '')", "UPDATE t SET id = id || 'x' WHERE a = 1",
-			"UPDATE t SET a = 2 - a", "DELETE FROM t WHERE id LIKE '%4'", "DELETE FROM t",
-		} {
-			f.exec(statement)
-			f.wantExact(f.latest(sub), query)
-		}
-	})
+	f.wantMaintained(freshet.Incremental, "SELECT a, path FROM ("+joinedLimits(24, 2, 14, 22)+") ORDER BY 1, 2",
+		"UPDATE t SET s = 'x' WHERE id LIKE '%2'", "INSERT INTO t VALUES (printf('%040d', 0), 0, '')", "UPDATE t SET id = id || 'x' WHERE a = 1",
+		"UPDATE t SET a = 2 - a", "DELETE FROM t WHERE id LIKE '%4'", "DELETE FROM t")
 }
 
 func TestTiesUnderManyLimitsGoByRowid(t *testing.T) {
