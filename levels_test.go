@@ -145,11 +145,13 @@ func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
 func TestADeepGuardComesBeforeWhatItGuards(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x, iif(x % 2, '[1]', 'no JSON') FROM c LIMIT 6")
-	deep := levels("SELECT id, (SELECT max(t.id) FROM t WHERE t.id = v@.a) AS a FROM v@")(8)
+	deep := "SELECT id FROM (SELECT *, (SELECT s FROM t WHERE t.id = v.id) s FROM (" +
+		levels("SELECT id, (SELECT max(t.id) FROM t WHERE t.id = v@.a) AS a FROM v@")(8) + ") v) v"
 	for _, test := range []string{
-		"a % 2 = 1 AND (SELECT s FROM t WHERE t.id = v8.id) ->> 0 = 1",
-		"(SELECT max(a) FROM t WHERE t.id = v8.id) > 0 AND a % 2 = 1 AND (SELECT s FROM t WHERE t.id = v8.id) ->> 0 = 1",
-		"a IN (SELECT id FROM t WHERE id % 2) AND (SELECT s ->> 0 FROM t WHERE t.id = v8.id) = 1",
+		"a % 2 = 1 AND s ->> 0 = 1",
+		"s IS NOT NULL AND a % 2 = 1 AND s ->> 0 = 1",
+		"length(s) > 0 AND a IN (SELECT id FROM t WHERE id % 2) AND s ->> 0 = 1",
+		"a IN (SELECT id FROM t WHERE id % 2) AND (SELECT s ->> 0 FROM t WHERE t.id = v.id) = 1",
 	} {
 		f.wantMaintained(freshet.Partial, deep+" WHERE "+test+" ORDER BY 1", "UPDATE t SET s = json_array(1 - (s ->> 0)) WHERE id = 3")
 	}

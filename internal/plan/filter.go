@@ -5,36 +5,33 @@ import (
 	"github.com/freshet/freshet/internal/op"
 )
 
-// filter returns the rows of s that pass the predicates, with the columns that are wanted afterwards.
+// filter returns the rows of s that pass the predicates, with the columns that are wanted afterwards. Cheap tests come first.
 //
 // Subqueries that read one another may each hold the rows. So a long chain of them is tested a few links at a time,
-// or the last would hold the values of all the others.
+// or the last would hold the values of all the others. Each keeps its turn, since those before it may guard it from failing.
 func (p *planner) filter(s *stream, predicates []*expr.Expr, wanted set) *stream {
-	for len(predicates) > 0 {
-		s.wanted = wanted.Union(p.readBy(predicates))
-		var next []*expr.Expr
-		next, predicates = p.nextLinks(s, predicates)
-		s = p.filterAtOnce(s, next)
+	s.wanted = wanted.Union(p.readBy(predicates))
+	plain, later := partition(predicates, func(e *expr.Expr) bool { return p.ready(s, e) })
+	s = p.plainFilter(s, plain)
+	for len(later) > 0 {
+		n := p.fewLinks(s, later)
+		var rest []*expr.Expr
+		s, rest = p.existsFilter(s, later[:n:n])
+		s, later = p.plainFilter(p.provide(s, rest, nil), rest), later[n:]
+		s.wanted = wanted.Union(p.readBy(later))
 	}
 	s.wanted = wanted
 	return s
 }
 
-// nextLinks splits off the predicates to test next. One with a subquery keeps its turn, since those before it may guard it from failing.
-func (p *planner) nextLinks(s *stream, predicates []*expr.Expr) (next, later []*expr.Expr) {
-	known, reach := map[expr.ColumnID]int{}, 0
-	for _, e := range predicates {
-		n := p.links(s, e, known)
-		if reach == 0 && n > 0 {
-			reach = max(n, 1+leastRun)
-		}
-		if n == 0 || n <= reach && later == nil {
-			next = append(next, e)
-		} else {
-			later = append(later, e)
-		}
+// fewLinks returns how many of the first predicates lack only a few links, or no more than the very first.
+func (p *planner) fewLinks(s *stream, predicates []*expr.Expr) (n int) {
+	known := map[expr.ColumnID]int{}
+	reach := max(p.links(s, predicates[0], known), 1+leastRun)
+	for n < len(predicates) && p.links(s, predicates[n], known) <= reach {
+		n++
 	}
-	return next, later
+	return n
 }
 
 // links returns the length of the longest chain of subqueries, each of which reads the one before, that s lacks for e.
@@ -46,14 +43,6 @@ func (p *planner) links(s *stream, e *expr.Expr, known map[expr.ColumnID]int) (m
 		most = max(most, known[id])
 	}
 	return most
-}
-
-// filterAtOnce puts the cheap tests first.
-func (p *planner) filterAtOnce(s *stream, predicates []*expr.Expr) *stream {
-	plain, rest := partition(predicates, func(e *expr.Expr) bool { return p.ready(s, e) })
-	s = p.plainFilter(s, plain)
-	s, rest = p.existsFilter(s, rest)
-	return p.plainFilter(p.provide(s, rest, nil), rest)
 }
 
 // ready reports whether s has the value of every subquery in e.
