@@ -34,11 +34,22 @@ func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
 	}
 }
 
-func TestAKeyComesBeforeATest(t *testing.T) {
+func TestATieThatCannotLookATableUpCountsAsACross(t *testing.T) {
 	f := joinOrderFixture(t)
-	for _, test := range []string{"x.a > y.a", "x.a - y.a = 5"} {
-		for _, key := range []string{"x.id = y.a + z.a", "z.id = x.a - 5", "(z.id = x.a - 5 OR z.id = -x.id)"} {
-			f.wantKeyedJoins("t x, t y, t z WHERE y.id = z.a AND " + test + " AND " + key)
+	for _, test := range []string{"x.a - y.a = 5", "x.a <> y.a"} {
+		f.wantKeyedJoins("t x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a AND " + test)
+	}
+}
+
+// In any other order, each would hold a join or a table.
+func TestAnOrderThatLooksEachTableUpIsKept(t *testing.T) {
+	f := joinOrderFixture(t)
+	for _, from := range []string{
+		"t x JOIN t y ON y.a BETWEEN x.id AND x.a JOIN t z ON z.id = y.a WHERE x.id = y.a + z.a",
+		"t x JOIN t y ON y.id = x.a OR y.id = x.id JOIN t z ON z.id = y.a WHERE x.id = y.a + z.a",
+	} {
+		if plan := checked(f.Explain(f.ctx, "SELECT x.id FROM "+from)).String(); strings.Contains(plan, "arrange") {
+			t.Errorf("the plan is\n%s", plan)
 		}
 	}
 }
@@ -46,7 +57,7 @@ func TestAKeyComesBeforeATest(t *testing.T) {
 // That costs little, and the other order would hold the whole join.
 func TestAFewRowsAreCrossedWithATable(t *testing.T) {
 	f := joinOrderFixture(t)
-	for _, first := range []string{"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2"} {
+	for _, first := range []string{"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IS 6", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2"} {
 		sub := f.subscribe(freshet.Incremental, "SELECT y.id FROM (SELECT * FROM "+first+") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a")
 		if held := sub.Footprint().Live(); held > 10_000 {
 			t.Errorf("from %s, it holds %d bytes", first, held)

@@ -68,7 +68,8 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	ties := p.ties(inputs, predicates)
 	order, crossed := joinOrder(ties, len(inputs), 0)
 	// A large input that is found only by a key from several others has to come after them. A small one costs less to cross.
-	if slices.ContainsFunc(ties, func(t tie) bool { return len(t.inputs) > 2 && slices.Max(t.strengths) > tested }) && p.large(inputs[0], predicates) {
+	// A wrong guess of large may hold their join, but one of small costs its product with a table.
+	if slices.ContainsFunc(ties, func(t tie) bool { return t.keyed && len(t.inputs) > 2 }) && p.large(inputs[0], predicates) {
 		for first := 1; first < len(inputs) && crossed > 0; first++ {
 			p.checkTime()
 			if other, fewer := joinOrder(ties, len(inputs), first); fewer < crossed {
@@ -83,19 +84,20 @@ func (p *planner) reorder(r *logical.Join, predicates []*expr.Expr) (*logical.Jo
 	return joined.(*logical.Join), predicates
 }
 
-// joinOrder returns an order of n inputs that starts with first, and how many of them no key from earlier ones finds.
+// joinOrder returns an order of n inputs that starts with first, and how many of them cannot be looked up from earlier ones.
 func joinOrder(ties []tie, n, first int) (order []int, crossed int) {
 	done := make([]bool, n)
 	for order, done[first] = []int{first}, true; len(order) < n; {
-		best, most := slices.Index(done, false), untied
+		best, strength := slices.Index(done, false), 0
 		for _, t := range ties {
-			if i, s := t.next(done); s > most || s == most && s > untied && i < best {
-				best, most = i, s
+			if i := t.next(done); i >= 0 && (t.strength > strength || t.strength == strength && i < best) {
+				best, strength = i, t.strength
 			}
 		}
-		if order, done[best] = append(order, best), true; most < byEitherKey {
+		if !slices.ContainsFunc(ties, func(t tie) bool { return slices.Contains(t.finds, best) && t.next(done) == best }) {
 			crossed++
 		}
+		order, done[best] = append(order, best), true
 	}
 	return order, crossed
 }
@@ -122,7 +124,7 @@ func (p *planner) seeks(r *logical.Scan, e *expr.Expr) bool {
 	if branches := disjuncts(e); branches != nil {
 		return !slices.ContainsFunc(branches, func(branch *expr.Expr) bool { return !p.seeks(r, branch) })
 	}
-	return e.Op == expr.Eq && slices.ContainsFunc(r.Table.Indexes, func(x schema.Index) bool {
+	return (e.Op == expr.Eq || e.Op == expr.Is) && slices.ContainsFunc(r.Table.Indexes, func(x schema.Index) bool {
 		fixes := func(column, to *expr.Expr) bool {
 			return len(x.Order) > 0 && column.Op == expr.Column && column.Column == r.Columns[x.Order[0].Column] && p.within(set{}, to)
 		}

@@ -7,21 +7,13 @@ import (
 	"github.com/freshet/freshet/internal/logical"
 )
 
-// tie is a predicate that reads several inputs of a join.
+// tie is a predicate that reads several inputs of a join. An equality has a strength of 2, and any other of 1.
 type tie struct {
-	inputs    []int
-	strengths []strength // for each input, if it comes after the others
+	inputs   []int
+	strength int
+	keyed    bool  // it is an equality, or an OR that may be of those
+	finds    []int // the inputs that it can look up, given the others
 }
-
-// strength says how well a predicate finds the rows of one input.
-type strength uint8
-
-const (
-	untied strength = iota
-	tested
-	byEitherKey
-	byKey
-)
 
 func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []tie) {
 	columns := make([]set, len(inputs))
@@ -29,7 +21,10 @@ func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []ti
 		columns[i] = logical.Produces(input)
 	}
 	for _, e := range predicates {
-		var t tie
+		t := tie{strength: 1, keyed: e.Op == expr.Eq || disjuncts(e) != nil}
+		if e.Op == expr.Eq {
+			t.strength = 2
+		}
 		elsewhere := p.reads(func(id expr.ColumnID) bool {
 			i := slices.IndexFunc(columns, func(own set) bool { return own.Has(id) })
 			if !slices.Contains(t.inputs, i) {
@@ -37,41 +32,38 @@ func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []ti
 			}
 			return i < 0
 		}, e)
-		if elsewhere || len(t.inputs) < 2 {
-			continue
+		if !elsewhere && len(t.inputs) > 1 {
+			t.finds = slices.DeleteFunc(slices.Clone(t.inputs), func(i int) bool { return !p.finds(e, columns[i]) })
+			ties = append(ties, t)
 		}
-		for _, i := range t.inputs {
-			t.strengths = append(t.strengths, p.strength(e, columns[i]))
-		}
-		ties = append(ties, t)
 	}
 	return ties
 }
 
-func (p *planner) strength(e *expr.Expr, columns set) strength {
-	finds := func(own, other *expr.Expr) bool {
-		return p.touches(columns, own) && p.within(columns, own) && !p.touches(columns, other)
+// finds reports whether e compares something of the columns alone with something of none, whichever of its branches holds.
+func (p *planner) finds(e *expr.Expr, columns set) bool {
+	switch e.Op {
+	case expr.Eq, expr.Is, expr.Lt, expr.Le, expr.Gt, expr.Ge:
+		alone := func(own, other *expr.Expr) bool {
+			return p.touches(columns, own) && p.within(columns, own) && !p.touches(columns, other)
+		}
+		return alone(e.Args[0], e.Args[1]) || alone(e.Args[1], e.Args[0])
+	case expr.And:
+		return slices.ContainsFunc(e.Args, func(part *expr.Expr) bool { return p.finds(part, columns) })
 	}
-	keys := func(e *expr.Expr) bool {
-		return e.Op == expr.Eq && (finds(e.Args[0], e.Args[1]) || finds(e.Args[1], e.Args[0]))
-	}
-	keyless := func(branch *expr.Expr) bool { return !slices.ContainsFunc(expr.Conjuncts(branch), keys) }
-	if keys(e) {
-		return byKey
-	} else if branches := disjuncts(e); branches != nil && !slices.ContainsFunc(branches, keyless) {
-		return byEitherKey
-	}
-	return tested
+	branches := disjuncts(e)
+	return branches != nil && !slices.ContainsFunc(branches, func(branch *expr.Expr) bool { return !p.finds(branch, columns) })
 }
 
-// next returns the input that t ties to those that are done, if it lacks just one.
-func (t tie) next(done []bool) (input int, s strength) {
-	for at, i := range t.inputs {
-		if !done[i] && s > untied {
-			return 0, untied
+// next returns the input that t ties to those that are done, or -1 unless it lacks just one.
+func (t tie) next(done []bool) (input int) {
+	input = -1
+	for _, i := range t.inputs {
+		if !done[i] && input >= 0 {
+			return -1
 		} else if !done[i] {
-			input, s = i, t.strengths[at]
+			input = i
 		}
 	}
-	return input, s
+	return input
 }
