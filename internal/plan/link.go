@@ -154,10 +154,7 @@ func (p *planner) operands(sides [2]set, e *expr.Expr) (keys [2]logical.Key, fir
 	}
 	for first := range 2 {
 		operands := [2]*expr.Expr{e.Args[first], e.Args[1-first]}
-		belongs := func(side int) bool {
-			return p.touches(sides[side], operands[side]) && p.within(sides[side], operands[side])
-		}
-		if belongs(0) && belongs(1) {
+		if p.belongs(sides[0], operands[0]) && p.belongs(sides[1], operands[1]) {
 			for side, operand := range operands {
 				keys[side] = logical.Key{Column: p.Define(p.convert(operand, e.Affinity)), Collation: e.Collation}
 			}

@@ -172,6 +172,11 @@ func (p *planner) touches(columns set, exprs ...*expr.Expr) bool {
 	return p.reads(columns.Has, exprs...)
 }
 
+// belongs reports whether e reads some of the given columns, and no others.
+func (p *planner) belongs(columns set, e *expr.Expr) bool {
+	return p.touches(columns, e) && p.within(columns, e)
+}
+
 // subqueries returns the subqueries in exprs themselves, not those nested in them.
 func (p *planner) subqueries(exprs ...*expr.Expr) []expr.ColumnID { return p.lacking(nil, exprs...) }
 

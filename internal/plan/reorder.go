@@ -137,7 +137,7 @@ func (p *planner) picked(input logical.Rel, predicates []*expr.Expr) bool {
 	columns := logical.Produces(input)
 	return slices.ContainsFunc(predicates, func(e *expr.Expr) bool {
 		lookup := e.Op == expr.Eq || disjuncts(e) != nil || len(p.subqueries(e)) > 0
-		return lookup && p.touches(columns, e) && p.within(columns, e) && p.varies(e)
+		return lookup && p.belongs(columns, e) && p.varies(e)
 	})
 }
 

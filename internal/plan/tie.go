@@ -44,9 +44,7 @@ func (p *planner) ties(inputs []logical.Rel, predicates []*expr.Expr) (ties []ti
 func (p *planner) finds(e *expr.Expr, columns set) bool {
 	switch e.Op {
 	case expr.Eq, expr.Is, expr.Lt, expr.Le, expr.Gt, expr.Ge:
-		alone := func(own, other *expr.Expr) bool {
-			return p.touches(columns, own) && p.within(columns, own) && !p.touches(columns, other)
-		}
+		alone := func(own, other *expr.Expr) bool { return p.belongs(columns, own) && !p.touches(columns, other) }
 		return alone(e.Args[0], e.Args[1]) || alone(e.Args[1], e.Args[0])
 	case expr.And:
 		return slices.ContainsFunc(e.Args, func(part *expr.Expr) bool { return p.finds(part, columns) })
