@@ -54,6 +54,15 @@ func TestAnOrderThatLooksEachTableUpIsKept(t *testing.T) {
 	}
 }
 
+// A join by IS holds both its sides, so it must not come after one that multiplies the rows.
+func TestAJoinByIsKeepsItsTurnBeforeAnOr(t *testing.T) {
+	f := joinOrderFixture(t)
+	plan := checked(f.Explain(f.ctx, "SELECT z.id FROM t x JOIN t y ON y.a IS x.id JOIN t z ON x.id = z.a OR x.id = z.id")).String()
+	if or, is := strings.Index(plan, " OR "), strings.Index(plan, "IS NULL"); or < 0 || is < or {
+		t.Errorf("the plan is\n%s", plan)
+	}
+}
+
 // That costs little, and the other order would hold the whole join.
 func TestAFewRowsAreCrossedWithATable(t *testing.T) {
 	f := joinOrderFixture(t)

@@ -171,7 +171,7 @@ func TestNestedInsOfManyRowsDoNotMultiplyTheirTurns(t *testing.T) {
 		t.Errorf("two levels took %d, and four %d", two, four)
 	}
 	// The second chain has no room for its rows, so each of its levels fetches those below again, but runs no race again.
-	if two, four := work(3, 2), work(6, 2); four > 5*two {
-		t.Errorf("in two chains, three levels took %d, and six %d", two, four)
+	if three, six := work(3, 2), work(6, 2); six > 5*three {
+		t.Errorf("in two chains, three levels took %d, and six %d", three, six)
 	}
 }
