@@ -62,7 +62,7 @@ func (t *text) describe(err error) error {
 	case errors.As(err, &param):
 		return t.errorAt(t.findParam(param.Name), err, "%s", err)
 	case errors.As(err, &failure) && !sqlite.IsBusy(err):
-		return t.errorAt(t.locate(failure), err, "%s", failure.Message)
+		return t.errorAt(t.locate(failure), err, "%s", failure)
 	}
 	return err
 }

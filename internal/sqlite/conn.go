@@ -40,6 +40,9 @@ type Config struct {
 	KeepWAL bool
 	// Fed, if set, adds tables whose rows live in Go.
 	Fed Fed
+	// WhyAbsent, if set, is asked about each table that a statement names and the database lacks.
+	// Its answer, unless that is empty, becomes the error's Hint.
+	WhyAbsent func(table string) string
 }
 
 // Conn is one connection. Only Abort is safe to call concurrently with other
@@ -64,6 +67,7 @@ type Conn struct {
 	largeBytes int64 // that it holds in large blocks, since maxBytes was set
 	overgrown  bool  // an allocation was refused for being past maxBytes
 	keepWAL    bool
+	whyAbsent  func(table string) string
 	confined   bool
 	refusal    string // why the authorizer last denied a statement
 	seen       noted
@@ -89,6 +93,7 @@ func Open(path string, config Config) (*Conn, error) {
 		live:        map[*Stmt]struct{}{},
 		busyTimeout: config.BusyTimeout,
 		keepWAL:     config.KeepWAL,
+		whyAbsent:   config.WhyAbsent,
 		fed:         fedState{source: config.Fed},
 	}
 	c.self = retain(c)

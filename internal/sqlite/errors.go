@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"errors"
+	"strings"
 	"syscall"
 
 	"modernc.org/libc"
@@ -37,11 +38,18 @@ type Error struct {
 	// Extended is the extended result code.
 	Extended int
 	Message  string
+	// Hint, if there is one, gives the cause or the remedy that SQLite's message lacks.
+	Hint string
 	// Offset is the byte offset of the culprit in the SQL given, or -1.
 	Offset int
 }
 
-func (e *Error) Error() string { return e.Message }
+func (e *Error) Error() string {
+	if e.Hint == "" {
+		return e.Message
+	}
+	return e.Message + ": " + e.Hint
+}
 
 // Code returns the extended result code. Programs reach it through an interface, as with modernc.org/sqlite.
 func (e *Error) Code() int { return e.Extended }
@@ -104,10 +112,16 @@ func (c *Conn) failure(code int32) error {
 		Message:  c.explainFed(libc.GoString(lib.Xsqlite3_errmsg(c.tls, c.db))),
 		Offset:   int(lib.Xsqlite3_error_offset(c.tls, c.db)),
 	}
-	if why := whyUnreadable(e.Extended); why != "" {
-		e.Message += ": " + why
-	}
+	e.Hint = c.hint(e)
 	return e
+}
+
+func (c *Conn) hint(e *Error) string {
+	table, absent := strings.CutPrefix(e.Message, "no such table: ")
+	if absent && c.whyAbsent != nil {
+		return c.whyAbsent(strings.TrimPrefix(table, "main."))
+	}
+	return whyUnreadable(e.Extended)
 }
 
 // systemError returns the operating system's reason for the last failure to open a file, or nil.

@@ -175,6 +175,7 @@ func (s *Store) config() sqlite.Config {
 		Memory:      s.memory,
 		KeepWAL:     true,
 		Fed:         s.opts.Fed,
+		WhyAbsent:   s.whyLeftOut,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/value"
 )
 
 // ErrReplica reports a write to a replica by anybody but its follower.
@@ -16,6 +17,18 @@ const replicaID = 0x46725270
 
 // IsReplica reports whether the database is a copy of another.
 func (s *Store) IsReplica() bool { return s.replica.Load() }
+
+// SetLeftOut says why a replica lacks some tables, for the errors of the statements that name them.
+// The keys are the tables' names in the replica, folded by value.Fold. The caller must not modify the map afterwards.
+func (s *Store) SetLeftOut(reasons map[string]string) { s.leftOut.Store(&reasons) }
+
+func (s *Store) whyLeftOut(table string) string {
+	reasons := s.leftOut.Load()
+	if reasons == nil {
+		return ""
+	}
+	return (*reasons)[value.Fold(table)]
+}
 
 func (s *Store) detectReplica(conn *sqlite.Conn) error {
 	id, err := conn.Eval("PRAGMA application_id", nil)

@@ -42,6 +42,7 @@ type Store struct {
 	memory *sqlite.Memory // nil for a file
 
 	replica atomic.Bool
+	leftOut atomic.Pointer[map[string]string]
 	version atomic.Uint64
 	watches atomic.Pointer[Watches]
 	budget  budget
