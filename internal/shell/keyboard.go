@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/freshet/freshet/internal/terminal"
 )
@@ -57,6 +58,29 @@ func (k *keyboard) next() (key byte, ok bool, err error) {
 	}
 	key, k.keys = k.keys[0], k.keys[1:]
 	return key, true, nil
+}
+
+// pasteGap is a longer pause than any between the pieces in which a terminal delivers one paste.
+const pasteGap = 200 * time.Millisecond
+
+// dropPending drops the keys that are waiting, and the rest of a paste that is still arriving. So a pasted script
+// stops at an error, and its COMMIT is not run. It reports whether there was more than blanks.
+func (k *keyboard) dropPending() bool {
+	if len(bytes.TrimSpace(k.take())) == 0 {
+		return false
+	}
+	for more := true; more; more = len(k.take()) > 0 {
+		time.Sleep(pasteGap)
+	}
+	return true
+}
+
+func (k *keyboard) take() []byte {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	keys := k.keys
+	k.keys = nil
+	return keys
 }
 
 // during runs work under a context that Ctrl-C cancels.

@@ -93,6 +93,9 @@ func (s *shell) converse(ctx context.Context, keys io.Reader, screen io.Writer, 
 			fmt.Fprintln(s.out, "Interrupted.")
 		default:
 			s.report(err)
+			if p.keyboard.dropPending() {
+				fmt.Fprintln(s.out, "What was pasted or typed after it was not run.")
+			}
 		}
 	}
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/freshet/freshet/internal/query"
 	"github.com/freshet/freshet/internal/sqlite"
 	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/table"
 	"github.com/freshet/freshet/internal/terminal"
 )
 
@@ -31,6 +30,8 @@ type Options struct {
 
 var (
 	errQuit = errors.New("quit")
+	// errStopped follows the report of a script's first error. Going on could commit half of a transaction.
+	errStopped = errors.New("the script was stopped at that error")
 	// errRolledBack joins a failure that took its transaction with it.
 	errRolledBack = errors.New("SQLite rolled the transaction back")
 )
@@ -46,7 +47,7 @@ type shell struct {
 }
 
 // Run reads and runs input until it ends, or until ctx does. On a terminal it prompts.
-// Otherwise it runs a script, and fails if any part of that did. An open transaction is rolled back.
+// Otherwise it runs a script, up to its first error. An open transaction is rolled back.
 func Run(ctx context.Context, e *engine.Engine, opts Options) error {
 	session, err := e.Store().NewSession(ctx)
 	if err != nil {
@@ -75,30 +76,23 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) error {
 func (s *shell) runScript(ctx context.Context, script io.Reader) error {
 	in := terminal.Interruptible(ctx, script)
 	defer in.Close()
-	failures := 0
 	for e, err := range entries(in) {
 		if err != nil {
 			return err
 		}
-		if err = s.run(ctx, e); errors.Is(err, errQuit) {
-			break
-		}
+		err = s.run(ctx, e)
 		switch {
 		case err == nil:
+		case errors.Is(err, errQuit):
+			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case terminal.IsClosedPipe(err):
 			return err
 		default:
-			failures++
 			s.report(inScript(err, e.line))
-			if errors.Is(err, errRolledBack) {
-				return errors.New("the script was stopped, since the rest of its transaction would have committed in pieces")
-			}
+			return errStopped
 		}
-	}
-	if failures > 0 {
-		return fmt.Errorf("%s failed", table.Count(failures, "statement"))
 	}
 	return nil
 }

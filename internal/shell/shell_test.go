@@ -29,7 +29,8 @@ func open(t *testing.T) *engine.Engine {
 	return e
 }
 
-// Each file is a script, a line of four dashes, and all that the script prints.
+// A file has cases, with a line of four equals signs between them, which run in turn on one database.
+// Each is a script, a line of four dashes, and all that the script prints.
 func TestScripts(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
 	for _, path := range paths {
@@ -38,18 +39,23 @@ func TestScripts(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			script, want, _ := strings.Cut(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n----\n")
-			var out strings.Builder
-			err = Run(t.Context(), open(t), Options{In: strings.NewReader("\ufeff" + script), Out: &out, Err: &out})
-			if err != nil {
-				fmt.Fprintln(&out, "exit:", err)
+			want := strings.ReplaceAll(string(text), "\r\n", "\n")
+			e, cases := open(t), strings.Split(want, "====\n")
+			for i := range cases {
+				script, _, _ := strings.Cut(cases[i], "\n----\n")
+				var out strings.Builder
+				if err := Run(t.Context(), e, Options{In: strings.NewReader("\ufeff" + script), Out: &out, Err: &out}); err != nil {
+					fmt.Fprintln(&out, "exit:", err)
+				}
+				cases[i] = script + "\n----\n" + out.String()
 			}
+			got := strings.Join(cases, "====\n")
 			if *rewrite {
-				if err := os.WriteFile(path, []byte(script+"\n----\n"+out.String()), 0o666); err != nil {
+				if err := os.WriteFile(path, []byte(got), 0o666); err != nil {
 					t.Fatal(err)
 				}
-			} else if out.String() != want {
-				t.Errorf("got this output; -rewrite shows it as a diff:\n%s", out.String())
+			} else if got != want {
+				t.Errorf("got this output; -rewrite shows it as a diff:\n%s", got)
 			}
 		})
 	}
@@ -121,7 +127,8 @@ func TestPrompt(t *testing.T) {
 	say(endless+"\r", "(1 row)")
 	say("\x03", "Interrupted.")
 	say(strings.Repeat("x", longestLine+1)+";\r", "it was not run")
-	say("BEGIN;\r", transactionPrompt)
+	say("BEGIN;\rDELETE FROM nowhere;\rDELETE FROM t;\rCOMMIT;\r", "pasted or typed after it was not run")
+	say("", transactionPrompt)
 	say("ROLLBACK;\r", mainPrompt)
 	say("SELECT count(*) + 40 FROM t;\r", "42")
 	end()
@@ -132,7 +139,8 @@ func TestPrompt(t *testing.T) {
 
 	past, err := loadHistory(historyFile)
 	want := []string{
-		"CREATE TABLE t (x);", ".watch SELECT x FROM t", "INSERT INTO t VALUES ('mine');", endless, "BEGIN;", "ROLLBACK;", "SELECT count(*) + 40 FROM t;",
+		"CREATE TABLE t (x);", ".watch SELECT x FROM t", "INSERT INTO t VALUES ('mine');", endless,
+		"BEGIN;", "DELETE FROM nowhere;", "ROLLBACK;", "SELECT count(*) + 40 FROM t;",
 	}
 	if err != nil || !slices.Equal(past.entries, want) {
 		t.Errorf("the history is %q, %v", past.entries, err)
