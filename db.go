@@ -17,6 +17,9 @@ import (
 type Options struct {
 	// ReadOnly opens an existing file, never changes it, and follows other processes' writes.
 	ReadOnly bool
+	// NoForeignKeys turns foreign keys off on every connection, for a program that was written for a driver
+	// which leaves them off.
+	NoForeignKeys bool
 	// Synchronous says when commits reach the disk.
 	Synchronous Synchronous
 	// BusyTimeout is how long to wait for any one holder of a lock. The default is 5 seconds.
@@ -70,8 +73,12 @@ func init() {
 }
 
 // Open opens the SQLite database in the file at path, or a new one in memory for ":memory:".
-// The path is a file name, not a URI. Unless opts.ReadOnly is set, a missing file is
-// created and the database is put in WAL mode. Foreign keys are on.
+// The path is a file name: another driver's address, such as "file:app.db" or "app.db?_busy_timeout=5000",
+// is an error that names the path and the options to use. Unless opts.ReadOnly is set, a missing file is
+// created and the database is put in WAL mode.
+//
+// Foreign keys are on, but DROP TABLE never changes another table, and PRAGMA foreign_keys
+// inside a transaction holds until that ends. So a migration that rebuilds a table loses no rows.
 //
 // The error may match [fs.ErrNotExist], [fs.ErrPermission], [ErrLocked] or [ErrNotDatabase].
 func Open(ctx context.Context, path string, opts Options) (*DB, error) {
@@ -83,8 +90,11 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 		return nil, errors.New("Options.BusyTimeout and Options.DeltaBudget must not be negative")
 	}
 	e, err := engine.Open(ctx, path, engine.Options{
-		Options: store.Options{ReadOnly: opts.ReadOnly, Synchronous: synchronous, BusyTimeout: opts.BusyTimeout, Budget: opts.DeltaBudget},
-		Retain:  opts.RetainVersions, IdleTime: opts.IdleTime, Logger: opts.Logger,
+		Options: store.Options{
+			ReadOnly: opts.ReadOnly, NoForeignKeys: opts.NoForeignKeys, Synchronous: synchronous,
+			BusyTimeout: opts.BusyTimeout, Budget: opts.DeltaBudget,
+		},
+		Retain: opts.RetainVersions, IdleTime: opts.IdleTime, Logger: opts.Logger,
 		Limits: engine.Limits{QueryTimeout: opts.QueryTimeout, MaxQueryBytes: opts.MaxQueryBytes, MaxQueryDepth: opts.MaxQueryDepth, MaxViewBytes: opts.MaxViewBytes},
 	})
 	if err != nil {
@@ -96,6 +106,9 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 // SQL returns the handle through which to read and write. Subscriptions follow
 // its commits row by row. A transaction takes the write lock when it begins,
 // unless it is read-only. [DB.Close] closes the handle.
+//
+// Its statements keep SQLite's rule that a name in double quotes is a string if it is no column.
+// In a live query, that is an error.
 //
 // An error from SQLite has a method Code() int, which returns its extended result code.
 func (db *DB) SQL() *sql.DB { return db.sql }

@@ -89,3 +89,49 @@ func TestIndexedExpressionsAreSought(t *testing.T) {
 		}
 	}
 }
+
+const quotesAdvice = "single-quotes"
+
+func TestAQuotedNameThatIsNoColumnIsAnError(t *testing.T) {
+	f := newFixture(t)
+	f.exec(`CREATE TABLE post (body, "isPrivate"); INSERT INTO post VALUES ('hello', 0), ('secret', 1);
+		CREATE VIEW shown AS SELECT body FROM post WHERE NOT "isPrivat"`)
+	for query, place := range map[string]string{
+		`SELECT body FROM post WHERE NOT "isPrivat"`:                   "column 33",
+		`SELECT body FROM post, json_each('[1]') WHERE NOT "isPrivat"`: "column 51",
+		`SELECT 1 WHERE EXISTS (SELECT 1 FROM post WHERE body = "it")`: "column 56",
+		`SELECT * FROM shown`: "in a view or a trigger",
+	} {
+		_, err := f.Subscribe(f.ctx, query)
+		wantMessage(t, err, quotesAdvice, place)
+		_, err = f.Read(f.ctx, query)
+		wantMessage(t, err, quotesAdvice, place)
+	}
+	wantAnswer(t, f.SQL(), `SELECT count(*) FROM shown`, "2")
+}
+
+func TestARenamedColumnDoesNotBecomeAString(t *testing.T) {
+	for mode, from := range map[freshet.Mode]string{freshet.Incremental: "post", freshet.Recompute: "post, json_each('[1]')"} {
+		f := newFixture(t)
+		f.exec(`CREATE TABLE post (body, "isPrivate"); INSERT INTO post VALUES ('hello', 0), ('secret', 1)`)
+		sub := f.subscribe(mode, `SELECT body FROM `+from+` WHERE NOT "isPrivate"`)
+		f.exec(`ALTER TABLE post RENAME "isPrivate" TO private`)
+		_, err := sub.Latest(f.ctx)
+		wantMessage(t, err, quotesAdvice)
+		f.exec(`ALTER TABLE post RENAME private TO "isPrivate"`)
+		wantJSON(t, f.latest(sub), `[{"body":"hello"}]`)
+	}
+}
+
+func TestStoredTablesKeepTheirDoubleQuotedStrings(t *testing.T) {
+	f := newFixture(t)
+	f.exec(`CREATE TABLE old (a TEXT CHECK (a <> "bad"), state DEFAULT "open", shout AS ("upper"("a") || "it's"));
+		CREATE INDEX old_suffix ON old ("a" || "!"); CREATE INDEX old_open ON old (a) WHERE old."state" = "open";
+		INSERT INTO old (a) VALUES ('x'), ('y')`)
+	sub := f.subscribe(freshet.Incremental, `SELECT shout FROM old WHERE a || '!' = 'x!' AND state = 'open'`)
+	f.exec(`INSERT INTO old (a) VALUES ('x')`)
+	wantJSON(t, f.latest(sub), `[{"shout":"Xit's"},{"shout":"Xit's"}]`)
+	if stats := sub.Stats(); stats.Work.RowsRead != 1 {
+		t.Errorf("the index was not used: %+v", stats)
+	}
+}

@@ -36,8 +36,13 @@ func operands(names ...string) cobra.PositionalArgs {
 
 // databaseFlags say how to open DB.
 type databaseFlags struct {
-	busyTimeout  time.Duration
-	maxViewBytes int64
+	busyTimeout   time.Duration
+	maxViewBytes  int64
+	noForeignKeys bool
+}
+
+func (f *databaseFlags) registerForeignKeys(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.noForeignKeys, "no-foreign-keys", false, "do not enforce foreign keys, as most SQLite drivers do not")
 }
 
 func (f *databaseFlags) registerViewLimit(cmd *cobra.Command) {
@@ -58,5 +63,6 @@ func (f *databaseFlags) register(cmd *cobra.Command) {
 // Here and in queryFlags, a query has no time limit, since whoever typed it can stop it.
 func (f *databaseFlags) openEngine(cmd *cobra.Command, path string) (*engine.Engine, error) {
 	limits := engine.Limits{QueryTimeout: -1, MaxViewBytes: zeroMeansNone(f.maxViewBytes)}
-	return engine.Open(cmd.Context(), path, engine.Options{Options: store.Options{BusyTimeout: f.busyTimeout}, Limits: limits})
+	options := store.Options{BusyTimeout: f.busyTimeout, NoForeignKeys: f.noForeignKeys}
+	return engine.Open(cmd.Context(), path, engine.Options{Options: options, Limits: limits})
 }

@@ -32,7 +32,7 @@ type serveFlags struct {
 
 // stdioFlags are those that mean something with --stdio.
 var stdioFlags = []string{"stdio", "busy-timeout", "retain-versions", "idle-time", "query-timeout", "log-format", "log-level",
-	"max-query-bytes", "max-query-depth", "max-view-bytes", "from", "publication", "node", "max-lag"}
+	"max-query-bytes", "max-query-depth", "max-view-bytes", "no-foreign-keys", "from", "publication", "node", "max-lag"}
 
 func (f *serveFlags) register(cmd *cobra.Command) {
 	set, s := cmd.Flags(), &f.server
@@ -59,6 +59,7 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.IntVar(&f.database.MaxQueryBytes, "max-query-bytes", engine.DefaultMaxQueryBytes, "the longest SQL of a query (0 for no limit)")
 	set.IntVar(&f.database.MaxQueryDepth, "max-query-depth", engine.DefaultMaxQueryDepth, "how deep its parentheses may nest (0 for no limit)")
 	f.registerViewLimit(cmd)
+	f.registerForeignKeys(cmd)
 	f.databaseFlags.register(cmd)
 	set.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	set.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -88,6 +89,7 @@ func (f *serveFlags) complete(cmd *cobra.Command) error {
 	faults = append(faults, f.follow.complete(set))
 	log, err := f.logger(cmd)
 	s.Logger, db.Logger, db.BusyTimeout = log, log, f.busyTimeout
+	db.NoForeignKeys = f.noForeignKeys
 	db.RetainVersions, db.IdleTime, db.QueryTimeout = zeroMeansNone(db.RetainVersions), zeroMeansNone(db.IdleTime), zeroMeansNone(db.QueryTimeout)
 	db.MaxQueryBytes, db.MaxQueryDepth, db.MaxViewBytes = zeroMeansNone(db.MaxQueryBytes), zeroMeansNone(db.MaxQueryDepth), zeroMeansNone(f.maxViewBytes)
 	return errors.Join(append(faults, err)...)

@@ -20,8 +20,9 @@ above the prompt, current with every commit. ".help" lists the other commands.
 
 DB is a SQLite file, which is created if absent and put in WAL mode, or :memory:.
 
-If standard input is not a terminal, the shell runs it as a script, prints a
-watch after each statement that changes it, and fails if any statement did.`,
+If standard input is not a terminal, the shell runs it as a script, and prints
+a watch after each statement that changes it. The first error stops the script,
+and rolls back its open transaction.`,
 		Example: `  freshet shell app.db
   freshet shell app.db < schema.sql`,
 		Args: operands("DB"),
@@ -38,6 +39,7 @@ watch after each statement that changes it, and fails if any statement did.`,
 	}
 	flags.register(cmd)
 	flags.registerViewLimit(cmd)
+	flags.registerForeignKeys(cmd)
 	return cmd
 }
 

@@ -36,11 +36,5 @@ func openORM(db *freshet.DB) (*gorm.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A migration may rebuild a table. With foreign keys on, that would delete the rows that cascade from it.
-	return orm, orm.Connection(func(tx *gorm.DB) error {
-		tx = tx.Session(&gorm.Session{NewDB: true})
-		tx.Exec("PRAGMA foreign_keys = OFF")
-		defer tx.Exec("PRAGMA foreign_keys = ON")
-		return tx.AutoMigrate(&Room{}, &Member{}, &Message{})
-	})
+	return orm, orm.AutoMigrate(&Room{}, &Member{}, &Message{})
 }

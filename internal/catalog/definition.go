@@ -2,12 +2,14 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
 	"github.com/sqlc-dev/meyer/lexer"
 	"github.com/sqlc-dev/meyer/parser"
 	"github.com/sqlc-dev/meyer/token"
 
+	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/value"
 )
 
@@ -25,14 +27,14 @@ func tableOptions(createTable string) (withoutRowid, strict bool) {
 }
 
 // generatedColumns returns their expressions by position, or nothing if the definition does not parse.
-func generatedColumns(createTable string) map[int]string {
+func generatedColumns(t *schema.Table, createTable string) map[int]string {
 	exprs := map[int]string{}
 	stmt, _ := parser.ParseStatement(createTable)
 	if create, ok := stmt.(*ast.CreateTableStmt); ok {
 		for i, column := range create.Columns {
 			for _, c := range column.Constraints {
 				if c.Kind == ast.ColumnGenerated {
-					exprs[i] = textOf(c.Expr, createTable)
+					exprs[i] = textOf(t, c.Expr, createTable)
 				}
 			}
 		}
@@ -41,7 +43,7 @@ func generatedColumns(createTable string) map[int]string {
 }
 
 // indexParts returns an index's terms by position and its WHERE, or nothing if the definition does not parse.
-func indexParts(createIndex string) (terms map[int]string, where string) {
+func indexParts(t *schema.Table, createIndex string) (terms map[int]string, where string) {
 	stmt, _ := parser.ParseStatement(createIndex)
 	create, ok := stmt.(*ast.CreateIndexStmt)
 	if !ok {
@@ -49,14 +51,31 @@ func indexParts(createIndex string) (terms map[int]string, where string) {
 	}
 	terms = map[int]string{}
 	for i, term := range create.Columns {
-		terms[i] = textOf(term.Expr, createIndex)
+		terms[i] = textOf(t, term.Expr, createIndex)
 	}
-	return terms, textOf(create.Where, createIndex)
+	return terms, textOf(t, create.Where, createIndex)
 }
 
-func textOf(e ast.Expr, sql string) string {
+// textOf returns the SQL of an expression over t. A stored one may have strings in double quotes,
+// which no query may, so those are given single ones.
+func textOf(t *schema.Table, e ast.Expr, definition string) string {
 	if e == nil {
 		return ""
 	}
-	return sql[e.Pos():e.End()]
+	sql := definition[e.Pos():e.End()]
+	tokens := lexer.Lex(sql)
+	var text strings.Builder
+	copied := 0
+	for i, tok := range tokens[:len(tokens)-1] {
+		word, next := tok.Text(sql), tokens[i+1].Kind
+		name := schema.Unquote(word)
+		isColumn := t.Find(name) >= 0 || slices.Contains(schema.RowidNames, value.Fold(name))
+		if word[0] != '"' || isColumn || next == token.LP || next == token.DOT {
+			continue
+		}
+		text.WriteString(sql[copied:tok.Pos])
+		text.WriteString(value.NewText(name).String())
+		copied = tok.End
+	}
+	return text.String() + sql[copied:]
 }

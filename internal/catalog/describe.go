@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/sqlite"
@@ -23,7 +22,7 @@ func describe(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 	}
 	t := &schema.Table{Name: name, Declared: len(columns), Rowid: -1}
 	withoutRowid, strict := tableOptions(o.SQL)
-	generated, key := sync.OnceValue(func() map[int]string { return generatedColumns(o.SQL) }), -1
+	key := -1
 	for i, row := range columns {
 		c := schema.Column{
 			Name:     row[0].AsText(),
@@ -34,9 +33,6 @@ func describe(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 		}
 		if strict && value.Fold(c.Type) == "any" {
 			c.Affinity = value.BlobAffinity
-		}
-		if c.Virtual {
-			c.Generated = generated()[i]
 		}
 		collation, err := conn.Collation(name, c.Name)
 		if err != nil {
@@ -51,8 +47,15 @@ func describe(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 		}
 		t.Columns = append(t.Columns, c)
 	}
+	if slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.Virtual }) {
+		for i, sql := range generatedColumns(t, o.SQL) {
+			if t.Columns[i].Virtual {
+				t.Columns[i].Generated = sql
+			}
+		}
+	}
 
-	indexes, primary, err := describeIndexes(conn, o)
+	indexes, primary, err := describeIndexes(conn, o, t)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +89,7 @@ func describe(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 }
 
 // describeIndexes also returns which index is the primary key's, or -1. The rowid is column -1.
-func describeIndexes(conn *sqlite.Conn, o *Object) (indexes []schema.Index, primary int, err error) {
+func describeIndexes(conn *sqlite.Conn, o *Object, t *schema.Table) (indexes []schema.Index, primary int, err error) {
 	rows, err := conn.Rows(`SELECT x.seqno, x.cid, x.coll, x."desc", x."key" AND l."unique", l.partial, l.origin = 'pk', l.name
 		FROM pragma_index_list(?1, 'main') l, pragma_index_xinfo(l.name, 'main') x ORDER BY l.name, x.seqno`, value.NewText(o.Name))
 	primary = -1
@@ -95,7 +98,7 @@ func describeIndexes(conn *sqlite.Conn, o *Object) (indexes []schema.Index, prim
 		position := int(row[0].Int())
 		if position == 0 {
 			x := schema.Index{Name: row[7].AsText(), Primary: row[6].True(), Partial: row[5].True()}
-			terms, x.Where = indexParts(o.indexes[x.Name])
+			terms, x.Where = indexParts(t, o.indexes[x.Name])
 			indexes = append(indexes, x)
 		}
 		if row[6].True() {

@@ -33,6 +33,11 @@ func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := session.Enter(ctx); err != nil {
+		return nil, errors.Join(err, session.Close())
+	}
+	defer session.Leave()
+	session.Conn().AllowDoubleQuotedStrings(true) // as other drivers do, and so as programs expect
 	return &conn{session: session, pool: c.pool}, nil
 }
 

@@ -86,3 +86,37 @@ func TestGORM(t *testing.T) {
 		}
 	}
 }
+
+// revisedAuthor makes AutoMigrate rebuild the table, to add the constraint.
+type revisedAuthor struct {
+	gorm.Model
+	Name string `gorm:"check:name <> ''"`
+}
+
+func (revisedAuthor) TableName() string { return "authors" }
+
+func TestGORMRebuildsAParentAndKeepsItsChildren(t *testing.T) {
+	for name, migrate := range map[string]func(*gorm.DB) error{
+		"AutoMigrate": func(db *gorm.DB) error { return db.AutoMigrate(&revisedAuthor{}) },
+		"in a transaction": func(db *gorm.DB) error {
+			return db.Transaction(func(tx *gorm.DB) error { return tx.AutoMigrate(&revisedAuthor{}) })
+		},
+	} {
+		for _, prepare := range []bool{false, true} {
+			plain, _ := open(t, "CREATE TABLE notes(author REFERENCES authors(id) ON DELETE SET NULL)")
+			db := must(gorm.Open(dialect.Dialector{Conn: plain}, &gorm.Config{PrepareStmt: prepare, Logger: logger.Discard}))
+			must(0, db.AutoMigrate(&Author{}, &Book{}))
+			must(0, db.Create(&Author{Name: "Ann", Books: []Book{{Title: "One"}, {Title: "Two"}}}).Error)
+			must(plain.Exec("INSERT INTO notes VALUES (1)"))
+
+			must(0, migrate(db))
+			const state = `SELECT sql LIKE '%CHECK%', (SELECT count(*) FROM books), (SELECT author FROM notes)
+				FROM sqlite_schema WHERE name = 'authors'`
+			migrated := dump(plain.Query(state))
+			must(plain.Exec("DELETE FROM authors"))
+			if got := migrated + dump(plain.Query(state)); got != "[1 2 1][1 0 <nil>]" {
+				t.Errorf("%s, with PrepareStmt %v: got %s", name, prepare, got)
+			}
+		}
+	}
+}

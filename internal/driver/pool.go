@@ -5,7 +5,7 @@ import (
 	"database/sql/driver"
 )
 
-var errNotHeld = abortError("a transaction begun with SQL text was rolled back when its connection returned to the pool: use Begin, or hold a Conn")
+var errNotHeld = abortError("a transaction begun with SQL text was rolled back when its connection returned to the pool: use Begin, hold a Conn, or call SetMaxOpenConns(1)")
 
 // IsValid readies the connection for its next user, who must not inherit a transaction:
 // their writes would be acknowledged, and then undone by somebody else's ROLLBACK.

@@ -61,10 +61,14 @@ func (t *text) describe(err error) error {
 	switch {
 	case errors.As(err, &param):
 		return t.errorAt(t.findParam(param.Name), err, "%s", err)
-	case errors.As(err, &failure) && !sqlite.IsBusy(err):
-		return t.errorAt(t.locate(failure), err, "%s", failure)
+	case !errors.As(err, &failure) || sqlite.IsBusy(err):
+		return err
 	}
-	return err
+	offset := t.locate(failure)
+	if offset < 0 && failure.QuotedName() != "" {
+		return t.errorAt(offset, err, "in a view or a trigger that the statement uses, %s", failure)
+	}
+	return t.errorAt(offset, err, "%s", failure)
 }
 
 // locate finds the culprit, also where SQLite gives no offset.
@@ -72,6 +76,8 @@ func (t *text) locate(failure *sqlite.Error) int {
 	switch cause, name, _ := strings.Cut(failure.Message, ": "); {
 	case failure.Offset >= 0:
 		return failure.Offset
+	case failure.QuotedName() != "":
+		return t.find(failure.QuotedName())
 	case cause == "incomplete input":
 		return len(strings.TrimRight(t.sql, " \t\r\n"))
 	case cause == "no such table" && t.findTable(name) >= 0:

@@ -107,9 +107,6 @@ func (b *binder) name(ref ast.Expr) Operand {
 	if truth, ok := truthName(ref); ok {
 		return b.settle(value.NewBool(truth))
 	}
-	if id, ok := ref.(*ast.Ident); ok && id.Quote == ast.QuoteDouble {
-		return constant(value.NewText(id.Name))
-	}
 	return b.unsupported("the name " + ast.String(ref))
 }
 

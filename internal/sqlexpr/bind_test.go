@@ -45,7 +45,7 @@ func TestQuirks(t *testing.T) {
 		"'a' = iif(1, 'A', s COLLATE NOCASE AND 0)", "'a' = iif(1, 'A', lower(s) COLLATE NOCASE AND 0)",
 		"'a' = iif(1, 'A', lower(s COLLATE NOCASE) AND 0)", "'a' = iif(1, 'A', s COLLATE NOCASE IN ())",
 		"'a' = iif(1, 'A', s COLLATE NOCASE AND 0_0)", "'a' = iif(1, 'A', s COLLATE NOCASE AND FALSE)",
-		"nowhere AND 0", "i IS (i NOT IN ())", "i IS TRUE COLLATE NOCASE", "i IS +TRUE", "i IS likely(TRUE)", `s IS "true"`,
+		"nowhere AND 0", "i IS (i NOT IN ())", "i IS TRUE COLLATE NOCASE", "i IS +TRUE", "i IS likely(TRUE)",
 
 		// Which operands are evaluated.
 		fails + " AND 0", fails + " AND 0.0", fails + " AND +0", fails + " OR TRUE", fails + " IN ()", fails + " AND (1 IS NULL)",

@@ -27,7 +27,7 @@ var (
 	}
 	textPieces = strings.Split("a A b B z @ ` é \x80 \xc3 \xa9 \xed\xa0\x80 \xef\xbf\xbd \xc0\x80 \xfe \x00 \x01 \n \" ' % % _ \\ * * ? [ [ ] ] ^ - - 0 1 9 . e", " ")
 	literals   = strings.Fields(`NULL NULL TRUE FALSE true 0 0 1 1 00 0x0 0_0 2147483648 0x7fffffffffffffff 0xFFFFFFFFFFFFFFFF 0x1e 0xa_b 1_000 1_0.2_5e0_1
-		9223372036854775808 9223372036854775809 0.0 1. .5 1e0 1E+400 X'' x'4A' "quoted" "true" 'it''s'`)
+		9223372036854775808 9223372036854775809 0.0 1. .5 1e0 1E+400 X'' x'4A' 'it''s'`)
 	typeNames = []string{"INTEGER", "REAL", "TEXT", "BLOB", "NUMERIC", "", "varchar(3)", "FLOATING POINT", "double", "DATE", `"x" int`, "[text]"}
 )
 

@@ -3,7 +3,6 @@ package sqlite
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"modernc.org/libc"
@@ -34,6 +33,7 @@ type noted struct {
 	// These correct sqlite3_stmt_readonly. PRAGMA optimize writes through statements of
 	// its own, and asking for the journal mode uses the instruction that sets it.
 	writes, onlyReads bool
+	foreignKeys       *bool // the setting in a PRAGMA foreign_keys
 }
 
 // Inspect is Prepare, and also reports what the statement uses.
@@ -69,26 +69,14 @@ func onAuthorize(_ *libc.TLS, self uintptr, action int32, first, second, databas
 			c.refusal = fmt.Sprintf("PRAGMA %s cannot be set over the network, since it would affect other clients or files", name)
 			return lib.SQLITE_DENY
 		}
-		if name == "foreign_keys" && second != 0 && c.ignoresKeysOff(second) {
-			c.refusal = "PRAGMA foreign_keys = OFF has no effect inside a transaction, so dropping a table would still cascade: " +
-				"set it before BEGIN, on one connection or in freshet shell"
-			return lib.SQLITE_DENY
+		if name == "foreign_keys" && second != 0 {
+			c.seen.foreignKeys = new(pragmaBool(viewString(second)))
 		}
 		if c.keepWAL && second != 0 {
 			return c.guardWAL(viewString(database), name, viewString(second))
 		}
 	}
 	return lib.SQLITE_OK
-}
-
-// ignoresKeysOff reports whether a setting asks for foreign keys off where they would stay on. SQLite says nothing,
-// and a migration that rebuilds a table then deletes its children. A confined script always runs in a transaction.
-func (c *Conn) ignoresKeysOff(setting uintptr) bool {
-	db := at[lib.Tsqlite3](c.db)
-	word := strings.ToLower(viewString(setting))
-	number, _ := strconv.Atoi(word)
-	on := number > 0 || word == "on" || word == "yes" || word == "true"
-	return !on && (c.confined || db.FautoCommit == 0 && db.Fflags&lib.SQLITE_ForeignKeys != 0)
 }
 
 // confinedPragmas change only the database's content, or last only until the commit.

@@ -30,6 +30,8 @@ func init() {
 type Config struct {
 	ReadOnly  bool
 	MustExist bool
+	// NoForeignKeys starts the connection with foreign keys off.
+	NoForeignKeys bool
 	// BusyTimeout is how long a statement waits for another connection's lock.
 	BusyTimeout time.Duration
 	// Memory, if set, is the database to open, and the path is ignored.
@@ -73,6 +75,8 @@ type Conn struct {
 	seen       noted
 	uses       *Uses
 
+	foreignKeys foreignKeys
+
 	hooks Hooks
 	event RowEvent
 
@@ -86,7 +90,7 @@ const outSize = 8 * 8
 
 // Open opens the database at path, which is a file name and never a URI.
 // ":memory:" is a database that only this connection sees; see Memory for a shared one.
-// Foreign keys are on, and plans do not depend on the values of parameters.
+// Plans do not depend on the values of parameters.
 func Open(path string, config Config) (*Conn, error) {
 	c := &Conn{
 		tls:         libc.NewTLS(),
@@ -143,11 +147,9 @@ func (c *Conn) open(path string, config Config) error {
 		return err
 	}
 
-	for _, option := range []int32{lib.SQLITE_DBCONFIG_ENABLE_FKEY, lib.SQLITE_DBCONFIG_ENABLE_QPSG} {
-		if code := lib.Xsqlite3_db_config(c.tls, c.db, option, libc.VaList(c.out, int32(1), uintptr(0))); code != lib.SQLITE_OK {
-			return codeError(c.tls, code)
-		}
-	}
+	c.setOption(lib.SQLITE_DBCONFIG_ENABLE_FKEY, !config.NoForeignKeys)
+	c.setOption(lib.SQLITE_DBCONFIG_ENABLE_QPSG, true)
+	c.AllowDoubleQuotedStrings(false)
 	c.installAuthorizer()
 	lib.Xsqlite3_busy_handler(c.tls, c.db, callback(onBusy), c.self)
 	lib.Xsqlite3_progress_handler(c.tls, c.db, progressInterval, callback(onProgress), c.self)

@@ -43,6 +43,10 @@ type Stmt struct {
 	types     []string
 	compiles  uint32 // SQLite's count of recompilations when columns was read
 
+	foreignKeys   *bool // the setting in a PRAGMA foreign_keys
+	drops         bool  // it is a DROP
+	rereadsSchema bool  // it compiles the stored schema again as it runs
+
 	started   bool
 	finished  bool // the next Step starts again
 	readClock bool
@@ -86,6 +90,10 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 	if err := c.registerFed(); err != nil && keyword != "ROLLBACK" {
 		return nil, err
 	}
+	c.restoreForeignKeys()
+	if keyword == "DROP" {
+		defer c.withOption(lib.SQLITE_DBCONFIG_ENABLE_FKEY, false)()
+	}
 	c.seen, c.refusal = noted{}, ""
 	if err := c.check(lib.Xsqlite3_prepare_v3(c.tls, c.db, text, -1, flags, c.out, c.out+pointerSize)); err != nil {
 		return nil, err
@@ -106,14 +114,24 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 		length:    int(*at[uintptr](c.out + pointerSize) - text),
 		savepoint: c.seen.savepoint,
 		params:    c.paramNames(handle),
+
+		drops:         keyword == "DROP",
+		rereadsSchema: keyword == "ALTER" || keyword == "VACUUM",
 	}
 	s.more = !IsBlank(sql[s.length:])
 	s.readOnly = c.seen.onlyReads || lib.Xsqlite3_stmt_readonly(c.tls, handle) != 0 && !c.seen.writes
 	s.kind = s.classify(keyword)
-	if keyword == "ALTER" {
-		s.renamesTo = newTableName(sql[:s.length])
+	if s.kind == Pragma { // and not the EXPLAIN of one
+		s.foreignKeys = c.seen.foreignKeys
 	}
 	c.live[s] = struct{}{}
+	if keyword == "ALTER" {
+		s.renamesTo = newTableName(sql[:s.length])
+		if err := c.checkAddedColumn(sql[:s.length]); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
 	return s, nil
 }
 
@@ -168,13 +186,15 @@ func (s *Stmt) Step() (bool, error) {
 		return false, errClosed
 	}
 	if !s.started || s.finished {
-		if err := c.Interrupted(); err != nil {
+		if err := s.start(); err != nil {
 			return false, err
 		}
-		if err := s.startFed(); err != nil {
-			return false, err
-		}
-		s.started, s.finished = true, false
+	}
+	if s.drops {
+		defer c.withOption(lib.SQLITE_DBCONFIG_ENABLE_FKEY, false)()
+	}
+	if s.rereadsSchema {
+		defer c.withDoubleQuotedStrings()()
 	}
 	outer := c.stepping
 	c.stepping = s
@@ -199,6 +219,23 @@ func (s *Stmt) Step() (bool, error) {
 	err := c.failure(code)
 	s.rewind() // a busy statement would stay active
 	return false, err
+}
+
+// start readies the statement for its first step.
+func (s *Stmt) start() error {
+	c := s.conn
+	if err := c.Interrupted(); err != nil {
+		return err
+	}
+	if err := s.startFed(); err != nil {
+		return err
+	}
+	c.restoreForeignKeys()
+	if s.foreignKeys != nil && c.InTransaction() {
+		c.overrideForeignKeys(*s.foreignKeys)
+	}
+	s.started, s.finished = true, false
+	return nil
 }
 
 // Run steps to the end, discards any rows, and resets the statement.

@@ -32,6 +32,8 @@ const (
 type Options struct {
 	// ReadOnly never creates or changes the database, its journal mode included.
 	ReadOnly bool
+	// NoForeignKeys turns foreign keys off on every connection.
+	NoForeignKeys bool
 	// Synchronous is OFF, NORMAL, FULL or EXTRA. It is FULL if empty.
 	Synchronous string
 	// BusyTimeout is how long to wait for any one holder of a lock. It is 5s if 0.
@@ -74,7 +76,7 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 	s.lulls.turn = make(chan struct{}, 1)
 	if err := s.open(ctx, path, opts); err != nil {
 		_ = s.Close()
-		return nil, fmt.Errorf("open %s: %w", path, s.explain(path, err))
+		return nil, fmt.Errorf("open %s: %w", path, s.explain(err))
 	}
 	return s, nil
 }
@@ -146,10 +148,8 @@ func checkPath(path string, opts Options) error {
 }
 
 // explain says what can be done about a failure to open.
-func (s *Store) explain(given string, err error) error {
+func (s *Store) explain(err error) error {
 	switch code := sqlite.PrimaryCode(err); {
-	case code == 0 && errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(given, "file:"):
-		return fmt.Errorf("%w: the path is a file name, not a URI", err)
 	case sqlite.IsHotJournal(err):
 		return err
 	case code == sqlite.CodeCorrupt:
@@ -169,13 +169,14 @@ func (s *Store) explain(given string, err error) error {
 
 func (s *Store) config() sqlite.Config {
 	return sqlite.Config{
-		ReadOnly:    s.opts.ReadOnly,
-		MustExist:   true,
-		BusyTimeout: s.opts.BusyTimeout,
-		Memory:      s.memory,
-		KeepWAL:     true,
-		Fed:         s.opts.Fed,
-		WhyAbsent:   s.whyLeftOut,
+		ReadOnly:      s.opts.ReadOnly,
+		MustExist:     true,
+		NoForeignKeys: s.opts.NoForeignKeys,
+		BusyTimeout:   s.opts.BusyTimeout,
+		Memory:        s.memory,
+		KeepWAL:       true,
+		Fed:           s.opts.Fed,
+		WhyAbsent:     s.whyLeftOut,
 	}
 }
 

@@ -22,9 +22,7 @@ import (
 type Checker struct {
 	engine *engine.Engine
 	oracle *store.Session
-	// unchecked writes with foreign keys off. It is opened on first use.
-	unchecked *store.Session
-	log       strings.Builder // what the engine said during the last Check
+	log    strings.Builder // what the engine said during the last Check
 	// schema counts the scripts that may have changed the schema.
 	schema int
 }
@@ -62,29 +60,6 @@ func (c *Checker) Exec(ctx context.Context, script string, args sqlite.Args) (in
 	}
 	_, changes, err := c.engine.Store().Exec(ctx, script, args)
 	return changes, err
-}
-
-// execUnchecked runs statements as one transaction, with foreign keys off.
-func (c *Checker) execUnchecked(ctx context.Context, statements []string) (changes int64, err error) {
-	if c.unchecked == nil {
-		if c.unchecked, err = c.engine.Store().NewSession(ctx); err != nil {
-			return 0, err
-		}
-	}
-	s := c.unchecked
-	if err := s.Enter(ctx); err != nil {
-		return 0, err
-	}
-	defer s.Leave()
-	err = errors.Join(s.Conn().Exec("PRAGMA foreign_keys = OFF"), s.RunText("BEGIN IMMEDIATE"))
-	for i := 0; err == nil && i < len(statements); i++ {
-		err = s.RunText(statements[i])
-		changes += s.Conn().Changes()
-	}
-	if err == nil {
-		err = s.RunText("COMMIT")
-	}
-	return changes, errors.Join(err, s.Rollback())
 }
 
 // Inspect lends out the oracle's connection, for reading.

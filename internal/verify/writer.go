@@ -80,8 +80,8 @@ func (w *Writer) Write(ctx context.Context) (string, error) {
 		script := strings.Join(statements, ";\n") + ";"
 		changes, err := w.checker.Exec(ctx, script, sqlite.Args{})
 		if sqlite.PrimaryCode(err) != 0 && strings.Contains(strings.ToLower(err.Error()), "foreign key") {
-			changes, err = w.checker.execUnchecked(ctx, statements)
 			script = "PRAGMA foreign_keys = OFF;\n" + script
+			changes, err = w.checker.Exec(ctx, script, sqlite.Args{})
 		}
 		if err == nil && changes > 0 {
 			return script, nil

@@ -1,0 +1,64 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/parser"
+	lib "modernc.org/sqlite/lib"
+
+	"github.com/freshet/freshet/internal/schema"
+)
+
+// By SQLite's rule, a name in double quotes is a string if it is no column. So after a typo or a rename,
+// WHERE NOT "isPrivate" passes every row. A connection starts without that rule, and such a name is an error.
+// The definitions of stored tables and indexes keep the rule either way.
+
+// AllowDoubleQuotedStrings sets whether the connection's statements follow SQLite's rule.
+func (c *Conn) AllowDoubleQuotedStrings(allow bool) {
+	c.setOption(lib.SQLITE_DBCONFIG_DQS_DML, allow)
+	c.setOption(lib.SQLITE_DBCONFIG_DQS_DDL, allow)
+}
+
+// withDoubleQuotedStrings allows them until restore is called.
+func (c *Conn) withDoubleQuotedStrings() (restore func()) {
+	before := c.option(lib.SQLITE_DBCONFIG_DQS_DML)
+	c.AllowDoubleQuotedStrings(true)
+	return func() { c.AllowDoubleQuotedStrings(before) }
+}
+
+// QuotedName returns the name that e is about, if it is one in double quotes that is no column.
+func (e *Error) QuotedName() string {
+	rest, noColumn := strings.CutPrefix(e.Message, `no such column: "`)
+	name, quoted := strings.CutSuffix(rest, `" - should this be a string literal in single-quotes?`)
+	if !noColumn || !quoted {
+		return ""
+	}
+	return name
+}
+
+// checkAddedColumn looks for such a name in an ALTER TABLE that adds a column.
+// SQLite itself first reads the column's expressions as a part of the stored table.
+func (c *Conn) checkAddedColumn(sql string) error {
+	stmt, _ := parser.ParseStatement(sql)
+	alter, ok := stmt.(*ast.AlterTableStmt)
+	if !ok || alter.ColumnDef == nil {
+		return nil
+	}
+	textOf := func(n ast.Node) string { return sql[n.Pos():n.End()] }
+	for _, constraint := range alter.ColumnDef.Constraints {
+		if constraint.Kind != ast.ColumnCheck && constraint.Kind != ast.ColumnGenerated {
+			continue
+		}
+		probe, _, err := c.Prepare(fmt.Sprintf("SELECT %s FROM %s, (SELECT NULL AS %s)",
+			textOf(constraint.Expr), textOf(alter.Table), schema.Quote(alter.ColumnDef.Name.Name)))
+		probe.Close()
+		if e, ok := errors.AsType[*Error](err); ok && e.QuotedName() != "" {
+			e.Offset += constraint.Expr.Pos() - len("SELECT ")
+			return e
+		}
+	}
+	return nil
+}
