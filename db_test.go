@@ -185,7 +185,7 @@ func TestPathIsAFileName(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("most of these names are illegal")
 	}
-	for _, name := range []string{"with space.db", "données 日本.db", "a?mode=ro", "a#b%20c", "file:x.db", "it's", "-"} {
+	for _, name := range []string{"with space.db", "données 日本.db", "what?.db", "a#b%20c", "./file:x.db", "it's", "-"} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
 			f := openFixture(t, name, freshet.Options{Synchronous: freshet.SyncOff})

@@ -310,7 +310,7 @@ func TestPathsThatCannotWork(t *testing.T) {
 	needsUnix(t)
 	t.Chdir(filepath.Dir(makeFile(t, tracker)))
 	_, err := freshet.Open(t.Context(), "file:app.db?mode=ro", freshet.Options{ReadOnly: true})
-	wantMessage(t, err, "not a URI")
+	wantMessage(t, err, "not a URI", `open "app.db" with Options.ReadOnly`)
 	deep := strings.Repeat("directory/", 52)
 	must(t, os.MkdirAll(deep, 0o700))
 	_, err = freshet.Open(t.Context(), deep+"app.db", freshet.Options{})

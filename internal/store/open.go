@@ -72,6 +72,9 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 	if path == "" {
 		return nil, fmt.Errorf("the database path is empty: give a file name or %q", Memory)
 	}
+	if err := refuseAddress(path); err != nil {
+		return nil, err
+	}
 	s := &Store{closed: make(chan struct{}), sessions: map[*Session]struct{}{}}
 	s.lulls.turn = make(chan struct{}, 1)
 	if err := s.open(ctx, path, opts); err != nil {
