@@ -3,6 +3,7 @@ package named
 import (
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/freshet/freshet/internal/catalog"
 	"github.com/freshet/freshet/internal/query"
@@ -30,6 +31,25 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 		} else if e.Writes && e.Refresh > 0 {
 			return errorAt(e.line, "%s writes, so it cannot have a refresh interval", e.Name)
 		}
+	}
+	return nil
+}
+
+// CheckWhole returns an error if s, which replaces old, looks like the start of a file whose writer has stalled or failed.
+// That can be valid SQL that lacks its WHERE, or a mutation that lacks its last statements.
+func (s *Set) CheckWhole(old *Set) error {
+	if len(s.Entries) == 0 || len(old.Entries) == 0 {
+		return nil
+	}
+	last, lost := s.Entries[len(s.Entries)-1], ""
+	if before := old.Find(last.Name); before != nil && strings.HasPrefix(before.SQL, last.SQL) {
+		lost = strings.TrimSpace(before.SQL[len(last.SQL):])
+	}
+	switch {
+	case !last.terminated && (lost != "" || old.Entries[len(old.Entries)-1].terminated):
+		return errorAt(last.line, "the file may be cut short in %s: if it is whole, end it with a semicolon", last.Name)
+	case strings.HasPrefix(lost, ";"):
+		return errorAt(last.line, "the file may be cut short, since %s has lost its last statements: if it is whole, start the server again", last.Name)
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ var broken = map[string]string{
 	"\xff\xfe-\x00-\x00":                                      "line 1: the file is UTF-16",
 	"-- name: a\r\n\r\nSELECT id,\r\n  titel FROM issue":      "line 4: in a: no such column: titel",
 	"-- name: a\nDELETE FROM issue;\n\nDELETE FROM isue":      "line 4: in a: no such table: isue",
-	"-- name: a\nSELECT 1;\n-- label: b\nDELETE FROM issue":   "line 4: in a: a SELECT must stand alone",
+	"-- name: a\nSELECT 1;\n-- and then\nDELETE FROM issue":   "line 4: in a: a SELECT must stand alone",
 	"-- name: a\nDELETE FROM issue;\nSELECT 1":                "line 3: in a: a SELECT must stand alone",
 	"-- name: a\n\nBEGIN; DELETE FROM issue; COMMIT":          "line 3: in a: BEGIN is not allowed",
 	"-- name: a\nDELETE FROM issue;\nATTACH :file AS other":   "line 3: in a: ATTACH is refused",
@@ -109,6 +109,59 @@ func TestABrokenFileGivesItsLine(t *testing.T) {
 	for text, want := range broken {
 		if _, err := load(text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
+	between := func(comment string) error {
+		_, err := Parse("-- name: visit public\nINSERT INTO visit VALUES (1);\n" + comment + "\nDELETE FROM orders;")
+		return err
+	}
+	for _, comment := range []string{
+		"-- nmae: wipe", "-- nam: wipe", "-- Names : wipe :exec", "--anme:wipe public", "-- bame: wipe", "-- naem: wipe all the orders",
+		"-- nmae wipe", "-- nane=wipe", "-- name; wipe", "-- name - wipe", "-- name.wipe", "-- name 'wipe'", "-- nmae: wipe -- all of them",
+		"-- query: wipe", "-- mutation: wipeOrders", "-- wipe :exec", "-- wipe public", "-- n\u0430me: wipe", "-- na\u200bme: wipe",
+		"-- -- name: wipe", "--> name: wipe", "--! name: wipe", "-- # name: wipe", "--\u200b name: wipe", "/** name: wipe\n * Of all orders. */",
+		"-- nmae: wipe\n-- Deletes them all.", "/* nmae: wipe */",
+	} {
+		if fault, ok := errors.AsType[*Error](between(comment)); !ok || fault.Line != 3 || !strings.Contains(fault.Message, "looks like a name") {
+			t.Errorf("%q gave %v", comment, fault)
+		}
+	}
+	if err := between("/*\n * name: wipe\n */"); err == nil || !strings.HasPrefix(err.Error(), "line 4:") {
+		t.Errorf("a header inside a block gave %v", err)
+	}
+	if _, err := Parse("-- name: visit public\n-- INSERT INTO visit VALUES (1);\n-- nmae: wipe\nDELETE FROM orders"); err == nil {
+		t.Error("a name whose SQL is commented out was given the next")
+	}
+	for _, comment := range []string{
+		"-- Then the orders.", "-- cleanup", "-- TODO: index", "-- Note: this comes second", "-- step 2: orders", "-- same here", "-- uses :title",
+		"-- See https://example.com/orders", "-- https://example.com", "-- game: the one that has ended", "-- DELETE FROM old;", "------", "/* */",
+	} {
+		if err := between(comment); err != nil {
+			t.Errorf("%q gave %v", comment, err)
+		}
+	}
+}
+
+func TestNoStartOfAFileReplacesItWithOtherSQL(t *testing.T) {
+	const file = "-- name: mine\nSELECT id FROM issue\nWHERE title = :auth_sub;\n\n-- name: move\nDELETE FROM issue\nWHERE id = 10;\nINSERT INTO issue VALUES (11, '');\n"
+	load := checker(t)
+	for _, whole := range []string{file, strings.TrimSuffix(file, ";\n")} {
+		old, _ := load(whole)
+		for n := range len(whole) + 1 {
+			set, err := load(whole[:n])
+			if err == nil {
+				err = set.CheckWhole(old)
+			}
+			if err == nil && !strings.HasPrefix(show(old), show(set)) || err != nil && n == len(whole) {
+				t.Errorf("%q gave %v", whole[:n], err)
+			}
+		}
+		edited, _ := Parse(strings.Replace(file, "\nWHERE title = :auth_sub", "", 1))
+		if err := edited.CheckWhole(old); err != nil {
+			t.Errorf("an edit gave %v", err)
 		}
 	}
 }

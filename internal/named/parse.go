@@ -25,7 +25,8 @@ type Entry struct {
 	// Writes is set by Check.
 	Writes bool
 
-	line, sqlLine int // of the header, and of the SQL's first line
+	line, sqlLine int  // of the header, and of the SQL's first line
+	terminated    bool // the SQL was followed by a semicolon
 }
 
 // Set is the entries of a file. The zero Set has none.
@@ -50,11 +51,9 @@ func errorAt(line int, format string, args ...any) error {
 }
 
 var (
-	header = regexp.MustCompile(`(?i)^--+[\s\pZ]*name[\s\pZ]*:(.*)`)
-	// nearHeader is a header with its colon left out or mistaken, or as other tools write one: in a block comment, or as :name or @name.
-	nearHeader = regexp.MustCompile(`(?i)^(--+|/\*+)[\s*]*[:@]?name\s*[\s=;:：]\s*\S+(\s+(:\S+|public|refresh=\S+))*\s*(\*+/)?$`)
-	validName  = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
-	newlines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	header    = regexp.MustCompile(`(?i)^--+[\s\pZ]*name[\s\pZ]*:(.*)`)
+	validName = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
+	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
 // Parse reads a file. It looks only at the tokens of the SQL, and leaves the rest to Check.
@@ -108,7 +107,7 @@ func (p *parser) take(next token.Token) error {
 	case next.Kind == token.SEMI:
 		p.boundary = true
 	case p.suspect > 0:
-		return errorAt(p.suspect, `this looks like a name in another form: write "-- name: NAME"`)
+		return errorAt(p.suspect, `this looks like a name in another form: write "-- name: NAME", or reword the comment`)
 	case p.entry == nil:
 		return errorAt(p.line, `this SQL has no name: put a line such as "-- name: openIssues" above it`)
 	case next.Kind == token.ILLEGAL && strings.ContainsAny(text[:1], "'\"`["):
@@ -147,8 +146,15 @@ func (p *parser) comment(text string) error {
 
 // note marks a comment that may be meant as a header. Ignoring it would give its statement to the name above, and to whoever may call that.
 func (p *parser) note(comment string) {
-	if p.boundary && (p.entry == nil || p.entry.sqlLine > 0) && nearHeader.MatchString(comment) {
-		p.suspect = p.line
+	if !p.boundary || p.suspect > 0 {
+		return
+	}
+	underHeader := p.entry != nil && p.entry.sqlLine == 0 // where a name is described
+	for i, line := range strings.Split(comment, "\n") {
+		if misspellsHeader(line) || !underHeader && resemblesHeader(line) {
+			p.suspect = p.line + i
+			return
+		}
 	}
 }
 
@@ -160,6 +166,7 @@ func (p *parser) finish() error {
 	}
 	p.entry.SQL = p.text[p.start:p.end]
 	p.entry.Params = Params(p.entry.SQL)
+	p.entry.terminated = p.boundary
 	return nil
 }
 
