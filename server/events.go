@@ -182,7 +182,7 @@ func (t *stream) event(fields map[string]json.RawMessage) error {
 	}
 	_, _ = json.Unmarshal(fields["cursor"], &t.cursor), json.Unmarshal(fields["lsn"], &t.lsn) // what is absent stays
 	out, separator := fmt.Appendf(nil, "id: %s\ndata: ", strings.TrimSuffix(t.cursor+"@"+t.lsn, "@")), '{'
-	for _, name := range [...]string{"version", "lsn", "stale", "columns", "rows", "patch", "error"} {
+	for _, name := range [...]string{"version", "lsn", "stale", "columns", "json", "rows", "patch", "error"} {
 		if fields[name] != nil {
 			out, separator = fmt.Appendf(out, "%c%q:%s", separator, name, []byte(fields[name])), ','
 		}

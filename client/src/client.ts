@@ -41,14 +41,14 @@ export function connect(url: string | URL, options: Options = {}): Client {
       await session.waitFor(parsed);
     },
     async query<R>(statement: Statement, params?: Params) {
-      const { rows } = await session.request("query", object(statementMembers(statement), paramsMember(params)));
-      return decodeRows(rows) as R[];
+      const { rows, json } = await session.request("query", object(statementMembers(statement), paramsMember(params)));
+      return decodeRows(rows, json) as R[];
     },
     async call<T>(method: string, params: object = {}) {
       const instead = managed.get(method);
       if (instead) throw new FreshetError(ErrorCode.InvalidParams, `call cannot send ${method}: use ${instead}`);
       const result = await session.request(method, encodeArgument(params));
-      if (Array.isArray(result.rows)) decodeRows(result.rows);
+      if (Array.isArray(result.rows)) decodeRows(result.rows, result.json);
       return result as T;
     },
     onStatus: (listener) => session.listeners.add(listener),

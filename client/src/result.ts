@@ -7,27 +7,33 @@ import { share } from "./share.js";
 export interface Result {
   readonly rows: Json[];
   readonly columns: Json[];
+  /** The names of the columns that hold nested JSON. */
+  readonly json: Json | undefined;
   readonly cursor: Json | undefined;
 }
 
 /** Returns the result after an answer to subscribe or an entry of an update. It throws if that does not apply. */
 export function nextResult(old: Result | undefined, change: JsonObject): Result {
-  const rows = decodeRows(change.patch === undefined ? change.rows : applyPatch(old?.rows ?? null, change.patch));
+  const json = change.json ?? (change.columns === undefined ? old?.json : undefined);
+  const given = change.patch === undefined ? change.rows : applyPatch(old?.rows ?? null, change.patch);
+  const rows = decodeRows(given, json);
   const columns = change.columns ?? old?.columns;
   if (!Array.isArray(columns)) throw new Error("the columns are missing");
   return {
     rows: share(old?.rows, rows) as Json[],
     columns: share(old?.columns, columns) as Json[],
+    json,
     cursor: change.cursor,
   };
 }
 
-/** Checks the rows that are new, which are those not yet frozen, and decodes their BLOBs in place. */
-export function decodeRows(rows: Json | undefined): Json[] {
+/** Checks the rows that are new, which are those not yet frozen, and decodes the BLOBs outside the `json` columns in place. */
+export function decodeRows(rows: Json | undefined, json?: Json): Json[] {
   if (!Array.isArray(rows)) throw new Error("the rows are not an array");
+  const nested = Array.isArray(json) ? json : [];
   for (const row of rows) {
     if (!isObject(row)) throw new Error("a row is not an object");
-    if (!Object.isFrozen(row)) decodeBlobs(row);
+    if (!Object.isFrozen(row)) decodeBlobs(row, nested);
   }
   return rows;
 }

@@ -109,6 +109,15 @@ test("every type makes the round trip", async () => {
   }
 });
 
+test("JSON that looks like a BLOB stays JSON", async () => {
+  const { client } = (await serve(binary)).dial(adminToken);
+  const statement = { sql: "SELECT json(body) AS doc, x'00' AS bytes FROM note" };
+  const sub = client.subscribe(statement);
+  await client.exec({ sql: "INSERT INTO note (body) VALUES (?)" }, ['{"$blob":"AA=="}']);
+  const rows = [{ doc: { $blob: "AA==" }, bytes: Uint8Array.of(0) }];
+  expect([sub.snapshot.rows, await client.query(statement)]).toEqual([rows, rows]);
+});
+
 test("odd names are data, and nested integers are exact", async () => {
   const { client } = (await serve(binary)).dial(adminToken);
   const sub = client.subscribe({

@@ -162,9 +162,13 @@ describe("patches", () => {
   });
 
   test("one may reach into a BLOB, or into JSON that looks like one", () => {
-    const old = load([{ b: { $blob: "AAE=" }, j: { $blob: "AA==" }, k: { $blob: "AB==" } }]);
+    const old = nextResult(undefined, {
+      rows: [{ b: { $blob: "AAE=" }, j: { $blob: "AA==" }, k: { $blob: "AA==" } }],
+      columns: ["b", "j", "k"],
+      json: ["j", "k"],
+    });
     const next = patched(old, { op: "replace", path: "/0/b/$blob", value: "Ag==" }, { op: "add", path: "/0/j/x", value: 1 });
-    expect(next.rows).toEqual([{ b: Uint8Array.of(2), j: { $blob: "AA==", x: 1 }, k: { $blob: "AB==" } }]);
+    expect(next.rows).toEqual([{ b: Uint8Array.of(2), j: { $blob: "AA==", x: 1 }, k: { $blob: "AA==" } }]);
     expect(at(old, 0).b).toEqual(Uint8Array.of(0, 1));
   });
 });

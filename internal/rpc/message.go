@@ -160,7 +160,25 @@ func (r response) append(dst []byte) []byte {
 }
 
 func appendColumns(dst []byte, columns []wire.Column) []byte {
-	dst = append(dst, `,"columns":[`...)
+	dst = appendNames(append(dst, `,"columns":`...), columns)
+	if nested := jsonColumns(columns); len(nested) > 0 {
+		dst = appendNames(append(dst, `,"json":`...), nested)
+	}
+	return dst
+}
+
+// jsonColumns returns those that hold nested JSON. A client needs them to tell a BLOB from an object that looks like one.
+func jsonColumns(columns []wire.Column) (nested []wire.Column) {
+	for _, c := range columns {
+		if c.JSON {
+			nested = append(nested, c)
+		}
+	}
+	return nested
+}
+
+func appendNames(dst []byte, columns []wire.Column) []byte {
+	dst = append(dst, '[')
 	for i, c := range columns {
 		if i > 0 {
 			dst = append(dst, ',')

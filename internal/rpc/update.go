@@ -111,7 +111,7 @@ func (s *subscription) appendEntry(dst []byte, next *engine.Outcome) []byte {
 	case s.err != nil:
 		p = next.PatchFrom(new(engine.Outcome))
 	default:
-		if p = next.PatchFrom(&s.last); len(p.Ops) == 0 {
+		if p = next.PatchFrom(&s.last); len(p.Ops) == 0 && slices.Equal(s.last.Result.Columns, next.Result.Columns) {
 			return dst
 		}
 	}
@@ -119,8 +119,12 @@ func (s *subscription) appendEntry(dst []byte, next *engine.Outcome) []byte {
 	if next.Err != nil {
 		return append(AppendError(append(dst, `,"error":`...), next.Err), "},"...)
 	}
-	if !slices.EqualFunc(s.last.Result.Columns, next.Result.Columns, func(a, b wire.Column) bool { return a.Name == b.Name }) {
-		dst = appendColumns(dst, next.Result.Columns)
+	switch before, after := s.last.Result.Columns, next.Result.Columns; {
+	case slices.Equal(before, after):
+	case slices.EqualFunc(before, after, func(a, b wire.Column) bool { return a.Name == b.Name }):
+		dst = appendNames(append(dst, `,"json":`...), jsonColumns(after))
+	default:
+		dst = appendColumns(dst, after)
 	}
 	return append(appendCursor(append(append(dst, `,"patch":`...), p.JSON...), next), "},"...)
 }
