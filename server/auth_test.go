@@ -96,8 +96,66 @@ func TestNamesNeedATokenUnlessPublic(t *testing.T) {
 	s.wantIssues(3)
 }
 
-func TestWithAuthOffNamesAreOpenUnlessTheyReadAClaim(t *testing.T) {
-	s := newSite(t, server.Options{Queries: queries})
+func TestANameThatIsNotPublicNeedsAUser(t *testing.T) {
+	s := newSite(t, withAuth())
+	const newest = `{"name":"newest","params":[1]}` // which reads no claim
+	for _, sub := range []any{nil, "", true, []string{}, object{"id": 1}} {
+		token := bearer(sign(jwt.MapClaims{"sub": sub, "role": "anon"}))
+		s.post("/v1/query", newest, token).want(401, "needs a user")
+		s.dial(token).refused("subscribe", name("newest", []int{1}), -32001, "needs a user")
+		s.post("/v1/query", `{"name":"me"}`, token).want(200, `"sub":null,"role":"anon"`)
+	}
+	s.post("/v1/query", newest, bearer(sign(jwt.MapClaims{"role": "anon"}))).want(401, "needs a user")
+	s.post("/v1/query", newest, bearer(sign(jwt.MapClaims{"sub": 0}))).want(200, `[{"id":2}]`)
+	s.post("/v1/query", newest, bearer(adminToken)).want(200, `[{"id":2}]`)
+}
+
+func TestATokenForSomethingElseIsRefused(t *testing.T) {
+	s := newSite(t, withAuth())
+	try := func(claim string, value any) reply {
+		return s.post("/v1/query", `{"name":"total"}`, bearer(sign(jwt.MapClaims{"sub": "otter", claim: value})))
+	}
+	for _, audience := range []any{"other", []string{"a", "b"}, 7} {
+		try("aud", audience).want(401, "--jwt-audience")
+	}
+	for _, expiry := range []any{time.Now().Add(-time.Hour).UnixMilli(), time.Now().Add(time.Hour).UnixMilli(), time.Now().UnixNano()} {
+		try("exp", expiry).want(401, "milliseconds")
+	}
+	try("exp", 1e300).want(401, "")
+	try("exp", time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC).Unix()).want(200, "")
+	try("aud", []string{}).want(200, "")
+
+	token := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "otter"})
+	token.Header["crit"], token.Header["scope"] = []string{"scope"}, "reset a password"
+	critical, _ := token.SignedString([]byte(secret))
+	s.post("/v1/query", `{"name":"total"}`, bearer(critical)).want(401, "crit")
+}
+
+func TestWithAuthOffEveryNameMustBePublic(t *testing.T) {
+	s := newDatabase(t)
+	for _, opts := range []server.Options{{Queries: queries}, {Queries: queries, AdminToken: adminToken}} {
+		_, err := server.New(s.ctx, s.db, opts)
+		for _, part := range []string{"visible, newest", "visible public", "--jwt-secret"} {
+			if err == nil || !strings.Contains(err.Error(), part) {
+				t.Errorf("got %v, want %s", err, part)
+			}
+		}
+	}
+
+	path := s.writeFile("queries.sql", openQueries)
+	c := s.serve(server.Options{QueriesFile: path}).dial()
+	total := c.subscribe(name("total", nil))
+	s.writeFile("queries.sql", strings.Replace(openQueries, "total public", "total", 1))
+	c.next()
+	total.wantFailure(-32001, "needs a token")
+	s.post("/v1/query", `{"name":"newest","params":[1]}`).want(200, `[{"id":2}]`)
+	if !strings.Contains(s.log.String(), "not public (total)") {
+		t.Errorf("the log has %s", &s.log)
+	}
+}
+
+func TestInDevModeNamesAreOpenUnlessTheyReadAClaim(t *testing.T) {
+	s := newSite(t, server.Options{Queries: queries, Dev: true})
 	s.post("/v1/query", `{"name":"newest","params":[1]}`).want(200, `[{"id":2}]`)
 	s.post("/v1/query", `{"name":"visible","params":["otter"]}`).want(401, "--jwt-secret")
 	s.post("/v1/query", `{"name":"visible","params":{"auth_sub":"otter"}}`).want(403, "cannot be set")
@@ -184,16 +242,25 @@ func TestKeysFromAJWKSet(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(map[string]any{"/keys": published.Load(), "/other": object{}}[r.URL.Path])
 	}))
 	defer keys.Close()
-	stranger, first := publish("first"), publish("first")
+	publishedNowhere, stranger, first := publish("nowhere"), publish("first"), publish("first")
 	s := newSite(t, server.Options{Queries: queries, JWKSURL: keys.URL + "/keys"})
 	const visible = `{"name":"visible"}`
 	s.post("/v1/query", visible, first(jwt.SigningMethodEdDSA)).want(200, "of one")
 	s.post("/v1/query", visible, stranger(jwt.SigningMethodEdDSA)).want(401, "signature")
 	s.post("/v1/query", visible, first(jwt.SigningMethodHS256)).want(401, "HS256") // with the public key as a secret
+	s.post("/v1/query", visible, publishedNowhere(jwt.SigningMethodEdDSA)).want(401, "no key")
 
+	c := s.dial(first(jwt.SigningMethodEdDSA))
+	held := c.subscribe(name("visible", nil))
 	second := publish("second")
 	s.post("/v1/query", visible, second(jwt.SigningMethodEdDSA)).want(200, "of one")
-	s.post("/v1/query", visible, first(jwt.SigningMethodEdDSA)).want(401, "no key")
+	c.next() // unasked, since its key has gone
+	held.wantFailure(-32001, "expired")
+
+	published.Store(object{"error": "down"})
+	s.post("/v1/query", visible, first(jwt.SigningMethodEdDSA)).want(503, "try again")
+	c.refused("auth", object{"token": strings.TrimPrefix(first(jwt.SigningMethodEdDSA), bearer(""))}, -32002, "try again")
+	s.post("/v1/query", visible, second(jwt.SigningMethodEdDSA)).want(200, "of one")
 
 	if _, err := server.New(s.ctx, s.db, server.Options{JWKSURL: keys.URL + "/other"}); err == nil || !strings.Contains(err.Error(), "no keys") {
 		t.Errorf("got %v", err)

@@ -21,7 +21,7 @@ func Example() {
 	db := openTodos()
 	defer db.Close()
 	live, err := server.New(context.Background(), db, server.Options{Queries: `
-		-- name: todos
+		-- name: todos public
 		SELECT title FROM todo ORDER BY title LIMIT :limit`})
 	check(err)
 	mux := http.NewServeMux()
@@ -37,6 +37,34 @@ func Example() {
 	check(err)
 	fmt.Print(string(answer))
 	// Output: {"version":2,"columns":["title"],"rows":[{"title":"Fish"}]}
+}
+
+// A program that has sessions of its own needs no JWT.
+func ExampleOptions_claims() {
+	db := openTodos()
+	defer db.Close()
+	users := map[string]string{"a long random key": "otter"} // by session
+	live, err := server.New(context.Background(), db, server.Options{
+		Queries: `
+			-- name: myTodos
+			SELECT title FROM todo WHERE owner = :auth_sub`,
+		Claims: func(r *http.Request) (map[string]any, error) {
+			cookie, err := r.Cookie("session")
+			if err != nil || users[cookie.Value] == "" {
+				return nil, nil // nobody is signed in
+			}
+			return map[string]any{"sub": users[cookie.Value]}, nil
+		},
+	})
+	check(err)
+	defer live.Close()
+
+	request := httptest.NewRequest(http.MethodPost, "/v1/query", strings.NewReader(`{"name":"myTodos"}`))
+	request.AddCookie(&http.Cookie{Name: "session", Value: "a long random key"})
+	response := httptest.NewRecorder()
+	live.ServeHTTP(response, request)
+	fmt.Print(response.Body)
+	// Output: {"version":2,"columns":["title"],"rows":[{"title":"Swim"}]}
 }
 
 // Permissions are SQL over the claims of a token.

@@ -18,6 +18,9 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		}
 		if origin := r.Header.Get("Origin"); origin != "" {
 			header.Set("Access-Control-Allow-Origin", origin)
+			if s.opts.Claims != nil {
+				header.Set("Access-Control-Allow-Credentials", "true")
+			}
 			if r.Method == http.MethodOptions {
 				header.Set("Access-Control-Allow-Methods", "GET, POST")
 				header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Last-Event-ID")

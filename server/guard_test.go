@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -77,6 +78,7 @@ func TestBadOptions(t *testing.T) {
 		`"app.example" is not`: {AllowedOrigins: []string{"app.example"}},
 		`/path" is not`:        {AllowedOrigins: []string{"https://app.example/path"}},
 		`*.example" is not`:    {AllowedOrigins: []string{"https://*.example"}},
+		"any site":             {AllowedOrigins: []string{"*"}, Claims: func(*http.Request) (map[string]any, error) { return nil, nil }},
 		"cannot read":          {QueriesFile: s.dir + "/none.sql"},
 		"bad.sql, line 3":      {QueriesFile: s.writeFile("bad.sql", "-- name: a\nSELECT id,\n titel FROM issue")},
 	} {

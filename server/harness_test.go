@@ -50,6 +50,14 @@ INSERT INTO issue (project, author, title) SELECT project, user, :title FROM mem
 `
 )
 
+// openQueries suit a server with no auth.
+const openQueries = `
+-- name: newest public
+SELECT id FROM issue ORDER BY id DESC LIMIT :limit;
+-- name: total public
+SELECT count(*) AS n FROM issue;
+`
+
 type object = map[string]any
 
 // site is a server on loopback, with a database of its own.

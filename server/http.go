@@ -3,12 +3,10 @@ package server
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/freshet/freshet/internal/access"
 	"github.com/freshet/freshet/internal/rpc"
 )
 
@@ -68,36 +66,4 @@ func (s *Server) refuseWith(w http.ResponseWriter, r *http.Request, status int, 
 func (s *Server) noteRefusal(r *http.Request, status int, err error) {
 	s.metrics.refused.WithLabelValues(strconv.Itoa(status)).Inc()
 	s.log.Info("a request was refused", "status", status, "path", r.URL.Path, "client", r.RemoteAddr, "reason", err) // the query may hold a token
-}
-
-// tokenOf returns a request's token, if it has one. It may be in the URL, since EventSource cannot set a header.
-func tokenOf(r *http.Request) string {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return r.URL.Query().Get("token")
-}
-
-// identify never takes a client with a bad token for one with none.
-func (s *Server) identify(r *http.Request) (access.Identity, error) {
-	if token := tokenOf(r); token != "" {
-		return s.gate.Identify(r.Context(), token)
-	}
-	if query, err := url.ParseQuery(r.URL.RawQuery); err != nil || query.Has("token") { // what does not parse may have been one
-		return access.Identity{}, rpc.Errorf(rpc.CodeUnauthorized, "the token in the URL is empty, or the URL's query is not percent-encoded")
-	}
-	// Basic credentials are those of a proxy in front, which browsers send by themselves.
-	if given := r.Header.Get("Authorization"); given != "" && !strings.HasPrefix(strings.ToLower(given), "basic ") {
-		return access.Identity{}, rpc.Errorf(rpc.CodeUnauthorized, `the Authorization header must be "Bearer" and then a token`)
-	}
-	return access.Identity{}, nil
-}
-
-// accept starts a connection for a request, and returns what ends it.
-func (s *Server) accept(r *http.Request, transport string, send func([]byte) error) (*rpc.Conn, func(), error) {
-	id, err := s.identify(r)
-	if err != nil {
-		return nil, nil, err
-	}
-	return s.connect(transport, id, send)
 }

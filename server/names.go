@@ -19,49 +19,74 @@ const reloadInterval = 200 * time.Millisecond
 // recheckAfter is how many of those pass before a broken file is tried again, since a migration may have mended it.
 const recheckAfter = 10
 
+// startNames loads the names, and has their file watched if they have one.
 func (s *Server) startNames() error {
-	if s.opts.QueriesFile == "" {
-		return s.loadNames("the queries", s.opts.Queries)
+	source, text := "the queries", s.opts.Queries
+	if s.opts.QueriesFile != "" {
+		content, err := os.ReadFile(s.opts.QueriesFile)
+		if err != nil {
+			return fmt.Errorf("cannot read the queries: %w", err)
+		}
+		source, text = s.opts.QueriesFile, string(content)
 	}
-	text, err := os.ReadFile(s.opts.QueriesFile)
+	set, err := s.compileNames(source, text)
 	if err != nil {
-		return fmt.Errorf("cannot read the queries: %w", err)
+		return err
 	}
-	if err = s.loadNames(s.opts.QueriesFile, string(text)); err == nil {
-		s.busy.Go(func() { s.watchNames(string(text)) })
+	if err := s.gate.CheckNames(set); err != nil {
+		return err
 	}
-	return err
-}
-
-// loadNames puts the names of a text to use, unless any is at fault.
-func (s *Server) loadNames(source, text string) error {
-	set, err := named.Parse(text)
-	if err == nil && len(set.Entries) > 0 {
-		err = s.engine.Inspect(s.running, func(conn *sqlite.Conn, schema *catalog.Catalog) error { return set.Check(conn, schema, s.log) })
-	}
-	if fault, ok := errors.AsType[*named.Error](err); ok {
-		return fmt.Errorf("%s, %w", source, fault)
-	} else if err != nil {
-		return fmt.Errorf("cannot check %s: %w", source, err)
-	}
-	s.warnOfClaims(set)
-	s.gate.SetNames(set)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for c := range s.conns {
-		c.Review()
+	s.useNames(set)
+	if s.opts.QueriesFile != "" {
+		s.busy.Go(func() { s.watchNames(text) })
 	}
 	return nil
 }
 
+// reloadNames puts the names of a changed file to use, unless any is at fault.
+func (s *Server) reloadNames(text string) error {
+	set, err := s.compileNames(s.opts.QueriesFile, text)
+	if err != nil {
+		return err
+	}
+	// Such a file is loaded all the same. Keeping the old one could leave public a name that no longer is.
+	if err := s.gate.CheckNames(set); err != nil {
+		s.log.Error("no client can call some of the names, and the server would not start with them", "error", err)
+	}
+	s.useNames(set)
+	return nil
+}
+
+func (s *Server) compileNames(source, text string) (*named.Set, error) {
+	set, err := named.Parse(text)
+	if err == nil {
+		err = set.CheckWhole(s.gate.Names())
+	}
+	if err == nil && len(set.Entries) > 0 {
+		err = s.engine.Inspect(s.running, func(conn *sqlite.Conn, schema *catalog.Catalog) error { return set.Check(conn, schema, s.log) })
+	}
+	if fault, ok := errors.AsType[*named.Error](err); ok {
+		return nil, fmt.Errorf("%s, %w", source, fault)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot check %s: %w", source, err)
+	}
+	return set, nil
+}
+
+func (s *Server) useNames(set *named.Set) {
+	s.warnOfClaims(set)
+	s.gate.SetNames(set)
+	s.reviewConnections()
+}
+
 func (s *Server) warnOfClaims(set *named.Set) {
-	if len(s.opts.JWTSecret) > 0 || s.opts.JWKSURL != "" {
+	if s.gate.AuthIsOn() {
 		return
 	}
 	for _, e := range set.Entries {
 		for _, param := range e.Params {
 			if _, isClaim := access.ClaimOf(param); isClaim {
-				s.log.Warn("a name reads a claim, but auth is off: no token is accepted, and names that read none are open to all", "name", e.Name)
+				s.log.Warn("a name reads a claim, but auth is off, so no client has any", "name", e.Name)
 				return
 			}
 		}
@@ -90,7 +115,7 @@ func (s *Server) watchNames(loaded string) {
 		} else if unchanged%recheckAfter != 1 {
 			continue
 		} else if err == nil {
-			err = s.loadNames(s.opts.QueriesFile, last)
+			err = s.reloadNames(last)
 		}
 		if err == nil {
 			loaded = last

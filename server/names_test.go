@@ -67,7 +67,7 @@ func TestAFileInCapitalsKeepsItsRules(t *testing.T) {
 }
 
 func TestTimeInNames(t *testing.T) {
-	s := newSite(t, server.Options{Queries: "-- name: once\nSELECT unixepoch('now') > 0 AS n\n-- name: ticking refresh=10ms\nSELECT unixepoch('now', 'subsec') AS t"})
+	s := newSite(t, server.Options{Queries: "-- name: once public\nSELECT unixepoch('now') > 0 AS n\n-- name: ticking public refresh=10ms\nSELECT unixepoch('now', 'subsec') AS t"})
 	c := s.dial()
 	s.post("/v1/query", `{"name":"once"}`).want(200, `"n":1`)
 	c.refused("subscribe", name("once", nil), -32000, "refresh interval")
@@ -75,4 +75,15 @@ func TestTimeInNames(t *testing.T) {
 	if c.next(); len(ticking.patches) != 1 || !strings.Contains(s.log.String(), "name=once") {
 		t.Errorf("got %v, and the log has %s", ticking.patches, &s.log)
 	}
+}
+
+func TestAHalfWrittenFileIsNotLoaded(t *testing.T) {
+	t.Parallel()
+	s := newDatabase(t)
+	const start = "-- name: mine\nSELECT title FROM issue\n"
+	path := s.writeFile("queries.sql", start+"WHERE author = :auth_sub;\n")
+	s.serve(server.Options{QueriesFile: path, JWTSecret: []byte(secret)})
+	s.writeFile("queries.sql", start)
+	s.awaitMetric("freshet_queries_file_broken 1")
+	s.post("/v1/query", `{"name":"mine"}`, bearer(tokenOf("otter"))).want(200, `[{"title":"of one"}]`)
 }

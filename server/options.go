@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/freshet/freshet/internal/access"
@@ -18,16 +21,26 @@ type Options struct {
 	Queries string
 
 	// JWTSecret verifies tokens that are signed with HMAC, and JWKSURL is the address of the public keys for others.
-	// With either, a name needs a token unless it is public, and the claim sub fills the parameter :auth_sub, and so on.
+	// The claim sub fills the parameter :auth_sub, and so on. A name that is not public needs a token with a sub.
+	// Outside Dev, [New] fails if there is such a name and none of JWTSecret, JWKSURL and Claims is set.
 	JWTSecret []byte
 	JWKSURL   string
-	// JWTIssuer and JWTAudience, if set, are required of every JWT.
+	// JWTIssuer and JWTAudience, if set, are required of every JWT. With no JWTAudience, a JWT that has an aud is refused.
 	JWTIssuer, JWTAudience string
+	// Claims tells whose request it is, for a program that has sessions of its own, as in a cookie. It returns what
+	// a JWT would hold, with the user as "sub", or nil if nobody is signed in. An error means that it cannot tell:
+	// that is logged, and the client is told to try again. It is not asked about the admin token, nor about any
+	// token if JWTSecret or JWKSURL is set.
+	//
+	// While a user's WebSocket or event stream is open, it is asked again at each heartbeat, with the same request.
+	// Subscriptions move to the new claims, and the connection is closed if the user is no longer the same.
+	Claims func(*http.Request) (map[string]any, error)
 	// AdminToken, if set, allows whoever has it to run any SQL and to use the inspector.
 	AdminToken string
 	// Dev allows that to everybody, and refuses every request that is not from and for this machine.
 	Dev bool
 	// AllowedOrigins lists the other sites whose pages may call the server, such as "https://app.example.com", or "*" for all.
+	// With Claims, they may send cookies, and "*" is an error.
 	AllowedOrigins []string
 
 	// MaxMessageBytes bounds what a client sends in one message or request. The default is 1 MiB.
@@ -56,7 +69,9 @@ func (o Options) complete() (Options, error) {
 	case min(o.MaxMessageBytes, o.MaxSubscriptions, o.MaxConnections) < 0 || min(o.WriteTimeout, o.Heartbeat) < 0:
 		return o, errors.New("limits and timeouts must not be negative")
 	case o.JWTSecret != nil && len(o.JWTSecret) == 0: // as from a variable that is not set
-		return o, errors.New("the JWT secret is empty, which would leave every name open")
+		return o, errors.New("the JWT secret is empty")
+	case o.Claims != nil && slices.ContainsFunc(o.AllowedOrigins, func(origin string) bool { return strings.TrimSpace(origin) == "*" }):
+		return o, errors.New(`with Options.Claims, the origin "*" would let any site act with a user's cookies: list the origins`)
 	}
 	o.MaxMessageBytes = cmp.Or(o.MaxMessageBytes, access.DefaultMaxMessageBytes)
 	o.MaxSubscriptions = cmp.Or(o.MaxSubscriptions, access.DefaultMaxSubscriptions)
@@ -70,8 +85,11 @@ func (o Options) complete() (Options, error) {
 	return o, nil
 }
 
-func (o *Options) keys() access.Keys {
-	return access.Keys{AdminToken: o.AdminToken, Secret: append([]byte(nil), o.JWTSecret...), URL: o.JWKSURL, Issuer: o.JWTIssuer, Audience: o.JWTAudience}
+func (o *Options) keys(onWithdrawn func()) access.Keys {
+	return access.Keys{
+		AdminToken: o.AdminToken, Secret: slices.Clone(o.JWTSecret), URL: o.JWKSURL, Issuer: o.JWTIssuer, Audience: o.JWTAudience,
+		OnWithdrawn: onWithdrawn, Sessions: o.Claims != nil,
+	}
 }
 
 // timeToWrite returns how long a message may take.

@@ -63,7 +63,7 @@ func New(ctx context.Context, db *freshet.DB, opts Options) (*Server, error) {
 	s.draining, s.drain = context.WithCancel(s.running)
 
 	abandon := context.AfterFunc(ctx, s.stop)
-	s.gate, err = access.NewGate(s.running, opts.Dev, opts.keys(), s.log)
+	s.gate, err = access.NewGate(s.running, opts.Dev, opts.keys(s.reviewConnections), s.log)
 	if err == nil {
 		err = s.startNames()
 	}
@@ -138,6 +138,15 @@ func (s *Server) connect(transport string, id access.Identity, send func([]byte)
 		open.Dec()
 		s.busy.Done()
 	}, nil
+}
+
+// reviewConnections has every subscription judged again, soon.
+func (s *Server) reviewConnections() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.conns {
+		c.Review()
+	}
 }
 
 // Shutdown refuses new connections, lets running requests finish, and closes every connection. If ctx

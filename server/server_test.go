@@ -55,7 +55,7 @@ func TestPatchesKeepEveryTransportExact(t *testing.T) {
 }
 
 func TestResumeAndRebind(t *testing.T) {
-	s := newSite(t, server.Options{Queries: queries})
+	s := newSite(t, server.Options{Queries: openQueries})
 	c := s.dial()
 	socket, events := c.subscribe(name("newest", []int{2})), s.listen("name=newest&params=[2]", nil)
 	s.must(c.ws.Close(websocket.StatusNormalClosure, ""))
@@ -72,7 +72,7 @@ func TestResumeAndRebind(t *testing.T) {
 	if socket.want(`[{"id":3},{"id":2},{"id":1}]`); socket.patches[1] != `[{"op":"add","path":"/2","value":{"id":1}}]` {
 		t.Errorf("it came by %v", socket.patches)
 	}
-	newSite(t, server.Options{Queries: queries}).listen("name=newest&params=[2]", events.copyOf).want(`[{"id":2},{"id":1}]`)
+	newSite(t, server.Options{Queries: openQueries}).listen("name=newest&params=[2]", events.copyOf).want(`[{"id":2},{"id":1}]`)
 }
 
 func TestAStreamOutlastsAFailingQueryAndBeats(t *testing.T) {
@@ -122,7 +122,7 @@ func (c *client) wantClosed(status websocket.StatusCode, part string) {
 }
 
 func TestLimits(t *testing.T) {
-	s := newSite(t, server.Options{Queries: queries, MaxMessageBytes: 300, MaxSubscriptions: 2, MaxConnections: 2})
+	s := newSite(t, server.Options{Queries: openQueries, MaxMessageBytes: 300, MaxSubscriptions: 2, MaxConnections: 2})
 	c, total := s.dial(), name("total", nil)
 	first, _ := c.subscribe(total), c.subscribe(total)
 	c.refused("subscribe", total, -32005, "at most 2 subscriptions")
@@ -283,7 +283,7 @@ func TestShutdownInterruptsWhenItsTimeIsUp(t *testing.T) {
 }
 
 func TestALostFileIsNeverSilent(t *testing.T) {
-	s := newSite(t, server.Options{Queries: queries})
+	s := newSite(t, server.Options{Queries: openQueries})
 	c := s.dial()
 	total := c.subscribe(name("total", nil))
 	if err := os.Remove(s.dir + "/app.db"); err != nil {

@@ -13,7 +13,7 @@ import (
 const asEventSource = "Accept: text/event-stream"
 
 func TestEventSourceOutlastsAPassingTrouble(t *testing.T) {
-	s := newSite(t, server.Options{Queries: queries, MaxConnections: 1})
+	s := newSite(t, server.Options{Queries: openQueries, MaxConnections: 1})
 	s.get("/v1/live?name=other", asEventSource).want(404, "other")
 	s.awaitMetric(`freshet_connections{transport="events"} 0`)
 

@@ -1,6 +1,6 @@
 import { backoff } from "./backoff.js";
 import { member, object } from "./encode.js";
-import { FreshetError } from "./errors.js";
+import { ErrorCode, FreshetError } from "./errors.js";
 import type { Json } from "./json.js";
 import type { Link } from "./link.js";
 import type { Settings } from "./options.js";
@@ -153,7 +153,8 @@ export class Auth {
     this.#attempt = undefined;
     this.error = error;
     if (this.#demanded) this.ready = false;
-    if (typeof this.#source === "function") this.#retry();
+    // A server that cannot reach its identity provider has not judged the token.
+    if (typeof this.#source === "function" || error.code === ErrorCode.Unavailable) this.#retry();
   }
 
   /** Tries again: at once the first time, and with backoff for as long as trouble keeps coming. */

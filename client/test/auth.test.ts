@@ -148,6 +148,17 @@ test("after a refused token, nothing is sent as the last user", async () => {
   socket.expect();
 });
 
+test("a fixed token is sent again if the server could not judge it", async () => {
+  const { client, open } = start({ token: tokenOf("ann") });
+  const sub = client.subscribe("a");
+  const socket = await open();
+  socket.refuse(...socket.expect("auth"), ErrorCode.Unavailable);
+  await pass();
+  socket.answer(...socket.expect("auth"));
+  socket.grant(socket.expect("subscribe"));
+  expect([client.status, sub.snapshot.status]).toEqual(["live", "live"]);
+});
+
 test("a waiting call is not sent as the next user", async () => {
   const { client, socket, sub } = await startLive({ token: tokenOf("ann") });
   socket.emit("close");

@@ -35,8 +35,9 @@ func newServeCommand() *cobra.Command {
 /v1/live, and POST /v1/query and /v1/exec. With --stdio, serve the same JSON-RPC
 on standard input and output instead, one message a line.
 
-On the network, clients call only the names in --queries. Raw SQL and the page at
-/inspector need --dev or the admin token.
+On the network, clients call only the names in --queries, and those that are not
+public need --jwt-secret or --jwks-url. Raw SQL and the page at /inspector need
+--dev or the admin token.
 
 DB is a SQLite file, which is created if absent and put in WAL mode, or :memory:.
 With --from it is a replica of Postgres, which is copied and then kept current.
@@ -99,8 +100,6 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 		log.Info("dev mode: any program on this machine may run any SQL", "inspector", url+"/inspector")
 	case f.server.QueriesFile == "":
 		log.Info("clients can call nothing yet: give --queries FILE, or try things out with --dev")
-	case f.server.JWTSecret == nil && f.server.JWKSURL == "":
-		log.Info("auth is off: whoever can connect may call every name")
 	}
 	return serveHTTP(ctx, listener, s, s, log)
 }

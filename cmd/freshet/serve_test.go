@@ -14,7 +14,7 @@ import (
 func TestServeTakesVariablesAndShutsDown(t *testing.T) {
 	t.Chdir(t.TempDir())
 	otherProgram(t, "app.db")
-	if err := os.WriteFile("queries.sql", []byte("-- name: titles\nSELECT title FROM issue"), 0o600); err != nil {
+	if err := os.WriteFile("queries.sql", []byte("-- name: titles public\nSELECT title FROM issue"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for name, value := range map[string]string{

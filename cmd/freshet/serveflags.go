@@ -46,7 +46,7 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.StringVar(&f.secret, "jwt-secret", "", "the `secret` that verifies HMAC-signed JWTs")
 	set.StringVar(&s.JWKSURL, "jwks-url", "", "the `URL` of the public keys that verify other JWTs")
 	set.StringVar(&s.JWTIssuer, "jwt-issuer", "", "the `iss` that a JWT must have")
-	set.StringVar(&s.JWTAudience, "jwt-audience", "", "the `aud` that a JWT must have")
+	set.StringVar(&s.JWTAudience, "jwt-audience", "", "the `aud` that a JWT must have; without it, a JWT must have none")
 	set.StringSliceVar(&s.AllowedOrigins, "allow-origin", nil, "an `origin` whose pages may call the server, or * for all; repeat it or use commas")
 	set.IntVar(&s.MaxMessageBytes, "max-message-bytes", access.DefaultMaxMessageBytes, "the most that a client may send at once")
 	set.IntVar(&s.MaxSubscriptions, "max-subscriptions", access.DefaultMaxSubscriptions, "the most on one connection")

@@ -32,6 +32,7 @@ const (
 	Forbidden
 	UnknownName
 	Misuse
+	Unavailable // it cannot be judged just now
 )
 
 // Refusal is why a token or a request is turned away.
@@ -52,7 +53,8 @@ var errExpired = refuse(Unauthorized, "the token has expired")
 type Gate struct {
 	dev        bool
 	adminToken string
-	verifier   *verifier // nil if auth is off
+	verifier   *verifier // nil if no JWT is good
+	sessions   bool
 	names      atomic.Pointer[named.Set]
 }
 
@@ -62,10 +64,38 @@ func NewGate(ctx context.Context, dev bool, keys Keys, log *slog.Logger) (*Gate,
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{dev: dev, adminToken: keys.AdminToken, verifier: v}
+	g := &Gate{dev: dev, adminToken: keys.AdminToken, verifier: v, sessions: keys.Sessions}
 	g.names.Store(new(named.Set))
 	return g, nil
 }
+
+// AuthIsOn reports whether users have a way to sign in.
+func (g *Gate) AuthIsOn() bool { return g.verifier != nil || g.sessions }
+
+// CheckNames returns an error if some names are for users, and no user can sign in.
+func (g *Gate) CheckNames(names *named.Set) error {
+	if g.AuthIsOn() || g.dev {
+		return nil
+	}
+	var private []string
+	for _, e := range names.Entries {
+		if !e.Public {
+			private = append(private, e.Name)
+		}
+	}
+	if len(private) == 0 {
+		return nil
+	}
+	const most = 5
+	if len(private) > most {
+		private = append(private[:most], "and more")
+	}
+	return fmt.Errorf(`auth is off, but some names are not public (%s): if anybody may call them, mark them as in "-- name: %s public", `+
+		"or else set up auth with --jwt-secret or --jwks-url (in Go, Options.JWTSecret, JWKSURL or Claims)", strings.Join(private, ", "), private[0])
+}
+
+// Names returns the names that are in use.
+func (g *Gate) Names() *named.Set { return g.names.Load() }
 
 // SetNames replaces the names, which must have been checked.
 func (g *Gate) SetNames(names *named.Set) { g.names.Store(names) }
@@ -118,15 +148,16 @@ func (p *Pass) Admit(r Request) (Request, error) {
 	}
 
 	e := p.Names.Find(r.Name)
-	switch needsToken := e != nil && !e.Public && p.gate.verifier != nil && !p.Admin; {
+	switch {
 	case e == nil && len(p.Names.Entries) == 0:
 		return r, refuse(UnknownName, "unknown name %q: the server has none; give it some with --queries FILE", r.Name)
 	case e == nil:
 		return r, refuse(UnknownName, "unknown name %q", r.Name)
-	case needsToken && p.claims == nil:
-		return r, refuse(Unauthorized, "%s needs a token", e.Name)
-	case needsToken && p.Expired():
-		return r, errExpired
+	}
+	if err := p.mayCall(e); err != nil {
+		return r, err
+	}
+	switch {
 	case e.Writes && !r.Writes:
 		return r, refuse(Misuse, "%s is a mutation: call it with exec", e.Name)
 	case !e.Writes && r.Writes:
@@ -136,6 +167,23 @@ func (p *Pass) Admit(r Request) (Request, error) {
 	}
 	r.SQL, r.Refresh = e.SQL, e.Refresh
 	return p.bind(r, e.Name, e.Params, e.Public)
+}
+
+// mayCall refuses a name that is not public, unless the client is a user or the admin.
+func (p *Pass) mayCall(e *named.Entry) error {
+	switch {
+	case e.Public || p.Admin || p.gate.dev && !p.gate.AuthIsOn():
+		return nil
+	case p.claims == nil && p.gate.sessions:
+		return refuse(Unauthorized, "%s needs a user who is signed in", e.Name)
+	case p.claims == nil:
+		return refuse(Unauthorized, "%s needs a token", e.Name)
+	case p.Expired():
+		return errExpired
+	case p.User() == "": // as in the key that a provider gives to every visitor
+		return refuse(Unauthorized, `%s needs a user, and the token has no "sub" that names one`, e.Name)
+	}
+	return nil
 }
 
 // ClaimOf returns the claim that a parameter stands for, if it stands for one.
@@ -160,12 +208,10 @@ func (p *Pass) bind(r Request, what string, params []string, allowsNobody bool) 
 		case p.Expired():
 			return r, errExpired
 		case allowsNobody:
-		case p.gate.verifier == nil:
+		case !p.gate.AuthIsOn():
 			return r, refuse(Unauthorized, "%s reads :%s from a token, and the server has no --jwt-secret or --jwks-url", what, param)
 		case p.claims == nil:
 			return r, refuse(Unauthorized, "%s reads :%s, so it needs a user's token", what, param)
-		case strings.EqualFold(claim, "sub") && bound[param].Kind() == value.Null:
-			return r, refuse(Unauthorized, `%s reads :%s, and the token has no "sub"`, what, param)
 		}
 	}
 	if r.Args.Named = bound; len(bound) == 0 {

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
 	"golang.org/x/time/rate"
 )
 
@@ -21,71 +19,157 @@ const (
 	keysTimeout = 10 * time.Second
 	keysRefresh = 15 * time.Minute
 	// keysRetry is the least time between fetches for a key that is not known, which any client can bring about.
-	keysRetry = 10 * time.Second
+	// keysBurst of them may come at once.
+	keysRetry, keysBurst = 10 * time.Second, 3
 	// maxKeysBytes is room for thousands of keys with their certificates.
 	maxKeysBytes = 16 << 20
 )
 
-var errNoKeys = errors.New("there are no keys there: it must be a JWK Set, which is often at /.well-known/jwks.json")
+var (
+	errNoKeys       = errors.New("there are no keys there: it must be a JWK Set, which is often at /.well-known/jwks.json")
+	errUnknownKey   = refuse(Unauthorized, "the token is refused: the JWK Set has no key for it")
+	errProviderDown = refuse(Unavailable, "the token's key is not known yet, and the JWK Set cannot be fetched: try again")
+)
 
-// fetchKeys returns the JWK Set at address, and keeps it fresh until ctx ends. A later fetch that fails changes nothing.
-func fetchKeys(ctx context.Context, address string, log *slog.Logger) (keyfunc.Keyfunc, error) {
+// keySet follows an identity provider's JWK Set. A fetch that fails changes no key.
+type keySet struct {
+	ctx         context.Context
+	address     *url.URL
+	log         *slog.Logger
+	onWithdrawn func()
+	limiter     *rate.Limiter
+
+	state atomic.Pointer[keyState]
+	// turn is held during a fetch, so that callers who need one at the same time share it.
+	turn chan struct{}
+}
+
+// keyState is what the last fetch left.
+type keyState struct {
+	keys   map[jwk]*signingKey
+	failed bool
+}
+
+// followKeys fetches the JWK Set at address, and keeps it fresh until ctx ends.
+// It calls onWithdrawn, unless that is nil, after a key has left the set.
+func followKeys(ctx context.Context, address string, onWithdrawn func(), log *slog.Logger) (*keySet, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, errors.New("the JWKS address must start with https:// or http://")
 	}
-	// The first failure is taken from the handler, because the error that keyfunc would return quotes the address with its password.
-	var (
-		started atomic.Bool
-		first   error
-	)
-	failed := func(_ context.Context, err error) {
-		if request, ok := errors.AsType[*url.Error](err); ok {
-			err = request.Err
-		}
-		if started.Load() {
-			log.Warn("the JWK Set could not be fetched again", "url", u.Redacted(), "error", err)
-		} else {
-			first = err
-		}
+	s := &keySet{
+		ctx: ctx, address: u, log: log, onWithdrawn: onWithdrawn,
+		limiter: rate.NewLimiter(rate.Every(keysRetry), keysBurst), turn: make(chan struct{}, 1),
 	}
-	set, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
-		Client:      &http.Client{Transport: onlyKeySets{}},
-		HTTPTimeout: keysTimeout, RefreshInterval: keysRefresh, NoErrorReturnFirstHTTPReq: new(true),
-		// A fetch has this long too. It is less than keysRetry, so that most refusals do not wait for the limiter.
-		RefreshUnknownKID: rate.NewLimiter(rate.Every(keysRetry), 3), RateLimitWaitMax: keysRetry / 2,
-		RefreshErrorHandlerFunc: func(string) func(context.Context, error) { return failed },
-	})
-	started.Store(true)
+	keys, err := s.download()
+	if err == nil && len(keys) == 0 {
+		err = errNoKeys
+	}
 	if err != nil {
-		return nil, fmt.Errorf("the JWKS address %s is malformed", u.Redacted())
+		return nil, fmt.Errorf("cannot fetch the keys at %s: %w", u.Redacted(), err)
 	}
-	if keys, _ := set.Storage().KeyReadAll(ctx); first == nil && len(keys) == 0 {
-		first = errNoKeys
-	}
-	if first != nil {
-		return nil, fmt.Errorf("cannot fetch the keys at %s: %w", u.Redacted(), first)
-	}
-	return set, nil
+	s.state.Store(&keyState{keys: keys})
+	go s.refreshRegularly()
+	return s, nil
 }
 
-// onlyKeySets is a transport that fails a 200 whose body is not a JWK Set.
-// keyfunc reads any JSON object, such as a gateway's error, as an empty set, and would then refuse every user.
-type onlyKeySets struct{}
-
-func (onlyKeySets) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := http.DefaultTransport.RoundTrip(r)
-	if err != nil || response.StatusCode != http.StatusOK {
-		return response, err
+func (s *keySet) refreshRegularly() {
+	ticker := time.NewTicker(keysRefresh)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-ticker.C:
+			s.turn <- struct{}{}
+			s.refresh()
+			<-s.turn
+		}
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxKeysBytes))
-	if err = errors.Join(err, response.Body.Close()); err != nil {
+}
+
+// find returns the keys that may have signed a token. If it names no key, that is all those for its algorithm.
+// If there is none, the provider may have a new one, so the set is fetched again. The error is a *Refusal.
+func (s *keySet) find(ctx context.Context, id, algorithm string) ([]*signingKey, error) {
+	seen := s.state.Load()
+	if keys := seen.matching(id, algorithm); keys != nil {
+		return keys, nil
+	}
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, errProviderDown
+	}
+	if s.state.Load() == seen && s.limiter.Allow() {
+		s.refresh()
+	}
+	now := s.state.Load()
+	switch keys := now.matching(id, algorithm); {
+	case keys != nil:
+		return keys, nil
+	case now.failed:
+		return nil, errProviderDown
+	}
+	return nil, errUnknownKey
+}
+
+func (state *keyState) matching(id, algorithm string) (keys []*signingKey) {
+	for members, key := range state.keys {
+		if (id == "" || members.id == id) && (members.algorithm == "" || members.algorithm == algorithm) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// refresh fetches the set. The caller holds the turn.
+func (s *keySet) refresh() {
+	old := s.state.Load().keys
+	keys, err := s.download()
+	if err != nil {
+		s.state.Store(&keyState{keys: old, failed: true})
+		s.log.Warn("the JWK Set could not be fetched again", "url", s.address.Redacted(), "error", err)
+		return
+	}
+	withdrawn := false
+	for members, key := range old {
+		if keys[members] != nil {
+			keys[members] = key // to which identities point
+		} else {
+			key.withdrawn.Store(true)
+			withdrawn = true
+		}
+	}
+	s.state.Store(&keyState{keys: keys})
+	if withdrawn && s.onWithdrawn != nil {
+		s.onWithdrawn()
+	}
+}
+
+func (s *keySet) download() (map[jwk]*signingKey, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, keysTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.address.String(), nil)
+	if err != nil {
 		return nil, err
 	}
-	var set struct{ Keys []json.RawMessage }
+	response, err := http.DefaultClient.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failure.Err // without the address, which the caller adds
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the answer has the status %s", response.Status)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxKeysBytes))
+	if err != nil {
+		return nil, err
+	}
+	// Any other JSON, such as a gateway's error, must not count as an empty set, which withdraws every key.
+	var set struct{ Keys []any }
 	if json.Unmarshal(body, &set) != nil || set.Keys == nil {
 		return nil, errNoKeys
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	return response, nil
+	return usableKeys(set.Keys, s.log)
 }

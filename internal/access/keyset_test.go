@@ -1,9 +1,15 @@
 package access_test
 
 import (
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -63,6 +69,11 @@ func setWith(kid, signer string) http.HandlerFunc {
 // accepts reports whether the gate takes a token that names the key kid, and is signed with signer.
 func accepts(t *testing.T, gate *access.Gate, kid, signer string) bool {
 	t.Helper()
+	return identify(t, gate, kid, signer) == nil
+}
+
+func identify(t *testing.T, gate *access.Gate, kid, signer string) error {
+	t.Helper()
 	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{"sub": "otter"})
 	token.Header["kid"] = kid
 	signed, err := token.SignedString(keyNamed(signer))
@@ -70,7 +81,7 @@ func accepts(t *testing.T, gate *access.Gate, kid, signer string) bool {
 		t.Fatal(err)
 	}
 	_, err = gate.Identify(t.Context(), signed)
-	return err == nil
+	return err
 }
 
 func (p *provider) open(t *testing.T, log io.Writer) *access.Gate {
@@ -126,6 +137,9 @@ func TestAFailingProvider(t *testing.T) {
 			if accepts(t, gate, "new", "new") || !accepts(t, gate, "old", "old") {
 				t.Error("a failed fetch changed the keys")
 			}
+			if refusal, _ := errors.AsType[*access.Refusal](identify(t, gate, "new", "new")); refusal.Reason != access.Unavailable {
+				t.Errorf("an unknown key is refused for good: %v", refusal)
+			}
 			if !namesCause(log.String()) {
 				t.Errorf("logged %q; want %q and no password", log.String(), c.cause)
 			}
@@ -134,5 +148,44 @@ func TestAFailingProvider(t *testing.T) {
 				t.Error("the provider is back, and its key is refused")
 			}
 		})
+	}
+}
+
+func TestOddKeysAndMembersAreSkipped(t *testing.T) {
+	type object = map[string]any
+	encode := base64.RawURLEncoding.EncodeToString
+	rsaKey, _ := rsa.GenerateKey(rand.Reader, 2048)
+	ecKey, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	point, _ := ecKey.PublicKey.Bytes()
+	rsaWith := func(members object) object {
+		members["kty"], members["n"], members["e"] = "RSA", encode(rsaKey.N.Bytes()), "AQAB"
+		return members
+	}
+	set, _ := json.Marshal(object{"keys": []any{
+		nil, "text", object{}, object{"kty": "AKP", "kid": "future"}, object{"kty": "RSA", "kid": "broken", "n": "!", "e": 3},
+		object{"kty": "oct", "kid": "secret", "k": "AAAA"}, object{"kty": "OKP", "crv": "Ed25519", "kid": "short", "x": "AAAA"},
+		object{"kty": "EC", "crv": "secp256k1", "kid": "shared", "x": "AAAA", "y": "AAAA"},
+		rsaWith(object{"kid": "hex", "alg": "RS256", "x5t": "8A1F00C4D2E97B3650AA", "x5c": []string{"no certificate"}}),
+		rsaWith(object{"kid": "odd", "use": "signing", "key_ops": "verify", "x5c": "text", "x5u": "ftp://keys", "x5t#S256": 1}),
+		rsaWith(object{"kid": "encrypts", "use": "enc"}),
+		rsaWith(object{"kid": "pss", "alg": "PS256"}),
+		rsaWith(object{"kid": "shared"}),
+		object{"kty": "EC", "crv": "P-256", "kid": "shared", "x": encode(point[1:33]), "y": encode(point[33:])},
+	}})
+	gate := newProvider(t, body(string(set))).open(t, io.Discard)
+	accepts := func(kid string, method jwt.SigningMethod, key any) bool {
+		token := jwt.NewWithClaims(method, jwt.MapClaims{"sub": "otter"})
+		token.Header["kid"] = kid
+		signed, _ := token.SignedString(key)
+		_, err := gate.Identify(t.Context(), signed)
+		return err == nil
+	}
+	for kid, want := range map[string]bool{"hex": true, "odd": true, "shared": true, "": true, "encrypts": false, "pss": false, "broken": false} {
+		if got := accepts(kid, jwt.SigningMethodRS256, rsaKey); got != want {
+			t.Errorf("the key %q is accepted: %v", kid, got)
+		}
+	}
+	if !accepts("shared", jwt.SigningMethodES256, ecKey) || accepts("short", jwt.SigningMethodEdDSA, keyNamed("short")) {
+		t.Error("keys on curves are misjudged")
 	}
 }

@@ -4,62 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"log/slog"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
-
-	"github.com/freshet/freshet/internal/value"
-	"github.com/freshet/freshet/internal/wire"
 )
 
 // clockSkew is how far ahead the issuer's clock may be. Expiry has no such allowance.
 const clockSkew = 30 * time.Second
-
-// Identity is who a token says that a client is. It is immutable, and the zero Identity is nobody.
-type Identity struct {
-	Admin bool
-	// Expires is zero for never.
-	Expires time.Time
-	claims  jwt.MapClaims // nil without a JWT
-}
-
-// Expired reports whether the token's time is up.
-func (id Identity) Expired() bool { return !id.Expires.IsZero() && !time.Now().Before(id.Expires) }
-
-// claim returns the value of a claim, which is NULL if it is absent. An array or an object is its JSON.
-func (id Identity) claim(name string) value.Value {
-	claim := id.claims[id.spelling(name)]
-	if strings.EqualFold(name, allClaims) && id.claims != nil {
-		claim = map[string]any(id.claims)
-	}
-	text, _ := json.Marshal(claim) // it came from JSON
-	if v, err := wire.ParseValue(text); err == nil && text[0] != '{' {
-		return v
-	}
-	return value.NewText(string(text))
-}
-
-// spelling returns a claim's name as the token has it. If it has several, the one given comes first, and then lower case.
-func (id Identity) spelling(name string) string {
-	for _, likely := range [...]string{name, strings.ToLower(name)} {
-		if _, found := id.claims[likely]; found {
-			return likely
-		}
-	}
-	for _, other := range slices.Sorted(maps.Keys(id.claims)) {
-		if strings.EqualFold(other, name) {
-			return other
-		}
-	}
-	return name
-}
 
 // Keys say which tokens are good. With neither Secret nor URL, no JWT is.
 type Keys struct {
@@ -67,18 +20,23 @@ type Keys struct {
 	Secret           []byte
 	URL              string // of a JWK Set
 	Issuer, Audience string
+	// OnWithdrawn, if set, is called after a key has left the JWK Set. The identities that it vouched for have then expired.
+	OnWithdrawn func()
+	// Sessions says that the program also signs users in by itself, through SessionIdentity.
+	Sessions bool
 }
 
 // verifier checks JWTs.
 type verifier struct {
-	parser *jwt.Parser
-	secret []byte
-	set    keyfunc.Keyfunc
+	parser   *jwt.Parser
+	secret   []byte
+	set      *keySet
+	audience string
 }
 
 // newVerifier returns nil if no JWT is good. It keeps a JWK Set fresh until ctx ends.
 func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, error) {
-	v := &verifier{secret: keys.Secret}
+	v := &verifier{secret: keys.Secret, audience: keys.Audience}
 	var methods []string
 	if len(keys.Secret) > 0 {
 		methods = append(methods, "HS256", "HS384", "HS512")
@@ -86,7 +44,7 @@ func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, e
 	if keys.URL != "" {
 		methods = append(methods, "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 		var err error
-		if v.set, err = fetchKeys(ctx, keys.URL, log); err != nil {
+		if v.set, err = followKeys(ctx, keys.URL, keys.OnWithdrawn, log); err != nil {
 			return nil, err
 		}
 	}
@@ -104,39 +62,69 @@ func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, e
 	return v, nil
 }
 
-var errNoKey = errors.New("the JWK Set has no key for it")
-
 func (v *verifier) verify(ctx context.Context, token string) (Identity, error) {
-	id := Identity{claims: jwt.MapClaims{}}
-	_, err := v.parser.ParseWithClaims(token, id.claims, func(t *jwt.Token) (any, error) {
-		if _, symmetric := t.Method.(*jwt.SigningMethodHMAC); symmetric {
-			return v.secret, nil // never a key of the set, which anybody can read
-		}
-		key, err := v.set.KeyfuncCtx(ctx)(t)
-		if err != nil {
-			return nil, errNoKey
-		}
-		return key, nil
+	claims := jwt.MapClaims{}
+	var signers []*signingKey
+	_, err := v.parser.ParseWithClaims(token, claims, func(t *jwt.Token) (key any, err error) {
+		key, signers, err = v.keyFor(ctx, t)
+		return key, err
 	})
-	if expires, _ := id.claims.GetExpirationTime(); err == nil && expires != nil {
-		id.Expires = time.Now().Add(time.Until(expires.Time)) // on the clock that timers use
-	}
+	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
-	case errors.Is(err, jwt.ErrTokenExpired) || id.Expired():
+	case refused:
+		return Identity{}, refusal
+	case errors.Is(err, jwt.ErrTokenExpired):
 		return Identity{}, errExpired
-	case errors.Is(err, errNoKey):
-		return Identity{}, refuse(Unauthorized, "the token is refused: %v", errNoKey)
 	case err != nil:
 		return Identity{}, refuse(Unauthorized, "the token is refused: %v", err)
+	case v.audience == "" && namesAudience(claims["aud"]):
+		// A provider signs for many applications with the same keys.
+		return Identity{}, refuse(Unauthorized, "the token is refused: it is for the audience %v, and the server has none; "+
+			"if that is this application, give it as --jwt-audience or Options.JWTAudience", claims["aud"])
 	}
-	return id, nil
+	id, err := identityOf(claims)
+	id.signers = signers
+	return id, err
+}
+
+// keyFor returns what checks a token's signature, and the keys of the JWK Set that this stands for.
+func (v *verifier) keyFor(ctx context.Context, t *jwt.Token) (key any, signers []*signingKey, err error) {
+	if _, critical := t.Header["crit"]; critical { // RFC 7515, section 4.1.11
+		return nil, nil, refuse(Unauthorized, `the token is refused: its "crit" header demands extensions, and the server knows none`)
+	}
+	if _, symmetric := t.Method.(*jwt.SigningMethodHMAC); symmetric {
+		return v.secret, nil, nil // never a key of the set, which anybody can read
+	}
+	id, _ := t.Header["kid"].(string)
+	signers, err = v.set.find(ctx, id, t.Method.Alg())
+	var set jwt.VerificationKeySet
+	for _, signer := range signers {
+		set.Keys = append(set.Keys, signer.public)
+	}
+	return set, signers, err
+}
+
+func namesAudience(claim any) bool {
+	if list, isList := claim.([]any); isList {
+		return len(list) > 0
+	}
+	return claim != nil && claim != ""
+}
+
+// ReadsToken reports whether Identify is the judge of a token, and not a program that signs users in by itself.
+func (g *Gate) ReadsToken(token string) bool {
+	return !g.sessions || g.verifier != nil || g.isAdminToken(token)
+}
+
+func (g *Gate) isAdminToken(token string) bool {
+	given, admin := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(g.adminToken))
+	return g.adminToken != "" && subtle.ConstantTimeCompare(given[:], admin[:]) == 1
 }
 
 // Identify returns the identity in a JWT or in the admin token. The error is a *Refusal.
 func (g *Gate) Identify(ctx context.Context, token string) (Identity, error) {
-	given, admin := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(g.adminToken))
 	switch {
-	case g.adminToken != "" && subtle.ConstantTimeCompare(given[:], admin[:]) == 1:
+	case g.isAdminToken(token):
 		return Identity{Admin: true}, nil
 	case g.verifier != nil:
 		return g.verifier.verify(ctx, token)

@@ -54,6 +54,7 @@ func (c *Conn) auth(r request) (result, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.ownIdentity = true
 	c.become(id)
 	c.readmit()
 	if err := c.sync(nil); err != nil { // the identity stands
@@ -78,13 +79,23 @@ func (c *Conn) become(id access.Identity) {
 // Review has the connection look at its gate's names and at the time, soon.
 func (c *Conn) Review() { c.wake() }
 
-// review judges the subscriptions again if the token has expired or the names have changed.
+// Renew soon replaces the identity that the connection started with, unless the client has chosen another.
+func (c *Conn) Renew(id access.Identity) {
+	c.renewed.Store(&id)
+	c.wake()
+}
+
+// review judges the subscriptions again if the identity has expired or been renewed, or the names have changed.
 // It reports whether it did. Nothing is delivered without a call of it just before.
 func (c *Conn) review() bool {
-	if c.pass == nil || !c.pass.Outdated() {
+	switch renewed := c.renewed.Swap(nil); {
+	case renewed != nil && !c.ownIdentity:
+		c.become(*renewed)
+	case c.pass != nil && c.pass.Outdated():
+		c.pass = c.config.Gate.Pass(c.pass.Identity)
+	default:
 		return false
 	}
-	c.pass = c.config.Gate.Pass(c.pass.Identity)
 	c.readmit()
 	return true
 }

@@ -56,7 +56,8 @@ type Conn struct {
 	cancel   context.CancelCauseFunc
 	unlisten func()
 	// wakes counts the calls of wake that follow has yet to answer. It runs while there are any.
-	wakes atomic.Int64
+	wakes   atomic.Int64
+	renewed atomic.Pointer[access.Identity] // from Renew until the next review
 
 	// mu is held from a Sync until all that follows from it is sent, which keeps the wire in version order.
 	mu       sync.Mutex
@@ -66,6 +67,8 @@ type Conn struct {
 	standing standing
 	pass     *access.Pass // nil with no gate
 	expiry   *time.Timer
+	// ownIdentity is set once the client has called auth.
+	ownIdentity bool
 }
 
 // NewConn starts a connection, which lasts until ctx ends, a send fails or it is closed.

@@ -49,7 +49,8 @@ func CodeOf(err error) int {
 		return e.code
 	} else if e, ok := errors.AsType[*access.Refusal](err); ok {
 		return [...]int{
-			access.Unauthorized: CodeUnauthorized, access.Forbidden: CodeForbidden, access.UnknownName: CodeUnknownName, access.Misuse: CodeInvalidParams,
+			access.Unauthorized: CodeUnauthorized, access.Forbidden: CodeForbidden, access.UnknownName: CodeUnknownName,
+			access.Misuse: CodeInvalidParams, access.Unavailable: CodeUnavailable,
 		}[e.Reason]
 	} else if errors.Is(err, store.ErrLocked) || errors.Is(err, store.ErrClosed) {
 		return CodeUnavailable
