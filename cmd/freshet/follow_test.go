@@ -34,6 +34,22 @@ func TestAReplicaOnPipesAndThenUnfollowed(t *testing.T) {
 	}
 }
 
+func TestAQueriesFileThatNamesAGuardedTableStopsTheServer(t *testing.T) {
+	pg, dir := pgtest.Start(t), t.TempDir()
+	_, err := pg.Query("postgres", "CREATE TABLE note (id int PRIMARY KEY); ALTER TABLE note ENABLE ROW LEVEL SECURITY")
+	check(t, err)
+	queries := filepath.Join(dir, "queries.sql")
+	check(t, os.WriteFile(queries, []byte("-- name: notes\nSELECT id FROM note;\n"), 0o666))
+	args := []string{
+		"serve", "--dev", "--listen", "127.0.0.1:0", "--queries", queries,
+		"--from", pg.URL("postgres"), filepath.Join(dir, "replica.db"),
+	}
+	err = run(t.Context(), args, strings.NewReader(""), io.Discard, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "no such table: note: it has row-level security") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheBarEscapesNames(t *testing.T) {
 	var out strings.Builder
 	show := progressBar(&out)

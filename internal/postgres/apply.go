@@ -29,6 +29,7 @@ type applier struct {
 	flushed     time.Time
 	// These count what has not been committed yet.
 	transactions, changes int64
+	unchecked             guardCheck
 
 	reviewed  *tables.Choice
 	owners    map[uint32]*tables.Table // by the OID under which their changes come
@@ -50,7 +51,7 @@ func (s *session) stream(ctx context.Context, c conn, done copied) error {
 	defer a.feed.close()
 	idle := time.NewTicker(statusInterval)
 	defer idle.Stop()
-	for err = a.flush(false); err == nil; {
+	for err = a.flush(ctx, false); err == nil; {
 		select {
 		case chunk, open := <-a.feed.chunks:
 			if !open {
@@ -60,9 +61,9 @@ func (s *session) stream(ctx context.Context, c conn, done copied) error {
 				err = a.handle(ctx, &chunk[i])
 			}
 		case <-s.watcher.news:
-			err = a.flush(false)
+			err = a.flush(ctx, false)
 		case <-idle.C:
-			err = a.flush(true)
+			err = a.flush(ctx, true)
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
@@ -73,7 +74,7 @@ func (s *session) stream(ctx context.Context, c conn, done copied) error {
 func (a *applier) handle(ctx context.Context, e *event) error {
 	switch m := e.message.(type) {
 	case nil:
-		return a.keepAlive(e.keepalive)
+		return a.keepAlive(ctx, e.keepalive)
 	case *pglogrepl.BeginMessage:
 		a.transaction = m
 	case *pglogrepl.CommitMessage:
@@ -81,7 +82,7 @@ func (a *applier) handle(ctx context.Context, e *event) error {
 		a.transactions++
 		// Only a transaction that has arrived whole is waited for, so a large one delays none before it.
 		if a.commits++; a.commits == a.feed.commits.Load() || time.Since(a.flushed) > longestBatch {
-			return a.flush(false)
+			return a.flush(ctx, false)
 		}
 	case *pglogrepl.RelationMessage:
 		// One comes before the first change to a table after anything has been done to it.
@@ -106,11 +107,11 @@ func (a *applier) handle(ctx context.Context, e *event) error {
 
 // keepAlive learns how far the log has been read with nothing in it for the replica.
 // Postgres asks for an answer when it wants to shut down, and waits until all is confirmed.
-func (a *applier) keepAlive(m pglogrepl.PrimaryKeepaliveMessage) (err error) {
+func (a *applier) keepAlive(ctx context.Context, m pglogrepl.PrimaryKeepaliveMessage) (err error) {
 	if a.transaction == nil {
 		a.position = max(a.position, upstream.LSN(m.ServerWALEnd))
 		if m.ReplyRequested || a.commits == a.feed.commits.Load() {
-			err = a.flush(m.ReplyRequested)
+			err = a.flush(ctx, m.ReplyRequested)
 		}
 	}
 	a.feed.confirm(a.replica.Durable(), m.ReplyRequested)
@@ -119,10 +120,14 @@ func (a *applier) keepAlive(m pglogrepl.PrimaryKeepaliveMessage) (err error) {
 
 // flush makes what has been applied visible, unless that is not a state of Postgres.
 // If only the position has moved it writes nothing, unless it is told to store that, which lets the slot advance.
-func (a *applier) flush(store bool) error {
+func (a *applier) flush(ctx context.Context, store bool) error {
 	if a.transaction != nil || a.position < a.copied.at {
 		return nil
 	}
+	if err := a.watcher.checkGuards(ctx, a.unchecked); err != nil {
+		return err
+	}
+	a.unchecked = guardCheck{}
 	now := a.watcher.latest.Load()
 	if err := a.review(now); err != nil {
 		return err
@@ -195,6 +200,7 @@ func (a *applier) change(oid uint32, apply func(*relation) error) error {
 		return a.giveUpOn(t, errReshaped)
 	}
 	a.changes++
+	a.unchecked.add(t, a.transaction.Xid)
 	if r.table != t {
 		if err := r.bind(t, a.replica.Rows(t)); err != nil {
 			return a.giveUpOn(t, err)

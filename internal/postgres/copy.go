@@ -80,6 +80,7 @@ func (s *session) copyAll(ctx context.Context, c conn) error {
 	} else if err := checkRoomForSlot(ctx, c); err != nil { // or every try would read all the tables, and then fail
 		return err
 	}
+	s.store.SetLeftOut(snap.choice.Reasons)
 	for _, t := range s.replica.Tables {
 		if err := s.replica.Drop(t); err != nil {
 			return err

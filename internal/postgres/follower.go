@@ -21,6 +21,7 @@ import (
 	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
 	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/store"
 	"github.com/freshet/freshet/internal/upstream"
 )
 
@@ -60,6 +61,7 @@ type Follower struct {
 	progress    func(Progress)
 	log         *slog.Logger
 	tracker     *upstream.Tracker
+	store       *store.Store
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -87,7 +89,7 @@ func Follow(ctx context.Context, e *engine.Engine, opts Options) (*Follower, err
 	f := &Follower{
 		from: opts.From, publication: publication{cmp.Or(opts.Publication, managedPublication), opts.Publication == ""},
 		progress: opts.Progress, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), tracker: upstream.NewTracker(cmp.Or(opts.MaxLag, upstream.DefaultMaxLag)),
-		stopped: make(chan struct{}), settled: make(chan struct{}), diverged: map[uint32]bool{},
+		stopped: make(chan struct{}), settled: make(chan struct{}), diverged: map[uint32]bool{}, store: e.Store(),
 	}
 	if f.progress == nil {
 		f.progress = func(Progress) {}

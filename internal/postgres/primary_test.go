@@ -85,6 +85,7 @@ func TestANewTableThatIsLockedCountsAsLeftOut(t *testing.T) {
 	if n.start(); n.follower.tracker.LeftOut.Load() != 1 {
 		t.Error("no table counts as left out")
 	}
+	n.lacks("u", "could not be added to the publication yet")
 	vacuum("COMMIT")
 	eventually(t, "it was followed", func() bool { return n.follower.tracker.LeftOut.Load() == 0 })
 	n.has(tablesSQL, "t", "u")

@@ -31,7 +31,12 @@ func (p publication) read(ctx context.Context, c conn, sizes bool) (*tables.Cata
 	} else if err != nil {
 		return nil, err
 	}
-	return tables.Parse([]byte(values[0]))
+	catalog, err := tables.Parse([]byte(values[0]))
+	if err != nil {
+		return nil, err
+	}
+	catalog.Shared = p.name == managedPublication
+	return catalog, nil
 }
 
 func (p publication) choose(catalog *tables.Catalog) (*tables.Choice, error) {

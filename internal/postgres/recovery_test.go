@@ -195,6 +195,7 @@ func TestTwoNodesNeverShareASlot(t *testing.T) {
 
 func TestFaultsOfSetUpComeWithTheirFix(t *testing.T) {
 	p := newPrimary(t, oneTable+"CREATE PUBLICATION inserts FOR TABLE t WITH (publish = 'insert'); CREATE PUBLICATION everything FOR ALL TABLES")
+	p.exec("CREATE PUBLICATION named FOR TABLE t; CREATE TABLE u (id int PRIMARY KEY)")
 	port, err := pgtest.FreePort()
 	check(t, err)
 	as := func(options, then string) string {
@@ -217,8 +218,8 @@ func TestFaultsOfSetUpComeWithTheirFix(t *testing.T) {
 		{p.url(), "inserts", `ALTER PUBLICATION "inserts" SET`},
 		{as("", ""), "", "REPLICATION"},
 		{as("REPLICATION", ""), "", "GRANT CREATE ON DATABASE"},
-		{as("REPLICATION", ""), "everything", "GRANT SELECT ON public.t TO role_"},
-		{as("REPLICATION", "GRANT SELECT ON t TO $role; ALTER TABLE t ENABLE ROW LEVEL SECURITY"), "everything", "BYPASSRLS"},
+		{as("REPLICATION", ""), "everything", "GRANT SELECT ON public.u TO role_"},
+		{as("REPLICATION", "GRANT SELECT ON t TO $role; ALTER TABLE t ENABLE ROW LEVEL SECURITY"), "named", "BYPASSRLS"},
 		{as("REPLICATION", "GRANT CREATE ON DATABASE "+p.name+" TO $role"), "", "only its owner may publish it"},
 	} {
 		n := p.newNode()
@@ -233,7 +234,7 @@ func TestFaultsOfSetUpComeWithTheirFix(t *testing.T) {
 	}
 
 	n := p.newNode()
-	n.from, n.opts.Publication = as("REPLICATION BYPASSRLS", "GRANT SELECT ON t TO $role; ALTER ROLE $role SET default_transaction_read_only = on"), "everything"
+	n.from, n.opts.Publication = as("REPLICATION BYPASSRLS", "GRANT SELECT ON t TO $role; ALTER ROLE $role SET default_transaction_read_only = on"), "named"
 	n.start()
 	p.exec("ALTER TABLE t ADD x int DEFAULT 1")
 	n.same("SELECT * FROM t ORDER BY id")

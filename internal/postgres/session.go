@@ -59,6 +59,9 @@ func (s *session) start(ctx context.Context, control conn) error {
 	if major(control) < oldestMajor {
 		return setupErrorf("the server is version %s, and Freshet needs Postgres %d or later", control.ParameterStatus("server_version"), oldestMajor)
 	}
+	if err := s.checkSecurity(ctx, control); err != nil {
+		return err
+	}
 	values, err := control.ask(ctx, `SET default_transaction_read_only = off;
 		SELECT current_setting('wal_level'), pg_is_in_recovery(), current_setting('max_slot_wal_keep_size'),
 		current_setting('wal_block_size'), pg_size_bytes(current_setting('wal_segment_size')), oid FROM pg_database WHERE datname = current_database()`)
@@ -140,6 +143,9 @@ func (s *session) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.dropGuarded(now.choice); err != nil {
+		return err
+	}
 	reason, err := s.whyCopyAll(ctx, c, now)
 	if err != nil {
 		return err
@@ -195,6 +201,7 @@ func (s *session) outdated(choice *tables.Choice) (list []*tables.Table) {
 
 // dropOthers drops the replica's tables that are no longer followed.
 func (s *session) dropOthers(choice *tables.Choice) error {
+	s.store.SetLeftOut(choice.Reasons)
 	for oid, t := range s.replica.Tables {
 		if choice.Tables[oid] == nil {
 			s.log.Info("a table is no longer followed", "table", t.Source)

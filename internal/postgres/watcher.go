@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,8 @@ type look struct {
 	// The transactions that had ended are those before horizon, except the running ones.
 	horizon uint32
 	running []uint32
+	// synchronous is set if synchronous_standby_names may match this node.
+	synchronous bool
 }
 
 // saw reports whether the look includes what a transaction did.
@@ -42,6 +45,7 @@ func (l *look) saw(xid uint32) bool {
 type watcher struct {
 	*Follower
 	conn   conn
+	connMu sync.Mutex // lets checkGuards use conn between looks
 	layout upstream.Layout
 
 	latest   atomic.Pointer[look]
@@ -104,14 +108,16 @@ func (w *watcher) fresh(ctx context.Context) (*look, error) {
 	}
 }
 
-// seeing returns a look that includes a transaction of the stream. A commit is in the log a moment before it is
-// visible. If that takes long, as it may with a synchronous standby, a later look finds what this one misses.
-func (w *watcher) seeing(ctx context.Context, xid uint32) (l *look, err error) {
-	const longestPause = 256 * time.Millisecond
-	l = w.latest.Load()
-	for pause := time.Duration(0); err == nil && !l.saw(xid) && pause <= longestPause && sleep(ctx, pause); pause = max(2*pause, time.Millisecond) {
-		l, err = w.fresh(ctx)
+// seeing returns a look that includes a transaction of the stream.
+func (w *watcher) seeing(ctx context.Context, xid uint32) (*look, error) {
+	l := w.latest.Load()
+	if l.saw(xid) {
+		return l, nil
 	}
+	err := w.untilVisible(ctx, func() (visible bool, err error) {
+		l, err = w.fresh(ctx)
+		return err == nil && l.saw(xid), err
+	})
 	return l, err
 }
 
@@ -121,11 +127,14 @@ const lookSQL = `SELECT pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn(),
 	EXISTS (SELECT FROM pg_replication_slots s, pg_stat_get_activity(s.active_pid) a
 		WHERE slot_name = '%s' AND a.pid = s.active_pid AND lower(wait_event) = 'walsenderwaitforwal'),
 	CASE WHEN %[2]d <> 0 THEN EXISTS (SELECT FROM pg_locks WHERE NOT granted AND %[2]d = ANY (pg_blocking_pids(pid))) END;
-SELECT pg_current_snapshot();
+SELECT pg_current_snapshot(), strpos(names, '*') > 0 OR strpos(names, lower(current_setting('application_name'))) > 0
+	FROM lower(current_setting('synchronous_standby_names')) AS names;
 %s`
 
 // look returns the time that it takes when nothing has changed.
 func (w *watcher) look(ctx context.Context) (took time.Duration, err error) {
+	w.connMu.Lock()
+	defer w.connMu.Unlock()
 	l, holder := &look{Sample: upstream.Sample{At: time.Now(), Layout: w.layout}}, w.copying.Load()
 	if holder == nil {
 		holder = new(lockHolder)
@@ -142,9 +151,10 @@ func (w *watcher) look(ctx context.Context) (took time.Duration, err error) {
 	if inTheWay := values[3] == "t"; inTheWay {
 		holder.yield(errYielded)
 	}
-	if values[5] == w.fingerprint {
+	l.synchronous = values[5] == "t"
+	if values[6] == w.fingerprint {
 		l.choice = w.latest.Load().choice
-	} else if l.choice, err = w.choose(ctx, values[5]); err != nil {
+	} else if l.choice, err = w.choose(ctx, values[6]); err != nil {
 		return took, err
 	}
 	w.latest.Store(l)
@@ -162,6 +172,10 @@ func (l *look) parse(flushed, inserted, snapshot string) (err error) {
 	} else if l.Inserted, err = upstream.ParseLSN(inserted); err != nil {
 		return err
 	}
+	return l.parseSnapshot(snapshot)
+}
+
+func (l *look) parseSnapshot(snapshot string) error {
 	for i, field := range strings.FieldsFunc(snapshot, func(r rune) bool { return r == ':' || r == ',' }) {
 		xid, err := strconv.ParseUint(field, 10, 64)
 		if err != nil {

@@ -35,6 +35,8 @@ type Catalog struct {
 	Publication *Publication // nil if there is none of that name
 	Relations   []*relation  // by OID
 	Types       map[uint32]pgType
+	// Shared is set by the caller if the publication is the one that nodes make, and so not the user's own.
+	Shared bool `json:"-"`
 
 	byOID map[uint32]*relation
 }
@@ -54,12 +56,14 @@ type relation struct {
 	Partitioned, Logged  bool
 	Identity             string // as in pg_class.relreplident
 	File                 uint32
-	Parent               uint32 // of a partition
+	Parent               uint32   // of a partition
+	Inherits             []uint32 // its Parent, or the tables that it inherits from
 	Attached             string
 	Empty                bool
 	Truncated            bool // its File is known to have begun with no rows
 	Rows                 int64
 	Owned, Reachable     bool
+	RowSecurity          bool // row-level security is on
 	Secured              bool // row-level security applies to the role
 	Extension            bool
 	Entry, SchemaEntry   uint32 // the rows that put it in the publication

@@ -24,6 +24,11 @@ type Choice struct {
 	Omissions   []Omission
 	// Pending counts the tables that are yet to be added to a managed publication.
 	Pending int
+	// Reasons says why each table that is not followed is not, by its folded name in the replica.
+	// Clients read them, so they never name the role.
+	Reasons map[string]string
+
+	guarded []*relation // those that are not followed, and that row-level security covers
 }
 
 // Omission is something that the user may expect in the replica, and will not find there.
@@ -37,43 +42,63 @@ type Omission struct {
 
 // Choose returns the tables of the publication, which must exist. If it is managed, those that cannot be added to it are omissions.
 func (c *Catalog) Choose(managed bool) *Choice {
-	choice := &Choice{Publication: c.Publication.OID, Tables: map[uint32]*Table{}}
+	choice := &Choice{Publication: c.Publication.OID, Tables: map[uint32]*Table{}, Reasons: map[string]string{}}
 	taken := map[string]string{}
 	for _, r := range c.Relations {
-		published := c.publishes(r)
-		if !published && (!managed || r.Parent != 0 || r.Extension) || c.publishesAbove(r) {
-			continue
+		if !c.publishesAbove(r) || c.standsAlone(r) {
+			c.consider(choice, r, managed, taken)
 		}
-		omission := Omission{Table: r.Source, Reason: c.unfit(r, managed)}
-		if omission.Reason == "" {
-			omission.Reason = c.forbidden(r, published)
-			omission.ForRights = omission.Reason != ""
-		}
-		if other := taken[value.Fold(localName(r))]; omission.Reason == "" && other != "" {
-			omission.Reason = "to SQLite its name is the same as that of " + other + ": rename one"
-		}
-		if omission.Reason != "" {
-			choice.Omissions = append(choice.Omissions, omission)
-		} else if !published {
-			choice.Pending++
-		} else {
-			t := c.describe(r)
-			choice.Tables[t.OID], taken[value.Fold(t.Name)] = t, t.Source
-			for _, a := range r.Columns {
-				if a.Generated != "" && c.listed(r) == nil && !c.sends(r, a) {
-					choice.Omissions = append(choice.Omissions, Omission{Table: t.Source, Column: a.Name,
-						Reason: "it is generated, and Postgres does not publish it: put its expression in your queries"})
-				}
-			}
+		if choice.Tables[r.OID] == nil && c.guarded(r) != "" {
+			choice.guarded = append(choice.guarded, r)
 		}
 	}
 	return choice
 }
 
+// consider adds a table to the choice, or else why it is left out. taken has the source of each folded name in use.
+func (c *Catalog) consider(choice *Choice, r *relation, managed bool, taken map[string]string) {
+	name := value.Fold(localName(r))
+	published := c.publishes(r)
+	if !published && (!managed || r.Parent != 0 || r.Extension) {
+		// Nobody has asked for this table, so it gets no warning.
+		choice.Reasons[name] = cmp.Or(choice.Reasons[name], c.guarded(r), "it is not in the publication")
+		return
+	}
+	omission := Omission{Table: r.Source, Reason: cmp.Or(c.guarded(r), c.unfit(r, managed))}
+	if omission.Reason == "" {
+		omission.Reason = c.forbidden(r, published)
+		omission.ForRights = omission.Reason != ""
+	}
+	if omission.Reason == "" && taken[name] != "" {
+		omission.Reason = "to SQLite its name is the same as that of " + taken[name] + ": rename one"
+	}
+	switch {
+	case omission.ForRights:
+		choice.Omissions = append(choice.Omissions, omission)
+		choice.Reasons[name] = "the node's role in Postgres lacks a right to it: the node's log has the fix"
+	case omission.Reason != "":
+		choice.Omissions = append(choice.Omissions, omission)
+		choice.Reasons[name] = omission.Reason
+	case !published:
+		choice.Pending++
+		choice.Reasons[name] = "it could not be added to the publication yet: the node's log says why"
+	default:
+		choice.Tables[r.OID] = c.describe(r)
+		taken[name] = r.Source
+		for _, a := range r.Columns {
+			if a.Generated != "" && c.listed(r) == nil && !c.sends(r, a) {
+				choice.Omissions = append(choice.Omissions, Omission{Table: r.Source, Column: a.Name,
+					Reason: "it is generated, and Postgres does not publish it: put its expression in your queries"})
+			}
+		}
+	}
+}
+
 // Edits returns the clauses of ALTER PUBLICATION that make it hold every table that can safely be in it, and no other.
 func (c *Catalog) Edits() (clauses []string) {
 	for _, r := range c.Relations {
-		switch fit := r.Parent == 0 && !r.Extension && c.unfit(r, true) == ""; {
+		fit := r.Parent == 0 && !r.Extension && c.guarded(r) == "" && c.unfit(r, true) == ""
+		switch {
 		case !fit && r.Entry != 0:
 			clauses = slices.Insert(clauses, 0, "DROP TABLE ONLY "+r.Source)
 		case fit && r.Entry == 0 && c.forbidden(r, false) == "":
@@ -183,6 +208,7 @@ func (c *Catalog) describe(r *relation) *Table {
 	t := &Table{
 		OID: r.OID, Name: localName(r), Source: r.Source, Partitioned: r.Partitioned, viaRoot: r.Partitioned && c.Publication.ViaRoot,
 		Published: fmt.Sprint(c.Publication.Stamp, " ", r.Entry, " ", r.SchemaEntry),
+		Guards:    c.silentGuards(r),
 	}
 	if r.Filtered && r.SchemaEntry == 0 {
 		t.Filter = r.Entry

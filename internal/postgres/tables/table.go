@@ -27,6 +27,9 @@ type Table struct {
 	Filter uint32 `json:"-"`
 	// Rows is an estimate.
 	Rows int64 `json:"-"`
+	// Guards are the relations on which row-level security would put it out of the replica. The stream tells only
+	// of the one that a change is in, so they must be checked before changes are shown. It is nil if there is no need.
+	Guards []uint32 `json:"-"`
 	// viaRoot is set if the stream does not tell of a partition that is truncated.
 	viaRoot bool
 }

@@ -1,0 +1,123 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/freshet/freshet/internal/postgres/tables"
+)
+
+// checkSecurity drops the guarded tables as soon as Postgres answers. It changes nothing there and needs no slot,
+// because a whole replica is served even if the rest of the start fails.
+func (s *session) checkSecurity(ctx context.Context, control conn) error {
+	if len(s.replica.Tables) == 0 {
+		return nil
+	}
+	catalog, err := s.publication.read(ctx, control, false)
+	if err != nil {
+		return err
+	}
+	if catalog.Publication == nil {
+		if !catalog.Shared {
+			return nil // The name may be misspelt, and the first look reports that.
+		}
+		catalog.Publication = new(tables.Publication)
+	}
+	return s.dropGuarded(catalog.Choose(s.publication.managed))
+}
+
+// dropGuarded drops the tables that row-level security forbids. It commits at once, since the next commit may have
+// to wait for a copy. The replica must have no open transaction.
+func (s *session) dropGuarded(choice *tables.Choice) error {
+	s.store.SetLeftOut(choice.Reasons)
+	for _, t := range s.replica.Tables {
+		if !choice.Withholds(t) {
+			continue
+		}
+		s.log.Warn("a table is dropped from the replica, because of row-level security", "table", t.Source)
+		if err := s.replica.Drop(t); err != nil {
+			return err
+		}
+	}
+	if !s.replica.Writing() {
+		return nil
+	}
+	return s.replica.Commit()
+}
+
+// guardCheck is the uncommitted changes to tables that may have become guarded with no word of it in the stream.
+type guardCheck struct {
+	tables map[*tables.Table]bool
+	xids   []uint32
+}
+
+func (g *guardCheck) add(t *tables.Table, xid uint32) {
+	if t.Guards == nil {
+		return
+	}
+	if g.tables == nil {
+		g.tables = map[*tables.Table]bool{}
+	}
+	g.tables[t] = true
+	if len(g.xids) == 0 || g.xids[len(g.xids)-1] != xid {
+		g.xids = append(g.xids, xid)
+	}
+}
+
+const guardsSQL = `SELECT pg_current_snapshot();
+SELECT EXISTS (SELECT FROM pg_class WHERE oid = ANY ('{%s}'::oid[]) AND relrowsecurity)`
+
+// checkGuards makes sure that the latest look knows of any row-level security that came before the changes in g.
+// It runs for each commit of the replica, so it reads only a few rows, where a look reads the whole catalog.
+func (w *watcher) checkGuards(ctx context.Context, g guardCheck) error {
+	if len(g.xids) == 0 {
+		return nil
+	}
+	var oids []string
+	for t := range g.tables {
+		for _, oid := range t.Guards {
+			oids = append(oids, strconv.FormatUint(uint64(oid), 10))
+		}
+	}
+	guarded := false
+	err := w.untilVisible(ctx, func() (bool, error) {
+		w.connMu.Lock()
+		defer w.connMu.Unlock()
+		values, err := w.conn.ask(ctx, guardsSQL, strings.Join(oids, ","))
+		if err != nil {
+			return false, err
+		}
+		var now look
+		if err := now.parseSnapshot(values[0]); err != nil {
+			return false, err
+		}
+		guarded = values[1] == "t"
+		return guarded || !slices.ContainsFunc(g.xids, func(xid uint32) bool { return !now.saw(xid) }), nil
+	})
+	if err == nil && guarded {
+		_, err = w.fresh(ctx)
+	}
+	return err
+}
+
+// untilVisible repeats try until that sees the transactions that it waits for. A commit is in the log a moment
+// before it is visible, or for as long as it waits for a synchronous standby. If that standby may be this node,
+// each would wait for the other, so it gives up, and a later look finds what was missed.
+func (w *watcher) untilVisible(ctx context.Context, try func() (visible bool, err error)) error {
+	const longestPause = 256 * time.Millisecond
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		visible, err := try()
+		if visible || err != nil {
+			return err
+		}
+		if pause == longestPause && w.latest.Load().synchronous {
+			return nil
+		}
+		if !sleep(ctx, pause) {
+			return context.Cause(ctx)
+		}
+	}
+}
