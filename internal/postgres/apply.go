@@ -22,6 +22,7 @@ type applier struct {
 	feed *feed
 	// Nothing is committed before copied.at, and nothing before it is applied to copied.tables.
 	copied copied
+	replay *replay // nil once the stream has reached the replica's LSN
 
 	position    upstream.LSN            // every transaction before it has been applied
 	transaction *pglogrepl.BeginMessage // nil between them
@@ -45,7 +46,19 @@ func (s *session) stream(ctx context.Context, c conn, done copied) error {
 		return err
 	} else if err := a.review(now); err != nil {
 		return err
-	} else if a.feed, err = s.openFeed(ctx, c, a.position); err != nil {
+	}
+	// A replica of format 1 has stored nothing by which a restore would show, so it is given a transaction.
+	if s.replica.State.Copied == 0 && !s.replica.State.Last.Known() {
+		if _, err := mark(ctx, c); err != nil {
+			return err
+		}
+	}
+	start, err := a.startReplay(ctx, c)
+	if err != nil {
+		return err
+	}
+	a.feed, err = s.openFeed(ctx, c, start)
+	if err != nil {
 		return err
 	}
 	defer a.feed.close()
@@ -72,12 +85,19 @@ func (s *session) stream(ctx context.Context, c conn, done copied) error {
 }
 
 func (a *applier) handle(ctx context.Context, e *event) error {
+	if a.replay != nil {
+		skipped, err := a.skip(e)
+		if skipped || err != nil {
+			return err
+		}
+	}
 	switch m := e.message.(type) {
 	case nil:
 		return a.keepAlive(ctx, e.keepalive)
 	case *pglogrepl.BeginMessage:
 		a.transaction = m
 	case *pglogrepl.CommitMessage:
+		a.replica.State.Last = transactionOf(a.transaction)
 		a.transaction, a.position = nil, max(a.position, upstream.LSN(m.TransactionEndLSN))
 		a.transactions++
 		// Only a transaction that has arrived whole is waited for, so a large one delays none before it.
@@ -121,7 +141,10 @@ func (a *applier) keepAlive(ctx context.Context, m pglogrepl.PrimaryKeepaliveMes
 // flush makes what has been applied visible, unless that is not a state of Postgres.
 // If only the position has moved it writes nothing, unless it is told to store that, which lets the slot advance.
 func (a *applier) flush(ctx context.Context, store bool) error {
-	if a.transaction != nil || a.position < a.copied.at {
+	if a.transaction != nil || a.replay != nil || a.position < a.copied.at {
+		return nil
+	}
+	if a.copied.marked && a.replica.State.Last.LSN < a.copied.at {
 		return nil
 	}
 	if err := a.watcher.checkGuards(ctx, a.unchecked); err != nil {

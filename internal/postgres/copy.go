@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
+	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
 	"github.com/freshet/freshet/internal/schema"
 	"github.com/freshet/freshet/internal/upstream"
@@ -36,6 +37,8 @@ const (
 type copied struct {
 	tables map[uint32]bool
 	at     upstream.LSN
+	// marked is set if the stream is sure to have a transaction after that LSN.
+	marked bool
 }
 
 // snapshot is an open transaction that sees all that committed before an LSN, and nothing else.
@@ -71,6 +74,11 @@ func (s *session) takeSnapshot(ctx context.Context, c conn) (*snapshot, error) {
 
 // copyAll replaces the slot and every table. The slot is temporary until the copy is whole, so a node that dies meanwhile leaves none.
 func (s *session) copyAll(ctx context.Context, c conn) error {
+	// If the copy fails once the new slot is there, that slot must not seem to continue the old rows.
+	s.replica.State.Source = ""
+	if err := s.replica.Commit(); err != nil {
+		return err
+	}
 	if err := s.slot.drop(ctx, c); err != nil {
 		return err
 	}
@@ -95,10 +103,13 @@ func (s *session) copyAll(ctx context.Context, c conn) error {
 		return err
 	}
 	s.replica.State.Source, s.replica.State.LSN = s.source(snap.choice), snap.at
+	s.replica.State.Copied = snap.at
+	s.replica.State.Last = replica.Transaction{}
 	if err := s.replica.Commit(); err != nil {
 		return err
 	}
 	s.visible, s.slotLost = snap.at, false
+	s.sameHistory, s.restored = true, false
 	clear(s.diverged)
 	return nil
 }
@@ -115,7 +126,7 @@ func (s *session) copyOutdated(ctx context.Context, c conn) (copied, error) {
 	} else if err := s.dropOthers(snap.choice); err != nil {
 		return copied{}, err
 	}
-	list, done := s.outdated(snap.choice), copied{map[uint32]bool{}, snap.at}
+	list, done := s.outdated(snap.choice), copied{tables: map[uint32]bool{}, at: snap.at}
 	for _, t := range list {
 		s.log.Info("copying a table that is new or has changed", "table", t.Source)
 		if done.tables[t.OID] = true; s.replica.Tables[t.OID] != nil {
@@ -124,7 +135,12 @@ func (s *session) copyOutdated(ctx context.Context, c conn) (copied, error) {
 			}
 		}
 	}
-	return done, s.copyTables(ctx, snap, list)
+	if err := s.copyTables(ctx, snap, list); err != nil {
+		return done, err
+	}
+	s.replica.State.Copied = snap.at
+	done.marked, err = mark(ctx, c)
+	return done, err
 }
 
 // copyTables creates and fills tables, and ends the snapshot's transaction.

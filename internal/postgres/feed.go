@@ -45,7 +45,9 @@ type feed struct {
 // openFeed starts the stream after an LSN that is durable. The caller closes the feed, and then c.
 func (s *session) openFeed(ctx context.Context, c conn, from upstream.LSN) (*feed, error) {
 	options := pglogrepl.StartReplicationOptions{Mode: pglogrepl.LogicalReplication, PluginArgs: []string{
-		"proto_version '1'", "publication_names '" + strings.ReplaceAll(schema.Quote(s.publication.name), "'", "''") + "'",
+		"proto_version '1'",
+		"messages 'true'", // A transaction with only a mark in it is otherwise not sent.
+		"publication_names '" + strings.ReplaceAll(schema.Quote(s.publication.name), "'", "''") + "'",
 	}}
 	err := whenFree(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, answerTimeout)

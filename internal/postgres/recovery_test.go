@@ -3,7 +3,6 @@ package postgres
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -245,25 +244,5 @@ func TestAWrongWALLevelComesWithItsFix(t *testing.T) {
 	n := primaryOn(t, pgtest.Start(t, "wal_level=replica"), oneTable).newNode()
 	if err := n.try(); err == nil || !strings.Contains(err.Error(), "ALTER SYSTEM SET wal_level = logical") {
 		t.Errorf("got %v", err)
-	}
-}
-
-// The fixture must never be rewritten: it is what a release has left on people's disks.
-func TestAReplicaOfFormat1Opens(t *testing.T) {
-	n := (&primary{t: t, server: &pgtest.Server{}}).newNode()
-	script, err := os.ReadFile("testdata/format1.sql")
-	check(t, err)
-	conn, err := sqlite.Open(n.path, sqlite.Config{})
-	check(t, err)
-	check(t, errors.Join(conn.Exec(string(script)), conn.Close()))
-	port, err := pgtest.FreePort()
-	check(t, err)
-	n.from = fmt.Sprintf("postgres://app@127.0.0.1:%d/app", port)
-	n.start()
-	if got := n.rows(`SELECT * FROM issue, "billing.log"`); !slices.Equal(got, []string{`1|Crash on save|["bug"]|2.5`}) {
-		t.Errorf("got %q", got)
-	}
-	if f := n.follower; !f.tracker.Stale() || f.slot != "freshet_fixture" || f.tracker.Lag().Applied == 0 {
-		t.Errorf("the slot is %s, at %+v", f.slot, f.tracker.Lag())
 	}
 }

@@ -28,6 +28,9 @@ type session struct {
 	system string
 	// goal is how far Postgres was at the start.
 	goal upstream.LSN
+	// sameHistory is set once the replica is known to be of the server's history, and restored once it is known not
+	// to be. One check is enough for a session, since a restore ends the ordinary connection.
+	sameHistory, restored bool
 }
 
 // followOnce follows until something fails.
@@ -175,6 +178,8 @@ func (s *session) whyCopyAll(ctx context.Context, c conn, now *look) (string, er
 		return "", err
 	case state.LSN == 0:
 		return "the replica is new", nil
+	case state.Source == "":
+		return "the last copy did not finish", nil
 	case state.Source != s.source(now.choice):
 		return "the replica is of another server, timeline, database or publication", nil
 	case !slot.exists:
@@ -185,6 +190,10 @@ func (s *session) whyCopyAll(ctx context.Context, c conn, now *look) (string, er
 		return "the slot is ahead of the replica", nil
 	case state.LSN > now.Inserted:
 		return "the replica is ahead of Postgres", nil
+	case s.restored:
+		return "Postgres has been put back to before what the replica has", nil
+	case !s.sameHistory && slot.confirmed < state.Copied && state.Last.LSN < state.Copied:
+		return "the slot is from before the last copy", nil
 	}
 	return "", nil
 }

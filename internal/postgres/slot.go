@@ -44,13 +44,13 @@ func (s slot) claim(ctx context.Context, c conn) error {
 }
 
 type slotState struct {
-	exists, usable bool
-	confirmed      upstream.LSN
+	exists, usable, active bool
+	confirmed              upstream.LSN
 }
 
 func (s slot) state(ctx context.Context, c conn) (slotState, error) {
 	values, err := c.ask(ctx, `SELECT database = current_database(), confirmed_flush_lsn,
-		wal_status <> 'lost' AND plugin = 'pgoutput' AND to_jsonb(s) ->> 'invalidation_reason' IS NULL
+		wal_status <> 'lost' AND plugin = 'pgoutput' AND to_jsonb(s) ->> 'invalidation_reason' IS NULL, active
 		FROM pg_replication_slots s WHERE slot_name = '%s'`, s)
 	if err != nil || values == nil {
 		return slotState{}, err
@@ -58,7 +58,21 @@ func (s slot) state(ctx context.Context, c conn) (slotState, error) {
 		return slotState{}, setupErrorf("the slot %s is for another database of the same server: give that database, or another --node", s)
 	}
 	confirmed, err := upstream.ParseLSN(values[1])
-	return slotState{exists: true, usable: err == nil && values[2] == "t", confirmed: confirmed}, nil
+	return slotState{exists: true, usable: err == nil && values[2] == "t", active: values[3] == "t", confirmed: confirmed}, nil
+}
+
+// finalPosition returns the confirmed LSN once the slot is free. The sender of a closed stream may still advance it.
+func (s slot) finalPosition(ctx context.Context, c conn) (upstream.LSN, error) {
+	for range freeTries {
+		state, err := s.state(ctx, c)
+		if err != nil || !state.active {
+			return state.confirmed, err
+		}
+		if !sleep(ctx, freePause) {
+			return 0, context.Cause(ctx)
+		}
+	}
+	return 0, fmt.Errorf("the slot %s is still in use", s)
 }
 
 func (s slot) drop(ctx context.Context, c conn) error {
@@ -77,11 +91,13 @@ func checkRoomForSlot(ctx context.Context, c conn) error {
 	return err
 }
 
+// These bound the wait for a slot that is in use.
+const freePause, freeTries = 50 * time.Millisecond, 100
+
 // whenFree repeats try for a while if it finds a slot in use, as one is for a moment after its connection has closed.
 func whenFree(ctx context.Context, try func() error) error {
-	const pause, tries = 50 * time.Millisecond, 100
 	err := try()
-	for i := 1; i < tries && codeOf(err) == codeInUse && sleep(ctx, pause); i++ {
+	for i := 1; i < freeTries && codeOf(err) == codeInUse && sleep(ctx, freePause); i++ {
 		err = try()
 	}
 	return err

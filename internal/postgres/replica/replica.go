@@ -1,7 +1,8 @@
 // Package replica is the SQLite side of following Postgres: the tables, their rows, and the LSN that they are at.
 //
-// The format is in PRAGMA user_version. In format 1, freshet_replica has one row, which is
+// The format is in PRAGMA user_version. In format 2, freshet_replica has one row, which is
 // a State, and freshet_table has the JSON of a tables.Table for each table that is followed.
+// Format 1 lacks the State's Copied and Last, and is upgraded when it is opened.
 package replica
 
 import (
@@ -17,24 +18,49 @@ import (
 	"github.com/freshet/freshet/internal/value"
 )
 
-const format = 1
+const format = 2
 
-var setUp = []string{
-	"CREATE TABLE " + tables.StateTable + " (node TEXT NOT NULL, source TEXT NOT NULL, lsn TEXT NOT NULL)",
-	"CREATE TABLE " + tables.ListTable + " (oid INTEGER PRIMARY KEY, definition TEXT NOT NULL)",
-	"INSERT INTO " + tables.StateTable + " VALUES ('', '', '0/0')",
-	fmt.Sprint("PRAGMA user_version = ", format),
+// upgrades has the statements that take each format to the next. Format 0 is an empty file.
+var upgrades = [format][]string{
+	{
+		"CREATE TABLE " + tables.StateTable + " (node TEXT NOT NULL, source TEXT NOT NULL, lsn TEXT NOT NULL)",
+		"CREATE TABLE " + tables.ListTable + " (oid INTEGER PRIMARY KEY, definition TEXT NOT NULL)",
+		"INSERT INTO " + tables.StateTable + " VALUES ('', '', '0/0')",
+		"PRAGMA user_version = 1",
+	},
+	{
+		"ALTER TABLE " + tables.StateTable + " ADD copied TEXT NOT NULL DEFAULT '0/0'",
+		"ALTER TABLE " + tables.StateTable + " ADD last_lsn TEXT NOT NULL DEFAULT '0/0'",
+		"ALTER TABLE " + tables.StateTable + " ADD last_xid INTEGER NOT NULL DEFAULT 0",
+		"ALTER TABLE " + tables.StateTable + " ADD last_time INTEGER NOT NULL DEFAULT 0",
+		"UPDATE " + tables.StateTable + " SET last_lsn = lsn",
+		"PRAGMA user_version = 2",
+	},
 }
 
 // State is where a replica is.
 type State struct {
 	// Node names its slot.
 	Node string
-	// Source tells the server, database and publication that the rows are from.
+	// Source tells the server, database and publication that the rows are from. It is empty if no slot continues them.
 	Source string
 	// LSN is 0 until the first copy is whole. Every transaction that commits before it has been applied, and no other.
 	LSN upstream.LSN
+	// Copied is the LSN of the last copy of any table, or 0 if that is not known.
+	Copied upstream.LSN
+	// Last is the last transaction of the stream. If it is not Known, there has been none from its LSN on.
+	Last Transaction
 }
+
+// Transaction tells a transaction of Postgres from one that has its LSN after a restore.
+type Transaction struct {
+	LSN  upstream.LSN // of its commit
+	XID  uint32
+	Time int64 // of its commit, in microseconds since 1970
+}
+
+// Known reports whether t is a real transaction.
+func (t Transaction) Known() bool { return t.XID != 0 }
 
 // Replica writes a replica. Its first write begins a transaction, which lasts until Commit or Reload. It is for one goroutine.
 type Replica struct {
@@ -78,10 +104,8 @@ func (r *Replica) start() error {
 	}
 	conn := r.session.Conn()
 	version, err := conn.Eval("PRAGMA user_version", nil)
-	if err == nil && version.Int() == 0 {
-		for _, sql := range setUp {
-			err = errors.Join(err, r.exec(sql))
-		}
+	if err == nil {
+		err = r.upgrade(version.Int())
 	}
 	if err == nil {
 		err = errors.Join(conn.Exec(fmt.Sprint("PRAGMA cache_size = ", -cacheKiB)), r.load())
@@ -92,22 +116,49 @@ func (r *Replica) start() error {
 	return r.Commit() // which tells readers the LSN
 }
 
-// ReadState returns the state of the replica that conn reads.
-func ReadState(conn *sqlite.Conn) (s State, err error) {
-	if version, err := conn.Eval("PRAGMA user_version", nil); err != nil || version.Int() == 0 {
-		return s, err
+// upgrade leaves a format that it does not know for ReadState to refuse.
+func (r *Replica) upgrade(from int64) error {
+	for version := from; version >= 0 && version < format; version++ {
+		for _, sql := range upgrades[version] {
+			if err := r.exec(sql); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ReadState returns the state of the replica that conn reads, which need not have been upgraded.
+func ReadState(conn *sqlite.Conn) (State, error) {
+	version, err := conn.Eval("PRAGMA user_version", nil)
+	if err != nil || version.Int() == 0 {
+		return State{}, err
+	}
+	columns := "node, source, lsn, copied, last_lsn, last_xid, last_time"
+	if version.Int() == 1 {
+		columns = "node, source, lsn, '0/0', lsn, 0, 0"
 	} else if version.Int() != format {
-		return s, fmt.Errorf("the replica has format %d, and this Freshet knows only %d: upgrade it", version.Int(), format)
+		return State{}, fmt.Errorf("the replica has format %d, and this Freshet knows only up to %d: upgrade it",
+			version.Int(), format)
 	}
-	rows, err := conn.Rows("SELECT node, source, lsn FROM " + tables.StateTable)
+	rows, err := conn.Rows("SELECT " + columns + " FROM " + tables.StateTable)
 	if err != nil {
-		return s, err
-	} else if len(rows) != 1 {
-		return s, errors.New("the replica has been altered by another program: delete it, and it is copied again")
+		return State{}, err
 	}
-	s.Node, s.Source = rows[0][0].AsText(), rows[0][1].AsText()
-	s.LSN, err = upstream.ParseLSN(rows[0][2].AsText())
-	return s, err
+	if len(rows) != 1 {
+		return State{}, errors.New("the replica has been altered by another program: delete it, and it is copied again")
+	}
+	row := rows[0]
+	lsn, lsnErr := upstream.ParseLSN(row[2].AsText())
+	copied, copiedErr := upstream.ParseLSN(row[3].AsText())
+	last, lastErr := upstream.ParseLSN(row[4].AsText())
+	return State{
+		Node:   row[0].AsText(),
+		Source: row[1].AsText(),
+		LSN:    lsn,
+		Copied: copied,
+		Last:   Transaction{LSN: last, XID: uint32(row[5].Int()), Time: row[6].Int()},
+	}, errors.Join(lsnErr, copiedErr, lastErr)
 }
 
 func (r *Replica) load() error {
@@ -163,8 +214,12 @@ func (r *Replica) exec(sql string, args ...value.Value) error {
 // Commit stores the State and all that was written, durably. After an error, as after any other, call Reload.
 func (r *Replica) Commit() error {
 	s := r.State
-	err := r.exec("UPDATE "+tables.StateTable+" SET node = ?, source = ?, lsn = ? WHERE lsn = ?",
-		value.NewText(s.Node), value.NewText(s.Source), value.NewText(s.LSN.String()), value.NewText(r.stored.LSN.String()))
+	const update = "UPDATE " + tables.StateTable +
+		" SET node = ?, source = ?, lsn = ?, copied = ?, last_lsn = ?, last_xid = ?, last_time = ? WHERE lsn = ?"
+	err := r.exec(update,
+		value.NewText(s.Node), value.NewText(s.Source), value.NewText(s.LSN.String()), value.NewText(s.Copied.String()),
+		value.NewText(s.Last.LSN.String()), value.NewInt(int64(s.Last.XID)), value.NewInt(s.Last.Time),
+		value.NewText(r.stored.LSN.String()))
 	if err != nil {
 		return err
 	} else if r.session.Conn().Changes() != 1 {

@@ -1,0 +1,15 @@
+PRAGMA application_id = 1181897328;
+PRAGMA user_version = 2;
+BEGIN TRANSACTION;
+CREATE TABLE "billing.log" ("amount" REAL);
+INSERT INTO "billing.log" VALUES(2.5);
+CREATE TABLE freshet_replica (node TEXT NOT NULL, source TEXT NOT NULL, lsn TEXT NOT NULL, copied TEXT NOT NULL DEFAULT '0/0', last_lsn TEXT NOT NULL DEFAULT '0/0', last_xid INTEGER NOT NULL DEFAULT 0, last_time INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "freshet_replica" VALUES('fixture','7726183212588286005/16384/16397','0/1927608','0/1927428','0/19275D8',729,1798892211192390);
+CREATE TABLE freshet_table (oid INTEGER PRIMARY KEY, definition TEXT NOT NULL);
+INSERT INTO "freshet_table" VALUES(16385,'{"oid":16385,"name":"issue","source":"public.issue","columns":[{"name":"id","number":1,"type":23,"modifier":-1,"conversion":{"kind":"integer"},"stamp":"725"},{"name":"title","number":2,"type":25,"modifier":-1,"conversion":{"kind":"text"},"stamp":"725"},{"name":"tags","number":3,"type":1009,"modifier":-1,"conversion":{"kind":"text","delimiter":","},"stamp":"725"}],"key":[0],"indexes":[{"name":"issue:issue_title_idx","terms":"\"title\""}],"parts":[{"oid":16385,"file":16385}],"published":"726 16398 0"}');
+INSERT INTO "freshet_table" VALUES(16394,'{"oid":16394,"name":"billing.log","source":"billing.log","columns":[{"name":"amount","number":1,"type":1700,"modifier":524294,"conversion":{"kind":"real"},"stamp":"725"}],"key":null,"indexes":[{"name":"billing.log:rows","terms":"\"amount\""}],"parts":[{"oid":16394,"file":16394}],"published":"726 16399 0"}');
+CREATE TABLE "issue" ("id" INTEGER, "title" TEXT, "tags" TEXT, PRIMARY KEY ("id"));
+INSERT INTO "issue" VALUES(1,'Crash on save','["bug"]');
+CREATE INDEX "issue:issue_title_idx" ON "issue" ("title");
+CREATE INDEX "billing.log:rows" ON "billing.log" ("amount");
+COMMIT;
