@@ -18,9 +18,13 @@ func (c *Conn) dbConfig(option, setting int32) bool {
 	return *at[int32](state) != 0
 }
 
-// withOption sets an option until restore is called.
-func (c *Conn) withOption(option int32, on bool) (restore func()) {
-	before := c.option(option)
-	c.setOption(option, on)
-	return func() { c.setOption(option, before) }
+// withFlags sets or clears some of the bits behind those options until restore is called.
+// Other statements do not notice, where setOption would abort those that are running.
+func (c *Conn) withFlags(mask uint64, on bool) (restore func()) {
+	flags := &at[lib.Tsqlite3](c.db).Fflags
+	before := *flags & mask
+	if *flags &^= mask; on {
+		*flags |= mask
+	}
+	return func() { *flags = *flags&^mask | before }
 }

@@ -22,12 +22,8 @@ func (c *Conn) AllowDoubleQuotedStrings(allow bool) {
 	c.setOption(lib.SQLITE_DBCONFIG_DQS_DDL, allow)
 }
 
-// withDoubleQuotedStrings allows them until restore is called.
-func (c *Conn) withDoubleQuotedStrings() (restore func()) {
-	before := c.option(lib.SQLITE_DBCONFIG_DQS_DML)
-	c.AllowDoubleQuotedStrings(true)
-	return func() { c.AllowDoubleQuotedStrings(before) }
-}
+// quotedStrings is the flags for SQLite's rule: in definitions of tables and indexes, and in all other SQL.
+const quotedStrings = lib.SQLITE_DqsDDL | lib.SQLITE_DqsDML
 
 // QuotedName returns the name that e is about, if it is one in double quotes that is no column.
 func (e *Error) QuotedName() string {
@@ -39,14 +35,46 @@ func (e *Error) QuotedName() string {
 	return name
 }
 
+// readAlter decides how an ALTER TABLE treats such names.
+func (s *Stmt) readAlter(sql string) error {
+	stmt, _ := parser.ParseStatement(sql)
+	alter, _ := stmt.(*ast.AlterTableStmt)
+	switch {
+	case s.renamesTo != "":
+		s.lenient = quotedStrings
+	case alter != nil && alter.ColumnDef != nil:
+		s.lenient = quotedStrings
+		return s.conn.checkAddedColumn(alter, sql)
+	default: // it drops or renames a column
+		s.lenient, s.requotes = lib.SQLITE_DqsDDL, true
+	}
+	return nil
+}
+
+// checkViews looks for such a name in the views. Live queries read them, so there it must never become a string.
+func (c *Conn) checkViews() error {
+	defer c.withFlags(quotedStrings, false)()
+	views, _, err := c.Prepare(`SELECT name FROM main.sqlite_schema WHERE type = 'view'`)
+	if err != nil {
+		return err
+	}
+	defer views.Close()
+	for {
+		if ok, err := views.Step(); !ok {
+			return err
+		}
+		name := views.Row()[0].AsText()
+		probe, _, err := c.Prepare("SELECT * FROM main." + schema.Quote(name))
+		probe.Close()
+		if e, ok := errors.AsType[*Error](err); ok && e.QuotedName() != "" {
+			return &Error{Extended: CodeError, Message: fmt.Sprintf("error in view %s: %s", name, e.Message), Offset: -1}
+		}
+	}
+}
+
 // checkAddedColumn looks for such a name in an ALTER TABLE that adds a column.
 // SQLite itself first reads the column's expressions as a part of the stored table.
-func (c *Conn) checkAddedColumn(sql string) error {
-	stmt, _ := parser.ParseStatement(sql)
-	alter, ok := stmt.(*ast.AlterTableStmt)
-	if !ok || alter.ColumnDef == nil {
-		return nil
-	}
+func (c *Conn) checkAddedColumn(alter *ast.AlterTableStmt, sql string) error {
 	textOf := func(n ast.Node) string { return sql[n.Pos():n.End()] }
 	for _, constraint := range alter.ColumnDef.Constraints {
 		if constraint.Kind != ast.ColumnCheck && constraint.Kind != ast.ColumnGenerated {

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"errors"
+	"strings"
 	"testing"
 )
 
@@ -20,8 +21,8 @@ func TestQuotedNames(t *testing.T) {
 
 		`ALTER TABLE t ADD c DEFAULT "x" CHECK ("c" > "a")`: "",
 		`ALTER TABLE u RENAME TO w`:                         "",
-		`ALTER TABLE u RENAME a TO c`:                       "",
-		`ALTER TABLE u DROP b`:                              "",
+		`DROP VIEW v; ALTER TABLE u RENAME a TO c`:          "",
+		`DROP VIEW v; ALTER TABLE u DROP b`:                 "",
 		`INSERT INTO t VALUES (1, 2); VACUUM`:               "",
 	} {
 		c, err := Open(":memory:", Config{})
@@ -29,7 +30,7 @@ func TestQuotedNames(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer c.Close()
-		restore := c.withDoubleQuotedStrings()
+		restore := c.withFlags(quotedStrings, true)
 		if err := c.Exec(stored); err != nil {
 			t.Fatal(err)
 		}
@@ -38,6 +39,30 @@ func TestQuotedNames(t *testing.T) {
 		failure, _ := errors.AsType[*Error](err)
 		if culprit == "" && err != nil || culprit != "" && (failure == nil || failure.QuotedName() != culprit) {
 			t.Errorf("%s: got %v", sql, err)
+		}
+	}
+}
+
+func TestNoAlterTurnsANameInAViewIntoAString(t *testing.T) {
+	const stored = `CREATE TABLE t(id, private, old); CREATE VIEW open AS SELECT id FROM t WHERE NOT "private";`
+	for _, lenient := range []bool{false, true} {
+		for _, script := range []string{
+			`ALTER TABLE t DROP private; ALTER TABLE t DROP old`,
+			`DROP TABLE t; CREATE TABLE t(id, old); ALTER TABLE t RENAME old TO new`,
+		} {
+			c, err := Open(":memory:", Config{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer c.Close()
+			c.AllowDoubleQuotedStrings(lenient)
+			if err := c.Exec(stored + script); err == nil || !strings.Contains(err.Error(), "error in view open") {
+				t.Errorf("%s: got %v", script, err)
+			}
+			const trigger = `DROP VIEW open; CREATE TRIGGER no BEFORE DELETE ON t BEGIN SELECT "text"; END; ALTER TABLE t DROP id`
+			if err := c.Exec(trigger); (err == nil) != lenient {
+				t.Errorf("a trigger gave %v", err)
+			}
 		}
 	}
 }

@@ -43,9 +43,12 @@ type Stmt struct {
 	types     []string
 	compiles  uint32 // SQLite's count of recompilations when columns was read
 
-	foreignKeys   *bool // the setting in a PRAGMA foreign_keys
-	drops         bool  // it is a DROP
-	rereadsSchema bool  // it compiles the stored schema again as it runs
+	foreignKeys *bool // the setting in a PRAGMA foreign_keys
+	drops       bool  // it is a DROP
+	// lenient is the flags with which it reads the stored schema again as it runs.
+	lenient uint64
+	// requotes is set for an ALTER TABLE that turns the schema's double-quoted strings into single-quoted ones.
+	requotes bool
 
 	started   bool
 	finished  bool // the next Step starts again
@@ -92,7 +95,7 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 	}
 	c.restoreForeignKeys()
 	if keyword == "DROP" {
-		defer c.withOption(lib.SQLITE_DBCONFIG_ENABLE_FKEY, false)()
+		defer c.withFlags(lib.SQLITE_ForeignKeys, false)()
 	}
 	c.seen, c.refusal = noted{}, ""
 	if err := c.check(lib.Xsqlite3_prepare_v3(c.tls, c.db, text, -1, flags, c.out, c.out+pointerSize)); err != nil {
@@ -114,9 +117,7 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 		length:    int(*at[uintptr](c.out + pointerSize) - text),
 		savepoint: c.seen.savepoint,
 		params:    c.paramNames(handle),
-
-		drops:         keyword == "DROP",
-		rereadsSchema: keyword == "ALTER" || keyword == "VACUUM",
+		drops:     keyword == "DROP",
 	}
 	s.more = !IsBlank(sql[s.length:])
 	s.readOnly = c.seen.onlyReads || lib.Xsqlite3_stmt_readonly(c.tls, handle) != 0 && !c.seen.writes
@@ -125,9 +126,12 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 		s.foreignKeys = c.seen.foreignKeys
 	}
 	c.live[s] = struct{}{}
-	if keyword == "ALTER" {
+	switch keyword {
+	case "VACUUM":
+		s.lenient = quotedStrings
+	case "ALTER":
 		s.renamesTo = newTableName(sql[:s.length])
-		if err := c.checkAddedColumn(sql[:s.length]); err != nil {
+		if err := s.readAlter(sql[:s.length]); err != nil {
 			s.Close()
 			return nil, err
 		}
@@ -191,10 +195,10 @@ func (s *Stmt) Step() (bool, error) {
 		}
 	}
 	if s.drops {
-		defer c.withOption(lib.SQLITE_DBCONFIG_ENABLE_FKEY, false)()
+		defer c.withFlags(lib.SQLITE_ForeignKeys, false)()
 	}
-	if s.rereadsSchema {
-		defer c.withDoubleQuotedStrings()()
+	if s.lenient != 0 {
+		defer c.withFlags(s.lenient, true)()
 	}
 	outer := c.stepping
 	c.stepping = s
@@ -233,6 +237,11 @@ func (s *Stmt) start() error {
 	c.restoreForeignKeys()
 	if s.foreignKeys != nil && c.InTransaction() {
 		c.overrideForeignKeys(*s.foreignKeys)
+	}
+	if s.requotes {
+		if err := c.checkViews(); err != nil {
+			return err
+		}
 	}
 	s.started, s.finished = true, false
 	return nil
@@ -279,6 +288,11 @@ func (s *Stmt) Kind() Kind { return s.kind }
 
 // SavepointName returns the name in a Savepoint, Release or RollbackTo.
 func (s *Stmt) SavepointName() string { return s.savepoint }
+
+// SetsForeignKeys returns the setting in a PRAGMA foreign_keys.
+func (s *Stmt) SetsForeignKeys() (on, sets bool) {
+	return s.foreignKeys != nil && *s.foreignKeys, s.foreignKeys != nil
+}
 
 // ReadOnly reports whether the statement leaves every database file alone.
 // That is true of COMMIT, SAVEPOINT, ATTACH and a plain BEGIN too.
