@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
 
 	"github.com/freshet/freshet/internal/gotype"
@@ -13,11 +12,12 @@ import (
 
 // conn is one session. database/sql calls it, and its rows, from one goroutine at a time.
 type conn struct {
-	session *store.Session
-	pool    *sql.DB
-	txn     transaction
-	args    value.Row // scratch
-	idle    bool      // IsValid has readied it for its next user
+	session   *store.Session // nil once a migration has taken it
+	connector *connector
+	txn       transaction
+	args      value.Row // scratch
+	idle      bool      // IsValid has readied it for its next user
+	migrating bool      // a pragma has turned foreign keys off
 }
 
 var (
@@ -31,7 +31,12 @@ var (
 	_ driver.Validator          = (*conn)(nil)
 )
 
-func (c *conn) Close() error { return c.session.Close() }
+func (c *conn) Close() error {
+	if c.session == nil {
+		return nil
+	}
+	return c.session.Close()
+}
 
 func (c *conn) Ping(ctx context.Context) error {
 	if err := c.session.Enter(ctx); err != nil {
@@ -46,14 +51,16 @@ func (c *conn) CheckNamedValue(*driver.NamedValue) error { return nil }
 
 func (c *conn) ExecContext(ctx context.Context, sql string, args []driver.NamedValue) (driver.Result, error) {
 	var res result
-	err := c.runScript(ctx, sql, args, func(stmt *sqlite.Stmt, _ bool) error {
-		defer stmt.Release()
-		err := c.run(stmt, nil)
-		db := c.session.Conn()
-		if res.rowid = db.LastInsertRowid(); stmt.Kind() == sqlite.Change {
-			res.changes = db.Changes()
-		}
-		return err
+	err := c.route(func(c *conn) error {
+		return c.runScript(ctx, sql, args, func(stmt *sqlite.Stmt, _ bool) error {
+			defer stmt.Release()
+			err := c.run(stmt, nil)
+			db := c.session.Conn()
+			if res.rowid = db.LastInsertRowid(); stmt.Kind() == sqlite.Change {
+				res.changes = db.Changes()
+			}
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -63,13 +70,16 @@ func (c *conn) ExecContext(ctx context.Context, sql string, args []driver.NamedV
 
 // QueryContext runs every statement of sql and returns the rows of the last.
 func (c *conn) QueryContext(ctx context.Context, sql string, args []driver.NamedValue) (driver.Rows, error) {
-	r := &rows{conn: c, ctx: ctx}
-	err := c.runScript(ctx, sql, args, func(stmt *sqlite.Stmt, last bool) error {
-		if last {
-			return r.start(stmt)
-		}
-		defer stmt.Release()
-		return c.run(stmt, nil)
+	r := &rows{ctx: ctx}
+	err := c.route(func(c *conn) error {
+		r.conn = c
+		return c.runScript(ctx, sql, args, func(stmt *sqlite.Stmt, last bool) error {
+			if last {
+				return r.start(stmt)
+			}
+			defer stmt.Release()
+			return c.run(stmt, nil)
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -98,7 +108,8 @@ func (c *conn) runScript(ctx context.Context, sql string, args []driver.NamedVal
 		// The COMMIT of a script's own transaction will never come, and nobody else knows of it.
 		_ = c.rollback()
 	}
-	c.txn.justBegun = !wasOpen && c.session.Conn().InTransaction()
+	open := c.session.Conn().InTransaction()
+	c.txn.justBegun, c.txn.ended = open && !wasOpen, !open
 	return err
 }
 

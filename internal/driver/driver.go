@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"sync/atomic"
 
 	"github.com/freshet/freshet/internal/store"
 )
@@ -24,8 +25,9 @@ func OpenDB(s *store.Store) *sql.DB {
 }
 
 type connector struct {
-	store *store.Store
-	pool  *sql.DB
+	store     *store.Store
+	pool      *sql.DB
+	migration atomic.Pointer[migration]
 }
 
 func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
@@ -38,7 +40,7 @@ func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 	defer session.Leave()
 	session.Conn().AllowDoubleQuotedStrings(true) // as other drivers do, and so as programs expect
-	return &conn{session: session, pool: c.pool}, nil
+	return &conn{session: session, connector: c}, nil
 }
 
 func (c *connector) Driver() driver.Driver { return c }

@@ -129,3 +129,18 @@ func TestNoForeignKeysHoldsOnEveryConnection(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAChangeOfSchemaLeavesOpenRowsAlone(t *testing.T) {
+	for _, change := range []string{"DROP VIEW IF EXISTS v", "DROP INDEX IF EXISTS i"} {
+		db, _ := open(t, family+"CREATE VIEW v AS SELECT 1")
+		tx := must(db.Begin())
+		rows, count := must(tx.Query("SELECT user FROM post UNION ALL SELECT user FROM note")), 0
+		for ; rows.Next(); count++ {
+			must(tx.Exec(change))
+		}
+		if count != 3 || rows.Err() != nil {
+			t.Errorf("%s: %d rows, and %v", change, count, rows.Err())
+		}
+		must(0, tx.Rollback())
+	}
+}

@@ -12,14 +12,17 @@ var errNotHeld = abortError("a transaction begun with SQL text was rolled back w
 //
 // A pool of one connection keeps it, since a program sets that limit to send BEGIN and COMMIT as text.
 func (c *conn) IsValid() bool {
-	if c.session.Enter(context.Background()) != nil {
+	if c.session == nil || c.session.Enter(context.Background()) != nil {
 		return false
 	}
 	defer c.session.Leave()
 	c.idle = true
 	open := c.session.Conn().InTransaction()
-	if !open && c.txn.lost == nil || c.pool.Stats().MaxOpenConnections == 1 {
+	if !open && c.txn.lost == nil || c.connector.pool.Stats().MaxOpenConnections == 1 {
 		return true
+	}
+	if open && c.setAside() {
+		return false
 	}
 	err := c.rollback()
 	// After DB.Exec("BEGIN"), the next call was probably meant for the transaction. It fails, and does not commit alone.

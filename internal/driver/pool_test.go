@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"strings"
 	"testing"
 )
 
@@ -43,5 +44,34 @@ func TestResetWithoutValidation(t *testing.T) {
 	must(0, held.Raw(func(c any) error { return c.(*conn).ResetSession(t.Context()) }))
 	if got := dump(held.QueryContext(t.Context(), "SELECT * FROM t")); got != "" {
 		t.Errorf("the next user reads %s", got)
+	}
+}
+
+func TestAMigrationOnThePoolIsKeptFromOtherUsers(t *testing.T) {
+	for end, want := range map[string]string{"COMMIT": "[1 1][2 2]", "ROLLBACK": "[2 2]", "INSERT INTO t VALUES (1, 1)": "[2 2]"} {
+		db, _ := open(t, tables)
+		for _, statement := range []string{"PRAGMA foreign_keys = OFF", "BEGIN", "INSERT INTO t VALUES (1, 1)", "CREATE TABLE new(a)"} {
+			must(db.Exec(statement))
+		}
+		must(must(db.Prepare("INSERT INTO new VALUES (1)")).Exec())
+		expect(t, db, "[1 1]")
+
+		seen, written := make(chan string), make(chan error)
+		go func() {
+			seen <- dump(db.Query("SELECT * FROM t"))
+			_, err := db.Exec("INSERT INTO t VALUES (2, 2)")
+			written <- err
+		}()
+		if got := <-seen; got != "" {
+			t.Errorf("another user reads %s", got)
+		}
+		if _, err := db.Exec(end); (err != nil) != strings.HasPrefix(end, "INSERT") {
+			t.Errorf("%s gave %v", end, err)
+		}
+		must(0, <-written)
+		expect(t, db, want)
+		if got := dump(db.Query("PRAGMA foreign_keys")); got != "[1]" {
+			t.Errorf("after %s, the setting is %s", end, got)
+		}
 	}
 }

@@ -21,22 +21,26 @@ func (c *conn) Prepare(sql string) (driver.Stmt, error) {
 	return c.PrepareContext(context.Background(), sql)
 }
 
-// PrepareContext checks only the first statement, since later ones may need its effects.
 func (c *conn) PrepareContext(ctx context.Context, sql string) (driver.Stmt, error) {
-	if err := c.session.Enter(ctx); err != nil {
+	if err := c.route(func(c *conn) error { return c.check(ctx, sql) }); err != nil {
 		return nil, err
+	}
+	return &stmt{c, sql}, nil
+}
+
+// check compiles only the first statement, since later ones may need its effects.
+func (c *conn) check(ctx context.Context, sql string) error {
+	if err := c.session.Enter(ctx); err != nil {
+		return err
 	}
 	defer c.session.Leave()
 	script := c.session.Conn().Script(sql)
 	defer script.Close()
 	first, err := script.Next()
-	if err != nil {
-		return nil, err
-	}
 	if first != nil {
 		first.Release()
 	}
-	return &stmt{c, sql}, nil
+	return err
 }
 
 func (s *stmt) Close() error { return nil }

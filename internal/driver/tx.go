@@ -20,6 +20,7 @@ type transaction struct {
 	bySavepoint bool
 	readOnly    bool
 	justBegun   bool            // by the last text that ran
+	ended       bool            // none was open after that text
 	ctx         context.Context // of BeginTx, until its Commit or Rollback
 }
 
@@ -64,6 +65,7 @@ func (c *conn) run(stmt *sqlite.Stmt, onRow func()) error {
 		return &sqlite.Error{Extended: sqlite.CodeReadOnly, Message: "attempt to write in a read-only transaction", Offset: -1}
 	}
 	if !wasOpen {
+		c.notePragma(stmt)
 		t.readOnly = false
 		t.savepoint, t.bySavepoint = stmt.SavepointName(), kind == sqlite.Savepoint
 	}

@@ -78,7 +78,8 @@ func TestGoose(t *testing.T) {
 		"careful":             up + careful,
 		"left off":            up + leftOff,
 		"no transaction":      bare + careful,
-		"its own transaction": bare + "-- +goose StatementBegin\n" + transaction + "-- +goose StatementEnd\n",
+		"its own transaction": bare + transaction,
+		"one statement":       bare + "-- +goose StatementBegin\n" + transaction + "-- +goose StatementEnd\n",
 	} {
 		files := fstest.MapFS{"1_rebuild.sql": {Data: []byte(script)}}
 		for way, migrate := range map[string]func(*sql.DB){
