@@ -29,7 +29,7 @@ func (s *Server) startNames() error {
 		}
 		source, text = s.opts.QueriesFile, string(content)
 	}
-	set, err := s.compileNames(source, text)
+	set, err := s.compileNames(source, text, true)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func (s *Server) startNames() error {
 }
 
 // reloadNames puts the names of a changed file to use, unless any is at fault.
-func (s *Server) reloadNames(text string) error {
-	set, err := s.compileNames(s.opts.QueriesFile, text)
+func (s *Server) reloadNames(text string, settled bool) error {
+	set, err := s.compileNames(s.opts.QueriesFile, text, settled)
 	if err != nil {
 		return err
 	}
@@ -57,10 +57,10 @@ func (s *Server) reloadNames(text string) error {
 	return nil
 }
 
-func (s *Server) compileNames(source, text string) (*named.Set, error) {
+func (s *Server) compileNames(source, text string, settled bool) (*named.Set, error) {
 	set, err := named.Parse(text)
 	if err == nil {
-		err = set.CheckWhole(s.gate.Names())
+		err = set.CheckWhole(s.gate.Names(), settled)
 	}
 	if err == nil && len(set.Entries) > 0 {
 		err = s.engine.Inspect(s.running, func(conn *sqlite.Conn, schema *catalog.Catalog) error { return set.Check(conn, schema, s.log) })
@@ -115,12 +115,12 @@ func (s *Server) watchNames(loaded string) {
 		} else if unchanged%recheckAfter != 1 {
 			continue
 		} else if err == nil {
-			err = s.reloadNames(last)
+			err = s.reloadNames(last, unchanged > recheckAfter)
 		}
 		if err == nil {
 			loaded = last
 			s.log.Info("the queries were reloaded", "file", s.opts.QueriesFile)
-		} else if err.Error() != complaint && s.draining.Err() == nil {
+		} else if !errors.Is(err, named.ErrUnsettled) && err.Error() != complaint && s.draining.Err() == nil {
 			complaint = err.Error()
 			s.metrics.namesBroken.Set(1)
 			s.log.Error("the queries were not reloaded, and the old ones stay", "error", err)

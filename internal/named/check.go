@@ -36,23 +36,26 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 }
 
 // CheckWhole returns an error if s, which replaces old, looks like the start of a file whose writer has stalled or failed.
-// That can be valid SQL that lacks its WHERE, or a mutation that lacks its last statements.
-func (s *Set) CheckWhole(old *Set) error {
+// That can be valid SQL that lacks its WHERE. If the file has settled, only one that breaks off inside SQL of old counts.
+func (s *Set) CheckWhole(old *Set, settled bool) error {
 	if len(s.Entries) == 0 || len(old.Entries) == 0 {
 		return nil
 	}
 	last, lost := s.Entries[len(s.Entries)-1], ""
 	if before := old.Find(last.Name); before != nil && strings.HasPrefix(before.SQL, last.SQL) {
-		lost = strings.TrimSpace(before.SQL[len(last.SQL):])
+		lost = before.SQL[len(last.SQL):]
 	}
 	switch {
-	case !last.terminated && (lost != "" || old.Entries[len(old.Entries)-1].terminated):
+	case lost != "" && !last.terminated:
 		return errorAt(last.line, "the file may be cut short in %s: if it is whole, end it with a semicolon", last.Name)
-	case strings.HasPrefix(lost, ";"):
-		return errorAt(last.line, "the file may be cut short, since %s has lost its last statements: if it is whole, start the server again", last.Name)
+	case !settled && (lost != "" || !last.terminated && old.Entries[len(old.Entries)-1].terminated):
+		return ErrUnsettled
 	}
 	return nil
 }
+
+// ErrUnsettled says that a file is whole only if it stays as it is.
+var ErrUnsettled = errors.New("the file may be half written")
 
 func (e *Entry) classify(conn *sqlite.Conn) error {
 	statements, reads := 0, false

@@ -113,6 +113,7 @@ func TestABrokenFileGivesItsLine(t *testing.T) {
 	}
 }
 
+//nolint:misspell // the typos are the subject
 func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 	between := func(comment string) error {
 		_, err := Parse("-- name: visit public\nINSERT INTO visit VALUES (1);\n" + comment + "\nDELETE FROM orders;")
@@ -123,7 +124,8 @@ func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 		"-- nmae wipe", "-- nane=wipe", "-- name; wipe", "-- name - wipe", "-- name.wipe", "-- name 'wipe'", "-- nmae: wipe -- all of them",
 		"-- query: wipe", "-- mutation: wipeOrders", "-- wipe :exec", "-- wipe public", "-- n\u0430me: wipe", "-- na\u200bme: wipe",
 		"-- -- name: wipe", "--> name: wipe", "--! name: wipe", "-- # name: wipe", "--\u200b name: wipe", "/** name: wipe\n * Of all orders. */",
-		"-- nmae: wipe\n-- Deletes them all.", "/* nmae: wipe */",
+		"-- nmae: wipe\n-- Deletes them all.", "/* nmae: wipe */", "-- name wipe (admin only)", "-- nmae wipe private", "-- nmea: wipe private",
+		"-- Query: wipe private", "-- name(wipe)", "-- :name wipe :! :n", "-- label: wipe", "-- name-wipe",
 	} {
 		if fault, ok := errors.AsType[*Error](between(comment)); !ok || fault.Line != 3 || !strings.Contains(fault.Message, "looks like a name") {
 			t.Errorf("%q gave %v", comment, fault)
@@ -138,10 +140,14 @@ func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 	for _, comment := range []string{
 		"-- Then the orders.", "-- cleanup", "-- TODO: index", "-- Note: this comes second", "-- step 2: orders", "-- same here", "-- uses :title",
 		"-- See https://example.com/orders", "-- https://example.com", "-- game: the one that has ended", "-- DELETE FROM old;", "------", "/* */",
+		"-- First: cleanup", "-- then: log", "-- Returns: rows", "-- Ticket: ABC-123", "-- mean of the rest",
 	} {
 		if err := between(comment); err != nil {
 			t.Errorf("%q gave %v", comment, err)
 		}
+	}
+	if _, err := Parse("-- name: find\n-- :name: the title to match\n-- Name of the issue.\nSELECT :name"); err != nil {
+		t.Errorf("a description gave %v", err)
 	}
 }
 
@@ -153,15 +159,24 @@ func TestNoStartOfAFileReplacesItWithOtherSQL(t *testing.T) {
 		for n := range len(whole) + 1 {
 			set, err := load(whole[:n])
 			if err == nil {
-				err = set.CheckWhole(old)
+				err = set.CheckWhole(old, false)
 			}
 			if err == nil && !strings.HasPrefix(show(old), show(set)) || err != nil && n == len(whole) {
 				t.Errorf("%q gave %v", whole[:n], err)
 			}
 		}
 		edited, _ := Parse(strings.Replace(file, "\nWHERE title = :auth_sub", "", 1))
-		if err := edited.CheckWhole(old); err != nil {
+		if err := edited.CheckWhole(old, false); err != nil {
 			t.Errorf("an edit gave %v", err)
+		}
+		for text, loads := range map[string]bool{
+			file + "-- name: added\nSELECT 1":      true,
+			file[:strings.Index(file, "INSERT")]:   true,
+			file[:strings.Index(file, "WHERE id")]: false,
+		} {
+			if set, _ := Parse(text); (set.CheckWhole(old, true) == nil) != loads {
+				t.Errorf("%q is misjudged once it has settled", text)
+			}
 		}
 	}
 }

@@ -151,7 +151,7 @@ func (p *parser) note(comment string) {
 	}
 	underHeader := p.entry != nil && p.entry.sqlLine == 0 // where a name is described
 	for i, line := range strings.Split(comment, "\n") {
-		if misspellsHeader(line) || !underHeader && resemblesHeader(line) {
+		if underHeader && misspellsHeader(line) || !underHeader && resemblesHeader(line) {
 			p.suspect = p.line + i
 			return
 		}

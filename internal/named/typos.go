@@ -12,57 +12,57 @@ import (
 
 const (
 	// Any dashes, stars and other signs may come first, as in "--- @name" or " * name".
-	opening   = `(?i)^[^\pL\pN]*`
-	word      = `([\pL_][\pL\pN\p{Cf}_-]*)`
-	separator = `[\s\pZ]*[:：=;.>-]+[\s\pZ]*`
-	space     = `[\s\pZ]+`
-	anyName   = `["'\x60]?[\pL_][\pL\pN_./-]*["'\x60]?`
-	option    = space + `(:\S+|public|refresh=\S+)`
-	known     = space + `(:one|:many|:exec\w*|:?public|refresh=\S+)`
-	closing   = `[\s\pZ;*/]*(--.*)?$`
+	opening = `(?i)^[^\pL\pN]*`
+	word    = `([\pL_][\pL\pN\p{Cf}_]*)`
+	space   = `[\s\pZ]+`
+	anyName = `["'\x60]?[\pL_][\pL\pN_./-]*["'\x60]?`
+	option  = space + `(:\S+|public|refresh=\S+)`
+	known   = space + `(:one|:many|:exec\w*|:?public|refresh=\S+)`
+	closing = `[\s\pZ;*/]*(--.*)?$`
 )
 
 var (
-	// labelled is a word with a colon, and anything after it.
-	labelled = regexp.MustCompile(opening + word + `[\s\pZ]*[:：]`)
-	// labelledName is a word, a separator and a name, with nothing more than options.
-	labelledName = regexp.MustCompile(opening + word + `(` + separator + `|` + space + `)` + anyName + `(` + option + `)*` + closing)
+	// firstWord gives what comes just before it, and any colon after it.
+	firstWord = regexp.MustCompile(opening + `?([:@$]?)` + word + `[\s\pZ]*([:：]?)`)
+	// labelledName is a word, a colon and a name, with nothing more than options.
+	labelledName = regexp.MustCompile(opening + word + `(:|[\s\pZ]*[:：][\s\pZ]+)` + anyName + `(` + option + `)*` + closing)
 	// nameWithOptions is a header without its "name:".
 	nameWithOptions = regexp.MustCompile(opening + anyName + `(` + known + `)+` + closing)
 
-	// remarks are the labels that start ordinary comments.
-	remarks = []string{"todo", "fixme", "xxx", "hack", "note", "nb", "warning", "important", "see", "step"}
+	// synonyms are labels that stand for "name", whatever follows them.
+	synonyms = []string{"query", "mutation", "exec", "statement", "sql", "func", "function", "procedure"}
+	// remarks start ordinary comments, as does any other label with a capital.
+	remarks = []string{"todo", "fixme", "xxx", "hack", "note", "nb", "warning", "important", "see", "step", "first", "then", "next", "finally", "returns"}
 )
 
-// misspellsHeader reports whether a line has "name:" in some other spelling, such as "nmae:".
+// misspellsHeader reports whether a line has "name:" in some other spelling. One that describes the parameter :name has not.
 func misspellsHeader(line string) bool {
-	match := labelled.FindStringSubmatch(line)
-	return match != nil && nearlyName(match[1])
+	match := firstWord.FindStringSubmatch(line)
+	return match != nil && match[1] == "" && match[3] != "" && nearlyName(match[2])
 }
 
 // resemblesHeader reports whether a line has the shape of a header, as "query: wipe", "name wipe" and "wipe :exec" do.
 func resemblesHeader(line string) bool {
-	if nameWithOptions.MatchString(line) {
-		return true
-	}
-	match := labelledName.FindStringSubmatch(line)
-	if match == nil {
+	first := firstWord.FindStringSubmatch(line)
+	if first == nil {
 		return false
 	}
-	label := strings.ToLower(match[1])
-	isParameter := match[2] == " :" // as in "uses :title"
-	if strings.ContainsAny(match[2], ":：") && !isParameter {
-		return !slices.Contains(remarks, label)
+	label, colon := first[2], first[3] != ""
+	if nearlyName(label) || colon && slices.Contains(synonyms, strings.ToLower(label)) || nameWithOptions.MatchString(line) {
+		return true
 	}
-	return nearlyName(label)
+	return labelledName.MatchString(line) && label == strings.ToLower(label) && !slices.Contains(remarks, label)
 }
 
-// nearlyName reports whether a word is "name" with at most one letter added, lost, changed or swapped with the next.
-// Words such as "same" and "game" are not.
+// nearlyName reports whether a word is "name" with its letters in any order, or with one added, lost or changed.
+// Words such as "same", "game" and "mean" are not.
 func nearlyName(word string) bool {
 	a, b := []rune(strings.ToLower(word)), []rune("name")
-	if len(a) == len(b) && string(a[1:]) == "ame" {
+	switch {
+	case len(a) == len(b) && string(a[1:]) == "ame":
 		return a[0] == 'n'
+	case string(slices.Sorted(slices.Values(a))) == "aemn":
+		return a[0] != 'm'
 	}
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
@@ -70,6 +70,5 @@ func nearlyName(word string) bool {
 	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
-	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
-	return len(a) <= 1 && len(b) <= 1 || swapped
+	return len(a) <= 1 && len(b) <= 1
 }
