@@ -15,8 +15,10 @@ var (
 	sqliteScheme = regexp.MustCompile(`(?i)^(file:(//(localhost)?)?|(jdbc:)?sqlite3?(\+\w+)?:(//)?(file:)?|data source=)`)
 	// serverScheme starts the address of any other kind of database. One letter would be a drive on Windows.
 	serverScheme = regexp.MustCompile(`^\w[\w+.:-]+://`)
+	// serverKeywords is in the address of a Postgres or MySQL server that has no scheme.
+	serverKeywords = regexp.MustCompile(`(^|\s)(host|dbname|password)=\S+\s+\w+=|\s(host|dbname|password)=|@(tcp|unix)\(`)
 	// parameters ends an address, as in app.db?mode=ro. The name "what?.db" has none.
-	parameters = regexp.MustCompile(`\?&?(\w+([=&].*)?)?$`)
+	parameters = regexp.MustCompile(`\?&?([\w-]+([=&].*)?)?$`)
 )
 
 // parameterOptions gives the options that stand for other drivers' parameters.
@@ -35,6 +37,8 @@ var parameterOptions = []struct {
 func refuseAddress(path string) error {
 	name, query, isAddress := splitAddress(path)
 	switch {
+	case serverKeywords.MatchString(path) && !exists(path):
+		return errors.New("the database must be a SQLite file, and not the address of a server")
 	case !isAddress && serverScheme.MatchString(path):
 		return fmt.Errorf("the database must be a SQLite file, and not an address that starts with %s", serverScheme.FindString(path))
 	case !isAddress:

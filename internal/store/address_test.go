@@ -30,7 +30,10 @@ func TestAnotherDriversAddressIsRefused(t *testing.T) {
 		":MEMORY:":                             `open ":memory:"`,
 		":memory":                              `open ":memory:"`,
 		"file:":                                `open ":memory:"`,
-		"postgres://app:password@host/app?sslmode=deny": "an address that starts with postgres://",
+		"postgres://app:password@host/app?sslmode=deny":  "an address that starts with postgres://",
+		"sqlite3://app.db?x-no-tx-wrap=true":             `open "app.db";`,
+		"host=localhost dbname=app password=s":           "address of a server",
+		"app:password@tcp(host:3306)/app?parseTime=true": "address of a server",
 		"libsql://host": "an address that starts with libsql://",
 	} {
 		_, err := Open(t.Context(), address, Options{})
