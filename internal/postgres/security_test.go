@@ -127,6 +127,12 @@ func (n *node) watchUntilGuarded(table string) (wait func()) {
 	}
 }
 
+func TestFollowingAGuardedTableIsLogged(t *testing.T) {
+	p := newPrimary(t, family+guard("heir"))
+	p.exec("CREATE PUBLICATION p FOR TABLE base")
+	p.follow(Options{Publication: "p"}).logged("with row-level security are followed")
+}
+
 func TestATableThatIsGuardedLaterLeavesAndComesBack(t *testing.T) {
 	for _, c := range []struct{ guarded, table, publication string }{
 		{"note", "note", ""},

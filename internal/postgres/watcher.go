@@ -222,6 +222,12 @@ func (w *watcher) warnOfOmissions(choice *tables.Choice) {
 			w.log.Warn("a column is left out", "table", o.Table, "column", o.Column, "reason", o.Reason)
 		}
 	}
+	for _, table := range choice.Unguarded {
+		o := tables.Omission{Table: table}
+		if known[o] = true; !w.warned[o] {
+			w.log.Warn("all rows of a table with row-level security are followed, since the publication names it", "table", table)
+		}
+	}
 	w.warned = known
 	w.tracker.LeftOut.Store(leftOut)
 }

@@ -22,6 +22,8 @@ type Choice struct {
 	Publication uint32
 	Tables      map[uint32]*Table
 	Omissions   []Omission
+	// Unguarded names the followed tables that have row-level security.
+	Unguarded []string
 	// Pending counts the tables that are yet to be added to a managed publication.
 	Pending int
 	// Reasons says why each table that is not followed is not, by its folded name in the replica.
@@ -85,6 +87,9 @@ func (c *Catalog) consider(choice *Choice, r *relation, managed bool, taken map[
 	default:
 		choice.Tables[r.OID] = c.describe(r)
 		taken[name] = r.Source
+		if slices.ContainsFunc(c.guards(r), func(g *relation) bool { return g.RowSecurity }) {
+			choice.Unguarded = append(choice.Unguarded, r.Source)
+		}
 		for _, a := range r.Columns {
 			if a.Generated != "" && c.listed(r) == nil && !c.sends(r, a) {
 				choice.Omissions = append(choice.Omissions, Omission{Table: r.Source, Column: a.Name,
