@@ -13,7 +13,10 @@ import (
 	"github.com/freshet/freshet/internal/rpc"
 )
 
-var errSessionEnded = rpc.Errorf(rpc.CodeUnauthorized, "the session has ended")
+var (
+	errSessionEnded     = rpc.Errorf(rpc.CodeUnauthorized, "the session has ended")
+	errSessionUnchecked = rpc.Errorf(rpc.CodeUnavailable, "the session cannot be checked just now")
+)
 
 // tokenOf returns a request's token, if it has one. It may be in the URL, since EventSource cannot set a header.
 func tokenOf(r *http.Request) string {
@@ -77,7 +80,7 @@ func (s *Server) session(r *http.Request) (access.Identity, error) {
 	if r.Context().Err() == nil {
 		s.log.Error("Options.Claims failed", "error", cause)
 	}
-	return id, rpc.Errorf(rpc.CodeUnavailable, "the session cannot be checked just now")
+	return id, errSessionUnchecked
 }
 
 func (s *Server) askClaims(r *http.Request) (id access.Identity, err error) {
@@ -99,8 +102,13 @@ func (s *Server) followSession(c *rpc.Conn, first *http.Request, id access.Ident
 
 	var timer *time.Timer
 	timer = time.AfterFunc(time.Hour, func() { // which reads the variable, so that is set before it can run
+		late := time.AfterFunc(s.opts.WriteTimeout, func() { c.End(errSessionUnchecked) })
 		latest, err := s.session(r)
-		if err != nil || !latest.HasClaims() || latest.User() != id.User() {
+		if late.Stop(); err != nil {
+			c.End(errSessionUnchecked)
+			return
+		}
+		if !latest.HasClaims() || latest.User() != id.User() {
 			c.End(errSessionEnded)
 			return
 		}

@@ -9,11 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
+
 	"github.com/freshet/freshet/server"
 )
 
 // withSessions serves a site whose cookie, or else whose bearer token, is a key of the map.
-// A value is claims, an error, or anything else to panic with.
+// A value is claims, an error, hangs, or anything else to panic with.
 func withSessions(t *testing.T, opts server.Options) (*site, *sync.Map) {
 	sessions := new(sync.Map)
 	sessions.Store("a", object{"sub": "otter", "level": 1})
@@ -28,6 +30,9 @@ func withSessions(t *testing.T, opts server.Options) (*site, *sync.Map) {
 			return nil, r.Context().Err()
 		case object:
 			return session, r.Context().Err()
+		case hangs:
+			<-r.Context().Done()
+			return nil, r.Context().Err()
 		case error:
 			return nil, session
 		default:
@@ -36,6 +41,8 @@ func withSessions(t *testing.T, opts server.Options) (*site, *sync.Map) {
 	}
 	return newSite(t, opts), sessions
 }
+
+type hangs struct{}
 
 const cookie = "Cookie: session=a"
 
@@ -80,8 +87,13 @@ func TestATokenComesBeforeASession(t *testing.T) {
 }
 
 func TestConnectionsFollowTheirSession(t *testing.T) {
-	for _, end := range []any{nil, object{"sub": "heron"}, errors.New("down"), "a panic"} {
-		s, sessions := withSessions(t, server.Options{Heartbeat: 5 * time.Millisecond})
+	const ended, unchecked = websocket.StatusPolicyViolation, websocket.StatusTryAgainLater
+	for _, test := range []struct {
+		end  any
+		code websocket.StatusCode
+	}{{nil, ended}, {object{"sub": "heron"}, ended}, {errors.New("down"), unchecked}, {"a panic", unchecked}, {hangs{}, unchecked}} {
+		end := test.end
+		s, sessions := withSessions(t, server.Options{Heartbeat: 5 * time.Millisecond, WriteTimeout: time.Second})
 		c, signedOut := s.dial(cookie), s.dial(cookie)
 		me, events := c.subscribe(name("me", nil)), s.listen("name=visible", nil, cookie)
 		signedOut.call("auth", object{"token": nil})
@@ -92,8 +104,8 @@ func TestConnectionsFollowTheirSession(t *testing.T) {
 		signedOut.refused("query", name("visible", nil), -32001, "signed in")
 
 		sessions.Store("a", end)
-		if _, message, err := c.ws.Read(s.ctx); err == nil || s.ctx.Err() != nil {
-			t.Errorf("after %v the socket went on, with %s", end, message)
+		if _, message, err := c.ws.Read(s.ctx); websocket.CloseStatus(err) != test.code {
+			t.Errorf("after %v the socket gave %s and %v", end, message, err)
 		}
 		if rest, err := io.ReadAll(events.lines); err != nil || strings.Contains(string(rest), "of two") {
 			t.Errorf("after %v the stream gave %s and %v", end, rest, err)

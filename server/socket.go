@@ -76,7 +76,7 @@ func (k *socket) run(end func()) {
 	defer end()
 	defer k.ws.CloseNow()
 	k.ws.SetReadLimit(-1)
-	context.AfterFunc(k.conn.Context(), func() { _ = k.ws.CloseNow() })
+	context.AfterFunc(k.conn.Context(), k.hangUp)
 	defer context.AfterFunc(k.server.draining, k.goAway)()
 	k.heartbeat = time.AfterFunc(time.Hour, k.beat)    // beat reads the field, so that is set first
 	k.heartbeat.Reset(rand.N(k.server.opts.Heartbeat)) // so that clients which came together are not pinged together
@@ -127,6 +127,17 @@ func (k *socket) await(ctx context.Context) bool {
 	case <-ctx.Done():
 		return false
 	}
+}
+
+// hangUp closes the socket of a connection that has ended. It says why if that is the client's session.
+func (k *socket) hangUp() {
+	switch cause := k.conn.Err(); {
+	case errors.Is(cause, errSessionEnded):
+		_ = k.ws.Close(websocket.StatusPolicyViolation, cause.Error())
+	case errors.Is(cause, errSessionUnchecked):
+		_ = k.ws.Close(websocket.StatusTryAgainLater, cause.Error())
+	}
+	_ = k.ws.CloseNow()
 }
 
 func (k *socket) goAway() {

@@ -16,9 +16,13 @@ import (
 // jwk is those members of a JSON Web Key that a signature's check needs.
 // The others, such as certificates and their thumbprints, are never read, so no fault in one can spoil a key.
 type jwk struct {
-	id, algorithm, kind string
-	curve, x, y         string
-	modulus, exponent   string
+	id, algorithm string
+	material
+}
+
+type material struct {
+	kind, curve, x, y string
+	modulus, exponent string
 }
 
 // signingKey is a public key of a JWK Set.
@@ -54,8 +58,8 @@ func readKey(object map[string]any) (members jwk, public any, err error) {
 		return s
 	}
 	members = jwk{
-		id: text("kid"), algorithm: text("alg"), kind: text("kty"),
-		curve: text("crv"), x: text("x"), y: text("y"), modulus: text("n"), exponent: text("e"),
+		id: text("kid"), algorithm: text("alg"),
+		material: material{kind: text("kty"), curve: text("crv"), x: text("x"), y: text("y"), modulus: text("n"), exponent: text("e")},
 	}
 	operations, _ := object["key_ops"].([]any)
 	if text("use") == "enc" || slices.Contains(operations, "encrypt") && !slices.Contains(operations, "verify") {

@@ -26,9 +26,9 @@ const (
 )
 
 var (
-	errNoKeys       = errors.New("there are no keys there: it must be a JWK Set, which is often at /.well-known/jwks.json")
-	errUnknownKey   = refuse(Unauthorized, "the token is refused: the JWK Set has no key for it")
-	errProviderDown = refuse(Unavailable, "the token's key is not known yet, and the JWK Set cannot be fetched: try again")
+	errNoKeys     = errors.New("there are no keys there: it must be a JWK Set, which is often at /.well-known/jwks.json")
+	errUnknownKey = refuse(Unauthorized, "the token is refused: the JWK Set has no key for it")
+	errNotFetched = refuse(Unavailable, "the token's key is not known yet, and the JWK Set cannot be fetched just now: try again")
 )
 
 // keySet follows an identity provider's JWK Set. A fetch that fails changes no key.
@@ -48,6 +48,7 @@ type keySet struct {
 type keyState struct {
 	keys   map[jwk]*signingKey
 	failed bool
+	sought string // the unknown key for which it was made
 }
 
 // followKeys fetches the JWK Set at address, and keeps it fresh until ctx ends.
@@ -82,7 +83,7 @@ func (s *keySet) refreshRegularly() {
 			return
 		case <-ticker.C:
 			s.turn <- struct{}{}
-			s.refresh()
+			s.refresh("")
 			<-s.turn
 		}
 	}
@@ -99,17 +100,17 @@ func (s *keySet) find(ctx context.Context, id, algorithm string) ([]*signingKey,
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
-		return nil, errProviderDown
+		return nil, errNotFetched
 	}
 	if s.state.Load() == seen && s.limiter.Allow() {
-		s.refresh()
+		s.refresh(id)
 	}
 	now := s.state.Load()
 	switch keys := now.matching(id, algorithm); {
 	case keys != nil:
 		return keys, nil
-	case now.failed:
-		return nil, errProviderDown
+	case now.failed || now == seen && now.sought != id:
+		return nil, errNotFetched
 	}
 	return nil, errUnknownKey
 }
@@ -124,7 +125,7 @@ func (state *keyState) matching(id, algorithm string) (keys []*signingKey) {
 }
 
 // refresh fetches the set. The caller holds the turn.
-func (s *keySet) refresh() {
+func (s *keySet) refresh(sought string) {
 	old := s.state.Load().keys
 	keys, err := s.download()
 	if err != nil {
@@ -133,15 +134,19 @@ func (s *keySet) refresh() {
 		return
 	}
 	withdrawn := false
-	for members, key := range old {
-		if keys[members] != nil {
-			keys[members] = key // to which identities point
-		} else {
+	for was, key := range old {
+		kept := false
+		for members := range keys {
+			if members.id == was.id && members.material == was.material {
+				keys[members], kept = key, true // identities point to it
+			}
+		}
+		if !kept {
 			key.withdrawn.Store(true)
 			withdrawn = true
 		}
 	}
-	s.state.Store(&keyState{keys: keys})
+	s.state.Store(&keyState{keys: keys, sought: sought})
 	if withdrawn && s.onWithdrawn != nil {
 		s.onWithdrawn()
 	}

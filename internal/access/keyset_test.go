@@ -109,6 +109,18 @@ func TestKeysRotate(t *testing.T) {
 	}
 }
 
+func TestAKeyThatWasNotLookedForIsNotRefusedForGood(t *testing.T) {
+	gate := newProvider(t, setOf("old")).open(t, io.Discard)
+	for _, c := range []struct {
+		kid  string
+		want access.Reason
+	}{{"a", access.Unauthorized}, {"b", access.Unauthorized}, {"c", access.Unauthorized}, {"c", access.Unauthorized}, {"d", access.Unavailable}} {
+		if refusal, _ := errors.AsType[*access.Refusal](identify(t, gate, c.kid, c.kid)); refusal.Reason != c.want {
+			t.Errorf("the key %s gave %v", c.kid, refusal)
+		}
+	}
+}
+
 func TestAFailingProvider(t *testing.T) {
 	for name, c := range map[string]struct {
 		answer http.HandlerFunc
