@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/spawn"
+	"github.com/freshet/freshet/internal/test/spawn"
 )
 
 var bulkRows = flag.Int("bulk-rows", 1_000_000, "how many rows of 1 KB BenchmarkBulk writes")

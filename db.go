@@ -8,9 +8,9 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/freshet/freshet/internal/driver"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/storage/driver"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // Options configure a DB. The zero value is a writable database with durable commits.

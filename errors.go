@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 var (

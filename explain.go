@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/plan"
+	"github.com/freshet/freshet/internal/sql/plan"
 )
 
 // Mode says how a query, or one operator of it, is kept current.

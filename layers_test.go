@@ -64,8 +64,8 @@ func TestImportsPointInward(t *testing.T) {
 			imported := strings.Trim(spec.Path.Value, `"`)
 			if dir, ours := strings.CutPrefix(imported, module); ours && l.place(path.Join(".", dir)) > own {
 				t.Errorf("%s imports %s, which comes later in the table", file, imported)
-			} else if imported == "modernc.org/sqlite/lib" && l[own] != "sqlite" {
-				t.Errorf("%s calls SQLite, which only internal/sqlite may", file)
+			} else if imported == "modernc.org/sqlite/lib" && l[own] != "storage/sqlite" {
+				t.Errorf("%s calls SQLite, which only internal/storage/sqlite may", file)
 			}
 		}
 		return nil

@@ -5,12 +5,12 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/freshet/freshet/internal/btree"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/codec/gotype"
+	"github.com/freshet/freshet/internal/codec/patch"
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/gotype"
-	"github.com/freshet/freshet/internal/patch"
-	"github.com/freshet/freshet/internal/value"
-	"github.com/freshet/freshet/internal/wire"
 )
 
 // Result is a query's rows at one version. It is immutable, safe for concurrent

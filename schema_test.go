@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/op"
+	"github.com/freshet/freshet/internal/ivm/op"
 )
 
 func TestAVolatileDefaultIsNotPartOfTheQuery(t *testing.T) {

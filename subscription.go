@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/gotype"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // Subscription is a live query. It is safe for concurrent use.

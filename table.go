@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/freshet/freshet/internal/fed"
-	"github.com/freshet/freshet/internal/gotype"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/codec/gotype"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/engine/fed"
 )
 
 // Table is a fed table: its rows live in memory, and change only through

@@ -4,8 +4,8 @@ import (
 	"context"
 	"iter"
 
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/decode"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/codec/decode"
 )
 
 // Watch yields a query's rows as values of T, by the rules of [Decode]: first the

@@ -5,9 +5,9 @@ import (
 	"math/big"
 	"reflect"
 
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Number is what can be summed.

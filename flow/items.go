@@ -6,8 +6,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Items is the content of a List at one version. It is immutable, safe for concurrent use, and cheap to keep. The zero Items is empty.

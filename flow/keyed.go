@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Where is the items whose key equals a value, in order. It goes through an index, which all sessions share if they share

@@ -3,9 +3,9 @@ package flow
 import (
 	"fmt"
 
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/shape"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/shape"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Values is the values of a map, in the order of their keys, which are also their identities.

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"iter"
 
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/shape"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/shape"
 )
 
 // Map is an immutable map that is ordered by its keys. Set and Delete return a new one in O(log n), which shares

@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/freshet/freshet/internal/shape"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/base/shape"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Value describes a value that changes over time. It holds no data, and can be part of any number of programs.

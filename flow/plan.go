@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"text/tabwriter"
 
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Kind says how a node is kept current.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/retain"
+	"github.com/freshet/freshet/internal/base/retain"
 )
 
 // closedError is freshet.ErrClosed in words that do not blame the database.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/retain"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // program is a Program without its types. It advances the shared nodes to a frame, from which each view goes on by itself.

@@ -10,7 +10,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/freshet/freshet/internal/shape"
+	"github.com/freshet/freshet/internal/base/shape"
 )
 
 // unwrapMap implements shape.Unwrap. A struct that embeds a Map is not one, although it has the method.

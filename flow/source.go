@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/decode"
+	"github.com/freshet/freshet/internal/codec/decode"
+	"github.com/freshet/freshet/internal/codec/patch"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/patch"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // origin is where a source's values come from.

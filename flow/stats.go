@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/footprint"
+	"github.com/freshet/freshet/internal/base/footprint"
 )
 
 func (p *program) countSubscriptions(more int) {

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/codec/gotype"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/fed"
-	"github.com/freshet/freshet/internal/gotype"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/engine/fed"
 )
 
 // Table shows one map of a fold's state to SQL.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/freshet/freshet/internal/retain"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // view is the engine of one session, which all its subscribers share. It keeps no frame, so a quiet one pins no old state.

@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/freshet/freshet/flow"
-	"github.com/freshet/freshet/internal/wire"
+	"github.com/freshet/freshet/internal/codec/wire"
 )
 
 // Document is one session's page at one version. It is immutable, and shares its rows with other versions and other sessions.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet/flow"
-	"github.com/freshet/freshet/internal/pagetest"
+	"github.com/freshet/freshet/internal/test/pagetest"
 	"github.com/freshet/freshet/page"
 )
 

@@ -10,9 +10,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/freshet/freshet/internal/catalog"
-	"github.com/freshet/freshet/internal/rpc"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/serve/rpc"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // request returns a JSON-RPC request. params must be valid JSON.

@@ -16,7 +16,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/freshet/freshet/internal/rpc"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 // stream turns the messages of a connection with one subscription into server-sent events.

@@ -3,7 +3,7 @@ package server
 import (
 	"net/http"
 
-	"github.com/freshet/freshet/internal/rpc"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 // guard refuses a request from where none may come, and tells a browser that the others are allowed.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet/freshet/internal/rpc"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 // only refuses other methods. The mux could, but not in JSON.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet/freshet/internal/access"
-	"github.com/freshet/freshet/internal/fault"
-	"github.com/freshet/freshet/internal/rpc"
+	"github.com/freshet/freshet/internal/base/fault"
+	"github.com/freshet/freshet/internal/serve/access"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 var (

@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/freshet/freshet/internal/access"
-	"github.com/freshet/freshet/internal/inspector"
-	"github.com/freshet/freshet/internal/rpc"
+	"github.com/freshet/freshet/internal/serve/access"
+	"github.com/freshet/freshet/internal/serve/inspector"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 // serveInspector takes the admin token as any route does, or from its own form.

@@ -6,10 +6,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/freshet/freshet/internal/access"
-	"github.com/freshet/freshet/internal/catalog"
-	"github.com/freshet/freshet/internal/named"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/serve/access"
+	"github.com/freshet/freshet/internal/serve/named"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // reloadInterval is how often the queries file is read. Comparing its content sees every way of

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet/freshet/internal/access"
+	"github.com/freshet/freshet/internal/serve/access"
 )
 
 // Options configure a Server. The zero value lets clients do nothing, and a limit or a time of zero takes its default.

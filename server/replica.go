@@ -3,7 +3,7 @@ package server
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // replicaCollector has the metrics of a node that follows Postgres.

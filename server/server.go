@@ -22,9 +22,9 @@ import (
 	"sync"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/access"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/rpc"
+	"github.com/freshet/freshet/internal/serve/access"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 // Server serves one database. It is safe for concurrent use.

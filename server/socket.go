@@ -14,7 +14,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/freshet/freshet/internal/rpc"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 // lastRequestTime is how long a request may go on once its client has gone.

@@ -6,9 +6,9 @@ import { build } from "esbuild";
 const here = import.meta.dirname;
 
 const pages = [
-  { html: "demo/index.html", style: "demo/style.css", script: "demo/main.ts", out: "demo/generated/tracker.html" },
-  { html: "inspector/index.html", style: "inspector/style.css", script: "inspector/main.ts", out: "inspector/generated/inspector.html" },
-  { html: "inspector/signin.html", style: "inspector/signin.css", out: "inspector/generated/signin.html" },
+  { html: "demo/index.html", style: "demo/style.css", script: "demo/main.ts", out: "cmd/freshet/internal/demo/generated/tracker.html" },
+  { html: "inspector/index.html", style: "inspector/style.css", script: "inspector/main.ts", out: "internal/serve/inspector/generated/inspector.html" },
+  { html: "inspector/signin.html", style: "inspector/signin.css", out: "internal/serve/inspector/generated/signin.html" },
 ];
 
 const read = async (path) => (await readFile(join(here, path), "utf8")).replaceAll("\r\n", "\n");
@@ -40,5 +40,5 @@ for (const page of pages) {
     script: await inline("script", page.script),
   };
   const html = (await read(page.html)).replace(/<!-- (logo|icon|style|script) -->/g, (_, name) => parts[name]);
-  await writeFile(join(here, "../internal", page.out), html);
+  await writeFile(join(here, "..", page.out), html);
 }

@@ -10,7 +10,7 @@ import (
 
 	_ "modernc.org/sqlite"
 
-	"github.com/freshet/freshet/internal/spawn"
+	"github.com/freshet/freshet/internal/test/spawn"
 )
 
 const (

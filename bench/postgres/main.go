@@ -17,7 +17,7 @@ import (
 
 	"github.com/freshet/freshet/bench/internal/report"
 	"github.com/freshet/freshet/internal/postgres/pgtest"
-	"github.com/freshet/freshet/internal/spawn"
+	"github.com/freshet/freshet/internal/test/spawn"
 )
 
 type settings struct {

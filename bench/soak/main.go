@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/spawn"
+	"github.com/freshet/freshet/internal/test/spawn"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 func usageError(cmd *cobra.Command, err error) error {

@@ -20,8 +20,8 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/freshet/freshet/internal/postgres/pgtest"
-	"github.com/freshet/freshet/internal/spawn"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/test/spawn"
 )
 
 var chaosRounds = flag.Int("chaos-rounds", 1, "how many times the nodes that follow Postgres go through all their troubles")

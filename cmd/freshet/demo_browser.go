@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet/freshet/internal/access"
-	"github.com/freshet/freshet/internal/demo"
-	"github.com/freshet/freshet/internal/diagnose"
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/cmd/freshet/internal/demo"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
+	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/server"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/demo/compact"
-	"github.com/freshet/freshet/internal/table"
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/cmd/freshet/internal/demo/compact"
+	"github.com/freshet/freshet/cmd/freshet/internal/table"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 )
 
 // unattendedWrites ends a demo that has no terminal and no limit, since there may be nobody to stop it.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 )
 
 // expectNoLeftovers fails the test if it ends with anything in the temporary directory.

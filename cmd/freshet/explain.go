@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 )
 
 func newExplainCommand() *cobra.Command {

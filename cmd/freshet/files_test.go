@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 )
 
 const issues = `CREATE TABLE issue (id INTEGER PRIMARY KEY, title TEXT); INSERT INTO issue VALUES (1, 'ÿ'), (2, 'Ā');`

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres"
-	"github.com/freshet/freshet/internal/rpc"
-	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/serve/rpc"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // followFlags say which Postgres a node follows, and how.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet/freshet/internal/diagnose"
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 )
 
 func main() {

@@ -18,7 +18,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 )
 
 var rewriteErrors = flag.Bool("rewrite-errors", false, "rewrite the expected output in testdata/errors.txt")

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet/freshet/internal/spawn"
+	"github.com/freshet/freshet/internal/test/spawn"
 )
 
 // TestMain lets the test binary stand for the command, for tests that kill it or run it as another user.

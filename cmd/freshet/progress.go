@@ -7,8 +7,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 	"github.com/freshet/freshet/internal/postgres"
-	"github.com/freshet/freshet/internal/terminal"
 )
 
 // newProgress returns what shows a copy: as a bar on a terminal, and otherwise as a line of the log now and then.

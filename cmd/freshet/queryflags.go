@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/diagnose"
-	"github.com/freshet/freshet/internal/gotype"
-	"github.com/freshet/freshet/internal/shell"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/terminal"
-	"github.com/freshet/freshet/internal/wire"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/shell"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
+	"github.com/freshet/freshet/internal/codec/gotype"
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // queryFlags belong to the commands that take DB and SQL, and only read.

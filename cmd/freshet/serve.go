@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres"
-	"github.com/freshet/freshet/internal/rpc"
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/internal/serve/rpc"
 	"github.com/freshet/freshet/server"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/access"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
+	"github.com/freshet/freshet/internal/base/retain"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/retain"
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/server"
 )
 

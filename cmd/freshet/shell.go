@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet/freshet/internal/shell"
+	"github.com/freshet/freshet/cmd/freshet/internal/shell"
 )
 
 func newShellCommand() *cobra.Command {

@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/catalog"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres"
 	"github.com/freshet/freshet/internal/postgres/replica"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 func newUnfollowCommand() *cobra.Command {

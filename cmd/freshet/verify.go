@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet/freshet/internal/diagnose"
-	"github.com/freshet/freshet/internal/gotype"
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
+	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/verify"
 )
 

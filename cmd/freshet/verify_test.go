@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet/freshet/internal/diagnose"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/verify"
 )
 

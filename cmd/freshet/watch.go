@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/diagnose"
-	"github.com/freshet/freshet/internal/table"
-	"github.com/freshet/freshet/internal/terminal"
+	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/cmd/freshet/internal/table"
+	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 )
 
 // modeLifetime is how long a query's mode is trusted. Only a change of schema alters it, and asking takes a lock.

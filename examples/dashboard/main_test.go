@@ -7,7 +7,7 @@ import (
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/flow"
-	"github.com/freshet/freshet/internal/pagetest"
+	"github.com/freshet/freshet/internal/test/pagetest"
 	"github.com/freshet/freshet/page"
 )
 

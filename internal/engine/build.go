@@ -6,16 +6,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/catalog"
-	"github.com/freshet/freshet/internal/fault"
-	"github.com/freshet/freshet/internal/leaf"
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/patch"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/fault"
+	"github.com/freshet/freshet/internal/codec/patch"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/leaf"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // builder builds views at one version, without the engine's lock.

@@ -3,9 +3,9 @@ package engine
 import (
 	"slices"
 
-	"github.com/freshet/freshet/internal/change"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // catchUp takes a view through what it has missed, by a router of its own, and attaches it. It reports whether it drained.

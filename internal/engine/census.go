@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/freshet/freshet/internal/footprint"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // ViewInfo describes one view.

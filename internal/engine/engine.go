@@ -14,17 +14,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/freshet/freshet/internal/catalog"
-	"github.com/freshet/freshet/internal/fed"
-	"github.com/freshet/freshet/internal/leaf"
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/retain"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/engine/fed"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/leaf"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // pollInterval is how often other processes' commits are looked for, and how long an own commit may stay queued.

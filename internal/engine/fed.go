@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/freshet/freshet/internal/catalog"
-	"github.com/freshet/freshet/internal/fed"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/engine/fed"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // fedTables shows the fed tables to SQLite.

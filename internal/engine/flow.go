@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"github.com/freshet/freshet/internal/fault"
-	"github.com/freshet/freshet/internal/leaf"
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/base/fault"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/leaf"
 )
 
 // flow is a statement's shared dataflow: the parts of its plan that read no parameter. They

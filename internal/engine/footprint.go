@@ -3,9 +3,9 @@ package engine
 import (
 	"slices"
 
-	"github.com/freshet/freshet/internal/footprint"
-	"github.com/freshet/freshet/internal/patch"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/codec/patch"
+	"github.com/freshet/freshet/internal/data/value"
 )
 
 // Footprint is bytes of memory, in which whatever is shared counts once, under the first heading that has it.

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // Group is members that are read together, always at one version. A view that is

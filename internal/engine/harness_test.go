@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/freshet/freshet/internal/plan"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/value"
-	"github.com/freshet/freshet/internal/wire"
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 type harness struct {

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/freshet/freshet/internal/patch"
-	"github.com/freshet/freshet/internal/retain"
+	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/codec/patch"
 )
 
 // Outcome is a query's result, or why it has none.

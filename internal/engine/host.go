@@ -3,10 +3,10 @@ package engine
 import (
 	"time"
 
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // host implements op.Host. The SQL that it runs reads no stored table, so any connection will do.

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 func TestSlowSQLTakesAViewOutOfTheStep(t *testing.T) {

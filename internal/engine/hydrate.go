@@ -4,13 +4,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/freshet/freshet/internal/change"
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // hydrate gives the task its operators, or their failure.

@@ -3,9 +3,9 @@ package engine
 import (
 	"math"
 
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // journal holds the steps that some view has yet to catch up on. Nothing in it

@@ -8,9 +8,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/freshet/freshet/internal/footprint"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // The defaults of Limits.

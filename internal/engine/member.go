@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // Member is one subscriber's hold on a view, which it shares with all that have the same query and arguments.

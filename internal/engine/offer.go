@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/freshet/freshet/internal/source"
+	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Each scan keeps a copy of the changes that it is offered until its view is drained. A large write to many scans, of

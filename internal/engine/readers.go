@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"github.com/freshet/freshet/internal/btree"
-	"github.com/freshet/freshet/internal/change"
-	"github.com/freshet/freshet/internal/fed"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/engine/fed"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // readers records which statements read what, and so what the store has to capture.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/freshet/freshet/internal/fault"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/base/fault"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // The pause before a retry doubles from one to the other, for as long as retries fail.

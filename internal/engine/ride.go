@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // ride is one group's share in a build. Under a storm of writes, a rerun is stale by the time that it

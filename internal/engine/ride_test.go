@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet/freshet/internal/plan"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // These tests put builds in an exact order, which takes the engine's own locks.

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 
-	"github.com/freshet/freshet/internal/catalog"
-	"github.com/freshet/freshet/internal/plan"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // loadCatalog returns the schema of conn, which is pinned in the given epoch. Within an epoch it is

@@ -5,12 +5,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/freshet/freshet/internal/change"
-	"github.com/freshet/freshet/internal/leaf"
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/leaf"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // offersPerWorker is about the work that pays for waking a core and giving it a pin. See BenchmarkSpread.

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet/freshet/internal/plan"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 const (

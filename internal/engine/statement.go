@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/freshet/freshet/internal/keyed"
-	"github.com/freshet/freshet/internal/query"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/base/keyed"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // Query is what is prepared once, for all subscribers and arguments.

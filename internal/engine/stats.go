@@ -3,10 +3,10 @@ package engine
 import (
 	"errors"
 
-	"github.com/freshet/freshet/internal/expr"
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // Reason is why a view was built again.

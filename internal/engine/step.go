@@ -5,12 +5,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/freshet/freshet/internal/fault"
-	"github.com/freshet/freshet/internal/fed"
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/base/fault"
+	"github.com/freshet/freshet/internal/engine/fed"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 const (

@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"github.com/freshet/freshet/internal/op"
-	"github.com/freshet/freshet/internal/retain"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // view is a statement with arguments, or else one part of a flow. The engine's lock guards it.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet/freshet/internal/plan"
-	"github.com/freshet/freshet/internal/source"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/plan"
 )
 
 // tracker makes an issue tracker of any size. The rows with low ids, which are

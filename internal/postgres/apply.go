@@ -10,7 +10,7 @@ import (
 
 	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // longestBatch is how long transactions that are already waiting may share one commit of the replica, and so one sync.

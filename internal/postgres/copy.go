@@ -12,11 +12,11 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/upstream"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // Progress is how far a copy has got.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/freshet/freshet/internal/schema"
+	"github.com/freshet/freshet/internal/data/schema"
 )
 
 // The error codes of Postgres that call for something.

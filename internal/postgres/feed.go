@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 const (

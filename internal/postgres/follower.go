@@ -16,13 +16,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/freshet/freshet/internal/catalog"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // The pause after a failure doubles from one to the other.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/freshet/freshet/internal/postgres/pgtest"
 	"github.com/freshet/freshet/internal/postgres/replica"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // edit runs a script on the file of a node that is stopped.

@@ -19,7 +19,7 @@ import (
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/pgtest"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // patience is only there to turn a hang into a failure.

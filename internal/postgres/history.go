@@ -6,7 +6,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/freshet/freshet/internal/postgres/replica"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // A server that is put back from a snapshot of its disk keeps its slots and its timeline, and gives the replica's

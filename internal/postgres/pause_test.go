@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // fillDisk makes each insert into t fail with SQLITE_FULL, which is also SQLite's code for having run out of rowids.

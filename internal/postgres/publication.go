@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/schema"
 )
 
 // managedPublication is the one that nodes make and keep up themselves. They share it, so that any node that is

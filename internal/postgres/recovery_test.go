@@ -9,8 +9,8 @@ import (
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/postgres/pgtest"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 const oneTable = "CREATE TABLE t (id serial PRIMARY KEY, n int); INSERT INTO t (n) VALUES (1), (2);"

@@ -7,9 +7,9 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/value"
 )
 
 // errReshaped reports changes that are for another shape of a table, or that leave something out.

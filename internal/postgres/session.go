@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // oldestMajor is the first version with the catalogs that are read.

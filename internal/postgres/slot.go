@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/upstream"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // slotPrefix keeps Freshet from ever dropping the slot of another program.

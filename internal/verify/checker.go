@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // Checker is an engine, and a connection of its own on which SQLite gives the right answers.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet/freshet/internal/value"
-	"github.com/freshet/freshet/internal/wire"
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/value"
 )
 
 // parseJSON keeps the spelling of numbers, which tells an INTEGER from a REAL.

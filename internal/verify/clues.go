@@ -10,7 +10,7 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 	"github.com/sqlc-dev/meyer/parser"
 
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
 )
 
 // constants returns the literals and the parameters of q, with values that match those that are patterns.

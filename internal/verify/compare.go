@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // Query is a SELECT, and how strictly its results are compared.

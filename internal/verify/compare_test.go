@@ -3,7 +3,7 @@ package verify
 import (
 	"testing"
 
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 func TestCompare(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/plan"
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // Options say which random writes Run makes.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // table is what a Writer needs to know of a table.

@@ -9,7 +9,7 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 	"github.com/sqlc-dev/meyer/parser"
 
-	"github.com/freshet/freshet/internal/sqlite"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // shuffles is how often ties are broken at random. A tie of two rows is missed once in 2^shuffles.

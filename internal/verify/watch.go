@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/codec/patch"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/patch"
-	"github.com/freshet/freshet/internal/plan"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // Watch is one live query under comparison.

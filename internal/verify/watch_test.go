@@ -3,8 +3,8 @@ package verify
 import (
 	"testing"
 
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 func TestEachColdCheckBuildsAView(t *testing.T) {

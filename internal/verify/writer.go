@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // ErrNoTable reports queries that no write can affect.

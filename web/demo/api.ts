@@ -1,4 +1,4 @@
-// The named queries of internal/demo/queries.sql, and how the page follows them.
+// The named queries of cmd/freshet/internal/demo/queries.sql, and how the page follows them.
 import { byId, h } from "../shared/dom.ts";
 import { oncePerFrame } from "../shared/frame.ts";
 import { connect, type Params, type Subscription } from "../shared/freshet.ts";

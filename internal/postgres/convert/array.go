@@ -4,8 +4,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/freshet/freshet/internal/value"
-	"github.com/freshet/freshet/internal/wire"
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/value"
 )
 
 var errArray = errors.New("an array does not parse")

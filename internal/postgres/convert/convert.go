@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/data/value"
 )
 
 // Settings are those of a session whose output this package reads.

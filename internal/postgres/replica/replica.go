@@ -11,11 +11,11 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/store"
-	"github.com/freshet/freshet/internal/upstream"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 const format = 2

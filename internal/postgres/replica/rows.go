@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/convert"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/sqlite"
-	"github.com/freshet/freshet/internal/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // ErrDiverged matches a change that does not fit the rows of the replica.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/tables"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/value"
 )
 
 // Create makes an empty table with no indexes. Define adds those, which is quicker once it has its rows.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/convert"
-	"github.com/freshet/freshet/internal/schema"
-	"github.com/freshet/freshet/internal/value"
 )
 
 // The replica's own tables.

@@ -1,0 +1,133 @@
+// Package gotype converts between Go values and SQLite's.
+package gotype
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+)
+
+// Args converts query arguments, which may be anything that database/sql accepts.
+// Errors are *sqlite.ParamError.
+func Args(args []any) (sqlite.Args, error) {
+	out := sqlite.Args{Positional: make(value.Row, 0, len(args))}
+	for _, arg := range args {
+		name := ""
+		if named, ok := arg.(sql.NamedArg); ok {
+			name, arg = named.Name, named.Value
+		}
+		if err := Add(&out, name, arg); err != nil {
+			return sqlite.Args{}, err
+		}
+	}
+	return out, nil
+}
+
+// Add converts arg and adds it to args: by name, or if that is empty by position.
+func Add(args *sqlite.Args, name string, arg any) error {
+	v, err := Value(arg)
+	if err != nil {
+		if name == "" {
+			name = strconv.Itoa(len(args.Positional) + 1)
+		}
+		return &sqlite.ParamError{Name: name, Message: fmt.Sprintf("parameter %s: %v", name, err), Cause: err}
+	}
+	if name == "" {
+		args.Positional = append(args.Positional, v)
+		return nil
+	}
+	if _, ok := args.Named[name]; ok {
+		return &sqlite.ParamError{Name: name, Message: fmt.Sprintf("parameter %s is given twice", name)}
+	}
+	if args.Named == nil {
+		args.Named = map[string]value.Value{}
+	}
+	args.Named[name] = v
+	return nil
+}
+
+// Value converts one argument. A nil []byte is NULL, and a time is text in TimeLayout.
+func Value(arg any) (value.Value, error) {
+	switch arg := arg.(type) {
+	case nil:
+		return value.Value{}, nil
+	case value.Value:
+		return arg, nil
+	case int:
+		return value.NewInt(int64(arg)), nil
+	case int64:
+		return value.NewInt(arg), nil
+	case float64:
+		return value.NewReal(arg), nil
+	case bool:
+		return value.NewBool(arg), nil
+	case string:
+		return value.NewText(arg), nil
+	case []byte:
+		if arg == nil {
+			return value.Value{}, nil
+		}
+		return value.NewBlob(string(arg)), nil
+	case time.Time:
+		if _, offset := arg.Zone(); offset%60 != 0 { // the layout has no seconds in its offset
+			arg = arg.UTC()
+		}
+		return value.NewText(arg.Format(TimeLayout)), nil
+	case driver.Valuer:
+		return converted(arg)
+	}
+	// The standard conversion lets a large uint wrap around.
+	switch v := reflect.ValueOf(arg); {
+	case v.CanUint():
+		if v.Uint() > math.MaxInt64 {
+			return value.Value{}, fmt.Errorf("%d is too large for a SQLite INTEGER", v.Uint())
+		}
+		return value.NewInt(int64(v.Uint())), nil
+	case v.Kind() == reflect.Pointer && !v.IsNil():
+		return Value(v.Elem().Interface())
+	}
+	return converted(arg)
+}
+
+func converted(arg any) (value.Value, error) {
+	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
+	if err != nil {
+		return value.Value{}, err
+	}
+	switch plain.(type) {
+	case nil, int64, float64, bool, string, []byte, time.Time:
+		return Value(plain)
+	}
+	// The converter lets decimal types through, for drivers that have one.
+	if valuer, ok := arg.(driver.Valuer); ok {
+		if plain, err = valuer.Value(); err != nil {
+			return value.Value{}, err
+		}
+		if _, again := plain.(driver.Valuer); !again {
+			return Value(plain)
+		}
+	}
+	return value.Value{}, fmt.Errorf("unsupported type %T", arg)
+}
+
+// ToAny returns v as nil, an int64, a float64, a string or a new []byte.
+func ToAny(v value.Value) any {
+	switch v.Kind() {
+	case value.Integer:
+		return v.Int()
+	case value.Real:
+		return v.Real()
+	case value.Text:
+		return v.Bytes()
+	case value.Blob:
+		return []byte(v.Bytes())
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+// Package wire spells SQLite's values in JSON. Whatever it writes is valid
+// JSON, in valid UTF-8, on one line.
+package wire
+
+import (
+	"strconv"
+
+	"github.com/freshet/freshet/internal/data/value"
+)
+
+// Column is one column of a result.
+type Column struct {
+	Name string // unique within the result: see UniqueNames
+	JSON bool   // its TEXT is sent as nested JSON, or as a string if it is not valid JSON
+}
+
+// UniqueNames returns names with the repeats renamed: id, id:1, id:2.
+func UniqueNames(names []string) []string {
+	unique := make([]string, len(names))
+	taken := make(map[string]bool, len(names))
+	for i, name := range names {
+		name = ValidText(name)
+		unique[i] = name
+		for n := 1; taken[unique[i]]; n++ {
+			unique[i] = name + ":" + strconv.Itoa(n)
+		}
+		taken[unique[i]] = true
+	}
+	return unique
+}
+
+// AppendRow appends row as an object. Values beyond the last column are left out.
+func AppendRow(dst []byte, columns []Column, row value.Row) []byte {
+	dst = append(dst, '{')
+	for i, column := range columns {
+		dst = append(AppendValue(appendName(dst, column.Name), row[i], column.JSON), ',')
+	}
+	return appendEnd(dst, '}')
+}
+
+// AppendRows appends rows as an array of objects.
+func AppendRows(dst []byte, columns []Column, rows value.List) []byte {
+	dst = append(dst, '[')
+	for item := range rows.Values() {
+		dst = append(AppendRow(dst, columns, item.Row()), ',')
+	}
+	return appendEnd(dst, ']')
+}
+
+func appendName(dst []byte, name string) []byte { return append(AppendString(dst, name), ':') }
+
+// appendEnd closes an array or an object whose members each end in a comma.
+func appendEnd(dst []byte, bracket byte) []byte {
+	if last := len(dst) - 1; dst[last] == ',' {
+		dst = dst[:last]
+	}
+	return append(dst, bracket)
+}

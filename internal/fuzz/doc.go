@@ -1,8 +1,0 @@
-// Package fuzz holds the differential tests: after every commit, live queries must
-// agree with SQLite running them afresh. The cases are those in testdata, and
-// random ones, which by default take some seconds. For a long run:
-//
-//	go test ./internal/fuzz -run Random -v -timeout 0 -seed 1 -commits 1000000 -steps 200 -findings DIR
-//
-// A random failure is shrunk to a case that can be put in testdata/regressions.
-package fuzz

@@ -1,0 +1,90 @@
+package expr
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/freshet/freshet/internal/data/value"
+)
+
+// ErrMalformedJSON is a failure that SQLite does not share. From a corrupt JSONB blob, or
+// a bad escape in a path, it makes text that has the JSON subtype but is not JSON.
+// No Value may be like that, so such a query has to be rerun by SQLite.
+var ErrMalformedJSON = errors.New("a corrupt JSONB value or a bad escape in a path gave malformed JSON")
+
+const normalizeSQL = "SELECT json(?1)"
+
+func isArrow(name string) bool { return name == "->" || name == "->>" }
+
+func (c compiler) hosted(e *Expr) Func {
+	name, args := e.Name, c.compileAll(e.Args)
+	plain := hostedSQL(name, make(value.Row, len(args)))
+	seesSubtype := isJSONFunction(name)
+	call := func(env *Env, row value.Row) value.Value {
+		values := make(value.Row, len(args))
+		for i, arg := range args {
+			values[i] = arg(env, row)
+		}
+		if seesSubtype && slices.ContainsFunc(values, value.Value.IsJSON) {
+			return askHost(env, hostedSQL(name, values), values)
+		}
+		return askHost(env, plain, values)
+	}
+	if !Fixed(e) {
+		return call
+	}
+	return func(env *Env, _ value.Row) value.Value {
+		v, known := env.fixed[e]
+		if !known {
+			if v = call(env, nil); env.fixed == nil {
+				env.fixed = map[*Expr]value.Value{}
+			}
+			env.fixed[e] = v
+		}
+		return v
+	}
+}
+
+// Fixed reports whether e reads no column. A view has SQLite evaluate such a call only once.
+func Fixed(e *Expr) bool { return !contains(e, isColumn) }
+
+// hostedSQL returns the query that applies a function to args.
+// Binding drops the JSON subtype, so json() puts it back.
+func hostedSQL(name string, args value.Row) string {
+	params := make([]string, len(args))
+	for i, v := range args {
+		params[i] = "?" + strconv.Itoa(i+1)
+		if v.IsJSON() {
+			params[i] = "json(" + params[i] + ")"
+		}
+	}
+	if isArrow(name) {
+		return "SELECT " + params[0] + " " + name + " " + params[1]
+	}
+	return "SELECT " + name + "(" + strings.Join(params, ", ") + ")"
+}
+
+func askHost(env *Env, sql string, args value.Row) value.Value {
+	v, err := env.Host.Eval(sql, args)
+	if err != nil {
+		return fail(env, err)
+	}
+	if v.IsJSON() && slices.ContainsFunc(args, unchecked) {
+		if again, err := env.Host.Eval(normalizeSQL, value.Row{v}); err != nil || !value.Identical(again, v) {
+			return fail(env, ErrMalformedJSON)
+		}
+	}
+	return v
+}
+
+// unchecked reports whether SQLite may copy part of v into JSON without looking at it.
+func unchecked(v value.Value) bool {
+	if v.Kind() != value.Text || v.Doc() != nil {
+		return isBlob(v)
+	}
+	return strings.HasPrefix(v.Bytes(), "$") && strings.Contains(v.Bytes(), `\`)
+}
+
+func isBlob(v value.Value) bool { return v.Kind() == value.Blob }

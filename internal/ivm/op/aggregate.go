@@ -1,0 +1,206 @@
+package op
+
+import (
+	"strings"
+
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+)
+
+// Aggregate is one aggregate call of a Group.
+type Aggregate struct {
+	Function Function
+	Args     []expr.Func
+	Filter   expr.Func // may be nil
+	Distinct bool
+	// Collation is that of the first argument.
+	Collation value.Collation
+	// Order is the order of the rows, if the function depends on it.
+	Order ListOrder
+	// Layout is that of a JSONArray or a JSONObject. If it has keys, every element is an object with those, and Members gives their values.
+	Layout  value.Layout
+	Members expr.Members
+	// SQL computes a Rerun from the table of arguments.
+	SQL string
+}
+
+// Function is what an Aggregate computes.
+type Function uint8
+
+// The functions.
+const (
+	Count Function = iota
+	Sum
+	Total
+	Avg
+	Min
+	Max
+	Only // the argument of the one row that there may be
+	JSONArray
+	JSONObject
+	Rerun // by SQLite, over the whole group
+)
+
+// Ordered reports whether the function's result can depend on the order of its rows.
+func (f Function) Ordered() bool { return f >= JSONArray }
+
+// accumulator is the state of one Aggregate in one group.
+type accumulator interface {
+	// update adds a row, or with a sign of -1 removes one that was added.
+	update(s *Scope, a *Aggregate, row value.Row, sign int)
+	result(s *Scope, a *Aggregate) value.Value
+	measure(m *footprint.Meter)
+}
+
+func (a *Aggregate) newAccumulator() accumulator {
+	var acc accumulator
+	switch a.Function {
+	case Count:
+		acc = new(count)
+	case Sum, Total, Avg:
+		acc = new(sum)
+	case Only:
+		return new(only)
+	case Min, Max:
+		return new(extreme)
+	default:
+		acc = new(list)
+	}
+	if a.Distinct {
+		return &distinct{inner: acc}
+	}
+	return acc
+}
+
+// countsRows reports whether a is a plain count(*), whose update takes any number as its sign.
+func (a *Aggregate) countsRows() bool {
+	return a.Function == Count && len(a.Args) == 0 && a.Filter == nil
+}
+
+type only struct{ value value.Value }
+
+func (o *only) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	if o.value = (value.Value{}); sign > 0 {
+		o.value = a.Args[0](&s.Env, row)
+	}
+}
+
+func (o *only) result(*Scope, *Aggregate) value.Value { return o.value }
+
+type count int64
+
+func (c *count) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	if len(a.Args) == 0 || !a.Args[0](&s.Env, row).IsNull() {
+		*c += count(sign)
+	}
+}
+
+func (c *count) result(*Scope, *Aggregate) value.Value { return value.NewInt(int64(*c)) }
+
+// extreme holds each distinct value, so that the next is at hand when the least or greatest leaves.
+type extreme struct {
+	values bag[value.Value]
+}
+
+func (e *extreme) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	if v := a.Args[0](&s.Env, row); !v.IsNull() {
+		var buf [64]byte
+		key := value.Term{Collation: a.Collation, Desc: a.Function == Max}.AppendKey(buf[:0], v)
+		e.values.update(s.run, value.AppendExactKey(key, v), v, sign)
+	}
+}
+
+func (e *extreme) result(*Scope, *Aggregate) value.Value {
+	if e.values.distinct() == 0 {
+		return value.Value{}
+	}
+	return e.values.at(0)
+}
+
+// distinct passes on one row for each value: the first in the aggregate's order, or else by spelling.
+type distinct struct {
+	rows  bag[value.Row]
+	inner accumulator
+}
+
+func (d *distinct) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	var buf [64]byte
+	v := a.Args[0](&s.Env, row)
+	prefix := value.Term{Collation: a.Collation}.AppendKey(buf[:0], v)
+	key, _ := a.Order.appendKey(prefix, row)
+
+	oldKey, oldRow := d.rows.first(prefix)
+	d.rows.update(s.run, value.AppendExactKey(key, v), row, sign)
+	newKey, newRow := d.rows.first(prefix)
+	if oldKey == newKey {
+		return
+	}
+	if oldKey != "" {
+		d.inner.update(s, a, oldRow, -1)
+	}
+	if newKey != "" {
+		d.inner.update(s, a, newRow, 1)
+	}
+}
+
+func (d *distinct) result(s *Scope, a *Aggregate) value.Value { return d.inner.result(s, a) }
+
+// list holds the arguments of every row, in order. For the JSON aggregates, that tree is the result.
+type list struct {
+	items  btree.Tree[value.Item]
+	length int64 // of their rows
+}
+
+func (l *list) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	var buf [64]byte
+	key, identity := a.Order.appendKey(buf[:0], row)
+	if sign < 0 {
+		old, _ := l.items.Delete(btree.Borrow(key))
+		l.length -= old.Row().Length()
+		return
+	}
+	if a.Members != nil {
+		l.set(s, key, identity, a.Members(&s.Env, row))
+		return
+	}
+	args := s.evaluate(a.Args, row)
+	switch a.Function {
+	case JSONObject:
+		if args[0].IsNull() {
+			return
+		}
+		label, _, _ := strings.Cut(args[0].AsText(), "\x00")
+		args[0], args[1] = value.NewText(label), expr.Member(&s.Env, args[1])
+	case JSONArray:
+		args[0] = expr.Member(&s.Env, args[0])
+	}
+	l.set(s, key, identity, args)
+}
+
+func (l *list) set(s *Scope, key []byte, identity int, members value.Row) {
+	old, _ := l.items.Set(btree.Borrow(key), value.NewItem(members, identity))
+	l.length += members.Length() - old.Row().Length()
+	s.run.hold(members, len(key))
+}
+
+func (l *list) result(s *Scope, a *Aggregate) value.Value {
+	if a.Function != Rerun {
+		if s.run.world.hydrating { // later, each write copies it to a leaf that fits
+			l.items.Fit()
+		}
+		return s.NewDoc(a.Layout.OfList(l.items.Snapshot()), l.length)
+	}
+	table := make([]value.Row, 0, l.items.Len())
+	for item := range l.items.Values() {
+		table = append(table, item.Row())
+	}
+	rows, err := s.run.world.Host.Over(a.SQL, nil, table)
+	if err != nil {
+		s.Fail(err)
+		return value.Value{}
+	}
+	s.run.hold(rows[0], 0)
+	return rows[0][0]
+}

@@ -1,0 +1,49 @@
+package op
+
+import (
+	"strings"
+
+	"github.com/freshet/freshet/internal/base/btree"
+)
+
+// bag is an ordered multiset. Items with one key are interchangeable, so it keeps one of them and a count.
+type bag[T any] struct {
+	entries btree.Tree[bagEntry[T]]
+}
+
+type bagEntry[T any] struct {
+	item  T
+	count int
+}
+
+// update adds an item, or with a sign of -1 removes one.
+func (b *bag[T]) update(run *Run, key []byte, item T, sign int) {
+	e, found := b.entries.Get(btree.Borrow(key))
+	if !found {
+		e.item = item
+		run.take(2*len(key) + EntryBytes) // the key spells out what the item holds
+	}
+	if e.count += sign; e.count == 0 {
+		b.entries.Delete(btree.Borrow(key))
+	} else {
+		b.entries.Set(btree.Borrow(key), e)
+	}
+}
+
+// distinct returns the number of different keys.
+func (b *bag[T]) distinct() int { return b.entries.Len() }
+
+func (b *bag[T]) at(rank int) T {
+	e := b.entries.At(rank)
+	return e.item
+}
+
+// first returns the least key that starts with prefix, and its item. The key is "" if there is none.
+func (b *bag[T]) first(prefix []byte) (key string, item T) {
+	if rank := b.entries.Rank(btree.Borrow(prefix)); rank < b.entries.Len() {
+		if key := b.entries.KeyAt(rank); strings.HasPrefix(key, string(prefix)) {
+			return key, b.at(rank)
+		}
+	}
+	return "", item
+}

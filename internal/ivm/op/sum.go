@@ -1,0 +1,86 @@
+package op
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+)
+
+// sum adds with no rounding at all, so a value that leaves takes all of itself along.
+// Only the result is rounded.
+type sum struct {
+	values             int64 // that are not NULL
+	inexact            int64 // of those, the ones that are not integers
+	positive, negative magnitude
+	reals              value.RealSum
+}
+
+// magnitude is a 128-bit sum of absolute values.
+type magnitude struct{ high, low uint64 }
+
+func (m *magnitude) update(n uint64, sign int) {
+	var carry uint64
+	if sign > 0 {
+		m.low, carry = bits.Add64(m.low, n, 0)
+		m.high += carry
+	} else {
+		m.low, carry = bits.Sub64(m.low, n, 0)
+		m.high -= carry
+	}
+}
+
+func (m magnitude) float() *big.Float {
+	f := new(big.Float).SetPrec(value.ExactBits).SetUint64(m.high)
+	return f.SetMantExp(f, 64).Add(f, new(big.Float).SetUint64(m.low))
+}
+
+func (t *sum) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	v := a.Args[0](&s.Env, row).Numeric()
+	if v.IsNull() {
+		return
+	}
+	t.values += int64(sign)
+	if v.Kind() == value.Integer && v.Int() >= 0 {
+		t.positive.update(uint64(v.Int()), sign)
+		return
+	} else if v.Kind() == value.Integer {
+		t.negative.update(-uint64(v.Int()), sign)
+		return
+	}
+	t.inexact += int64(sign)
+	t.reals.Update(v.AsReal(), sign)
+}
+
+func (t *sum) result(s *Scope, a *Aggregate) value.Value {
+	switch {
+	case t.values == 0 && a.Function != Total:
+		return value.Value{}
+	case a.Function == Avg:
+		return value.NewReal(t.real() / float64(t.values))
+	case a.Function == Sum && !t.fits(): // whether it overflows depends on the order of the rows
+		s.Fail(expr.ErrAmbiguous)
+		return value.Value{}
+	case a.Function == Total || t.inexact > 0:
+		return value.NewReal(t.real())
+	}
+	return value.NewInt(t.integer())
+}
+
+// fits reports whether the integers can be added in any order with no overflow.
+func (t *sum) fits() bool {
+	return t.positive.high == 0 && t.positive.low <= math.MaxInt64 && t.negative.high == 0 && t.negative.low <= -math.MinInt64
+}
+
+func (t *sum) integer() int64 { return int64(t.positive.low - t.negative.low) }
+
+// real returns the sum, correctly rounded.
+func (t *sum) real() float64 {
+	if t.inexact == 0 && t.fits() {
+		return float64(t.integer())
+	}
+	total := t.positive.float()
+	return t.reals.Plus(total.Sub(total, t.negative.float()))
+}

@@ -1,0 +1,262 @@
+package op
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/ivm/source"
+)
+
+// Take is LIMIT and OFFSET. It holds its input's first rows: those that it skips,
+// the window, and a few in reserve. A change beyond them costs one comparison, and
+// any other O(log n). When too few are left it fetches more, starting after the last.
+// It answers only the zero Request.
+type Take struct {
+	Input Node
+	// Order is total, and Path fetches in it. With no Path, the input has at most one row.
+	Order value.Order
+	Path  *Path
+	// Limit and Offset may be nil.
+	Limit, Offset expr.Func
+	// Borrows means that the input's rows are those of a table in memory, and so cost nothing to hold.
+	Borrows bool
+}
+
+// The reserve saves a fetch when a row leaves. It doubles with each refill, and wanes as rows are pushed out.
+const (
+	leastReserve, mostReserve = 1, 32
+	// maxReadAhead bounds the reserve that spreads the cost of unindexed fetches.
+	maxReadAhead = 1024
+)
+
+var errLimitType = errors.New("datatype mismatch")
+
+type take struct {
+	unary
+	*Take
+	offset, end int // the window, as ranks in rows
+	reserve     int
+
+	// rows holds every input row up to bound, or the whole input if bound is nil.
+	rows  ranked
+	bound value.Row
+}
+
+// Open implements Node.
+func (n *Take) Open(s *Scope, out Edge) Operator {
+	t := n.start(s, out)
+	if t == nil {
+		return &values{&Values{}, s}
+	}
+	t.input = n.Input.Open(s, Edge{To: t})
+	t.fill(source.Start{}, t.end)
+	return t
+}
+
+// start returns a take with no input yet, or nil if the limit is 0.
+func (n *Take) start(s *Scope, out Edge) *take {
+	const unbounded = math.MaxInt / 4
+	limit := s.count(n.Limit, -1)
+	if limit == 0 {
+		return nil
+	} else if limit < 0 {
+		limit = unbounded
+	}
+	t := &take{unary: unary{scope: s, out: out}, Take: n, offset: int(min(max(s.count(n.Offset, 0), 0), unbounded))}
+	t.end, t.reserve = t.offset+int(min(limit, unbounded)), leastReserve
+	return t
+}
+
+func (s *Scope) count(f expr.Func, absent int64) int64 {
+	if f == nil {
+		return absent
+	}
+	v := value.IntegerAffinity.Store(f(&s.Env, nil))
+	if v.Kind() != value.Integer {
+		s.Fail(errLimitType)
+		return 0
+	}
+	return v.Int()
+}
+
+// most returns how many rows are held, if only for a moment, when one enters a full window.
+func (t *take) most() int { return t.end + t.reserve + 1 }
+
+// fill fetches until size rows are held, or the input ends.
+func (t *take) fill(start source.Start, size int) {
+	t.bound = nil
+	t.input.Fetch(Request{Path: t.Path, Start: start, Expect: size - t.rows.len()}, func(row value.Row) bool {
+		if t.rows.append(t.Order, row, t.most()); t.rows.len() >= size && t.Path != nil {
+			t.bound = row
+		}
+		t.scope.run.hold(row, keyBytes(t.Order, row))
+		return t.bound == nil && t.scope.Err == nil
+	})
+}
+
+func (t *take) window() span {
+	return span{min(t.offset, t.rows.len()), min(t.end, t.rows.len())}
+}
+
+func (t *take) Fetch(_ Request, yield func(value.Row) bool) { t.rows.each(t.window(), yield) }
+
+func (t *take) Push(_ int, changes []change.Change) {
+	if t.bound != nil {
+		changes = transform(changes, func(row value.Row) value.Row {
+			if t.Order.Compare(row, t.bound) > 0 {
+				return nil
+			}
+			return row
+		})
+	}
+	if len(changes) == 0 || len(changes) == 1 && t.pushOne(changes) {
+		return
+	}
+	var buf [4]value.Row
+	before := t.edges()
+	added := t.apply(changes, buf[:0])
+	if t.bound != nil && t.rows.len() < t.end {
+		t.refill()
+	}
+	after := t.edges()
+
+	// The batch's own rows are judged by the window that each belongs to. The others enter or leave as the edges move.
+	out := changes[:0]
+	for _, c := range changes {
+		out = appendChange(out, before.admit(t.Order, c.Old), after.admit(t.Order, c.New))
+	}
+	was, is := t.ranks(before), t.window()
+	t.outside(was, is, added, func(row value.Row) { out = append(out, change.Change{Old: row}) })
+	t.outside(is, was, added, func(row value.Row) { out = append(out, change.Change{New: row}) })
+	t.trim()
+	t.out.push(t.scope.run, out)
+}
+
+// pushOne is the common case of Push: one change that moves no row, and a small window with no offset.
+// It reports false if it does not apply.
+func (t *take) pushOne(changes []change.Change) bool {
+	c, rows := changes[0], &t.rows
+	if t.offset > 0 || rows.many != nil || len(rows.few) == cap(rows.few) && c.Old == nil ||
+		c.Old != nil && c.New != nil && t.Order.Compare(c.Old, c.New) != 0 {
+		return false
+	}
+	i, _ := rows.rank(t.Order, c.Row())
+	switch {
+	case c.Old == nil:
+		if rows.few = slices.Insert(rows.few, i, c.New.Ref()); len(rows.few) > t.end {
+			changes = append(changes, change.Change{Old: rows.at(t.end)})
+		}
+		t.trim()
+	case c.New == nil:
+		if rows.few = slices.Delete(rows.few, i, i+1); t.bound != nil && len(rows.few) < t.end {
+			t.refill()
+		}
+		if rows.len() >= t.end {
+			changes = append(changes, change.Change{New: rows.at(t.end - 1)})
+		}
+	default:
+		rows.few[i] = c.New.Ref()
+	}
+	if i < t.end {
+		t.out.push(t.scope.run, changes)
+	}
+	return true
+}
+
+// apply appends the batch's new rows to added, in order.
+func (t *take) apply(changes []change.Change, added []value.Row) []value.Row {
+	for _, c := range changes {
+		if c.Old != nil && (c.New == nil || t.Order.Compare(c.Old, c.New) != 0) {
+			t.rows.delete(t.Order, c.Old)
+		}
+	}
+	for _, c := range changes {
+		if c.New != nil {
+			t.rows.set(t.Order, c.New, t.most())
+			t.scope.run.hold(c.New, keyBytes(t.Order, c.New))
+			added = append(added, c.New)
+		}
+	}
+	if len(added) > 1 {
+		slices.SortFunc(added, t.Order.Compare)
+	}
+	return added
+}
+
+func (t *take) refill() {
+	if t.Path.Unindexed {
+		t.reserve = min(2*t.reserve+mostReserve, maxReadAhead)
+	} else {
+		t.reserve = min(2*t.reserve, mostReserve, t.end)
+	}
+	t.fill(source.Start{Values: t.Order.Values(t.bound), After: true}, t.end+t.reserve)
+}
+
+func (t *take) trim() {
+	if t.rows.len() <= t.end+t.reserve {
+		return
+	}
+	if t.reserve > leastReserve && !t.Path.Unindexed {
+		t.reserve--
+	}
+	t.rows.truncate(t.end + t.reserve)
+	t.bound = t.rows.at(t.rows.len() - 1)
+}
+
+// reclaim lets go of a row in the window for a copy of it, which something else holds anyway.
+func (t *take) reclaim(copied value.Row) {
+	if !t.Borrows && t.rows.many == nil {
+		if i, found := t.rows.rank(t.Order, copied); found {
+			t.rows.few[i] = copied.Ref()
+		}
+	}
+}
+
+// edges is the first and last row of a window, which is empty if they are nil.
+type edges struct{ first, last value.Row }
+
+func (t *take) edges() (e edges) {
+	if w := t.window(); w.from < w.to {
+		e = edges{t.rows.at(w.from), t.rows.at(w.to - 1)}
+	}
+	return e
+}
+
+// admit returns row if it lies between the edges, and otherwise nil.
+func (e edges) admit(order value.Order, row value.Row) value.Row {
+	if row == nil || e.first == nil || order.Compare(row, e.first) < 0 || order.Compare(row, e.last) > 0 {
+		return nil
+	}
+	return row
+}
+
+// ranks returns where the rows between some edges are now.
+func (t *take) ranks(e edges) (s span) {
+	if e.first == nil {
+		return s
+	}
+	if t.offset > 0 { // otherwise only the batch's own rows can come before the first
+		s.from, _ = t.rows.rank(t.Order, e.first)
+	}
+	last, held := t.rows.rank(t.Order, e.last)
+	if s.to = last; held {
+		s.to++
+	}
+	return s
+}
+
+// outside visits the rows in s but not in other, leaving out those that were just added.
+func (t *take) outside(s, other span, added []value.Row, visit func(value.Row)) {
+	for _, part := range [...]span{{s.from, min(s.to, other.from)}, {max(s.from, other.to), s.to}} {
+		t.rows.each(part, func(row value.Row) bool {
+			if _, isNew := slices.BinarySearchFunc(added, row, t.Order.Compare); !isNew {
+				visit(row)
+			}
+			return true
+		})
+	}
+}

@@ -1,0 +1,78 @@
+package rpc
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/serve/access"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
+)
+
+// The error codes. The first five are fixed by JSON-RPC.
+const (
+	CodeParse          = -32700
+	CodeInvalidRequest = -32600
+	codeNoMethod       = -32601
+	CodeInvalidParams  = -32602
+	CodeInternal       = -32603
+	codeFailed         = -32000
+	CodeUnauthorized   = -32001
+	CodeUnavailable    = -32002
+	CodeForbidden      = -32003
+	CodeUnknownName    = -32004
+	CodeLimit          = -32005
+	CodeReplica        = -32006
+)
+
+// protocolError is a fault of a message, and not of the SQL in it.
+type protocolError struct {
+	code    int
+	message string
+}
+
+func (e *protocolError) Error() string { return e.message }
+
+// Errorf returns an error with a code.
+func Errorf(code int, format string, args ...any) error {
+	return &protocolError{code, fmt.Sprintf(format, args...)}
+}
+
+// CodeOf returns the code that err is sent with, or 0 for nil.
+func CodeOf(err error) int {
+	if err == nil {
+		return 0
+	} else if e, ok := errors.AsType[*protocolError](err); ok {
+		return e.code
+	} else if e, ok := errors.AsType[*access.Refusal](err); ok {
+		return [...]int{
+			access.Unauthorized: CodeUnauthorized, access.Forbidden: CodeForbidden, access.UnknownName: CodeUnknownName,
+			access.Misuse: CodeInvalidParams, access.Unavailable: CodeUnavailable,
+		}[e.Reason]
+	} else if errors.Is(err, store.ErrLocked) || errors.Is(err, store.ErrClosed) {
+		return CodeUnavailable
+	} else if errors.Is(err, store.ErrReplica) {
+		return CodeReplica
+	} else if sqlite.IsTrouble(err) {
+		return CodeInternal
+	}
+	return codeFailed
+}
+
+// AppendError appends a JSON-RPC error object.
+func AppendError(dst []byte, err error) []byte {
+	message, line, column := err.Error(), 0, 0
+	if e, ok := errors.AsType[*query.Error](err); ok {
+		message = e.Message
+		line, column = e.Position()
+	}
+	dst = strconv.AppendInt(append(dst, `{"code":`...), int64(CodeOf(err)), 10)
+	dst = wire.AppendString(append(dst, `,"message":`...), message)
+	if line > 0 {
+		dst = fmt.Appendf(dst, `,"data":{"line":%d,"column":%d}`, line, column)
+	}
+	return append(dst, '}')
+}

@@ -1,0 +1,77 @@
+package rpc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/freshet/freshet/internal/postgres/upstream"
+)
+
+// standing is what a connection to a replica knows of Postgres.
+type standing struct {
+	tracker *upstream.Tracker // nil on any other server
+	// lsn is that of the connection's version. It is raised to awaited, the highest that a
+	// request has waited for, since the log moves on while the followed tables stand still.
+	lsn, awaited upstream.LSN
+	stale        bool // at that version
+	toldStale    bool
+	// patience ends the waits of the message that is being handled. A batch shares it.
+	patience time.Time
+}
+
+// appendVersion appends the members that say when something happened, which was at version.
+func (c *Conn) appendVersion(dst []byte, version uint64) []byte {
+	dst = strconv.AppendUint(append(dst, `"version":`...), c.clock.stamp(version), 10)
+	s := &c.standing
+	if s.tracker == nil {
+		return dst
+	}
+	if dst = fmt.Appendf(dst, `,"lsn":"%s"`, s.lsn); s.stale {
+		dst = append(dst, `,"stale":true`...)
+	}
+	s.toldStale = s.stale
+	return dst
+}
+
+// staleChanged reports whether the client holds rows, and has the wrong idea of whether they are stale.
+func (c *Conn) staleChanged() bool {
+	if c.standing.stale != c.standing.toldStale {
+		for _, s := range c.byID {
+			if s.announced {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// awaitLSN waits for the request's "after", if it has one. The connection is unlocked meanwhile, so that updates go on.
+func (c *Conn) awaitLSN(r request) error {
+	if raw := r.params["after"]; raw == nil || string(raw) == "null" {
+		return nil
+	}
+	text, _ := r.params.text("after")
+	lsn, err := upstream.ParseLSN(text)
+	s := &c.standing
+	if s.tracker == nil {
+		return Errorf(CodeInvalidParams, `invalid params: "after" is for a server that follows Postgres, and this one does not`)
+	} else if err != nil {
+		return Errorf(CodeInvalidParams, `invalid params: "after" must be an LSN in a string, such as "16/B374D848"`)
+	}
+	s.patience = cmp.Or(s.patience, time.Now().Add(s.tracker.MaxLag()))
+	deadline := s.patience
+	c.mu.Unlock()
+	err = s.tracker.Wait(c.ctx, lsn, deadline)
+	c.mu.Lock()
+	switch err = cmp.Or(c.Err(), err); {
+	case errors.Is(err, upstream.ErrAhead):
+		return Errorf(CodeInvalidParams, "invalid params: %v", err)
+	case err != nil:
+		return Errorf(CodeUnavailable, "%v", err)
+	}
+	s.awaited = max(s.awaited, lsn)
+	return nil
+}

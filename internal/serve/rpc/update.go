@@ -1,0 +1,134 @@
+package rpc
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/serve/access"
+)
+
+// subscription is a view, and what the client holds of it.
+type subscription struct {
+	id     string
+	asked  access.Request
+	member *engine.Member // nil while the gate refuses it
+	last   engine.Outcome // the last one that had a result
+	err    error          // nil unless it fails now
+	// announced is false until the client is told the id, which in a batch comes after later requests have run.
+	announced bool
+}
+
+// clock turns the engine's versions into the connection's. They are the same unless a result
+// changes with no commit, as when a passing failure clears: an update needs a new version.
+type clock struct {
+	now, offset uint64
+	sent        uint64 // the highest on the wire
+}
+
+// stamp returns the version to send for something that happened at version. It is
+// later only in a batch, whose answers wait behind the updates of all its requests.
+func (c *clock) stamp(version uint64) uint64 {
+	c.sent = max(c.sent, version)
+	return c.sent
+}
+
+func (c *clock) set(version uint64) { c.now = max(c.now, version+c.offset) }
+
+// engineVersion returns the version of the engine at which the connection is.
+func (c *clock) engineVersion() uint64 { return c.now - c.offset }
+
+// advance is set, but always moves.
+func (c *clock) advance(version uint64) {
+	if version+c.offset <= c.now {
+		c.offset = c.now + 1 - version
+	}
+	c.set(version)
+}
+
+// sync brings the subscriptions to the newest version, and sends their changes as one update.
+// Its cost follows the views that changed. If switched is not nil, it may name a subscription that has moved to another member.
+func (c *Conn) sync(switched func() *subscription) error {
+	var update engine.Update
+	var err error
+	c.update(func(out []byte) ([]byte, uint64) {
+		stale := c.standing.tracker.Stale()
+		err = c.group.Sync(c.ctx, func(u engine.Update) {
+			c.standing.lsn, c.standing.stale = max(upstream.LSN(u.Position), c.standing.awaited), stale
+			if update = u; switched != nil {
+				if s := switched(); s != nil {
+					defer func() { out = s.follow(out, s.member.Outcome()) }()
+				}
+			}
+			for _, m := range u.Changed {
+				if s, ok := m.Owner.(*subscription); ok && !c.lapsed(s) {
+					out = s.follow(out, m.Outcome())
+				}
+			}
+		})
+		return out, update.Version
+	})
+	if err == nil {
+		c.clock.set(update.Version)
+	}
+	return err
+}
+
+// update sends the entries that fill appends, if there is any news, at the engine's version that it returns.
+func (c *Conn) update(fill func(dst []byte) ([]byte, uint64)) {
+	buffer := buffers.Get().(*[]byte)
+	const start = `{"jsonrpc":"2.0","method":"update","params":{"patches":[`
+	out, version := fill(append((*buffer)[:0], start...))
+	if len(out) > len(start) || c.staleChanged() {
+		c.clock.advance(version)
+		out = append(bytes.TrimSuffix(out, []byte(",")), "],"...)
+		out = append(c.appendVersion(out, c.clock.now), "}}"...)
+		c.emit(out)
+	}
+	recycle(buffer, out)
+}
+
+// follow moves s to an outcome, and appends what takes the client there.
+func (s *subscription) follow(dst []byte, next *engine.Outcome) []byte {
+	if s.announced {
+		dst = s.appendEntry(dst, next)
+	}
+	if s.err = next.Err; s.err == nil {
+		s.last = *next
+	}
+	return dst
+}
+
+// appendEntry appends what takes the client to next, and a comma, unless it would see no difference.
+func (s *subscription) appendEntry(dst []byte, next *engine.Outcome) []byte {
+	var p *engine.Patch
+	switch {
+	case next.Err != nil && s.err != nil && next.Err.Error() == s.err.Error():
+		return dst
+	case next.Err != nil:
+	case s.err != nil:
+		p = next.PatchFrom(new(engine.Outcome))
+	default:
+		if p = next.PatchFrom(&s.last); len(p.Ops) == 0 && slices.Equal(s.last.Result.Columns, next.Result.Columns) {
+			return dst
+		}
+	}
+	dst = wire.AppendString(append(dst, `{"subscription":`...), s.id)
+	if next.Err != nil {
+		return append(AppendError(append(dst, `,"error":`...), next.Err), "},"...)
+	}
+	switch before, after := s.last.Result.Columns, next.Result.Columns; {
+	case slices.Equal(before, after):
+	case slices.EqualFunc(before, after, func(a, b wire.Column) bool { return a.Name == b.Name }):
+		dst = appendNames(append(dst, `,"json":`...), jsonColumns(after))
+	default:
+		dst = appendColumns(dst, after)
+	}
+	return append(appendCursor(append(append(dst, `,"patch":`...), p.JSON...), next), "},"...)
+}
+
+func appendCursor(dst []byte, of *engine.Outcome) []byte {
+	return wire.AppendString(append(dst, `,"cursor":`...), of.Cursor())
+}

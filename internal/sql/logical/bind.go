@@ -1,0 +1,213 @@
+package logical
+
+import (
+	"fmt"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/sql/sqlexpr"
+)
+
+// Query is a bound SELECT.
+type Query struct {
+	Input   Rel
+	Exprs   []*expr.Expr
+	Order   []Key
+	Columns *Columns
+}
+
+// Schema finds what a name in FROM stands for.
+type Schema interface {
+	// Lookup returns a table, or else a view. It fails with sqlexpr.Unsupported for anything else.
+	Lookup(name string) (*schema.Table, *View, error)
+}
+
+// View is a view's definition and its text.
+type View struct {
+	*ast.CreateViewStmt
+	SQL string
+}
+
+// Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if there is no rule for some part,
+// and with the first error of interrupted.
+func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error) (*Query, error) {
+	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes, layers: map[*expr.Expr]int{}}
+	r := b.selectStmt(stmt, nil, nil)
+	if b.err != nil {
+		return nil, b.err
+	}
+	return &Query{Input: r.rel, Exprs: r.exprs(), Order: r.order.keys, Columns: b.Columns}, nil
+}
+
+// maxNodes bounds the work of binding, since views, CTEs and aliases that each use the last twice grow exponentially.
+const maxNodes = 200_000
+
+// binder records its first error and goes on with placeholders, so that only Bind has to check.
+type binder struct {
+	*Columns
+	sql         string // of the query or the view being bound
+	schema      Schema
+	interrupted func() error
+	budget      int
+	subqueries  int
+	layers      map[*expr.Expr]int // see layersOf
+	err         error
+}
+
+func (b *binder) fail(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+func (b *binder) unsupported(format string, args ...any) {
+	b.fail(sqlexpr.Unsupported{What: fmt.Sprintf(format, args...)})
+}
+
+// advise is unsupported, with what the user can do about it.
+func (b *binder) advise(hint, format string, args ...any) {
+	b.fail(sqlexpr.Unsupported{What: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+// attempt returns a scope over sources whose errors are its own.
+func (b *binder) attempt(sources ...*source) *scope {
+	return &scope{binder: &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, budget: b.budget, layers: b.layers}, sources: sources}
+}
+
+func (b *binder) spend(nodes int) {
+	if b.budget -= nodes; b.budget < 0 {
+		b.unsupported("a query of this size")
+	}
+}
+
+// relation is a bound SELECT: rows, what to show of them, and their order.
+type relation struct {
+	rel     Rel
+	columns []output
+	order   rowOrder
+}
+
+// output is a column that can be named.
+type output struct {
+	sqlexpr.Operand
+	name string
+	// unusable, if set, says why a query that reads the column has no rule.
+	unusable string
+	// mixture is set for a column of a compound SELECT.
+	mixture *mixture
+}
+
+func (r *relation) exprs() []*expr.Expr {
+	exprs := make([]*expr.Expr, len(r.columns))
+	for i, c := range r.columns {
+		exprs[i] = c.Expr
+	}
+	return exprs
+}
+
+var null = sqlexpr.Operand{Expr: expr.NewConst(value.Value{})}
+
+// failed stands for a relation after an error.
+func failed() *relation { return &relation{rel: Unit(), columns: []output{{Operand: null}}} }
+
+// use returns a column's operand.
+func (b *binder) use(c output) sqlexpr.Operand {
+	if c.unusable != "" {
+		b.unsupported("%s", c.unusable)
+	}
+	return c.Operand
+}
+
+// with is the CTEs in scope.
+type with struct {
+	outer     *with
+	ctes      []*ast.CTE
+	expanding map[*ast.CTE]bool
+}
+
+func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope, ctes *with) *relation {
+	b.fail(b.interrupted())
+	if b.spend(100); b.err != nil {
+		return failed()
+	}
+	if stmt.With != nil {
+		ctes = &with{outer: ctes, ctes: stmt.With.CTEs, expanding: map[*ast.CTE]bool{}}
+	}
+	var r *relation
+	last, _ := stmt.Cores[len(stmt.Cores)-1].(*ast.SelectQuery)
+	if len(stmt.Cores) > 1 {
+		r = b.compound(stmt, outer, ctes)
+	} else if last != nil {
+		r, _ = b.selectCore(last, last.OrderBy, outer, ctes)
+	} else {
+		r = b.values(stmt.Cores[0].(*ast.ValuesClause), outer, ctes)
+	}
+	if last != nil && last.Limit != nil {
+		constants := &scope{binder: b, ctes: ctes}
+		limit := &Limit{Input: r.rel, Order: r.order.keys, Count: constants.optional(last.Limit.Count), Offset: constants.optional(last.Limit.Offset)}
+		b.Visit([]*expr.Expr{limit.Count, limit.Offset}, func(expr.ColumnID) bool {
+			b.advise("pass the number as a parameter", "a subquery in LIMIT or OFFSET")
+			return false
+		})
+		r.rel, r.order = limit, r.order.held()
+	}
+	return r
+}
+
+func (b *binder) values(clause *ast.ValuesClause, outer *scope, ctes *with) *relation {
+	s := &scope{binder: b, outer: outer, ctes: ctes}
+	arms := make([]*relation, len(clause.Rows))
+	rel, start := &Values{}, b.next()
+	for i, row := range clause.Rows {
+		arms[i] = new(relation)
+		for j, e := range row {
+			arms[i].columns = append(arms[i].columns, output{Operand: s.bind(e), name: fmt.Sprintf("column%d", j+1)})
+		}
+		rel.Rows = append(rel.Rows, b.plainAll(arms[i].exprs()))
+	}
+	if b.next() != start {
+		b.unsupported("a subquery or an aggregate in VALUES")
+	}
+	r := &relation{rel: rel}
+	rel.Columns, r.columns = b.merge(arms, rel.Rows)
+	return r
+}
+
+func (b *binder) plainAll(exprs []*expr.Expr) []*expr.Expr {
+	for i, e := range exprs {
+		exprs[i] = b.plain(e)
+	}
+	return exprs
+}
+
+// compute returns input with a column for each expression, and those columns.
+// An expression that is one of the input's own columns needs no new one.
+func (b *binder) compute(input Rel, exprs []*expr.Expr) (Rel, []expr.ColumnID) {
+	own, rel, ids := Produces(input), &Compute{Input: input}, make([]expr.ColumnID, len(exprs))
+	for i, e := range exprs {
+		if e.Op == expr.Column && own.Has(e.Column) {
+			ids[i] = e.Column
+			continue
+		}
+		ids[i] = b.Add(Column{Name: b.Format(e), json: b.plain(e) != e})
+		rel.Columns, rel.Exprs = append(rel.Columns, ids[i]), append(rel.Exprs, e)
+	}
+	if len(rel.Columns) == 0 {
+		return input, ids
+	}
+	return rel, ids
+}
+
+func filtered(input Rel, predicates ...*expr.Expr) Rel {
+	var conjuncts []*expr.Expr
+	for _, p := range predicates {
+		conjuncts = append(conjuncts, expr.Conjuncts(p)...)
+	}
+	if len(conjuncts) == 0 {
+		return input
+	}
+	return &Filter{Input: input, Predicate: expr.NewAnd(conjuncts...)}
+}

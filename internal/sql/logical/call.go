@@ -1,0 +1,104 @@
+package logical
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/sql/sqlexpr"
+)
+
+// maxName keeps a call that holds whole subqueries from swamping a plan.
+const maxName = 48
+
+// Aggregate implements sqlexpr.Scope.
+func (s *scope) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
+	uses, derivedUsed := s.uses, s.derivedUsed
+	call := &Call{Name: value.Fold(e.Name.Name), Distinct: e.Distinct, Filter: s.optional(e.Filter)}
+	var args []sqlexpr.Operand
+	for _, arg := range e.Args {
+		args = append(args, s.bind(arg))
+		call.Args, call.Collation = append(call.Args, args[len(args)-1].Expr), args[0].Collation
+	}
+	isJSON := strings.HasPrefix(call.Name, "json")
+	if isJSON && (e.Over != nil || strings.HasPrefix(call.Name, "jsonb")) {
+		s.unsupported("%s() used in this way", call.Name)
+	}
+	if call.Name == "min" || call.Name == "max" {
+		for _, arg := range call.Args { // SQLite keeps the subtype of some winners and not of others
+			if arg.Op == expr.Call && strings.HasPrefix(arg.Name, "json") {
+				s.unsupported("%s() of JSON", call.Name)
+			}
+		}
+		call.Args = s.plainAll(call.Args)
+	}
+	column := Column{Name: ast.String(e), json: isJSON}
+	if len(column.Name) > maxName {
+		column.Name = call.Name + "(…)"
+	}
+	if call.Name == "count" {
+		column.Stored, column.NotNull = value.IntegerAffinity, true
+	}
+
+	if e.Over != nil {
+		call.Column = s.Add(column)
+		s.window(call, e.Over)
+		return sqlexpr.Derive(expr.NewColumn(call.Column), args...), s.err
+	}
+	call.Order = s.keys(s.terms(e.OrderBy))
+	if s.derivedUsed = derivedUsed; s.uses == uses {
+		s.checkOwn(call)
+	}
+	return sqlexpr.Derive(expr.NewColumn(s.addAggregate(call, column)), args...), s.err
+}
+
+// addAggregate returns the column of a call, which it shares with any that is the same.
+func (s *scope) addAggregate(call *Call, column Column) expr.ColumnID {
+	text := s.Format(&expr.Expr{Op: expr.Call, Name: call.Name, Args: slices.DeleteFunc(call.Exprs(), func(e *expr.Expr) bool { return e == nil })})
+	alike := s.aggregatesByText[text]
+	if i := slices.IndexFunc(alike, call.same); i >= 0 {
+		return alike[i].Column
+	}
+	if s.aggregatesByText == nil {
+		s.aggregatesByText = map[string][]*Call{}
+	}
+	call.Column = s.Add(column)
+	s.aggregates, s.aggregatesByText[text] = append(s.aggregates, call), append(slices.Clip(alike), call)
+	return call.Column
+}
+
+func (s *scope) terms(orderBy []*ast.OrderingTerm) (terms []term) {
+	for _, t := range orderBy {
+		terms = append(terms, newTerm(t, s.bind(t.Expr)))
+	}
+	return terms
+}
+
+// checkOwn refuses an aggregate that names no column of its own SELECT but reads one of an enclosing query: SQL makes it theirs.
+func (s *scope) checkOwn(call *Call) {
+	s.Visit(call.Exprs(), func(id expr.ColumnID) bool {
+		if id < s.start {
+			s.advise("move it out of the subquery", "an aggregate over the columns of an enclosing query")
+		}
+		return id >= s.start
+	})
+}
+
+func (c *Call) same(other *Call) bool {
+	return c.Name == other.Name && c.Distinct == other.Distinct && c.Collation == other.Collation &&
+		slices.Equal(c.Order, other.Order) && (c.Filter == nil) == (other.Filter == nil) &&
+		(c.Filter == nil || expr.Equal(c.Filter, other.Filter)) && slices.EqualFunc(c.Args, other.Args, expr.Equal)
+}
+
+func hasAggregate(column *ast.ResultColumn) (found bool) {
+	ast.Walk(column, func(n ast.Node) bool {
+		call, isCall := n.(*ast.FuncCall)
+		_, isSubquery := n.(*ast.SelectStmt)
+		found = found || isCall && sqlexpr.IsAggregate(call)
+		return !found && !isSubquery
+	})
+	return found
+}

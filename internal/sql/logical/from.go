@@ -1,0 +1,280 @@
+package logical
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/parser"
+
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/sql/sqlexpr"
+)
+
+// from is a bound FROM clause.
+type from struct {
+	rel Rel
+	// order is that of a lone subquery, which carries over.
+	order rowOrder
+	// conditions are bound after the select list, since they may use its aliases.
+	conditions []condition
+}
+
+type condition struct {
+	join *Join
+	on   ast.Expr
+	// floats means that it may as well be part of WHERE.
+	floats bool
+}
+
+const tableFunctionHint = "keep those rows in a table, or list them as IN (?, ?)"
+
+func has(ref *ast.TableRef, t ast.JoinType) bool { return ref.Join != nil && ref.Join.Type&t != 0 }
+
+// joins binds a list of FROM items. If padded, an outer join can put NULLs in place of their rows.
+func (s *scope) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel Rel) {
+	isRight := func(ref *ast.TableRef) bool { return has(ref, ast.JoinRight) }
+	first := len(s.sources)
+	for i, ref := range refs {
+		left := len(s.sources)
+		item := s.item(f, ref, padded || has(ref, ast.JoinLeft) || slices.ContainsFunc(refs[i+1:], isRight))
+		if i == 0 {
+			rel = item
+			continue
+		}
+		join := &Join{Sides: [2]Rel{rel, item}, Preserved: [2]bool{has(ref, ast.JoinLeft), isRight(ref)}}
+		if ref.On != nil {
+			floats := !nested && !has(ref, ast.JoinLeft) && !slices.ContainsFunc(refs, isRight)
+			f.conditions = append(f.conditions, condition{join, ref.On, floats})
+		}
+		rel, f.order = join, rowOrder{}
+		if ref.Using != nil || has(ref, ast.JoinNatural) {
+			if nested || ref.List != nil {
+				s.unsupported("USING or NATURAL with a join in parentheses")
+			}
+			rel = s.layer(join, s.using(join, ref, s.sources[first:left], s.sources[len(s.sources)-1])...)
+		}
+	}
+	return rel
+}
+
+// using sets the join's condition, and returns the columns that come from either side.
+func (s *scope) using(join *Join, ref *ast.TableRef, left []*source, right *source) (merged []*output) {
+	var equalities []*expr.Expr
+	for _, r := range right.columns {
+		if ref.Using != nil && !slices.ContainsFunc(ref.Using, func(id *ast.Ident) bool { return sameName(id.Name, r.name) }) {
+			continue
+		}
+		i := slices.IndexFunc(left, func(src *source) bool { return src.find(r.name) != nil })
+		if i < 0 {
+			continue
+		}
+		l := left[i].find(r.name)
+		either := l.bare()
+		if l.merged != nil && (either.Affinity != l.Affinity || either.Collation != l.Collation) {
+			s.unsupported("a chain of outer joins USING a column whose affinity or collation differs")
+		}
+		equalities, r.hidden = append(equalities, sqlexpr.Compare(expr.Eq, s.use(either), s.use(r.output))), true
+		switch join.Preserved {
+		case [2]bool{false, true}:
+			l.merged = &r.output
+		case [2]bool{true, true}:
+			either.Expr = &expr.Expr{Op: expr.Call, Name: "coalesce", Args: []*expr.Expr{either.Expr, r.Expr}}
+			l.merged, merged = &either, append(merged, &either)
+		}
+	}
+	if len(equalities) > 0 {
+		join.On = expr.NewAnd(equalities...)
+	}
+	return merged
+}
+
+func (s *scope) item(f *from, ref *ast.TableRef, padded bool) Rel {
+	src := new(source)
+	var r *relation
+	switch {
+	case ref.List != nil:
+		if ref.Alias != nil {
+			s.unsupported("an alias for a join in parentheses")
+		}
+		return s.joins(f, ref.List, padded, true)
+	case ref.Select != nil:
+		r = s.derived(s.selectStmt(ref.Select, s.outer, s.ctes), nil)
+	case ref.HasArgs:
+		s.advise(tableFunctionHint, "the table-valued function %s", ref.Name.Name.Name)
+		r = failed()
+	default:
+		src.name = ref.Name.Name.Name
+		r, src.rowid = s.relationNamed(ref.Name, ref.Alias, s.outer)
+	}
+	if ref.Alias != nil {
+		src.name = ref.Alias.Name
+	}
+	if padded { // an expression evaluated after the join would miss the padding
+		var ids []expr.ColumnID
+		r.rel, ids = s.compute(r.rel, r.exprs())
+		for i, id := range ids {
+			r.columns[i].Expr = expr.NewColumn(id)
+		}
+		s.nullable(r.rel)
+	}
+	for _, c := range r.columns {
+		src.columns = append(src.columns, &sourceColumn{output: c})
+	}
+	s.sources, f.order = append(s.sources, src), r.order
+	return r.rel
+}
+
+// relationNamed binds a CTE, a view or a table. Only a table has a rowid.
+func (s *scope) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *scope) (r *relation, rowid *output) {
+	for w := s.ctes; w != nil && name.Schema == nil; w = w.outer {
+		i := slices.IndexFunc(w.ctes, func(c *ast.CTE) bool { return sameName(c.Name.Name, name.Name.Name) })
+		if i < 0 {
+			continue
+		}
+		cte := w.ctes[i]
+		if w.expanding[cte] {
+			s.advise("write a bounded depth as joins or nested subqueries", "the recursive CTE %s", cte.Name.Name)
+		}
+		w.expanding[cte] = true
+		defer delete(w.expanding, cte)
+		return s.derived(s.selectStmt(cte.Select, outer, w), cte.Columns), nil
+	}
+
+	table, view, err := s.schema.Lookup(name.Name.Name)
+	if name.Schema != nil && !sameName(name.Schema.Name, "main") {
+		s.unsupported("the database %s", name.Schema.Name)
+	}
+	if s.fail(err); s.err != nil {
+		return failed(), nil
+	}
+	if table != nil {
+		if alias == nil {
+			alias = name.Name
+		}
+		return s.table(table, alias.Name)
+	}
+	var names []*ast.Ident
+	for _, c := range view.Columns {
+		names = append(names, c.Name)
+	}
+	defer func(sql string) { s.sql = sql }(s.sql)
+	s.sql = view.SQL
+	r = s.derived(s.selectStmt(view.Select, nil, nil), names)
+	for _, c := range r.columns {
+		if slices.Contains(schema.RowidNames, value.Fold(c.name)) { // SQLite may name it after the rowid's alias
+			s.unsupported("a view with a column named %s", c.name)
+		}
+	}
+	return r, nil
+}
+
+// derived returns a subquery as the query around it sees it.
+func (b *binder) derived(r *relation, names []*ast.Ident) *relation {
+	taken, columns := map[string]bool{}, make([]*output, len(r.columns))
+	for i := range r.columns {
+		c := &r.columns[i]
+		columns[i] = c
+		if i < len(names) {
+			c.name = names[i].Name
+		}
+		if sameName(c.name, "true") || sameName(c.name, "false") {
+			c.name = fmt.Sprintf("column%d", i+1)
+		}
+		for base, n := c.name, 1; taken[value.Fold(c.name)]; n++ {
+			c.name = fmt.Sprintf("%s:%d", base, n)
+		}
+		taken[value.Fold(c.name)] = true
+		if c.mixture != nil {
+			b.settle(c)
+		}
+		c.Expr, c.Origin = b.plain(c.Expr), sqlexpr.Implicit
+	}
+	r.rel = b.layer(r.rel, columns...)
+	return r
+}
+
+func (b *binder) table(t *schema.Table, alias string) (r *relation, rowid *output) {
+	if t.Identity == nil {
+		b.unsupported("the table %s, whose rows cannot be told apart", t.Name)
+	}
+	scan := &Scan{Table: t, Alias: alias, Conditions: map[string]*expr.Expr{}}
+	columns := make([]output, len(t.Columns))
+	for i, c := range t.Columns {
+		id := b.Add(Column{Name: alias + "." + c.Name, Stored: c.Affinity, NotNull: c.NotNull, Scan: scan})
+		scan.Columns = append(scan.Columns, id)
+		columns[i] = output{name: c.Name, Operand: sqlexpr.Operand{Expr: expr.NewColumn(id), Affinity: c.Affinity, Collation: c.Collation, Origin: sqlexpr.Implicit}}
+		if c.CustomCollation != "" {
+			columns[i].unusable = "the collation " + c.CustomCollation
+		}
+	}
+	if t.Rowid >= 0 {
+		columns[t.Rowid].Collation, columns[t.Rowid].Origin = value.Binary, sqlexpr.NoCollation
+		rowid = &columns[t.Rowid]
+	}
+	own := &source{name: t.Name}
+	for _, c := range columns {
+		own.columns = append(own.columns, &sourceColumn{output: c})
+	}
+	b.expandVirtual(t, own)
+	for i, c := range own.columns {
+		columns[i] = c.output
+	}
+	for _, x := range t.Indexes {
+		if e := b.bindStored(own, x.Where).Expr; e != nil {
+			scan.Conditions[x.Name] = e
+		}
+		computed := slices.Clone(x.Expressions)
+		for _, term := range x.Order {
+			if c := t.Columns[term.Column]; c.Virtual {
+				computed = append(computed, schema.Quote(c.Name))
+			}
+		}
+		for _, sql := range computed {
+			if bound := b.bindStored(own, sql); bound.Expr != nil {
+				scan.Indexed = append(scan.Indexed, Indexed{sql, bound.Expr, bound.Affinity, bound.Collation})
+			}
+		}
+	}
+	return &relation{rel: scan, columns: slices.Clone(columns[:t.Declared])}, rowid
+}
+
+// bindStored binds an expression from a table's schema. If it cannot, the result has no Expr.
+func (b *binder) bindStored(table *source, sql string) (none sqlexpr.Operand) {
+	if sql == "" {
+		return none
+	}
+	e, err := parser.ParseExpr(sql)
+	if err != nil {
+		return none
+	}
+	attempt := b.attempt(table)
+	if bound := attempt.bind(e); attempt.err == nil {
+		return bound
+	}
+	return none
+}
+
+// expandVirtual replaces each VIRTUAL column by its expression, since a change does not carry its value.
+func (b *binder) expandVirtual(t *schema.Table, own *source) {
+	var pending []int
+	columns := own.columns
+	for i, c := range t.Columns {
+		if c.Virtual && c.CustomCollation == "" {
+			columns[i].unusable, pending = "the generated column "+c.Name, append(pending, i)
+		}
+	}
+	// One may use another that is declared after it, so go round until none is left that can be bound.
+	for before := -1; len(pending) != before; {
+		before = len(pending)
+		pending = slices.DeleteFunc(pending, func(i int) bool {
+			e := b.bindStored(own, t.Columns[i].Generated).Expr
+			if e != nil {
+				columns[i].Expr, columns[i].unusable = &expr.Expr{Op: expr.Coerce, Affinity: columns[i].Affinity, Args: []*expr.Expr{e}}, ""
+			}
+			return e != nil
+		})
+	}
+}

@@ -1,0 +1,125 @@
+package logical
+
+import (
+	"slices"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"github.com/freshet/freshet/internal/ivm/expr"
+)
+
+// windowCall is a window call whose keys may still be rewritten by GROUP BY.
+type windowCall struct {
+	*Call
+	partition, order []term
+}
+
+var (
+	frameTypes = map[ast.FrameType]string{ast.FrameRange: "RANGE", ast.FrameRows: "ROWS", ast.FrameGroups: "GROUPS"}
+	boundTypes = map[ast.FrameBoundType]string{
+		ast.BoundUnboundedPreceding: "UNBOUNDED PRECEDING", ast.BoundPreceding: "%s PRECEDING", ast.BoundCurrentRow: "CURRENT ROW",
+		ast.BoundFollowing: "%s FOLLOWING", ast.BoundUnboundedFollowing: "UNBOUNDED FOLLOWING",
+	}
+	exclusions = map[ast.FrameExclude]string{
+		ast.ExcludeCurrentRow: " EXCLUDE CURRENT ROW", ast.ExcludeGroup: " EXCLUDE GROUP", ast.ExcludeTies: " EXCLUDE TIES",
+	}
+)
+
+func (s *scope) window(call *Call, over *ast.WindowDef) {
+	def := s.inherit(*over, len(s.named))
+	w := &windowCall{Call: call, order: s.terms(def.OrderBy)}
+	for _, e := range def.Partition {
+		operand := s.bind(e)
+		w.partition = append(w.partition, term{Key{Collation: operand.Collation}, operand.Expr})
+	}
+	if def.Frame != ast.FrameNone {
+		end := def.EndBound
+		if end == nil {
+			end = &ast.FrameBound{Type: ast.BoundCurrentRow}
+		}
+		call.Frame = frameTypes[def.Frame] + " BETWEEN " + boundTypes[def.StartBound.Type] + " AND " + boundTypes[end.Type] + exclusions[def.Exclude]
+		for _, bound := range []*ast.FrameBound{def.StartBound, end} {
+			if bound.Expr != nil {
+				call.Bounds = append(call.Bounds, s.bind(bound.Expr).Expr)
+			}
+		}
+		s.Visit(call.Bounds, func(expr.ColumnID) bool {
+			s.unsupported("a window frame that is not constant")
+			return false
+		})
+	}
+	s.windows = append(s.windows, w)
+}
+
+// inherit fills in def from the named window that it builds on, among the first n.
+func (s *scope) inherit(def ast.WindowDef, n int) ast.WindowDef {
+	if def.Base == nil {
+		return def
+	}
+	for i := n - 1; i >= 0; i-- {
+		if !sameName(s.named[i].Name.Name, def.Base.Name) {
+			continue
+		}
+		base := s.inherit(*s.named[i], i)
+		if def.NameOnly {
+			return base
+		}
+		if def.Partition = base.Partition; def.OrderBy == nil {
+			def.OrderBy = base.OrderBy
+		}
+		return def
+	}
+	s.unsupported("the window %s", def.Base.Name)
+	return def
+}
+
+// windowExprs returns the places of all that the window calls evaluate.
+func (s *scope) windowExprs() (exprs []**expr.Expr) {
+	for _, w := range s.windows {
+		exprs = append(exprs, &w.Filter)
+		for i := range w.Args {
+			exprs = append(exprs, &w.Args[i])
+		}
+		for _, terms := range [][]term{w.partition, w.order} {
+			for i := range terms {
+				exprs = append(exprs, &terms[i].expr)
+			}
+		}
+	}
+	return exprs
+}
+
+// addWindows adds one Window to r for each distinct partition.
+func (s *scope) addWindows(r *relation, later []**expr.Expr) {
+	if len(s.windows) == 0 {
+		return
+	}
+	// SQLite computes the windows' input in a subquery, which costs the aggregates their JSON subtype.
+	for _, e := range later {
+		*e = expr.Rewrite(*e, func(e *expr.Expr) *expr.Expr {
+			if e.Op == expr.Column {
+				return s.plain(e)
+			}
+			return nil
+		})
+	}
+	r.order = r.order.inherited()
+	var (
+		windows    []*Window
+		partitions [][]term
+	)
+	for _, w := range s.windows {
+		i := slices.IndexFunc(partitions, func(other []term) bool {
+			return slices.EqualFunc(other, w.partition, func(a, b term) bool { return a.Key == b.Key && expr.Equal(a.expr, b.expr) })
+		})
+		if i < 0 {
+			i, partitions = len(windows), append(partitions, w.partition)
+			windows = append(windows, &Window{Input: r.rel, Partition: s.keys(w.partition), Order: r.order.keys})
+			r.rel = windows[i]
+		}
+		w.Order = s.keys(w.order)
+		windows[i].Calls = append(windows[i].Calls, w.Call)
+	}
+	// The rows come out as SQLite sorted them for the first call.
+	r.order = r.order.sortedFor(slices.Concat(windows[0].Partition, s.windows[0].Order))
+}

@@ -1,0 +1,238 @@
+// Package query prepares the text of a SELECT for one schema: it has SQLite check
+// it, refuses what cannot be live, finds what it reads, and plans it.
+package query
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/parser"
+	"github.com/sqlc-dev/meyer/token"
+
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/fault"
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/logical"
+	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/sql/sqlexpr"
+	"github.com/freshet/freshet/internal/storage/catalog"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+)
+
+// Query is a prepared SELECT. It is immutable.
+type Query struct {
+	SQL     string
+	Catalog *catalog.Catalog
+	Columns []wire.Column
+	// Plan is nil if SQLite has to rerun the whole query.
+	Plan    *plan.Plan
+	Explain *plan.Operator
+	Mode    plan.Mode
+	Reads   Reads
+
+	text   *text
+	params []string
+	uses   sqlite.Uses
+	live   bool
+	// timeParams are the parameters that are given to a date function as a time.
+	timeParams []*ast.BindParam
+}
+
+// Check prepares a query that is to be run once. It may depend on more than the data.
+func Check(conn *sqlite.Conn, sql string) (*Query, error) {
+	t := newText(sql)
+	if first := t.tokens[0]; isOtherStatement(first.Kind) {
+		// Not even prepared, since that is when some pragmas take effect.
+		return nil, t.errorAt(first.Pos, nil, "a query must be a SELECT, not %s", strings.ToUpper(first.Text(sql)))
+	}
+	stmt, tail, uses, err := conn.Inspect(sql)
+	if errors.Is(err, sqlite.ErrTooComplex) {
+		return nil, &Error{Message: err.Error(), SQL: sql, Offset: -1, Cause: ErrTooLarge}
+	} else if err != nil {
+		return nil, t.describe(err)
+	} else if stmt == nil {
+		return nil, t.errorAt(-1, nil, "the query is empty")
+	}
+	defer stmt.Close()
+	if !stmt.ReadOnly() {
+		return nil, t.errorAt(t.tokens[0].Pos, nil, "a query must be a SELECT, and this one writes")
+	}
+	if !sqlite.IsBlank(tail) {
+		return nil, t.errorAt(t.wordFrom(len(sql)-len(tail)), nil, "a query must be one statement, and a second one starts here")
+	}
+
+	q := &Query{SQL: sql, text: t, params: stmt.ParamNames(), uses: uses}
+	names := wire.UniqueNames(stmt.ColumnNames())
+	for i, nested := range jsonColumns(t.selectStmt(), len(names)) {
+		q.Columns = append(q.Columns, wire.Column{Name: names[i], JSON: nested})
+	}
+	return q, nil
+}
+
+func isOtherStatement(first token.Kind) bool {
+	switch first {
+	case token.INSERT, token.REPLACE, token.UPDATE, token.DELETE, token.CREATE, token.DROP, token.ALTER,
+		token.BEGIN, token.COMMIT, token.END, token.ROLLBACK, token.SAVEPOINT, token.RELEASE,
+		token.PRAGMA, token.EXPLAIN, token.ATTACH, token.DETACH, token.VACUUM, token.ANALYZE, token.REINDEX:
+		return true
+	}
+	return false
+}
+
+// Options say what a live query may do.
+type Options struct {
+	// Clock allows 'now'. Whoever runs the query must then hold the connection's clock still.
+	Clock bool
+}
+
+// Prepare prepares a live query. conn must be pinned at the catalog's version.
+func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) (*Query, error) {
+	q, err := Check(conn, sql)
+	if err != nil {
+		return nil, err
+	}
+	q.Catalog, q.live = cat, true
+	texts := q.text.withViews(cat)
+	if err := q.checkDeterministic(texts, opts); err != nil {
+		return nil, err
+	}
+
+	var unsupported sqlexpr.Unsupported
+	switch q.Plan, err = q.plan(conn); {
+	case err == nil:
+		q.Explain, q.Mode = q.Plan.Explain, q.Plan.Explain.Worst()
+		for _, scan := range q.Plan.Scans {
+			if !scan.Table.Derived {
+				q.Reads.add(scan.Table, scan.Columns)
+			}
+		}
+		return q, nil
+	case !errors.As(err, &unsupported):
+		return nil, err
+	}
+	if err := q.findReads(conn, texts); err != nil {
+		return nil, err
+	}
+	q.Mode, q.Explain = plan.Recompute, &plan.Operator{
+		Name: "rerun", Detail: q.Reads.String(), Mode: plan.Recompute, State: "the result",
+		Reason: "there is no delta rule for " + unsupported.What,
+	}
+	if unsupported.Hint != "" {
+		q.Explain.Reason += "; to avoid it, " + unsupported.Hint
+	}
+	return q, nil
+}
+
+func (q *Query) plan(conn *sqlite.Conn) (p *plan.Plan, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // the answer stays right, and explain shows the fault
+			p, err = nil, sqlexpr.Unsupported{What: fmt.Sprintf("this query, on which the planner failed: %v", cause)}
+		}
+	}()
+	stmt := q.text.selectStmt()
+	switch {
+	case !q.Catalog.UTF8:
+		return nil, sqlexpr.Unsupported{What: "a UTF-16 database"}
+	case stmt == nil:
+		return nil, sqlexpr.Unsupported{What: "this syntax"}
+	}
+	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted)
+	if err != nil {
+		return nil, err
+	} else if len(bound.Exprs) != len(q.Columns) {
+		return nil, sqlexpr.Unsupported{What: "this use of *"}
+	}
+	return plan.Build(bound, conn.Interrupted)
+}
+
+// names implements logical.Schema.
+type names struct {
+	conn    *sqlite.Conn
+	catalog *catalog.Catalog
+}
+
+func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {
+	switch o := n.catalog.Find(name); {
+	case o == nil || o.Kind == catalog.Internal:
+		return nil, nil, sqlexpr.Unsupported{What: "SQLite's own table " + name}
+	case o.Kind == catalog.Virtual:
+		return nil, nil, sqlexpr.Unsupported{What: "the virtual table " + name}
+	case o.Kind == catalog.Table || o.Kind == catalog.Fed:
+		table, err := o.Table(n.conn)
+		return table, nil, err
+	default:
+		stmt, _ := parser.ParseStatement(o.SQL)
+		if view, ok := stmt.(*ast.CreateViewStmt); ok {
+			return nil, &logical.View{CreateViewStmt: view, SQL: o.SQL}, nil
+		}
+		return nil, nil, sqlexpr.Unsupported{What: "the syntax of the view " + name}
+	}
+}
+
+// Compact drops what only preparing and explaining need, which is most of a query's memory. It does nothing to nil.
+func (q *Query) Compact() {
+	if q != nil {
+		q.Explain, q.text, q.uses = nil, nil, sqlite.Uses{}
+		if q.Plan != nil {
+			q.Plan.Explain = nil
+		}
+	}
+}
+
+// Bind returns the value of each of the query's parameters.
+func (q *Query) Bind(args sqlite.Args) (value.Row, error) {
+	params, err := args.Resolve(q.params)
+	if err != nil {
+		return nil, Describe(q.SQL, err)
+	}
+	for _, p := range q.timeParams {
+		if v := params[p.Number-1]; meansNow(v) {
+			return nil, newText(q.SQL).errorAt(p.Pos(), ErrNotDeterministic, "%s as the value of %s %s", v, p.Raw, needsRefresh)
+		}
+	}
+	return params, nil
+}
+
+// Run has SQLite answer the query. The rows are keyed by position, and may take maxBytes.
+func (q *Query) Run(conn *sqlite.Conn, params value.Row, maxBytes int64, work *source.Work) (rows value.List, err error) {
+	stmt, err := conn.Acquire(q.SQL)
+	if err != nil {
+		return rows, Describe(q.SQL, err)
+	}
+	defer stmt.Release()
+	var (
+		tree  btree.Builder[value.Item]
+		count int64
+		key   []byte
+		bytes int64
+	)
+	for err = stmt.BindAll(params); err == nil && bytes <= maxBytes; {
+		var found bool
+		if found, err = stmt.Step(); !found {
+			break
+		}
+		key, count = value.Term{}.AppendKey(key[:0], value.NewInt(count)), count+1
+		fault.At(fault.Read)
+		row := stmt.Row()
+		tree.Add(btree.Borrow(key), value.NewItem(row, 0))
+		bytes += int64(row.Size() + op.EntryBytes)
+	}
+	work.RowsRead += count
+	work.VMSteps += int64(stmt.Steps())
+	switch {
+	case bytes > maxBytes || sqlite.PrimaryCode(err) == sqlite.CodeTooBig:
+		return rows, q.TooLarge(maxBytes)
+	case err != nil:
+		return rows, Describe(q.SQL, err)
+	case q.live && stmt.ReadClock():
+		return rows, newText(q.SQL).errorAt(-1, ErrNotDeterministic, "a date function was given 'now', which %s", needsRefresh)
+	}
+	built := tree.Tree()
+	return built.Snapshot(), nil
+}

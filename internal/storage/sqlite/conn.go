@@ -1,0 +1,317 @@
+// Package sqlite is a thin wrapper of modernc.org/sqlite/lib, and the only
+// package that touches the library's memory.
+//
+// It leaves out the root package modernc.org/sqlite, which registers a
+// database/sql driver under a name that a program may want for another.
+package sqlite
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"modernc.org/libc"
+	lib "modernc.org/sqlite/lib"
+
+	"github.com/freshet/freshet/internal/data/value"
+)
+
+func init() {
+	lib.PatchIssue199()
+	tls := libc.NewTLS()
+	defer tls.Close()
+	meterHeap(tls)
+	enableOFDLocks(tls)
+}
+
+// Config says how to open a connection. The zero value reads, writes and creates.
+type Config struct {
+	ReadOnly  bool
+	MustExist bool
+	// NoForeignKeys starts the connection with foreign keys off.
+	NoForeignKeys bool
+	// BusyTimeout is how long a statement waits for another connection's lock.
+	BusyTimeout time.Duration
+	// Memory, if set, is the database to open, and the path is ignored.
+	Memory *Memory
+	// KeepWAL refuses the pragmas that would take main out of WAL mode or lock
+	// other connections out. It also ignores attempts to set wal_autocheckpoint,
+	// which would replace the WAL hook.
+	KeepWAL bool
+	// Fed, if set, adds tables whose rows live in Go.
+	Fed Fed
+	// WhyAbsent, if set, is asked about each table that a statement names and the database lacks.
+	// Its answer, unless that is empty, becomes the error's Hint.
+	WhyAbsent func(table string) string
+}
+
+// Conn is one connection. Only Abort is safe to call concurrently with other
+// methods of the connection or its statements.
+type Conn struct {
+	tls  *libc.TLS
+	db   uintptr
+	self uintptr // the argument of every callback
+	out  uintptr // scratch for the out-parameters of one call
+
+	live     map[*Stmt]struct{}
+	cache    cache
+	stepping *Stmt // the statement inside sqlite3_step
+
+	busyTimeout time.Duration
+	busySince   time.Time
+	watched     []context.Context
+	unwatch     func()
+	aborted     atomic.Pointer[error]
+
+	maxBytes   int64 // of what Rows returns, or 0
+	largeBytes int64 // that it holds in large blocks, since maxBytes was set
+	overgrown  bool  // an allocation was refused for being past maxBytes
+	keepWAL    bool
+	whyAbsent  func(table string) string
+	confined   bool
+	refusal    string // why the authorizer last denied a statement
+	seen       noted
+	uses       *Uses
+
+	foreignKeys foreignKeys
+
+	hooks Hooks
+	event RowEvent
+
+	tables []*goTable // kept alive for the library
+	lent   *lentRows  // nil until the first Over
+	fed    fedState
+	clock  stoppedClock
+}
+
+const outSize = 8 * 8
+
+// Open opens the database at path, which is a file name and never a URI.
+// ":memory:" is a database that only this connection sees; see Memory for a shared one.
+// Plans do not depend on the values of parameters.
+func Open(path string, config Config) (*Conn, error) {
+	c := &Conn{
+		tls:         libc.NewTLS(),
+		live:        map[*Stmt]struct{}{},
+		busyTimeout: config.BusyTimeout,
+		keepWAL:     config.KeepWAL,
+		whyAbsent:   config.WhyAbsent,
+		fed:         fedState{source: config.Fed},
+	}
+	c.self = retain(c)
+	c.unwatch = c.popWatch
+	c.cache.init()
+	if err := c.open(path, config); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Conn) open(path string, config Config) error {
+	var vfs uintptr
+	switch {
+	case config.Memory != nil:
+		path, vfs = config.Memory.path, memoryVFS().name
+	case path == "" || strings.Contains(path, "\x00"):
+		return &Error{Extended: CodeCantOpen, Message: fmt.Sprintf("%q is not a file name", path), Offset: -1}
+	case strings.HasPrefix(path, "file:"):
+		path = "./" + path // the program may have turned URIs on for the whole process
+	}
+	flags := int32(lib.SQLITE_OPEN_NOMUTEX | lib.SQLITE_OPEN_PRIVATECACHE | lib.SQLITE_OPEN_EXRESCODE)
+	switch {
+	case config.ReadOnly:
+		flags |= lib.SQLITE_OPEN_READONLY
+	case config.MustExist:
+		flags |= lib.SQLITE_OPEN_READWRITE
+	default:
+		flags |= lib.SQLITE_OPEN_READWRITE | lib.SQLITE_OPEN_CREATE
+	}
+
+	if c.out = allocate(c.tls, outSize); c.out == 0 {
+		return errNoMemory
+	}
+	name, err := cString(c.tls, path)
+	if err != nil {
+		return err
+	}
+	defer lib.Xsqlite3_free(c.tls, name)
+	code := lib.Xsqlite3_open_v2(c.tls, name, c.out, flags, vfs)
+	c.db = *at[uintptr](c.out)
+	if err := c.check(code); err != nil {
+		if cause := c.systemError(); cause != nil {
+			return fmt.Errorf("%w: %w", err, cause)
+		}
+		return err
+	}
+
+	c.setOption(lib.SQLITE_DBCONFIG_ENABLE_FKEY, !config.NoForeignKeys)
+	c.setOption(lib.SQLITE_DBCONFIG_ENABLE_QPSG, true)
+	c.AllowDoubleQuotedStrings(false)
+	c.installAuthorizer()
+	lib.Xsqlite3_busy_handler(c.tls, c.db, callback(onBusy), c.self)
+	lib.Xsqlite3_progress_handler(c.tls, c.db, progressInterval, callback(onProgress), c.self)
+	return nil
+}
+
+// Close closes the connection and its statements, and rolls back any open transaction.
+// It is idempotent.
+func (c *Conn) Close() error {
+	heap.bounded.Delete(c.tls)
+	if c.tls == nil {
+		return nil
+	}
+	for s := range c.live {
+		s.Close()
+	}
+	c.SetNow(time.Time{})
+	var err error
+	if code := lib.Xsqlite3_close_v2(c.tls, c.db); code != lib.SQLITE_OK {
+		err = codeError(c.tls, code)
+	}
+	lib.Xsqlite3_free(c.tls, c.out)
+	lib.Xsqlite3_free(c.tls, c.clock.vfs)
+	c.tls.Close()
+	c.tls, c.db, c.out = nil, 0, 0
+	unretain(c)
+	return err
+}
+
+// Exec runs each statement of script and discards any rows.
+func (c *Conn) Exec(script string) error {
+	statements := c.Script(script)
+	defer statements.Close()
+	for {
+		s, err := statements.Next()
+		if s == nil {
+			return err
+		}
+		err = s.Run()
+		s.Release()
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Rows runs one statement and returns all its rows.
+func (c *Conn) Rows(sql string, args ...value.Value) ([]value.Row, error) {
+	s, err := c.Acquire(sql)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Release()
+	if err := s.BindAll(args); err != nil {
+		return nil, err
+	}
+	var rows []value.Row
+	for bytes := int64(0); ; {
+		ok, err := s.Step()
+		if err != nil {
+			return nil, err
+		}
+		if !ok {
+			return rows, nil
+		}
+		rows = append(rows, s.Row())
+		if bytes += int64(rows[len(rows)-1].Size()); c.maxBytes > 0 && bytes > c.maxBytes {
+			return nil, codeError(c.tls, CodeTooBig)
+		}
+	}
+}
+
+// SetMaxBytes makes any one value that is larger fail with CodeTooBig, and likewise all that Rows returns. With 0 there is only SQLite's own limit.
+func (c *Conn) SetMaxBytes(n int64) {
+	if c.overgrown, c.largeBytes = false, 0; n == 0 {
+		heap.bounded.Delete(c.tls)
+	} else {
+		heap.bounded.Store(c.tls, c)
+	}
+	if c.maxBytes = n; n == 0 || n > lib.SQLITE_MAX_LENGTH {
+		n = lib.SQLITE_MAX_LENGTH
+	}
+	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LENGTH, int32(n))
+}
+
+// Eval returns the first value of a SELECT, or NULL if it has no row. The result
+// keeps its JSON subtype, but arguments lose theirs. If the statement reads the
+// clock, Eval fails with ErrClock.
+func (c *Conn) Eval(sql string, args value.Row) (value.Value, error) {
+	s, err := c.Acquire(sql)
+	if err != nil {
+		return value.Value{}, err
+	}
+	defer s.Release()
+	if err := s.BindAll(args); err != nil {
+		return value.Value{}, err
+	}
+	ok, err := s.Step()
+	switch {
+	case s.ReadClock():
+		return value.Value{}, ErrClock
+	case !ok:
+		return value.Value{}, err
+	}
+	v := s.Column(0)
+	if c.overgrown { // as a zeroblob was spelled out
+		c.overgrown = false
+		return value.Value{}, codeError(c.tls, CodeTooBig)
+	}
+	if v.Kind() == value.Text && s.ColumnIsJSON(0) {
+		v = value.NewJSON(v.Bytes())
+	}
+	return v, nil
+}
+
+// Collation returns the name of the default collation of a column of a table in main.
+func (c *Conn) Collation(table, column string) (string, error) {
+	if c.db == 0 {
+		return "", errClosed
+	}
+	names, err := cString(c.tls, table+"\x00"+column)
+	if err != nil {
+		return "", err
+	}
+	defer lib.Xsqlite3_free(c.tls, names)
+	code := lib.Xsqlite3_table_column_metadata(c.tls, c.db, c.mainName(), names, names+uintptr(len(table)+1), 0, c.out, 0, 0, 0)
+	if err := c.check(code); err != nil {
+		return "", err
+	}
+	return libc.GoString(*at[uintptr](c.out)), nil
+}
+
+// InTransaction reports whether BEGIN or SAVEPOINT has opened a transaction.
+func (c *Conn) InTransaction() bool { return lib.Xsqlite3_get_autocommit(c.tls, c.db) == 0 }
+
+// Locked reports whether the connection holds a snapshot or a write lock of any database.
+func (c *Conn) Locked() bool { return lib.Xsqlite3_txn_state(c.tls, c.db, 0) != lib.SQLITE_TXN_NONE }
+
+// Writing reports whether the connection holds the write lock of main.
+func (c *Conn) Writing() bool {
+	return at[lib.TBtree](c.main().FpBt).FinTrans == lib.TRANS_WRITE
+}
+
+// ReadOnly reports whether main cannot be written. SQLite falls back to that
+// when the file's permissions demand it.
+func (c *Conn) ReadOnly() bool { return lib.Xsqlite3_db_readonly(c.tls, c.db, c.mainName()) == 1 }
+
+// Changes returns the rows that the last INSERT, UPDATE or DELETE changed directly.
+func (c *Conn) Changes() int64 { return lib.Xsqlite3_changes64(c.tls, c.db) }
+
+// LastInsertRowid returns the rowid of the last row inserted.
+func (c *Conn) LastInsertRowid() int64 { return lib.Xsqlite3_last_insert_rowid(c.tls, c.db) }
+
+func (c *Conn) main() *lib.TDb { return at[lib.TDb](at[lib.Tsqlite3](c.db).FaDb) }
+
+func (c *Conn) mainName() uintptr { return c.main().FzDbSName }
+
+// Forget drops the pages and the schema that the connection has cached. It reports false if they are in use.
+func (c *Conn) Forget() bool {
+	if c.Locked() || c.InTransaction() {
+		return false
+	}
+	lib.Xsqlite3_db_release_memory(c.tls, c.db)
+	return c.Exec("PRAGMA writable_schema = RESET") == nil
+}

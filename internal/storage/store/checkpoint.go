@@ -1,0 +1,71 @@
+package store
+
+import (
+	"time"
+
+	"github.com/freshet/freshet/internal/storage/sqlite"
+)
+
+const (
+	// passiveFrames is SQLite's own interval between checkpoints.
+	passiveFrames = 1000
+	// restartFrames is the length of WAL at which writers are held.
+	restartFrames = 4 * passiveFrames
+	// longestBackoff is the most frames that pass between two holds that fail.
+	longestBackoff = 4 * restartFrames
+
+	longestHold  = 100 * time.Millisecond
+	shortestWait = 50 * time.Microsecond
+	longestWait  = 5 * time.Millisecond
+
+	// walSizeLimit is the size to which a WAL that has grown is cut when it starts over.
+	walSizeLimit = 32 << 20
+)
+
+// checkpointer keeps the WAL short.
+//
+// The WAL starts over only at a moment when no reader uses it, and pins that overlap
+// never leave one. So past a threshold the committer keeps the lease until the
+// old pins have gone. New pins need not be held, and must not be, since the consumer
+// may want one before it lets go of the last: with no writer they see the end of the
+// WAL, and once that is copied they read the database file alone.
+type checkpointer struct {
+	frames      int // after the last commit
+	nextPassive int
+	nextRestart int
+}
+
+// afterCommit needs the lease but not the gate. A checkpoint that fails loses
+// nothing and is tried again later, so the commit does not hear of it.
+func (c *checkpointer) afterCommit(conn *sqlite.Conn, frames int) {
+	if frames <= c.frames || c.frames == 0 {
+		c.nextPassive, c.nextRestart = passiveFrames, restartFrames
+	}
+	overdue := c.frames >= passiveFrames && frames > c.frames // a checkpoint has not helped
+	c.frames = frames
+	switch {
+	case overdue && frames >= c.nextRestart:
+		if restart(conn) {
+			c.frames = 0
+			return
+		}
+		// A long read holds the WAL, and writers should not pay for it again soon.
+		c.nextPassive, c.nextRestart = frames+passiveFrames, frames+min(frames, longestBackoff)
+	case frames >= c.nextPassive:
+		_ = conn.Checkpoint(sqlite.Passive)
+		c.nextPassive = frames + passiveFrames
+	}
+}
+
+// restart polls. SQLite's own wait is for one particular read lock, which a
+// succession of new pins could keep for ever.
+func restart(conn *sqlite.Conn) bool {
+	deadline := time.Now().Add(longestHold)
+	for wait := shortestWait; ; wait = min(2*wait, longestWait) {
+		err := conn.Checkpoint(sqlite.Restart)
+		if !sqlite.IsBusy(err) || conn.Interrupted() != nil || time.Now().After(deadline) {
+			return err == nil
+		}
+		time.Sleep(wait)
+	}
+}

@@ -1,0 +1,184 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/freshet/freshet/internal/storage/sqlite"
+)
+
+const insertRow = "INSERT INTO t DEFAULT VALUES"
+
+func TestCutsKeepTheirVersions(t *testing.T) {
+	h := newHarness(t, tempPath(t), Options{}, simple)
+	var cuts []*Cut
+	for i := range 12 {
+		cuts = append(cuts, h.cut(i%2 == 0))
+		h.run(insertRow)
+	}
+	for i, c := range cuts {
+		if n := count(t, c); n != int64(i) || c.Version != cuts[0].Version+uint64(i) {
+			t.Errorf("cut %d has %d rows at version %d", i, n, c.Version)
+		}
+		c.Close()
+		if _, err := c.Conn(t.Context()); !errors.Is(err, ErrClosed) {
+			t.Errorf("a closed cut gave %v", err)
+		}
+	}
+}
+
+func TestUnreadCutTakesNoPin(t *testing.T) {
+	h := newHarness(t, Memory, Options{}, simple)
+	h.cut(false).Close()
+	h.run(insertRow)
+	if len(h.readers.idle) != 0 || len(h.lazy) != 0 {
+		t.Errorf("%d readers, %d lazy cuts", len(h.readers.idle), len(h.lazy))
+	}
+}
+
+func TestOpenTransactionDoesNotBlockTake(t *testing.T) {
+	h := newHarness(t, Memory, Options{}, simple)
+	h.run("BEGIN; " + insertRow)
+	if h.Pending() || count(t, h.cut(true)) != 0 {
+		t.Error("an uncommitted row shows")
+	}
+}
+
+func TestReusedReaderIsCurrent(t *testing.T) {
+	h := newHarness(t, Memory, Options{}, simple+insertRow)
+	c := h.cut(true)
+	c.Close()
+	h.run("ALTER TABLE t ADD COLUMN y")
+	c = h.cut(true)
+	leaked := must(must(c.Conn(t.Context())).Acquire("SELECT * FROM t"))
+	if names := leaked.ColumnNames(); len(names) != 3 {
+		t.Errorf("columns %q", names)
+	}
+	must(leaked.Step())
+	c.Close()
+	h.run(insertRow)
+	if n := count(t, h.cut(true)); n != 2 {
+		t.Errorf("a leaked statement kept the old snapshot: %d rows", n)
+	}
+}
+
+func TestForeignCommits(t *testing.T) {
+	path := tempPath(t)
+	h := newHarness(t, path, Options{}, simple)
+	foreign := outsider(t, path)
+
+	foreign("PRAGMA wal_checkpoint(TRUNCATE); SELECT * FROM t")
+	if h.Pending() {
+		t.Error("a checkpoint counts as a commit")
+	}
+
+	lazy := h.cut(false)
+	foreign(insertRow)
+	if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
+		t.Errorf("pin after a foreign commit: %v", err)
+	}
+	if !h.Pending() || h.Version() != lazy.Version+1 {
+		t.Errorf("Pending is %v at version %d", h.Pending(), h.Version())
+	}
+	h.expect("reset")
+
+	lazy = h.cut(false)
+	foreign(insertRow)
+	h.run(insertRow)
+	if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
+		t.Errorf("pin by the next committer: %v", err)
+	}
+	h.expect("reset; t: +(3 _)")
+
+	// An own commit that writes no page must not stand in for a foreign one.
+	h.run("UPDATE t SET x = 1 WHERE 0")
+	foreign("CREATE TABLE u(a)")
+	h.expect("reset")
+	h.run(insertRow)
+	h.expect("t: +(4 _)")
+}
+
+func TestTakeUnderAStormOfForeignCommits(t *testing.T) {
+	path := tempPath(t)
+	h := newHarness(t, path, Options{}, simple)
+	foreign := outsider(t, path)
+	foreign("PRAGMA busy_timeout = 60000") // any reader that finds the WAL index half written takes the write lock to read it again
+	const rows = 1000
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for range rows {
+			foreign(insertRow)
+		}
+	}()
+	seen, version := int64(0), h.Version()
+	for seen < rows && !t.Failed() {
+		c := must(h.Take(t.Context(), true))
+		n := count(t, c)
+		if n != seen && !c.Reset || c.Reset != (c.Version > version) {
+			t.Errorf("from %d rows at version %d to %d at %d, with Reset %v", seen, version, n, c.Version, c.Reset)
+		}
+		seen, version = n, c.Version
+		c.Close()
+	}
+	<-done
+}
+
+func TestReadOnlyFollowsAnyJournalMode(t *testing.T) {
+	path := tempPath(t)
+	foreign := outsider(t, path)
+	foreign(simple)
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, path, Options{ReadOnly: true}, "")
+		if _, _, err := h.Exec(t.Context(), insertRow, sqlite.Args{}); sqlite.PrimaryCode(err) != sqlite.CodeReadOnly {
+			t.Errorf("write: %v", err)
+		}
+		if _, err := os.Stat(path + "-wal"); err == nil {
+			t.Error("the journal mode changed")
+		}
+
+		start := time.Now()
+		foreign("BEGIN EXCLUSIVE; " + insertRow)
+		if h.Pending() || time.Since(start) > 0 {
+			t.Error("Pending met the lock of an open transaction")
+		}
+		foreign("COMMIT")
+		for !h.Pending() {
+			time.Sleep(time.Millisecond)
+		}
+		if waited := time.Since(start); waited != quietPeriod {
+			t.Errorf("one commit was announced after %v", waited)
+		}
+		h.expect("reset")
+
+		start = time.Now()
+		for foreign(insertRow); !h.Pending(); foreign(insertRow) {
+			time.Sleep(5 * time.Millisecond)
+		}
+		if waited := time.Since(start); waited != longestDelay {
+			t.Errorf("a run of commits was announced after %v", waited)
+		}
+		h.expect("reset")
+
+		lazy := h.cut(false)
+		foreign("DELETE FROM t")
+		if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
+			t.Errorf("pin after a commit: %v", err)
+		}
+		h.expect("reset")
+
+		foreign("PRAGMA journal_mode = WAL")
+		h.expect("reset")
+		h.expect("")
+		foreign(insertRow)
+		if !h.Pending() {
+			t.Error("a commit in WAL mode was missed")
+		}
+		if c := h.cut(true); !c.Reset || count(t, c) != 1 {
+			t.Error("the cut is stale")
+		}
+	})
+}

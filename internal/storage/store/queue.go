@@ -1,0 +1,87 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/freshet/freshet/internal/data/change"
+)
+
+// Commit is what one transaction did to the tables of main.
+//
+// SQLite reports no writes to its own tables, such as sqlite_sequence. A write to
+// a virtual table shows only as writes to its shadow tables.
+type Commit struct {
+	Tables []TableChanges
+}
+
+// TableChanges is what one Commit did to one table.
+type TableChanges struct {
+	Name string
+	// Watch is what the rows were captured with. Its Table is nil if the table was
+	// written but its rows were not kept: it was not watched, the budget was spent,
+	// or SQLite could not report them.
+	Watch Watch
+	// Changes are in the order that they happened, and are not netted. An update may
+	// change the identity. Columns that are virtual or not watched are NULL.
+	Changes []change.Change
+}
+
+// budget bounds the memory of all captured rows.
+type budget struct {
+	limit int64
+	used  atomic.Int64
+}
+
+// charge is called only by the holder of the lease, so it races only with free.
+func (b *budget) charge(bytes int64) bool {
+	if b.used.Load()+bytes > b.limit {
+		return false
+	}
+	b.used.Add(bytes)
+	return true
+}
+
+func (b *budget) free(bytes int64) { b.used.Add(-bytes) }
+
+// maxNames bounds the names in a queue, which the budget does not cover.
+const maxNames = 1 << 14
+
+// queue is what has happened since the last Take. A commit that kept no rows adds
+// only names, so it takes no memory of its own.
+type queue struct {
+	commits []Commit
+	bytes   int64
+	names   map[string]struct{} // tables written without their rows
+	reset   bool
+	foreign bool
+}
+
+func (q *queue) add(c Commit, bytes int64) {
+	q.commits = append(q.commits, c)
+	q.bytes += bytes
+}
+
+func (q *queue) addName(name string) {
+	if q.names == nil {
+		q.names = map[string]struct{}{}
+	}
+	if q.names[name] = struct{}{}; len(q.names) > maxNames {
+		q.names, q.reset = nil, true
+	}
+}
+
+// moveTo empties the queue into c.
+func (q *queue) moveTo(c *Cut) {
+	c.Commits, c.Bytes, c.Reset, c.Foreign = q.commits, q.bytes, q.reset, q.foreign
+	if len(q.names) > 0 {
+		tables := make([]TableChanges, len(q.names))
+		for i, name := range slices.Sorted(maps.Keys(q.names)) {
+			tables[i].Name = name
+		}
+		c.Commits = append(c.Commits, Commit{Tables: tables})
+		clear(q.names)
+	}
+	*q = queue{names: q.names}
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+)
+
+// ErrReplica reports a write to a replica by anybody but its follower.
+var ErrReplica = errors.New(`this database is a replica, which cannot be written: write to Postgres, then give its pg_current_wal_lsn() as "after" to read that write here`)
+
+// replicaID is the application_id of a replica: "FrRp".
+const replicaID = 0x46725270
+
+// IsReplica reports whether the database is a copy of another.
+func (s *Store) IsReplica() bool { return s.replica.Load() }
+
+// SetLeftOut says why a replica lacks some tables, for the errors of the statements that name them.
+// The keys are the tables' names in the replica, folded by value.Fold. The caller must not modify the map afterwards.
+func (s *Store) SetLeftOut(reasons map[string]string) { s.leftOut.Store(&reasons) }
+
+func (s *Store) whyLeftOut(table string) string {
+	reasons := s.leftOut.Load()
+	if reasons == nil {
+		return ""
+	}
+	return (*reasons)[value.Fold(table)]
+}
+
+func (s *Store) detectReplica(conn *sqlite.Conn) error {
+	id, err := conn.Eval("PRAGMA application_id", nil)
+	s.replica.Store(err == nil && id.Int() == replicaID)
+	return err
+}
+
+// NewFollower makes the database a replica, for good, and returns a session that may write to it.
+// That must roll back any transaction in which a statement fails.
+func (s *Store) NewFollower(ctx context.Context) (*Session, error) {
+	session, err := s.NewSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session.follower, session.allOrNothing = true, true
+	if !s.replica.Swap(true) {
+		if err = session.Enter(ctx); err == nil {
+			err = session.RunText(fmt.Sprintf("PRAGMA application_id = %d", replicaID))
+			session.Leave()
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, session.Close())
+	}
+	return session, nil
+}
+
+// SetPosition gives a follower's later commits their place in the history of the database that it follows.
+func (s *Session) SetPosition(position uint64) { s.position = position }

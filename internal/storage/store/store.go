@@ -1,0 +1,134 @@
+// Package store is one SQLite database whose commits can be followed.
+//
+// Writers use Sessions, which capture the rows that they change and queue them at
+// commit. The one consumer takes the queue as a Cut, and can read the database
+// exactly as it stood at that Cut while the writers go on.
+//
+// Two locks order this. The lease lets one Session write at a time, for as long
+// as its transaction lasts. The gate is held from just before a commit becomes
+// visible until it is queued, so whoever holds the gate sees a database that
+// matches the queue. They are taken in that order.
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+)
+
+var (
+	// ErrClosed reports a call on a Store, or on something of it, that has been closed.
+	ErrClosed = errors.New("database is closed")
+	// ErrLocked matches a failure to get a lock within Options.BusyTimeout.
+	ErrLocked = sqlite.ErrLocked
+	// ErrNotDatabase matches a failure to open a file that holds something else.
+	ErrNotDatabase = sqlite.ErrNotDatabase
+	// ErrMoved reports that a Cut can no longer be read. The next Cut has Reset set.
+	ErrMoved = errors.New("another connection changed the database before it was read")
+)
+
+// Store is one database. It is safe for concurrent use.
+type Store struct {
+	opts   Options
+	path   string
+	memory *sqlite.Memory // nil for a file
+
+	replica atomic.Bool
+	leftOut atomic.Pointer[map[string]string]
+	version atomic.Uint64
+	watches atomic.Pointer[Watches]
+	budget  budget
+
+	file     fs.FileInfo // as it was opened, or nil in memory
+	replaced atomic.Pointer[error]
+	monitor  monitor
+	readers  readers
+
+	lease       lease
+	exec        *Session     // runs Exec
+	checkpoints checkpointer // belongs to the holder of the lease
+	lulls       lulls
+
+	gate     sync.Mutex
+	queue    queue
+	pending  atomic.Bool // the queue has news; written under the gate
+	lazy     []*Cut      // cuts at the current version that may still need a pin
+	foreign  uint64      // foreign commits noticed
+	schema   uint32      // main's schema_version
+	position uint64      // of the follower's last commit
+
+	closeOnce sync.Once
+	closeErr  error
+	closed    chan struct{}
+	mu        sync.Mutex // guards sessions
+	sessions  map[*Session]struct{}
+}
+
+// Watch says which columns of a table to capture. Columns includes the identity.
+type Watch struct {
+	Table   *schema.Table
+	Columns change.Columns
+}
+
+// Watches is keyed by the tables' exact names.
+type Watches = btree.Snapshot[Watch]
+
+// SetWatches replaces the watches. A transaction keeps those that were
+// current when it started the first statement to change a row.
+func (s *Store) SetWatches(w Watches) { s.watches.Store(&w) }
+
+// Version grows by one with each own commit and each noticed foreign one. It starts at 0.
+func (s *Store) Version() uint64 { return s.version.Load() }
+
+// Queued returns the bytes of the budget that are in use.
+func (s *Store) Queued() int64 { return s.budget.used.Load() }
+
+// Budget returns the size of the budget.
+func (s *Store) Budget() int64 { return s.budget.limit }
+
+// Free gives the Bytes of a Cut back to the budget.
+func (s *Store) Free(bytes int64) { s.budget.free(bytes) }
+
+// Close interrupts running statements, rolls back open transactions and closes
+// every connection, except that an open Cut keeps its own until it is closed too.
+// It is idempotent.
+func (s *Store) Close() error {
+	s.closeOnce.Do(func() {
+		s.mu.Lock()
+		close(s.closed)
+		sessions := slices.Collect(maps.Keys(s.sessions))
+		s.mu.Unlock()
+
+		for _, session := range sessions {
+			session.conn.Abort(ErrClosed)
+		}
+		var errs []error
+		for _, session := range sessions {
+			errs = append(errs, session.Close())
+		}
+		s.readers.close()
+		// The last connection to close folds the WAL into the file, which a reader cannot.
+		s.closeErr = errors.Join(append(errs, s.monitor.close())...)
+		if s.memory != nil {
+			s.memory.Close()
+		}
+	})
+	return s.closeErr
+}
+
+func (s *Store) isClosed() bool {
+	select {
+	case <-s.closed:
+		return true
+	default:
+		return false
+	}
+}

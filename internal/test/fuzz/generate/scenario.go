@@ -1,0 +1,213 @@
+// Package generate makes random schemas, queries and transactions from a seed, and shrinks them.
+//
+// Every query has one right answer under any plan. Where the order of rows shows, it
+// is total or its ties cannot be told apart. Which of several equal spellings stands for
+// a group does not show. Only multiples of 0.25 are summed, so no sum is rounded.
+package generate
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/test/fuzz/casefile"
+	"github.com/freshet/freshet/internal/verify"
+)
+
+const (
+	watchCount = 4
+	// maxSteps bounds the VM steps of a query on the first data, since SQLite reruns it after each commit.
+	maxSteps = 20_000
+)
+
+// Scenario is a case that can be shrunk.
+type Scenario struct {
+	setup   *node
+	watches []*watch
+	steps   []*step
+}
+
+type watch struct {
+	query *node
+	// order is the total ORDER BY, if the query has one.
+	order *node
+	// sigil is how parameters are written: ?, ?1 or :p.
+	sigil       string
+	subscribers []*subscriber
+}
+
+type step struct {
+	script *node
+	unread bool
+}
+
+type generator struct {
+	*rand.Rand
+	tables []*table
+	named  []*relation // views, and the CTEs of the query being made
+	unused []*relation // CTEs
+	names  int
+
+	params   [][]value.Value // the values that each may have
+	fixed    bool            // there may be no parameter, as in a view
+	fallible bool            // some query fails on some data
+	// fuel is how many more subqueries and joins the query may have.
+	fuel int
+	// depth counts the operators around the expression being made.
+	depth int
+}
+
+// New returns the scenario of a seed. With more steps, it starts in the same way.
+func New(seed uint64, steps int) (*Scenario, error) {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	s := &Scenario{setup: g.schema()}
+	conn, err := sqlite.Open(":memory:", sqlite.Config{})
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if err := conn.Exec(s.setup.String()); err != nil {
+		return nil, fmt.Errorf("%w in\n%s", err, s.setup)
+	}
+	for attempts := 0; len(s.watches) < watchCount; attempts++ {
+		if attempts > 1000 {
+			return nil, errors.New("no query is valid")
+		}
+		w := g.watch()
+		if w.subscribers = slices.DeleteFunc(w.subscribers, func(u *subscriber) bool { return !g.isWorthWatching(conn, w.resolve(u)) }); len(w.subscribers) > 0 {
+			s.watches = append(s.watches, w)
+		}
+	}
+	// If a query could fail between two reads, a rebuild that is due could not be told from one that is not.
+	piles := !g.fallible && g.percent(35)
+	for range steps {
+		st := &step{script: optional(g.transaction()), unread: piles && g.percent(50)}
+		for _, w := range s.watches {
+			g.comeAndGo(w, st)
+		}
+		s.steps = append(s.steps, st)
+	}
+	return s, nil
+}
+
+// isWorthWatching turns down what is invalid or slow, and most of what is empty.
+func (g *generator) isWorthWatching(conn *sqlite.Conn, w casefile.Watch) bool {
+	stmt, _, err := conn.Prepare(w.SQL)
+	if err != nil {
+		return false
+	}
+	defer stmt.Close()
+	answer := verify.Read(stmt, w.Args)
+	return stmt.Steps() <= maxSteps && len(answer.Rows) <= 300 && (len(answer.Rows) > 0 || g.percent(10))
+}
+
+// Case returns the scenario as it stands.
+func (s *Scenario) Case() casefile.Case {
+	c := casefile.Case{Setup: s.setup.String()}
+	away := map[*step][]int{}
+	for _, w := range s.watches {
+		for _, u := range w.subscribers {
+			if w.query.gone() || u.presence.gone() {
+				continue
+			}
+			resolved := w.resolve(u)
+			if slices.ContainsFunc(c.Watches, resolved.Equal) { // they would be one view
+				continue
+			}
+			c.Watches = append(c.Watches, resolved)
+			for _, st := range u.missed() {
+				away[st] = append(away[st], len(c.Watches))
+			}
+		}
+	}
+	for _, st := range s.steps {
+		if script := st.script.String(); script != "" {
+			c.Steps = append(c.Steps, casefile.Step{SQL: script, Unread: st.unread, Away: away[st]})
+		}
+	}
+	return c
+}
+
+var placeholder = regexp.MustCompile(`@\d+`)
+
+// resolve numbers the parameters that are left.
+func (w *watch) resolve(u *subscriber) casefile.Watch {
+	resolved := casefile.Watch{Ordered: w.order != nil && w.order.String() != ""}
+	args := &resolved.Args
+	var seen []int
+	resolved.SQL = placeholder.ReplaceAllStringFunc(w.query.String()+";", func(mark string) string {
+		i, _ := strconv.Atoi(mark[1:])
+		if w.sigil == ":p" {
+			if args.Named == nil {
+				args.Named = map[string]value.Value{}
+			}
+			args.Named["p"+mark[1:]] = u.params[i]
+			return ":p" + mark[1:]
+		}
+		if w.sigil == "?" || !slices.Contains(seen, i) {
+			seen, args.Positional = append(seen, i), append(args.Positional, u.params[i])
+		}
+		if w.sigil == "?" {
+			return "?"
+		}
+		return "?" + strconv.Itoa(slices.Index(seen, i)+1)
+	})
+	return resolved
+}
+
+func (g *generator) percent(p int) bool { return g.IntN(100) < p }
+
+// between includes both ends.
+func (g *generator) between(low, high int) int { return low + g.IntN(high-low+1) }
+
+func (g *generator) number(low, high int) string { return strconv.Itoa(g.between(low, high)) }
+
+// weighted returns an index, each as often as its weight says.
+func (g *generator) weighted(weights ...int) int {
+	total := 0
+	for _, w := range weights {
+		total += w
+	}
+	i := 0
+	for n := g.IntN(total); n >= weights[i]; i++ {
+		n -= weights[i]
+	}
+	return i
+}
+
+// maybe returns a phrase that does not decide whether the answer is unique, p times in a hundred.
+func (g *generator) maybe(p int, phrases ...string) *node {
+	if !g.percent(p) {
+		return nothing
+	}
+	return optional(text(pick(g, phrases...)))
+}
+
+// name returns a new name, so that no reference can be captured by another scope.
+func (g *generator) name(prefix string) string {
+	g.names++
+	return prefix + strconv.Itoa(g.names)
+}
+
+func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+// sample returns up to n of choices, in random order.
+func sample[T any](g *generator, n int, choices []T) []T {
+	shuffled := slices.Clone(choices)
+	g.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	return shuffled[:min(n, len(shuffled))]
+}
+
+// repeat calls produce between low and high times.
+func repeat[T any](g *generator, low, high int, produce func() T) []T {
+	made := make([]T, g.between(low, high))
+	for i := range made {
+		made[i] = produce()
+	}
+	return made
+}
