@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/rpc"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -127,7 +128,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 	} else if err := s.engine.Inspect(ctx, func(*sqlite.Conn, *catalog.Catalog) error { return nil }); err != nil {
 		s.log.Warn("a health check failed", "error", err) // which may name a file, and so is not for strangers
 		writeError(w, http.StatusServiceUnavailable, rpc.Errorf(rpc.CodeUnavailable, "the database cannot be read"))
-	} else if s.engine.Upstream.Stale() {
+	} else if upstream.Of(s.engine.Store()).Stale() {
 		writeJSON(w, http.StatusOK, []byte(`{"status":"stale"}`))
 	} else {
 		writeJSON(w, http.StatusOK, []byte(`{"status":"ok"}`))
@@ -135,7 +136,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	if s.engine.Upstream.Stale() {
+	if upstream.Of(s.engine.Store()).Stale() {
 		writeError(w, http.StatusServiceUnavailable, rpc.Errorf(rpc.CodeUnavailable, "this node is cut off from Postgres, or far behind it"))
 	} else {
 		s.serveHealth(w, r)

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 // metrics are open to all, so no label holds anything that a client or the database chose.
@@ -29,8 +30,8 @@ type metrics struct {
 func newMetrics(e *engine.Engine) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), engineCollector{e})
-	if e.Upstream != nil {
-		registry.MustRegister(replicaCollector{e.Upstream})
+	if tracker := upstream.Of(e.Store()); tracker != nil {
+		registry.MustRegister(replicaCollector{tracker})
 	}
 	add := promauto.With(registry)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {

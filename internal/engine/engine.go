@@ -19,7 +19,6 @@ import (
 	"github.com/freshet/freshet/internal/engine/fed"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
-	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/leaf"
@@ -46,9 +45,6 @@ type Options struct {
 
 // Engine is one database and its views. It is safe for concurrent use.
 type Engine struct {
-	// Upstream is nil unless a follower writes the database. It is set before any client is served.
-	Upstream *upstream.Tracker
-
 	store    *store.Store
 	log      *slog.Logger
 	keeping  keeping

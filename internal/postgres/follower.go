@@ -102,7 +102,8 @@ func Follow(ctx context.Context, e *engine.Engine, opts Options) (*Follower, err
 		f.stop()
 		return nil, errors.Join(err, f.replica.Close())
 	}
-	f.visible, e.Upstream = f.replica.Durable(), f.tracker
+	f.visible = f.replica.Durable()
+	f.tracker.Attach(f.store)
 	f.tracker.CutOff(f.visible)
 	go f.run(ctx, cmp.Or(opts.clock, &clock{time.Now, sleep}))
 	return f, nil

@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/storage/store"
 )
@@ -83,8 +84,9 @@ func NewConn(ctx context.Context, e *engine.Engine, config Config) *Conn {
 	if c.unlisten = c.group.Listen(c.wake); config.Gate != nil {
 		c.become(config.Identity)
 	}
-	if c.standing.tracker = e.Upstream; e.Upstream != nil {
-		leaveGroup, leaveTracker := c.unlisten, e.Upstream.Listen(c.wake)
+	if tracker := upstream.Of(e.Store()); tracker != nil {
+		c.standing.tracker = tracker
+		leaveGroup, leaveTracker := c.unlisten, tracker.Listen(c.wake)
 		c.unlisten = func() {
 			leaveGroup()
 			leaveTracker()

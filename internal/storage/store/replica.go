@@ -18,6 +18,14 @@ const replicaID = 0x46725270
 // IsReplica reports whether the database is a copy of another.
 func (s *Store) IsReplica() bool { return s.replica.Load() }
 
+// SetFollowerStatus leaves a follower's report of its progress where those who serve the replica can find it.
+// The store never looks inside, so it need not know what kind of database is followed.
+// Every call on one Store must pass the same type.
+func (s *Store) SetFollowerStatus(status any) { s.followerStatus.Store(status) }
+
+// FollowerStatus returns what was given to SetFollowerStatus, or nil.
+func (s *Store) FollowerStatus() any { return s.followerStatus.Load() }
+
 // SetLeftOut says why a replica lacks some tables, for the errors of the statements that name them.
 // The keys are the tables' names in the replica, folded by value.Fold. The caller must not modify the map afterwards.
 func (s *Store) SetLeftOut(reasons map[string]string) { s.leftOut.Store(&reasons) }

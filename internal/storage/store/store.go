@@ -41,8 +41,10 @@ type Store struct {
 	path   string
 	memory *sqlite.Memory // nil for a file
 
-	replica atomic.Bool
-	leftOut atomic.Pointer[map[string]string]
+	replica        atomic.Bool
+	leftOut        atomic.Pointer[map[string]string]
+	followerStatus atomic.Value
+
 	version atomic.Uint64
 	watches atomic.Pointer[Watches]
 	budget  budget
