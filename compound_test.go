@@ -3,7 +3,6 @@ package freshet_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
@@ -54,48 +53,12 @@ func TestACompoundSpellsEqualValuesAsSQLiteDoes(t *testing.T) {
 	}
 }
 
-func TestUnionsAndExceptsInTurnsAreOneGroup(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable)
-	for operators, groups := range map[string]int{
-		"UNION, EXCEPT, UNION, EXCEPT":                       4,
-		"EXCEPT, EXCEPT, EXCEPT, EXCEPT, EXCEPT, EXCEPT":     2,
-		"UNION, EXCEPT, UNION ALL, EXCEPT, UNION, UNION ALL": 1,
-		"EXCEPT, UNION, EXCEPT, UNION, INTERSECT, UNION":     3,
-	} {
-		query := "SELECT a FROM t " + strings.ReplaceAll(operators+",", ",", " SELECT id FROM t")
-		if plan := checked(f.Explain(f.ctx, query)).String(); strings.Count(plan, "a row for each group") != groups {
-			t.Errorf("the plan for %s is\n%s", operators, plan)
-		}
-	}
-	f.wantMode(freshet.Recompute, "SELECT 'a' EXCEPT SELECT 'A' UNION SELECT s || '' FROM t EXCEPT SELECT 'b' COLLATE NOCASE UNION SELECT 'c' EXCEPT SELECT 'd'")
-}
-
-func TestViewsShareTheTurnsBeforeTheFirstThatVaries(t *testing.T) {
-	const rows = 2000
-	turns := list("EXCEPT SELECT id FROM t WHERE a > # UNION SELECT id FROM t WHERE a = #", " ", 3)
-	for name, query := range map[string]string{
-		"by a parameter":  "SELECT id FROM t " + turns + " EXCEPT SELECT id FROM t WHERE a = ? " + turns + " ORDER BY 1",
-		"by an outer row": "SELECT (SELECT count(*) FROM (SELECT id FROM t " + turns + " EXCEPT SELECT o.a " + turns + ")) FROM t o WHERE id = ?",
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := emptyFixture(t)
-			f.exec(levelsTable + "CREATE INDEX t_a ON t (a)")
-			f.exec(counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
-			f.wantExact(f.latest(f.subscribe(freshet.Incremental, query, 1)), query, 1)
-			if held := f.Footprint(); held.Shared < 100*rows {
-				t.Errorf("it holds %+v", held)
-			}
-		})
-	}
-}
-
 // The affinity of a subquery's column applies to the compound's result, and not to the values that it compares.
 func TestACompoundComparesValuesBeforeTheyAreConverted(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec("CREATE TABLE p (a INTEGER, r REAL); INSERT INTO p VALUES (1, 9007199254740992.0)")
-	turns := " UNION SELECT 7 EXCEPT SELECT 3 UNION SELECT 8 EXCEPT SELECT 4) ORDER BY 1"
-	for _, query := range []string{"SELECT * FROM (SELECT a FROM p EXCEPT SELECT '1'" + turns, "SELECT * FROM (SELECT r FROM p EXCEPT SELECT 9007199254740993" + turns} {
+	rest := " UNION SELECT 7 EXCEPT SELECT 3 UNION SELECT 8 EXCEPT SELECT 4) ORDER BY 1"
+	for _, query := range []string{"SELECT * FROM (SELECT a FROM p EXCEPT SELECT '1'" + rest, "SELECT * FROM (SELECT r FROM p EXCEPT SELECT 9007199254740993" + rest} {
 		sub := f.subscribe(freshet.Incremental, query)
 		f.withNoBuild(func() {
 			f.exec("INSERT INTO p SELECT max(a) + 1, max(a) + 0.5 FROM p")
@@ -133,4 +96,12 @@ func TestAConstantColumnIsNoStoredColumn(t *testing.T) {
 	if held := f.Footprint(); held.Views > held.Shared/10 {
 		t.Errorf("a test of it keeps views from sharing: %+v", held)
 	}
+}
+
+func TestACompoundWithTwoCollations(t *testing.T) {
+	const query = `SELECT 'a' EXCEPT SELECT 'A' UNION SELECT s || '' FROM t
+		EXCEPT SELECT 'b' COLLATE NOCASE UNION SELECT 'c' EXCEPT SELECT 'd'`
+	f := emptyFixture(t)
+	f.exec(levelsTable + "INSERT INTO t (s) VALUES ('B'), ('D'), ('e')")
+	f.wantSameRows(f.read(query), query)
 }

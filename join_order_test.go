@@ -17,7 +17,7 @@ func joinOrderFixture(t *testing.T) *fixture {
 func (f *fixture) wantKeyedJoins(from string) {
 	f.t.Helper()
 	query := "SELECT x.id, y.id, z.id FROM " + from + " ORDER BY 1, 2, 3"
-	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
+	if plan := f.planText(query); strings.Contains(plan, "no equality") {
 		f.t.Errorf("it has a join with no key:\n%s", plan)
 	}
 	f.wantExact(f.read(query), query)
@@ -48,7 +48,7 @@ func TestAnOrderThatLooksEachTableUpIsKept(t *testing.T) {
 		"t x JOIN t y ON y.a BETWEEN x.id AND x.a JOIN t z ON z.id = y.a WHERE x.id = y.a + z.a",
 		"t x JOIN t y ON y.id = x.a OR y.id = x.id JOIN t z ON z.id = y.a WHERE x.id = y.a + z.a",
 	} {
-		if plan := checked(f.Explain(f.ctx, "SELECT x.id FROM "+from)).String(); strings.Contains(plan, "arrange") {
+		if plan := f.planText("SELECT x.id FROM " + from); strings.Contains(plan, "arrange") {
 			t.Errorf("the plan is\n%s", plan)
 		}
 	}
@@ -57,7 +57,7 @@ func TestAnOrderThatLooksEachTableUpIsKept(t *testing.T) {
 // A join by IS holds both its sides, so it must not come after one that multiplies the rows.
 func TestAJoinByIsKeepsItsTurnBeforeAnOr(t *testing.T) {
 	f := joinOrderFixture(t)
-	plan := checked(f.Explain(f.ctx, "SELECT z.id FROM t x JOIN t y ON y.a IS x.id JOIN t z ON x.id = z.a OR x.id = z.id")).String()
+	plan := f.planText("SELECT z.id FROM t x JOIN t y ON y.a IS x.id JOIN t z ON x.id = z.a OR x.id = z.id")
 	if or, is := strings.Index(plan, " OR "), strings.Index(plan, "IS NULL"); or < 0 || is < or {
 		t.Errorf("the plan is\n%s", plan)
 	}
@@ -78,8 +78,14 @@ func TestAFullJoinThatIsTestedOnOneSideIsOneSided(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 2), (2, 7), (3, NULL)")
 	query := "SELECT x.id, y.id FROM t x FULL JOIN t y ON y.id = x.a JOIN t z ON z.id = x.id ORDER BY 1"
-	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "full join") || !strings.Contains(plan, "left join") {
+	if plan := f.planText(query); strings.Contains(plan, "full join") || !strings.Contains(plan, "left join") {
 		t.Errorf("the plan is\n%s", plan)
 	}
 	f.wantExact(f.read(query), query)
+}
+
+func TestAChainOfLookupsWithExistsHoldsNoTable(t *testing.T) {
+	if plan := tiedRows(t).planText(joinsWithExists("*", 8)); strings.Contains(plan, "arrange") {
+		t.Errorf("the plan is\n%s", plan)
+	}
 }

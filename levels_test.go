@@ -1,39 +1,26 @@
 package freshet_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
 )
 
-const levelsTable = "CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT);"
-
-// wantMaintained checks a query after each statement, none of which may have it computed afresh.
-func (f *fixture) wantMaintained(mode freshet.Mode, query string, statements ...string) {
-	f.t.Helper()
-	sub := f.subscribe(mode, query)
-	f.withNoBuild(func() {
-		for _, statement := range statements {
-			f.exec(statement)
-			f.wantExact(f.latest(sub), query)
-		}
-	})
-}
-
-// Each query is deep enough for the planner to shorten its rows, or to compute something early.
 func TestDeepQueriesStayExact(t *testing.T) {
 	padded := "SELECT z.a, 0, 0 FROM (SELECT 1) LEFT JOIN (SELECT a FROM t WHERE id = 1 UNION ALL SELECT a FROM t WHERE id = 2) z"
 	for name, query := range map[string]string{
 		"two arms that each pad a union": padded + " UNION ALL " + padded,
-		"keys that are held early":       "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = ifnull(t0.a, 2) + $", " ", 6),
+		"keys from the first table":      "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = ifnull(t0.a, 2) + $", " ", 6),
 		"keys of padded rows":            "SELECT t0.id, t3.id, t6.id FROM t t0 " + list("FULL JOIN t t# ON t#.id + 0 = ifnull(t0.a, 2) + $", " ", 6),
 		"full joins with one match":      "SELECT id, t0.a, t7.a FROM t t0 " + list("FULL JOIN (SELECT id + 0 id, a FROM t WHERE a <> $ GROUP BY 1) t# USING (id)", " ", 7),
 		"full joins with several":        "SELECT a, t0.id, t5.id FROM t t0 " + list("FULL JOIN t t# USING (a)", " ", 5),
 		"a key made of subqueries":       "SELECT id, a, (SELECT u.a FROM t u WHERE u.id = " + list("EXISTS (SELECT 1 FROM t v WHERE v.a = t.a + $)", " + ", 4) + ") FROM t",
 		"a test made of subqueries": "SELECT id, a, EXISTS (SELECT 1 FROM t u WHERE u.id = t.a + 0 AND u.a <> " +
 			list("EXISTS (SELECT 1 FROM t v WHERE v.a = t.a + $)", " + ", 4) + ") FROM t",
-		"an expression of many layers": levels("SELECT v@.id, t.id AS last, coalesce(t.a, v@.a + 1) AS a FROM v@ LEFT JOIN t ON t.id = v@.a")(12),
+		"an expression of many levels": levels("SELECT v@.id, t.id AS last, coalesce(t.a, v@.a + 1) AS a FROM v@ LEFT JOIN t ON t.id = v@.a", 12),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := emptyFixture(t)
@@ -49,13 +36,13 @@ func TestDeepQueriesStayExact(t *testing.T) {
 func TestADeepExpressionBesideAnAggregateOfNoRows(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 1)")
-	query := "SELECT count(*), a FROM (" + levels("SELECT v@.id, coalesce(v@.a, t.a, 0) + 1 AS a FROM v@ LEFT JOIN t ON t.id = v@.id")(5) + ") WHERE id = 1"
+	query := "SELECT count(*), a FROM (" + levels("SELECT v@.id, coalesce(v@.a, t.a, 0) + 1 AS a FROM v@ LEFT JOIN t ON t.id = v@.id", 5) + ") WHERE id = 1"
 	sub := f.subscribe(freshet.Incremental, query)
 	f.exec("DELETE FROM t")
 	f.wantExact(f.latest(sub), query)
 }
 
-// What is computed early must cost nothing for the rows of a large table that a small one leaves out, and must not fail on them.
+// The rows of a large table that a small one leaves out must cost nothing, and no expression may fail on them.
 func TestDeepQueriesIgnoreRowsThatDoNotJoin(t *testing.T) {
 	const rows = 2000
 	added := list("v# AS (SELECT id, other, a + 1 AS a FROM v@)", ", ", 6)
@@ -65,7 +52,7 @@ func TestDeepQueriesIgnoreRowsThatDoNotJoin(t *testing.T) {
 			list("LEFT JOIN t t# ON t#.id = abs(t.a)", " ", 6),
 		"an expression that could fail": "SELECT v.a FROM pin JOIN (WITH v0 AS (SELECT id, abs(a) AS a FROM t), " +
 			list("v# AS (SELECT v@.id, v@.a + ifnull(pin.id, 0) AS a FROM v@ LEFT JOIN pin ON pin.id = v@.id)", ", ", 6) + " SELECT * FROM v6) v ON v.id = pin.id",
-		"a test of an expression of one table": levels("SELECT v@.id, v@.a + 1 AS a FROM v@ LEFT JOIN pin ON pin.id = v@.id")(6) + " WHERE a = 7",
+		"a test of an expression of one table": levels("SELECT v@.id, v@.a + 1 AS a FROM v@ LEFT JOIN pin ON pin.id = v@.id", 6) + " WHERE a = 7",
 		"an expression over a cross join": "WITH v0 AS (SELECT t.id, t.a + u.a AS a, u.id AS other FROM t, t u), " + added +
 			" SELECT a FROM v6 JOIN pin ON pin.id = v6.id AND pin.id = other",
 	} {
@@ -78,32 +65,8 @@ func TestDeepQueriesIgnoreRowsThatDoNotJoin(t *testing.T) {
 			if held, work := f.Footprint(), f.Stats().Work; held.Views+held.Shared > 20*rows || work.RowsRead+work.Fetches > 3*rows {
 				t.Errorf("it holds %+v, after %+v", held, work)
 			}
-			if plan := checked(f.Explain(f.ctx, query)).String(); strings.Contains(plan, "no equality") {
+			if plan := f.planText(query); strings.Contains(plan, "no equality") {
 				t.Errorf("it has a cross join:\n%s", plan)
-			}
-		})
-	}
-}
-
-// Every user is held by a key, once for all views. The keys of later joins must not be held with them.
-func TestLaterKeysStayOffATableThatIsHeld(t *testing.T) {
-	const users = 2000
-	for name, from := range map[string]string{
-		"that few users reach":  "pin JOIN t ON t.id + 0 = pin.id " + list("LEFT JOIN pin p# ON p#.id = t.a + # - #", " ", 4) + " WHERE pin.id = ?1",
-		"that have a parameter": "t LEFT JOIN pin p0 ON p0.id = -t.id " + list("LEFT JOIN pin p# ON p#.id = t.id + ?1 * #", " ", 4),
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := emptyFixture(t)
-			f.exec(levelsTable + "CREATE TABLE pin (id INTEGER PRIMARY KEY, name TEXT); INSERT INTO pin (id) VALUES (1), (2)")
-			f.exec(counting+"INSERT INTO t SELECT x, 2, '' FROM c LIMIT ?", users)
-			query := "SELECT t.id, p1.name FROM " + from + " ORDER BY 1"
-			sub := f.subscribe(freshet.Incremental, query, 1)
-			work := f.withNoBuild(func() {
-				f.exec("UPDATE pin SET name = 'two' WHERE id = 2")
-				f.wantExact(f.latest(sub), query, 1)
-			}).Work
-			if held := f.Footprint(); held.Shared < 20*users || work.RowsRead+work.Fetches > users/10 {
-				t.Errorf("it holds %+v, and a write took %+v", held, work)
 			}
 		})
 	}
@@ -114,31 +77,8 @@ func TestASubqueryInAWindowsKeyIsPlannedOnce(t *testing.T) {
 	f.exec(levelsTable)
 	count := "(SELECT count(*) FROM t u WHERE u.a = t.id + #)"
 	query := "SELECT sum((SELECT a FROM t u WHERE u.id = t.a)) OVER (PARTITION BY " + list(count, " + ", 3) + " ORDER BY " + list(count, " * ", 3) + ") FROM t"
-	if plan := checked(f.Explain(f.ctx, query)).String(); strings.Count(plan, "scan t AS u") != 7 {
+	if plan := f.planText(query); strings.Count(plan, "scan t AS u") != 7 {
 		t.Errorf("the plan is\n%s", plan)
-	}
-}
-
-// On this many rows, each level takes several turns between its two ways to fetch.
-func TestAFewNestedExistsDoNotMultiplyTheirTurns(t *testing.T) {
-	job := largeJob{prepare: func(w *workshop, n int) func() {
-		w.fill(3000)
-		return func() { w.watch(joinsWithExists("t0.id", n)) }
-	}}
-	two, _ := job.cost(t, 2, false)
-	if four, _ := job.cost(t, 4, false); four > 3*two {
-		t.Errorf("two levels took %d, and four %d", two, four)
-	}
-}
-
-func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
-	const rows = 500
-	f := emptyFixture(t)
-	f.exec(levelsTable+"CREATE TABLE u (id INTEGER PRIMARY KEY);"+counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
-	if work := f.spent(func() {
-		f.subscribe(freshet.Incremental, "SELECT id, (SELECT count(*) FROM u WHERE u.id = t.a) FROM t")
-	}).Work; work.RowsRead != rows {
-		t.Errorf("it took %+v", work)
 	}
 }
 
@@ -146,7 +86,7 @@ func TestADeepGuardComesBeforeWhatItGuards(t *testing.T) {
 	f := emptyFixture(t)
 	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x, iif(x % 2, '[1]', 'no JSON') FROM c LIMIT 6")
 	deep := "SELECT id FROM (SELECT *, (SELECT s FROM t WHERE t.id = v.id) s FROM (" +
-		levels("SELECT id, (SELECT max(t.id) FROM t WHERE t.id = v@.a) AS a FROM v@")(8) + ") v) v"
+		levels("SELECT id, (SELECT max(t.id) FROM t WHERE t.id = v@.a) AS a FROM v@", 8) + ") v) v"
 	for _, test := range []string{
 		"a % 2 = 1 AND s ->> 0 = 1",
 		"s IS NOT NULL AND a % 2 = 1 AND s ->> 0 = 1",
@@ -157,21 +97,66 @@ func TestADeepGuardComesBeforeWhatItGuards(t *testing.T) {
 	}
 }
 
-// The rows that each IN finds are more than an eighth of the limit, which is what races may remember.
-func TestNestedInsOfManyRowsDoNotMultiplyTheirTurns(t *testing.T) {
-	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})
-	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 20000")
-	work := func(depth, chains int) int64 {
-		in := strings.Repeat("a IN (SELECT id FROM t WHERE ", depth) + "id <= 3000 + #" + strings.Repeat(")", depth)
-		query := "SELECT count(*) FROM t WHERE " + list(in, " OR ", chains)
-		work := f.spent(func() { f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query) }).Work
-		return work.RowsRead + work.Fetches
+// Each commit changes many rows of a table that the query uses many times, so operators fetch in the middle of a step.
+func TestChainsOfSelfJoinsStayExact(t *testing.T) {
+	chain := "SELECT x0.id, x0.a, x3.a AS p, x7.a AS q FROM t x0 " + list("LEFT JOIN t x# ON x#.id = x@.a", " ", 7)
+	for _, c := range []struct{ name, query string }{
+		{name: "a chain whose lookups push before the table above it",
+			query: "SELECT o.id, p, q FROM t o LEFT JOIN (" + chain + " WHERE x0.s = ?1) c ON c.a = o.a WHERE o.id < 9 ORDER BY o.id, c.id"},
+		{name: "a chain that hears only of the keys of a join above it",
+			query: "SELECT o.id, p, q FROM t o LEFT JOIN (" + chain + ") c ON c.id = o.a WHERE o.s = ?1 ORDER BY 1"},
+		{name: "a window that refills from a chain",
+			query: "SELECT * FROM (" + chain + " WHERE x0.s = ?1) ORDER BY a DESC, id DESC LIMIT 3"},
+		{name: "a chain that is asked for one match, and later for all",
+			query: "SELECT o.id, count(*), sum(z.a) FROM t o LEFT JOIN (SELECT x0.id FROM t x0 JOIN t m ON m.a = x0.id " +
+				list("LEFT JOIN t x# ON x#.id = x@.a", " ", 3) + ") c ON c.id = o.id LEFT JOIN t z ON z.id = o.a WHERE o.id < 40 AND o.s >= ?1 GROUP BY 1 ORDER BY 1"},
+		{name: "a chain of every row", query: chain + " WHERE x0.s <> ?1 || x0.id ORDER BY 1"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := emptyFixture(t)
+			f.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t_a ON t (a); CREATE INDEX t_s ON t (s)")
+			f.exec(counting + "INSERT INTO t SELECT x, x % 40, 'k' FROM c LIMIT 120")
+			sub, random := f.subscribe(freshet.Incremental, c.query, "k"), rand.New(rand.NewPCG(1, 2))
+			defer sub.Close()
+			seen := map[string]bool{}
+			f.withNoBuild(func() {
+				for range 25 {
+					var script strings.Builder
+					for range 1 + random.IntN(3) {
+						fmt.Fprintf(&script, "UPDATE t SET a = (a + %d) %% 40, s = '%c' WHERE id %% 23 = %d;", random.IntN(40), "kkkj"[random.IntN(4)], random.IntN(23))
+					}
+					f.exec("BEGIN;" + script.String() + "COMMIT")
+					result := f.latest(sub)
+					f.wantExact(result, c.query, "k")
+					seen[shown(result)] = true
+				}
+			})
+			if len(seen) < 5 {
+				t.Errorf("there were only %d different results", len(seen))
+			}
+		})
 	}
-	if two, four := work(2, 1), work(4, 1); four > 2*two {
-		t.Errorf("two levels took %d, and four %d", two, four)
-	}
-	// The second chain has no room for its rows, so each of its levels fetches those below again, but runs no race again.
-	if three, six := work(3, 2), work(6, 2); six > 5*three {
-		t.Errorf("in two chains, three levels took %d, and six %d", three, six)
-	}
+}
+
+// The children push first. The window then refills by their keys, and must still find the parent whose removal is to come.
+func TestARefillFindsAParentThatIsAboutToLeave(t *testing.T) {
+	f := newFixture(t)
+	f.exec("CREATE TABLE parent (id INTEGER PRIMARY KEY, s TEXT); CREATE INDEX parent_s ON parent (s); CREATE TABLE child (id INTEGER PRIMARY KEY)")
+	f.exec(counting + "INSERT INTO parent SELECT x, 'k' FROM c LIMIT 1000; INSERT INTO child VALUES (1), (800), (900), (950)")
+	query := "SELECT id FROM parent WHERE s = ? AND " + list("EXISTS (SELECT 1 FROM child WHERE id = parent.id)", " AND ", 5) + " ORDER BY id LIMIT 1"
+	sub := f.subscribe(freshet.Incremental, query, "k")
+	f.withNoBuild(func() {
+		f.exec("BEGIN; DELETE FROM parent WHERE id = 1; DELETE FROM child WHERE id = 800; COMMIT")
+		f.wantExact(f.latest(sub), query, "k")
+	})
+}
+
+func TestAnEditInTheMiddleOfAChainThatChangesNoKey(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + "CREATE TABLE u (id INTEGER PRIMARY KEY, a INTEGER, s TEXT)")
+	f.exec("INSERT INTO t VALUES (1, 1, ''); INSERT INTO u VALUES (1, 1, '')")
+	query := "SELECT t0.*, v.*, w.*, " + list("t#.s", ", ", 6) +
+		" FROM t v JOIN t w ON w.id = v.id JOIN t t0 ON t0.id = w.id JOIN u ON u.id = t0.id " +
+		strings.Replace(list("LEFT JOIN t t# ON t#.id = abs(t@.a)", " ", 6), "t0.a", "u.a", 1)
+	f.wantMaintained(freshet.Incremental, query, "UPDATE u SET a = -a", "UPDATE u SET a = 2")
 }

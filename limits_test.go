@@ -280,3 +280,25 @@ func TestAWideRowIsNeverMadeWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsThatAJoinHoldsCountTowardsTheLimit(t *testing.T) {
+	const limit = 1 << 20
+	const fill = counting + "INSERT INTO wide (a, s) SELECT 0, hex(randomblob(10000)) FROM c LIMIT ?"
+	// No row passes the first join, so the text is in that join's state and nowhere else.
+	query := "SELECT * FROM wide t0 " + list("JOIN pin t# ON t#.id = t@.a + 0", " ", 5)
+	for name, steps := range map[string]int{"in a hydration": 0, "as it grows": 20} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixtureWith(t, freshet.Options{MaxViewBytes: limit})
+			f.exec("CREATE TABLE wide (a, s, " + list("c#", ", ", 6) + "); CREATE TABLE pin (id INTEGER PRIMARY KEY, a INTEGER)")
+			f.exec(fill, 100-5*steps)
+			sub := f.subscribe(freshet.Incremental, query)
+			for range steps {
+				f.exec(fill, 5)
+				f.latest(sub)
+			}
+			if held := sub.Footprint().Live(); held > limit*5/4 || steps > 0 && f.Stats().Rebuilds[freshet.ReasonMemory] == 0 {
+				t.Errorf("it holds %d bytes, after %v", held, f.Stats().Rebuilds)
+			}
+		})
+	}
+}

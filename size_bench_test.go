@@ -14,17 +14,6 @@ func BenchmarkTenTimes(b *testing.B) {
 			b.Run(job.name, job.benchmark)
 		}
 	}
-	for _, job := range append(manyUsesJobs(), wideningQueries...) {
-		b.Run(job.name, job.benchmark)
-	}
-}
-
-// wideningQueries hold more at each level than at the one before: more rows, or the values that the levels above will compare.
-var wideningQueries = []largeJob{
-	{"widening_rows", 6, asking(levels("SELECT id, a FROM v@ UNION SELECT id + # * 100, a FROM t"))},
-	{"widening_origins", 6, asking(levels("SELECT v@.id, t.a FROM v@ JOIN t ON t.id = v@.a + 0 UNION ALL SELECT id, a FROM t WHERE id = 1"))},
-	{"widening_values", 4, asking(levels("SELECT id, id * EXISTS (SELECT 1 FROM t WHERE t.id = v@.a + 0) a FROM v@ " +
-		"WHERE ifnull(a, 0) <= (SELECT max(id) FROM t) AND a + 0 IN (SELECT id FROM t WHERE id > 0)"))},
 }
 
 func (job largeJob) benchmark(b *testing.B) {

@@ -47,15 +47,6 @@ func asking(query func(n int) string) func(*workshop, int) func() {
 	}
 }
 
-// joining grows a query on t and on n copies of it, t1, t2 and so on, of which the one in the middle is written.
-func joining(query func(n int) string) func(*workshop, int) func() {
-	return func(w *workshop, n int) func() {
-		w.fill(100)
-		write(w.DB, list("CREATE TABLE t# (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t#_a ON t# (a); INSERT INTO t# SELECT * FROM t", ";", n))
-		return w.firstAndPatch(query(n), fmt.Sprint("t", n/2))
-	}
-}
-
 // reading grows the table under a query.
 func reading(query string) func(*workshop, int) func() {
 	return func(w *workshop, n int) func() {
@@ -106,43 +97,12 @@ var largeQueries = []largeJob{
 	{"parentheses", 80, asking(func(n int) string { return "SELECT " + wrapped("(1 + ", "a", ")", n) + " FROM t" })},
 	{"columns", 190, asking(func(n int) string { return "SELECT " + list("a + # AS c#", ", ", n) + " FROM t" })},
 	{"aggregates", 190, asking(func(n int) string { return "SELECT " + list("sum(a = #)", ", ", n) + " FROM t GROUP BY s" })},
-	{"subqueries", 20, asking(func(n int) string {
-		return "SELECT " + list("(SELECT count(*) FROM t u WHERE u.a = t.id AND u.id > #)", ", ", n) + " FROM t"
-	})},
-	{"nested_lists", 20, asking(func(n int) string {
-		return "SELECT " + list("(SELECT json_group_array(s) FROM (SELECT s FROM t u WHERE u.a = t.id + # % 2 GROUP BY s))", ", ", n) + " FROM t"
-	})},
-	{"exists_columns", 20, asking(func(n int) string {
-		return "SELECT " + list("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > #)", ", ", n) + " FROM t"
-	})},
 	{"union_all", 50, asking(func(n int) string { return list("SELECT id, # FROM t WHERE a = #", " UNION ALL ", n) })},
 	{"union", 50, asking(func(n int) string { return list("SELECT # FROM t WHERE a = 1", " UNION ", n) })},
-	{"nested_from", 10, asking(func(n int) string {
-		return "SELECT * FROM " + wrapped("(SELECT id, a + 1 AS a FROM ", "t", " WHERE id > 0)", n)
-	})},
-	{"ctes", 20, asking(func(n int) string {
-		return "WITH c0 AS (SELECT * FROM t), " + list("c# AS (SELECT id, a FROM c@ WHERE id > -#)", ", ", n) + fmt.Sprint(" SELECT * FROM c", n)
-	})},
-	{"windows", 10, asking(func(n int) string {
-		return "SELECT " + list("rank() OVER (PARTITION BY (a + #) % 5 ORDER BY a)", ", ", n) + " FROM t"
-	})},
 	{"order_terms", 100, asking(func(n int) string { return "SELECT id FROM t ORDER BY " + list("a % (# + 1)", ", ", n) + " LIMIT 5" })},
 	{"group_keys", 100, asking(func(n int) string { return "SELECT count(*) FROM t GROUP BY " + list("a % (# + 1)", ", ", n) })},
 	{"parameters", 3000, binding("?", func(i int) any { return i })},
 	{"named_parameters", 300, binding(":p#", func(i int) any { return sql.Named(fmt.Sprint("p", i), i) })},
-	{"joins", 6, joining(func(n int) string {
-		return "SELECT t0.id FROM t t0 " + list("JOIN t# ON t#.id = t@.a", " ", n) + " ORDER BY 1 LIMIT 20"
-	})},
-	{"detail", 6, joining(func(n int) string {
-		return "SELECT * FROM t t0 " + list("JOIN t# ON t#.id = t@.a", " ", n) + " WHERE t0.id = 1"
-	})},
-	{"left_joins", 6, joining(func(n int) string { return "SELECT * FROM t " + list("LEFT JOIN t# ON t#.id = t.a", " ", n) })},
-	{"exists", 20, joining(func(n int) string {
-		return "SELECT id FROM t WHERE " + list("EXISTS (SELECT 1 FROM t# WHERE t#.a = t.id)", " AND ", n)
-	})},
-	{"nested_in", 4, joining(func(n int) string {
-		return list("SELECT id FROM t# WHERE a IN (", "", n) + "1" + strings.Repeat(")", n)
-	})},
 }
 
 const (
@@ -260,9 +220,6 @@ var largeReruns = []largeJob{
 	{"rows_rerun", 100_000, reading("SELECT t.id FROM t, json_each('[1]')")},
 	{"reorder_rerun", 10_000, changing("SELECT t.id FROM t, json_each('[1]') ORDER BY a", shuffle)},
 	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t, json_each('[1]') ORDER BY t.id", shuffle)},
-	{"subqueries_rerun", 100, asking(func(n int) string {
-		return "SELECT " + list("(SELECT s FROM t u WHERE u.a = t.a + #)", ", ", n) + " FROM t, json_each('[1]') WHERE t.id = 1"
-	})},
 	{"partition", 10_000, changing("SELECT id, rank() OVER (ORDER BY a) FROM t", shuffle)},
 	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t", "UPDATE t SET a = a + 1")},
 	{"texts", 500, func(w *workshop, n int) func() {

@@ -3,6 +3,7 @@ package freshet_test
 import (
 	"context"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
@@ -96,4 +97,46 @@ func (w *workshop) catchUp() {
 func checked[T any](v T, err error) T {
 	check(err)
 	return v
+}
+
+// On this many rows, each level takes several turns between its two ways to fetch.
+func TestAFewNestedExistsDoNotMultiplyTheirTurns(t *testing.T) {
+	job := largeJob{prepare: func(w *workshop, n int) func() {
+		w.fill(3000)
+		return func() { w.watch(joinsWithExists("t0.id", n)) }
+	}}
+	two, _ := job.cost(t, 2, false)
+	if four, _ := job.cost(t, 4, false); four > 3*two {
+		t.Errorf("two levels took %d, and four %d", two, four)
+	}
+}
+
+// The rows that each IN finds are more than an eighth of the limit, which is what races may remember.
+func TestNestedInsOfManyRowsDoNotMultiplyTheirTurns(t *testing.T) {
+	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})
+	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 20000")
+	work := func(depth, chains int) int64 {
+		in := strings.Repeat("a IN (SELECT id FROM t WHERE ", depth) + "id <= 3000 + #" + strings.Repeat(")", depth)
+		query := "SELECT count(*) FROM t WHERE " + list(in, " OR ", chains)
+		work := f.spent(func() { f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query) }).Work
+		return work.RowsRead + work.Fetches
+	}
+	if two, four := work(2, 1), work(4, 1); four > 2*two {
+		t.Errorf("two levels took %d, and four %d", two, four)
+	}
+	// The second chain has no room for its rows, so each of its levels fetches those below again, but runs no race again.
+	if three, six := work(3, 2), work(6, 2); six > 5*three {
+		t.Errorf("in two chains, three levels took %d, and six %d", three, six)
+	}
+}
+
+func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
+	const rows = 500
+	f := emptyFixture(t)
+	f.exec(levelsTable+"CREATE TABLE u (id INTEGER PRIMARY KEY);"+counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
+	if work := f.spent(func() {
+		f.subscribe(freshet.Incremental, "SELECT id, (SELECT count(*) FROM u WHERE u.id = t.a) FROM t")
+	}).Work; work.RowsRead != rows {
+		t.Errorf("it took %+v", work)
+	}
 }

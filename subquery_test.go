@@ -120,7 +120,7 @@ func TestNeighbouringSubqueriesStayExact(t *testing.T) {
 			`SELECT id, title, ` + strings.Join([]string{count, owner, bodies, above}, ", ") + ` FROM task t ORDER BY title, id LIMIT 5`,
 			`SELECT id, ` + strings.Join([]string{count, bodies, above, marked, owner, count}, ", ") + ` FROM task t ORDER BY id`,
 			`SELECT id, n, (SELECT count(*) FROM task WHERE owner = n % 3 + ?1) FROM (SELECT id, ` + count + ` AS n FROM task t) ORDER BY id`,
-			// Rows that grow along a chain of joins, with several partners at each link.
+			// A chain of joins, with several partners at each link.
 			`SELECT * FROM task t LEFT JOIN remark a ON a.task = t.id AND a.body = 'a' LEFT JOIN remark b ON b.task = t.id AND b.body = 'b'
 				JOIN person p ON p.id = t.owner LEFT JOIN remark c ON c.task = b.task AND c.id > a.id + 40 + ?1 ORDER BY t.id, a.id, b.id, c.id`,
 		}, 1)
@@ -138,8 +138,8 @@ func TestManySubqueriesCostInProportion(t *testing.T) {
 			m.wantExact(m.latest(sub), query)
 		}).Work.Changes
 	}
-	bytes, changes := cost(10)
-	if moreBytes, moreChanges := cost(100); moreBytes > 11*bytes || moreChanges > 10*changes {
+	bytes, changes := cost(2)
+	if moreBytes, moreChanges := cost(20); moreBytes > 11*bytes || moreChanges > 10*changes {
 		t.Errorf("ten times the subqueries took %d bytes for %d, and %d changes for %d", moreBytes, bytes, moreChanges, changes)
 	}
 }

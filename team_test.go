@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -328,4 +329,47 @@ func scaled(full, short int) int {
 		return short
 	}
 	return full
+}
+
+func joinsWithExists(columns string, n int) string {
+	return "SELECT " + columns + " FROM t t0 " + list("JOIN t t# ON t#.id = t@.a AND EXISTS (SELECT 1 FROM t z WHERE z.id = t@.id AND z.a = t#.a)", " ", n)
+}
+
+const levelsTable = "CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT);"
+
+// wantMaintained checks a query after each statement, none of which may have it computed afresh.
+func (f *fixture) wantMaintained(mode freshet.Mode, query string, statements ...string) {
+	f.t.Helper()
+	sub := f.subscribe(mode, query)
+	f.withNoBuild(func() {
+		for _, statement := range statements {
+			f.exec(statement)
+			f.wantExact(f.latest(sub), query)
+		}
+	})
+}
+
+// levels nests n times a SELECT of the columns id and a, which reads them from v@.
+func levels(level string, n int) string {
+	return "WITH v0 AS (SELECT id, a FROM t), " + list("v# AS ("+level+")", ", ", n) + fmt.Sprint(" SELECT * FROM v", n)
+}
+
+// wantSameRows is wantExact for a query that leaves the order of its rows open.
+func (f *fixture) wantSameRows(r freshet.Result, query string, args ...any) {
+	f.t.Helper()
+	text, err := answer(f.SQL(), query, args...)
+	must(f.t, err)
+	got, want := strings.Split(shown(r), "/ "), strings.Split(text, "/ ")
+	slices.Sort(got)
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
+		f.t.Fatalf("%.600s with %v, in any order:\n got %.600s\nwant %.600s", query, args, shown(r), text)
+	}
+}
+
+func (f *fixture) planText(query string) string {
+	f.t.Helper()
+	plan, err := f.Explain(f.ctx, query)
+	must(f.t, err)
+	return plan.String()
 }

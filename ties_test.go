@@ -1,0 +1,171 @@
+package freshet_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/freshet/freshet"
+)
+
+// tiedRows has rows that tie, and that match several others.
+func tiedRows(t *testing.T) *fixture {
+	f := emptyFixture(t)
+	f.exec(levelsTable + counting + "INSERT INTO t SELECT x << 50, x / 2, x FROM c LIMIT 5")
+	return f
+}
+
+// wantOrderOf checks a query, after each of some writes, against a reference that SQLite answers in the same order.
+func wantOrderOf(t *testing.T, mode freshet.Mode, query, reference string, args ...any) {
+	t.Helper()
+	f := tiedRows(t)
+	sub := f.subscribe(mode, query, args...)
+	f.withNoBuild(func() {
+		for _, statement := range []string{
+			"UPDATE t SET s = 'edited' WHERE a = 0", "INSERT INTO t VALUES (7, NULL, ''), (8, 9, '')", "UPDATE t SET a = 2 - a",
+			"UPDATE t SET id = -id WHERE id = 2 << 50", "DELETE FROM t WHERE a = 2", "DELETE FROM t",
+		} {
+			f.exec(statement)
+			f.wantExact(f.latest(sub), reference, args...)
+		}
+	})
+}
+
+func TestTiesInAChainOfJoinsGoByRowid(t *testing.T) {
+	const n = 7
+	order := " ORDER BY t0.id, " + list("t#.id", ", ", n)
+	three := "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", 3)
+	for name, query := range map[string]string{
+		"inner":  "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", n),
+		"padded": "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.a = t@.a + $ / 4", " ", n),
+		"on columns of early tables": three + " JOIN t t4 ON t4.a = t0.a + 0 LEFT JOIN t t5 ON t5.a = t1.a + 0 AND t5.id >= t2.id " +
+			"JOIN t t6 ON t6.id = t2.id JOIN t t7 ON t7.id = t3.id + 0",
+		"on rowids that are not shown": "SELECT " + list("t#.a, t#.s", ", ", n) + " FROM t t0 " +
+			list("JOIN t t# ON t#.a = t@.a + 0 * t@.id", " ", n),
+		"with full joins that match once": three + strings.SplitN(list("FULL JOIN t t# ON t#.id = t@.id + 0", " ", n), "t2.id + 0", 2)[1],
+	} {
+		const limit = " LIMIT 40 OFFSET 3"
+		t.Run(name, func(t *testing.T) { wantOrderOf(t, freshet.Incremental, query, query+order) })
+		t.Run(name+", limited", func(t *testing.T) { wantOrderOf(t, freshet.Incremental, query+limit, query+order+limit) })
+	}
+}
+
+func TestAChainOfJoinsThatViewsShareInPart(t *testing.T) {
+	chain := strings.Replace(list("LEFT JOIN t t# ON t#.a = t@.a + 0", " ", 7), "t4.a + 0", "t4.a + ?1", 1)
+	query := "SELECT * FROM t t0 " + chain + " ORDER BY t0.id, " + list("t#.id", ", ", 7)
+	wantOrderOf(t, freshet.Incremental, query, query, 1)
+}
+
+// The count is not NULL for a padded row, though the columns that it reads are.
+func TestAComputedColumnOfAChainThatIsPadded(t *testing.T) {
+	query := "SELECT (SELECT count(*) FROM t u WHERE u.a IS t0.a) AS n, * FROM t t0 " +
+		strings.Replace(list("JOIN t t# ON t#.id = t@.id + 0", " ", 6), "t1.id = t0.id + 0", "t1.a = n", 1) +
+		" RIGHT JOIN t t7 ON t7.id = t6.id * 2 LEFT JOIN t t8 ON t8.id = t7.id + 0 ORDER BY t7.id, t0.id"
+	wantOrderOf(t, freshet.Incremental, query, query)
+}
+
+func TestALimitBetweenJoinsGoesByRowid(t *testing.T) {
+	const n = 7
+	inner := "SELECT t0.id, t0.a, " + list("t#.s AS s#", ", ", n) + " FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", n)
+	around := func(order string) string {
+		return "SELECT * FROM (" + inner + order + " LIMIT 7) t0 " + list("JOIN t t# ON t#.id = t@.id + 0", " ", 2) +
+			" ORDER BY 1, " + list("s#", ", ", n)
+	}
+	wantOrderOf(t, freshet.Incremental, around(""), around(" ORDER BY t0.id, "+list("t#.id", ", ", n)))
+}
+
+func TestNestedWindowsSettleTiesAsSQLiteDoes(t *testing.T) {
+	const level = "SELECT id, a, s, 2 * n + row_number() OVER (PARTITION BY (n + %d) / 9000 ORDER BY n < 0) AS n FROM (%s)"
+	for name, order := range map[string]string{"by the windows below": "", "by an expression": " ORDER BY s || 'x' DESC, id"} {
+		query := "SELECT id, a, s, row_number() OVER (PARTITION BY a ORDER BY id DESC) AS n FROM t"
+		for i := range 8 {
+			if i == 5 {
+				query = "SELECT * FROM (" + query + ")" + order
+			}
+			query = fmt.Sprintf(level, i, query)
+		}
+		t.Run(name, func(t *testing.T) { wantOrderOf(t, freshet.Partial, query, query) })
+	}
+}
+
+func TestLookupsDoNotChangeTheOrderOfTies(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER); CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, 1 FROM c LIMIT 8")
+	query := "SELECT t0.id, line.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", 4) +
+		" LEFT JOIN t line ON line.a = t0.id " + list("LEFT JOIN t u# ON u#.id = line.a + 0", " ", 4)
+	f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query+" ORDER BY 1, 2")
+}
+
+// joinedLimits nests n joins, each under a limit that holds its rows. A row meets itself, and at some levels its twin too.
+func joinedLimits(n int, withTwins ...int) string {
+	query := "SELECT id, a, s AS path FROM t"
+	for level := range n {
+		on := "t.a = v.a + 0"
+		if !slices.Contains(withTwins, level) {
+			on += " AND max(t.id, v.id) = min(t.id, v.id)" // which the planner cannot tell is unique
+		}
+		query = "SELECT v.id, v.a, v.path || t.s AS path FROM (" + query + ") v JOIN t ON " + on + " ORDER BY 2 LIMIT 100"
+	}
+	return query
+}
+
+// The keys differ only in their last byte, and equal rows differ only in their identities.
+func TestLongKeysTellEqualRowsApart(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec("CREATE TABLE t (id TEXT PRIMARY KEY, a INTEGER, s TEXT) WITHOUT ROWID")
+	f.exec(counting + "INSERT INTO t SELECT printf('%040d', x), x / 2, '' FROM c LIMIT 5")
+	f.wantMaintained(freshet.Incremental, "SELECT a, path FROM ("+joinedLimits(8, 2, 4, 7)+") ORDER BY 1, 2",
+		"UPDATE t SET s = 'x' WHERE id LIKE '%2'", "INSERT INTO t VALUES (printf('%040d', 0), 0, '')", "UPDATE t SET id = id || 'x' WHERE a = 1",
+		"UPDATE t SET a = 2 - a", "DELETE FROM t WHERE id LIKE '%4'", "DELETE FROM t")
+}
+
+func TestTiesUnderManyLimitsGoByRowid(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + counting + "INSERT INTO t SELECT (1 << 62) + x, x / 4, x FROM c LIMIT 7")
+	for query, order := range map[string]string{
+		joinedLimits(6, 3): "a, id, path", // every table's rowid
+		joinedLimits(12):   "a, id",
+	} {
+		f.wantExact(f.read(query), "SELECT * FROM ("+query+") ORDER BY "+order)
+	}
+}
+
+func TestTiesUnderManyWindowsEndWithTheLastOrderBy(t *testing.T) {
+	f := emptyFixture(t)
+	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x * 7 % 11, 's' || x FROM c LIMIT 30")
+	nested := func(query, level string, n int) string {
+		for range n {
+			query = "SELECT " + strings.Replace(level, "#", query, 1) + " LIMIT 1000"
+		}
+		return query
+	}
+	windows := nested("SELECT id, a, s FROM t ORDER BY s DESC LIMIT 1000", "id, max(a) OVER (PARTITION BY id % 2 ORDER BY id % 3) a, s FROM (#)", 6)
+	for _, query := range []string{
+		nested(windows, "id, max(a) OVER (PARTITION BY id / 100) a, s FROM (#)", 3),
+		"SELECT id, row_number() OVER () FROM (" + nested("SELECT * FROM t", "* FROM (#) ORDER BY "+list("id / 10#", ", ", 8)+", s DESC", 7) + ")",
+	} {
+		f.wantExact(f.read(query), query)
+	}
+}
+
+// SQLite breaks such ties by the order of whichever window it computed before.
+func TestTiesInEachWindowFallByRowid(t *testing.T) {
+	const (
+		descending = "row_number() OVER (PARTITION BY a ORDER BY rowid DESC) AS down"
+		tied       = "row_number() OVER (PARTITION BY b ORDER BY a%s) AS tied"
+	)
+	for _, windows := range []string{descending + ", " + tied, tied + ", " + descending} {
+		f := newFixture(t)
+		f.exec("CREATE TABLE twin (a, b); INSERT INTO twin VALUES (1, 1), (2, 1)")
+		query := "SELECT " + windows + " FROM twin ORDER BY rowid"
+		sub := f.subscribe(freshet.Partial, fmt.Sprintf(query, ""))
+		f.latest(sub)
+		for _, write := range []string{"UPDATE twin SET a = 1", "INSERT INTO twin (rowid, a, b) VALUES (0, 1, 1)", "DELETE FROM twin WHERE rowid = 1"} {
+			f.withNoBuild(func() {
+				f.exec(write)
+				f.wantExact(f.latest(sub), fmt.Sprintf(query, ", rowid"))
+			})
+		}
+	}
+}
