@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 func raceDetector() bool {
@@ -26,15 +27,15 @@ func TestAllocationsPerWrite(t *testing.T) {
 		withRecent = `SELECT id, (SELECT json_group_array(body) FROM (SELECT body FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3))` + newest
 	)
 	// Each pair leaves the tables as they were.
-	retitle := func(id int) [2]rowWrite {
-		return [2]rowWrite{editRow("task", taskRow(id, id/10, "new")...), editRow("task", taskRow(id, id/10, "old")...)}
+	retitle := func(id int) [2]fixture.RowWrite {
+		return [2]fixture.RowWrite{fixture.EditRow("task", fixture.TaskRow(id, id/10, "new")...), fixture.EditRow("task", fixture.TaskRow(id, id/10, "old")...)}
 	}
-	enter := [2]rowWrite{addRow("task", taskRow(5000, 100, "new")...), removeRow("task", 5000)}
-	remark := [2]rowWrite{addRow("remark", 5000, 1001, "new"), removeRow("remark", 5000)}
+	enter := [2]fixture.RowWrite{fixture.AddRow("task", fixture.TaskRow(5000, 100, "new")...), fixture.RemoveRow("task", 5000)}
+	remark := [2]fixture.RowWrite{fixture.AddRow("remark", 5000, 1001, "new"), fixture.RemoveRow("remark", 5000)}
 
 	for _, c := range []struct {
 		name, query string
-		writes      [2]rowWrite
+		writes      [2]fixture.RowWrite
 		fed, file   float64
 	}{
 		{"miss", `SELECT id, title` + newest, retitle(11), 1, 9},
@@ -45,12 +46,12 @@ func TestAllocationsPerWrite(t *testing.T) {
 		{"nest a child", withRecent, remark, 8, 14},
 		{"group", `SELECT owner, count(*) FROM task GROUP BY owner`, enter, 5, 9},
 		{"exists", `SELECT id FROM task t WHERE EXISTS (SELECT 1 FROM remark WHERE task = t.id) ORDER BY id DESC LIMIT 50`,
-			[2]rowWrite{addRow("remark", 5000, 1002, "new"), removeRow("remark", 5000)}, 15, 29},
+			[2]fixture.RowWrite{fixture.AddRow("remark", 5000, 1002, "new"), fixture.RemoveRow("remark", 5000)}, 15, 29},
 	} {
-		for s, most := range map[storage]float64{asFed: c.fed, inFile: c.file} {
+		for s, most := range map[fixture.Storage]float64{fixture.AsFed: c.fed, fixture.InFile: c.file} {
 			t.Run(c.name+"/"+string(s), func(t *testing.T) {
-				m := newTeam(t, s, 100, freshet.Options{})
-				commits := [2]func(){m.prepare(c.writes[0]), m.prepare(c.writes[1])}
+				m := fixture.NewTeam(t, s, 100, freshet.Options{})
+				commits := [2]func(){m.Prepare(c.writes[0]), m.Prepare(c.writes[1])}
 				perWrite := func(after func()) float64 {
 					return testing.AllocsPerRun(200, func() {
 						for _, commit := range commits {
@@ -60,15 +61,15 @@ func TestAllocationsPerWrite(t *testing.T) {
 					}) / 2
 				}
 				var bare, live float64
-				if s == inFile {
+				if s == fixture.InFile {
 					bare = perWrite(func() {})
 				}
-				m.wantMode(freshet.Incremental, c.query)
-				sub := m.join(m.DB, c.query)
+				m.WantMode(freshet.Incremental, c.query)
+				sub := m.Join(m.DB, c.query)
 				defer sub.Close()
-				m.withNoBuild(func() {
+				m.WithNoBuild(func() {
 					live = perWrite(func() {
-						if _, err := sub.Latest(m.ctx); err != nil {
+						if _, err := sub.Latest(m.Ctx); err != nil {
 							t.Fatal(err)
 						}
 					})
@@ -77,27 +78,6 @@ func TestAllocationsPerWrite(t *testing.T) {
 					t.Errorf("%v allocations for each write, want at most %v", live-bare, most)
 				}
 			})
-		}
-	}
-}
-
-// prepare returns a function that commits w, and allocates nothing of its own.
-func (m *team) prepare(w rowWrite) func() {
-	var commit func() error
-	if table := m.fed[w.table]; table != nil {
-		commit = func() error { return m.Apply(m.ctx, w.change(table)) }
-	} else {
-		stmt, err := m.SQL().Prepare(w.sql())
-		must(m.t, err)
-		m.t.Cleanup(func() { stmt.Close() })
-		commit = func() error {
-			_, err := stmt.Exec(w.values...)
-			return err
-		}
-	}
-	return func() {
-		if err := commit(); err != nil {
-			m.t.Fatal(err)
 		}
 	}
 }

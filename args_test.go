@@ -9,30 +9,31 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 func TestSetArgsGivesASmallPatch(t *testing.T) {
-	const page = `SELECT id, title, ` + remarkList + ` AS remarks FROM task t WHERE id > ? ORDER BY id LIMIT ?`
+	const page = `SELECT id, title, ` + fixture.RemarkList + ` AS remarks FROM task t WHERE id > ? ORDER BY id LIMIT ?`
 	for mode, query := range map[freshet.Mode]string{
 		freshet.Incremental: page,
 		freshet.Recompute:   `SELECT task.id, title FROM task, json_each('[1]') WHERE task.id > ? ORDER BY 1 LIMIT ?`,
 	} {
 		t.Run(string(mode), func(t *testing.T) {
-			m := newTeam(t, inFile, 50, freshet.Options{IdleTime: -1})
-			sub := m.subscribe(mode, query, 0, 100)
-			last := m.latest(sub)
+			m := fixture.NewTeam(t, fixture.InFile, 50, freshet.Options{IdleTime: -1})
+			sub := m.SubscribeAs(mode, query, 0, 100)
+			last := m.Latest(sub)
 			for _, c := range []struct{ after, limit, ops int }{{0, 103, 3}, {0, 103, 0}, {12, 103, 4}, {12, 100, 3}, {11, 101, 1}} {
-				spent := m.spent(func() { must(t, sub.SetArgs(m.ctx, c.after, c.limit)) })
-				result := m.latest(sub)
-				m.wantExact(result, query, c.after, c.limit)
-				must(t, checkPatch(last, result, result.AppendPatch(nil, last)))
+				spent := m.Spent(func() { fixture.Must(t, sub.SetArgs(m.Ctx, c.after, c.limit)) })
+				result := m.Latest(sub)
+				m.WantExact(result, query, c.after, c.limit)
+				fixture.Must(t, fixture.CheckPatch(last, result, result.AppendPatch(nil, last)))
 				if patch := result.Patch(last); len(patch) != c.ops || spent.Prepared != 0 {
-					t.Errorf("%+v cost %+v, and gave %s", c, spent, toJSON(t, patch))
+					t.Errorf("%+v cost %+v, and gave %s", c, spent, fixture.ToJSON(t, patch))
 				}
 				last = result
 			}
-			m.commit(removeRow("task", 12))
-			m.wantExact(m.latest(sub), query, 11, 101)
+			m.Commit(fixture.RemoveRow("task", 12))
+			m.WantExact(m.Latest(sub), query, 11, 101)
 			if s := m.Stats(); s.Views != 1 || s.Subscriptions != 1 {
 				t.Errorf("got %+v", s)
 			}
@@ -41,37 +42,37 @@ func TestSetArgsGivesASmallPatch(t *testing.T) {
 }
 
 func TestSetArgsWakesItsOwnSubscriberOnly(t *testing.T) {
-	m := newTeam(t, inFile, 2, freshet.Options{})
-	sub, twin := m.join(m, ownTasks, 1), m.join(m, ownTasks, 1)
-	updates := pull(t, sub.Updates(m.ctx))
-	updates.value()
-	m.onceWaiting(func() { must(t, sub.SetArgs(m.ctx, 2)) })
-	m.wantExact(updates.value(), ownTasks, 2)
-	m.wantExact(m.latest(twin), ownTasks, 1)
+	m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{})
+	sub, twin := m.Join(m, fixture.OwnTasks, 1), m.Join(m, fixture.OwnTasks, 1)
+	updates := fixture.Pull(t, sub.Updates(m.Ctx))
+	updates.Value()
+	m.OnceWaiting(func() { fixture.Must(t, sub.SetArgs(m.Ctx, 2)) })
+	m.WantExact(updates.Value(), fixture.OwnTasks, 2)
+	m.WantExact(m.Latest(twin), fixture.OwnTasks, 1)
 }
 
 func TestFailedSetArgsKeepsTheOldArguments(t *testing.T) {
 	const query = `SELECT id FROM task WHERE owner = ? ORDER BY id LIMIT ?`
-	m := newTeam(t, inFile, 2, freshet.Options{})
-	sub := m.subscribe(freshet.Incremental, query, 1, 3)
+	m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{})
+	sub := m.SubscribeAs(freshet.Incremental, query, 1, 3)
 	for _, args := range [][]any{{}, {2}, {2, 3, 4}, {2, "many"}, {2, struct{}{}}, {sql.Named("a", 1)}, {2, 3, freshet.Refresh(0)}} {
-		if err := sub.SetArgs(m.ctx, args...); err == nil {
+		if err := sub.SetArgs(m.Ctx, args...); err == nil {
 			t.Errorf("%v were accepted", args)
 		}
 	}
-	cancelled, cancel := m.cancellable()
+	cancelled, cancel := m.Cancellable()
 	cancel()
-	wantIs(t, sub.SetArgs(cancelled, 2, 3), context.Canceled)
-	m.withNoBuild(func() {
-		m.commit(removeRow("task", 11))
-		m.wantExact(m.latest(sub), query, 1, 3)
+	fixture.WantIs(t, sub.SetArgs(cancelled, 2, 3), context.Canceled)
+	m.WithNoBuild(func() {
+		m.Commit(fixture.RemoveRow("task", 11))
+		m.WantExact(m.Latest(sub), query, 1, 3)
 	})
 	if s := m.Stats(); s.Views != 1 || s.Subscriptions != 1 {
 		t.Errorf("got %+v", s)
 	}
 	sub.Close()
-	wantIs(t, sub.SetArgs(m.ctx, 2, 3), freshet.ErrClosed)
-	wantEqual(t, m.Stats().Subscriptions, 0)
+	fixture.WantIs(t, sub.SetArgs(m.Ctx, 2, 3), freshet.ErrClosed)
+	fixture.WantEqual(t, m.Stats().Subscriptions, 0)
 }
 
 // A bubble's clock starts at 2000-01-01 00:00:00 UTC, and moves only when everything in it waits.
@@ -90,23 +91,23 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				f := emptyFixture(t)
-				f.exec(`CREATE TABLE event (at TEXT);
+				f := fixture.Empty(t)
+				f.Exec(`CREATE TABLE event (at TEXT);
 					CREATE VIEW recent AS SELECT * FROM event WHERE at BETWEEN datetime('now', '-15 seconds') AND datetime('now');
 					INSERT INTO event VALUES ('2000-01-01 00:00:00'), ('2000-01-01 00:00:02'), ('2000-01-01 00:00:05')`)
-				_, err := f.Subscribe(f.ctx, c.sql, 1)
-				wantIs(t, err, freshet.ErrNotDeterministic)
-				plan, err := f.Explain(f.ctx, c.sql, freshet.Refresh(interval))
-				must(t, err)
-				wantEqual(t, plan.Mode, c.mode)
+				_, err := f.Subscribe(f.Ctx, c.sql, 1)
+				fixture.WantIs(t, err, freshet.ErrNotDeterministic)
+				plan, err := f.Explain(f.Ctx, c.sql, freshet.Refresh(interval))
+				fixture.Must(t, err)
+				fixture.WantEqual(t, plan.Mode, c.mode)
 
 				time.Sleep(interval * 3 / 10)
-				sub := f.join(f, c.sql, freshet.Refresh(interval), 1)
-				updates := pull(t, sub.Updates(f.ctx))
+				sub := f.Join(f, c.sql, freshet.Refresh(interval), 1)
+				updates := fixture.Pull(t, sub.Updates(f.Ctx))
 				var version uint64
 				want := func(count int64) {
 					t.Helper()
-					result := updates.value()
+					result := updates.Value()
 					if got := result.Row(0)[0]; got != count || result.Version() <= version {
 						t.Errorf("at %v, got %v in version %d after %d, want %d", time.Now().UTC(), got, result.Version(), version, count)
 					}
@@ -116,19 +117,19 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 
 				// Within an interval, a write sees the same time as the build did.
 				time.Sleep(interval * 4 / 10)
-				spent := f.spent(func() {
-					f.exec(`INSERT INTO event VALUES ('1999-12-31 23:59:46'), ('2000-01-01 00:00:01')`)
+				spent := f.Spent(func() {
+					f.Exec(`INSERT INTO event VALUES ('1999-12-31 23:59:46'), ('2000-01-01 00:00:01')`)
 					want(2)
 				})
-				wantEqual(t, spent.Builds == 1, c.mode == freshet.Recompute)
+				fixture.WantEqual(t, spent.Builds == 1, c.mode == freshet.Recompute)
 
-				spent = f.spent(func() {
+				spent = f.Spent(func() {
 					want(4)
 					want(1)
 					want(0)
 				})
-				wantEqual(t, spent.Rebuilds, rebuilds{freshet.ReasonTick: 3})
-				wantEqual(t, spent.Prepared, 0)
+				fixture.WantEqual(t, spent.Rebuilds, rebuilds{freshet.ReasonTick: 3})
+				fixture.WantEqual(t, spent.Prepared, 0)
 			})
 		})
 	}
@@ -137,39 +138,39 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 func TestRefreshBelongsToTheSubscription(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const query = `SELECT time('now'), ?`
-		f := emptyFixture(t)
-		quick, slow := f.join(f, query, 1, freshet.Refresh(time.Second)), f.join(f, query, 1, freshet.Refresh(5*time.Second))
+		f := fixture.Empty(t)
+		quick, slow := f.Join(f, query, 1, freshet.Refresh(time.Second)), f.Join(f, query, 1, freshet.Refresh(5*time.Second))
 		want := func(sub *freshet.Subscription, seconds, arg int) {
 			t.Helper()
-			wantEqual(t, shown(f.latest(sub)), fmt.Sprintf("'00:00:%02d' %d / ", seconds, arg))
+			fixture.WantEqual(t, fixture.Shown(f.Latest(sub)), fmt.Sprintf("'00:00:%02d' %d / ", seconds, arg))
 		}
 		time.Sleep(7500 * time.Millisecond)
 		want(quick, 7, 1)
 		want(slow, 5, 1)
-		must(t, slow.SetArgs(f.ctx, 2))
+		fixture.Must(t, slow.SetArgs(f.Ctx, 2))
 		want(slow, 5, 2)
-		must(t, slow.SetArgs(f.ctx, 3, freshet.Refresh(2*time.Second)))
+		fixture.Must(t, slow.SetArgs(f.Ctx, 3, freshet.Refresh(2*time.Second)))
 		want(slow, 6, 3)
 
 		// An idle view does not come back with the time at which it was left.
 		quick.Close()
 		time.Sleep(2 * time.Second)
-		wantEqual(t, shown(f.read(query, 1, freshet.Refresh(time.Second))), "'00:00:09' 1 / ")
+		fixture.WantEqual(t, fixture.Shown(f.MustRead(query, 1, freshet.Refresh(time.Second))), "'00:00:09' 1 / ")
 	})
 }
 
 func TestRefreshAllowsNothingElse(t *testing.T) {
-	f := emptyFixture(t)
+	f := fixture.Empty(t)
 	hourly := freshet.Refresh(time.Hour)
-	_, err := f.Subscribe(f.ctx, `SELECT random()`, hourly)
-	wantIs(t, err, freshet.ErrNotDeterministic)
+	_, err := f.Subscribe(f.Ctx, `SELECT random()`, hourly)
+	fixture.WantIs(t, err, freshet.ErrNotDeterministic)
 	for _, args := range [][]any{{freshet.Refresh(0)}, {-hourly}, {freshet.Refresh(time.Microsecond)}, {hourly, hourly}} {
-		_, err := f.Subscribe(f.ctx, `SELECT date('now')`, args...)
-		wantMessage(t, err, "one Refresh, of at least a millisecond")
+		_, err := f.Subscribe(f.Ctx, `SELECT date('now')`, args...)
+		fixture.WantMessage(t, err, "one Refresh, of at least a millisecond")
 	}
 	// The clock of a connection that has served a view runs on for others.
-	f.join(f, `SELECT date('now') FROM json_each('[1]')`, freshet.Refresh(200*365*24*time.Hour))
-	f.exec(`CREATE TABLE t AS SELECT 'now' AS x`)
-	_, err = f.Subscribe(f.ctx, `SELECT date(x) FROM t, json_each('[1]')`)
-	wantIs(t, err, freshet.ErrNotDeterministic)
+	f.Join(f, `SELECT date('now') FROM json_each('[1]')`, freshet.Refresh(200*365*24*time.Hour))
+	f.Exec(`CREATE TABLE t AS SELECT 'now' AS x`)
+	_, err = f.Subscribe(f.Ctx, `SELECT date(x) FROM t, json_each('[1]')`)
+	fixture.WantIs(t, err, freshet.ErrNotDeterministic)
 }

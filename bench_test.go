@@ -6,9 +6,8 @@ import (
 	"testing"
 	"time"
 
-	_ "modernc.org/sqlite"
-
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 const benchSchema = `
@@ -45,26 +44,19 @@ func BenchmarkWriteWithView(b *testing.B) {
 		{"miss the view", "INSERT INTO comment (issue, body) VALUES (1 + ?1 % 9000, 'a new comment')", false},
 	} {
 		b.Run(w.name, func(b *testing.B) {
-			must := func(err error) {
-				if b.Helper(); err != nil {
-					b.Fatal(err)
-				}
-			}
-			plain, err := sql.Open("sqlite", filepath.Join(b.TempDir(), "plain.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)")
-			must(err)
-			defer plain.Close()
-			db, err := freshet.Open(b.Context(), filepath.Join(b.TempDir(), "live.db"), freshet.Options{Synchronous: freshet.SyncNormal})
-			must(err)
-			defer db.Close()
+			ordinary, err := sql.Open("sqlite", filepath.Join(b.TempDir(), "plain.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)")
+			fixture.Must(b, err)
+			defer ordinary.Close()
+			db := fixture.Open(b, filepath.Join(b.TempDir(), "live.db"), freshet.Options{Synchronous: freshet.SyncNormal})
 			var writes [2]*sql.Stmt
-			for i, handle := range []*sql.DB{plain, db.SQL()} {
+			for i, handle := range []*sql.DB{ordinary, db.SQL()} {
 				_, err = handle.Exec(benchSchema)
-				must(err)
+				fixture.Must(b, err)
 				writes[i], err = handle.Prepare(w.sql)
-				must(err)
+				fixture.Must(b, err)
 			}
 			sub, err := db.Subscribe(b.Context(), benchView)
-			must(err)
+			fixture.Must(b, err)
 
 			const turn = 400
 			var spent [2]time.Duration

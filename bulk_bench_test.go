@@ -1,7 +1,6 @@
 package freshet_test
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 	"github.com/freshet/freshet/internal/test/spawn"
 )
 
@@ -41,31 +41,30 @@ func bulk(b *testing.B, queries ...string) {
 	if os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) != nil {
 		b.Skip("it reads peak memory from Linux")
 	}
-	ctx := context.Background()
-	db, err := freshet.Open(ctx, filepath.Join(b.TempDir(), "bulk.db"), freshet.Options{})
-	check(err)
+	f := fixture.Open(b, filepath.Join(b.TempDir(), "bulk.db"), freshet.Options{})
+	db, ctx := f.DB, f.Ctx
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	defer db.Close()
-	write(db, "CREATE TABLE t (id INTEGER PRIMARY KEY, kind INTEGER, body TEXT)")
+	f.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, kind INTEGER, body TEXT)")
 	var subs []*freshet.Subscription
 	for _, query := range queries {
 		sub, err := db.Subscribe(ctx, query)
-		check(err)
+		fixture.Must(b, err)
 		subs = append(subs, sub)
 		readers.Go(func() {
 			for range sub.Updates(ctx) { //nolint:revive // it only has to read
 			}
 		})
 	}
-	for _, statement := range []string{fmt.Sprint(counting, "INSERT INTO t SELECT x, x % 100, printf('%1000d', x) FROM c LIMIT ", *bulkRows), "DELETE FROM t"} {
-		write(db, statement)
+	for _, statement := range []string{fmt.Sprint(fixture.Counting, "INSERT INTO t SELECT x, x % 100, printf('%1000d', x) FROM c LIMIT ", *bulkRows), "DELETE FROM t"} {
+		f.Exec(statement)
 		for i, sub := range subs {
 			result, err := sub.Latest(ctx)
 			if errors.Is(err, freshet.ErrQueryTooLarge) && strings.HasPrefix(queries[i], "SELECT *") && statement != "DELETE FROM t" {
 				continue
 			}
-			check(err)
+			fixture.Must(b, err)
 			wantRows(b, db, result, queries[i])
 		}
 	}
@@ -79,7 +78,7 @@ func bulk(b *testing.B, queries ...string) {
 // wantRows compares a row at a time, so that it adds nothing to the peak.
 func wantRows(b *testing.B, db *freshet.DB, result freshet.Result, query string) {
 	rows, err := db.SQL().Query(query)
-	check(err)
+	fixture.Must(b, err)
 	defer rows.Close()
 	want, cells := make([]any, len(result.Columns())), make([]any, len(result.Columns()))
 	for i := range cells {

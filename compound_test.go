@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // Each arm spells the same few values in its own way, so a result shows which arm each came from.
@@ -19,8 +20,8 @@ func TestACompoundSpellsEqualValuesAsSQLiteDoes(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, random := emptyFixture(t), rand.New(rand.NewPCG(1, 1))
-			f.exec("CREATE TABLE t (arm INTEGER, n INTEGER, PRIMARY KEY (arm, n))")
+			f, random := fixture.Empty(t), rand.New(rand.NewPCG(1, 1))
+			f.Exec("CREATE TABLE t (arm INTEGER, n INTEGER, PRIMARY KEY (arm, n))")
 			arm := func(i int) string { return fmt.Sprintf(" SELECT %s AS v FROM t WHERE arm = %d ", spelling(i), i) }
 			queries := []string{
 				arm(0) + "UNION ALL" + arm(1) + "UNION" + arm(2) + "UNION ALL" + arm(3) + "UNION" + arm(4),
@@ -36,16 +37,16 @@ func TestACompoundSpellsEqualValuesAsSQLiteDoes(t *testing.T) {
 			subs := map[string]*freshet.Subscription{}
 			for _, query := range queries {
 				query = "SELECT v, typeof(v) FROM (" + query + ") ORDER BY 1"
-				subs[query] = f.subscribe(freshet.Incremental, query)
+				subs[query] = f.SubscribeAs(freshet.Incremental, query)
 			}
-			f.withNoBuild(func() {
+			f.WithNoBuild(func() {
 				for range 12 {
 					for range 12 {
-						f.exec("INSERT OR IGNORE INTO t VALUES (?, ?)", random.IntN(arms), random.IntN(8))
+						f.Exec("INSERT OR IGNORE INTO t VALUES (?, ?)", random.IntN(arms), random.IntN(8))
 					}
-					f.exec("DELETE FROM t WHERE (arm * 3 + n) % 5 = ?", random.IntN(5))
+					f.Exec("DELETE FROM t WHERE (arm * 3 + n) % 5 = ?", random.IntN(5))
 					for query, sub := range subs {
-						f.wantExact(f.latest(sub), query)
+						f.WantExact(f.Latest(sub), query)
 					}
 				}
 			})
@@ -55,29 +56,29 @@ func TestACompoundSpellsEqualValuesAsSQLiteDoes(t *testing.T) {
 
 // The affinity of a subquery's column applies to the compound's result, and not to the values that it compares.
 func TestACompoundComparesValuesBeforeTheyAreConverted(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec("CREATE TABLE p (a INTEGER, r REAL); INSERT INTO p VALUES (1, 9007199254740992.0)")
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE p (a INTEGER, r REAL); INSERT INTO p VALUES (1, 9007199254740992.0)")
 	rest := " UNION SELECT 7 EXCEPT SELECT 3 UNION SELECT 8 EXCEPT SELECT 4) ORDER BY 1"
 	for _, query := range []string{"SELECT * FROM (SELECT a FROM p EXCEPT SELECT '1'" + rest, "SELECT * FROM (SELECT r FROM p EXCEPT SELECT 9007199254740993" + rest} {
-		sub := f.subscribe(freshet.Incremental, query)
-		f.withNoBuild(func() {
-			f.exec("INSERT INTO p SELECT max(a) + 1, max(a) + 0.5 FROM p")
-			f.wantExact(f.latest(sub), query)
+		sub := f.SubscribeAs(freshet.Incremental, query)
+		f.WithNoBuild(func() {
+			f.Exec("INSERT INTO p SELECT max(a) + 1, max(a) + 0.5 FROM p")
+			f.WantExact(f.Latest(sub), query)
 		})
 	}
 	for _, operator := range []string{"EXCEPT", "INTERSECT", "UNION"} { // these are left to SQLite
 		query := "SELECT count(*) FROM (SELECT r FROM p " + operator + " SELECT 9007199254740993) WHERE r > 0"
-		f.wantExact(f.read(query), query)
+		f.WantExact(f.MustRead(query), query)
 	}
 	query := "SELECT count(*) FROM p WHERE a + 9007199254740992 IN (SELECT a + 9007199254740992 FROM p UNION ALL SELECT r FROM p WHERE a = 2)"
-	f.wantExact(f.read(query), query)
+	f.WantExact(f.MustRead(query), query)
 }
 
 func TestConstantColumnsCostAUnionNoChoiceOfSpelling(t *testing.T) {
 	held := func(tag string) int64 {
-		f := emptyFixture(t)
-		f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x, 'x' FROM c LIMIT 1000")
-		return f.subscribe(freshet.Incremental, fmt.Sprintf("SELECT id, %s FROM t UNION SELECT a, %[1]s FROM t", tag)).Footprint().Live()
+		f := fixture.Empty(t)
+		f.Exec(fixture.CreateT + fixture.Counting + "INSERT INTO t SELECT x, x, 'x' FROM c LIMIT 1000")
+		return fixture.LiveBytes(f.SubscribeAs(freshet.Incremental, fmt.Sprintf("SELECT id, %s FROM t UNION SELECT a, %[1]s FROM t", tag)).Footprint())
 	}
 	if constant, stored := held("'x'"), held("s"); constant > stored {
 		t.Errorf("it holds %d bytes with a constant, and %d with a stored column", constant, stored)
@@ -85,14 +86,14 @@ func TestConstantColumnsCostAUnionNoChoiceOfSpelling(t *testing.T) {
 }
 
 func TestAConstantColumnIsNoStoredColumn(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x, 'x' FROM c LIMIT 1000")
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + fixture.Counting + "INSERT INTO t SELECT x, x, 'x' FROM c LIMIT 1000")
 	// Its 1 cannot stand in for the 1.0 that it equals.
 	query := "SELECT v.x, u.column1 FROM (SELECT avg(a) x FROM t WHERE id = 1 GROUP BY id) v LEFT JOIN (VALUES (1), (2)) u " +
 		"ON u.column1 = v.x AND EXISTS (SELECT 1 FROM t z WHERE z.a + 0.5 = v.x / 2 + u.column1)"
-	f.wantExact(f.read(query), query)
+	f.WantExact(f.MustRead(query), query)
 
-	f.subscribe(freshet.Incremental, "SELECT * FROM (SELECT id, 'a' k FROM t UNION SELECT id, 'b' FROM t) WHERE k <> ? ORDER BY id LIMIT 5", "a")
+	f.SubscribeAs(freshet.Incremental, "SELECT * FROM (SELECT id, 'a' k FROM t UNION SELECT id, 'b' FROM t) WHERE k <> ? ORDER BY id LIMIT 5", "a")
 	if held := f.Footprint(); held.Views > held.Shared/10 {
 		t.Errorf("a test of it keeps views from sharing: %+v", held)
 	}
@@ -101,7 +102,7 @@ func TestAConstantColumnIsNoStoredColumn(t *testing.T) {
 func TestACompoundWithTwoCollations(t *testing.T) {
 	const query = `SELECT 'a' EXCEPT SELECT 'A' UNION SELECT s || '' FROM t
 		EXCEPT SELECT 'b' COLLATE NOCASE UNION SELECT 'c' EXCEPT SELECT 'd'`
-	f := emptyFixture(t)
-	f.exec(levelsTable + "INSERT INTO t (s) VALUES ('B'), ('D'), ('e')")
-	f.wantSameRows(f.read(query), query)
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + "INSERT INTO t (s) VALUES ('B'), ('D'), ('e')")
+	f.WantSameRows(f.MustRead(query), query)
 }

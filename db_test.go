@@ -3,144 +3,23 @@ package freshet_test
 import (
 	"bytes"
 	"context"
-	"database/sql"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
 
-	_ "modernc.org/sqlite"
-
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
-
-const tracker = `
-	CREATE TABLE issue (id INTEGER PRIMARY KEY, title TEXT, open INTEGER DEFAULT 1, due TEXT);
-	CREATE TABLE comment (id INTEGER PRIMARY KEY, issue_id INTEGER, body TEXT);
-	CREATE INDEX comment_issue ON comment (issue_id);
-	INSERT INTO issue (id, title) VALUES (1, 'a'), (2, 'b');`
-
-// fixture is an issue tracker in a file. When the test ends, no operator may have failed.
-type fixture struct {
-	*freshet.DB
-	t    *testing.T
-	ctx  context.Context // its deadline turns a hang into a failure
-	path string
-}
-
-func newFixture(t *testing.T) *fixture { return newFixtureWith(t, freshet.Options{}) }
-
-func newFixtureWith(t *testing.T, opts freshet.Options) *fixture {
-	t.Helper()
-	opts.Synchronous = freshet.SyncOff
-	f := openFixture(t, filepath.Join(t.TempDir(), "test.db"), opts)
-	f.exec(tracker)
-	return f
-}
-
-func openFixture(t *testing.T, path string, opts freshet.Options) *fixture {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	t.Cleanup(cancel)
-	db, err := freshet.Open(ctx, path, opts)
-	must(t, err)
-	t.Cleanup(func() {
-		if n := db.EngineStats().Rebuilds; n != 0 {
-			t.Errorf("%d views were rebuilt after their operators failed", n)
-		}
-		must(t, db.Close())
-	})
-	return &fixture{db, t, ctx, path}
-}
-
-func (f *fixture) exec(statements string, args ...any) {
-	f.t.Helper()
-	execute(f.t, f.SQL(), statements, args...)
-}
-
-func (f *fixture) wantMode(mode freshet.Mode, query string) {
-	f.t.Helper()
-	plan, err := f.Explain(f.ctx, query)
-	if must(f.t, err); plan.Mode != mode {
-		f.t.Fatalf("want %s, got %s", mode, plan)
-	}
-}
-
-func (f *fixture) subscribe(mode freshet.Mode, query string, args ...any) *freshet.Subscription {
-	f.t.Helper()
-	f.wantMode(mode, query)
-	sub, err := f.Subscribe(f.ctx, query, args...)
-	must(f.t, err)
-	f.t.Cleanup(sub.Close)
-	return sub
-}
-
-func (f *fixture) latest(sub *freshet.Subscription) freshet.Result {
-	f.t.Helper()
-	result, err := sub.Latest(f.ctx)
-	must(f.t, err)
-	return result
-}
-
-// plain opens a file with the ordinary driver, as another program would.
-func plain(t *testing.T, path string) *sql.DB {
-	t.Helper()
-	db, err := sql.Open("sqlite", path+"?_pragma=busy_timeout(5000)&_pragma=synchronous(OFF)")
-	must(t, err)
-	db.SetMaxOpenConns(1)
-	t.Cleanup(func() { must(t, db.Close()) })
-	return db
-}
-
-func execute(t *testing.T, db interface {
-	Exec(string, ...any) (sql.Result, error)
-}, statements string, args ...any) {
-	t.Helper()
-	_, err := db.Exec(statements, args...)
-	must(t, err)
-}
-
-func wantAnswer(t *testing.T, db *sql.DB, query, want string) {
-	t.Helper()
-	var got string
-	if must(t, db.QueryRow(query).Scan(&got)); got != want {
-		t.Errorf("%s gives %s, want %s", query, got, want)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantIs(t *testing.T, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Errorf("got the error %v, want %v", err, want)
-	}
-}
-
-func wantMessage(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v, want one with %q", err, part)
-		}
-	}
-}
 
 func TestOpenErrors(t *testing.T) {
 	dir := t.TempDir()
 	missing, notes, locked := filepath.Join(dir, "missing.db"), filepath.Join(dir, "notes.txt"), filepath.Join(dir, "locked.db")
 	text := bytes.Repeat([]byte("These are somebody's notes.\n"), 50)
-	must(t, os.WriteFile(notes, text, 0o600))
-	execute(t, plain(t, locked), `CREATE TABLE t (x); BEGIN EXCLUSIVE`)
+	fixture.Must(t, os.WriteFile(notes, text, 0o600))
+	fixture.Execute(t, fixture.Plain(t, locked), `CREATE TABLE t (x); BEGIN EXCLUSIVE`)
 
 	for _, test := range []struct {
 		name, path string
@@ -164,18 +43,18 @@ func TestOpenErrors(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			_, err := freshet.Open(t.Context(), test.path, test.opts)
-			if wantMessage(t, err, test.message); test.is != nil {
-				wantIs(t, err, test.is)
+			if fixture.WantMessage(t, err, test.message); test.is != nil {
+				fixture.WantIs(t, err, test.is)
 			}
 		})
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := freshet.Open(ctx, missing, freshet.Options{})
-	wantIs(t, err, context.Canceled)
+	fixture.WantIs(t, err, context.Canceled)
 
 	_, err = os.Stat(missing)
-	wantIs(t, err, fs.ErrNotExist)
+	fixture.WantIs(t, err, fs.ErrNotExist)
 	if after, _ := os.ReadFile(notes); !bytes.Equal(after, text) {
 		t.Error("a file that is not a database was changed")
 	}
@@ -188,39 +67,39 @@ func TestPathIsAFileName(t *testing.T) {
 	for _, name := range []string{"with space.db", "données 日本.db", "what?.db", "a#b%20c", "./file:x.db", "it's", "-"} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
-			f := openFixture(t, name, freshet.Options{Synchronous: freshet.SyncOff})
+			f := fixture.Open(t, name, freshet.Options{Synchronous: freshet.SyncOff})
 			_, err := os.Stat(name)
-			must(t, err)
+			fixture.Must(t, err)
 			t.Chdir(t.TempDir())
-			f.exec(tracker)
-			wantJSON(t, f.latest(f.subscribe(freshet.Incremental, titles)), `[{"title":"a"},{"title":"b"}]`)
+			f.Exec(fixture.Tracker)
+			fixture.WantJSON(t, f.Latest(f.SubscribeAs(freshet.Incremental, fixture.Titles)), `[{"title":"a"},{"title":"b"}]`)
 		})
 	}
 }
 
 func TestPragmas(t *testing.T) {
 	for want, opts := range map[string]freshet.Options{"2": {}, "1": {Synchronous: freshet.SyncNormal}, "0": {Synchronous: freshet.SyncOff}} {
-		f := openFixture(t, filepath.Join(t.TempDir(), "test.db"), opts)
-		wantAnswer(t, f.SQL(), `PRAGMA synchronous`, want)
-		wantAnswer(t, f.SQL(), `PRAGMA journal_mode`, "wal")
-		wantAnswer(t, f.SQL(), `PRAGMA foreign_keys`, "1")
+		f := fixture.Open(t, filepath.Join(t.TempDir(), "test.db"), opts)
+		fixture.WantAnswer(t, f.SQL(), `PRAGMA synchronous`, want)
+		fixture.WantAnswer(t, f.SQL(), `PRAGMA journal_mode`, "wal")
+		fixture.WantAnswer(t, f.SQL(), `PRAGMA foreign_keys`, "1")
 	}
 }
 
 func TestFileStaysOrdinary(t *testing.T) {
-	f := newFixture(t)
-	sub := f.subscribe(freshet.Incremental, titles)
-	f.exec(`INSERT INTO issue (title) VALUES ('c')`)
-	f.latest(sub)
+	f := fixture.New(t)
+	sub := f.SubscribeAs(freshet.Incremental, fixture.Titles)
+	f.Exec(`INSERT INTO issue (title) VALUES ('c')`)
+	f.Latest(sub)
 	check := func() {
-		db := plain(t, f.path)
-		wantAnswer(t, db, `SELECT group_concat(title) FROM issue`, "a,b,c")
-		wantAnswer(t, db, `SELECT group_concat(name ORDER BY name) FROM sqlite_schema`, "comment,comment_issue,issue")
-		wantAnswer(t, db, `PRAGMA integrity_check`, "ok")
-		must(t, db.Close())
+		db := fixture.Plain(t, f.Path)
+		fixture.WantAnswer(t, db, `SELECT group_concat(title) FROM issue`, "a,b,c")
+		fixture.WantAnswer(t, db, `SELECT group_concat(name ORDER BY name) FROM sqlite_schema`, "comment,comment_issue,issue")
+		fixture.WantAnswer(t, db, `PRAGMA integrity_check`, "ok")
+		fixture.Must(t, db.Close())
 	}
 	check()
-	must(t, f.Close())
+	fixture.Must(t, f.Close())
 	check()
 }
 
@@ -228,92 +107,72 @@ func TestReadOnlyFollowsAndChangesNothing(t *testing.T) {
 	for _, journal := range []string{"delete", "wal"} {
 		t.Run(journal, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "test.db")
-			other := plain(t, path)
-			execute(t, other, `PRAGMA journal_mode = `+journal+`;`+tracker)
-			f := openFixture(t, path, freshet.Options{ReadOnly: true})
-			updates := pull(t, f.subscribe(freshet.Incremental, titles).Updates(f.ctx))
-			wantJSON(t, updates.value(), `[{"title":"a"},{"title":"b"}]`)
-			execute(t, other, `DELETE FROM issue WHERE id = 1`)
-			wantJSON(t, updates.value(), `[{"title":"b"}]`)
+			other := fixture.Plain(t, path)
+			fixture.Execute(t, other, `PRAGMA journal_mode = `+journal+`;`+fixture.Tracker)
+			f := fixture.Open(t, path, freshet.Options{ReadOnly: true})
+			updates := fixture.Pull(t, f.SubscribeAs(freshet.Incremental, fixture.Titles).Updates(f.Ctx))
+			fixture.WantJSON(t, updates.Value(), `[{"title":"a"},{"title":"b"}]`)
+			fixture.Execute(t, other, `DELETE FROM issue WHERE id = 1`)
+			fixture.WantJSON(t, updates.Value(), `[{"title":"b"}]`)
 
 			_, err := f.SQL().Exec(`DELETE FROM issue`)
-			wantMessage(t, err, "readonly")
-			must(t, f.Close())
-			wantAnswer(t, other, `PRAGMA journal_mode`, journal)
-			wantAnswer(t, other, `SELECT count(*) FROM issue`, "1")
+			fixture.WantMessage(t, err, "readonly")
+			fixture.Must(t, f.Close())
+			fixture.WantAnswer(t, other, `PRAGMA journal_mode`, journal)
+			fixture.WantAnswer(t, other, `SELECT count(*) FROM issue`, "1")
 		})
 	}
 }
 
 func TestMemoryDatabasesAreApart(t *testing.T) {
-	a, b := openFixture(t, ":memory:", freshet.Options{}), openFixture(t, ":memory:", freshet.Options{})
-	a.exec(tracker)
-	b.exec(tracker)
-	sub := a.subscribe(freshet.Incremental, titles)
-	a.exec(`DELETE FROM issue WHERE id = 1`)
-	b.exec(`DELETE FROM issue WHERE id = 2`)
-	wantJSON(t, a.latest(sub), `[{"title":"b"}]`)
+	a, b := fixture.Open(t, ":memory:", freshet.Options{}), fixture.Open(t, ":memory:", freshet.Options{})
+	a.Exec(fixture.Tracker)
+	b.Exec(fixture.Tracker)
+	sub := a.SubscribeAs(freshet.Incremental, fixture.Titles)
+	a.Exec(`DELETE FROM issue WHERE id = 1`)
+	b.Exec(`DELETE FROM issue WHERE id = 2`)
+	fixture.WantJSON(t, a.Latest(sub), `[{"title":"b"}]`)
 }
 
 func TestClose(t *testing.T) {
-	f := newFixture(t)
-	sub := f.subscribe(freshet.Incremental, titles)
-	kept := f.latest(sub)
+	f := fixture.New(t)
+	sub := f.SubscribeAs(freshet.Incremental, fixture.Titles)
+	kept := f.Latest(sub)
 	tx, err := f.SQL().Begin()
-	must(t, err)
-	execute(t, tx, `DELETE FROM issue`)
-	must(t, f.Close())
-	must(t, f.Close())
+	fixture.Must(t, err)
+	fixture.Execute(t, tx, `DELETE FROM issue`)
+	fixture.Must(t, f.Close())
+	fixture.Must(t, f.Close())
 
 	if tx.Commit() == nil {
 		t.Error("a transaction committed after Close")
 	}
-	wantAnswer(t, plain(t, f.path), `SELECT count(*) FROM issue`, "2")
-	wantJSON(t, kept, `[{"title":"a"},{"title":"b"}]`)
-	_, err = sub.Latest(f.ctx)
-	wantIs(t, err, freshet.ErrClosed)
-	_, err = f.Subscribe(f.ctx, titles)
-	wantIs(t, err, freshet.ErrClosed)
-	_, err = f.Explain(f.ctx, titles)
-	wantIs(t, err, freshet.ErrClosed)
+	fixture.WantAnswer(t, fixture.Plain(t, f.Path), `SELECT count(*) FROM issue`, "2")
+	fixture.WantJSON(t, kept, `[{"title":"a"},{"title":"b"}]`)
+	_, err = sub.Latest(f.Ctx)
+	fixture.WantIs(t, err, freshet.ErrClosed)
+	_, err = f.Subscribe(f.Ctx, fixture.Titles)
+	fixture.WantIs(t, err, freshet.ErrClosed)
+	_, err = f.Explain(f.Ctx, fixture.Titles)
+	fixture.WantIs(t, err, freshet.ErrClosed)
 	_, err = f.SQL().Exec(`DELETE FROM issue`)
-	wantMessage(t, err, "closed")
-}
-
-// goroutines returns the stack of each goroutine, by its number.
-func goroutines() map[string]string {
-	buf := make([]byte, 1<<20)
-	stacks := map[string]string{}
-	for stack := range strings.SplitSeq(string(buf[:runtime.Stack(buf, true)]), "\n\n") {
-		stacks[strings.Fields(stack)[1]] = stack
-	}
-	return stacks
-}
-
-// await polls for what no call can wait for.
-func (f *fixture) await(done func() bool) bool {
-	for ; !done(); runtime.Gosched() {
-		if f.ctx.Err() != nil {
-			return false
-		}
-	}
-	return true
+	fixture.WantMessage(t, err, "closed")
 }
 
 func TestCloseLeavesNoGoroutine(t *testing.T) {
-	before := goroutines()
-	f := newFixture(t)
-	incremental, rerun := f.subscribe(freshet.Incremental, titles), f.subscribe(freshet.Recompute, rerunTitles)
-	f.exec(`DELETE FROM issue WHERE id = 1`)
-	f.latest(incremental)
-	f.latest(rerun)
-	must(t, f.Close())
+	before := fixture.Goroutines()
+	f := fixture.New(t)
+	incremental, rerun := f.SubscribeAs(freshet.Incremental, fixture.Titles), f.SubscribeAs(freshet.Recompute, rerunTitles)
+	f.Exec(`DELETE FROM issue WHERE id = 1`)
+	f.Latest(incremental)
+	f.Latest(rerun)
+	fixture.Must(t, f.Close())
 
 	// database/sql does not wait for its own goroutine, and any other takes a moment to exit after it says that it is done.
 	var left string
-	if !f.await(func() bool {
+	if !f.Await(func() bool {
 		left = ""
-		for id, stack := range goroutines() {
+		for id, stack := range fixture.Goroutines() {
 			if before[id] == "" {
 				left += stack + "\n\n"
 			}
@@ -325,15 +184,15 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 }
 
 func TestNoWriteGetsPastTheHooks(t *testing.T) {
-	_, err := newFixture(t).SQL().Exec("UPDATE sqlite_dbpage SET data = data")
-	wantMessage(t, err, "no such table: sqlite_dbpage")
+	_, err := fixture.New(t).SQL().Exec("UPDATE sqlite_dbpage SET data = data")
+	fixture.WantMessage(t, err, "no such table: sqlite_dbpage")
 }
 
 func TestAContextEndsAWaitUnderPragmaBusyTimeout(t *testing.T) {
-	f := newFixture(t)
-	execute(t, plain(t, f.path), "BEGIN IMMEDIATE")
-	ctx, cancel := context.WithTimeout(f.ctx, 50*time.Millisecond)
+	f := fixture.New(t)
+	fixture.Execute(t, fixture.Plain(t, f.Path), "BEGIN IMMEDIATE")
+	ctx, cancel := context.WithTimeout(f.Ctx, 50*time.Millisecond)
 	defer cancel()
 	_, err := f.SQL().ExecContext(ctx, "PRAGMA busy_timeout = 2000000000; DELETE FROM issue")
-	wantIs(t, err, context.DeadlineExceeded)
+	fixture.WantIs(t, err, context.DeadlineExceeded)
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 func wantQueryError(t *testing.T, err error, want string) {
@@ -27,8 +28,8 @@ const (
 )
 
 func TestBadQueries(t *testing.T) {
-	f := newFixture(t)
-	f.exec(`CREATE VIEW late AS SELECT id FROM issue WHERE due < date('now'); CREATE VIEW later AS SELECT * FROM late`)
+	f := fixture.New(t)
+	f.Exec(`CREATE VIEW late AS SELECT id FROM issue WHERE due < date('now'); CREATE VIEW later AS SELECT * FROM late`)
 	for _, test := range []struct {
 		name, sql string
 		args      []any
@@ -72,8 +73,8 @@ func TestBadQueries(t *testing.T) {
 		{"huge", `SELECT ?`, []any{uint64(math.MaxUint64)}, `parameter 1: 18446744073709551615 is too large for a SQLite INTEGER (line 1, column 8)`},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			_, subscribeErr := f.Subscribe(f.ctx, test.sql, test.args...)
-			_, explainErr := f.Explain(f.ctx, test.sql, test.args...)
+			_, subscribeErr := f.Subscribe(f.Ctx, test.sql, test.args...)
+			_, explainErr := f.Explain(f.Ctx, test.sql, test.args...)
 			for _, err := range []error{subscribeErr, explainErr} {
 				wantQueryError(t, err, test.want)
 				if fault, _ := errors.AsType[*freshet.QueryError](err); fault.SQL != test.sql {
@@ -85,75 +86,75 @@ func TestBadQueries(t *testing.T) {
 			}
 		})
 	}
-	wantAnswer(t, f.SQL(), `SELECT count(*) FROM issue`, "2")
-	wantAnswer(t, f.SQL(), `PRAGMA user_version`, "0")
+	fixture.WantAnswer(t, f.SQL(), `SELECT count(*) FROM issue`, "2")
+	fixture.WantAnswer(t, f.SQL(), `PRAGMA user_version`, "0")
 }
 
 func TestQueriesThatOnlyLookBad(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	for query, want := range map[string]string{
 		`SELECT 'now' AS random, 'random()' AS "current_date"`: `[{"random":"now","current_date":"random()"}]`,
 		`SELECT date('2024-02-28', '+1 day') AS d`:             `[{"d":"2024-02-29"}]`,
 		"/* DELETE */ SELECT ';' AS s; -- done\n;":             `[{"s":";"}]`,
 		`VALUES (1)`: `[{"column1":1}]`,
 	} {
-		sub, err := f.Subscribe(f.ctx, query)
-		must(t, err)
-		wantJSON(t, f.latest(sub), want)
+		sub, err := f.Subscribe(f.Ctx, query)
+		fixture.Must(t, err)
+		fixture.WantJSON(t, f.Latest(sub), want)
 	}
 }
 
 func TestNowInTheData(t *testing.T) {
 	const want = "a date function was given 'now', which" + needsRefresh
 	for _, query := range []string{`SELECT date(due) AS d FROM issue WHERE id = 1`, `SELECT date(due) AS d FROM issue, json_each('[1]') WHERE issue.id = 1`} {
-		f := newFixture(t)
-		sub, err := f.Subscribe(f.ctx, query)
-		must(t, err)
-		f.exec(`UPDATE issue SET due = 'now'`)
-		_, err = sub.Latest(f.ctx)
+		f := fixture.New(t)
+		sub, err := f.Subscribe(f.Ctx, query)
+		fixture.Must(t, err)
+		f.Exec(`UPDATE issue SET due = 'now'`)
+		_, err = sub.Latest(f.Ctx)
 		wantQueryError(t, err, want)
-		wantIs(t, err, freshet.ErrNotDeterministic)
-		_, err = f.Subscribe(f.ctx, query)
+		fixture.WantIs(t, err, freshet.ErrNotDeterministic)
+		_, err = f.Subscribe(f.Ctx, query)
 		wantQueryError(t, err, want)
-		f.exec(`UPDATE issue SET due = '2024-03-01 12:00'`)
-		wantJSON(t, f.latest(sub), `[{"d":"2024-03-01"}]`)
+		f.Exec(`UPDATE issue SET due = '2024-03-01 12:00'`)
+		fixture.WantJSON(t, f.Latest(sub), `[{"d":"2024-03-01"}]`)
 	}
 }
 
 func TestOnlyExplainNeedsNoArguments(t *testing.T) {
 	const query = `SELECT id FROM issue WHERE title = ?`
-	f := newFixture(t)
-	f.wantMode(freshet.Incremental, query)
-	_, err := f.Subscribe(f.ctx, query)
+	f := fixture.New(t)
+	f.WantMode(freshet.Incremental, query)
+	_, err := f.Subscribe(f.Ctx, query)
 	wantQueryError(t, err, "missing a value for parameter ?1 (line 1, column 36)")
 }
 
 func TestExplainRunsNothing(t *testing.T) {
-	f := newFixture(t)
-	f.wantMode(freshet.Recompute, endless)
-	f.wantMode(freshet.Incremental, nested)
-	f.wantMode(freshet.Partial, `SELECT date(due) FROM issue`)
+	f := fixture.New(t)
+	f.WantMode(freshet.Recompute, endless)
+	f.WantMode(freshet.Incremental, nested)
+	f.WantMode(freshet.Partial, `SELECT date(due) FROM issue`)
 	if stats := f.EngineStats(); stats.Hydrations+stats.Reruns != 0 {
 		t.Errorf("%+v", stats)
 	}
 }
 
 func TestSuggestedIndexesAreEnough(t *testing.T) {
-	f := newFixture(t)
-	f.exec(`DROP INDEX comment_issue`)
-	plan, err := f.Explain(f.ctx, nested)
-	if must(t, err); len(plan.Indexes) == 0 || !strings.Contains(plan.String(), plan.Indexes[0]) {
+	f := fixture.New(t)
+	f.Exec(`DROP INDEX comment_issue`)
+	plan, err := f.Explain(f.Ctx, nested)
+	if fixture.Must(t, err); len(plan.Indexes) == 0 || !strings.Contains(plan.String(), plan.Indexes[0]) {
 		t.Fatalf("no index is suggested in\n%s", plan)
 	}
-	f.exec(strings.Join(plan.Indexes, ";"))
-	plan, err = f.Explain(f.ctx, nested)
-	if must(t, err); len(plan.Indexes) != 0 {
+	f.Exec(strings.Join(plan.Indexes, ";"))
+	plan, err = f.Explain(f.Ctx, nested)
+	if fixture.Must(t, err); len(plan.Indexes) != 0 {
 		t.Errorf("more indexes are suggested in\n%s", plan)
 	}
 }
 
 func TestPlanGivesReasonsAndSurvivesJSON(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	var check func(freshet.Operator)
 	check = func(o freshet.Operator) {
 		if o.Name == "" || o.Mode == "" || o.Reason == "" {
@@ -164,13 +165,13 @@ func TestPlanGivesReasonsAndSurvivesJSON(t *testing.T) {
 		}
 	}
 	for _, query := range []string{nested, rerunTitles} {
-		plan, err := f.Explain(f.ctx, query)
-		must(t, err)
+		plan, err := f.Explain(f.Ctx, query)
+		fixture.Must(t, err)
 		check(plan.Root)
 		text, err := json.Marshal(plan)
-		must(t, err)
+		fixture.Must(t, err)
 		var back freshet.Plan
-		if must(t, json.Unmarshal(text, &back)); !reflect.DeepEqual(back, plan) {
+		if fixture.Must(t, json.Unmarshal(text, &back)); !reflect.DeepEqual(back, plan) {
 			t.Errorf("got\n%s\nwant\n%s", back, plan)
 		}
 	}

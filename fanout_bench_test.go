@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 var churnWrites = flag.Int("churn.writes", 1_000_000, "how many commits BenchmarkChurn makes")
@@ -38,35 +39,27 @@ type crowd struct {
 	issue, comment *freshet.Table // nil unless they are fed
 }
 
-func (c *crowd) must(err error) {
-	if err != nil {
-		c.b.Helper()
-		c.b.Fatal(err)
-	}
-}
-
-func newCrowd(b *testing.B, s storage, owners int, idleTime time.Duration) *crowd {
+func newCrowd(b *testing.B, s fixture.Storage, owners int, idleTime time.Duration) *crowd {
 	c := &crowd{b: b, path: filepath.Join(b.TempDir(), "crowd.db"), owners: owners}
+	c.DB = fixture.Open(b, c.path, freshet.Options{Synchronous: freshet.SyncNormal, IdleTime: idleTime}).DB
 	var err error
-	c.DB, err = freshet.Open(b.Context(), c.path, freshet.Options{Synchronous: freshet.SyncNormal, IdleTime: idleTime})
-	c.must(err)
-	if s == asFed {
+	if s == fixture.AsFed {
 		c.issue, err = c.Feed(b.Context(), benchIssue)
-		c.must(err)
+		fixture.Must(c.b, err)
 		c.comment, err = c.Feed(b.Context(), benchComment)
-		c.must(err)
+		fixture.Must(c.b, err)
 		for i := range owners * issuesEach {
 			c.add(i)
 		}
 		return c
 	}
 	_, err = c.SQL().Exec(benchIssue + ";" + benchComment + ";" + benchIndexes)
-	c.must(err)
+	fixture.Must(c.b, err)
 	_, err = c.SQL().Exec(`WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?1 * ?2)
 		INSERT INTO issue SELECT i, i % 100, i % 1000, i % ?1, 'issue number ' || i, 1, i FROM n`, owners, issuesEach)
-	c.must(err)
+	fixture.Must(c.b, err)
 	_, err = c.SQL().Exec(`INSERT INTO comment SELECT id, id, author_id, 'a comment', id FROM issue`)
-	c.must(err)
+	fixture.Must(c.b, err)
 	return c
 }
 
@@ -84,23 +77,23 @@ func (c *crowd) remove(i int) {
 
 func (c *crowd) write(sql string, fed *freshet.Table, change func(*freshet.Table, ...any) freshet.Change, values ...any) {
 	if fed != nil {
-		c.must(c.Apply(c.b.Context(), change(fed, values...)))
+		fixture.Must(c.b, c.Apply(c.b.Context(), change(fed, values...)))
 		return
 	}
 	_, err := c.SQL().Exec(sql, values...)
-	c.must(err)
+	fixture.Must(c.b, err)
 }
 
 func (c *crowd) subscribe(owner int) *freshet.Subscription {
 	sub, err := c.Subscribe(c.b.Context(), myIssues, owner)
-	c.must(err)
+	fixture.Must(c.b, err)
 	c.latest(sub)
 	return sub
 }
 
 func (c *crowd) latest(sub *freshet.Subscription) freshet.Result {
 	result, err := sub.Latest(c.b.Context())
-	if c.must(err); result.Len() != 20 {
+	if fixture.Must(c.b, err); result.Len() != 20 {
 		c.b.Fatalf("a window has %d rows", result.Len())
 	}
 	return result
@@ -125,7 +118,7 @@ func liveHeap() float64 {
 // subscribed, and when writes have replaced every row of every window. Run it with -benchtime 1x.
 func BenchmarkSubscriberMemory(b *testing.B) {
 	const owners = 10_000
-	for _, s := range []storage{inFile, asFed} {
+	for _, s := range []fixture.Storage{fixture.InFile, fixture.AsFed} {
 		for _, replaced := range []int{0, 20} {
 			b.Run(fmt.Sprintf("%s/replaced=%d", s, replaced), func(b *testing.B) {
 				for b.Loop() {
@@ -161,9 +154,9 @@ func BenchmarkSubscriberMemory(b *testing.B) {
 					b.ReportMetric(0, "ns/op")
 					b.ReportMetric((distinct-empty)/owners, "B/subscriber")
 					b.ReportMetric((doubled-distinct)/owners, "B/further")
-					b.ReportMetric(float64(footprint.Live())/(distinct-empty), "footprint/heap")
+					b.ReportMetric(float64(fixture.LiveBytes(footprint))/(distinct-empty), "footprint/heap")
 					b.ReportMetric(100*(doubled-left)/(doubled-empty), "%freed")
-					c.must(c.Close())
+					fixture.Must(c.b, c.Close())
 				}
 			})
 		}
@@ -174,7 +167,7 @@ func BenchmarkSubscriberMemory(b *testing.B) {
 // then come and go. It compares memory and WAL at the end with those after a tenth. Run it with -benchtime 1x.
 func BenchmarkChurn(b *testing.B) {
 	const owners, commitsPerRound = 100, 4
-	for _, s := range []storage{inFile, asFed} {
+	for _, s := range []fixture.Storage{fixture.InFile, fixture.AsFed} {
 		b.Run(string(s), func(b *testing.B) {
 			for b.Loop() {
 				c := newCrowd(b, s, owners, 0)
@@ -197,7 +190,7 @@ func BenchmarkChurn(b *testing.B) {
 						c.latest(subs[owner]).Cursor()
 					}
 					info, err := os.Stat(c.path + "-wal")
-					c.must(err)
+					fixture.Must(c.b, err)
 					return liveHeap(), float64(info.Size())
 				}
 				earlyHeap, earlyWAL := measureAfter(*churnWrites / 10)
@@ -210,7 +203,7 @@ func BenchmarkChurn(b *testing.B) {
 				b.ReportMetric(lateHeap/1024, "late-heap-KB")
 				b.ReportMetric(earlyWAL/1024, "early-WAL-KB")
 				b.ReportMetric(lateWAL/1024, "late-WAL-KB")
-				c.must(c.Close())
+				fixture.Must(c.b, c.Close())
 			}
 		})
 	}

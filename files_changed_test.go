@@ -8,27 +8,28 @@ import (
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 const inWAL = `PRAGMA journal_mode = WAL;`
 
 // look does at once what a DB does every few milliseconds.
-func (f *fixture) look() { engine.Of(f.DB).Store().CheckFile() }
+func look(f *fixture.Fixture) { engine.Of(f.DB).Store().CheckFile() }
 
 // wantEnded checks that a subscription, a new query and a write all fail for one reason.
-func (f *fixture) wantEnded(updates puller[freshet.Result], reason string) {
-	f.t.Helper()
-	wantMessage(f.t, updates.lastFailure(), reason)
-	_, err := f.Read(f.ctx, `SELECT count(*) FROM comment`)
-	wantMessage(f.t, err, reason)
+func wantEnded(f *fixture.Fixture, updates fixture.Puller[freshet.Result], reason string) {
+	f.T.Helper()
+	fixture.WantMessage(f.T, updates.LastFailure(), reason)
+	_, err := f.Read(f.Ctx, `SELECT count(*) FROM comment`)
+	fixture.WantMessage(f.T, err, reason)
 	_, err = f.SQL().Exec(`DELETE FROM issue`)
-	wantMessage(f.t, err, reason)
+	fixture.WantMessage(f.T, err, reason)
 }
 
-func (f *fixture) watchTitles() puller[freshet.Result] {
-	updates := pull(f.t, f.subscribe(freshet.Incremental, titles).Updates(f.ctx))
-	updates.value()
-	f.look()
+func watchTitles(f *fixture.Fixture) fixture.Puller[freshet.Result] {
+	updates := fixture.Pull(f.T, f.SubscribeAs(freshet.Incremental, fixture.Titles).Updates(f.Ctx))
+	updates.Value()
+	look(f)
 	return updates
 }
 
@@ -36,11 +37,11 @@ func (f *fixture) watchTitles() puller[freshet.Result] {
 func overwrite(t *testing.T, from, to string) {
 	t.Helper()
 	file, err := os.OpenFile(to, os.O_WRONLY, 0)
-	must(t, err)
+	fixture.Must(t, err)
 	_, err = file.Write(contentsOf(t, from))
-	must(t, err)
-	must(t, file.Close())
-	must(t, os.Chtimes(to, time.Time{}, time.Now().Add(time.Hour)))
+	fixture.Must(t, err)
+	fixture.Must(t, file.Close())
+	fixture.Must(t, os.Chtimes(to, time.Time{}, time.Now().Add(time.Hour)))
 }
 
 func TestVacuumRenumbersRowsUnderLiveQueries(t *testing.T) {
@@ -50,10 +51,10 @@ func TestVacuumRenumbersRowsUnderLiveQueries(t *testing.T) {
 			if own && opts.ReadOnly {
 				continue
 			}
-			f := openFixture(t, makeFile(t, notes), opts).follow(freshet.Incremental, `SELECT rowid, body FROM note ORDER BY 1`, `SELECT body FROM note ORDER BY body LIMIT 2`)
+			f := follow(fixture.Open(t, makeFile(t, notes), opts), freshet.Incremental, `SELECT rowid, body FROM note ORDER BY 1`, `SELECT body FROM note ORDER BY body LIMIT 2`)
 			writer, vacuumer, ordinary := f.SQL(), f.SQL(), []freshet.Reason{}
 			if !own {
-				vacuumer = plain(t, f.path)
+				vacuumer = fixture.Plain(t, f.Path)
 			}
 			if opts.ReadOnly {
 				writer, ordinary = vacuumer, []freshet.Reason{freshet.ReasonForeign}
@@ -61,7 +62,7 @@ func TestVacuumRenumbersRowsUnderLiveQueries(t *testing.T) {
 			f.after(writer, []string{`DELETE FROM note WHERE body = 'a'`}, ordinary...)
 			// With auto_vacuum, a DROP moves another table's root page.
 			f.after(vacuumer, []string{`DROP TABLE first`, `PRAGMA page_size = 1024; VACUUM`}, freshet.ReasonForeign, freshet.ReasonSchema)
-			wantAnswer(t, f.SQL(), `SELECT min(rowid) FROM note`, "1")
+			fixture.WantAnswer(t, f.SQL(), `SELECT min(rowid) FROM note`, "1")
 			f.after(writer, []string{`UPDATE note SET body = 'z' WHERE rowid = 1`, `DELETE FROM note WHERE rowid = 2`}, ordinary...)
 		}
 	})
@@ -69,26 +70,26 @@ func TestVacuumRenumbersRowsUnderLiveQueries(t *testing.T) {
 
 func TestAFileRenamedOverLosesNothingAndSpoilsNothing(t *testing.T) {
 	needsUnix(t)
-	next := makeFile(t, inWAL+tracker+`UPDATE issue SET title = 'new'`)
-	f := openFixture(t, makeFile(t, tracker), freshet.Options{Synchronous: freshet.SyncOff})
-	f.exec(`UPDATE issue SET title = 'old'`)
-	updates := f.watchTitles()
-	must(t, os.Link(f.path, f.path+".old"))
-	must(t, os.Rename(next, f.path))
-	f.wantEnded(updates, "app.db was deleted or replaced while it was open: open it again")
-	must(t, f.Close())
+	next := makeFile(t, inWAL+fixture.Tracker+`UPDATE issue SET title = 'new'`)
+	f := fixture.Open(t, makeFile(t, fixture.Tracker), freshet.Options{Synchronous: freshet.SyncOff})
+	f.Exec(`UPDATE issue SET title = 'old'`)
+	updates := watchTitles(f)
+	fixture.Must(t, os.Link(f.Path, f.Path+".old"))
+	fixture.Must(t, os.Rename(next, f.Path))
+	wantEnded(f, updates, "app.db was deleted or replaced while it was open: open it again")
+	fixture.Must(t, f.Close())
 
-	wantJSON(t, openFixture(t, f.path, freshet.Options{}).read(titles), `[{"title":"new"},{"title":"new"}]`)
-	wantAnswer(t, plain(t, f.path+".old"), `SELECT group_concat(title) FROM issue`, "old,old")
+	fixture.WantJSON(t, fixture.Open(t, f.Path, freshet.Options{}).MustRead(fixture.Titles), `[{"title":"new"},{"title":"new"}]`)
+	fixture.WantAnswer(t, fixture.Plain(t, f.Path+".old"), `SELECT group_concat(title) FROM issue`, "old,old")
 }
 
 func TestAFileRenamedOverJustBeforeClose(t *testing.T) {
 	needsUnix(t)
-	next := makeFile(t, tracker+`UPDATE issue SET title = 'new'`)
-	f := newFixture(t)
-	must(t, os.Rename(next, f.path))
-	must(t, f.Close())
-	wantAnswer(t, plain(t, f.path), `SELECT group_concat(title) FROM issue`, "new,new")
+	next := makeFile(t, fixture.Tracker+`UPDATE issue SET title = 'new'`)
+	f := fixture.New(t)
+	fixture.Must(t, os.Rename(next, f.Path))
+	fixture.Must(t, f.Close())
+	fixture.WantAnswer(t, fixture.Plain(t, f.Path), `SELECT group_concat(title) FROM issue`, "new,new")
 }
 
 func TestAReaderSaysThatItsFileIsGone(t *testing.T) {
@@ -96,12 +97,12 @@ func TestAReaderSaysThatItsFileIsGone(t *testing.T) {
 	for _, journal := range []string{"", inWAL} {
 		for _, act := range []func(path string) error{
 			os.Remove,
-			func(path string) error { return os.Rename(makeFile(t, tracker), path) },
+			func(path string) error { return os.Rename(makeFile(t, fixture.Tracker), path) },
 		} {
-			f := openFixture(t, makeFile(t, journal+tracker), freshet.Options{ReadOnly: true})
-			updates := f.watchTitles()
-			must(t, act(f.path))
-			f.wantEnded(updates, "app.db was deleted or replaced")
+			f := fixture.Open(t, makeFile(t, journal+fixture.Tracker), freshet.Options{ReadOnly: true})
+			updates := watchTitles(f)
+			fixture.Must(t, act(f.Path))
+			wantEnded(f, updates, "app.db was deleted or replaced")
 		}
 	}
 }
@@ -110,24 +111,24 @@ func TestADeletedWALIsAnError(t *testing.T) {
 	needsUnix(t)
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
 		for _, suffix := range []string{"-wal", "-shm"} {
-			f := openFixture(t, makeFile(t, inWAL+tracker), opts)
-			must(t, os.Remove(f.path+suffix))
-			f.look()
-			_, err := f.Read(f.ctx, titles)
-			wantMessage(t, err, "app.db"+suffix+" is part of the database")
+			f := fixture.Open(t, makeFile(t, inWAL+fixture.Tracker), opts)
+			fixture.Must(t, os.Remove(f.Path+suffix))
+			look(f)
+			_, err := f.Read(f.Ctx, fixture.Titles)
+			fixture.WantMessage(t, err, "app.db"+suffix+" is part of the database")
 		}
 	})
 }
 
 func TestAnEmptiedWALIndexIsAnErrorAndLosesNothing(t *testing.T) {
 	needsUnix(t)
-	f := newFixture(t)
-	must(t, os.Truncate(f.path+"-shm", 0))
-	f.look()
-	_, err := f.Read(f.ctx, titles)
-	wantMessage(t, err, "test.db-shm is part of the database")
-	must(t, f.Close())
-	wantAnswer(t, plain(t, f.path), `SELECT count(*) FROM issue`, "2")
+	f := fixture.New(t)
+	fixture.Must(t, os.Truncate(f.Path+"-shm", 0))
+	look(f)
+	_, err := f.Read(f.Ctx, fixture.Titles)
+	fixture.WantMessage(t, err, "test.db-shm is part of the database")
+	fixture.Must(t, f.Close())
+	fixture.WantAnswer(t, fixture.Plain(t, f.Path), `SELECT count(*) FROM issue`, "2")
 }
 
 // Files that one script has made have the same header, so SQLite takes its caches of one to be good for another.
@@ -142,15 +143,15 @@ func TestACopyWithTheSameHeaderIsFollowed(t *testing.T) {
 		"WAL, writable":    {inWAL, freshet.Options{Synchronous: freshet.SyncOff}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := openFixture(t, makeFile(t, test.journal+ab), test.opts)
-			updates := pull(t, f.subscribe(freshet.Incremental, `SELECT a FROM t`).Updates(f.ctx))
-			wantJSON(t, updates.value(), `[{"a":1}]`)
-			wantAnswer(t, f.SQL(), `SELECT a FROM t`, "1")
-			overwrite(t, makeFile(t, test.journal+ba), f.path)
-			wantJSON(t, updates.value(), `[{"a":4}]`)
-			f.look()
-			if wantAnswer(t, f.SQL(), `SELECT a FROM t`, "4"); !test.opts.ReadOnly {
-				f.follow(freshet.Incremental, `SELECT a FROM t`).after(f.SQL(), []string{`UPDATE t SET a = a + 1`})
+			f := fixture.Open(t, makeFile(t, test.journal+ab), test.opts)
+			updates := fixture.Pull(t, f.SubscribeAs(freshet.Incremental, `SELECT a FROM t`).Updates(f.Ctx))
+			fixture.WantJSON(t, updates.Value(), `[{"a":1}]`)
+			fixture.WantAnswer(t, f.SQL(), `SELECT a FROM t`, "1")
+			overwrite(t, makeFile(t, test.journal+ba), f.Path)
+			fixture.WantJSON(t, updates.Value(), `[{"a":4}]`)
+			look(f)
+			if fixture.WantAnswer(t, f.SQL(), `SELECT a FROM t`, "4"); !test.opts.ReadOnly {
+				follow(f, freshet.Incremental, `SELECT a FROM t`).after(f.SQL(), []string{`UPDATE t SET a = a + 1`})
 			}
 		})
 	}
@@ -158,24 +159,24 @@ func TestACopyWithTheSameHeaderIsFollowed(t *testing.T) {
 
 func TestACopyOverAFileInWALModeIsAnErrorAndStaysWhole(t *testing.T) {
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
-		backup := makeFile(t, inWAL+bulky+tracker)
-		f := openFixture(t, makeFile(t, inWAL+tracker), opts)
+		backup := makeFile(t, inWAL+bulky+fixture.Tracker)
+		f := fixture.Open(t, makeFile(t, inWAL+fixture.Tracker), opts)
 		if !opts.ReadOnly {
-			f.exec(`UPDATE issue SET title = 'in the WAL'`)
+			f.Exec(`UPDATE issue SET title = 'in the WAL'`)
 		}
-		updates := f.watchTitles()
-		copyOver(t, backup, f.path)
-		f.wantEnded(updates, "app.db was overwritten while it was open")
-		if must(t, f.Close()); !bytes.Equal(contentsOf(t, f.path), contentsOf(t, backup)) {
+		updates := watchTitles(f)
+		copyOver(t, backup, f.Path)
+		wantEnded(f, updates, "app.db was overwritten while it was open")
+		if fixture.Must(t, f.Close()); !bytes.Equal(contentsOf(t, f.Path), contentsOf(t, backup)) {
 			t.Error("the old WAL was written into the copy")
 		}
 	})
 }
 
 func TestCheckpointsAndTouchesAreNotTakenForACopy(t *testing.T) {
-	f := newFixture(t)
-	f.exec(bulky)
-	live, other := f.follow(freshet.Incremental, `SELECT count(*) FROM bulk`), plain(t, f.path)
+	f := fixture.New(t)
+	f.Exec(bulky)
+	live, other := follow(f, freshet.Incremental, `SELECT count(*) FROM bulk`), fixture.Plain(t, f.Path)
 	done, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -184,7 +185,7 @@ func TestCheckpointsAndTouchesAreNotTakenForACopy(t *testing.T) {
 			case <-done:
 				return
 			default:
-				f.look()
+				look(f)
 			}
 		}
 	}()
@@ -198,9 +199,9 @@ func TestCheckpointsAndTouchesAreNotTakenForACopy(t *testing.T) {
 			live.after(other, checkpoint)
 		}
 	}
-	f.look()
-	must(t, os.Chtimes(f.path, time.Time{}, time.Now().Add(time.Hour)))
-	f.look()
+	look(f)
+	fixture.Must(t, os.Chtimes(f.Path, time.Time{}, time.Now().Add(time.Hour)))
+	look(f)
 	live.wantCurrent()
 	live.after(f.SQL(), []string{`DELETE FROM bulk`})
 }

@@ -13,29 +13,30 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // makeFile leaves a closed database, as another program would.
 func makeFile(t *testing.T, script string) (path string) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "app.db")
-	db := plain(t, path)
-	execute(t, db, script)
-	must(t, db.Close())
+	db := fixture.Plain(t, path)
+	fixture.Execute(t, db, script)
+	fixture.Must(t, db.Close())
 	return path
 }
 
 func contentsOf(t *testing.T, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	fixture.Must(t, err)
 	return data
 }
 
 // copyOver does what cp does: the file stays the same one.
 func copyOver(t *testing.T, from, to string) {
 	t.Helper()
-	must(t, os.WriteFile(to, contentsOf(t, from), 0o600))
+	fixture.Must(t, os.WriteFile(to, contentsOf(t, from), 0o600))
 }
 
 func needsUnix(t *testing.T) {
@@ -52,43 +53,43 @@ func inEachAccess(t *testing.T, test func(*testing.T, freshet.Options)) {
 
 // followed is live queries, which are compared with a connection that is opened afresh each time.
 type followed struct {
-	*fixture
+	*fixture.Fixture
 	subs map[string]*freshet.Subscription
 }
 
-func (f *fixture) follow(mode freshet.Mode, queries ...string) followed {
-	f.t.Helper()
+func follow(f *fixture.Fixture, mode freshet.Mode, queries ...string) followed {
+	f.T.Helper()
 	all := followed{f, map[string]*freshet.Subscription{}}
 	for _, query := range queries {
-		all.subs[query] = f.subscribe(mode, query)
+		all.subs[query] = f.SubscribeAs(mode, query)
 	}
 	all.wantCurrent()
 	return all
 }
 
 func (f followed) wantCurrent() {
-	f.t.Helper()
-	db := plain(f.t, f.path)
+	f.T.Helper()
+	db := fixture.Plain(f.T, f.Path)
 	defer db.Close()
 	for query, sub := range f.subs {
-		want, err := answer(db, query)
-		must(f.t, err)
-		if got := shown(f.latest(sub)); got != want {
-			f.t.Fatalf("%s\n got %.300s\nwant %.300s", query, got, want)
+		want, err := fixture.Answer(db, query)
+		fixture.Must(f.T, err)
+		if got := fixture.Shown(f.Latest(sub)); got != want {
+			f.T.Fatalf("%s\n got %.300s\nwant %.300s", query, got, want)
 		}
 	}
 }
 
 // after makes each write, and allows results to be computed afresh only for the given reasons.
 func (f followed) after(db *sql.DB, writes []string, reasons ...freshet.Reason) {
-	f.t.Helper()
+	f.T.Helper()
 	for _, write := range writes {
 		before := f.Stats().Rebuilds
-		execute(f.t, db, write)
+		fixture.Execute(f.T, db, write)
 		f.wantCurrent()
 		for reason, n := range f.Stats().Rebuilds {
 			if n > before[reason] && !slices.Contains(reasons, reason) {
-				f.t.Errorf("%s: a result was computed afresh, for the reason %s", write, reason)
+				f.T.Errorf("%s: a result was computed afresh, for the reason %s", write, reason)
 			}
 		}
 	}
@@ -162,10 +163,10 @@ func TestKindsOfFile(t *testing.T) {
 	for name, kind := range kindsOfFile {
 		t.Run(name, func(t *testing.T) {
 			inEachAccess(t, func(t *testing.T, opts freshet.Options) {
-				f := openFixture(t, makeFile(t, kind.schema), opts).follow(kind.mode, kind.queries...)
+				f := follow(fixture.Open(t, makeFile(t, kind.schema), opts), kind.mode, kind.queries...)
 				switch {
 				case opts.ReadOnly:
-					f.after(plain(t, f.path), kind.writes, freshet.ReasonForeign)
+					f.after(fixture.Plain(t, f.Path), kind.writes, freshet.ReasonForeign)
 				case kind.mode == freshet.Recompute:
 					f.after(f.SQL(), kind.writes, freshet.ReasonRerun)
 				default:
@@ -178,18 +179,18 @@ func TestKindsOfFile(t *testing.T) {
 
 func TestWhatNeedsAnExtensionSaysWhich(t *testing.T) {
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
-		f := openFixture(t, makeFile(t, lacking), opts)
+		f := fixture.Open(t, makeFile(t, lacking), opts)
 		for query, want := range map[string]string{
 			`SELECT id FROM sorted ORDER BY name`: "no such collation sequence: klingon",
 			`SELECT m FROM derived`:               "unknown function: warp",
 			`SELECT * FROM viewed`:                "no such function: warp",
 			`SELECT * FROM vectors`:               "no such module: vec0",
 		} {
-			_, err := f.Subscribe(f.ctx, query)
-			wantMessage(t, err, want)
+			_, err := f.Subscribe(f.Ctx, query)
+			fixture.WantMessage(t, err, want)
 		}
 		_, err := f.SQL().Exec(`INSERT INTO indexed VALUES (2)`)
-		wantMessage(t, err, "unknown function: warp")
+		fixture.WantMessage(t, err, "unknown function: warp")
 	})
 }
 
@@ -197,16 +198,16 @@ func TestAnEmptyFileIsAnEmptyDatabase(t *testing.T) {
 	for _, pragmas := range []string{`PRAGMA journal_mode = WAL`, `PRAGMA page_size = 512`, `PRAGMA encoding = 'UTF-16be'`} {
 		inEachAccess(t, func(t *testing.T, opts freshet.Options) {
 			path := filepath.Join(t.TempDir(), "app.db")
-			must(t, os.WriteFile(path, nil, 0o600))
-			f := openFixture(t, path, opts)
-			_, err := f.Subscribe(f.ctx, titles)
-			wantMessage(t, err, "no such table: issue")
-			other, mode := plain(t, path), freshet.Incremental
-			execute(t, other, `SELECT * FROM sqlite_schema;`+pragmas+`;`+tracker)
+			fixture.Must(t, os.WriteFile(path, nil, 0o600))
+			f := fixture.Open(t, path, opts)
+			_, err := f.Subscribe(f.Ctx, fixture.Titles)
+			fixture.WantMessage(t, err, "no such table: issue")
+			other, mode := fixture.Plain(t, path), freshet.Incremental
+			fixture.Execute(t, other, `SELECT * FROM sqlite_schema;`+pragmas+`;`+fixture.Tracker)
 			if strings.Contains(pragmas, "UTF-16") {
 				mode = freshet.Recompute
 			}
-			live := f.follow(mode, titles)
+			live := follow(f, mode, fixture.Titles)
 			if live.after(other, []string{`DELETE FROM issue WHERE id = 1`}, freshet.ReasonForeign); !opts.ReadOnly {
 				live.after(f.SQL(), []string{`INSERT INTO issue (title) VALUES ('é')`}, freshet.ReasonRerun)
 			}
@@ -219,30 +220,30 @@ const bulky = `CREATE TABLE bulk (pad); WITH RECURSIVE n(i) AS (SELECT 1 UNION A
 
 func TestADamagedFile(t *testing.T) {
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
-		path := makeFile(t, tracker+bulky)
+		path := makeFile(t, fixture.Tracker+bulky)
 		whole := contentsOf(t, path)
 		for _, size := range []int{50, 4096, len(whole) - 4096} {
-			must(t, os.WriteFile(path, whole[:size], 0o600))
+			fixture.Must(t, os.WriteFile(path, whole[:size], 0o600))
 			_, err := freshet.Open(t.Context(), path, opts)
-			if wantMessage(t, err, path, "damaged or cut short"); !bytes.Equal(contentsOf(t, path), whole[:size]) {
+			if fixture.WantMessage(t, err, path, "damaged or cut short"); !bytes.Equal(contentsOf(t, path), whole[:size]) {
 				t.Errorf("a file cut to %d bytes was changed", size)
 			}
 		}
 
 		clear(whole[len(whole)-4096:])
-		must(t, os.WriteFile(path, whole, 0o600))
-		f := openFixture(t, path, opts)
-		live := f.follow(freshet.Incremental, titles)
-		_, err := f.Subscribe(f.ctx, `SELECT sum(length(pad)) FROM bulk`)
-		wantMessage(t, err, "malformed")
-		live.after(plain(t, path), []string{`DELETE FROM issue WHERE id = 1`}, freshet.ReasonForeign)
+		fixture.Must(t, os.WriteFile(path, whole, 0o600))
+		f := fixture.Open(t, path, opts)
+		live := follow(f, freshet.Incremental, fixture.Titles)
+		_, err := f.Subscribe(f.Ctx, `SELECT sum(length(pad)) FROM bulk`)
+		fixture.WantMessage(t, err, "malformed")
+		live.after(fixture.Plain(t, path), []string{`DELETE FROM issue WHERE id = 1`}, freshet.ReasonForeign)
 	})
 }
 
 // crashed returns a copy of a database's files as they are in the middle of a transaction that has outgrown its cache.
 func crashed(t *testing.T, journalMode, suffix string) (path string) {
 	original := makeFile(t, `PRAGMA journal_mode = `+journalMode)
-	execute(t, plain(t, original), tracker+`PRAGMA cache_size = 1; BEGIN; UPDATE issue SET title = 'torn';`+bulky)
+	fixture.Execute(t, fixture.Plain(t, original), fixture.Tracker+`PRAGMA cache_size = 1; BEGIN; UPDATE issue SET title = 'torn';`+bulky)
 	path = filepath.Join(t.TempDir(), "app.db")
 	copyOver(t, original, path)
 	copyOver(t, original+suffix, path+suffix)
@@ -253,33 +254,33 @@ func TestAHotJournal(t *testing.T) {
 	path := crashed(t, "DELETE", "-journal")
 	journal := contentsOf(t, path+"-journal")
 	_, err := freshet.Open(t.Context(), path, freshet.Options{ReadOnly: true})
-	if wantMessage(t, err, "a writer crashed and left a -journal file"); errors.Is(err, fs.ErrPermission) || !bytes.Equal(contentsOf(t, path+"-journal"), journal) {
+	if fixture.WantMessage(t, err, "a writer crashed and left a -journal file"); errors.Is(err, fs.ErrPermission) || !bytes.Equal(contentsOf(t, path+"-journal"), journal) {
 		t.Errorf("%v blames permissions, or the journal was changed", err)
 	}
-	f := openFixture(t, path, freshet.Options{Synchronous: freshet.SyncOff})
-	wantJSON(t, f.read(titles), `[{"title":"a"},{"title":"b"}]`)
-	f.follow(freshet.Incremental, titles).after(f.SQL(), []string{`DELETE FROM issue WHERE id = 1`})
+	f := fixture.Open(t, path, freshet.Options{Synchronous: freshet.SyncOff})
+	fixture.WantJSON(t, f.MustRead(fixture.Titles), `[{"title":"a"},{"title":"b"}]`)
+	follow(f, freshet.Incremental, fixture.Titles).after(f.SQL(), []string{`DELETE FROM issue WHERE id = 1`})
 }
 
 func TestAWALLeftByACrash(t *testing.T) {
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
-		f := openFixture(t, crashed(t, "WAL", "-wal"), opts)
-		wantJSON(t, f.read(titles), `[{"title":"a"},{"title":"b"}]`)
-		f.follow(freshet.Incremental, titles).after(plain(t, f.path), []string{`DELETE FROM issue WHERE id = 1`}, freshet.ReasonForeign)
+		f := fixture.Open(t, crashed(t, "WAL", "-wal"), opts)
+		fixture.WantJSON(t, f.MustRead(fixture.Titles), `[{"title":"a"},{"title":"b"}]`)
+		follow(f, freshet.Incremental, fixture.Titles).after(fixture.Plain(t, f.Path), []string{`DELETE FROM issue WHERE id = 1`}, freshet.ReasonForeign)
 	})
 }
 
 func TestAFreshResultLetsALongWALStartOver(t *testing.T) {
 	path := makeFile(t, `PRAGMA page_size = 512; PRAGMA journal_mode = WAL; CREATE TABLE t (a)`)
-	f, outside := openFixture(t, path, freshet.Options{}), plain(t, path)
+	f, outside := fixture.Open(t, path, freshet.Options{}), fixture.Plain(t, path)
 	outside.SetMaxOpenConns(1)
-	q := f.follow(freshet.Incremental, `SELECT count(*) FROM t`)
+	q := follow(f, freshet.Incremental, `SELECT count(*) FROM t`)
 	var sizes []int
 	for range 3 {
-		execute(t, outside, `PRAGMA wal_autocheckpoint = 0; PRAGMA synchronous = OFF; INSERT INTO t VALUES (zeroblob(512 * 9000))`)
+		fixture.Execute(t, outside, `PRAGMA wal_autocheckpoint = 0; PRAGMA synchronous = OFF; INSERT INTO t VALUES (zeroblob(512 * 9000))`)
 		q.wantCurrent()
 		wal, err := os.Stat(path + "-wal")
-		must(t, err)
+		fixture.Must(t, err)
 		sizes = append(sizes, int(wal.Size()))
 	}
 	if sizes[2] > sizes[0]*11/10 {
@@ -290,15 +291,15 @@ func TestAFreshResultLetsALongWALStartOver(t *testing.T) {
 func TestPathsThroughSymbolicLinks(t *testing.T) {
 	needsUnix(t)
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
-		path, elsewhere := makeFile(t, `PRAGMA journal_mode = WAL;`+tracker), t.TempDir()
+		path, elsewhere := makeFile(t, `PRAGMA journal_mode = WAL;`+fixture.Tracker), t.TempDir()
 		inner := filepath.Join(filepath.Dir(path), "inner")
-		must(t, errors.Join(os.Mkdir(inner, 0o700), os.Symlink(inner, elsewhere+"/dir"), os.Symlink(path, elsewhere+"/file: é?#%41")))
-		other := plain(t, path)
+		fixture.Must(t, errors.Join(os.Mkdir(inner, 0o700), os.Symlink(inner, elsewhere+"/dir"), os.Symlink(path, elsewhere+"/file: é?#%41")))
+		other := fixture.Plain(t, path)
 		for _, from := range [][2]string{{elsewhere, "file: é?#%41"}, {elsewhere, "dir/../app.db"}, {elsewhere + "/dir", "../app.db"}} {
 			t.Chdir(from[0])
-			f := openFixture(t, from[1], opts)
-			f.path = path
-			f.follow(freshet.Incremental, titles).after(other, []string{`INSERT INTO issue (title) VALUES ('c')`}, freshet.ReasonForeign)
+			f := fixture.Open(t, from[1], opts)
+			f.Path = path
+			follow(f, freshet.Incremental, fixture.Titles).after(other, []string{`INSERT INTO issue (title) VALUES ('c')`}, freshet.ReasonForeign)
 		}
 		if files, _ := os.ReadDir(elsewhere); len(files) != 2 {
 			t.Errorf("beside the links there are %v", files)
@@ -308,11 +309,11 @@ func TestPathsThroughSymbolicLinks(t *testing.T) {
 
 func TestPathsThatCannotWork(t *testing.T) {
 	needsUnix(t)
-	t.Chdir(filepath.Dir(makeFile(t, tracker)))
+	t.Chdir(filepath.Dir(makeFile(t, fixture.Tracker)))
 	_, err := freshet.Open(t.Context(), "file:app.db?mode=ro", freshet.Options{ReadOnly: true})
-	wantMessage(t, err, "not a URI", `open "app.db" with Options.ReadOnly`)
+	fixture.WantMessage(t, err, "not a URI", `open "app.db" with Options.ReadOnly`)
 	deep := strings.Repeat("directory/", 52)
-	must(t, os.MkdirAll(deep, 0o700))
+	fixture.Must(t, os.MkdirAll(deep, 0o700))
 	_, err = freshet.Open(t.Context(), deep+"app.db", freshet.Options{})
-	wantMessage(t, err, "full path is longer")
+	fixture.WantMessage(t, err, "full path is longer")
 }

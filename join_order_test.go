@@ -5,22 +5,23 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
-func joinOrderFixture(t *testing.T) *fixture {
-	f := emptyFixture(t)
-	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 300")
+func joinOrderFixture(t *testing.T) *fixture.Fixture {
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + "CREATE INDEX t_a ON t (a);" + fixture.Counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 300")
 	return f
 }
 
 // wantKeyedJoins checks that each of the tables x, y and z but the first is found by a key.
-func (f *fixture) wantKeyedJoins(from string) {
-	f.t.Helper()
+func wantKeyedJoins(f *fixture.Fixture, from string) {
+	f.T.Helper()
 	query := "SELECT x.id, y.id, z.id FROM " + from + " ORDER BY 1, 2, 3"
-	if plan := f.planText(query); strings.Contains(plan, "no equality") {
-		f.t.Errorf("it has a join with no key:\n%s", plan)
+	if plan := f.PlanText(query); strings.Contains(plan, "no equality") {
+		f.T.Errorf("it has a join with no key:\n%s", plan)
 	}
-	f.wantExact(f.read(query), query)
+	f.WantExact(f.MustRead(query), query)
 }
 
 func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
@@ -29,7 +30,7 @@ func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
 		"t", "(SELECT * FROM t WHERE s = '')", "(SELECT * FROM t WHERE id > 3)", "(SELECT id FROM t GROUP BY a)", "(SELECT t.id FROM t LEFT JOIN t u ON u.id = t.a)",
 	} {
 		for _, tie := range []string{"x.id = y.a + z.a", "(x.id = y.a OR x.id = z.id)"} {
-			f.wantKeyedJoins(first + " x, t y, t z WHERE y.id = z.a AND " + tie)
+			wantKeyedJoins(f, first+" x, t y, t z WHERE y.id = z.a AND "+tie)
 		}
 	}
 }
@@ -37,7 +38,7 @@ func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
 func TestATieThatCannotLookATableUpCountsAsACross(t *testing.T) {
 	f := joinOrderFixture(t)
 	for _, test := range []string{"x.a - y.a = 5", "x.a <> y.a"} {
-		f.wantKeyedJoins("t x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a AND " + test)
+		wantKeyedJoins(f, "t x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a AND "+test)
 	}
 }
 
@@ -48,7 +49,7 @@ func TestAnOrderThatLooksEachTableUpIsKept(t *testing.T) {
 		"t x JOIN t y ON y.a BETWEEN x.id AND x.a JOIN t z ON z.id = y.a WHERE x.id = y.a + z.a",
 		"t x JOIN t y ON y.id = x.a OR y.id = x.id JOIN t z ON z.id = y.a WHERE x.id = y.a + z.a",
 	} {
-		if plan := f.planText("SELECT x.id FROM " + from); strings.Contains(plan, "arrange") {
+		if plan := f.PlanText("SELECT x.id FROM " + from); strings.Contains(plan, "arrange") {
 			t.Errorf("the plan is\n%s", plan)
 		}
 	}
@@ -57,7 +58,7 @@ func TestAnOrderThatLooksEachTableUpIsKept(t *testing.T) {
 // A join by IS holds both its sides, so it must not come after one that multiplies the rows.
 func TestAJoinByIsKeepsItsTurnBeforeAnOr(t *testing.T) {
 	f := joinOrderFixture(t)
-	plan := f.planText("SELECT z.id FROM t x JOIN t y ON y.a IS x.id JOIN t z ON x.id = z.a OR x.id = z.id")
+	plan := f.PlanText("SELECT z.id FROM t x JOIN t y ON y.a IS x.id JOIN t z ON x.id = z.a OR x.id = z.id")
 	if or, is := strings.Index(plan, " OR "), strings.Index(plan, "IS NULL"); or < 0 || is < or {
 		t.Errorf("the plan is\n%s", plan)
 	}
@@ -67,25 +68,25 @@ func TestAJoinByIsKeepsItsTurnBeforeAnOr(t *testing.T) {
 func TestAFewRowsAreCrossedWithATable(t *testing.T) {
 	f := joinOrderFixture(t)
 	for _, first := range []string{"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IS 6", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2"} {
-		sub := f.subscribe(freshet.Incremental, "SELECT y.id FROM (SELECT * FROM "+first+") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a")
-		if held := sub.Footprint().Live(); held > 10_000 {
+		sub := f.SubscribeAs(freshet.Incremental, "SELECT y.id FROM (SELECT * FROM "+first+") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a")
+		if held := fixture.LiveBytes(sub.Footprint()); held > 10_000 {
 			t.Errorf("from %s, it holds %d bytes", first, held)
 		}
 	}
 }
 
 func TestAFullJoinThatIsTestedOnOneSideIsOneSided(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable + "INSERT INTO t (id, a) VALUES (1, 2), (2, 7), (3, NULL)")
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + "INSERT INTO t (id, a) VALUES (1, 2), (2, 7), (3, NULL)")
 	query := "SELECT x.id, y.id FROM t x FULL JOIN t y ON y.id = x.a JOIN t z ON z.id = x.id ORDER BY 1"
-	if plan := f.planText(query); strings.Contains(plan, "full join") || !strings.Contains(plan, "left join") {
+	if plan := f.PlanText(query); strings.Contains(plan, "full join") || !strings.Contains(plan, "left join") {
 		t.Errorf("the plan is\n%s", plan)
 	}
-	f.wantExact(f.read(query), query)
+	f.WantExact(f.MustRead(query), query)
 }
 
 func TestAChainOfLookupsWithExistsHoldsNoTable(t *testing.T) {
-	if plan := tiedRows(t).planText(joinsWithExists("*", 8)); strings.Contains(plan, "arrange") {
+	if plan := tiedRows(t).PlanText(fixture.JoinsWithExists("*", 8)); strings.Contains(plan, "arrange") {
 		t.Errorf("the plan is\n%s", plan)
 	}
 }

@@ -12,18 +12,19 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 func TestADeletedFileIsAnErrorAndNotAStaleResult(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("an open file cannot be deleted")
 	}
-	f := emptyFixture(t)
-	f.exec("CREATE TABLE t (x)")
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE t (x)")
 	var last error
-	for _, last = range f.subscribe(freshet.Incremental, "SELECT x FROM t").Updates(t.Context()) {
+	for _, last = range f.SubscribeAs(freshet.Incremental, "SELECT x FROM t").Updates(t.Context()) {
 		if last == nil {
-			must(f.t, os.Remove(f.path))
+			fixture.Must(f.T, os.Remove(f.Path))
 		}
 	}
 	_, write := f.SQL().Exec("INSERT INTO t VALUES (1)")
@@ -35,16 +36,16 @@ func TestADeletedFileIsAnErrorAndNotAStaleResult(t *testing.T) {
 }
 
 func TestCloseDuringARerunLeavesOneWholeFile(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec("CREATE TABLE t AS SELECT 1 AS x")
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE t AS SELECT 1 AS x")
 	done := make(chan error)
 	go func() {
 		_, err := f.Subscribe(context.Background(), "WITH RECURSIVE n(i) AS (SELECT x FROM t UNION ALL SELECT i FROM n) SELECT count(*) FROM n")
 		done <- err
 	}()
-	f.awaitCall("(*Query).Run")
-	must(f.t, f.Close())
-	if files, _ := os.ReadDir(filepath.Dir(f.path)); len(files) != 1 {
+	f.AwaitCall("(*Query).Run")
+	fixture.Must(f.T, f.Close())
+	if files, _ := os.ReadDir(filepath.Dir(f.Path)); len(files) != 1 {
 		t.Errorf("Close left %v", files)
 	}
 	if err := <-done; !errors.Is(err, freshet.ErrClosed) {
@@ -53,9 +54,9 @@ func TestCloseDuringARerunLeavesOneWholeFile(t *testing.T) {
 }
 
 func TestWriteErrorsHaveCodesAndSpoilNoConnection(t *testing.T) {
-	f := emptyFixture(t)
+	f := fixture.Empty(t)
 	f.SQL().SetMaxOpenConns(1)
-	f.exec("CREATE TABLE t (x UNIQUE); INSERT INTO t VALUES (1)")
+	f.Exec("CREATE TABLE t (x UNIQUE); INSERT INTO t VALUES (1)")
 	code := func(_ sql.Result, err error) int {
 		var coded interface{ Code() int }
 		if !errors.As(err, &coded) {
@@ -65,39 +66,39 @@ func TestWriteErrorsHaveCodesAndSpoilNoConnection(t *testing.T) {
 	}
 
 	conn, err := f.SQL().Conn(t.Context())
-	must(f.t, err)
+	fixture.Must(f.T, err)
 	const constraintUnique, readOnly = 2067, 8
 	_, err = conn.ExecContext(t.Context(), "BEGIN")
-	must(f.t, err)
+	fixture.Must(f.T, err)
 	if got := code(conn.ExecContext(t.Context(), "INSERT OR ROLLBACK INTO t VALUES (1)")); got != constraintUnique {
 		t.Errorf("a duplicate gave code %d", got)
 	}
-	must(f.t, conn.Close())
+	fixture.Must(f.T, conn.Close())
 
 	tx, err := f.SQL().BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true})
-	must(f.t, err)
+	fixture.Must(f.T, err)
 	if got := code(tx.Exec("INSERT INTO t VALUES (2)")); got != readOnly {
 		t.Errorf("a write in a read-only transaction gave code %d", got)
 	}
-	must(f.t, tx.Commit())
-	f.exec("BEGIN; INSERT INTO t VALUES (2); COMMIT")
+	fixture.Must(f.T, tx.Commit())
+	f.Exec("BEGIN; INSERT INTO t VALUES (2); COMMIT")
 }
 
 func TestAQueryThatTakesTooLongFailsAloneAndRecovers(t *testing.T) {
-	inEachStorage(t, func(t *testing.T, s storage) {
-		m := newTeam(t, s, 100, freshet.Options{QueryTimeout: time.Second / 2})
-		g := m.group()
-		slow, quick := m.join(g, laps, 1), m.join(g, ownTasks, 1)
-		m.commit(editRow("person", 1, "for ever"), removeRow("task", 11))
-		_, err := slow.Latest(m.ctx)
-		wantIs(t, err, freshet.ErrQueryTimeout)
-		m.wantExact(m.latest(quick), ownTasks, 1)
-		m.commit(editRow("person", 1, "brief"))
-		m.wantExact(m.latest(slow), laps, 1)
+	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+		m := fixture.NewTeam(t, s, 100, freshet.Options{QueryTimeout: time.Second / 2})
+		g := m.Group()
+		slow, quick := m.Join(g, fixture.Laps, 1), m.Join(g, fixture.OwnTasks, 1)
+		m.Commit(fixture.EditRow("person", 1, "for ever"), fixture.RemoveRow("task", 11))
+		_, err := slow.Latest(m.Ctx)
+		fixture.WantIs(t, err, freshet.ErrQueryTimeout)
+		m.WantExact(m.Latest(quick), fixture.OwnTasks, 1)
+		m.Commit(fixture.EditRow("person", 1, "brief"))
+		m.WantExact(m.Latest(slow), fixture.Laps, 1)
 
 		// Its operators are too slow, in a part that its views would share.
-		_, err = m.Subscribe(m.ctx, `SELECT n + ? FROM (SELECT count(*) AS n FROM task a, task b, task c, task d WHERE a.id + b.id > c.id + d.id)`, 1)
-		if wantIs(t, err, freshet.ErrQueryTimeout); m.Stats().Rebuilds[freshet.ReasonFailure] > 0 {
+		_, err = m.Subscribe(m.Ctx, `SELECT n + ? FROM (SELECT count(*) AS n FROM task a, task b, task c, task d WHERE a.id + b.id > c.id + d.id)`, 1)
+		if fixture.WantIs(t, err, freshet.ErrQueryTimeout); m.Stats().Rebuilds[freshet.ReasonFailure] > 0 {
 			t.Errorf("got %+v", m.Stats())
 		}
 	})

@@ -9,62 +9,56 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
-const (
-	counting = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) "
-	addTexts = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT ?) INSERT INTO comment (issue_id, body) SELECT x % 10, hex(randomblob(500)) FROM c"
-)
-
-func wrapped(open, core, end string, depth int) string {
-	return strings.Repeat(open, depth) + core + strings.Repeat(end, depth)
-}
+const addTexts = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT ?) INSERT INTO comment (issue_id, body) SELECT x % 10, hex(randomblob(500)) FROM c"
 
 func TestAQueryPastALimitFailsAlone(t *testing.T) {
-	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20, MaxQueryBytes: 1 << 20, QueryTimeout: -1})
-	f.exec(addTexts, 1000)
-	bystander := f.subscribe(freshet.Incremental, "SELECT count(*) FROM issue")
+	f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20, MaxQueryBytes: 1 << 20, QueryTimeout: -1})
+	f.Exec(addTexts, 1000)
+	bystander := f.SubscribeAs(freshet.Incremental, "SELECT count(*) FROM issue")
 	for query, want := range map[string]string{
-		counting + "SELECT x FROM c": "limit of 2 MiB",
+		fixture.Counting + "SELECT x FROM c": "limit of 2 MiB",
 		"WITH RECURSIVE c(x) AS (SELECT 'x' UNION ALL SELECT x || x FROM c) SELECT max(length(x)) FROM c": "limit of 2 MiB",
 		"SELECT a.id, b.id, c.id FROM comment a, comment b, comment c ORDER BY a.id + b.id * c.id":        "limit of 2 MiB",
 		"SELECT a.body FROM comment a, comment b WHERE b.id < 5":                                          "limit of 2 MiB", // as it is sent
 		"SELECT group_concat(body) OVER (ORDER BY id) FROM comment":                                       "limit of 2 MiB",
-		counting + "SELECT json_group_array(hex(zeroblob(500))) FROM c":                                   "limit of 2 MiB",
+		fixture.Counting + "SELECT json_group_array(hex(zeroblob(500))) FROM c":                           "limit of 2 MiB",
 		"SELECT zeroblob(900000000 + id) FROM issue":                                                      "limit of 2 MiB",
-		"SELECT " + wrapped("(", "1", ")", 200_000):                                                       "limit of 1000 (line 1, column 1008)",
+		"SELECT " + fixture.Wrapped("(", "1", ")", 200_000):                                               "limit of 1000 (line 1, column 1008)",
 		"SELECT 1 -- " + strings.Repeat("x", 1<<20):                                                       "its limit is 1048576",
 	} {
-		if _, err := f.Subscribe(f.ctx, query); !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), want) {
+		if _, err := f.Subscribe(f.Ctx, query); !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s: got %v", query, err)
 		}
 	}
-	for _, query := range []string{wrapped("NOT ", "1", "", 200_000), wrapped("", "1", "+1", 400_000), wrapped("CASE WHEN 1 THEN ", "1", " END", 40_000)} {
-		if _, err := f.Subscribe(f.ctx, "SELECT "+query); !errors.As(err, new(*freshet.QueryError)) { // SQLite's own limits
+	for _, query := range []string{fixture.Wrapped("NOT ", "1", "", 200_000), fixture.Wrapped("", "1", "+1", 400_000), fixture.Wrapped("CASE WHEN 1 THEN ", "1", " END", 40_000)} {
+		if _, err := f.Subscribe(f.Ctx, "SELECT "+query); !errors.As(err, new(*freshet.QueryError)) { // SQLite's own limits
 			t.Errorf("%.80s: got %v", query, err)
 		}
 	}
-	f.exec("DELETE FROM issue WHERE id = 1")
-	wantJSON(t, f.latest(bystander), `[{"count(*)":1}]`)
-	wantEqual(t, len(bystander.Stats().Rebuilds), 0)
+	f.Exec("DELETE FROM issue WHERE id = 1")
+	fixture.WantJSON(t, f.Latest(bystander), `[{"count(*)":1}]`)
+	fixture.WantEqual(t, len(bystander.Stats().Rebuilds), 0)
 }
 
 func TestTheLimitsOnTextCanBeMoved(t *testing.T) {
-	query := "SELECT " + wrapped("(", "1", ")", 1500) + ` AS "((((", ')('`
+	query := "SELECT " + fixture.Wrapped("(", "1", ")", 1500) + ` AS "((((", ')('`
 	for depth, fails := range map[int]bool{0: true, 1499: true, 1500: false, -1: false} {
-		f := newFixtureWith(t, freshet.Options{MaxQueryDepth: depth})
-		_, explained := f.Explain(f.ctx, query)
-		if _, err := f.Read(f.ctx, query); errors.Is(err, freshet.ErrQueryTooLarge) != fails || (err != nil) != fails || (explained != nil) != fails {
+		f := fixture.NewWith(t, freshet.Options{MaxQueryDepth: depth})
+		_, explained := f.Explain(f.Ctx, query)
+		if _, err := f.Read(f.Ctx, query); errors.Is(err, freshet.ErrQueryTooLarge) != fails || (err != nil) != fails || (explained != nil) != fails {
 			t.Errorf("%d: got %v and %v", depth, err, explained)
 		}
 	}
 }
 
 func TestAnEndlessQueryThatHoldsNothingRunsOutOfTime(t *testing.T) {
-	f := newFixtureWith(t, freshet.Options{QueryTimeout: 50 * time.Millisecond})
-	f.exec(addTexts, 1000)
-	for _, query := range []string{counting + "SELECT count(*) FROM c", "SELECT count(*) FROM comment a, comment b, comment c, comment d"} {
-		if _, err := f.Subscribe(f.ctx, query); !errors.Is(err, freshet.ErrQueryTimeout) {
+	f := fixture.NewWith(t, freshet.Options{QueryTimeout: 50 * time.Millisecond})
+	f.Exec(addTexts, 1000)
+	for _, query := range []string{fixture.Counting + "SELECT count(*) FROM c", "SELECT count(*) FROM comment a, comment b, comment c, comment d"} {
+		if _, err := f.Subscribe(f.Ctx, query); !errors.Is(err, freshet.ErrQueryTimeout) {
 			t.Errorf("%s: got %v", query, err)
 		}
 	}
@@ -72,12 +66,12 @@ func TestAnEndlessQueryThatHoldsNothingRunsOutOfTime(t *testing.T) {
 
 // SQLite doubles the expression at each level as it compiles.
 func TestExplainRunsOutOfTime(t *testing.T) {
-	f := newFixtureWith(t, freshet.Options{QueryTimeout: 10 * time.Millisecond})
+	f := fixture.NewWith(t, freshet.Options{QueryTimeout: 10 * time.Millisecond})
 	query := "WITH c0 AS (SELECT id x FROM issue)"
 	for i := range 18 {
 		query += fmt.Sprintf(", c%d AS (SELECT x + x x FROM c%d)", i+1, i)
 	}
-	if _, err := f.Explain(f.ctx, query+" SELECT x FROM c18"); !errors.Is(err, freshet.ErrQueryTimeout) {
+	if _, err := f.Explain(f.Ctx, query+" SELECT x FROM c18"); !errors.Is(err, freshet.ErrQueryTimeout) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -88,11 +82,11 @@ func TestAQueryThatExplodesAsItIsCompiled(t *testing.T) {
 		query += fmt.Sprintf(", c%d AS (SELECT x + x x FROM c%d)", i+1, i)
 	}
 	query += " SELECT x FROM c22"
-	f := newFixtureWith(t, freshet.Options{QueryTimeout: -1})
-	if _, err := f.Subscribe(f.ctx, query); !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), "to compile") {
+	f := fixture.NewWith(t, freshet.Options{QueryTimeout: -1})
+	if _, err := f.Subscribe(f.Ctx, query); !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), "to compile") {
 		t.Errorf("got %v", err)
 	}
-	wantJSON(t, f.read("SELECT count(*) FROM issue"), `[{"count(*)":2}]`)
+	fixture.WantJSON(t, f.MustRead("SELECT count(*) FROM issue"), `[{"count(*)":2}]`)
 }
 
 // Each query keeps its texts in another kind of operator. It grows past the limit a few rows at a time, and then shrinks.
@@ -111,37 +105,37 @@ func TestAViewThatGrowsPastItsMemory(t *testing.T) {
 		"SELECT id FROM comment ORDER BY lower(body) LIMIT ? + 1":                                                  true, // with a part that views share
 	} {
 		t.Run(query, func(t *testing.T) {
-			f := newFixtureWith(t, freshet.Options{MaxViewBytes: limit})
+			f := fixture.NewWith(t, freshet.Options{MaxViewBytes: limit})
 			var args []any
 			if strings.Contains(query, "?") {
 				args = append(args, 0)
 			}
-			sub, err := f.Subscribe(f.ctx, query, args...)
-			must(t, err)
+			sub, err := f.Subscribe(f.Ctx, query, args...)
+			fixture.Must(t, err)
 			for range 100 {
-				f.exec(addTexts, 10)
+				f.Exec(addTexts, 10)
 				var result freshet.Result
-				if result, err = sub.Latest(f.ctx); err == nil && smallResult {
-					f.wantExact(result, query, args...)
+				if result, err = sub.Latest(f.Ctx); err == nil && smallResult {
+					f.WantExact(result, query, args...)
 				}
 				if err != nil && (smallResult || !errors.Is(err, freshet.ErrQueryTooLarge)) {
 					t.Fatal(err)
-				} else if held := sub.Footprint().Live(); held > limit*5/4 {
+				} else if held := fixture.LiveBytes(sub.Footprint()); held > limit*5/4 {
 					t.Fatalf("it holds %d bytes", held)
 				}
 			}
 			if rebuilds := sub.Stats().Rebuilds; (err == nil) != smallResult || rebuilds[freshet.ReasonMemory] == 0 {
 				t.Fatalf("got %v, after %v", err, rebuilds)
 			}
-			f.exec("DELETE FROM comment")
+			f.Exec("DELETE FROM comment")
 			for range 20 {
-				f.latest(sub)
-				f.exec(addTexts, 1)
+				f.Latest(sub)
+				f.Exec(addTexts, 1)
 			}
-			f.latest(sub)
+			f.Latest(sub)
 			before := f.Stats().Builds
-			f.exec(addTexts, 1)
-			if f.latest(sub); f.Stats().Builds != before {
+			f.Exec(addTexts, 1)
+			if f.Latest(sub); f.Stats().Builds != before {
 				t.Error("it is not maintained again")
 			}
 		})
@@ -156,37 +150,37 @@ func TestAResultIsLimitedAsItIsSent(t *testing.T) {
 		"SELECT i.id, c.body FROM issue i, comment c",
 	} {
 		t.Run(query, func(t *testing.T) {
-			f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})
-			f.exec("DELETE FROM comment; INSERT INTO comment (issue_id, body) VALUES (1, hex(randomblob(25000)))")
-			sub := f.subscribe(freshet.Incremental, query)
+			f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20})
+			f.Exec("DELETE FROM comment; INSERT INTO comment (issue_id, body) VALUES (1, hex(randomblob(25000)))")
+			sub := f.SubscribeAs(freshet.Incremental, query)
 			for range 100 {
-				f.exec("UPDATE comment SET body = hex(randomblob(25000))")
-				f.latest(sub)
+				f.Exec("UPDATE comment SET body = hex(randomblob(25000))")
+				f.Latest(sub)
 			}
-			wantEqual(t, len(sub.Stats().Rebuilds), 0)
+			fixture.WantEqual(t, len(sub.Stats().Rebuilds), 0)
 			for range 10 {
-				f.exec(counting + "INSERT INTO issue (title) SELECT x FROM c LIMIT 15")
-				_, _ = sub.Latest(f.ctx)
+				f.Exec(fixture.Counting + "INSERT INTO issue (title) SELECT x FROM c LIMIT 15")
+				_, _ = sub.Latest(f.Ctx)
 			}
-			if _, err := sub.Latest(f.ctx); !errors.Is(err, freshet.ErrQueryTooLarge) {
+			if _, err := sub.Latest(f.Ctx); !errors.Is(err, freshet.ErrQueryTooLarge) {
 				t.Errorf("after growing: got %v", err)
 			}
-			if _, err := f.Read(f.ctx, query+" -- afresh"); !errors.Is(err, freshet.ErrQueryTooLarge) {
+			if _, err := f.Read(f.Ctx, query+" -- afresh"); !errors.Is(err, freshet.ErrQueryTooLarge) {
 				t.Errorf("afresh: got %v", err)
 			}
-			f.exec("DELETE FROM issue WHERE id > 2")
-			f.latest(sub)
+			f.Exec("DELETE FROM issue WHERE id > 2")
+			f.Latest(sub)
 		})
 	}
 }
 
 func TestChurnBelowTheLimitRebuildsNothing(t *testing.T) {
-	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})
-	f.exec(addTexts, 1000) // which three operators hold, and count once
-	sub := f.subscribe(freshet.Incremental, "SELECT body, (SELECT count(*) FROM issue WHERE id = c.issue_id) FROM comment c ORDER BY id LIMIT 5000")
+	f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20})
+	f.Exec(addTexts, 1000) // which three operators hold, and count once
+	sub := f.SubscribeAs(freshet.Incremental, "SELECT body, (SELECT count(*) FROM issue WHERE id = c.issue_id) FROM comment c ORDER BY id LIMIT 5000")
 	for i := range 200 {
-		f.exec("UPDATE comment SET body = hex(randomblob(500)) WHERE id % 20 = ?", i%20)
-		f.latest(sub)
+		f.Exec("UPDATE comment SET body = hex(randomblob(500)) WHERE id % 20 = ?", i%20)
+		f.Latest(sub)
 	}
 	if s := sub.Stats(); len(s.Rebuilds) > 0 || s.Steps != 200 {
 		t.Errorf("got %+v", s)
@@ -198,12 +192,12 @@ func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes 80 million of SQLite's instructions")
 	}
-	f := newFixture(t)
-	f.exec(counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 20000; INSERT INTO comment (id, issue_id) VALUES (0, -1)")
+	f := fixture.New(t)
+	f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 20000; INSERT INTO comment (id, issue_id) VALUES (0, -1)")
 	const query = "SELECT id FROM issue i WHERE id < 3 OR EXISTS (SELECT 1 FROM comment c WHERE c.id > i.id AND c.body NOTNULL) ORDER BY id LIMIT 1"
-	sub := f.subscribe(freshet.Incremental, query)
-	f.exec(counting + "INSERT INTO issue (id) SELECT x + 2 FROM c LIMIT 5000")
-	f.wantExact(f.latest(sub), query)
+	sub := f.SubscribeAs(freshet.Incremental, query)
+	f.Exec(fixture.Counting + "INSERT INTO issue (id) SELECT x + 2 FROM c LIMIT 5000")
+	f.WantExact(f.Latest(sub), query)
 	if s := sub.Stats(); s.Rebuilds[freshet.ReasonCost] != 1 || s.Work.VMSteps > 120_000_000 {
 		t.Errorf("got %+v", s)
 	}
@@ -213,17 +207,17 @@ func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 func TestOffersDoNotPileUpInAView(t *testing.T) {
 	const query = "SELECT id, (SELECT d.id FROM comment d WHERE d.id > c.id AND d.issue_id > 0 ORDER BY d.id LIMIT 1) FROM comment c ORDER BY id"
 	for _, idle := range []bool{false, true} {
-		f := newFixture(t)
-		f.exec(counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 1000")
-		sub := f.subscribe(freshet.Incremental, query)
+		f := fixture.New(t)
+		f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 1000")
+		sub := f.SubscribeAs(freshet.Incremental, query)
 		if idle { // so that it catches up by itself
 			sub.Close()
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		f.exec("UPDATE comment SET issue_id = issue_id + id % 2 * 2 - 1")
-		f.settle()
-		f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query)
+		f.Exec("UPDATE comment SET issue_id = issue_id + id % 2 * 2 - 1")
+		f.Settle()
+		f.WantExact(f.Latest(f.SubscribeAs(freshet.Incremental, query)), query)
 		runtime.ReadMemStats(&after)
 		if s, bytes := f.Stats(), after.TotalAlloc-before.TotalAlloc; s.Work.Offers > 100_000 || s.Rebuilds[freshet.ReasonCost] != 1 || bytes > 48*1000*1000 {
 			t.Errorf("idle %v: %d bytes, which would hold every offer, or else %+v", idle, bytes, s)
@@ -234,14 +228,14 @@ func TestOffersDoNotPileUpInAView(t *testing.T) {
 func TestOffersDoNotPileUpAmongViews(t *testing.T) {
 	const query, views = "SELECT count(*) FROM comment WHERE issue_id > ?", 200
 	for budget, rebuilds := range map[int64]bool{0: false, 8 << 20: true} {
-		f := newFixtureWith(t, freshet.Options{DeltaBudget: budget})
+		f := fixture.NewWith(t, freshet.Options{DeltaBudget: budget})
 		var subs []*freshet.Subscription
 		for i := range views {
-			subs = append(subs, f.subscribe(freshet.Incremental, query, i))
+			subs = append(subs, f.SubscribeAs(freshet.Incremental, query, i))
 		}
-		f.exec(counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 5000")
+		f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 5000")
 		for i, sub := range subs {
-			f.wantExact(f.latest(sub), query, i)
+			f.WantExact(f.Latest(sub), query, i)
 		}
 		s := f.Stats()
 		if n := s.Rebuilds[freshet.ReasonOverflow]; rebuilds != (n > 0) || n == views || rebuilds != (s.Work.Offers < views*5000*2/3) {
@@ -251,14 +245,14 @@ func TestOffersDoNotPileUpAmongViews(t *testing.T) {
 }
 
 func TestAChainOfJoinsHoldsNoColumnThatItOnlyTested(t *testing.T) {
-	f := newFixture(t)
-	f.exec(addTexts, 200)
+	f := fixture.New(t)
+	f.Exec(addTexts, 200)
 	const query = "SELECT c0.id FROM comment c0 LEFT JOIN comment c1 ON c1.id = c0.id "
 	for n := range 6 {
 		// Only the last of the joins so far reads the bodies, and then more follow.
-		joins := list("LEFT JOIN comment d# ON d#.id = c0.id", " ", n) + " LEFT JOIN comment e ON e.id = c0.id AND e.body <> c1.body "
+		joins := fixture.List("LEFT JOIN comment d# ON d#.id = c0.id", " ", n) + " LEFT JOIN comment e ON e.id = c0.id AND e.body <> c1.body "
 		for _, more := range []int{1, 3} {
-			sub := f.subscribe(freshet.Incremental, query+joins+list("LEFT JOIN comment f# ON f#.id = c0.id", " ", more)+" ORDER BY f1.issue_id, c1.issue_id LIMIT 5")
+			sub := f.SubscribeAs(freshet.Incremental, query+joins+fixture.List("LEFT JOIN comment f# ON f#.id = c0.id", " ", more)+" ORDER BY f1.issue_id, c1.issue_id LIMIT 5")
 			if bytes := sub.Footprint().Views; bytes > 200*1000 {
 				t.Errorf("with %d joins before and %d after, the view takes %d bytes", n, more, bytes)
 			}
@@ -268,12 +262,12 @@ func TestAChainOfJoinsHoldsNoColumnThatItOnlyTested(t *testing.T) {
 
 // Each column is within the limit, and one row would be gigabytes.
 func TestAWideRowIsNeverMadeWhole(t *testing.T) {
-	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})
-	f.exec("UPDATE issue SET title = hex(zeroblob(400000))")
-	for _, columns := range []string{list("printf('%.*c', 2000000 + id + #, 'x')", ",", 1900), list("title || title || #", ",", 1900), "length(json_array(" + list("title", ",", 120) + "))"} {
+	f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20})
+	f.Exec("UPDATE issue SET title = hex(zeroblob(400000))")
+	for _, columns := range []string{fixture.List("printf('%.*c', 2000000 + id + #, 'x')", ",", 1900), fixture.List("title || title || #", ",", 1900), "length(json_array(" + fixture.List("title", ",", 120) + "))"} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := f.Subscribe(f.ctx, "SELECT "+columns+" FROM issue")
+		_, err := f.Subscribe(f.Ctx, "SELECT "+columns+" FROM issue")
 		runtime.ReadMemStats(&after)
 		if allocated := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, freshet.ErrQueryTooLarge) || allocated > 80<<20 {
 			t.Errorf("%.60s: got %v, after allocating %d bytes", columns, err, allocated)
@@ -283,20 +277,20 @@ func TestAWideRowIsNeverMadeWhole(t *testing.T) {
 
 func TestRowsThatAJoinHoldsCountTowardsTheLimit(t *testing.T) {
 	const limit = 1 << 20
-	const fill = counting + "INSERT INTO wide (a, s) SELECT 0, hex(randomblob(10000)) FROM c LIMIT ?"
+	const fill = fixture.Counting + "INSERT INTO wide (a, s) SELECT 0, hex(randomblob(10000)) FROM c LIMIT ?"
 	// No row passes the first join, so the text is in that join's state and nowhere else.
-	query := "SELECT * FROM wide t0 " + list("JOIN pin t# ON t#.id = t@.a + 0", " ", 5)
+	query := "SELECT * FROM wide t0 " + fixture.List("JOIN pin t# ON t#.id = t@.a + 0", " ", 5)
 	for name, steps := range map[string]int{"in a hydration": 0, "as it grows": 20} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixtureWith(t, freshet.Options{MaxViewBytes: limit})
-			f.exec("CREATE TABLE wide (a, s, " + list("c#", ", ", 6) + "); CREATE TABLE pin (id INTEGER PRIMARY KEY, a INTEGER)")
-			f.exec(fill, 100-5*steps)
-			sub := f.subscribe(freshet.Incremental, query)
+			f := fixture.NewWith(t, freshet.Options{MaxViewBytes: limit})
+			f.Exec("CREATE TABLE wide (a, s, " + fixture.List("c#", ", ", 6) + "); CREATE TABLE pin (id INTEGER PRIMARY KEY, a INTEGER)")
+			f.Exec(fill, 100-5*steps)
+			sub := f.SubscribeAs(freshet.Incremental, query)
 			for range steps {
-				f.exec(fill, 5)
-				f.latest(sub)
+				f.Exec(fill, 5)
+				f.Latest(sub)
 			}
-			if held := sub.Footprint().Live(); held > limit*5/4 || steps > 0 && f.Stats().Rebuilds[freshet.ReasonMemory] == 0 {
+			if held := fixture.LiveBytes(sub.Footprint()); held > limit*5/4 || steps > 0 && f.Stats().Rebuilds[freshet.ReasonMemory] == 0 {
 				t.Errorf("it holds %d bytes, after %v", held, f.Stats().Rebuilds)
 			}
 		})

@@ -8,20 +8,21 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // TestPlans runs testdata/plans. The flag -rewrite updates the expected output.
 func TestPlans(t *testing.T) {
-	f := emptyFixture(t)
+	f := fixture.Empty(t)
 	datadriven.RunTest(t, "testdata/plans", func(t *testing.T, d *datadriven.TestData) string {
 		if d.Cmd == "exec" {
-			f.exec(d.Input)
+			f.Exec(d.Input)
 			return ""
 		}
 		var out strings.Builder
 		for sql := range strings.SplitSeq(d.Input, ";\n") {
 			plan, err := f.Explain(t.Context(), sql)
-			switch must(f.t, err); d.Cmd {
+			switch fixture.Must(f.T, err); d.Cmd {
 			case "explain":
 				out.WriteString(strings.ReplaceAll(plan.String(), "\n\n", "\n"))
 			case "mode":
@@ -46,13 +47,13 @@ func reasons(o freshet.Operator) (all []string) {
 }
 
 // followAdvice checks that the advised indexes leave nothing to advise.
-func followAdvice(f *fixture, sql string, indexes []string) {
+func followAdvice(f *fixture.Fixture, sql string, indexes []string) {
 	for _, index := range indexes {
-		f.exec(index)
-		defer f.exec("DROP INDEX " + strings.TrimPrefix(index[:strings.Index(index, " ON ")], "CREATE INDEX "))
+		f.Exec(index)
+		defer f.Exec("DROP INDEX " + strings.TrimPrefix(index[:strings.Index(index, " ON ")], "CREATE INDEX "))
 	}
-	if plan, err := f.Explain(f.ctx, sql); err != nil || len(plan.Indexes) > 0 || strings.Contains(plan.String(), "scans the table") {
-		f.t.Errorf("after %v: %v, %v", indexes, plan, err)
+	if plan, err := f.Explain(f.Ctx, sql); err != nil || len(plan.Indexes) > 0 || strings.Contains(plan.String(), "scans the table") {
+		f.T.Errorf("after %v: %v, %v", indexes, plan, err)
 	}
 }
 
@@ -80,21 +81,21 @@ func TestLargeQueries(t *testing.T) {
 		"20,000 listed values": {freshet.Incremental, "SELECT id FROM t WHERE id IN (" + repeat(20_000, ", ", func(i int) string { return fmt.Sprint(2 * i) }) + ")"},
 		"900 alternatives":     {freshet.Incremental, "SELECT id FROM t WHERE " + repeat(900, " OR ", func(i int) string { return fmt.Sprint("id = ", 2*i) })},
 		"1,500 columns":        {freshet.Incremental, "SELECT " + repeat(1500, ", ", func(i int) string { return fmt.Sprint("next + ", i) }) + " FROM t"},
-		"NOT IN, 4 deep":       {freshet.Incremental, wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 4)},
-		"NOT IN, 5 deep":       {freshet.Recompute, wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 5)},
+		"NOT IN, 4 deep":       {freshet.Incremental, fixture.Wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 4)},
+		"NOT IN, 5 deep":       {freshet.Recompute, fixture.Wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 5)},
 		"70 uses of one subquery": {freshet.Incremental, "SELECT id FROM (SELECT id, next, (SELECT max(id) FROM t) AS k FROM t) WHERE " +
-			list("next - # NOT IN (SELECT next FROM t WHERE id = k)", " AND ", 70)},
+			fixture.List("next - # NOT IN (SELECT next FROM t WHERE id = k)", " AND ", 70)},
 		"16 subqueries that are no gathers": {freshet.Incremental, "SELECT id FROM t t0 WHERE 0 < " +
-			list("(SELECT count(*) FROM t t# WHERE t#.next + 0 = t@.id AND 0 < ", "", 16) + "1" + strings.Repeat(")", 16)},
+			fixture.List("(SELECT count(*) FROM t t# WHERE t#.next + 0 = t@.id AND 0 < ", "", 16) + "1" + strings.Repeat(")", 16)},
 		"CTEs that double": {freshet.Recompute, "WITH c0 AS (SELECT next AS x FROM t), " +
-			list("c# AS MATERIALIZED (SELECT x + x AS x FROM c@)", ", ", 20) + " SELECT x FROM c20"},
+			fixture.List("c# AS MATERIALIZED (SELECT x + x AS x FROM c@)", ", ", 20) + " SELECT x FROM c20"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := emptyFixture(t)
-			f.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, next INTEGER); INSERT INTO t VALUES (1, 2), (2, 3), (3, 1)")
-			sub := f.subscribe(c.mode, c.sql)
-			f.exec("INSERT INTO t VALUES (4, 1); UPDATE t SET next = 4 WHERE id = 3")
-			if got, want := fmt.Sprint(f.rows(sub)), fmt.Sprint(f.query(c.sql)); got != want || f.EngineStats().Rebuilds > 0 {
+			f := fixture.Empty(t)
+			f.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, next INTEGER); INSERT INTO t VALUES (1, 2), (2, 3), (3, 1)")
+			sub := f.SubscribeAs(c.mode, c.sql)
+			f.Exec("INSERT INTO t VALUES (4, 1); UPDATE t SET next = 4 WHERE id = 3")
+			if got, want := fmt.Sprint(f.Rows(sub)), fmt.Sprint(f.Query(c.sql)); got != want || f.EngineStats().Rebuilds > 0 {
 				t.Errorf("got %.200s, want %.200s; %+v", got, want, f.EngineStats())
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // The queries here repeat a join, a subquery or a level. They must be exact, and nothing bounds what they cost.
@@ -20,8 +21,8 @@ const repeats = 8
 // The columns c0 to c4 of r each refer to a row of t. The order of the query's rows is not checked.
 func wantSameRowsThroughWrites(t *testing.T, query string, args ...any) {
 	t.Helper()
-	f := emptyFixture(t)
-	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT 6")
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + "CREATE INDEX t_a ON t (a);" + fixture.Counting + "INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT 6")
 	writes := []string{
 		"UPDATE t SET a = 2 WHERE id = 1",
 		"UPDATE t SET a = 1 WHERE id = 1",
@@ -32,31 +33,31 @@ func wantSameRowsThroughWrites(t *testing.T, query string, args ...any) {
 		"DELETE FROM t",
 	}
 	if regexp.MustCompile(`(FROM|JOIN) r\b`).MatchString(query) {
-		f.exec("CREATE TABLE r (id INTEGER PRIMARY KEY, " + list("c@ INTEGER", ", ", 5) + ");" +
-			"INSERT INTO r SELECT id, id, id, id, id, id FROM t;" + list("CREATE INDEX r_@ ON r (c@)", ";", 5))
+		f.Exec("CREATE TABLE r (id INTEGER PRIMARY KEY, " + fixture.List("c@ INTEGER", ", ", 5) + ");" +
+			"INSERT INTO r SELECT id, id, id, id, id, id FROM t;" + fixture.List("CREATE INDEX r_@ ON r (c@)", ";", 5))
 		writes = slices.Insert(writes, 2, "UPDATE r SET c1 = 7 - c1 WHERE id % 2")
 	}
 	if regexp.MustCompile(`(FROM|JOIN) t1\b`).MatchString(query) {
 		const create = "CREATE TABLE t# (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t#_a ON t# (a);"
-		f.exec(list(create+"INSERT INTO t# SELECT * FROM t", ";", repeats))
+		f.Exec(fixture.List(create+"INSERT INTO t# SELECT * FROM t", ";", repeats))
 		writes = slices.Insert(writes, 0, "UPDATE t4 SET a = 2 WHERE id = 1", "UPDATE t4 SET a = 1 WHERE id = 1")
 	}
 	mode := freshet.Incremental
 	if strings.Contains(query, " OVER ") {
 		mode = freshet.Partial
 	}
-	sub := f.subscribe(mode, query, args...)
-	f.wantSameRows(f.latest(sub), query, args...)
-	f.withNoBuild(func() {
+	sub := f.SubscribeAs(mode, query, args...)
+	f.WantSameRows(f.Latest(sub), query, args...)
+	f.WithNoBuild(func() {
 		for _, statement := range writes {
-			f.exec(statement)
-			f.wantSameRows(f.latest(sub), query, args...)
+			f.Exec(statement)
+			f.WantSameRows(f.Latest(sub), query, args...)
 		}
 	})
 }
 
-// each repeats a pattern, with the placeholders of list.
-func each(pattern, separator string) string { return list(pattern, separator, repeats) }
+// each repeats a pattern, with the placeholders of fixture.List.
+func each(pattern, separator string) string { return fixture.List(pattern, separator, repeats) }
 
 // joins returns a query of some columns, from t0 and the repeats of a join.
 func joins(columns, join string) string { return "SELECT " + columns + " FROM t t0 " + each(join, " ") }
@@ -93,7 +94,7 @@ func TestRepeatedJoinsStayExact(t *testing.T) {
 		"either key":       joins("t0.id", "JOIN t t# ON t#.id = t@.a OR t#.id = -t@.id"),
 		"subquery keys":    joins("*", "LEFT JOIN t t# ON t#.id = (SELECT max(id) FROM t WHERE a = t@.a)"),
 		"latest rows":      "SELECT r.id FROM r " + each("LEFT JOIN t t# ON t#.id = (SELECT max(id) FROM t WHERE a = r.c$)", " "),
-		"with EXISTS":      joinsWithExists("t0.id", repeats),
+		"with EXISTS":      fixture.JoinsWithExists("t0.id", repeats),
 		"with a computed EXISTS": joins("*",
 			"JOIN t t# ON t#.id = t@.a AND EXISTS (SELECT 1 FROM t z WHERE z.id = max(t@.id, t#.id))"),
 		"with a count": joins("*",
@@ -127,8 +128,8 @@ func TestRepeatedSubqueriesStayExact(t *testing.T) {
 		"NOT EXISTS":          tests("(c1 < 0 OR NOT "+referred+")", "r"),
 		"scalars":             tests("id <= (SELECT a FROM t WHERE id = 1 AND a > -#)", "r"),
 		"EXISTS twice":        "SELECT " + each(referred, " + ") + " FROM r WHERE " + each(referred, " AND "),
-		"nested IN":           wrapped("SELECT id FROM t WHERE a IN (", "1", ")", repeats),
-		"nested IN a range":   wrapped("SELECT id FROM t WHERE a IN (", "SELECT id FROM t WHERE id > 0", ")", repeats),
+		"nested IN":           fixture.Wrapped("SELECT id FROM t WHERE a IN (", "1", ")", repeats),
+		"nested IN a range":   fixture.Wrapped("SELECT id FROM t WHERE a IN (", "SELECT id FROM t WHERE id > 0", ")", repeats),
 		"nested IN of tables": each("SELECT id FROM t# WHERE a IN (", "") + "1" + strings.Repeat(")", repeats),
 		"dependent": "WITH v0 AS (SELECT id, c1 AS k FROM r), " +
 			each("v# AS (SELECT id, (SELECT u.a FROM t u WHERE u.id = k AND u.id <= v@.id) AS k FROM v@)", ", ") +
@@ -155,7 +156,7 @@ func TestRepeatedCompoundsStayExact(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { wantSameRowsThroughWrites(t, query) })
 	}
-	some := list("EXCEPT SELECT id FROM t WHERE a > # UNION SELECT id FROM t WHERE a = #", " ", 3)
+	some := fixture.List("EXCEPT SELECT id FROM t WHERE a > # UNION SELECT id FROM t WHERE a = #", " ", 3)
 	for name, query := range map[string]string{
 		"around a parameter": "SELECT id FROM t " + some + " EXCEPT SELECT id FROM t WHERE a = ? " + some,
 		"around an outer row": "SELECT (SELECT count(*) FROM (SELECT id FROM t " + some + " EXCEPT SELECT o.a " + some + ")) " +
@@ -168,7 +169,7 @@ func TestRepeatedCompoundsStayExact(t *testing.T) {
 func TestRepeatedLevelsStayExact(t *testing.T) {
 	const threshold = " FROM v@ FULL JOIN t ON t.id = v@.id WHERE ifnull(t.a, 0) <= (SELECT max(id) FROM t)"
 	for name, query := range map[string]string{
-		"FROM":             "SELECT * FROM " + wrapped("(SELECT id, a + 1 AS a FROM ", "t", " WHERE id > 0)", repeats),
+		"FROM":             "SELECT * FROM " + fixture.Wrapped("(SELECT id, a + 1 AS a FROM ", "t", " WHERE id > 0)", repeats),
 		"filters":          deep("SELECT id, a FROM v@ WHERE id > -#"),
 		"EXISTS":           deep("SELECT id, 1 + EXISTS (SELECT 1 FROM t WHERE t.id = v@.a - 1) AS a FROM v@"),
 		"defaults":         deep("SELECT v@.id, coalesce(t.a, v@.a) AS a FROM v@ LEFT JOIN t ON t.id = v@.a"),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // wantResumed checks what a client gets that holds old and its cursor.
@@ -14,29 +15,29 @@ func wantResumed(t *testing.T, now, old freshet.Result, cursor string, retained 
 	t.Helper()
 	patch, ok := now.Resume(cursor)
 	if replaces := len(patch) == 1 && patch[0].Path == ""; ok != retained || replaces == retained {
-		t.Errorf("%q gave %s, %v", cursor, toJSON(t, patch), ok)
+		t.Errorf("%q gave %s, %v", cursor, fixture.ToJSON(t, patch), ok)
 	}
-	must(t, checkPatch(old, now, []byte(toJSON(t, patch))))
+	fixture.Must(t, fixture.CheckPatch(old, now, []byte(fixture.ToJSON(t, patch))))
 }
 
 func TestResumeFromEachRetainedVersion(t *testing.T) {
 	for option, retained := range map[int]int{0: 16, 3: 3, -1: 0} {
-		for mode, query := range map[freshet.Mode]string{freshet.Incremental: ownTasks, freshet.Recompute: rerunTasks} {
+		for mode, query := range map[freshet.Mode]string{freshet.Incremental: fixture.OwnTasks, freshet.Recompute: fixture.RerunTasks} {
 			t.Run(fmt.Sprint(mode, option), func(t *testing.T) {
-				m := newTeam(t, inFile, 2, freshet.Options{RetainVersions: option})
-				sub := m.subscribe(mode, query, 1)
+				m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{RetainVersions: option})
+				sub := m.SubscribeAs(mode, query, 1)
 				results, cursors := make([]freshet.Result, 20), make([]string, 20)
 				for i := range results {
-					results[i] = m.latest(sub)
+					results[i] = m.Latest(sub)
 					cursors[i] = results[i].Cursor()
-					wantEqual(t, m.latest(sub).Cursor(), cursors[i])
+					fixture.WantEqual(t, m.Latest(sub).Cursor(), cursors[i])
 					// A result whose cursor nobody asks for takes no place.
-					m.commit(editRow("task", taskRow(11, 1, "passing")...))
-					m.latest(sub)
-					m.commit(editRow("task", taskRow(11, 1, fmt.Sprint(i))...))
+					m.Commit(fixture.EditRow("task", fixture.TaskRow(11, 1, "passing")...))
+					m.Latest(sub)
+					m.Commit(fixture.EditRow("task", fixture.TaskRow(11, 1, fmt.Sprint(i))...))
 				}
 				sub.Close()
-				now := m.latest(m.join(m, query, 1))
+				now := m.Latest(m.Join(m, query, 1))
 				for i, cursor := range cursors {
 					wantResumed(t, now, results[i], cursor, i >= len(cursors)-retained)
 				}
@@ -47,9 +48,9 @@ func TestResumeFromEachRetainedVersion(t *testing.T) {
 }
 
 func TestCursorFromElsewhereGivesAFreshResult(t *testing.T) {
-	m, other := newTeam(t, inMemory, 2, freshet.Options{}), newTeam(t, inMemory, 2, freshet.Options{})
-	now := m.read(ownTasks, 1)
-	for _, old := range []freshet.Result{m.read(ownTasks, 2), m.read(visibleTasks, 1), other.read(ownTasks, 1), {}} {
+	m, other := fixture.NewTeam(t, fixture.InMemory, 2, freshet.Options{}), fixture.NewTeam(t, fixture.InMemory, 2, freshet.Options{})
+	now := m.MustRead(fixture.OwnTasks, 1)
+	for _, old := range []freshet.Result{m.MustRead(fixture.OwnTasks, 2), m.MustRead(fixture.VisibleTasks, 1), other.MustRead(fixture.OwnTasks, 1), {}} {
 		wantResumed(t, now, old, old.Cursor(), false)
 	}
 	own := now.Cursor()
@@ -62,59 +63,59 @@ func TestCursorFromElsewhereGivesAFreshResult(t *testing.T) {
 }
 
 func TestCursorOutlastsARebuild(t *testing.T) {
-	m := newTeam(t, inFile, 2, freshet.Options{})
-	old := m.read(ownTasks, 1)
+	m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{})
+	old := m.MustRead(fixture.OwnTasks, 1)
 	cursor := old.Cursor()
-	m.exec(`DROP INDEX task_owner; UPDATE task SET title = 'edited' WHERE id = 12`)
-	patch, _ := m.read(ownTasks, 1).Resume(cursor)
-	wantJSON(t, patch, `[{"op":"replace","path":"/1/title","value":"edited"}]`)
+	m.Exec(`DROP INDEX task_owner; UPDATE task SET title = 'edited' WHERE id = 12`)
+	patch, _ := m.MustRead(fixture.OwnTasks, 1).Resume(cursor)
+	fixture.WantJSON(t, patch, `[{"op":"replace","path":"/1/title","value":"edited"}]`)
 }
 
 func TestIdleViewLastsForTheIdleTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const idleTime = 2 * time.Second
-		m := newTeam(t, inFile, 2, freshet.Options{IdleTime: idleTime})
+		m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{IdleTime: idleTime})
 		visit := func() freshet.Result {
-			sub := m.join(m, leaders, 1)
+			sub := m.Join(m, fixture.Leaders, 1)
 			defer sub.Close()
-			return m.latest(sub)
+			return m.Latest(sub)
 		}
 		old := visit()
 		cursor := old.Cursor()
-		m.withNoBuild(func() {
+		m.WithNoBuild(func() {
 			for i := range 3 { // each visit starts the time again
-				m.commit(addRow("task", taskRow(25+i, 2, "new")...))
+				m.Commit(fixture.AddRow("task", fixture.TaskRow(25+i, 2, "new")...))
 				time.Sleep(idleTime * 3 / 4)
 				wantResumed(t, visit(), old, cursor, true)
 			}
 		})
 		time.Sleep(idleTime * 5 / 4)
-		if s := m.Stats(); s.Views != 0 || s.IdleViews != 0 || s.Queries != 0 || m.Footprint().Live() != 0 {
+		if s := m.Stats(); s.Views != 0 || s.IdleViews != 0 || s.Queries != 0 || fixture.LiveBytes(m.Footprint()) != 0 {
 			t.Errorf("%+v and %+v are left", s, m.Footprint())
 		}
-		spent := m.spent(func() { wantResumed(t, visit(), old, cursor, false) })
-		wantEqual(t, [2]int64{spent.Builds, spent.Prepared}, [2]int64{1, 0})
+		spent := m.Spent(func() { wantResumed(t, visit(), old, cursor, false) })
+		fixture.WantEqual(t, [2]int64{spent.Builds, spent.Prepared}, [2]int64{1, 0})
 	})
 }
 
 func TestIdleViewCatchesUp(t *testing.T) {
-	inEachStorage(t, func(t *testing.T, s storage) {
-		all := newTeam(t, s, 4, freshet.Options{})
-		for _, shape := range append([]personalShape{{name: "shared part", sql: leaders}}, personalShapes...) {
-			t.Run(shape.name, func(t *testing.T) {
-				m := all.in(t)
+	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+		all := fixture.NewTeam(t, s, 4, freshet.Options{})
+		for _, shape := range append([]fixture.PersonalShape{{Name: "shared part", SQL: fixture.Leaders}}, fixture.PersonalShapes...) {
+			t.Run(shape.Name, func(t *testing.T) {
+				m := all.In(t)
 				visit := func(u int) {
-					sub := m.join(m, shape.sql, shape.arg(u))
+					sub := m.Join(m, shape.SQL, shape.Arg(u))
 					defer sub.Close()
-					m.wantExact(m.latest(sub), shape.sql, shape.arg(u))
+					m.WantExact(m.Latest(sub), shape.SQL, shape.Arg(u))
 				}
 				visit(2)
 				visit(3)
-				m.withNoBuild(func() {
+				m.WithNoBuild(func() {
 					// They come back at different times, so a shared part is by turns ahead of each and as far behind.
-					for i, w := range append(personalWrites(2), personalWrites(3)...) {
-						m.commit(w)
-						if m.settle(); i%4 == 3 {
+					for i, w := range append(fixture.PersonalWrites(2), fixture.PersonalWrites(3)...) {
+						m.Commit(w)
+						if m.Settle(); i%4 == 3 {
 							visit(2)
 						}
 						if i%7 == 6 {
@@ -130,51 +131,51 @@ func TestIdleViewCatchesUp(t *testing.T) {
 }
 
 func TestIdleViewThatMissesTooMuchStartsAgain(t *testing.T) {
-	for name, query := range map[string]string{"own": ownTasks, "shared part": leaders} {
+	for name, query := range map[string]string{"own": fixture.OwnTasks, "shared part": fixture.Leaders} {
 		t.Run(name, func(t *testing.T) {
-			inEachStorage(t, func(t *testing.T, s storage) {
-				m := newTeam(t, s, 2, freshet.Options{})
-				sub := m.join(m, query, 1)
-				old := m.latest(sub)
+			fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+				m := fixture.NewTeam(t, s, 2, freshet.Options{})
+				sub := m.Join(m, query, 1)
+				old := m.Latest(sub)
 				cursor := old.Cursor()
 				sub.Close()
 				for batch := range 4 {
-					var writes []rowWrite
+					var writes []fixture.RowWrite
 					for i := range 200 {
-						writes = append(writes, addRow("task", taskRow(100+200*batch+i, 1+i%2, "new")...))
+						writes = append(writes, fixture.AddRow("task", fixture.TaskRow(100+200*batch+i, 1+i%2, "new")...))
 					}
-					m.commit(writes...)
-					m.settle()
+					m.Commit(writes...)
+					m.Settle()
 				}
-				spent := m.spent(func() {
-					now := m.latest(m.join(m, query, 1))
-					m.wantExact(now, query, 1)
+				spent := m.Spent(func() {
+					now := m.Latest(m.Join(m, query, 1))
+					m.WantExact(now, query, 1)
 					wantResumed(t, now, old, cursor, true)
 				})
-				wantEqual(t, spent.Rebuilds, rebuilds{freshet.ReasonIdle: 1})
+				fixture.WantEqual(t, spent.Rebuilds, rebuilds{freshet.ReasonIdle: 1})
 			})
 		})
 	}
 }
 
 func TestReadSharesAViewAndPinsNothing(t *testing.T) {
-	inEachStorage(t, func(t *testing.T, s storage) {
-		m := newTeam(t, s, 3, freshet.Options{})
-		sub := m.subscribe(freshet.Incremental, leaders, 1)
-		m.withNoBuild(func() { m.wantExact(m.read(leaders, 1), leaders, 1) })
+	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+		m := fixture.NewTeam(t, s, 3, freshet.Options{})
+		sub := m.SubscribeAs(freshet.Incremental, fixture.Leaders, 1)
+		m.WithNoBuild(func() { m.WantExact(m.MustRead(fixture.Leaders, 1), fixture.Leaders, 1) })
 		sub.Close()
 
 		// The view goes on following, so it never falls too far behind.
 		footprintAfter := func(writes int) freshet.Footprint {
 			for i := range writes {
-				m.commit(editRow("task", taskRow(11, 2+i%2, "old")...))
-				if m.settle(); i > writes-5 {
-					m.wantExact(m.read(leaders, 1), leaders, 1)
+				m.Commit(fixture.EditRow("task", fixture.TaskRow(11, 2+i%2, "old")...))
+				if m.Settle(); i > writes-5 {
+					m.WantExact(m.MustRead(fixture.Leaders, 1), fixture.Leaders, 1)
 				}
 			}
 			return m.Footprint()
 		}
-		m.withNoBuild(func() { wantEqual(t, footprintAfter(10), footprintAfter(300)) })
+		m.WithNoBuild(func() { fixture.WantEqual(t, footprintAfter(10), footprintAfter(300)) })
 		if stats := m.Stats(); stats.Subscriptions != 0 || stats.IdleViews != 1 {
 			t.Errorf("got %+v", stats)
 		}
@@ -182,17 +183,17 @@ func TestReadSharesAViewAndPinsNothing(t *testing.T) {
 }
 
 func TestReadKeepsNothingThatItShouldNot(t *testing.T) {
-	m := newTeam(t, inFile, 1, freshet.Options{})
-	_, err := m.Read(m.ctx, `SELECT random()`)
-	wantIs(t, err, freshet.ErrNotDeterministic)
-	_, err = m.Read(m.ctx, ownTasks)
-	wantMessage(t, err, "parameter")
-	wantEqual(t, m.Stats().Views, 0)
+	m := fixture.NewTeam(t, fixture.InFile, 1, freshet.Options{})
+	_, err := m.Read(m.Ctx, `SELECT random()`)
+	fixture.WantIs(t, err, freshet.ErrNotDeterministic)
+	_, err = m.Read(m.Ctx, fixture.OwnTasks)
+	fixture.WantMessage(t, err, "parameter")
+	fixture.WantEqual(t, m.Stats().Views, 0)
 
-	m = newTeam(t, inFile, 1, freshet.Options{IdleTime: -1})
-	m.wantExact(m.read(ownTasks, 1), ownTasks, 1)
-	wantEqual(t, m.Stats().Views, 0)
-	must(t, m.Close())
-	_, err = m.Read(m.ctx, ownTasks, 1)
-	wantIs(t, err, freshet.ErrClosed)
+	m = fixture.NewTeam(t, fixture.InFile, 1, freshet.Options{IdleTime: -1})
+	m.WantExact(m.MustRead(fixture.OwnTasks, 1), fixture.OwnTasks, 1)
+	fixture.WantEqual(t, m.Stats().Views, 0)
+	fixture.Must(t, m.Close())
+	_, err = m.Read(m.Ctx, fixture.OwnTasks, 1)
+	fixture.WantIs(t, err, freshet.ErrClosed)
 }

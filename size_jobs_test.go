@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // largeJob has a usual size that is large but not unheard of. prepare sets up a database, and returns the work to be measured.
@@ -13,15 +14,6 @@ type largeJob struct {
 	name    string
 	usual   int
 	prepare func(w *workshop, n int) func()
-}
-
-// list joins n copies of a pattern, in which # stands for 1, 2 and so on, @ for the number before, and $ for 0 to 4 in turn.
-func list(pattern, separator string, n int) string {
-	parts := make([]string, n)
-	for i := range parts {
-		parts[i] = strings.NewReplacer("#", fmt.Sprint(i+1), "@", fmt.Sprint(i), "$", fmt.Sprint(i%5)).Replace(pattern)
-	}
-	return strings.Join(parts, separator)
 }
 
 // firstAndPatch returns the work of a first result, a write to one row of a table and another that undoes it, and their patches.
@@ -63,7 +55,7 @@ func binding(pattern string, arg func(i int) any) func(*workshop, int) func() {
 		for i := range args {
 			args[i] = arg(i + 1)
 		}
-		return w.firstAndPatch("SELECT id FROM t WHERE a IN ("+list(pattern, ", ", n)+") ORDER BY s LIMIT 5", "t", args...)
+		return w.firstAndPatch("SELECT id FROM t WHERE a IN ("+fixture.List(pattern, ", ", n)+") ORDER BY s LIMIT 5", "t", args...)
 	}
 }
 
@@ -86,21 +78,23 @@ func scripted(script func(n int) string) func(*workshop, int) func() {
 }
 
 var largeQueries = []largeJob{
-	{"in_list", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE a IN (" + list("#", ", ", n) + ")" })},
-	{"in_texts", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE s IN (" + list("'key #'", ", ", n) + ")" })},
+	{"in_list", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE a IN (" + fixture.List("#", ", ", n) + ")" })},
+	{"in_texts", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE s IN (" + fixture.List("'key #'", ", ", n) + ")" })},
 	{"values", 1000, asking(func(n int) string {
-		return "SELECT id FROM t JOIN (VALUES " + list("(#, 'x')", ", ", n) + ") v ON v.column1 = a"
+		return "SELECT id FROM t JOIN (VALUES " + fixture.List("(#, 'x')", ", ", n) + ") v ON v.column1 = a"
 	})},
-	{"or", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + list("(a = # AND s = 'x')", " OR ", n) })},
-	{"and", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + list("a <> -#", " AND ", n) })},
-	{"case", 500, asking(func(n int) string { return "SELECT CASE a " + list("WHEN # THEN 'v#'", " ", n) + " END FROM t" })},
-	{"parentheses", 80, asking(func(n int) string { return "SELECT " + wrapped("(1 + ", "a", ")", n) + " FROM t" })},
-	{"columns", 190, asking(func(n int) string { return "SELECT " + list("a + # AS c#", ", ", n) + " FROM t" })},
-	{"aggregates", 190, asking(func(n int) string { return "SELECT " + list("sum(a = #)", ", ", n) + " FROM t GROUP BY s" })},
-	{"union_all", 50, asking(func(n int) string { return list("SELECT id, # FROM t WHERE a = #", " UNION ALL ", n) })},
-	{"union", 50, asking(func(n int) string { return list("SELECT # FROM t WHERE a = 1", " UNION ", n) })},
-	{"order_terms", 100, asking(func(n int) string { return "SELECT id FROM t ORDER BY " + list("a % (# + 1)", ", ", n) + " LIMIT 5" })},
-	{"group_keys", 100, asking(func(n int) string { return "SELECT count(*) FROM t GROUP BY " + list("a % (# + 1)", ", ", n) })},
+	{"or", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + fixture.List("(a = # AND s = 'x')", " OR ", n) })},
+	{"and", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + fixture.List("a <> -#", " AND ", n) })},
+	{"case", 500, asking(func(n int) string { return "SELECT CASE a " + fixture.List("WHEN # THEN 'v#'", " ", n) + " END FROM t" })},
+	{"parentheses", 80, asking(func(n int) string { return "SELECT " + fixture.Wrapped("(1 + ", "a", ")", n) + " FROM t" })},
+	{"columns", 190, asking(func(n int) string { return "SELECT " + fixture.List("a + # AS c#", ", ", n) + " FROM t" })},
+	{"aggregates", 190, asking(func(n int) string { return "SELECT " + fixture.List("sum(a = #)", ", ", n) + " FROM t GROUP BY s" })},
+	{"union_all", 50, asking(func(n int) string { return fixture.List("SELECT id, # FROM t WHERE a = #", " UNION ALL ", n) })},
+	{"union", 50, asking(func(n int) string { return fixture.List("SELECT # FROM t WHERE a = 1", " UNION ", n) })},
+	{"order_terms", 100, asking(func(n int) string {
+		return "SELECT id FROM t ORDER BY " + fixture.List("a % (# + 1)", ", ", n) + " LIMIT 5"
+	})},
+	{"group_keys", 100, asking(func(n int) string { return "SELECT count(*) FROM t GROUP BY " + fixture.List("a % (# + 1)", ", ", n) })},
 	{"parameters", 3000, binding("?", func(i int) any { return i })},
 	{"named_parameters", 300, binding(":p#", func(i int) any { return sql.Named(fmt.Sprint("p", i), i) })},
 }
@@ -124,23 +118,23 @@ var largeLoads = []largeJob{
 	{"one_parent", 10_000, changing("SELECT id, (SELECT count(*) FROM t u WHERE u.a = t.id) FROM t", "UPDATE t SET a = 1")},
 	{"not_in", 10_000, changing("SELECT id FROM t WHERE id NOT IN (SELECT a FROM t)", shuffle)},
 
-	{"statements", 5000, scripted(func(n int) string { return "BEGIN;" + list(insertRow, ";", n) + ";COMMIT" })},
-	{"commits", 2000, scripted(func(n int) string { return list(insertRow, ";", n) })},
+	{"statements", 5000, scripted(func(n int) string { return "BEGIN;" + fixture.List(insertRow, ";", n) + ";COMMIT" })},
+	{"commits", 2000, scripted(func(n int) string { return fixture.List(insertRow, ";", n) })},
 	{"savepoints", 2000, scripted(func(n int) string {
-		return "BEGIN;" + list("SAVEPOINT s#;"+insertRow+";SAVEPOINT u;DELETE FROM t WHERE id = @;ROLLBACK TO u;RELEASE s#", ";", n) + ";COMMIT"
+		return "BEGIN;" + fixture.List("SAVEPOINT s#;"+insertRow+";SAVEPOINT u;DELETE FROM t WHERE id = @;ROLLBACK TO u;RELEASE s#", ";", n) + ";COMMIT"
 	})},
 	{"one_row", 5000, scripted(func(n int) string {
-		return "BEGIN;INSERT INTO t VALUES (1, 0, '');" + list("UPDATE t SET a = #", ";", n) + ";COMMIT"
+		return "BEGIN;INSERT INTO t VALUES (1, 0, '');" + fixture.List("UPDATE t SET a = #", ";", n) + ";COMMIT"
 	})},
 	{"fed_changes", 10_000, func(w *workshop, n int) func() {
-		table := checked(w.Feed(w.ctx, "CREATE TABLE f (id INTEGER PRIMARY KEY, a INTEGER)"))
+		table := checked(w.Feed(w.Ctx, "CREATE TABLE f (id INTEGER PRIMARY KEY, a INTEGER)"))
 		w.watch("SELECT id FROM f ORDER BY a")
 		changes := make([]freshet.Change, n)
 		for i := range changes {
 			changes[i] = table.Add(i, -i)
 		}
 		return func() {
-			check(w.Apply(w.ctx, changes...))
+			fixture.Must(w.T, w.Apply(w.Ctx, changes...))
 			w.catchUp()
 		}
 	}},
@@ -151,42 +145,42 @@ var largeLoads = []largeJob{
 		return func() { w.commit("INSERT INTO t VALUES (1, 1, ?)", text) }
 	}},
 	{"long_json", 20_000, func(w *workshop, n int) func() {
-		write(w.DB, "INSERT INTO t VALUES (1, 1, ?)", `{"list": [`+list("#", ",", n)+"],"+list(`"k#": #`, ",", n)+"}")
+		w.Exec("INSERT INTO t VALUES (1, 1, ?)", `{"list": [`+fixture.List("#", ",", n)+"],"+fixture.List(`"k#": #`, ",", n)+"}")
 		w.watch("SELECT json(s) FROM t")
-		text := `{"list": [` + list("-#", ",", n) + "]," + list(`"k#": @`, ",", n) + "}"
+		text := `{"list": [` + fixture.List("-#", ",", n) + "]," + fixture.List(`"k#": @`, ",", n) + "}"
 		return func() { w.commit("UPDATE t SET s = ?", text) }
 	}},
 	{"table_columns", 190, func(w *workshop, n int) func() {
-		write(w.DB, "CREATE TABLE wide ("+list("c# DEFAULT #", ",", n)+");"+counting+"INSERT INTO wide (c1) SELECT x FROM c LIMIT 100")
+		w.Exec("CREATE TABLE wide (" + fixture.List("c# DEFAULT #", ",", n) + ");" + fixture.Counting + "INSERT INTO wide (c1) SELECT x FROM c LIMIT 100")
 		return func() {
 			w.watch("SELECT * FROM wide")
 			w.commit("UPDATE wide SET c2 = 0")
 		}
 	}},
 	{"generated_columns", 50, func(w *workshop, n int) func() {
-		write(w.DB, "CREATE TABLE wide (id INTEGER PRIMARY KEY, a, "+list("c# AS (a + #)", ",", n)+"); INSERT INTO wide VALUES (1, 1)")
+		w.Exec("CREATE TABLE wide (id INTEGER PRIMARY KEY, a, " + fixture.List("c# AS (a + #)", ",", n) + "); INSERT INTO wide VALUES (1, 1)")
 		return w.firstAndPatch("SELECT * FROM wide", "wide")
 	}},
 	{"fed_tables", 100, func(w *workshop, n int) func() {
 		var changes []freshet.Change
 		for i := range n {
-			changes = append(changes, checked(w.Feed(w.ctx, fmt.Sprint("CREATE TABLE f", i, " (id INTEGER PRIMARY KEY, a)"))).Add(1, 1))
+			changes = append(changes, checked(w.Feed(w.Ctx, fmt.Sprint("CREATE TABLE f", i, " (id INTEGER PRIMARY KEY, a)"))).Add(1, 1))
 		}
 		return func() {
 			for i := range n {
 				w.watch(fmt.Sprint("SELECT * FROM f", i))
 			}
-			check(w.Apply(w.ctx, changes...))
+			fixture.Must(w.T, w.Apply(w.Ctx, changes...))
 			w.catchUp()
 		}
 	}},
 	{"tables", 100, func(w *workshop, n int) func() {
-		write(w.DB, "BEGIN;"+list("CREATE TABLE t# (id INTEGER PRIMARY KEY, a ANY) STRICT; CREATE INDEX i# ON t# (a) WHERE a > 0", ";", n)+";COMMIT")
+		w.Exec("BEGIN;" + fixture.List("CREATE TABLE t# (id INTEGER PRIMARY KEY, a ANY) STRICT; CREATE INDEX i# ON t# (a) WHERE a > 0", ";", n) + ";COMMIT")
 		return func() {
 			for i := range n {
 				w.watch(fmt.Sprint("SELECT * FROM t", i+1))
 			}
-			w.commit("BEGIN;" + list("INSERT INTO t# VALUES (1, 1)", ";", n) + ";COMMIT")
+			w.commit("BEGIN;" + fixture.List("INSERT INTO t# VALUES (1, 1)", ";", n) + ";COMMIT")
 		}
 	}},
 
@@ -207,10 +201,10 @@ var largeLoads = []largeJob{
 			group := w.NewGroup()
 			defer group.Close()
 			for i := range n {
-				checked(group.Subscribe(w.ctx, "SELECT id, s FROM t WHERE a = ?", i))
+				checked(group.Subscribe(w.Ctx, "SELECT id, s FROM t WHERE a = ?", i))
 			}
 			w.fill(n)
-			checked(group.Poll(w.ctx))
+			checked(group.Poll(w.Ctx))
 		}
 	}},
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/freshet/freshet/flow"
+	"github.com/freshet/freshet/internal/test/fixture"
 	"github.com/freshet/freshet/page"
 	"github.com/freshet/freshet/server"
 )
@@ -20,23 +21,23 @@ import (
 // largeServings go through the server, typed dataflow or a page.
 var largeServings = []largeJob{
 	{"named_queries", 100, func(w *workshop, n int) func() {
-		queries := list("-- name: q# public\nSELECT id, # FROM t WHERE a = :a;", "\n", n)
-		batch := "[" + list(`{"jsonrpc":"2.0","id":#,"method":"subscribe","params":{"name":"q#","params":{"a":#}}}`, ",", n) + "]"
+		queries := fixture.List("-- name: q# public\nSELECT id, # FROM t WHERE a = :a;", "\n", n)
+		batch := "[" + fixture.List(`{"jsonrpc":"2.0","id":#,"method":"subscribe","params":{"name":"q#","params":{"a":#}}}`, ",", n) + "]"
 		return func() {
 			web, stop := w.serve(server.Options{Queries: queries, MaxSubscriptions: n})
 			defer stop()
-			socket, _, err := websocket.Dial(w.ctx, web+"/v1/ws", nil) //nolint:bodyclose // Dial closes it
-			check(err)
+			socket, _, err := websocket.Dial(w.Ctx, web+"/v1/ws", nil) //nolint:bodyclose // Dial closes it
+			fixture.Must(w.T, err)
 			defer socket.CloseNow()
 			socket.SetReadLimit(-1)
 			receive := func() {
-				_, message, err := socket.Reader(w.ctx)
-				check(err)
+				_, message, err := socket.Reader(w.Ctx)
+				fixture.Must(w.T, err)
 				if got := strings.Count(string(checked(io.ReadAll(message))), `"cursor"`); got != n {
-					w.Errorf("a message has %d results, not %d", got, n)
+					w.T.Errorf("a message has %d results, not %d", got, n)
 				}
 			}
-			check(socket.Write(w.ctx, websocket.MessageText, []byte(batch)))
+			fixture.Must(w.T, socket.Write(w.Ctx, websocket.MessageText, []byte(batch)))
 			receive()
 			w.fill(n)
 			receive()
@@ -46,15 +47,15 @@ var largeServings = []largeJob{
 		type counts = flow.Map[int, int]
 		rules := flow.Rules[counts, int]{Name: "counts", Apply: func(m counts, event int) counts { return m.Set(event, -event) }}
 		return func() {
-			fold := checked(flow.OpenFold(w.ctx, w.DB, rules))
+			fold := checked(flow.OpenFold(w.Ctx, w.DB, rules))
 			defer fold.Close()
 			sorted := flow.SortBy(flow.Values(fold.Value()), func(v int) int { return v })
-			program := checked(flow.Prepare[int](w.ctx, flow.Collect(sorted), flow.Options{}))
+			program := checked(flow.Prepare[int](w.Ctx, flow.Collect(sorted), flow.Options{}))
 			defer program.Close()
-			sub := checked(program.Subscribe(w.ctx, 0))
+			sub := checked(program.Subscribe(w.Ctx, 0))
 			for i := range n {
-				check(fold.Append(w.ctx, i))
-				checked(sub.Latest(w.ctx))
+				fixture.Must(w.T, fold.Append(w.Ctx, i))
+				checked(sub.Latest(w.Ctx))
 			}
 		}
 	}},
@@ -71,19 +72,19 @@ var largeServings = []largeJob{
 		return func() {
 			web, stop := w.serve(server.Options{Dev: true})
 			defer stop()
-			w.follow("UPDATE t SET s = ''", strings.Fields(list(web+"/v1/live?sql=SELECT+s+FROM+t+WHERE+a=?&params=[#]", " ", n))...)
+			w.follow("UPDATE t SET s = ''", strings.Fields(fixture.List(web+"/v1/live?sql=SELECT+s+FROM+t+WHERE+a=?&params=[#]", " ", n))...)
 		}
 	}},
 	{"http_statements", 1000, func(w *workshop, n int) func() {
 		w.watch("SELECT id, a FROM t ORDER BY s")
-		body := fmt.Sprintf(`{"sql":%s,"params":[7]}`, checked(json.Marshal(list("INSERT INTO t VALUES (#, ?, '')", ";", n))))
+		body := fmt.Sprintf(`{"sql":%s,"params":[7]}`, checked(json.Marshal(fixture.List("INSERT INTO t VALUES (#, ?, '')", ";", n))))
 		return func() {
 			web, stop := w.serve(server.Options{Dev: true})
 			defer stop()
-			response := checked(http.DefaultClient.Do(checked(http.NewRequestWithContext(w.ctx, http.MethodPost, web+"/v1/exec", strings.NewReader(body)))))
+			response := checked(http.DefaultClient.Do(checked(http.NewRequestWithContext(w.Ctx, http.MethodPost, web+"/v1/exec", strings.NewReader(body)))))
 			defer response.Body.Close()
-			if answer := checked(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
-				w.Errorf("the answer is %s", answer)
+			if reply := checked(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
+				w.T.Errorf("the answer is %s", reply)
 			}
 			w.catchUp()
 		}
@@ -115,7 +116,7 @@ var largeServings = []largeJob{
 			own := flow.Where(w.items(), func(i item) string { return i.S }, flow.Session[string]())
 			web, stop := w.servePage(page.Regions{"own": page.Rows(own, showItem)})
 			defer stop()
-			w.follow("UPDATE t SET a = -a", strings.Fields(list(web+"?user=key+#", " ", n))...)
+			w.follow("UPDATE t SET a = -a", strings.Fields(fixture.List(web+"?user=key+#", " ", n))...)
 		}
 	}},
 }
@@ -130,11 +131,11 @@ var showItem = page.HTML[item](`<p>{{.A}} {{.S}}</p>`)
 func (w *workshop) items() flow.List[item] { return flow.Query[item](w.DB, "SELECT id, a, s FROM t") }
 
 func (w *workshop) serve(options server.Options) (address string, stop func()) {
-	return listen(checked(server.New(w.ctx, w.DB, options)))
+	return listen(checked(server.New(w.Ctx, w.DB, options)))
 }
 
 func (w *workshop) servePage(regions page.Regions) (address string, stop func()) {
-	return listen(checked(page.New(w.ctx, page.Config[string]{
+	return listen(checked(page.New(w.Ctx, page.Config[string]{
 		Layout: page.HTML[page.Slots](`{{range .}}{{.}}{{end}}`), Regions: regions,
 		Session: func(r *http.Request) (string, error) { return r.URL.Query().Get("user"), nil },
 	})))
@@ -162,14 +163,14 @@ func (w *workshop) follow(statement string, addresses ...string) {
 		checked(stream.ReadString('\n'))
 	}
 	for _, address := range addresses {
-		request := checked(http.NewRequestWithContext(w.ctx, http.MethodGet, address, nil))
+		request := checked(http.NewRequestWithContext(w.Ctx, http.MethodGet, address, nil))
 		request.Header.Set("Accept", "text/event-stream")
 		response := checked(http.DefaultClient.Do(request))
 		defer response.Body.Close()
 		streams = append(streams, bufio.NewReader(response.Body))
 		next(streams[len(streams)-1])
 	}
-	write(w.DB, statement)
+	w.Exec(statement)
 	for _, stream := range streams {
 		next(stream)
 	}

@@ -1,12 +1,11 @@
 package freshet_test
 
 import (
-	"context"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 var largeJobs = []struct {
@@ -50,52 +49,52 @@ func (job largeJob) cost(t *testing.T, size int, afresh bool) (work, held int64)
 
 // workshop is a database with the table t (id, a, s), and the subscriptions that a job keeps current.
 type workshop struct {
-	*freshet.DB
-	testing.TB
-	ctx   context.Context
+	*fixture.Fixture
 	query string // if the job is one large query
 	subs  []*freshet.Subscription
 	seen  []freshet.Result
 }
 
 func newWorkshop(tb testing.TB) *workshop {
-	options := freshet.Options{Synchronous: freshet.SyncOff, IdleTime: -1}
-	w := &workshop{DB: checked(freshet.Open(tb.Context(), filepath.Join(tb.TempDir(), "size.db"), options)), TB: tb, ctx: tb.Context()}
-	write(w.DB, "CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t_a ON t (a)")
+	w := &workshop{Fixture: fixture.EmptyWith(tb, freshet.Options{IdleTime: -1})}
+	w.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, s TEXT); CREATE INDEX t_a ON t (a)")
 	w.warm()
 	return w
 }
 
 // warm pays for connections and for reading the schema, which would otherwise hide the growth of a small job.
-func (w *workshop) warm() { checked(w.Read(w.ctx, "SELECT count(*) FROM t")) }
+func (w *workshop) warm() { checked(w.Read(w.Ctx, "SELECT count(*) FROM t")) }
 
-func (w *workshop) close() { check(w.Close()) }
+func (w *workshop) close() { fixture.Must(w.T, w.Close()) }
 
 func (w *workshop) fill(rows int) {
-	write(w.DB, counting+"INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT ?", rows)
+	w.Exec(fixture.Counting+"INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT ?", rows)
 }
 
 func (w *workshop) watch(query string, args ...any) {
-	sub := checked(w.Subscribe(w.ctx, query, args...))
-	w.subs, w.seen = append(w.subs, sub), append(w.seen, checked(sub.Latest(w.ctx)))
+	sub := checked(w.Subscribe(w.Ctx, query, args...))
+	w.subs, w.seen = append(w.subs, sub), append(w.seen, checked(sub.Latest(w.Ctx)))
 }
 
 // commit writes, and makes each subscription's patch.
 func (w *workshop) commit(statements string, args ...any) {
-	write(w.DB, statements, args...)
+	w.Exec(statements, args...)
 	w.catchUp()
 }
 
 func (w *workshop) catchUp() {
 	for i, sub := range w.subs {
-		next := checked(sub.Latest(w.ctx))
+		next := checked(sub.Latest(w.Ctx))
 		next.AppendPatch(nil, w.seen[i])
 		w.seen[i] = next
 	}
 }
 
+// checked returns v. It panics at an error, since a call of several results leaves no room to pass it the test.
 func checked[T any](v T, err error) T {
-	check(err)
+	if err != nil {
+		panic(err)
+	}
 	return v
 }
 
@@ -103,7 +102,7 @@ func checked[T any](v T, err error) T {
 func TestAFewNestedExistsDoNotMultiplyTheirTurns(t *testing.T) {
 	job := largeJob{prepare: func(w *workshop, n int) func() {
 		w.fill(3000)
-		return func() { w.watch(joinsWithExists("t0.id", n)) }
+		return func() { w.watch(fixture.JoinsWithExists("t0.id", n)) }
 	}}
 	two, _ := job.cost(t, 2, false)
 	if four, _ := job.cost(t, 4, false); four > 3*two {
@@ -113,12 +112,12 @@ func TestAFewNestedExistsDoNotMultiplyTheirTurns(t *testing.T) {
 
 // The rows that each IN finds are more than an eighth of the limit, which is what races may remember.
 func TestNestedInsOfManyRowsDoNotMultiplyTheirTurns(t *testing.T) {
-	f := newFixtureWith(t, freshet.Options{MaxViewBytes: 2 << 20})
-	f.exec(levelsTable + "CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 20000")
+	f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20})
+	f.Exec(fixture.CreateT + "CREATE INDEX t_a ON t (a);" + fixture.Counting + "INSERT INTO t SELECT x, x, '' FROM c LIMIT 20000")
 	work := func(depth, chains int) int64 {
 		in := strings.Repeat("a IN (SELECT id FROM t WHERE ", depth) + "id <= 3000 + #" + strings.Repeat(")", depth)
-		query := "SELECT count(*) FROM t WHERE " + list(in, " OR ", chains)
-		work := f.spent(func() { f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query) }).Work
+		query := "SELECT count(*) FROM t WHERE " + fixture.List(in, " OR ", chains)
+		work := f.Spent(func() { f.WantExact(f.Latest(f.SubscribeAs(freshet.Incremental, query)), query) }).Work
 		return work.RowsRead + work.Fetches
 	}
 	if two, four := work(2, 1), work(4, 1); four > 2*two {
@@ -132,10 +131,10 @@ func TestNestedInsOfManyRowsDoNotMultiplyTheirTurns(t *testing.T) {
 
 func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
 	const rows = 500
-	f := emptyFixture(t)
-	f.exec(levelsTable+"CREATE TABLE u (id INTEGER PRIMARY KEY);"+counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
-	if work := f.spent(func() {
-		f.subscribe(freshet.Incremental, "SELECT id, (SELECT count(*) FROM u WHERE u.id = t.a) FROM t")
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT+"CREATE TABLE u (id INTEGER PRIMARY KEY);"+fixture.Counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
+	if work := f.Spent(func() {
+		f.SubscribeAs(freshet.Incremental, "SELECT id, (SELECT count(*) FROM u WHERE u.id = t.a) FROM t")
 	}).Work; work.RowsRead != rows {
 		t.Errorf("it took %+v", work)
 	}

@@ -8,17 +8,18 @@ import (
 	"sync/atomic"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // history is the commits of a stress run, and the results that were seen meanwhile.
 // Afterwards the plain driver replays the one to judge the other.
 type history struct {
-	team      *team
+	team      *fixture.Team
 	first     uint64        // the version before any commit
 	committed atomic.Uint64 // the version of the last one
 
 	writing sync.Mutex
-	commits [][]rowWrite // nil for a change of the schema
+	commits [][]fixture.RowWrite // nil for a change of the schema
 	present map[string]bool
 	indexed bool
 
@@ -31,8 +32,8 @@ type sighting struct {
 	query, arg int
 }
 
-func newHistory(m *team) *history {
-	h := &history{team: m, first: m.read(`SELECT 1`).Version(), present: map[string]bool{}, seen: map[sighting]string{}}
+func newHistory(m *fixture.Team) *history {
+	h := &history{team: m, first: m.MustRead(`SELECT 1`).Version(), present: map[string]bool{}, seen: map[sighting]string{}}
 	h.committed.Store(h.first)
 	return h
 }
@@ -41,7 +42,7 @@ func newHistory(m *team) *history {
 func (h *history) write(r *rand.Rand) (err error) {
 	h.writing.Lock()
 	defer h.writing.Unlock()
-	var writes []rowWrite
+	var writes []fixture.RowWrite
 	if r.IntN(60) == 0 {
 		ddl := `CREATE INDEX task_title ON task (title)`
 		if h.indexed = !h.indexed; !h.indexed {
@@ -51,16 +52,16 @@ func (h *history) write(r *rand.Rand) (err error) {
 	} else {
 		tables := [][]string{{"remark"}, {"task"}, {"task", "task", "member", "person"}}[r.IntN(3)]
 		for range []int{1, 1, 2, 4, 12}[r.IntN(5)] {
-			writes = append(writes, h.rowWrite(r, tables[r.IntN(len(tables))]))
+			writes = append(writes, h.randomWrite(r, tables[r.IntN(len(tables))]))
 		}
-		err = h.team.tryCommit(writes...)
+		err = h.team.TryCommit(writes...)
 	}
 	h.commits = append(h.commits, writes)
 	h.committed.Add(1)
 	return err
 }
 
-func (h *history) rowWrite(r *rand.Rand, table string) rowWrite {
+func (h *history) randomWrite(r *rand.Rand, table string) fixture.RowWrite {
 	const tasks = 16
 	someone := func() any { return 1 + r.IntN(stressPeople) }
 	text := fmt.Sprint("text ", len(h.commits)%3, r.IntN(1000))
@@ -70,17 +71,17 @@ func (h *history) rowWrite(r *rand.Rand, table string) rowWrite {
 		"remark": {r.IntN(2 * tasks), r.IntN(tasks), text},
 		"member": {someone(), someone()},
 	}[table]
-	key := row[:teamTables[table].key]
+	key := row[:fixture.TeamTables[table].Key]
 	name := fmt.Sprint(table, key)
 	switch was := h.present[name]; {
 	case !was:
 		h.present[name] = true
-		return addRow(table, row...)
+		return fixture.AddRow(table, row...)
 	case len(key) < len(row) && r.IntN(3) > 0:
-		return editRow(table, row...)
+		return fixture.EditRow(table, row...)
 	}
 	h.present[name] = false
-	return removeRow(table, key...)
+	return fixture.RemoveRow(table, key...)
 }
 
 func (h *history) note(v *viewer, result freshet.Result) error {
@@ -88,7 +89,7 @@ func (h *history) note(v *viewer, result freshet.Result) error {
 }
 
 func (h *history) noteAt(version uint64, v *viewer, result freshet.Result) error {
-	at, got := sighting{version, v.query, v.arg}, shown(result)
+	at, got := sighting{version, v.query, v.arg}, fixture.Shown(result)
 	h.noting.Lock()
 	defer h.noting.Unlock()
 	if earlier, ok := h.seen[at]; ok && earlier != got {
@@ -99,16 +100,16 @@ func (h *history) noteAt(version uint64, v *viewer, result freshet.Result) error
 }
 
 func (h *history) check() {
-	t := h.team.t
-	if got, want := h.team.read(ownTasks, 1).Version(), h.committed.Load(); got != want {
+	t := h.team.T
+	if got, want := h.team.MustRead(fixture.OwnTasks, 1).Version(), h.committed.Load(); got != want {
 		t.Fatalf("the last version is %d, and one for each commit would make it %d", got, want)
 	}
-	oracle := plain(t, ":memory:")
-	for _, table := range teamTables {
-		execute(t, oracle, table.create)
+	oracle := fixture.Plain(t, ":memory:")
+	for _, table := range fixture.TeamTables {
+		fixture.Execute(t, oracle, table.Create)
 	}
-	for i, writes := range slices.Concat([][]rowWrite{nil}, h.commits) {
-		must(t, commitBySQL(oracle, writes))
+	for i, writes := range slices.Concat([][]fixture.RowWrite{nil}, h.commits) {
+		fixture.Must(t, fixture.CommitBySQL(oracle, writes))
 		for query, sql := range stressQueries {
 			for arg := 1; arg <= stressPeople; arg++ {
 				at := sighting{h.first + uint64(i), query, arg}
@@ -116,8 +117,8 @@ func (h *history) check() {
 				if !ok {
 					continue
 				}
-				want, err := answer(oracle, sql, arg)
-				if must(t, err); got != want {
+				want, err := fixture.Answer(oracle, sql, arg)
+				if fixture.Must(t, err); got != want {
 					t.Fatalf("%+v, after %v:\n got %s\nwant %s", at, writes, got, want)
 				}
 				delete(h.seen, at)

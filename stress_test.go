@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 var (
@@ -23,18 +24,18 @@ var (
 const stressPeople = 4
 
 var stressQueries = []string{
-	ownTasks, visibleTasks, leaders, rerunTasks,
-	`SELECT id, title, ` + remarkCount + ` AS n, ` + remarkList + ` AS remarks FROM task t WHERE project IN ` + projectsOfUser + newestThree,
-	`SELECT t.id, title, name FROM task t JOIN member m USING (project) LEFT JOIN person p ON p.id = assignee WHERE user = ?` + newestThree,
+	fixture.OwnTasks, fixture.VisibleTasks, fixture.Leaders, fixture.RerunTasks,
+	`SELECT id, title, ` + fixture.RemarkCount + ` AS n, ` + fixture.RemarkList + ` AS remarks FROM task t WHERE project IN ` + fixture.ProjectsOfUser + fixture.NewestThree,
+	`SELECT t.id, title, name FROM task t JOIN member m USING (project) LEFT JOIN person p ON p.id = assignee WHERE user = ?` + fixture.NewestThree,
 	`SELECT id FROM task t WHERE owner = ?1 OR EXISTS (SELECT 1 FROM member WHERE user = ?1 AND project = t.project) ORDER BY title, id LIMIT 4`,
 	`SELECT sum(n) AS total FROM (SELECT task, count(*) AS n FROM remark GROUP BY task) WHERE n < ?`,
-	`SELECT id, place FROM (SELECT id, project, rank() OVER (ORDER BY title) AS place FROM task) WHERE project IN ` + projectsOfUser + ` ORDER BY id`,
-	`SELECT id, ` + remarkCount + ` AS n FROM (SELECT id FROM task ORDER BY title, id LIMIT 6) t ORDER BY id LIMIT ?`,
+	`SELECT id, place FROM (SELECT id, project, rank() OVER (ORDER BY title) AS place FROM task) WHERE project IN ` + fixture.ProjectsOfUser + ` ORDER BY id`,
+	`SELECT id, ` + fixture.RemarkCount + ` AS n FROM (SELECT id FROM task ORDER BY title, id LIMIT 6) t ORDER BY id LIMIT ?`,
 }
 
 // stress is one run of TestEverythingAtOnce.
 type stress struct {
-	*team
+	*fixture.Team
 	running context.Context // ends with the last write
 	history *history
 }
@@ -45,16 +46,16 @@ type stress struct {
 func TestEverythingAtOnce(t *testing.T) {
 	commits := *stressCommits
 	if commits == 0 {
-		commits = scaled(600, 100)
+		commits = fixture.Scaled(600, 100)
 	}
-	for i, path := range []storage{inFile, inMemory} {
+	for i, path := range []fixture.Storage{fixture.InFile, fixture.InMemory} {
 		t.Run(string(path), func(t *testing.T) {
 			random := func(stream int) *rand.Rand { return rand.New(rand.NewPCG(*stressSeed, uint64(100*i+stream))) }
-			m := newTeam(t, path, 0, freshet.Options{IdleTime: 20 * time.Millisecond, RetainVersions: 3})
-			m.ctx = t.Context()
-			m.exec(`DROP TABLE remark`)
-			m.fed["remark"] = m.feed(teamTables["remark"].create)
-			running, stop := context.WithCancel(m.ctx)
+			m := fixture.NewTeam(t, path, 0, freshet.Options{IdleTime: 20 * time.Millisecond, RetainVersions: 3})
+			m.Ctx = t.Context()
+			m.Exec(`DROP TABLE remark`)
+			m.Fed["remark"] = m.MustFeed(fixture.TeamTables["remark"].Create)
+			running, stop := context.WithCancel(m.Ctx)
 			s := &stress{m, running, newHistory(m)}
 
 			var writers, readers sync.WaitGroup
@@ -79,7 +80,7 @@ func TestEverythingAtOnce(t *testing.T) {
 			stats := m.Stats()
 			t.Logf("seed %d: %d distinct results; %+v", *stressSeed, len(s.history.seen), stats)
 			s.history.check()
-			if stats.Subscriptions != 0 || !m.await(func() bool { return m.Stats().Views == 0 }) || m.Footprint().Live() != 0 {
+			if stats.Subscriptions != 0 || !m.Await(func() bool { return m.Stats().Views == 0 }) || fixture.LiveBytes(m.Footprint()) != 0 {
 				t.Errorf("%+v and %+v are left", m.Stats(), m.Footprint())
 			}
 		})
@@ -94,7 +95,7 @@ func pause(r *rand.Rand) {
 
 func (s *stress) report(err error) {
 	if err != nil && !errors.Is(err, context.Canceled) {
-		s.t.Errorf("seed %d: %v", *stressSeed, err)
+		s.T.Errorf("seed %d: %v", *stressSeed, err)
 	}
 }
 
@@ -124,7 +125,7 @@ func (s *stress) see(v *viewer, result freshet.Result) error {
 	if v.last = result; result.Version() < last.Version() {
 		return fmt.Errorf("version %d came after %d", result.Version(), last.Version())
 	}
-	return errors.Join(s.history.note(v, result), checkPatch(last, result, result.AppendPatch(nil, last)))
+	return errors.Join(s.history.note(v, result), fixture.CheckPatch(last, result, result.AppendPatch(nil, last)))
 }
 
 // seeLatest also checks that the result has every commit that was made before the call.
@@ -194,7 +195,7 @@ func (s *stress) visit(r *rand.Rand) error {
 			return err
 		}
 		patch, _ := v.last.Resume(cursor)
-		if err := checkPatch(held, v.last, []byte(toJSON(s.t, patch))); err != nil {
+		if err := fixture.CheckPatch(held, v.last, []byte(fixture.ToJSON(s.T, patch))); err != nil {
 			return err
 		}
 		cursor = v.last.Cursor()

@@ -7,25 +7,26 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // randomWrites returns commits of up to most writes, which crowd remarks onto the tasks of a team of two and move tasks between its owners.
-func randomWrites(seed uint64, most int) func() []rowWrite {
+func randomWrites(seed uint64, most int) func() []fixture.RowWrite {
 	random, present := rand.New(rand.NewPCG(seed, 1)), map[int]bool{}
 	task := func() int { return 11 + random.IntN(2)*10 + random.IntN(4) }
-	return func() (writes []rowWrite) {
+	return func() (writes []fixture.RowWrite) {
 		for range 1 + random.IntN(most)*random.IntN(2) {
 			id := 100 + random.IntN(60)
 			row := []any{id, []any{task(), 11, 12, nil}[random.IntN(4)], []any{"a", "b", "c", nil}[random.IntN(4)]}
 			switch n := random.IntN(8); {
 			case n == 0:
-				writes = append(writes, editRow("task", taskRow(task(), 1+random.IntN(2), fmt.Sprint(id%3))...))
+				writes = append(writes, fixture.EditRow("task", fixture.TaskRow(task(), 1+random.IntN(2), fmt.Sprint(id%3))...))
 			case !present[id]:
-				writes, present[id] = append(writes, addRow("remark", row...)), true
+				writes, present[id] = append(writes, fixture.AddRow("remark", row...)), true
 			case n < 4:
-				writes, present[id] = append(writes, removeRow("remark", id)), false
+				writes, present[id] = append(writes, fixture.RemoveRow("remark", id)), false
 			default:
-				writes = append(writes, editRow("remark", row...))
+				writes = append(writes, fixture.EditRow("remark", row...))
 			}
 		}
 		return writes
@@ -33,20 +34,20 @@ func randomWrites(seed uint64, most int) func() []rowWrite {
 }
 
 // followRandomWrites checks the results and the patches of some queries, with one argument, after each commit.
-func (m *team) followRandomWrites(queries []string, arg any) {
+func followRandomWrites(m *fixture.Team, queries []string, arg any) {
 	subs, results := make([]*freshet.Subscription, len(queries)), make([]freshet.Result, len(queries))
 	for i, query := range queries {
-		subs[i] = m.subscribe(freshet.Incremental, query, arg)
-		results[i] = m.latest(subs[i])
+		subs[i] = m.SubscribeAs(freshet.Incremental, query, arg)
+		results[i] = m.Latest(subs[i])
 	}
 	next := randomWrites(1, 12)
-	m.withNoBuild(func() {
-		for range scaled(200, 40) {
-			m.commit(next()...)
+	m.WithNoBuild(func() {
+		for range fixture.Scaled(200, 40) {
+			m.Commit(next()...)
 			for i, sub := range subs {
-				result := m.latest(sub)
-				m.wantExact(result, queries[i], arg)
-				must(m.t, checkPatch(results[i], result, result.AppendPatch(nil, results[i])))
+				result := m.Latest(sub)
+				m.WantExact(result, queries[i], arg)
+				fixture.Must(m.T, fixture.CheckPatch(results[i], result, result.AppendPatch(nil, results[i])))
 				results[i] = result
 			}
 		}
@@ -67,41 +68,41 @@ var limitedSubqueries = []string{
 }
 
 func TestSubqueriesWithALimitAreOpenedOnce(t *testing.T) {
-	inEachStorage(t, func(t *testing.T, s storage) {
-		m := newTeam(t, s, 2, freshet.Options{})
+	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+		m := fixture.NewTeam(t, s, 2, freshet.Options{})
 		var queries []string
 		for _, subquery := range append(limitedSubqueries, strings.Join(limitedSubqueries, ", ")) {
 			query := `SELECT id, ` + subquery + ` FROM task t WHERE owner <> ?1 ORDER BY id LIMIT 5`
-			plan, err := m.Explain(m.ctx, query)
-			if must(t, err); strings.Contains(plan.String(), "nest") {
+			plan, err := m.Explain(m.Ctx, query)
+			if fixture.Must(t, err); strings.Contains(plan.String(), "nest") {
 				t.Errorf("it is opened for each row:\n%s", plan)
 			}
 			queries = append(queries, query)
 		}
-		m.followRandomWrites(queries, 2)
+		followRandomWrites(m, queries, 2)
 	})
 }
 
 func TestALimitedSubqueryReadsOnlyItsWindow(t *testing.T) {
 	const query = `SELECT id, (SELECT json_group_array(id) FROM (SELECT id FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3)) FROM task t WHERE id = 11`
-	inEachStorage(t, func(t *testing.T, s storage) {
-		m := newTeam(t, s, 2, freshet.Options{})
+	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+		m := fixture.NewTeam(t, s, 2, freshet.Options{})
 		for id := 100; id < 300; id++ {
-			m.commit(addRow("remark", id, 11, ""))
+			m.Commit(fixture.AddRow("remark", id, 11, ""))
 		}
 		var sub *freshet.Subscription
-		wantEqual(t, m.spent(func() { sub = m.subscribe(freshet.Incremental, query) }).Work.RowsRead, 1+3)
-		work := func(w rowWrite) freshet.Work {
-			return m.withNoBuild(func() {
-				m.commit(w)
-				m.wantExact(m.latest(sub), query)
+		fixture.WantEqual(t, m.Spent(func() { sub = m.SubscribeAs(freshet.Incremental, query) }).Work.RowsRead, 1+3)
+		work := func(w fixture.RowWrite) freshet.Work {
+			return m.WithNoBuild(func() {
+				m.Commit(w)
+				m.WantExact(m.Latest(sub), query)
 			}).Work
 		}
-		wantEqual(t, work(addRow("remark", 500, 12, "")).Offers, 0)
-		wantEqual(t, work(removeRow("remark", 100)).Fetches, 0)
-		wantEqual(t, work(addRow("remark", 300, 11, "")).Fetches, 0)
-		wantEqual(t, work(removeRow("remark", 300)).Fetches, 0) // the row that it pushed out was kept
-		if refill := work(removeRow("remark", 299)); refill.RowsRead == 0 || refill.RowsRead > 4 {
+		fixture.WantEqual(t, work(fixture.AddRow("remark", 500, 12, "")).Offers, 0)
+		fixture.WantEqual(t, work(fixture.RemoveRow("remark", 100)).Fetches, 0)
+		fixture.WantEqual(t, work(fixture.AddRow("remark", 300, 11, "")).Fetches, 0)
+		fixture.WantEqual(t, work(fixture.RemoveRow("remark", 300)).Fetches, 0) // the row that it pushed out was kept
+		if refill := work(fixture.RemoveRow("remark", 299)); refill.RowsRead == 0 || refill.RowsRead > 4 {
 			t.Errorf("a refill read %d rows", refill.RowsRead)
 		}
 	})
@@ -115,8 +116,8 @@ func TestNeighbouringSubqueriesStayExact(t *testing.T) {
 		marked = `EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'a'), EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'b')`
 		above  = `(SELECT count(*) FROM remark WHERE task = t.id AND id > 120 + ?1)`
 	)
-	inEachStorage(t, func(t *testing.T, s storage) {
-		newTeam(t, s, 2, freshet.Options{}).followRandomWrites([]string{
+	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+		followRandomWrites(fixture.NewTeam(t, s, 2, freshet.Options{}), []string{
 			`SELECT id, title, ` + strings.Join([]string{count, owner, bodies, above}, ", ") + ` FROM task t ORDER BY title, id LIMIT 5`,
 			`SELECT id, ` + strings.Join([]string{count, bodies, above, marked, owner, count}, ", ") + ` FROM task t ORDER BY id`,
 			`SELECT id, n, (SELECT count(*) FROM task WHERE owner = n % 3 + ?1) FROM (SELECT id, ` + count + ` AS n FROM task t) ORDER BY id`,
@@ -128,14 +129,14 @@ func TestNeighbouringSubqueriesStayExact(t *testing.T) {
 }
 
 func TestManySubqueriesCostInProportion(t *testing.T) {
-	m := newTeam(t, asFed, 10, freshet.Options{IdleTime: -1})
+	m := fixture.NewTeam(t, fixture.AsFed, 10, freshet.Options{IdleTime: -1})
 	cost := func(n int) (bytes, changes int64) {
-		query := `SELECT ` + list(`(SELECT count(*) FROM remark WHERE task = t.id AND id > #)`, ", ", n) + ` FROM task t ORDER BY id`
-		sub := m.subscribe(freshet.Incremental, query)
+		query := `SELECT ` + fixture.List(`(SELECT count(*) FROM remark WHERE task = t.id AND id > #)`, ", ", n) + ` FROM task t ORDER BY id`
+		sub := m.SubscribeAs(freshet.Incremental, query)
 		defer sub.Close()
-		return sub.Footprint().Views, m.withNoBuild(func() {
-			m.commit(addRow("remark", 1000+n, 12, ""))
-			m.wantExact(m.latest(sub), query)
+		return sub.Footprint().Views, m.WithNoBuild(func() {
+			m.Commit(fixture.AddRow("remark", 1000+n, 12, ""))
+			m.WantExact(m.Latest(sub), query)
 		}).Work.Changes
 	}
 	bytes, changes := cost(2)
@@ -152,12 +153,12 @@ func TestALimitedSubqueryOverSeveralTablesIgnoresOtherRows(t *testing.T) {
 	} {
 		query := `SELECT id, (` + subquery + `) FROM task t WHERE id = ?`
 		cost := func(others int) (int64, int64) {
-			m := newTeam(t, inFile, 2, freshet.Options{})
-			m.exec(`CREATE INDEX remark_body ON remark (body);`+counting+`INSERT INTO remark SELECT 100 + x, 21, 2 FROM c LIMIT ?`, others)
-			sub := m.subscribe(freshet.Incremental, query, 11)
-			return sub.Footprint().Views + sub.Footprint().Shared, m.withNoBuild(func() {
-				m.commit(editRow("person", 2, ""))
-				m.wantExact(m.latest(sub), query, 11)
+			m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{})
+			m.Exec(`CREATE INDEX remark_body ON remark (body);`+fixture.Counting+`INSERT INTO remark SELECT 100 + x, 21, 2 FROM c LIMIT ?`, others)
+			sub := m.SubscribeAs(freshet.Incremental, query, 11)
+			return sub.Footprint().Views + sub.Footprint().Shared, m.WithNoBuild(func() {
+				m.Commit(fixture.EditRow("person", 2, ""))
+				m.WantExact(m.Latest(sub), query, 11)
 			}).Work.RowsRead
 		}
 		bytes, rows := cost(100)
@@ -172,23 +173,23 @@ func TestDeepSubqueriesWithLimitsStayIncremental(t *testing.T) {
 	for i := 16; i > 0; i-- {
 		query = fmt.Sprintf(`(SELECT id FROM task t%[1]d WHERE t%[1]d.title = t%d.title AND %s ORDER BY note LIMIT 1)`, i, i-1, query)
 	}
-	newTeam(t, inFile, 0, freshet.Options{}).wantMode(freshet.Incremental, `SELECT `+query+` FROM task t0`)
+	fixture.NewTeam(t, fixture.InFile, 0, freshet.Options{}).WantMode(freshet.Incremental, `SELECT `+query+` FROM task t0`)
 }
 
 func TestABadLimitFailsEvenForANullKey(t *testing.T) {
-	m := newTeam(t, inFile, 1, freshet.Options{})
-	m.exec(`UPDATE task SET owner = NULL`)
-	_, err := m.Subscribe(m.ctx, `SELECT (SELECT count(*) FROM (SELECT id FROM remark WHERE task = t.owner ORDER BY id LIMIT ?)) FROM task t`, "x")
-	wantMessage(t, err, "datatype mismatch")
+	m := fixture.NewTeam(t, fixture.InFile, 1, freshet.Options{})
+	m.Exec(`UPDATE task SET owner = NULL`)
+	_, err := m.Subscribe(m.Ctx, `SELECT (SELECT count(*) FROM (SELECT id FROM remark WHERE task = t.owner ORDER BY id LIMIT ?)) FROM task t`, "x")
+	fixture.WantMessage(t, err, "datatype mismatch")
 }
 
 func TestTheKeysOfSubqueriesCountTowardsTheLimit(t *testing.T) {
 	const limit = 1 << 20
-	m := newTeam(t, inFile, 50, freshet.Options{MaxViewBytes: limit})
-	m.exec(`UPDATE task SET title = printf('%1000d', id); CREATE INDEX remark_body ON remark (body)`)
-	query := `SELECT ` + list(`(SELECT sum(id + #) FROM remark WHERE body = t.title)`, ", ", 20) + ` FROM task t ORDER BY id`
-	sub := m.join(m, query)
-	if m.wantExact(m.latest(sub), query); sub.Footprint().Views > limit {
+	m := fixture.NewTeam(t, fixture.InFile, 50, freshet.Options{MaxViewBytes: limit})
+	m.Exec(`UPDATE task SET title = printf('%1000d', id); CREATE INDEX remark_body ON remark (body)`)
+	query := `SELECT ` + fixture.List(`(SELECT sum(id + #) FROM remark WHERE body = t.title)`, ", ", 20) + ` FROM task t ORDER BY id`
+	sub := m.Join(m, query)
+	if m.WantExact(m.Latest(sub), query); sub.Footprint().Views > limit {
 		t.Errorf("it holds %d bytes", sub.Footprint().Views)
 	}
 }
@@ -196,12 +197,12 @@ func TestTheKeysOfSubqueriesCountTowardsTheLimit(t *testing.T) {
 func TestRowsThatSwapTheKeyOfASecondSubqueryReadNothing(t *testing.T) {
 	const query = `SELECT id, (SELECT sum(v) FROM part WHERE k = q.k)
 		FROM (SELECT id, (SELECT k FROM choice WHERE id = item.id) AS k FROM item WHERE id < 3) q ORDER BY id`
-	f := newFixture(t)
-	f.exec(`CREATE TABLE item (id INTEGER PRIMARY KEY); CREATE TABLE choice (id INTEGER PRIMARY KEY, k INTEGER); CREATE TABLE part (k INTEGER, v INTEGER);
-		INSERT INTO item VALUES (1), (2); INSERT INTO choice VALUES (1, 1), (2, 2);` + counting + `INSERT INTO part SELECT 1 + x % 2, x FROM c LIMIT 100`)
-	sub := f.subscribe(freshet.Incremental, query)
-	wantEqual(t, f.withNoBuild(func() {
-		f.exec("UPDATE choice SET k = 3 - k")
-		f.wantExact(f.latest(sub), query)
+	f := fixture.New(t)
+	f.Exec(`CREATE TABLE item (id INTEGER PRIMARY KEY); CREATE TABLE choice (id INTEGER PRIMARY KEY, k INTEGER); CREATE TABLE part (k INTEGER, v INTEGER);
+		INSERT INTO item VALUES (1), (2); INSERT INTO choice VALUES (1, 1), (2, 2);` + fixture.Counting + `INSERT INTO part SELECT 1 + x % 2, x FROM c LIMIT 100`)
+	sub := f.SubscribeAs(freshet.Incremental, query)
+	fixture.WantEqual(t, f.WithNoBuild(func() {
+		f.Exec("UPDATE choice SET k = 3 - k")
+		f.WantExact(f.Latest(sub), query)
 	}).Work.RowsRead, 0)
 }

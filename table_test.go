@@ -4,58 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
-
-// emptyFixture is a database with no tables.
-func emptyFixture(t *testing.T) *fixture {
-	return openFixture(t, filepath.Join(t.TempDir(), "test.db"), freshet.Options{Synchronous: freshet.SyncOff})
-}
-
-func (f *fixture) feed(sql string) *freshet.Table {
-	f.t.Helper()
-	table, err := f.Feed(f.ctx, sql)
-	must(f.t, err)
-	return table
-}
-
-func (f *fixture) rows(sub *freshet.Subscription) (rows [][]any) {
-	f.t.Helper()
-	result := f.latest(sub)
-	for _, row := range result.All() {
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func (f *fixture) query(sql string) (all [][]any) {
-	f.t.Helper()
-	rows, err := f.SQL().Query(sql)
-	must(f.t, err)
-	defer rows.Close()
-	columns, _ := rows.Columns()
-	for rows.Next() {
-		row, places := make([]any, len(columns)), make([]any, len(columns))
-		for i := range row {
-			places[i] = &row[i]
-		}
-		must(f.t, rows.Scan(places...))
-		all = append(all, row)
-	}
-	must(f.t, rows.Err())
-	return all
-}
 
 // A stored twin gets the same writes, so SQLite on its own storage is the oracle.
 func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 	const columns = " (k TEXT COLLATE NOCASE, n INTEGER, team INTEGER, score REAL, PRIMARY KEY (k, n))"
-	f := emptyFixture(t)
-	table := f.feed("CREATE TABLE fed" + columns)
-	f.exec("CREATE TABLE twin" + columns + "; CREATE TABLE team (id INTEGER PRIMARY KEY, name TEXT); CREATE VIEW fed_view AS SELECT * FROM fed; CREATE VIEW twin_view AS SELECT * FROM twin")
+	f := fixture.Empty(t)
+	table := f.MustFeed("CREATE TABLE fed" + columns)
+	f.Exec("CREATE TABLE twin" + columns + "; CREATE TABLE team (id INTEGER PRIMARY KEY, name TEXT); CREATE VIEW fed_view AS SELECT * FROM fed; CREATE VIEW twin_view AS SELECT * FROM twin")
 	queries := []struct {
 		mode freshet.Mode
 		sql  string
@@ -70,7 +31,7 @@ func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 	var subs []*freshet.Subscription
 	for _, q := range queries {
 		sql := strings.ReplaceAll(q.sql, "@", "fed")
-		subs = append(subs, f.subscribe(q.mode, sql))
+		subs = append(subs, f.SubscribeAs(q.mode, sql))
 	}
 
 	random := rand.New(rand.NewPCG(1, 2))
@@ -81,7 +42,7 @@ func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 		for range 1 + random.IntN(4) {
 			k, n := oneOf("a", "A", "b", "c"), oneOf(1, "2", 3.0)
 			row, key := []any{k, n, oneOf(1, "2", 3, nil), oneOf(1, 1.5, "2", nil)}, strings.ToLower(fmt.Sprint(k, " ", n))
-			f.exec("DELETE FROM twin WHERE k = ? AND n = ?", k, n)
+			f.Exec("DELETE FROM twin WHERE k = ? AND n = ?", k, n)
 			switch {
 			case present[key] && random.IntN(2) == 0:
 				batch, present[key] = append(batch, table.Remove(k, n)), false
@@ -91,13 +52,13 @@ func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 			default:
 				batch, present[key] = append(batch, table.Add(row...)), true
 			}
-			f.exec("INSERT INTO twin VALUES (?, ?, ?, ?)", row...)
+			f.Exec("INSERT INTO twin VALUES (?, ?, ?, ?)", row...)
 		}
-		f.exec(oneOf("REPLACE INTO team VALUES (?1, 'team' || ?2)", "DELETE FROM team WHERE id = ?1 AND ?2").(string), 1+random.IntN(3), random.IntN(3))
-		must(f.t, f.Apply(t.Context(), batch...))
+		f.Exec(oneOf("REPLACE INTO team VALUES (?1, 'team' || ?2)", "DELETE FROM team WHERE id = ?1 AND ?2").(string), 1+random.IntN(3), random.IntN(3))
+		fixture.Must(f.T, f.Apply(t.Context(), batch...))
 		for i, q := range queries {
-			want := fmt.Sprintf("%#v", f.query(strings.ReplaceAll(q.sql, "@", "twin")))
-			live, direct := fmt.Sprintf("%#v", f.rows(subs[i])), fmt.Sprintf("%#v", f.query(strings.ReplaceAll(q.sql, "@", "fed")))
+			want := fmt.Sprintf("%#v", f.Query(strings.ReplaceAll(q.sql, "@", "twin")))
+			live, direct := fmt.Sprintf("%#v", f.Rows(subs[i])), fmt.Sprintf("%#v", f.Query(strings.ReplaceAll(q.sql, "@", "fed")))
 			if live != want || direct != want {
 				t.Fatalf("%s\nlive   %s\ndirect %s\nwant   %s", q.sql, live, direct, want)
 			}
@@ -109,14 +70,14 @@ func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 }
 
 func TestAWrongChangeRejectsTheWholeBatch(t *testing.T) {
-	f := emptyFixture(t)
-	a := f.feed("CREATE TABLE a (id INTEGER PRIMARY KEY, name TEXT NOT NULL, seat INTEGER UNIQUE)")
-	b := f.feed("CREATE TABLE b (id TEXT PRIMARY KEY)")
-	must(f.t, f.Apply(t.Context(), a.Add(1, "one", 1), a.Add(2, "two", 2), a.Add(3, "three", nil), a.Add(4, "four", nil)))
+	f := fixture.Empty(t)
+	a := f.MustFeed("CREATE TABLE a (id INTEGER PRIMARY KEY, name TEXT NOT NULL, seat INTEGER UNIQUE)")
+	b := f.MustFeed("CREATE TABLE b (id TEXT PRIMARY KEY)")
+	fixture.Must(f.T, f.Apply(t.Context(), a.Add(1, "one", 1), a.Add(2, "two", 2), a.Add(3, "three", nil), a.Add(4, "four", nil)))
 	const all = "SELECT * FROM a UNION ALL SELECT id, 0, 0 FROM b"
-	sub := f.subscribe(freshet.Incremental, all)
+	sub := f.SubscribeAs(freshet.Incremental, all)
 	before, _ := sub.Latest(t.Context())
-	want := fmt.Sprint(f.rows(sub))
+	want := fmt.Sprint(f.Rows(sub))
 
 	for _, c := range []struct {
 		change  freshet.Change
@@ -134,7 +95,7 @@ func TestAWrongChangeRejectsTheWholeBatch(t *testing.T) {
 		{b.Add(nil), freshet.ErrNull, "change 3, to b: NULL in a NOT NULL column: id"},
 		{b.Add(struct{}{}), nil, "change 3, to b: value 1: "},
 		{freshet.Change{}, nil, "change 3: it was not made by a table of this database"},
-		{emptyFixture(t).feed("CREATE TABLE b (id PRIMARY KEY)").Add(1), nil, "change 3: it was not made by a table of this database"},
+		{fixture.Empty(t).MustFeed("CREATE TABLE b (id PRIMARY KEY)").Add(1), nil, "change 3: it was not made by a table of this database"},
 	} {
 		err := f.Apply(t.Context(), b.Add("new"), a.Edit(1, "edited", 1), a.Remove(2), c.change)
 		rejected, ok := errors.AsType[*freshet.ChangeError](err)
@@ -142,25 +103,25 @@ func TestAWrongChangeRejectsTheWholeBatch(t *testing.T) {
 			t.Errorf("got %v, want %s", err, c.message)
 		}
 		after, _ := sub.Latest(t.Context())
-		if got := fmt.Sprint(f.query(all)); got != want || after.Version() != before.Version() {
+		if got := fmt.Sprint(f.Query(all)); got != want || after.Version() != before.Version() {
 			t.Fatalf("%s left %s at version %d", c.message, got, after.Version())
 		}
 	}
 
-	must(f.t, f.Apply(t.Context(), a.Edit(1, "one", 2), a.Edit(2, "two", 1)))
+	fixture.Must(f.T, f.Apply(t.Context(), a.Edit(1, "one", 2), a.Edit(2, "two", 1)))
 	if after, _ := sub.Latest(t.Context()); after.Version() != before.Version()+1 || len(after.Patch(before)) != 2 {
 		t.Errorf("trading unique values gave version %d and %v", after.Version(), after.Patch(before))
 	}
-	must(f.t, f.Close())
+	fixture.Must(f.T, f.Close())
 	if err := f.Apply(t.Context(), b.Add("late")); !errors.Is(err, freshet.ErrClosed) {
 		t.Errorf("after Close: %v", err)
 	}
 }
 
 func TestBadDeclarationsOfFedTables(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec("CREATE TABLE stored (x)")
-	f.feed("-- a comment\ncreate table if not exists Taken (id integer primary key autoincrement);")
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE stored (x)")
+	f.MustFeed("-- a comment\ncreate table if not exists Taken (id integer primary key autoincrement);")
 	for sql, want := range map[string]string{
 		"":                                         "declared by a CREATE TABLE",
 		"DROP TABLE stored":                        "declared by a CREATE TABLE",
@@ -185,26 +146,26 @@ func TestBadDeclarationsOfFedTables(t *testing.T) {
 }
 
 func TestAFedTableFindsRowsByItsKeysCollation(t *testing.T) {
-	f := emptyFixture(t)
-	table := f.feed("CREATE TABLE t (name TEXT, n INTEGER, PRIMARY KEY (name COLLATE NOCASE))")
-	must(f.t, f.Apply(t.Context(), table.Add("a", 1), table.Add("b", 2), table.Edit("A", 3), table.Remove("B")))
+	f := fixture.Empty(t)
+	table := f.MustFeed("CREATE TABLE t (name TEXT, n INTEGER, PRIMARY KEY (name COLLATE NOCASE))")
+	fixture.Must(f.T, f.Apply(t.Context(), table.Add("a", 1), table.Add("b", 2), table.Edit("A", 3), table.Remove("B")))
 	for sql, want := range map[string]string{"SELECT * FROM t": "[[A 3]]", "SELECT n FROM t WHERE name = 'a'": "[]", "SELECT n FROM t WHERE name = 'A'": "[[3]]"} {
-		if live, direct := fmt.Sprint(f.rows(f.subscribe(freshet.Incremental, sql))), fmt.Sprint(f.query(sql)); live != want || direct != want {
+		if live, direct := fmt.Sprint(f.Rows(f.SubscribeAs(freshet.Incremental, sql))), fmt.Sprint(f.Query(sql)); live != want || direct != want {
 			t.Errorf("%s: got %s live and %s directly, want %s", sql, live, direct, want)
 		}
 	}
 }
 
 func TestAFedTableCanTakeADroppedTablesPlace(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec("CREATE TABLE t (id PRIMARY KEY)")
-	sub := f.subscribe(freshet.Incremental, "SELECT id FROM t")
-	f.exec("DROP TABLE t")
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE t (id PRIMARY KEY)")
+	sub := f.SubscribeAs(freshet.Incremental, "SELECT id FROM t")
+	f.Exec("DROP TABLE t")
 	if _, err := sub.Latest(t.Context()); err == nil {
 		t.Fatal("the query works with no table")
 	}
-	must(f.t, f.Apply(t.Context(), f.feed("CREATE TABLE t (id PRIMARY KEY)").Add(7)))
-	if got := fmt.Sprint(f.rows(sub)); got != "[[7]]" {
+	fixture.Must(f.T, f.Apply(t.Context(), f.MustFeed("CREATE TABLE t (id PRIMARY KEY)").Add(7)))
+	if got := fmt.Sprint(f.Rows(sub)); got != "[[7]]" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 // tiedRows has rows that tie, and that match several others.
-func tiedRows(t *testing.T) *fixture {
-	f := emptyFixture(t)
-	f.exec(levelsTable + counting + "INSERT INTO t SELECT x << 50, x / 2, x FROM c LIMIT 5")
+func tiedRows(t *testing.T) *fixture.Fixture {
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + fixture.Counting + "INSERT INTO t SELECT x << 50, x / 2, x FROM c LIMIT 5")
 	return f
 }
 
@@ -20,30 +21,30 @@ func tiedRows(t *testing.T) *fixture {
 func wantOrderOf(t *testing.T, mode freshet.Mode, query, reference string, args ...any) {
 	t.Helper()
 	f := tiedRows(t)
-	sub := f.subscribe(mode, query, args...)
-	f.withNoBuild(func() {
+	sub := f.SubscribeAs(mode, query, args...)
+	f.WithNoBuild(func() {
 		for _, statement := range []string{
 			"UPDATE t SET s = 'edited' WHERE a = 0", "INSERT INTO t VALUES (7, NULL, ''), (8, 9, '')", "UPDATE t SET a = 2 - a",
 			"UPDATE t SET id = -id WHERE id = 2 << 50", "DELETE FROM t WHERE a = 2", "DELETE FROM t",
 		} {
-			f.exec(statement)
-			f.wantExact(f.latest(sub), reference, args...)
+			f.Exec(statement)
+			f.WantExact(f.Latest(sub), reference, args...)
 		}
 	})
 }
 
 func TestTiesInAChainOfJoinsGoByRowid(t *testing.T) {
 	const n = 7
-	order := " ORDER BY t0.id, " + list("t#.id", ", ", n)
-	three := "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", 3)
+	order := " ORDER BY t0.id, " + fixture.List("t#.id", ", ", n)
+	three := "SELECT * FROM t t0 " + fixture.List("JOIN t t# ON t#.a = t@.a + 0", " ", 3)
 	for name, query := range map[string]string{
-		"inner":  "SELECT * FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", n),
-		"padded": "SELECT * FROM t t0 " + list("LEFT JOIN t t# ON t#.a = t@.a + $ / 4", " ", n),
+		"inner":  "SELECT * FROM t t0 " + fixture.List("JOIN t t# ON t#.a = t@.a + 0", " ", n),
+		"padded": "SELECT * FROM t t0 " + fixture.List("LEFT JOIN t t# ON t#.a = t@.a + $ / 4", " ", n),
 		"on columns of early tables": three + " JOIN t t4 ON t4.a = t0.a + 0 LEFT JOIN t t5 ON t5.a = t1.a + 0 AND t5.id >= t2.id " +
 			"JOIN t t6 ON t6.id = t2.id JOIN t t7 ON t7.id = t3.id + 0",
-		"on rowids that are not shown": "SELECT " + list("t#.a, t#.s", ", ", n) + " FROM t t0 " +
-			list("JOIN t t# ON t#.a = t@.a + 0 * t@.id", " ", n),
-		"with full joins that match once": three + strings.SplitN(list("FULL JOIN t t# ON t#.id = t@.id + 0", " ", n), "t2.id + 0", 2)[1],
+		"on rowids that are not shown": "SELECT " + fixture.List("t#.a, t#.s", ", ", n) + " FROM t t0 " +
+			fixture.List("JOIN t t# ON t#.a = t@.a + 0 * t@.id", " ", n),
+		"with full joins that match once": three + strings.SplitN(fixture.List("FULL JOIN t t# ON t#.id = t@.id + 0", " ", n), "t2.id + 0", 2)[1],
 	} {
 		const limit = " LIMIT 40 OFFSET 3"
 		t.Run(name, func(t *testing.T) { wantOrderOf(t, freshet.Incremental, query, query+order) })
@@ -52,27 +53,27 @@ func TestTiesInAChainOfJoinsGoByRowid(t *testing.T) {
 }
 
 func TestAChainOfJoinsThatViewsShareInPart(t *testing.T) {
-	chain := strings.Replace(list("LEFT JOIN t t# ON t#.a = t@.a + 0", " ", 7), "t4.a + 0", "t4.a + ?1", 1)
-	query := "SELECT * FROM t t0 " + chain + " ORDER BY t0.id, " + list("t#.id", ", ", 7)
+	chain := strings.Replace(fixture.List("LEFT JOIN t t# ON t#.a = t@.a + 0", " ", 7), "t4.a + 0", "t4.a + ?1", 1)
+	query := "SELECT * FROM t t0 " + chain + " ORDER BY t0.id, " + fixture.List("t#.id", ", ", 7)
 	wantOrderOf(t, freshet.Incremental, query, query, 1)
 }
 
 // The count is not NULL for a padded row, though the columns that it reads are.
 func TestAComputedColumnOfAChainThatIsPadded(t *testing.T) {
 	query := "SELECT (SELECT count(*) FROM t u WHERE u.a IS t0.a) AS n, * FROM t t0 " +
-		strings.Replace(list("JOIN t t# ON t#.id = t@.id + 0", " ", 6), "t1.id = t0.id + 0", "t1.a = n", 1) +
+		strings.Replace(fixture.List("JOIN t t# ON t#.id = t@.id + 0", " ", 6), "t1.id = t0.id + 0", "t1.a = n", 1) +
 		" RIGHT JOIN t t7 ON t7.id = t6.id * 2 LEFT JOIN t t8 ON t8.id = t7.id + 0 ORDER BY t7.id, t0.id"
 	wantOrderOf(t, freshet.Incremental, query, query)
 }
 
 func TestALimitBetweenJoinsGoesByRowid(t *testing.T) {
 	const n = 7
-	inner := "SELECT t0.id, t0.a, " + list("t#.s AS s#", ", ", n) + " FROM t t0 " + list("JOIN t t# ON t#.a = t@.a + 0", " ", n)
+	inner := "SELECT t0.id, t0.a, " + fixture.List("t#.s AS s#", ", ", n) + " FROM t t0 " + fixture.List("JOIN t t# ON t#.a = t@.a + 0", " ", n)
 	around := func(order string) string {
-		return "SELECT * FROM (" + inner + order + " LIMIT 7) t0 " + list("JOIN t t# ON t#.id = t@.id + 0", " ", 2) +
-			" ORDER BY 1, " + list("s#", ", ", n)
+		return "SELECT * FROM (" + inner + order + " LIMIT 7) t0 " + fixture.List("JOIN t t# ON t#.id = t@.id + 0", " ", 2) +
+			" ORDER BY 1, " + fixture.List("s#", ", ", n)
 	}
-	wantOrderOf(t, freshet.Incremental, around(""), around(" ORDER BY t0.id, "+list("t#.id", ", ", n)))
+	wantOrderOf(t, freshet.Incremental, around(""), around(" ORDER BY t0.id, "+fixture.List("t#.id", ", ", n)))
 }
 
 func TestNestedWindowsSettleTiesAsSQLiteDoes(t *testing.T) {
@@ -90,11 +91,11 @@ func TestNestedWindowsSettleTiesAsSQLiteDoes(t *testing.T) {
 }
 
 func TestLookupsDoNotChangeTheOrderOfTies(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER); CREATE INDEX t_a ON t (a);" + counting + "INSERT INTO t SELECT x, 1 FROM c LIMIT 8")
-	query := "SELECT t0.id, line.id FROM t t0 " + list("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", 4) +
-		" LEFT JOIN t line ON line.a = t0.id " + list("LEFT JOIN t u# ON u#.id = line.a + 0", " ", 4)
-	f.wantExact(f.latest(f.subscribe(freshet.Incremental, query)), query+" ORDER BY 1, 2")
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER); CREATE INDEX t_a ON t (a);" + fixture.Counting + "INSERT INTO t SELECT x, 1 FROM c LIMIT 8")
+	query := "SELECT t0.id, line.id FROM t t0 " + fixture.List("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", 4) +
+		" LEFT JOIN t line ON line.a = t0.id " + fixture.List("LEFT JOIN t u# ON u#.id = line.a + 0", " ", 4)
+	f.WantExact(f.Latest(f.SubscribeAs(freshet.Incremental, query)), query+" ORDER BY 1, 2")
 }
 
 // joinedLimits nests n joins, each under a limit that holds its rows. A row meets itself, and at some levels its twin too.
@@ -112,28 +113,28 @@ func joinedLimits(n int, withTwins ...int) string {
 
 // The keys differ only in their last byte, and equal rows differ only in their identities.
 func TestLongKeysTellEqualRowsApart(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec("CREATE TABLE t (id TEXT PRIMARY KEY, a INTEGER, s TEXT) WITHOUT ROWID")
-	f.exec(counting + "INSERT INTO t SELECT printf('%040d', x), x / 2, '' FROM c LIMIT 5")
-	f.wantMaintained(freshet.Incremental, "SELECT a, path FROM ("+joinedLimits(8, 2, 4, 7)+") ORDER BY 1, 2",
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE t (id TEXT PRIMARY KEY, a INTEGER, s TEXT) WITHOUT ROWID")
+	f.Exec(fixture.Counting + "INSERT INTO t SELECT printf('%040d', x), x / 2, '' FROM c LIMIT 5")
+	f.WantMaintained(freshet.Incremental, "SELECT a, path FROM ("+joinedLimits(8, 2, 4, 7)+") ORDER BY 1, 2",
 		"UPDATE t SET s = 'x' WHERE id LIKE '%2'", "INSERT INTO t VALUES (printf('%040d', 0), 0, '')", "UPDATE t SET id = id || 'x' WHERE a = 1",
 		"UPDATE t SET a = 2 - a", "DELETE FROM t WHERE id LIKE '%4'", "DELETE FROM t")
 }
 
 func TestTiesUnderManyLimitsGoByRowid(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable + counting + "INSERT INTO t SELECT (1 << 62) + x, x / 4, x FROM c LIMIT 7")
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + fixture.Counting + "INSERT INTO t SELECT (1 << 62) + x, x / 4, x FROM c LIMIT 7")
 	for query, order := range map[string]string{
 		joinedLimits(6, 3): "a, id, path", // every table's rowid
 		joinedLimits(12):   "a, id",
 	} {
-		f.wantExact(f.read(query), "SELECT * FROM ("+query+") ORDER BY "+order)
+		f.WantExact(f.MustRead(query), "SELECT * FROM ("+query+") ORDER BY "+order)
 	}
 }
 
 func TestTiesUnderManyWindowsEndWithTheLastOrderBy(t *testing.T) {
-	f := emptyFixture(t)
-	f.exec(levelsTable + counting + "INSERT INTO t SELECT x, x * 7 % 11, 's' || x FROM c LIMIT 30")
+	f := fixture.Empty(t)
+	f.Exec(fixture.CreateT + fixture.Counting + "INSERT INTO t SELECT x, x * 7 % 11, 's' || x FROM c LIMIT 30")
 	nested := func(query, level string, n int) string {
 		for range n {
 			query = "SELECT " + strings.Replace(level, "#", query, 1) + " LIMIT 1000"
@@ -143,9 +144,9 @@ func TestTiesUnderManyWindowsEndWithTheLastOrderBy(t *testing.T) {
 	windows := nested("SELECT id, a, s FROM t ORDER BY s DESC LIMIT 1000", "id, max(a) OVER (PARTITION BY id % 2 ORDER BY id % 3) a, s FROM (#)", 6)
 	for _, query := range []string{
 		nested(windows, "id, max(a) OVER (PARTITION BY id / 100) a, s FROM (#)", 3),
-		"SELECT id, row_number() OVER () FROM (" + nested("SELECT * FROM t", "* FROM (#) ORDER BY "+list("id / 10#", ", ", 8)+", s DESC", 7) + ")",
+		"SELECT id, row_number() OVER () FROM (" + nested("SELECT * FROM t", "* FROM (#) ORDER BY "+fixture.List("id / 10#", ", ", 8)+", s DESC", 7) + ")",
 	} {
-		f.wantExact(f.read(query), query)
+		f.WantExact(f.MustRead(query), query)
 	}
 }
 
@@ -156,15 +157,15 @@ func TestTiesInEachWindowFallByRowid(t *testing.T) {
 		tied       = "row_number() OVER (PARTITION BY b ORDER BY a%s) AS tied"
 	)
 	for _, windows := range []string{descending + ", " + tied, tied + ", " + descending} {
-		f := newFixture(t)
-		f.exec("CREATE TABLE twin (a, b); INSERT INTO twin VALUES (1, 1), (2, 1)")
+		f := fixture.New(t)
+		f.Exec("CREATE TABLE twin (a, b); INSERT INTO twin VALUES (1, 1), (2, 1)")
 		query := "SELECT " + windows + " FROM twin ORDER BY rowid"
-		sub := f.subscribe(freshet.Partial, fmt.Sprintf(query, ""))
-		f.latest(sub)
+		sub := f.SubscribeAs(freshet.Partial, fmt.Sprintf(query, ""))
+		f.Latest(sub)
 		for _, write := range []string{"UPDATE twin SET a = 1", "INSERT INTO twin (rowid, a, b) VALUES (0, 1, 1)", "DELETE FROM twin WHERE rowid = 1"} {
-			f.withNoBuild(func() {
-				f.exec(write)
-				f.wantExact(f.latest(sub), fmt.Sprintf(query, ", rowid"))
+			f.WithNoBuild(func() {
+				f.Exec(write)
+				f.WantExact(f.Latest(sub), fmt.Sprintf(query, ", rowid"))
 			})
 		}
 	}
