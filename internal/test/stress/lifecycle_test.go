@@ -1,4 +1,4 @@
-package freshet_test
+package stress_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package freshet_test
+package queries_test
 
 import (
 	"fmt"

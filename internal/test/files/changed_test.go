@@ -1,4 +1,4 @@
-package freshet_test
+package files_test
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package freshet_test
+package scale_test
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package freshet_test
+package limits_test
 
 import (
 	"math/rand/v2"
