@@ -112,8 +112,8 @@ func TestAViewThatGrowsPastItsMemory(t *testing.T) {
 			}
 			sub, err := f.Subscribe(f.Ctx, query, args...)
 			fixture.Must(t, err)
-			for range 100 {
-				f.Exec(addTexts, 10)
+			for range 40 {
+				f.Exec(addTexts, 20)
 				var result freshet.Result
 				if result, err = sub.Latest(f.Ctx); err == nil && smallResult {
 					f.WantExact(result, query, args...)

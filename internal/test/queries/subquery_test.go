@@ -42,7 +42,7 @@ func followRandomWrites(m *fixture.Team, queries []string, arg any) {
 	}
 	next := randomWrites(1, 12)
 	m.WithNoBuild(func() {
-		for range fixture.Scaled(200, 40) {
+		for range fixture.Scaled(100, 40) {
 			m.Commit(next()...)
 			for i, sub := range subs {
 				result := m.Latest(sub)

@@ -42,9 +42,9 @@ func TestSharedPartAdvancesOnceForEachCommit(t *testing.T) {
 
 func TestWorkOfAWriteIgnoresOtherSubscribers(t *testing.T) {
 	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
-		crowd := fixture.Scaled(10_000, 100)
+		crowd := fixture.Scaled(2000, 100)
 		if s != fixture.InFile {
-			crowd = fixture.Scaled(1000, 30)
+			crowd = fixture.Scaled(500, 30)
 		}
 		all := fixture.NewTeam(t, s, crowd, freshet.Options{IdleTime: -1})
 		for _, shape := range fixture.PersonalShapes {

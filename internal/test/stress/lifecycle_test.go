@@ -86,6 +86,7 @@ func TestWriteErrorsHaveCodesAndSpoilNoConnection(t *testing.T) {
 
 func TestAQueryThatTakesTooLongFailsAloneAndRecovers(t *testing.T) {
 	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
+		t.Parallel()
 		m := fixture.NewTeam(t, s, 100, freshet.Options{QueryTimeout: time.Second / 2})
 		g := m.Group()
 		slow, quick := m.Join(g, fixture.Laps, 1), m.Join(g, fixture.OwnTasks, 1)

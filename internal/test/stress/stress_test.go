@@ -42,7 +42,7 @@ type stress struct {
 
 // TestEverythingAtOnce is for the race detector. For a long run:
 //
-//	go test -race -run EverythingAtOnce . -stress.seed 7 -stress.commits 20000
+//	go test -race -run EverythingAtOnce ./internal/test/stress -stress.seed 7 -stress.commits 20000
 func TestEverythingAtOnce(t *testing.T) {
 	commits := *stressCommits
 	if commits == 0 {

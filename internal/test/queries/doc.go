@@ -1,0 +1,2 @@
+// Package queries tests plans, and that particular shapes of query stay exact through writes.
+package queries
