@@ -22,7 +22,8 @@ func TestSetArgsGivesASmallPatch(t *testing.T) {
 			m := fixture.NewTeam(t, fixture.InFile, 50, freshet.Options{IdleTime: -1})
 			sub := m.SubscribeAs(mode, query, 0, 100)
 			last := m.Latest(sub)
-			for _, c := range []struct{ after, limit, ops int }{{0, 103, 3}, {0, 103, 0}, {12, 103, 4}, {12, 100, 3}, {11, 101, 1}} {
+			steps := []struct{ after, limit, ops int }{{0, 103, 3}, {0, 103, 0}, {12, 103, 4}, {12, 100, 3}, {11, 101, 1}}
+			for _, c := range steps {
 				spent := m.Spent(func() { fixture.Must(t, sub.SetArgs(m.Ctx, c.after, c.limit)) })
 				result := m.Latest(sub)
 				m.WantExact(result, query, c.after, c.limit)
@@ -55,7 +56,9 @@ func TestFailedSetArgsKeepsTheOldArguments(t *testing.T) {
 	const query = `SELECT id FROM task WHERE owner = ? ORDER BY id LIMIT ?`
 	m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{})
 	sub := m.SubscribeAs(freshet.Incremental, query, 1, 3)
-	for _, args := range [][]any{{}, {2}, {2, 3, 4}, {2, "many"}, {2, struct{}{}}, {sql.Named("a", 1)}, {2, 3, freshet.Refresh(0)}} {
+	for _, args := range [][]any{
+		{}, {2}, {2, 3, 4}, {2, "many"}, {2, struct{}{}}, {sql.Named("a", 1)}, {2, 3, freshet.Refresh(0)},
+	} {
 		if err := sub.SetArgs(m.Ctx, args...); err == nil {
 			t.Errorf("%v were accepted", args)
 		}
@@ -82,12 +85,15 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 		mode freshet.Mode
 		sql  string // counts the events of the last 15 seconds
 	}{
-		"now":               {freshet.Incremental, `SELECT count(*) FROM event WHERE at BETWEEN datetime('now', '-15 seconds') AND datetime('now') AND ?`},
-		"no time":           {freshet.Partial, `SELECT count(*) FROM event WHERE unixepoch() - unixepoch(at) BETWEEN 0 AND 15 AND ?`},
-		"CURRENT_TIMESTAMP": {freshet.Partial, `SELECT count(*) FROM event WHERE CURRENT_TIMESTAMP BETWEEN at AND datetime(at, '+15 seconds') AND ?`},
-		"in a view":         {freshet.Incremental, `SELECT count(*) FROM recent WHERE ?`},
-		"in a shared part":  {freshet.Incremental, `SELECT coalesce(sum(n), 0) FROM (SELECT at, count(*) AS n FROM recent GROUP BY at) WHERE n >= ?`},
-		"rerun":             {freshet.Recompute, `SELECT count(*) FROM recent, json_each('[1]') WHERE ?`},
+		"now": {freshet.Incremental,
+			`SELECT count(*) FROM event WHERE at BETWEEN datetime('now', '-15 seconds') AND datetime('now') AND ?`},
+		"no time": {freshet.Partial, `SELECT count(*) FROM event WHERE unixepoch() - unixepoch(at) BETWEEN 0 AND 15 AND ?`},
+		"CURRENT_TIMESTAMP": {freshet.Partial,
+			`SELECT count(*) FROM event WHERE CURRENT_TIMESTAMP BETWEEN at AND datetime(at, '+15 seconds') AND ?`},
+		"in a view": {freshet.Incremental, `SELECT count(*) FROM recent WHERE ?`},
+		"in a shared part": {freshet.Incremental,
+			`SELECT coalesce(sum(n), 0) FROM (SELECT at, count(*) AS n FROM recent GROUP BY at) WHERE n >= ?`},
+		"rerun": {freshet.Recompute, `SELECT count(*) FROM recent, json_each('[1]') WHERE ?`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -109,7 +115,8 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 					t.Helper()
 					result := updates.Value()
 					if got := result.Row(0)[0]; got != count || result.Version() <= version {
-						t.Errorf("at %v, got %v in version %d after %d, want %d", time.Now().UTC(), got, result.Version(), version, count)
+						t.Errorf("at %v, got %v in version %d after %d, want %d",
+							time.Now().UTC(), got, result.Version(), version, count)
 					}
 					version = result.Version()
 				}

@@ -28,7 +28,8 @@ func TestOpenErrors(t *testing.T) {
 		message    string
 	}{
 		{"missing file", missing, freshet.Options{ReadOnly: true}, fs.ErrNotExist, missing},
-		{"missing directory", filepath.Join(dir, "no", "x.db"), freshet.Options{}, fs.ErrNotExist, "directory " + filepath.Join(dir, "no")},
+		{"missing directory", filepath.Join(dir, "no", "x.db"), freshet.Options{},
+			fs.ErrNotExist, "directory " + filepath.Join(dir, "no")},
 		{"directory", dir, freshet.Options{}, nil, "is a directory"},
 		{"not a database", notes, freshet.Options{}, freshet.ErrNotDatabase, notes},
 		{"not a database, read-only", notes, freshet.Options{ReadOnly: true}, freshet.ErrNotDatabase, notes},
@@ -78,7 +79,9 @@ func TestPathIsAFileName(t *testing.T) {
 }
 
 func TestPragmas(t *testing.T) {
-	for want, opts := range map[string]freshet.Options{"2": {}, "1": {Synchronous: freshet.SyncNormal}, "0": {Synchronous: freshet.SyncOff}} {
+	for want, opts := range map[string]freshet.Options{
+		"2": {}, "1": {Synchronous: freshet.SyncNormal}, "0": {Synchronous: freshet.SyncOff},
+	} {
 		f := fixture.Open(t, filepath.Join(t.TempDir(), "test.db"), opts)
 		fixture.WantAnswer(t, f.SQL(), `PRAGMA synchronous`, want)
 		fixture.WantAnswer(t, f.SQL(), `PRAGMA journal_mode`, "wal")

@@ -47,10 +47,13 @@ func TestBadQueries(t *testing.T) {
 		{"function", `SELECT size_of(title) FROM issue`, nil, `no such function: size_of (line 1, column 8)`},
 		{"ambiguous", `SELECT id FROM issue, comment`, nil, `ambiguous column name: id (line 1, column 8)`},
 		{"write", "-- tidy\ndelete from issue", nil, `a query must be a SELECT, not DELETE (line 2, column 1)`},
-		{"write with rows", `INSERT INTO issue DEFAULT VALUES RETURNING id`, nil, `a query must be a SELECT, not INSERT (line 1, column 1)`},
-		{"write after WITH", `WITH x AS (SELECT 1) DELETE FROM issue`, nil, `a query must be a SELECT, and this one writes (line 1, column 1)`},
+		{"write with rows", `INSERT INTO issue DEFAULT VALUES RETURNING id`,
+			nil, `a query must be a SELECT, not INSERT (line 1, column 1)`},
+		{"write after WITH", `WITH x AS (SELECT 1) DELETE FROM issue`, nil,
+			`a query must be a SELECT, and this one writes (line 1, column 1)`},
 		{"pragma", `PRAGMA user_version = 7`, nil, `a query must be a SELECT, not PRAGMA (line 1, column 1)`},
-		{"two statements", "SELECT 1;\n DELETE FROM issue", nil, `a query must be one statement, and a second one starts here (line 2, column 2)`},
+		{"two statements", "SELECT 1;\n DELETE FROM issue", nil,
+			`a query must be one statement, and a second one starts here (line 2, column 2)`},
 		{"empty", ``, nil, `the query is empty`},
 		{"only a comment", " ; -- nothing", nil, `the query is empty`},
 
@@ -65,12 +68,14 @@ func TestBadQueries(t *testing.T) {
 
 		{"too few", `SELECT ?, ?`, []any{1}, `missing a value for parameter ?2: got only 1 (line 1, column 11)`},
 		{"too many", `SELECT ?`, []any{1, 2}, `surplus parameter 2: the SQL takes 1 by position, but got 2`},
-		{"misnamed", `SELECT :id`, []any{sql.Named("ib", 1)}, `missing a value for parameter :id: the names given are ["ib"] (line 1, column 8)`},
+		{"misnamed", `SELECT :id`, []any{sql.Named("ib", 1)},
+			`missing a value for parameter :id: the names given are ["ib"] (line 1, column 8)`},
 		{"unknown name", `SELECT :a`, []any{sql.Named("a", 1), sql.Named("b", 1)}, `unknown parameter "b": the SQL has none of that name`},
 		{"repeated name", `SELECT :a`, []any{sql.Named("a", 1), sql.Named("a", 2)}, `parameter a is given twice (line 1, column 8)`},
 		{"slice", `SELECT 1 IN (?)`, []any{[]int{1}}, `parameter 1: unsupported type []int, a slice of int (line 1, column 14)`},
 		{"struct", `SELECT @s`, []any{sql.Named("s", struct{}{})}, `parameter s: unsupported type struct {}, a struct (line 1, column 8)`},
-		{"huge", `SELECT ?`, []any{uint64(math.MaxUint64)}, `parameter 1: 18446744073709551615 is too large for a SQLite INTEGER (line 1, column 8)`},
+		{"huge", `SELECT ?`, []any{uint64(math.MaxUint64)},
+			`parameter 1: 18446744073709551615 is too large for a SQLite INTEGER (line 1, column 8)`},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			_, subscribeErr := f.Subscribe(f.Ctx, test.sql, test.args...)
@@ -80,7 +85,8 @@ func TestBadQueries(t *testing.T) {
 				if fault, _ := errors.AsType[*freshet.QueryError](err); fault.SQL != test.sql {
 					t.Errorf("SQL is %q", fault.SQL)
 				}
-				if got := errors.Is(err, freshet.ErrNotDeterministic); got != strings.Contains(test.want, "can change without a write") {
+				got := errors.Is(err, freshet.ErrNotDeterministic)
+				if got != strings.Contains(test.want, "can change without a write") {
 					t.Errorf("matches ErrNotDeterministic: %t", got)
 				}
 			}
@@ -106,7 +112,9 @@ func TestQueriesThatOnlyLookBad(t *testing.T) {
 
 func TestNowInTheData(t *testing.T) {
 	const want = "a date function was given 'now', which" + needsRefresh
-	for _, query := range []string{`SELECT date(due) AS d FROM issue WHERE id = 1`, `SELECT date(due) AS d FROM issue, json_each('[1]') WHERE issue.id = 1`} {
+	for _, query := range []string{
+		`SELECT date(due) AS d FROM issue WHERE id = 1`, `SELECT date(due) AS d FROM issue, json_each('[1]') WHERE issue.id = 1`,
+	} {
 		f := fixture.New(t)
 		sub, err := f.Subscribe(f.Ctx, query)
 		fixture.Must(t, err)

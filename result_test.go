@@ -39,7 +39,8 @@ func churn(f *fixture.Fixture, random *rand.Rand) {
 
 func TestResultValues(t *testing.T) {
 	f := fixture.New(t)
-	sub, err := f.Subscribe(f.Ctx, `SELECT NULL AS v, ? AS v, 1.0 AS v, '[1]' AS text, x'00ff' AS blob, json_array(1) AS json FROM issue`, math.MaxInt64)
+	sub, err := f.Subscribe(f.Ctx,
+		`SELECT NULL AS v, ? AS v, 1.0 AS v, '[1]' AS text, x'00ff' AS blob, json_array(1) AS json FROM issue`, math.MaxInt64)
 	fixture.Must(t, err)
 	result := f.Latest(sub)
 	columns := []string{"v", "v:1", "v:2", "text", "blob", "json"}

@@ -22,7 +22,9 @@ func wantResumed(t *testing.T, now, old freshet.Result, cursor string, retained 
 
 func TestResumeFromEachRetainedVersion(t *testing.T) {
 	for option, retained := range map[int]int{0: 16, 3: 3, -1: 0} {
-		for mode, query := range map[freshet.Mode]string{freshet.Incremental: fixture.OwnTasks, freshet.Recompute: fixture.RerunTasks} {
+		for mode, query := range map[freshet.Mode]string{
+			freshet.Incremental: fixture.OwnTasks, freshet.Recompute: fixture.RerunTasks,
+		} {
 			t.Run(fmt.Sprint(mode, option), func(t *testing.T) {
 				m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{RetainVersions: option})
 				sub := m.SubscribeAs(mode, query, 1)
@@ -48,9 +50,12 @@ func TestResumeFromEachRetainedVersion(t *testing.T) {
 }
 
 func TestCursorFromElsewhereGivesAFreshResult(t *testing.T) {
-	m, other := fixture.NewTeam(t, fixture.InMemory, 2, freshet.Options{}), fixture.NewTeam(t, fixture.InMemory, 2, freshet.Options{})
+	m := fixture.NewTeam(t, fixture.InMemory, 2, freshet.Options{})
+	other := fixture.NewTeam(t, fixture.InMemory, 2, freshet.Options{})
 	now := m.MustRead(fixture.OwnTasks, 1)
-	for _, old := range []freshet.Result{m.MustRead(fixture.OwnTasks, 2), m.MustRead(fixture.VisibleTasks, 1), other.MustRead(fixture.OwnTasks, 1), {}} {
+	for _, old := range []freshet.Result{
+		m.MustRead(fixture.OwnTasks, 2), m.MustRead(fixture.VisibleTasks, 1), other.MustRead(fixture.OwnTasks, 1), {},
+	} {
 		wantResumed(t, now, old, old.Cursor(), false)
 	}
 	own := now.Cursor()
@@ -101,7 +106,8 @@ func TestIdleViewLastsForTheIdleTime(t *testing.T) {
 func TestIdleViewCatchesUp(t *testing.T) {
 	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
 		all := fixture.NewTeam(t, s, 4, freshet.Options{})
-		for _, shape := range append([]fixture.PersonalShape{{Name: "shared part", SQL: fixture.Leaders}}, fixture.PersonalShapes...) {
+		for _, shape := range append([]fixture.PersonalShape{{Name: "shared part", SQL: fixture.Leaders}},
+			fixture.PersonalShapes...) {
 			t.Run(shape.Name, func(t *testing.T) {
 				m := all.In(t)
 				visit := func(u int) {

@@ -20,8 +20,10 @@ func TestStatsGiveTheReasonForARebuild(t *testing.T) {
 		freshet.ReasonForeign: {query: fixture.Leaders, cause: func(m *fixture.Team) {
 			fixture.Execute(m.T, fixture.Plain(m.T, m.Path), `DELETE FROM task WHERE id = 21`)
 		}},
-		freshet.ReasonOverflow: {opts: freshet.Options{DeltaBudget: 4096}, query: fixture.Leaders, cause: func(m *fixture.Team) { m.Exec(manyTasks, 500) }},
-		freshet.ReasonCost:     {query: `SELECT count(*) FROM task WHERE owner = ?`, cause: func(m *fixture.Team) { m.Exec(manyTasks, 11_000) }},
+		freshet.ReasonOverflow: {opts: freshet.Options{DeltaBudget: 4096},
+			query: fixture.Leaders, cause: func(m *fixture.Team) { m.Exec(manyTasks, 500) }},
+		freshet.ReasonCost: {query: `SELECT count(*) FROM task WHERE owner = ?`,
+			cause: func(m *fixture.Team) { m.Exec(manyTasks, 11_000) }},
 		freshet.ReasonReferral: {query: `SELECT sum(assignee) FROM task WHERE owner = ?`, cause: func(m *fixture.Team) {
 			m.Exec(`UPDATE task SET assignee = iif(id % 2, 1, -1) * 9000000000000000000`)
 		}},
@@ -111,7 +113,8 @@ func TestFootprintCountsWhatIsSharedOnce(t *testing.T) {
 			subs = append(subs, m.Join(m, fixture.Leaders, u))
 		}
 		all, own := m.Footprint(), subs[5].Footprint()
-		if all.Shared != one.Shared || own.Shared != one.Shared || own.Subscriptions != one.Subscriptions || own.Views > one.Shared/4 ||
+		if all.Shared != one.Shared || own.Shared != one.Shared ||
+			own.Subscriptions != one.Subscriptions || own.Views > one.Shared/4 ||
 			all.Views < 8*own.Views || all.Views > 12*own.Views {
 			t.Errorf("one view is %+v, ten are %+v, and one of those is %+v", one, all, own)
 		}

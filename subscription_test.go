@@ -70,7 +70,8 @@ func TestSubscribeInsideTransaction(t *testing.T) {
 		tx, err := f.SQL().Begin()
 		fixture.Must(t, err)
 		fixture.Execute(t, tx, `INSERT INTO issue (title) VALUES ('before')`)
-		subs := []*freshet.Subscription{f.SubscribeAs(freshet.Incremental, fixture.Titles), f.SubscribeAs(freshet.Recompute, rerunTitles)}
+		subs := []*freshet.Subscription{f.SubscribeAs(freshet.Incremental, fixture.Titles),
+			f.SubscribeAs(freshet.Recompute, rerunTitles)}
 		fixture.Execute(t, tx, `INSERT INTO issue (title) VALUES ('after')`)
 		for _, sub := range subs {
 			fixture.WantJSON(t, f.Latest(sub), `[{"title":"a"},{"title":"b"}]`)
@@ -146,7 +147,9 @@ func TestFailingQueryRecovers(t *testing.T) {
 }
 
 func TestUpdatesEnds(t *testing.T) {
-	for name, want := range map[string]error{"cancel": context.Canceled, "subscription": freshet.ErrClosed, "database": freshet.ErrClosed} {
+	for name, want := range map[string]error{
+		"cancel": context.Canceled, "subscription": freshet.ErrClosed, "database": freshet.ErrClosed,
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture.New(t)
 			sub := f.SubscribeAs(freshet.Incremental, fixture.Titles)
@@ -226,7 +229,8 @@ func TestWriteBeyondDeltaBudget(t *testing.T) {
 
 	f.Exec(`DELETE FROM issue WHERE id = 1000`)
 	fixture.WantJSON(t, f.Latest(sub), `[{"id":999,"n":100}]`)
-	if after := f.EngineStats(); after.Again[engine.Overflow] != before.Again[engine.Overflow] || after.Hydrations != before.Hydrations {
+	if after := f.EngineStats(); after.Again[engine.Overflow] != before.Again[engine.Overflow] ||
+		after.Hydrations != before.Hydrations {
 		t.Errorf("a small write was not taken as a delta: %+v, then %+v", before, after)
 	}
 }

@@ -16,17 +16,20 @@ func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 	const columns = " (k TEXT COLLATE NOCASE, n INTEGER, team INTEGER, score REAL, PRIMARY KEY (k, n))"
 	f := fixture.Empty(t)
 	table := f.MustFeed("CREATE TABLE fed" + columns)
-	f.Exec("CREATE TABLE twin" + columns + "; CREATE TABLE team (id INTEGER PRIMARY KEY, name TEXT); CREATE VIEW fed_view AS SELECT * FROM fed; CREATE VIEW twin_view AS SELECT * FROM twin")
+	f.Exec("CREATE TABLE twin" + columns + "; CREATE TABLE team (id INTEGER PRIMARY KEY, name TEXT); " +
+		"CREATE VIEW fed_view AS SELECT * FROM fed; CREATE VIEW twin_view AS SELECT * FROM twin")
 	queries := []struct {
 		mode freshet.Mode
 		sql  string
 	}{
 		{freshet.Incremental, "SELECT * FROM @ WHERE score > 1 ORDER BY score DESC, k, n LIMIT 3"},
-		{freshet.Incremental, "SELECT name, count(k), total(score) FROM team LEFT JOIN @_view ON team = id GROUP BY id ORDER BY id"},
+		{freshet.Incremental, "SELECT name, count(k), total(score) " +
+			"FROM team LEFT JOIN @_view ON team = id GROUP BY id ORDER BY id"},
 		{freshet.Incremental, "SELECT a.k, a.n, b.k, b.n FROM @ a JOIN @ b ON a.team = b.n ORDER BY 1, 2, 3, 4 LIMIT 5 OFFSET 1"},
 		{freshet.Incremental, "SELECT id FROM team WHERE id NOT IN (SELECT team FROM @) ORDER BY id"},
 		{freshet.Partial, "SELECT k, n, rank() OVER (PARTITION BY team ORDER BY score) FROM @ ORDER BY k, n"},
-		{freshet.Recompute, "SELECT k, n, name FROM json_each('[1, 2]') JOIN @_view ON team = value JOIN team ON team.id = n ORDER BY k, n"},
+		{freshet.Recompute, "SELECT k, n, name FROM json_each('[1, 2]') " +
+			"JOIN @_view ON team = value JOIN team ON team.id = n ORDER BY k, n"},
 	}
 	var subs []*freshet.Subscription
 	for _, q := range queries {
@@ -54,11 +57,13 @@ func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 			}
 			f.Exec("INSERT INTO twin VALUES (?, ?, ?, ?)", row...)
 		}
-		f.Exec(oneOf("REPLACE INTO team VALUES (?1, 'team' || ?2)", "DELETE FROM team WHERE id = ?1 AND ?2").(string), 1+random.IntN(3), random.IntN(3))
+		f.Exec(oneOf("REPLACE INTO team VALUES (?1, 'team' || ?2)", "DELETE FROM team WHERE id = ?1 AND ?2").(string),
+			1+random.IntN(3), random.IntN(3))
 		fixture.Must(f.T, f.Apply(t.Context(), batch...))
 		for i, q := range queries {
 			want := fmt.Sprintf("%#v", f.Query(strings.ReplaceAll(q.sql, "@", "twin")))
-			live, direct := fmt.Sprintf("%#v", f.Rows(subs[i])), fmt.Sprintf("%#v", f.Query(strings.ReplaceAll(q.sql, "@", "fed")))
+			live := fmt.Sprintf("%#v", f.Rows(subs[i]))
+			direct := fmt.Sprintf("%#v", f.Query(strings.ReplaceAll(q.sql, "@", "fed")))
 			if live != want || direct != want {
 				t.Fatalf("%s\nlive   %s\ndirect %s\nwant   %s", q.sql, live, direct, want)
 			}
@@ -95,11 +100,13 @@ func TestAWrongChangeRejectsTheWholeBatch(t *testing.T) {
 		{b.Add(nil), freshet.ErrNull, "change 3, to b: NULL in a NOT NULL column: id"},
 		{b.Add(struct{}{}), nil, "change 3, to b: value 1: "},
 		{freshet.Change{}, nil, "change 3: it was not made by a table of this database"},
-		{fixture.Empty(t).MustFeed("CREATE TABLE b (id PRIMARY KEY)").Add(1), nil, "change 3: it was not made by a table of this database"},
+		{fixture.Empty(t).MustFeed("CREATE TABLE b (id PRIMARY KEY)").Add(1),
+			nil, "change 3: it was not made by a table of this database"},
 	} {
 		err := f.Apply(t.Context(), b.Add("new"), a.Edit(1, "edited", 1), a.Remove(2), c.change)
 		rejected, ok := errors.AsType[*freshet.ChangeError](err)
-		if !ok || rejected.Index != 3 || c.cause != nil && !errors.Is(err, c.cause) || !strings.HasPrefix(err.Error(), c.message) {
+		wrongCause := c.cause != nil && !errors.Is(err, c.cause)
+		if !ok || rejected.Index != 3 || wrongCause || !strings.HasPrefix(err.Error(), c.message) {
 			t.Errorf("got %v, want %s", err, c.message)
 		}
 		after, _ := sub.Latest(t.Context())
@@ -149,8 +156,11 @@ func TestAFedTableFindsRowsByItsKeysCollation(t *testing.T) {
 	f := fixture.Empty(t)
 	table := f.MustFeed("CREATE TABLE t (name TEXT, n INTEGER, PRIMARY KEY (name COLLATE NOCASE))")
 	fixture.Must(f.T, f.Apply(t.Context(), table.Add("a", 1), table.Add("b", 2), table.Edit("A", 3), table.Remove("B")))
-	for sql, want := range map[string]string{"SELECT * FROM t": "[[A 3]]", "SELECT n FROM t WHERE name = 'a'": "[]", "SELECT n FROM t WHERE name = 'A'": "[[3]]"} {
-		if live, direct := fmt.Sprint(f.Rows(f.SubscribeAs(freshet.Incremental, sql))), fmt.Sprint(f.Query(sql)); live != want || direct != want {
+	for sql, want := range map[string]string{
+		"SELECT * FROM t": "[[A 3]]", "SELECT n FROM t WHERE name = 'a'": "[]", "SELECT n FROM t WHERE name = 'A'": "[[3]]",
+	} {
+		live, direct := fmt.Sprint(f.Rows(f.SubscribeAs(freshet.Incremental, sql))), fmt.Sprint(f.Query(sql))
+		if live != want || direct != want {
 			t.Errorf("%s: got %s live and %s directly, want %s", sql, live, direct, want)
 		}
 	}

@@ -56,7 +56,8 @@ func TestWatchMatchesItsResults(t *testing.T) {
 
 func TestWatchDecodesOnlyChangedRows(t *testing.T) {
 	f := fixture.New(t)
-	f.Exec(`WITH RECURSIVE n(i) AS (SELECT 3 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) INSERT INTO issue (id, title) SELECT i, 'c' FROM n`)
+	f.Exec(`WITH RECURSIVE n(i) AS (SELECT 3 UNION ALL SELECT i + 1 FROM n WHERE i < 1000)
+		INSERT INTO issue (id, title) SELECT i, 'c' FROM n`)
 	watch := fixture.Pull(t, freshet.Watch[*issue](f.Ctx, f.DB, `SELECT id, title,
 		(SELECT json_group_array(json_object('body', body)) FROM comment WHERE issue_id = issue.id) AS comments
 		FROM issue ORDER BY title, id`))
@@ -121,17 +122,21 @@ func TestWatchFollowsColumns(t *testing.T) {
 
 func TestWatchEnds(t *testing.T) {
 	f := fixture.New(t)
-	wantQueryError(t, fixture.Pull(t, freshet.Watch[issue](f.Ctx, f.DB, `SELECT x`)).LastFailure(), "no such column: x (line 1, column 8)")
-	fixture.WantMessage(t, fixture.Pull(t, freshet.Watch[issue](f.Ctx, f.DB, `SELECT due FROM issue WHERE 0`)).LastFailure(), `freshet_test.issue: column "due" has no field`)
+	wantQueryError(t, fixture.Pull(t, freshet.Watch[issue](f.Ctx, f.DB, `SELECT x`)).LastFailure(),
+		"no such column: x (line 1, column 8)")
+	fixture.WantMessage(t, fixture.Pull(t, freshet.Watch[issue](f.Ctx, f.DB, `SELECT due FROM issue WHERE 0`)).LastFailure(),
+		`freshet_test.issue: column "due" has no field`)
 
 	watch := fixture.Pull(t, freshet.Watch[issue](f.Ctx, f.DB, fixture.Titles))
 	watch.Value()
 	f.Exec(`UPDATE issue SET title = NULL WHERE id = 2`)
-	fixture.WantMessage(t, watch.LastFailure(), `decode row 1 into freshet_test.issue: column "title": cannot store NULL in string: use *string`)
+	fixture.WantMessage(t, watch.LastFailure(),
+		`decode row 1 into freshet_test.issue: column "title": cannot store NULL in string: use *string`)
 
 	ctx, cancel := context.WithCancel(f.Ctx)
 	defer cancel()
-	cancelled, closed := fixture.Pull(t, freshet.Watch[*string](ctx, f.DB, fixture.Titles)), fixture.Pull(t, freshet.Watch[*string](f.Ctx, f.DB, fixture.Titles))
+	cancelled := fixture.Pull(t, freshet.Watch[*string](ctx, f.DB, fixture.Titles))
+	closed := fixture.Pull(t, freshet.Watch[*string](f.Ctx, f.DB, fixture.Titles))
 	cancelled.Value()
 	closed.Value()
 	cancel()
@@ -150,7 +155,8 @@ func TestDecodeReadsWhatSQLWrote(t *testing.T) {
 	}
 	want := event{EventID: 1<<62 + 1, Done: true, At: time.Date(2024, 3, 1, 12, 0, 0, 5, time.UTC), Tags: []string{"x"}}
 	f := fixture.New(t)
-	f.Exec(`CREATE TABLE event (event_id, done, at, tags); INSERT INTO event VALUES (?, ?, ?, '["x"]')`, want.EventID, want.Done, want.At)
+	f.Exec(`CREATE TABLE event (event_id, done, at, tags); INSERT INTO event VALUES (?, ?, ?, '["x"]')`,
+		want.EventID, want.Done, want.At)
 	want.Children = []event{want}
 	sub, err := f.Subscribe(f.Ctx, `SELECT *, (
 			SELECT json_group_array(child || '')

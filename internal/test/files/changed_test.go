@@ -45,13 +45,15 @@ func overwrite(t *testing.T, from, to string) {
 }
 
 func TestVacuumRenumbersRowsUnderLiveQueries(t *testing.T) {
-	const notes = `PRAGMA auto_vacuum = FULL; CREATE TABLE first (x); CREATE TABLE note (body); INSERT INTO note VALUES ('a'), ('b'), ('c'), ('d');`
+	const notes = `PRAGMA auto_vacuum = FULL; CREATE TABLE first (x);
+		CREATE TABLE note (body); INSERT INTO note VALUES ('a'), ('b'), ('c'), ('d');`
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
 		for _, own := range []bool{false, true} {
 			if own && opts.ReadOnly {
 				continue
 			}
-			f := follow(fixture.Open(t, makeFile(t, notes), opts), freshet.Incremental, `SELECT rowid, body FROM note ORDER BY 1`, `SELECT body FROM note ORDER BY body LIMIT 2`)
+			f := follow(fixture.Open(t, makeFile(t, notes), opts), freshet.Incremental,
+				`SELECT rowid, body FROM note ORDER BY 1`, `SELECT body FROM note ORDER BY body LIMIT 2`)
 			writer, vacuumer, ordinary := f.SQL(), f.SQL(), []freshet.Reason{}
 			if !own {
 				vacuumer = fixture.Plain(t, f.Path)
@@ -61,9 +63,11 @@ func TestVacuumRenumbersRowsUnderLiveQueries(t *testing.T) {
 			}
 			f.after(writer, []string{`DELETE FROM note WHERE body = 'a'`}, ordinary...)
 			// With auto_vacuum, a DROP moves another table's root page.
-			f.after(vacuumer, []string{`DROP TABLE first`, `PRAGMA page_size = 1024; VACUUM`}, freshet.ReasonForeign, freshet.ReasonSchema)
+			f.after(vacuumer, []string{`DROP TABLE first`, `PRAGMA page_size = 1024; VACUUM`},
+				freshet.ReasonForeign, freshet.ReasonSchema)
 			fixture.WantAnswer(t, f.SQL(), `SELECT min(rowid) FROM note`, "1")
-			f.after(writer, []string{`UPDATE note SET body = 'z' WHERE rowid = 1`, `DELETE FROM note WHERE rowid = 2`}, ordinary...)
+			f.after(writer, []string{`UPDATE note SET body = 'z' WHERE rowid = 1`, `DELETE FROM note WHERE rowid = 2`},
+				ordinary...)
 		}
 	})
 }

@@ -107,8 +107,10 @@ func withWords(pragmas string, mode freshet.Mode) kindOfFile {
 		pragmas + `; CREATE TABLE word (w TEXT, pad); CREATE INDEX word_w ON word (w);
 		INSERT INTO word VALUES ('a', 1), ('Ā', 2), ('ÿ', zeroblob(70000)), ('😀', 4)`,
 		mode,
-		[]string{`SELECT w FROM word ORDER BY w LIMIT 4`, `SELECT max(w), count(pad) FROM word WHERE w > 'b'`, `SELECT w, length(pad) FROM word ORDER BY rowid`},
-		[]string{`INSERT INTO word VALUES ('～', zeroblob(70000)), ('b', 6)`, `UPDATE word SET w = 'ȁ' WHERE w = 'a'`, `DELETE FROM word WHERE w IN ('ÿ', '😀')`},
+		[]string{`SELECT w FROM word ORDER BY w LIMIT 4`, `SELECT max(w), count(pad) FROM word WHERE w > 'b'`,
+			`SELECT w, length(pad) FROM word ORDER BY rowid`},
+		[]string{`INSERT INTO word VALUES ('～', zeroblob(70000)), ('b', 6)`,
+			`UPDATE word SET w = 'ȁ' WHERE w = 'a'`, `DELETE FROM word WHERE w IN ('ÿ', '😀')`},
 	}
 }
 
@@ -135,8 +137,10 @@ var kindsOfFile = map[string]kindOfFile{
 		CREATE TABLE w (v ANY, a TEXT COLLATE NOCASE, b INT, PRIMARY KEY (b DESC, a)) STRICT, WITHOUT ROWID;
 		INSERT INTO s VALUES (1, '1', 1), (2, 1, 2); INSERT INTO w VALUES (1, 'x', 1), ('1', 'y', 1)`,
 		freshet.Incremental,
-		[]string{`SELECT id, v, r / 2 FROM s WHERE v <> '1' ORDER BY id`, `SELECT a, b, id FROM w JOIN s USING (v) ORDER BY a, b, id LIMIT 3`},
-		[]string{`INSERT INTO s VALUES ('3', '01', 3), (4, 1.0, '5')`, `UPDATE w SET a = 'X' WHERE a = 'x'`, `REPLACE INTO w VALUES ('01', 'Y', 1)`, `UPDATE w SET b = b + 1`, `DELETE FROM s WHERE v = 1`},
+		[]string{`SELECT id, v, r / 2 FROM s WHERE v <> '1' ORDER BY id`,
+			`SELECT a, b, id FROM w JOIN s USING (v) ORDER BY a, b, id LIMIT 3`},
+		[]string{`INSERT INTO s VALUES ('3', '01', 3), (4, 1.0, '5')`, `UPDATE w SET a = 'X' WHERE a = 'x'`,
+			`REPLACE INTO w VALUES ('01', 'Y', 1)`, `UPDATE w SET b = b + 1`, `DELETE FROM s WHERE v = 1`},
 	},
 	"odd names": {
 		`CREATE TABLE "a ""b"".c" ("select" INTEGER PRIMARY KEY, "" TEXT, "x'y]" INT, "?1" INT, "É" INT, "é" INT);
@@ -147,14 +151,18 @@ break" INT); CREATE INDEX "order" ON "" (oid);
 		freshet.Incremental,
 		[]string{
 			`SELECT * FROM [a "b".c] t JOIN "" u ON u.oid = t."x'y]" ORDER BY t."select", u._rowid_ LIMIT 5`,
-			`SELECT x FROM É UNION ALL SELECT -x FROM é UNION ALL SELECT x FROM SQLITEX UNION ALL SELECT main.main FROM main.main ORDER BY 1`,
+			`SELECT x FROM É UNION ALL SELECT -x FROM é UNION ALL SELECT x FROM SQLITEX
+				UNION ALL SELECT main.main FROM main.main ORDER BY 1`,
 		},
-		[]string{`INSERT INTO [a "b".c] VALUES (2, 'b', 1, 5, 6, 7)`, `UPDATE [a "b".c] SET é = 9`, `DELETE FROM "" WHERE _rowid_ = 1`, `INSERT INTO é VALUES (1)`, `INSERT INTO É VALUES (2); INSERT INTO sqlitex VALUES (3); INSERT INTO main VALUES (4)`},
+		[]string{`INSERT INTO [a "b".c] VALUES (2, 'b', 1, 5, 6, 7)`, `UPDATE [a "b".c] SET é = 9`,
+			`DELETE FROM "" WHERE _rowid_ = 1`, `INSERT INTO é VALUES (1)`,
+			`INSERT INTO É VALUES (2); INSERT INTO sqlitex VALUES (3); INSERT INTO main VALUES (4)`},
 	},
 	"extensions that are lacking": {
 		lacking,
 		freshet.Incremental,
-		[]string{`SELECT * FROM ordinary ORDER BY id`, `SELECT s.id, s.n FROM ordinary o JOIN sorted s ON s.id = o.id ORDER BY 1`, `SELECT n FROM indexed`},
+		[]string{`SELECT * FROM ordinary ORDER BY id`,
+			`SELECT s.id, s.n FROM ordinary o JOIN sorted s ON s.id = o.id ORDER BY 1`, `SELECT n FROM indexed`},
 		[]string{`INSERT INTO ordinary VALUES (2, 2)`, `UPDATE sorted SET n = 5`, `DELETE FROM ordinary WHERE id = 1`},
 	},
 }
@@ -243,7 +251,8 @@ func TestADamagedFile(t *testing.T) {
 // crashed returns a copy of a database's files as they are in the middle of a transaction that has outgrown its cache.
 func crashed(t *testing.T, journalMode, suffix string) (path string) {
 	original := makeFile(t, `PRAGMA journal_mode = `+journalMode)
-	fixture.Execute(t, fixture.Plain(t, original), fixture.Tracker+`PRAGMA cache_size = 1; BEGIN; UPDATE issue SET title = 'torn';`+bulky)
+	fixture.Execute(t, fixture.Plain(t, original), fixture.Tracker+
+		`PRAGMA cache_size = 1; BEGIN; UPDATE issue SET title = 'torn';`+bulky)
 	path = filepath.Join(t.TempDir(), "app.db")
 	copyOver(t, original, path)
 	copyOver(t, original+suffix, path+suffix)
@@ -254,7 +263,8 @@ func TestAHotJournal(t *testing.T) {
 	path := crashed(t, "DELETE", "-journal")
 	journal := contentsOf(t, path+"-journal")
 	_, err := freshet.Open(t.Context(), path, freshet.Options{ReadOnly: true})
-	if fixture.WantMessage(t, err, "a writer crashed and left a -journal file"); errors.Is(err, fs.ErrPermission) || !bytes.Equal(contentsOf(t, path+"-journal"), journal) {
+	fixture.WantMessage(t, err, "a writer crashed and left a -journal file")
+	if errors.Is(err, fs.ErrPermission) || !bytes.Equal(contentsOf(t, path+"-journal"), journal) {
 		t.Errorf("%v blames permissions, or the journal was changed", err)
 	}
 	f := fixture.Open(t, path, freshet.Options{Synchronous: freshet.SyncOff})
@@ -266,7 +276,8 @@ func TestAWALLeftByACrash(t *testing.T) {
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
 		f := fixture.Open(t, crashed(t, "WAL", "-wal"), opts)
 		fixture.WantJSON(t, f.MustRead(fixture.Titles), `[{"title":"a"},{"title":"b"}]`)
-		follow(f, freshet.Incremental, fixture.Titles).after(fixture.Plain(t, f.Path), []string{`DELETE FROM issue WHERE id = 1`}, freshet.ReasonForeign)
+		follow(f, freshet.Incremental, fixture.Titles).after(fixture.Plain(t, f.Path),
+			[]string{`DELETE FROM issue WHERE id = 1`}, freshet.ReasonForeign)
 	})
 }
 
@@ -277,7 +288,8 @@ func TestAFreshResultLetsALongWALStartOver(t *testing.T) {
 	q := follow(f, freshet.Incremental, `SELECT count(*) FROM t`)
 	var sizes []int
 	for range 3 {
-		fixture.Execute(t, outside, `PRAGMA wal_autocheckpoint = 0; PRAGMA synchronous = OFF; INSERT INTO t VALUES (zeroblob(512 * 9000))`)
+		fixture.Execute(t, outside,
+			`PRAGMA wal_autocheckpoint = 0; PRAGMA synchronous = OFF; INSERT INTO t VALUES (zeroblob(512 * 9000))`)
 		q.wantCurrent()
 		wal, err := os.Stat(path + "-wal")
 		fixture.Must(t, err)
@@ -293,13 +305,17 @@ func TestPathsThroughSymbolicLinks(t *testing.T) {
 	inEachAccess(t, func(t *testing.T, opts freshet.Options) {
 		path, elsewhere := makeFile(t, `PRAGMA journal_mode = WAL;`+fixture.Tracker), t.TempDir()
 		inner := filepath.Join(filepath.Dir(path), "inner")
-		fixture.Must(t, errors.Join(os.Mkdir(inner, 0o700), os.Symlink(inner, elsewhere+"/dir"), os.Symlink(path, elsewhere+"/file: é?#%41")))
+		fixture.Must(t, errors.Join(os.Mkdir(inner, 0o700),
+			os.Symlink(inner, elsewhere+"/dir"), os.Symlink(path, elsewhere+"/file: é?#%41")))
 		other := fixture.Plain(t, path)
-		for _, from := range [][2]string{{elsewhere, "file: é?#%41"}, {elsewhere, "dir/../app.db"}, {elsewhere + "/dir", "../app.db"}} {
+		for _, from := range [][2]string{
+			{elsewhere, "file: é?#%41"}, {elsewhere, "dir/../app.db"}, {elsewhere + "/dir", "../app.db"},
+		} {
 			t.Chdir(from[0])
 			f := fixture.Open(t, from[1], opts)
 			f.Path = path
-			follow(f, freshet.Incremental, fixture.Titles).after(other, []string{`INSERT INTO issue (title) VALUES ('c')`}, freshet.ReasonForeign)
+			follow(f, freshet.Incremental, fixture.Titles).after(other,
+				[]string{`INSERT INTO issue (title) VALUES ('c')`}, freshet.ReasonForeign)
 		}
 		if files, _ := os.ReadDir(elsewhere); len(files) != 2 {
 			t.Errorf("beside the links there are %v", files)

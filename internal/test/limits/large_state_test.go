@@ -47,11 +47,16 @@ func TestPermissionsBeyondTheKeyLimitStayExact(t *testing.T) {
 		fixture.WantEqual(t, check(fixture.RemoveRow("task", 21)).Work.Offers, 0)
 
 		// The commit that passes the limit also writes to old, new and other projects.
-		check(append(memberships(fixture.AddRow, 1100, 1200), fixture.AddRow("member", 1, 3), fixture.RemoveRow("task", 31), fixture.RemoveRow("task", 22),
-			fixture.AddRow("task", fixture.TaskRow(40, 100, "new")...), fixture.AddRow("task", fixture.TaskRow(41, 1199, "new")...), fixture.AddRow("task", fixture.TaskRow(42, 5000, "new")...))...)
+		check(append(memberships(fixture.AddRow, 1100, 1200), fixture.AddRow("member", 1, 3),
+			fixture.RemoveRow("task", 31), fixture.RemoveRow("task", 22),
+			fixture.AddRow("task", fixture.TaskRow(40, 100, "new")...),
+			fixture.AddRow("task", fixture.TaskRow(41, 1199, "new")...),
+			fixture.AddRow("task", fixture.TaskRow(42, 5000, "new")...))...)
 		for round := range 2 {
-			check(fixture.AddRow("task", fixture.TaskRow(50+round, 1150, "new")...), fixture.EditRow("task", fixture.TaskRow(42, 1198-4000*round, "moved")...))
-			check(append(memberships(fixture.RemoveRow, 100, 1190), fixture.EditRow("task", fixture.TaskRow(40, 1195, "moved")...))...)
+			check(fixture.AddRow("task", fixture.TaskRow(50+round, 1150, "new")...),
+				fixture.EditRow("task", fixture.TaskRow(42, 1198-4000*round, "moved")...))
+			check(append(memberships(fixture.RemoveRow, 100, 1190),
+				fixture.EditRow("task", fixture.TaskRow(40, 1195, "moved")...))...)
 			check(append(memberships(fixture.AddRow, 100, 1190), fixture.EditRow("task", fixture.TaskRow(40, 100, "back")...))...)
 			subscribe() // now past the limit from the start
 		}

@@ -12,28 +12,34 @@ import (
 	"github.com/freshet/freshet/internal/test/fixture"
 )
 
-const addTexts = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT ?) INSERT INTO comment (issue_id, body) SELECT x % 10, hex(randomblob(500)) FROM c"
+const addTexts = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT ?) " +
+	"INSERT INTO comment (issue_id, body) SELECT x % 10, hex(randomblob(500)) FROM c"
 
 func TestAQueryPastALimitFailsAlone(t *testing.T) {
 	f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20, MaxQueryBytes: 1 << 20, QueryTimeout: -1})
 	f.Exec(addTexts, 1000)
 	bystander := f.SubscribeAs(freshet.Incremental, "SELECT count(*) FROM issue")
-	for query, want := range map[string]string{
-		fixture.Counting + "SELECT x FROM c": "limit of 2 MiB",
-		"WITH RECURSIVE c(x) AS (SELECT 'x' UNION ALL SELECT x || x FROM c) SELECT max(length(x)) FROM c": "limit of 2 MiB",
-		"SELECT a.id, b.id, c.id FROM comment a, comment b, comment c ORDER BY a.id + b.id * c.id":        "limit of 2 MiB",
-		"SELECT a.body FROM comment a, comment b WHERE b.id < 5":                                          "limit of 2 MiB", // as it is sent
-		"SELECT group_concat(body) OVER (ORDER BY id) FROM comment":                                       "limit of 2 MiB",
-		fixture.Counting + "SELECT json_group_array(hex(zeroblob(500))) FROM c":                           "limit of 2 MiB",
-		"SELECT zeroblob(900000000 + id) FROM issue":                                                      "limit of 2 MiB",
-		"SELECT " + fixture.Wrapped("(", "1", ")", 200_000):                                               "limit of 1000 (line 1, column 1008)",
-		"SELECT 1 -- " + strings.Repeat("x", 1<<20):                                                       "its limit is 1048576",
+	const tooLarge = "limit of 2 MiB"
+	for _, c := range []struct{ query, want string }{
+		{fixture.Counting + "SELECT x FROM c", tooLarge},
+		{"WITH RECURSIVE c(x) AS (SELECT 'x' UNION ALL SELECT x || x FROM c) SELECT max(length(x)) FROM c", tooLarge},
+		{"SELECT a.id, b.id, c.id FROM comment a, comment b, comment c ORDER BY a.id + b.id * c.id", tooLarge},
+		{"SELECT a.body FROM comment a, comment b WHERE b.id < 5", tooLarge}, // as it is sent
+		{"SELECT group_concat(body) OVER (ORDER BY id) FROM comment", tooLarge},
+		{fixture.Counting + "SELECT json_group_array(hex(zeroblob(500))) FROM c", tooLarge},
+		{"SELECT zeroblob(900000000 + id) FROM issue", tooLarge},
+		{"SELECT " + fixture.Wrapped("(", "1", ")", 200_000), "limit of 1000 (line 1, column 1008)"},
+		{"SELECT 1 -- " + strings.Repeat("x", 1<<20), "its limit is 1048576"},
 	} {
-		if _, err := f.Subscribe(f.Ctx, query); !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.80s: got %v", query, err)
+		_, err := f.Subscribe(f.Ctx, c.query)
+		if !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.80s: got %v", c.query, err)
 		}
 	}
-	for _, query := range []string{fixture.Wrapped("NOT ", "1", "", 200_000), fixture.Wrapped("", "1", "+1", 400_000), fixture.Wrapped("CASE WHEN 1 THEN ", "1", " END", 40_000)} {
+	for _, query := range []string{
+		fixture.Wrapped("NOT ", "1", "", 200_000), fixture.Wrapped("", "1", "+1", 400_000),
+		fixture.Wrapped("CASE WHEN 1 THEN ", "1", " END", 40_000),
+	} {
 		if _, err := f.Subscribe(f.Ctx, "SELECT "+query); !errors.As(err, new(*freshet.QueryError)) { // SQLite's own limits
 			t.Errorf("%.80s: got %v", query, err)
 		}
@@ -48,7 +54,8 @@ func TestTheLimitsOnTextCanBeMoved(t *testing.T) {
 	for depth, fails := range map[int]bool{0: true, 1499: true, 1500: false, -1: false} {
 		f := fixture.NewWith(t, freshet.Options{MaxQueryDepth: depth})
 		_, explained := f.Explain(f.Ctx, query)
-		if _, err := f.Read(f.Ctx, query); errors.Is(err, freshet.ErrQueryTooLarge) != fails || (err != nil) != fails || (explained != nil) != fails {
+		_, err := f.Read(f.Ctx, query)
+		if errors.Is(err, freshet.ErrQueryTooLarge) != fails || (err != nil) != fails || (explained != nil) != fails {
 			t.Errorf("%d: got %v and %v", depth, err, explained)
 		}
 	}
@@ -57,7 +64,9 @@ func TestTheLimitsOnTextCanBeMoved(t *testing.T) {
 func TestAnEndlessQueryThatHoldsNothingRunsOutOfTime(t *testing.T) {
 	f := fixture.NewWith(t, freshet.Options{QueryTimeout: 50 * time.Millisecond})
 	f.Exec(addTexts, 1000)
-	for _, query := range []string{fixture.Counting + "SELECT count(*) FROM c", "SELECT count(*) FROM comment a, comment b, comment c, comment d"} {
+	for _, query := range []string{
+		fixture.Counting + "SELECT count(*) FROM c", "SELECT count(*) FROM comment a, comment b, comment c, comment d",
+	} {
 		if _, err := f.Subscribe(f.Ctx, query); !errors.Is(err, freshet.ErrQueryTimeout) {
 			t.Errorf("%s: got %v", query, err)
 		}
@@ -83,7 +92,8 @@ func TestAQueryThatExplodesAsItIsCompiled(t *testing.T) {
 	}
 	query += " SELECT x FROM c22"
 	f := fixture.NewWith(t, freshet.Options{QueryTimeout: -1})
-	if _, err := f.Subscribe(f.Ctx, query); !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), "to compile") {
+	_, err := f.Subscribe(f.Ctx, query)
+	if !errors.Is(err, freshet.ErrQueryTooLarge) || !strings.Contains(err.Error(), "to compile") {
 		t.Errorf("got %v", err)
 	}
 	fixture.WantJSON(t, f.MustRead("SELECT count(*) FROM issue"), `[{"count(*)":2}]`)
@@ -92,18 +102,22 @@ func TestAQueryThatExplodesAsItIsCompiled(t *testing.T) {
 // Each query keeps its texts in another kind of operator. It grows past the limit a few rows at a time, and then shrinks.
 func TestAViewThatGrowsPastItsMemory(t *testing.T) {
 	const limit = 512 << 10
-	for query, smallResult := range map[string]bool{
-		"SELECT body FROM comment":                                                                                 false,
-		"SELECT body FROM comment ORDER BY id LIMIT 100000":                                                        false,
-		"SELECT DISTINCT body FROM comment":                                                                        false,
-		"SELECT json_group_array(body) FROM comment":                                                               false,
-		"SELECT body, row_number() OVER (PARTITION BY issue_id ORDER BY id) FROM comment":                          false,
-		"SELECT (SELECT json_group_array(body) FROM comment WHERE issue_id = i.id OR 1) FROM issue i WHERE id = 1": false,
-		"SELECT length(max(body)) FROM comment":                                                                    true,
-		"SELECT count(DISTINCT body) FROM comment":                                                                 true,
-		"SELECT id FROM comment ORDER BY lower(body) LIMIT 1":                                                      true,
-		"SELECT id FROM comment ORDER BY lower(body) LIMIT ? + 1":                                                  true, // with a part that views share
+	for _, c := range []struct {
+		query       string
+		smallResult bool
+	}{
+		{"SELECT body FROM comment", false},
+		{"SELECT body FROM comment ORDER BY id LIMIT 100000", false},
+		{"SELECT DISTINCT body FROM comment", false},
+		{"SELECT json_group_array(body) FROM comment", false},
+		{"SELECT body, row_number() OVER (PARTITION BY issue_id ORDER BY id) FROM comment", false},
+		{"SELECT (SELECT json_group_array(body) FROM comment WHERE issue_id = i.id OR 1) FROM issue i WHERE id = 1", false},
+		{"SELECT length(max(body)) FROM comment", true},
+		{"SELECT count(DISTINCT body) FROM comment", true},
+		{"SELECT id FROM comment ORDER BY lower(body) LIMIT 1", true},
+		{"SELECT id FROM comment ORDER BY lower(body) LIMIT ? + 1", true}, // with a part that views share
 	} {
+		query, smallResult := c.query, c.smallResult
 		t.Run(query, func(t *testing.T) {
 			f := fixture.NewWith(t, freshet.Options{MaxViewBytes: limit})
 			var args []any
@@ -177,7 +191,8 @@ func TestAResultIsLimitedAsItIsSent(t *testing.T) {
 func TestChurnBelowTheLimitRebuildsNothing(t *testing.T) {
 	f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20})
 	f.Exec(addTexts, 1000) // which three operators hold, and count once
-	sub := f.SubscribeAs(freshet.Incremental, "SELECT body, (SELECT count(*) FROM issue WHERE id = c.issue_id) FROM comment c ORDER BY id LIMIT 5000")
+	sub := f.SubscribeAs(freshet.Incremental,
+		"SELECT body, (SELECT count(*) FROM issue WHERE id = c.issue_id) FROM comment c ORDER BY id LIMIT 5000")
 	for i := range 200 {
 		f.Exec("UPDATE comment SET body = hex(randomblob(500)) WHERE id % 20 = ?", i%20)
 		f.Latest(sub)
@@ -193,8 +208,10 @@ func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 		t.Skip("it takes 80 million of SQLite's instructions")
 	}
 	f := fixture.New(t)
-	f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 20000; INSERT INTO comment (id, issue_id) VALUES (0, -1)")
-	const query = "SELECT id FROM issue i WHERE id < 3 OR EXISTS (SELECT 1 FROM comment c WHERE c.id > i.id AND c.body NOTNULL) ORDER BY id LIMIT 1"
+	f.Exec(fixture.Counting +
+		"INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 20000; INSERT INTO comment (id, issue_id) VALUES (0, -1)")
+	const query = "SELECT id FROM issue i " +
+		"WHERE id < 3 OR EXISTS (SELECT 1 FROM comment c WHERE c.id > i.id AND c.body NOTNULL) ORDER BY id LIMIT 1"
 	sub := f.SubscribeAs(freshet.Incremental, query)
 	f.Exec(fixture.Counting + "INSERT INTO issue (id) SELECT x + 2 FROM c LIMIT 5000")
 	f.WantExact(f.Latest(sub), query)
@@ -205,7 +222,8 @@ func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 
 // Each opening of the subquery hears of every change.
 func TestOffersDoNotPileUpInAView(t *testing.T) {
-	const query = "SELECT id, (SELECT d.id FROM comment d WHERE d.id > c.id AND d.issue_id > 0 ORDER BY d.id LIMIT 1) FROM comment c ORDER BY id"
+	const query = "SELECT id, (SELECT d.id FROM comment d " +
+		"WHERE d.id > c.id AND d.issue_id > 0 ORDER BY d.id LIMIT 1) FROM comment c ORDER BY id"
 	for _, idle := range []bool{false, true} {
 		f := fixture.New(t)
 		f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 1000")
@@ -219,7 +237,8 @@ func TestOffersDoNotPileUpInAView(t *testing.T) {
 		f.Settle()
 		f.WantExact(f.Latest(f.SubscribeAs(freshet.Incremental, query)), query)
 		runtime.ReadMemStats(&after)
-		if s, bytes := f.Stats(), after.TotalAlloc-before.TotalAlloc; s.Work.Offers > 100_000 || s.Rebuilds[freshet.ReasonCost] != 1 || bytes > 48*1000*1000 {
+		s, bytes := f.Stats(), after.TotalAlloc-before.TotalAlloc
+		if s.Work.Offers > 100_000 || s.Rebuilds[freshet.ReasonCost] != 1 || bytes > 48*1000*1000 {
 			t.Errorf("idle %v: %d bytes, which would hold every offer, or else %+v", idle, bytes, s)
 		}
 	}
@@ -238,7 +257,8 @@ func TestOffersDoNotPileUpAmongViews(t *testing.T) {
 			f.WantExact(f.Latest(sub), query, i)
 		}
 		s := f.Stats()
-		if n := s.Rebuilds[freshet.ReasonOverflow]; rebuilds != (n > 0) || n == views || rebuilds != (s.Work.Offers < views*5000*2/3) {
+		n := s.Rebuilds[freshet.ReasonOverflow]
+		if rebuilds != (n > 0) || n == views || rebuilds != (s.Work.Offers < views*5000*2/3) {
 			t.Errorf("with a budget of %d, got %+v", budget, s)
 		}
 	}
@@ -250,9 +270,11 @@ func TestAChainOfJoinsHoldsNoColumnThatItOnlyTested(t *testing.T) {
 	const query = "SELECT c0.id FROM comment c0 LEFT JOIN comment c1 ON c1.id = c0.id "
 	for n := range 6 {
 		// Only the last of the joins so far reads the bodies, and then more follow.
-		joins := fixture.List("LEFT JOIN comment d# ON d#.id = c0.id", " ", n) + " LEFT JOIN comment e ON e.id = c0.id AND e.body <> c1.body "
+		joins := fixture.List("LEFT JOIN comment d# ON d#.id = c0.id", " ", n) +
+			" LEFT JOIN comment e ON e.id = c0.id AND e.body <> c1.body "
 		for _, more := range []int{1, 3} {
-			sub := f.SubscribeAs(freshet.Incremental, query+joins+fixture.List("LEFT JOIN comment f# ON f#.id = c0.id", " ", more)+" ORDER BY f1.issue_id, c1.issue_id LIMIT 5")
+			after := fixture.List("LEFT JOIN comment f# ON f#.id = c0.id", " ", more)
+			sub := f.SubscribeAs(freshet.Incremental, query+joins+after+" ORDER BY f1.issue_id, c1.issue_id LIMIT 5")
 			if bytes := sub.Footprint().Views; bytes > 200*1000 {
 				t.Errorf("with %d joins before and %d after, the view takes %d bytes", n, more, bytes)
 			}
@@ -264,7 +286,11 @@ func TestAChainOfJoinsHoldsNoColumnThatItOnlyTested(t *testing.T) {
 func TestAWideRowIsNeverMadeWhole(t *testing.T) {
 	f := fixture.NewWith(t, freshet.Options{MaxViewBytes: 2 << 20})
 	f.Exec("UPDATE issue SET title = hex(zeroblob(400000))")
-	for _, columns := range []string{fixture.List("printf('%.*c', 2000000 + id + #, 'x')", ",", 1900), fixture.List("title || title || #", ",", 1900), "length(json_array(" + fixture.List("title", ",", 120) + "))"} {
+	for _, columns := range []string{
+		fixture.List("printf('%.*c', 2000000 + id + #, 'x')", ",", 1900),
+		fixture.List("title || title || #", ",", 1900),
+		"length(json_array(" + fixture.List("title", ",", 120) + "))",
+	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := f.Subscribe(f.Ctx, "SELECT "+columns+" FROM issue")
@@ -283,14 +309,16 @@ func TestRowsThatAJoinHoldsCountTowardsTheLimit(t *testing.T) {
 	for name, steps := range map[string]int{"in a hydration": 0, "as it grows": 20} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture.NewWith(t, freshet.Options{MaxViewBytes: limit})
-			f.Exec("CREATE TABLE wide (a, s, " + fixture.List("c#", ", ", 6) + "); CREATE TABLE pin (id INTEGER PRIMARY KEY, a INTEGER)")
+			f.Exec("CREATE TABLE wide (a, s, " + fixture.List("c#", ", ", 6) +
+				"); CREATE TABLE pin (id INTEGER PRIMARY KEY, a INTEGER)")
 			f.Exec(fill, 100-5*steps)
 			sub := f.SubscribeAs(freshet.Incremental, query)
 			for range steps {
 				f.Exec(fill, 5)
 				f.Latest(sub)
 			}
-			if held := fixture.LiveBytes(sub.Footprint()); held > limit*5/4 || steps > 0 && f.Stats().Rebuilds[freshet.ReasonMemory] == 0 {
+			held := fixture.LiveBytes(sub.Footprint())
+			if held > limit*5/4 || steps > 0 && f.Stats().Rebuilds[freshet.ReasonMemory] == 0 {
 				t.Errorf("it holds %d bytes, after %v", held, f.Stats().Rebuilds)
 			}
 		})

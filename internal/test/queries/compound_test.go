@@ -59,7 +59,10 @@ func TestACompoundComparesValuesBeforeTheyAreConverted(t *testing.T) {
 	f := fixture.Empty(t)
 	f.Exec("CREATE TABLE p (a INTEGER, r REAL); INSERT INTO p VALUES (1, 9007199254740992.0)")
 	rest := " UNION SELECT 7 EXCEPT SELECT 3 UNION SELECT 8 EXCEPT SELECT 4) ORDER BY 1"
-	for _, query := range []string{"SELECT * FROM (SELECT a FROM p EXCEPT SELECT '1'" + rest, "SELECT * FROM (SELECT r FROM p EXCEPT SELECT 9007199254740993" + rest} {
+	for _, query := range []string{
+		"SELECT * FROM (SELECT a FROM p EXCEPT SELECT '1'" + rest,
+		"SELECT * FROM (SELECT r FROM p EXCEPT SELECT 9007199254740993" + rest,
+	} {
 		sub := f.SubscribeAs(freshet.Incremental, query)
 		f.WithNoBuild(func() {
 			f.Exec("INSERT INTO p SELECT max(a) + 1, max(a) + 0.5 FROM p")
@@ -70,7 +73,8 @@ func TestACompoundComparesValuesBeforeTheyAreConverted(t *testing.T) {
 		query := "SELECT count(*) FROM (SELECT r FROM p " + operator + " SELECT 9007199254740993) WHERE r > 0"
 		f.WantExact(f.MustRead(query), query)
 	}
-	query := "SELECT count(*) FROM p WHERE a + 9007199254740992 IN (SELECT a + 9007199254740992 FROM p UNION ALL SELECT r FROM p WHERE a = 2)"
+	query := "SELECT count(*) FROM p " +
+		"WHERE a + 9007199254740992 IN (SELECT a + 9007199254740992 FROM p UNION ALL SELECT r FROM p WHERE a = 2)"
 	f.WantExact(f.MustRead(query), query)
 }
 
@@ -78,7 +82,8 @@ func TestConstantColumnsCostAUnionNoChoiceOfSpelling(t *testing.T) {
 	held := func(tag string) int64 {
 		f := fixture.Empty(t)
 		f.Exec(fixture.CreateT + fixture.Counting + "INSERT INTO t SELECT x, x, 'x' FROM c LIMIT 1000")
-		return fixture.LiveBytes(f.SubscribeAs(freshet.Incremental, fmt.Sprintf("SELECT id, %s FROM t UNION SELECT a, %[1]s FROM t", tag)).Footprint())
+		query := fmt.Sprintf("SELECT id, %s FROM t UNION SELECT a, %[1]s FROM t", tag)
+		return fixture.LiveBytes(f.SubscribeAs(freshet.Incremental, query).Footprint())
 	}
 	if constant, stored := held("'x'"), held("s"); constant > stored {
 		t.Errorf("it holds %d bytes with a constant, and %d with a stored column", constant, stored)
@@ -93,7 +98,8 @@ func TestAConstantColumnIsNoStoredColumn(t *testing.T) {
 		"ON u.column1 = v.x AND EXISTS (SELECT 1 FROM t z WHERE z.a + 0.5 = v.x / 2 + u.column1)"
 	f.WantExact(f.MustRead(query), query)
 
-	f.SubscribeAs(freshet.Incremental, "SELECT * FROM (SELECT id, 'a' k FROM t UNION SELECT id, 'b' FROM t) WHERE k <> ? ORDER BY id LIMIT 5", "a")
+	f.SubscribeAs(freshet.Incremental,
+		"SELECT * FROM (SELECT id, 'a' k FROM t UNION SELECT id, 'b' FROM t) WHERE k <> ? ORDER BY id LIMIT 5", "a")
 	if held := f.Footprint(); held.Views > held.Shared/10 {
 		t.Errorf("a test of it keeps views from sharing: %+v", held)
 	}

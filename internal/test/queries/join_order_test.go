@@ -27,7 +27,8 @@ func wantKeyedJoins(f *fixture.Fixture, from string) {
 func TestATableThatIsTiedToTwoOthersAtOnceComesAfterThem(t *testing.T) {
 	f := joinOrderFixture(t)
 	for _, first := range []string{
-		"t", "(SELECT * FROM t WHERE s = '')", "(SELECT * FROM t WHERE id > 3)", "(SELECT id FROM t GROUP BY a)", "(SELECT t.id FROM t LEFT JOIN t u ON u.id = t.a)",
+		"t", "(SELECT * FROM t WHERE s = '')", "(SELECT * FROM t WHERE id > 3)",
+		"(SELECT id FROM t GROUP BY a)", "(SELECT t.id FROM t LEFT JOIN t u ON u.id = t.a)",
 	} {
 		for _, tie := range []string{"x.id = y.a + z.a", "(x.id = y.a OR x.id = z.id)"} {
 			wantKeyedJoins(f, first+" x, t y, t z WHERE y.id = z.a AND "+tie)
@@ -67,8 +68,11 @@ func TestAJoinByIsKeepsItsTurnBeforeAnOr(t *testing.T) {
 // That costs little, and the other order would hold the whole join.
 func TestAFewRowsAreCrossedWithATable(t *testing.T) {
 	f := joinOrderFixture(t)
-	for _, first := range []string{"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IS 6", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2"} {
-		sub := f.SubscribeAs(freshet.Incremental, "SELECT y.id FROM (SELECT * FROM "+first+") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a")
+	for _, first := range []string{
+		"t WHERE id = 6", "t WHERE 6 = a", "t WHERE id IS 6", "t WHERE id IN (6, 8)", "(SELECT max(id) id FROM t)", "t LIMIT 2",
+	} {
+		query := "SELECT y.id FROM (SELECT * FROM " + first + ") x, t y, t z WHERE y.id = z.a AND x.id = y.a + z.a"
+		sub := f.SubscribeAs(freshet.Incremental, query)
 		if held := fixture.LiveBytes(sub.Footprint()); held > 10_000 {
 			t.Errorf("from %s, it holds %d bytes", first, held)
 		}

@@ -52,7 +52,8 @@ func followAdvice(f *fixture.Fixture, sql string, indexes []string) {
 		f.Exec(index)
 		defer f.Exec("DROP INDEX " + strings.TrimPrefix(index[:strings.Index(index, " ON ")], "CREATE INDEX "))
 	}
-	if plan, err := f.Explain(f.Ctx, sql); err != nil || len(plan.Indexes) > 0 || strings.Contains(plan.String(), "scans the table") {
+	plan, err := f.Explain(f.Ctx, sql)
+	if err != nil || len(plan.Indexes) > 0 || strings.Contains(plan.String(), "scans the table") {
 		f.T.Errorf("after %v: %v, %v", indexes, plan, err)
 	}
 }
@@ -76,17 +77,25 @@ func TestLargeQueries(t *testing.T) {
 		"a chain of 60 joins": {freshet.Incremental, "SELECT t0.id, t59.id FROM t t0 " + repeat(59, " ", func(i int) string {
 			return fmt.Sprintf("%s JOIN t t%d ON t%[2]d.id = t%d.next", []string{"", "LEFT"}[i/30], i+1, i)
 		}) + " ORDER BY t0.id LIMIT 2"},
-		"400 arms":             {freshet.Incremental, repeat(400, " UNION ALL ", func(i int) string { return fmt.Sprintf("SELECT id + %d FROM t", i) })},
+		"400 arms": {freshet.Incremental,
+			repeat(400, " UNION ALL ", func(i int) string { return fmt.Sprintf("SELECT id + %d FROM t", i) })},
 		"16 levels of nesting": {freshet.Incremental, "SELECT '' || " + nested + " FROM t t0"},
-		"20,000 listed values": {freshet.Incremental, "SELECT id FROM t WHERE id IN (" + repeat(20_000, ", ", func(i int) string { return fmt.Sprint(2 * i) }) + ")"},
-		"900 alternatives":     {freshet.Incremental, "SELECT id FROM t WHERE " + repeat(900, " OR ", func(i int) string { return fmt.Sprint("id = ", 2*i) })},
-		"1,500 columns":        {freshet.Incremental, "SELECT " + repeat(1500, ", ", func(i int) string { return fmt.Sprint("next + ", i) }) + " FROM t"},
-		"NOT IN, 4 deep":       {freshet.Incremental, fixture.Wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 4)},
-		"NOT IN, 5 deep":       {freshet.Recompute, fixture.Wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 5)},
-		"70 uses of one subquery": {freshet.Incremental, "SELECT id FROM (SELECT id, next, (SELECT max(id) FROM t) AS k FROM t) WHERE " +
-			fixture.List("next - # NOT IN (SELECT next FROM t WHERE id = k)", " AND ", 70)},
+		"20,000 listed values": {freshet.Incremental, "SELECT id FROM t WHERE id IN (" +
+			repeat(20_000, ", ", func(i int) string { return fmt.Sprint(2 * i) }) + ")"},
+		"900 alternatives": {freshet.Incremental, "SELECT id FROM t WHERE " +
+			repeat(900, " OR ", func(i int) string { return fmt.Sprint("id = ", 2*i) })},
+		"1,500 columns": {freshet.Incremental, "SELECT " +
+			repeat(1500, ", ", func(i int) string { return fmt.Sprint("next + ", i) }) + " FROM t"},
+		"NOT IN, 4 deep": {freshet.Incremental,
+			fixture.Wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 4)},
+		"NOT IN, 5 deep": {freshet.Recompute,
+			fixture.Wrapped("SELECT next FROM t WHERE next NOT IN (", "SELECT next FROM t", ")", 5)},
+		"70 uses of one subquery": {freshet.Incremental,
+			"SELECT id FROM (SELECT id, next, (SELECT max(id) FROM t) AS k FROM t) WHERE " +
+				fixture.List("next - # NOT IN (SELECT next FROM t WHERE id = k)", " AND ", 70)},
 		"16 subqueries that are no gathers": {freshet.Incremental, "SELECT id FROM t t0 WHERE 0 < " +
-			fixture.List("(SELECT count(*) FROM t t# WHERE t#.next + 0 = t@.id AND 0 < ", "", 16) + "1" + strings.Repeat(")", 16)},
+			fixture.List("(SELECT count(*) FROM t t# WHERE t#.next + 0 = t@.id AND 0 < ", "", 16) +
+			"1" + strings.Repeat(")", 16)},
 		"CTEs that double": {freshet.Recompute, "WITH c0 AS (SELECT next AS x FROM t), " +
 			fixture.List("c# AS MATERIALIZED (SELECT x + x AS x FROM c@)", ", ", 20) + " SELECT x FROM c20"},
 	} {

@@ -22,7 +22,8 @@ const repeats = 8
 func wantSameRowsThroughWrites(t *testing.T, query string, args ...any) {
 	t.Helper()
 	f := fixture.Empty(t)
-	f.Exec(fixture.CreateT + "CREATE INDEX t_a ON t (a);" + fixture.Counting + "INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT 6")
+	f.Exec(fixture.CreateT + "CREATE INDEX t_a ON t (a);" + fixture.Counting +
+		"INSERT INTO t SELECT x, x, 'key ' || x FROM c LIMIT 6")
 	writes := []string{
 		"UPDATE t SET a = 2 WHERE id = 1",
 		"UPDATE t SET a = 1 WHERE id = 1",
@@ -116,9 +117,10 @@ func TestRepeatedSubqueriesStayExact(t *testing.T) {
 	columns := func(column, table string) string { return "SELECT " + each(column, ", ") + " FROM " + table }
 	tests := func(test, table string) string { return "SELECT id FROM " + table + " WHERE " + each(test, " AND ") }
 	for name, query := range map[string]string{
-		"counts":              columns("(SELECT count(*) FROM t WHERE a = c$)", "r"),
-		"own counts":          columns("(SELECT count(*) FROM t u WHERE u.a = t.id AND u.id > #)", "t"),
-		"lists":               columns("(SELECT json_group_array(s) FROM (SELECT s FROM t u WHERE u.a = t.id + # % 2 GROUP BY s))", "t"),
+		"counts":     columns("(SELECT count(*) FROM t WHERE a = c$)", "r"),
+		"own counts": columns("(SELECT count(*) FROM t u WHERE u.a = t.id AND u.id > #)", "t"),
+		"lists": columns(
+			"(SELECT json_group_array(s) FROM (SELECT s FROM t u WHERE u.a = t.id + # % 2 GROUP BY s))", "t"),
 		"EXISTS columns":      columns(referred, "r"),
 		"own EXISTS columns":  columns("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > #)", "t"),
 		"mixed columns":       columns(referred+", (SELECT max(s) FROM t WHERE a = c$)", "r"),

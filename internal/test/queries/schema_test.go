@@ -10,7 +10,9 @@ import (
 )
 
 func TestAVolatileDefaultIsNotPartOfTheQuery(t *testing.T) {
-	for _, volatile := range []string{"CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_TIME", "random()", "hex(randomblob(16))", "last_insert_rowid()"} {
+	for _, volatile := range []string{
+		"CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_TIME", "random()", "hex(randomblob(16))", "last_insert_rowid()",
+	} {
 		t.Run(volatile, func(t *testing.T) {
 			f := fixture.New(t)
 			f.Exec(`CREATE TABLE log (id INTEGER PRIMARY KEY, random DEFAULT (` + volatile + `));
@@ -36,7 +38,8 @@ func TestAVolatileDefaultIsNotPartOfTheQuery(t *testing.T) {
 				`SELECT count(*) FROM below`, `SELECT 1 IN within`,
 				`SELECT count(*) FROM moving WHERE v`, `WITH c AS (SELECT ` + volatile + `) SELECT * FROM c, log`,
 				`SELECT sum(id) OVER w FROM log WINDOW w AS (ORDER BY ` + volatile + `)`,
-				`SELECT count(*) FILTER (WHERE ` + volatile + `) FROM log`, `SELECT * FROM json_each(json_array(` + volatile + `))`,
+				`SELECT count(*) FILTER (WHERE ` + volatile + `) FROM log`,
+				`SELECT * FROM json_each(json_array(` + volatile + `))`,
 			} {
 				_, err := f.Subscribe(f.Ctx, query)
 				fixture.WantIs(t, err, freshet.ErrNotDeterministic)
@@ -47,7 +50,8 @@ func TestAVolatileDefaultIsNotPartOfTheQuery(t *testing.T) {
 
 func TestNoTableHidesTheRowsThatSQLiteReruns(t *testing.T) {
 	f := fixture.New(t)
-	if _, err := f.SQL().Exec(`CREATE TABLE ` + op.HostTable + ` (c0)`); err == nil || !strings.Contains(err.Error(), "reserved") {
+	_, err := f.SQL().Exec(`CREATE TABLE ` + op.HostTable + ` (c0)`)
+	if err == nil || !strings.Contains(err.Error(), "reserved") {
 		t.Errorf("got %v, want the name refused", err)
 	}
 }
@@ -74,7 +78,10 @@ func TestIndexedExpressionsAreSought(t *testing.T) {
 			t.Errorf("%s: %d rows took %+v", c.where, f.Latest(sub).Len(), work)
 		}
 		f.WithNoBuild(func() {
-			for _, write := range []string{`INSERT INTO account SELECT -id, team, email, data FROM account WHERE id IN (7, 70, 998)`, `DELETE FROM account WHERE id < 0`} {
+			for _, write := range []string{
+				`INSERT INTO account SELECT -id, team, email, data FROM account WHERE id IN (7, 70, 998)`,
+				`DELETE FROM account WHERE id < 0`,
+			} {
 				f.Exec(write)
 				f.WantExact(f.Latest(sub), query, c.arg)
 			}
@@ -82,7 +89,9 @@ func TestIndexedExpressionsAreSought(t *testing.T) {
 		sub.Close()
 	}
 	// These differ from the indexed expression in affinity or in collation.
-	for _, where := range []string{`team = 1 AND +CAST(data ->> 'plan' AS INTEGER) < '7'`, `lower(email) = 'E7' COLLATE NOCASE`, `trim(email) < 'e'`} {
+	for _, where := range []string{
+		`team = 1 AND +CAST(data ->> 'plan' AS INTEGER) < '7'`, `lower(email) = 'E7' COLLATE NOCASE`, `trim(email) < 'e'`,
+	} {
 		query := `SELECT id FROM account WHERE ` + where + ` ORDER BY id LIMIT 9`
 		result := f.Latest(f.Join(f, query))
 		if f.WantExact(result, query); result.Len() == 0 {

@@ -10,7 +10,8 @@ import (
 	"github.com/freshet/freshet/internal/test/fixture"
 )
 
-// randomWrites returns commits of up to most writes, which crowd remarks onto the tasks of a team of two and move tasks between its owners.
+// randomWrites returns commits of up to most writes, which crowd remarks onto the tasks of a team of two and move tasks
+// between its owners.
 func randomWrites(seed uint64, most int) func() []fixture.RowWrite {
 	random, present := rand.New(rand.NewPCG(seed, 1)), map[int]bool{}
 	task := func() int { return 11 + random.IntN(2)*10 + random.IntN(4) }
@@ -55,8 +56,10 @@ func followRandomWrites(m *fixture.Team, queries []string, arg any) {
 }
 
 var limitedSubqueries = []string{
-	`(SELECT json_group_array(json_object('id', id, 'body', body)) FROM (SELECT * FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3))`,
-	`(SELECT json_group_array(body) FROM (SELECT body FROM remark WHERE task = t.id AND body <> 'a' ORDER BY id LIMIT 2 OFFSET 1))`,
+	`(SELECT json_group_array(json_object('id', id, 'body', body))
+		FROM (SELECT * FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3))`,
+	`(SELECT json_group_array(body)
+		FROM (SELECT body FROM remark WHERE task = t.id AND body <> 'a' ORDER BY id LIMIT 2 OFFSET 1))`,
 	`(SELECT count(body) FROM (SELECT body FROM remark WHERE task = t.id ORDER BY id LIMIT ?1))`,
 	`(SELECT sum(id) FROM (SELECT id FROM remark WHERE task = t.owner + 10 ORDER BY id DESC LIMIT 5))`,
 	`(SELECT count(*) FROM (SELECT id FROM remark WHERE task = t.id ORDER BY id LIMIT 0))`,
@@ -84,7 +87,8 @@ func TestSubqueriesWithALimitAreOpenedOnce(t *testing.T) {
 }
 
 func TestALimitedSubqueryReadsOnlyItsWindow(t *testing.T) {
-	const query = `SELECT id, (SELECT json_group_array(id) FROM (SELECT id FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3)) FROM task t WHERE id = 11`
+	const query = `SELECT id, (SELECT json_group_array(id)
+		FROM (SELECT id FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3)) FROM task t WHERE id = 11`
 	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
 		m := fixture.NewTeam(t, s, 2, freshet.Options{})
 		for id := 100; id < 300; id++ {
@@ -113,17 +117,24 @@ func TestNeighbouringSubqueriesStayExact(t *testing.T) {
 		count  = `(SELECT count(*) FROM remark WHERE task = t.id)`
 		owner  = `(SELECT name || id FROM person WHERE id = t.owner)`
 		bodies = `(SELECT json_group_array(body) FROM (SELECT DISTINCT body FROM remark WHERE task = t.id ORDER BY body))`
-		marked = `EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'a'), EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'b')`
-		above  = `(SELECT count(*) FROM remark WHERE task = t.id AND id > 120 + ?1)`
+		marked = `EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'a'),
+			EXISTS (SELECT 1 FROM remark WHERE task = t.id AND body = 'b')`
+		above = `(SELECT count(*) FROM remark WHERE task = t.id AND id > 120 + ?1)`
 	)
 	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
 		followRandomWrites(fixture.NewTeam(t, s, 2, freshet.Options{}), []string{
-			`SELECT id, title, ` + strings.Join([]string{count, owner, bodies, above}, ", ") + ` FROM task t ORDER BY title, id LIMIT 5`,
+			`SELECT id, title, ` + strings.Join([]string{count, owner, bodies, above}, ", ") +
+				` FROM task t ORDER BY title, id LIMIT 5`,
 			`SELECT id, ` + strings.Join([]string{count, bodies, above, marked, owner, count}, ", ") + ` FROM task t ORDER BY id`,
-			`SELECT id, n, (SELECT count(*) FROM task WHERE owner = n % 3 + ?1) FROM (SELECT id, ` + count + ` AS n FROM task t) ORDER BY id`,
+			`SELECT id, n, (SELECT count(*) FROM task WHERE owner = n % 3 + ?1) FROM (SELECT id, ` +
+				count + ` AS n FROM task t) ORDER BY id`,
 			// A chain of joins, with several partners at each link.
-			`SELECT * FROM task t LEFT JOIN remark a ON a.task = t.id AND a.body = 'a' LEFT JOIN remark b ON b.task = t.id AND b.body = 'b'
-				JOIN person p ON p.id = t.owner LEFT JOIN remark c ON c.task = b.task AND c.id > a.id + 40 + ?1 ORDER BY t.id, a.id, b.id, c.id`,
+			`SELECT * FROM task t
+				LEFT JOIN remark a ON a.task = t.id AND a.body = 'a'
+				LEFT JOIN remark b ON b.task = t.id AND b.body = 'b'
+				JOIN person p ON p.id = t.owner
+				LEFT JOIN remark c ON c.task = b.task AND c.id > a.id + 40 + ?1
+				ORDER BY t.id, a.id, b.id, c.id`,
 		}, 1)
 	})
 }
@@ -131,7 +142,8 @@ func TestNeighbouringSubqueriesStayExact(t *testing.T) {
 func TestManySubqueriesCostInProportion(t *testing.T) {
 	m := fixture.NewTeam(t, fixture.AsFed, 10, freshet.Options{IdleTime: -1})
 	cost := func(n int) (bytes, changes int64) {
-		query := `SELECT ` + fixture.List(`(SELECT count(*) FROM remark WHERE task = t.id AND id > #)`, ", ", n) + ` FROM task t ORDER BY id`
+		query := `SELECT ` + fixture.List(`(SELECT count(*) FROM remark WHERE task = t.id AND id > #)`, ", ", n) +
+			` FROM task t ORDER BY id`
 		sub := m.SubscribeAs(freshet.Incremental, query)
 		defer sub.Close()
 		return sub.Footprint().Views, m.WithNoBuild(func() {
@@ -154,7 +166,8 @@ func TestALimitedSubqueryOverSeveralTablesIgnoresOtherRows(t *testing.T) {
 		query := `SELECT id, (` + subquery + `) FROM task t WHERE id = ?`
 		cost := func(others int) (int64, int64) {
 			m := fixture.NewTeam(t, fixture.InFile, 2, freshet.Options{})
-			m.Exec(`CREATE INDEX remark_body ON remark (body);`+fixture.Counting+`INSERT INTO remark SELECT 100 + x, 21, 2 FROM c LIMIT ?`, others)
+			m.Exec(`CREATE INDEX remark_body ON remark (body);`+fixture.Counting+
+				`INSERT INTO remark SELECT 100 + x, 21, 2 FROM c LIMIT ?`, others)
 			sub := m.SubscribeAs(freshet.Incremental, query, 11)
 			return sub.Footprint().Views + sub.Footprint().Shared, m.WithNoBuild(func() {
 				m.Commit(fixture.EditRow("person", 2, ""))
@@ -171,7 +184,8 @@ func TestALimitedSubqueryOverSeveralTablesIgnoresOtherRows(t *testing.T) {
 func TestDeepSubqueriesWithLimitsStayIncremental(t *testing.T) {
 	query := "1"
 	for i := 16; i > 0; i-- {
-		query = fmt.Sprintf(`(SELECT id FROM task t%[1]d WHERE t%[1]d.title = t%d.title AND %s ORDER BY note LIMIT 1)`, i, i-1, query)
+		query = fmt.Sprintf(`(SELECT id FROM task t%[1]d WHERE t%[1]d.title = t%d.title AND %s ORDER BY note LIMIT 1)`,
+			i, i-1, query)
 	}
 	fixture.NewTeam(t, fixture.InFile, 0, freshet.Options{}).WantMode(freshet.Incremental, `SELECT `+query+` FROM task t0`)
 }
@@ -179,7 +193,8 @@ func TestDeepSubqueriesWithLimitsStayIncremental(t *testing.T) {
 func TestABadLimitFailsEvenForANullKey(t *testing.T) {
 	m := fixture.NewTeam(t, fixture.InFile, 1, freshet.Options{})
 	m.Exec(`UPDATE task SET owner = NULL`)
-	_, err := m.Subscribe(m.Ctx, `SELECT (SELECT count(*) FROM (SELECT id FROM remark WHERE task = t.owner ORDER BY id LIMIT ?)) FROM task t`, "x")
+	_, err := m.Subscribe(m.Ctx, `SELECT (SELECT count(*)
+		FROM (SELECT id FROM remark WHERE task = t.owner ORDER BY id LIMIT ?)) FROM task t`, "x")
 	fixture.WantMessage(t, err, "datatype mismatch")
 }
 
@@ -187,7 +202,8 @@ func TestTheKeysOfSubqueriesCountTowardsTheLimit(t *testing.T) {
 	const limit = 1 << 20
 	m := fixture.NewTeam(t, fixture.InFile, 50, freshet.Options{MaxViewBytes: limit})
 	m.Exec(`UPDATE task SET title = printf('%1000d', id); CREATE INDEX remark_body ON remark (body)`)
-	query := `SELECT ` + fixture.List(`(SELECT sum(id + #) FROM remark WHERE body = t.title)`, ", ", 20) + ` FROM task t ORDER BY id`
+	query := `SELECT ` + fixture.List(`(SELECT sum(id + #) FROM remark WHERE body = t.title)`, ", ", 20) +
+		` FROM task t ORDER BY id`
 	sub := m.Join(m, query)
 	if m.WantExact(m.Latest(sub), query); sub.Footprint().Views > limit {
 		t.Errorf("it holds %d bytes", sub.Footprint().Views)
@@ -198,8 +214,10 @@ func TestRowsThatSwapTheKeyOfASecondSubqueryReadNothing(t *testing.T) {
 	const query = `SELECT id, (SELECT sum(v) FROM part WHERE k = q.k)
 		FROM (SELECT id, (SELECT k FROM choice WHERE id = item.id) AS k FROM item WHERE id < 3) q ORDER BY id`
 	f := fixture.New(t)
-	f.Exec(`CREATE TABLE item (id INTEGER PRIMARY KEY); CREATE TABLE choice (id INTEGER PRIMARY KEY, k INTEGER); CREATE TABLE part (k INTEGER, v INTEGER);
-		INSERT INTO item VALUES (1), (2); INSERT INTO choice VALUES (1, 1), (2, 2);` + fixture.Counting + `INSERT INTO part SELECT 1 + x % 2, x FROM c LIMIT 100`)
+	f.Exec(`CREATE TABLE item (id INTEGER PRIMARY KEY);
+		CREATE TABLE choice (id INTEGER PRIMARY KEY, k INTEGER); CREATE TABLE part (k INTEGER, v INTEGER);
+		INSERT INTO item VALUES (1), (2); INSERT INTO choice VALUES (1, 1), (2, 2);` +
+		fixture.Counting + `INSERT INTO part SELECT 1 + x % 2, x FROM c LIMIT 100`)
 	sub := f.SubscribeAs(freshet.Incremental, query)
 	fixture.WantEqual(t, f.WithNoBuild(func() {
 		f.Exec("UPDATE choice SET k = 3 - k")

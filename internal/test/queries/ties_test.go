@@ -44,7 +44,8 @@ func TestTiesInAChainOfJoinsGoByRowid(t *testing.T) {
 			"JOIN t t6 ON t6.id = t2.id JOIN t t7 ON t7.id = t3.id + 0",
 		"on rowids that are not shown": "SELECT " + fixture.List("t#.a, t#.s", ", ", n) + " FROM t t0 " +
 			fixture.List("JOIN t t# ON t#.a = t@.a + 0 * t@.id", " ", n),
-		"with full joins that match once": three + strings.SplitN(fixture.List("FULL JOIN t t# ON t#.id = t@.id + 0", " ", n), "t2.id + 0", 2)[1],
+		"with full joins that match once": three +
+			strings.SplitN(fixture.List("FULL JOIN t t# ON t#.id = t@.id + 0", " ", n), "t2.id + 0", 2)[1],
 	} {
 		const limit = " LIMIT 40 OFFSET 3"
 		t.Run(name, func(t *testing.T) { wantOrderOf(t, freshet.Incremental, query, query+order) })
@@ -68,7 +69,8 @@ func TestAComputedColumnOfAChainThatIsPadded(t *testing.T) {
 
 func TestALimitBetweenJoinsGoesByRowid(t *testing.T) {
 	const n = 7
-	inner := "SELECT t0.id, t0.a, " + fixture.List("t#.s AS s#", ", ", n) + " FROM t t0 " + fixture.List("JOIN t t# ON t#.a = t@.a + 0", " ", n)
+	inner := "SELECT t0.id, t0.a, " + fixture.List("t#.s AS s#", ", ", n) +
+		" FROM t t0 " + fixture.List("JOIN t t# ON t#.a = t@.a + 0", " ", n)
 	around := func(order string) string {
 		return "SELECT * FROM (" + inner + order + " LIMIT 7) t0 " + fixture.List("JOIN t t# ON t#.id = t@.id + 0", " ", 2) +
 			" ORDER BY 1, " + fixture.List("s#", ", ", n)
@@ -92,7 +94,8 @@ func TestNestedWindowsSettleTiesAsSQLiteDoes(t *testing.T) {
 
 func TestLookupsDoNotChangeTheOrderOfTies(t *testing.T) {
 	f := fixture.Empty(t)
-	f.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER); CREATE INDEX t_a ON t (a);" + fixture.Counting + "INSERT INTO t SELECT x, 1 FROM c LIMIT 8")
+	f.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER); CREATE INDEX t_a ON t (a);" +
+		fixture.Counting + "INSERT INTO t SELECT x, 1 FROM c LIMIT 8")
 	query := "SELECT t0.id, line.id FROM t t0 " + fixture.List("LEFT JOIN t t# ON t#.id = t@.a + 0", " ", 4) +
 		" LEFT JOIN t line ON line.a = t0.id " + fixture.List("LEFT JOIN t u# ON u#.id = line.a + 0", " ", 4)
 	f.WantExact(f.Latest(f.SubscribeAs(freshet.Incremental, query)), query+" ORDER BY 1, 2")
@@ -117,7 +120,8 @@ func TestLongKeysTellEqualRowsApart(t *testing.T) {
 	f.Exec("CREATE TABLE t (id TEXT PRIMARY KEY, a INTEGER, s TEXT) WITHOUT ROWID")
 	f.Exec(fixture.Counting + "INSERT INTO t SELECT printf('%040d', x), x / 2, '' FROM c LIMIT 5")
 	f.WantMaintained(freshet.Incremental, "SELECT a, path FROM ("+joinedLimits(8, 2, 4, 7)+") ORDER BY 1, 2",
-		"UPDATE t SET s = 'x' WHERE id LIKE '%2'", "INSERT INTO t VALUES (printf('%040d', 0), 0, '')", "UPDATE t SET id = id || 'x' WHERE a = 1",
+		"UPDATE t SET s = 'x' WHERE id LIKE '%2'", "INSERT INTO t VALUES (printf('%040d', 0), 0, '')",
+		"UPDATE t SET id = id || 'x' WHERE a = 1",
 		"UPDATE t SET a = 2 - a", "DELETE FROM t WHERE id LIKE '%4'", "DELETE FROM t")
 }
 
@@ -141,10 +145,12 @@ func TestTiesUnderManyWindowsEndWithTheLastOrderBy(t *testing.T) {
 		}
 		return query
 	}
-	windows := nested("SELECT id, a, s FROM t ORDER BY s DESC LIMIT 1000", "id, max(a) OVER (PARTITION BY id % 2 ORDER BY id % 3) a, s FROM (#)", 6)
+	windows := nested("SELECT id, a, s FROM t ORDER BY s DESC LIMIT 1000",
+		"id, max(a) OVER (PARTITION BY id % 2 ORDER BY id % 3) a, s FROM (#)", 6)
 	for _, query := range []string{
 		nested(windows, "id, max(a) OVER (PARTITION BY id / 100) a, s FROM (#)", 3),
-		"SELECT id, row_number() OVER () FROM (" + nested("SELECT * FROM t", "* FROM (#) ORDER BY "+fixture.List("id / 10#", ", ", 8)+", s DESC", 7) + ")",
+		"SELECT id, row_number() OVER () FROM (" +
+			nested("SELECT * FROM t", "* FROM (#) ORDER BY "+fixture.List("id / 10#", ", ", 8)+", s DESC", 7) + ")",
 	} {
 		f.WantExact(f.MustRead(query), query)
 	}
@@ -162,7 +168,9 @@ func TestTiesInEachWindowFallByRowid(t *testing.T) {
 		query := "SELECT " + windows + " FROM twin ORDER BY rowid"
 		sub := f.SubscribeAs(freshet.Partial, fmt.Sprintf(query, ""))
 		f.Latest(sub)
-		for _, write := range []string{"UPDATE twin SET a = 1", "INSERT INTO twin (rowid, a, b) VALUES (0, 1, 1)", "DELETE FROM twin WHERE rowid = 1"} {
+		for _, write := range []string{
+			"UPDATE twin SET a = 1", "INSERT INTO twin (rowid, a, b) VALUES (0, 1, 1)", "DELETE FROM twin WHERE rowid = 1",
+		} {
 			f.WithNoBuild(func() {
 				f.Exec(write)
 				f.WantExact(f.Latest(sub), fmt.Sprintf(query, ", rowid"))

@@ -24,11 +24,13 @@ func TestAllocationsPerWrite(t *testing.T) {
 		newest     = ` FROM task t ORDER BY id DESC LIMIT 50`
 		withOwner  = `SELECT id, title, (SELECT json_object('name', name) FROM person WHERE id = t.owner)` + newest
 		withCount  = `SELECT id, title, (SELECT count(*) FROM remark WHERE task = t.id)` + newest
-		withRecent = `SELECT id, (SELECT json_group_array(body) FROM (SELECT body FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3))` + newest
+		withRecent = `SELECT id, (SELECT json_group_array(body)
+			FROM (SELECT body FROM remark WHERE task = t.id ORDER BY id DESC LIMIT 3))` + newest
 	)
 	// Each pair leaves the tables as they were.
 	retitle := func(id int) [2]fixture.RowWrite {
-		return [2]fixture.RowWrite{fixture.EditRow("task", fixture.TaskRow(id, id/10, "new")...), fixture.EditRow("task", fixture.TaskRow(id, id/10, "old")...)}
+		return [2]fixture.RowWrite{fixture.EditRow("task", fixture.TaskRow(id, id/10, "new")...),
+			fixture.EditRow("task", fixture.TaskRow(id, id/10, "old")...)}
 	}
 	enter := [2]fixture.RowWrite{fixture.AddRow("task", fixture.TaskRow(5000, 100, "new")...), fixture.RemoveRow("task", 5000)}
 	remark := [2]fixture.RowWrite{fixture.AddRow("remark", 5000, 1001, "new"), fixture.RemoveRow("remark", 5000)}

@@ -18,7 +18,8 @@ import (
 
 var bulkRows = flag.Int("bulk-rows", 1_000_000, "how many rows of 1 KB BenchmarkBulk writes")
 
-// BenchmarkBulk inserts rows in one transaction and deletes them in another, with default options. It reports the process's peak memory.
+// BenchmarkBulk inserts rows in one transaction and deletes them in another, with default options.
+// It reports the process's peak memory.
 func BenchmarkBulk(b *testing.B) {
 	queries := []struct{ name, sql string }{
 		{"count", "SELECT count(*) FROM t"},
@@ -57,11 +58,15 @@ func bulk(b *testing.B, queries ...string) {
 			}
 		})
 	}
-	for _, statement := range []string{fmt.Sprint(fixture.Counting, "INSERT INTO t SELECT x, x % 100, printf('%1000d', x) FROM c LIMIT ", *bulkRows), "DELETE FROM t"} {
+	for _, statement := range []string{
+		fmt.Sprint(fixture.Counting, "INSERT INTO t SELECT x, x % 100, printf('%1000d', x) FROM c LIMIT ", *bulkRows),
+		"DELETE FROM t",
+	} {
 		f.Exec(statement)
 		for i, sub := range subs {
 			result, err := sub.Latest(ctx)
-			if errors.Is(err, freshet.ErrQueryTooLarge) && strings.HasPrefix(queries[i], "SELECT *") && statement != "DELETE FROM t" {
+			if errors.Is(err, freshet.ErrQueryTooLarge) &&
+				strings.HasPrefix(queries[i], "SELECT *") && statement != "DELETE FROM t" {
 				continue
 			}
 			fixture.Must(b, err)

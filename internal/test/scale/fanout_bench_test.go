@@ -17,8 +17,8 @@ var churnWrites = flag.Int("churn.writes", 1_000_000, "how many commits Benchmar
 
 // The tables of bench/peers that the query reads.
 const (
-	benchIssue = `CREATE TABLE issue (id INTEGER NOT NULL, project_id INTEGER NOT NULL, author_id INTEGER NOT NULL, owner_id INTEGER NOT NULL,
-		title TEXT NOT NULL, open INTEGER NOT NULL, created INTEGER NOT NULL, PRIMARY KEY (id))`
+	benchIssue = `CREATE TABLE issue (id INTEGER NOT NULL, project_id INTEGER NOT NULL, author_id INTEGER NOT NULL,
+		owner_id INTEGER NOT NULL, title TEXT NOT NULL, open INTEGER NOT NULL, created INTEGER NOT NULL, PRIMARY KEY (id))`
 	benchComment = `CREATE TABLE comment (id INTEGER NOT NULL, issue_id INTEGER NOT NULL, author_id INTEGER NOT NULL,
 		body TEXT NOT NULL, created INTEGER NOT NULL, PRIMARY KEY (id))`
 	benchIndexes = `CREATE INDEX issue_by_owner ON issue (owner_id, open, created, id);
@@ -65,7 +65,8 @@ func newCrowd(b *testing.B, s fixture.Storage, owners int, idleTime time.Duratio
 
 // add makes two commits, and so does remove.
 func (c *crowd) add(i int) {
-	issue, comment := []any{i, i % 100, i % 1000, i % c.owners, fmt.Sprint("issue number ", i), 1, i}, []any{i, i, i % 1000, "a comment", i}
+	issue := []any{i, i % 100, i % 1000, i % c.owners, fmt.Sprint("issue number ", i), 1, i}
+	comment := []any{i, i, i % 1000, "a comment", i}
 	c.write(`INSERT INTO issue VALUES (?, ?, ?, ?, ?, ?, ?)`, c.issue, (*freshet.Table).Add, issue...)
 	c.write(`INSERT INTO comment VALUES (?, ?, ?, ?, ?)`, c.comment, (*freshet.Table).Add, comment...)
 }

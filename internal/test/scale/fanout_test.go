@@ -135,10 +135,12 @@ func TestWriteWithNoSubscribersDoesNoViewWork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
 				m := fixture.NewTeam(t, s, 3, freshet.Options{IdleTime: idleTime})
-				for _, shape := range append([]fixture.PersonalShape{{SQL: fixture.Leaders}, {SQL: fixture.RerunTasks}}, fixture.PersonalShapes...) {
+				for _, shape := range append([]fixture.PersonalShape{{SQL: fixture.Leaders}, {SQL: fixture.RerunTasks}},
+					fixture.PersonalShapes...) {
 					m.Join(m, shape.SQL, shape.Arg(2)).Close()
 				}
-				if stats := m.Stats(); stats.Subscriptions != 0 || stats.Views != stats.IdleViews || (stats.Views == 0) != (idleTime < 0) {
+				stats := m.Stats()
+				if stats.Subscriptions != 0 || stats.Views != stats.IdleViews || (stats.Views == 0) != (idleTime < 0) {
 					t.Fatalf("got %+v", stats)
 				}
 				for round := range 2 {
@@ -162,7 +164,9 @@ func TestWriteWithNoSubscribersDoesNoViewWork(t *testing.T) {
 }
 
 func TestEqualArgumentsShareAViewAndAPatch(t *testing.T) {
-	for mode, query := range map[freshet.Mode]string{freshet.Incremental: fixture.OwnTasks, freshet.Recompute: fixture.RerunTasks} {
+	for mode, query := range map[freshet.Mode]string{
+		freshet.Incremental: fixture.OwnTasks, freshet.Recompute: fixture.RerunTasks,
+	} {
 		t.Run(string(mode), func(t *testing.T) {
 			m := fixture.NewTeam(t, fixture.InFile, 3, freshet.Options{})
 			subs, held := make([]*freshet.Subscription, 50), make([]freshet.Result, 50)
@@ -170,14 +174,16 @@ func TestEqualArgumentsShareAViewAndAPatch(t *testing.T) {
 				subs[i] = m.SubscribeAs(mode, query, []any{2, int64(2), uint8(2)}[i%3])
 				held[i] = m.Latest(subs[i])
 			}
-			if s := m.Stats(); s.Queries != 1 || s.Views != 1 || s.Subscriptions != 50 || s.Builds != 1 || subs[7].Stats().Subscriptions != 50 {
+			if s := m.Stats(); s.Queries != 1 || s.Views != 1 || s.Subscriptions != 50 ||
+				s.Builds != 1 || subs[7].Stats().Subscriptions != 50 {
 				t.Fatalf("got %+v", s)
 			}
 			spent := m.Spent(func() {
 				m.Commit(fixture.EditRow("task", fixture.TaskRow(22, 2, "edited")...))
 				for i, sub := range subs {
 					result := m.Latest(sub)
-					fixture.WantEqual(t, string(result.AppendPatch([]byte("="), held[i])), `=[{"op":"replace","path":"/1/title","value":"edited"}]`)
+					fixture.WantEqual(t, string(result.AppendPatch([]byte("="), held[i])),
+						`=[{"op":"replace","path":"/1/title","value":"edited"}]`)
 					clear(result.Patch(held[i])[0].Value) // the caller's own
 				}
 			})
@@ -191,7 +197,8 @@ func TestEqualArgumentsShareAViewAndAPatch(t *testing.T) {
 func TestArgumentsThatDifferInAnyWayShareNoView(t *testing.T) {
 	f := fixture.Empty(t)
 	const query = `SELECT quote(?1), quote(?2)`
-	all := [][]any{{1, 2}, {2, 1}, {1.0, 2}, {"1", 2}, {[]byte("1"), 2}, {nil, 2}, {"a", "b"}, {"A", "b"}, {"a ", "b"}, {"ab", ""}, {"", "ab"}}
+	all := [][]any{{1, 2}, {2, 1}, {1.0, 2}, {"1", 2}, {[]byte("1"), 2},
+		{nil, 2}, {"a", "b"}, {"A", "b"}, {"a ", "b"}, {"ab", ""}, {"", "ab"}}
 	for _, args := range all {
 		f.WantExact(f.Latest(f.Join(f, query, args...)), query, args...)
 	}
@@ -231,7 +238,8 @@ func TestComingAndGoingIgnoreOtherSubscribers(t *testing.T) {
 func TestStalledSubscriberHoldsOneVersion(t *testing.T) {
 	fixture.InEachStorage(t, func(t *testing.T, s fixture.Storage) {
 		m := fixture.NewTeam(t, s, 3, freshet.Options{})
-		stalled, quick := fixture.Pull(t, m.SubscribeAs(freshet.Incremental, fixture.OwnTasks, 2).Updates(m.Ctx)), m.Join(m, fixture.OwnTasks, 2)
+		stalled := fixture.Pull(t, m.SubscribeAs(freshet.Incremental, fixture.OwnTasks, 2).Updates(m.Ctx))
+		quick := m.Join(m, fixture.OwnTasks, 2)
 		first := stalled.Value()
 		footprintAfter := func(writes int) freshet.Footprint {
 			for i := range writes {

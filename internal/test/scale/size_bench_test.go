@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// BenchmarkTenTimes reports by how much the cost of each job grows at ten times its usual size. Linear is 10. x-own is the time
-// less that of SQLite's compiling the job's query once, x-held is for the memory of the views, and x-bytes for all that was allocated.
+// BenchmarkTenTimes reports by how much the cost of each job grows at ten times its usual size. Linear is 10.
+// x-own is the time less that of SQLite's compiling the job's query once, x-held is for the memory of the views,
+// and x-bytes for all that was allocated.
 func BenchmarkTenTimes(b *testing.B) {
 	for _, kind := range largeJobs {
 		for _, job := range kind.jobs {

@@ -55,7 +55,8 @@ func binding(pattern string, arg func(i int) any) func(*workshop, int) func() {
 		for i := range args {
 			args[i] = arg(i + 1)
 		}
-		return w.firstAndPatch("SELECT id FROM t WHERE a IN ("+fixture.List(pattern, ", ", n)+") ORDER BY s LIMIT 5", "t", args...)
+		return w.firstAndPatch("SELECT id FROM t WHERE a IN ("+
+			fixture.List(pattern, ", ", n)+") ORDER BY s LIMIT 5", "t", args...)
 	}
 }
 
@@ -79,22 +80,30 @@ func scripted(script func(n int) string) func(*workshop, int) func() {
 
 var largeQueries = []largeJob{
 	{"in_list", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE a IN (" + fixture.List("#", ", ", n) + ")" })},
-	{"in_texts", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE s IN (" + fixture.List("'key #'", ", ", n) + ")" })},
+	{"in_texts", 10_000, asking(func(n int) string {
+		return "SELECT id FROM t WHERE s IN (" + fixture.List("'key #'", ", ", n) + ")"
+	})},
 	{"values", 1000, asking(func(n int) string {
 		return "SELECT id FROM t JOIN (VALUES " + fixture.List("(#, 'x')", ", ", n) + ") v ON v.column1 = a"
 	})},
 	{"or", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + fixture.List("(a = # AND s = 'x')", " OR ", n) })},
 	{"and", 90, asking(func(n int) string { return "SELECT id FROM t WHERE " + fixture.List("a <> -#", " AND ", n) })},
-	{"case", 500, asking(func(n int) string { return "SELECT CASE a " + fixture.List("WHEN # THEN 'v#'", " ", n) + " END FROM t" })},
+	{"case", 500, asking(func(n int) string {
+		return "SELECT CASE a " + fixture.List("WHEN # THEN 'v#'", " ", n) + " END FROM t"
+	})},
 	{"parentheses", 80, asking(func(n int) string { return "SELECT " + fixture.Wrapped("(1 + ", "a", ")", n) + " FROM t" })},
 	{"columns", 190, asking(func(n int) string { return "SELECT " + fixture.List("a + # AS c#", ", ", n) + " FROM t" })},
-	{"aggregates", 190, asking(func(n int) string { return "SELECT " + fixture.List("sum(a = #)", ", ", n) + " FROM t GROUP BY s" })},
+	{"aggregates", 190, asking(func(n int) string {
+		return "SELECT " + fixture.List("sum(a = #)", ", ", n) + " FROM t GROUP BY s"
+	})},
 	{"union_all", 50, asking(func(n int) string { return fixture.List("SELECT id, # FROM t WHERE a = #", " UNION ALL ", n) })},
 	{"union", 50, asking(func(n int) string { return fixture.List("SELECT # FROM t WHERE a = 1", " UNION ", n) })},
 	{"order_terms", 100, asking(func(n int) string {
 		return "SELECT id FROM t ORDER BY " + fixture.List("a % (# + 1)", ", ", n) + " LIMIT 5"
 	})},
-	{"group_keys", 100, asking(func(n int) string { return "SELECT count(*) FROM t GROUP BY " + fixture.List("a % (# + 1)", ", ", n) })},
+	{"group_keys", 100, asking(func(n int) string {
+		return "SELECT count(*) FROM t GROUP BY " + fixture.List("a % (# + 1)", ", ", n)
+	})},
 	{"parameters", 3000, binding("?", func(i int) any { return i })},
 	{"named_parameters", 300, binding(":p#", func(i int) any { return sql.Named(fmt.Sprint("p", i), i) })},
 }
@@ -121,7 +130,8 @@ var largeLoads = []largeJob{
 	{"statements", 5000, scripted(func(n int) string { return "BEGIN;" + fixture.List(insertRow, ";", n) + ";COMMIT" })},
 	{"commits", 2000, scripted(func(n int) string { return fixture.List(insertRow, ";", n) })},
 	{"savepoints", 2000, scripted(func(n int) string {
-		return "BEGIN;" + fixture.List("SAVEPOINT s#;"+insertRow+";SAVEPOINT u;DELETE FROM t WHERE id = @;ROLLBACK TO u;RELEASE s#", ";", n) + ";COMMIT"
+		return "BEGIN;" + fixture.List("SAVEPOINT s#;"+insertRow+
+			";SAVEPOINT u;DELETE FROM t WHERE id = @;ROLLBACK TO u;RELEASE s#", ";", n) + ";COMMIT"
 	})},
 	{"one_row", 5000, scripted(func(n int) string {
 		return "BEGIN;INSERT INTO t VALUES (1, 0, '');" + fixture.List("UPDATE t SET a = #", ";", n) + ";COMMIT"
@@ -151,20 +161,23 @@ var largeLoads = []largeJob{
 		return func() { w.commit("UPDATE t SET s = ?", text) }
 	}},
 	{"table_columns", 190, func(w *workshop, n int) func() {
-		w.Exec("CREATE TABLE wide (" + fixture.List("c# DEFAULT #", ",", n) + ");" + fixture.Counting + "INSERT INTO wide (c1) SELECT x FROM c LIMIT 100")
+		w.Exec("CREATE TABLE wide (" + fixture.List("c# DEFAULT #", ",", n) + ");" +
+			fixture.Counting + "INSERT INTO wide (c1) SELECT x FROM c LIMIT 100")
 		return func() {
 			w.watch("SELECT * FROM wide")
 			w.commit("UPDATE wide SET c2 = 0")
 		}
 	}},
 	{"generated_columns", 50, func(w *workshop, n int) func() {
-		w.Exec("CREATE TABLE wide (id INTEGER PRIMARY KEY, a, " + fixture.List("c# AS (a + #)", ",", n) + "); INSERT INTO wide VALUES (1, 1)")
+		w.Exec("CREATE TABLE wide (id INTEGER PRIMARY KEY, a, " +
+			fixture.List("c# AS (a + #)", ",", n) + "); INSERT INTO wide VALUES (1, 1)")
 		return w.firstAndPatch("SELECT * FROM wide", "wide")
 	}},
 	{"fed_tables", 100, func(w *workshop, n int) func() {
 		var changes []freshet.Change
 		for i := range n {
-			changes = append(changes, checked(w.Feed(w.Ctx, fmt.Sprint("CREATE TABLE f", i, " (id INTEGER PRIMARY KEY, a)"))).Add(1, 1))
+			changes = append(changes,
+				checked(w.Feed(w.Ctx, fmt.Sprint("CREATE TABLE f", i, " (id INTEGER PRIMARY KEY, a)"))).Add(1, 1))
 		}
 		return func() {
 			for i := range n {
@@ -175,7 +188,8 @@ var largeLoads = []largeJob{
 		}
 	}},
 	{"tables", 100, func(w *workshop, n int) func() {
-		w.Exec("BEGIN;" + fixture.List("CREATE TABLE t# (id INTEGER PRIMARY KEY, a ANY) STRICT; CREATE INDEX i# ON t# (a) WHERE a > 0", ";", n) + ";COMMIT")
+		w.Exec("BEGIN;" + fixture.List("CREATE TABLE t# (id INTEGER PRIMARY KEY, a ANY) STRICT; "+
+			"CREATE INDEX i# ON t# (a) WHERE a > 0", ";", n) + ";COMMIT")
 		return func() {
 			for i := range n {
 				w.watch(fmt.Sprint("SELECT * FROM t", i+1))
@@ -215,7 +229,8 @@ var largeReruns = []largeJob{
 	{"reorder_rerun", 10_000, changing("SELECT t.id FROM t, json_each('[1]') ORDER BY a", shuffle)},
 	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t, json_each('[1]') ORDER BY t.id", shuffle)},
 	{"partition", 10_000, changing("SELECT id, rank() OVER (ORDER BY a) FROM t", shuffle)},
-	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t", "UPDATE t SET a = a + 1")},
+	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t",
+		"UPDATE t SET a = a + 1")},
 	{"texts", 500, func(w *workshop, n int) func() {
 		return func() {
 			for i := range n {

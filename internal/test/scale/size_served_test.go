@@ -22,7 +22,8 @@ import (
 var largeServings = []largeJob{
 	{"named_queries", 100, func(w *workshop, n int) func() {
 		queries := fixture.List("-- name: q# public\nSELECT id, # FROM t WHERE a = :a;", "\n", n)
-		batch := "[" + fixture.List(`{"jsonrpc":"2.0","id":#,"method":"subscribe","params":{"name":"q#","params":{"a":#}}}`, ",", n) + "]"
+		const request = `{"jsonrpc":"2.0","id":#,"method":"subscribe","params":{"name":"q#","params":{"a":#}}}`
+		batch := "[" + fixture.List(request, ",", n) + "]"
 		return func() {
 			web, stop := w.serve(server.Options{Queries: queries, MaxSubscriptions: n})
 			defer stop()
@@ -72,16 +73,19 @@ var largeServings = []largeJob{
 		return func() {
 			web, stop := w.serve(server.Options{Dev: true})
 			defer stop()
-			w.follow("UPDATE t SET s = ''", strings.Fields(fixture.List(web+"/v1/live?sql=SELECT+s+FROM+t+WHERE+a=?&params=[#]", " ", n))...)
+			w.follow("UPDATE t SET s = ''",
+				strings.Fields(fixture.List(web+"/v1/live?sql=SELECT+s+FROM+t+WHERE+a=?&params=[#]", " ", n))...)
 		}
 	}},
 	{"http_statements", 1000, func(w *workshop, n int) func() {
 		w.watch("SELECT id, a FROM t ORDER BY s")
-		body := fmt.Sprintf(`{"sql":%s,"params":[7]}`, checked(json.Marshal(fixture.List("INSERT INTO t VALUES (#, ?, '')", ";", n))))
+		body := fmt.Sprintf(`{"sql":%s,"params":[7]}`,
+			checked(json.Marshal(fixture.List("INSERT INTO t VALUES (#, ?, '')", ";", n))))
 		return func() {
 			web, stop := w.serve(server.Options{Dev: true})
 			defer stop()
-			response := checked(http.DefaultClient.Do(checked(http.NewRequestWithContext(w.Ctx, http.MethodPost, web+"/v1/exec", strings.NewReader(body)))))
+			request := checked(http.NewRequestWithContext(w.Ctx, http.MethodPost, web+"/v1/exec", strings.NewReader(body)))
+			response := checked(http.DefaultClient.Do(request))
 			defer response.Body.Close()
 			if reply := checked(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
 				w.T.Errorf("the answer is %s", reply)
@@ -103,7 +107,8 @@ var largeServings = []largeJob{
 		return func() {
 			items, regions := w.items(), page.Regions{}
 			for i := range n {
-				regions[fmt.Sprint("r", i)] = page.Rows(flow.Where(items, func(i item) int { return i.A }, flow.Const(i+1)), showItem)
+				matching := flow.Where(items, func(i item) int { return i.A }, flow.Const(i+1))
+				regions[fmt.Sprint("r", i)] = page.Rows(matching, showItem)
 			}
 			web, stop := w.servePage(regions)
 			defer stop()

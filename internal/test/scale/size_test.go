@@ -44,7 +44,8 @@ func (job largeJob) cost(t *testing.T, size int, afresh bool) (work, held int64)
 	if afresh != (len(stats.Rebuilds) > 0) {
 		t.Errorf("at %d, the rebuilds were %v", size, stats.Rebuilds)
 	}
-	return stats.Work.Fetches + stats.Work.RowsRead + stats.Work.Changes - before.Fetches - before.RowsRead - before.Changes, w.Footprint().Views
+	units := func(w freshet.Work) int64 { return w.Fetches + w.RowsRead + w.Changes }
+	return units(stats.Work) - units(before), w.Footprint().Views
 }
 
 // workshop is a database with the table t (id, a, s), and the subscriptions that a job keeps current.
@@ -132,7 +133,8 @@ func TestNestedInsOfManyRowsDoNotMultiplyTheirTurns(t *testing.T) {
 func TestRowsWithASubqueryAreReadOnce(t *testing.T) {
 	const rows = 500
 	f := fixture.Empty(t)
-	f.Exec(fixture.CreateT+"CREATE TABLE u (id INTEGER PRIMARY KEY);"+fixture.Counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
+	f.Exec(fixture.CreateT+"CREATE TABLE u (id INTEGER PRIMARY KEY);"+
+		fixture.Counting+"INSERT INTO t SELECT x, x, '' FROM c LIMIT ?", rows)
 	if work := f.Spent(func() {
 		f.SubscribeAs(freshet.Incremental, "SELECT id, (SELECT count(*) FROM u WHERE u.id = t.a) FROM t")
 	}).Work; work.RowsRead != rows {

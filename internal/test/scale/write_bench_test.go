@@ -40,11 +40,13 @@ func BenchmarkWriteWithView(b *testing.B) {
 		{"add a child", "INSERT INTO comment (issue, body) VALUES (10000 - ?1 % 50, 'a new comment')", true},
 		{"add a row", "INSERT INTO issue (author, open, title) VALUES (1 + ?1 % 1000, 1, 'a new issue')", true},
 		// Runs of 200 leave the window and come back, so that most of them need a refill or new children.
-		{"close and reopen rows", "UPDATE issue SET open = 1 - open WHERE id = iif(?1 % 400 < 200, 10000 - ?1 % 200, 9801 + ?1 % 200)", true},
+		{"close and reopen rows",
+			"UPDATE issue SET open = 1 - open WHERE id = iif(?1 % 400 < 200, 10000 - ?1 % 200, 9801 + ?1 % 200)", true},
 		{"miss the view", "INSERT INTO comment (issue, body) VALUES (1 + ?1 % 9000, 'a new comment')", false},
 	} {
 		b.Run(w.name, func(b *testing.B) {
-			ordinary, err := sql.Open("sqlite", filepath.Join(b.TempDir(), "plain.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)")
+			ordinary, err := sql.Open("sqlite", filepath.Join(b.TempDir(), "plain.db")+
+				"?_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)")
 			fixture.Must(b, err)
 			defer ordinary.Close()
 			db := fixture.Open(b, filepath.Join(b.TempDir(), "live.db"), freshet.Options{Synchronous: freshet.SyncNormal})

@@ -40,7 +40,8 @@ func TestCloseDuringARerunLeavesOneWholeFile(t *testing.T) {
 	f.Exec("CREATE TABLE t AS SELECT 1 AS x")
 	done := make(chan error)
 	go func() {
-		_, err := f.Subscribe(context.Background(), "WITH RECURSIVE n(i) AS (SELECT x FROM t UNION ALL SELECT i FROM n) SELECT count(*) FROM n")
+		_, err := f.Subscribe(context.Background(),
+			"WITH RECURSIVE n(i) AS (SELECT x FROM t UNION ALL SELECT i FROM n) SELECT count(*) FROM n")
 		done <- err
 	}()
 	f.AwaitCall("(*Query).Run")
@@ -98,7 +99,8 @@ func TestAQueryThatTakesTooLongFailsAloneAndRecovers(t *testing.T) {
 		m.WantExact(m.Latest(slow), fixture.Laps, 1)
 
 		// Its operators are too slow, in a part that its views would share.
-		_, err = m.Subscribe(m.Ctx, `SELECT n + ? FROM (SELECT count(*) AS n FROM task a, task b, task c, task d WHERE a.id + b.id > c.id + d.id)`, 1)
+		_, err = m.Subscribe(m.Ctx, `SELECT n + ?
+			FROM (SELECT count(*) AS n FROM task a, task b, task c, task d WHERE a.id + b.id > c.id + d.id)`, 1)
 		if fixture.WantIs(t, err, freshet.ErrQueryTimeout); m.Stats().Rebuilds[freshet.ReasonFailure] > 0 {
 			t.Errorf("got %+v", m.Stats())
 		}

@@ -17,7 +17,8 @@ import (
 
 var (
 	stressSeed    = flag.Uint64("stress.seed", 1, "the seed of TestEverythingAtOnce; the scheduler adds chance of its own")
-	stressCommits = flag.Int("stress.commits", 0, "how many commits TestEverythingAtOnce makes in each storage; 0 means enough for a second or two")
+	stressCommits = flag.Int("stress.commits", 0,
+		"how many commits TestEverythingAtOnce makes in each storage; 0 means enough for a second or two")
 )
 
 // stressPeople is small, so that subscribers keep meeting in the same views.
@@ -25,11 +26,15 @@ const stressPeople = 4
 
 var stressQueries = []string{
 	fixture.OwnTasks, fixture.VisibleTasks, fixture.Leaders, fixture.RerunTasks,
-	`SELECT id, title, ` + fixture.RemarkCount + ` AS n, ` + fixture.RemarkList + ` AS remarks FROM task t WHERE project IN ` + fixture.ProjectsOfUser + fixture.NewestThree,
-	`SELECT t.id, title, name FROM task t JOIN member m USING (project) LEFT JOIN person p ON p.id = assignee WHERE user = ?` + fixture.NewestThree,
-	`SELECT id FROM task t WHERE owner = ?1 OR EXISTS (SELECT 1 FROM member WHERE user = ?1 AND project = t.project) ORDER BY title, id LIMIT 4`,
+	`SELECT id, title, ` + fixture.RemarkCount + ` AS n, ` + fixture.RemarkList +
+		` AS remarks FROM task t WHERE project IN ` + fixture.ProjectsOfUser + fixture.NewestThree,
+	`SELECT t.id, title, name FROM task t JOIN member m USING (project)
+		LEFT JOIN person p ON p.id = assignee WHERE user = ?` + fixture.NewestThree,
+	`SELECT id FROM task t WHERE owner = ?1 OR EXISTS (SELECT 1 FROM member
+		WHERE user = ?1 AND project = t.project) ORDER BY title, id LIMIT 4`,
 	`SELECT sum(n) AS total FROM (SELECT task, count(*) AS n FROM remark GROUP BY task) WHERE n < ?`,
-	`SELECT id, place FROM (SELECT id, project, rank() OVER (ORDER BY title) AS place FROM task) WHERE project IN ` + fixture.ProjectsOfUser + ` ORDER BY id`,
+	`SELECT id, place FROM (SELECT id, project, rank() OVER (ORDER BY title) AS place FROM task) WHERE project IN ` +
+		fixture.ProjectsOfUser + ` ORDER BY id`,
 	`SELECT id, ` + fixture.RemarkCount + ` AS n FROM (SELECT id FROM task ORDER BY title, id LIMIT 6) t ORDER BY id LIMIT ?`,
 }
 
@@ -67,7 +72,9 @@ func TestEverythingAtOnce(t *testing.T) {
 					}
 				})
 			}
-			for n, role := range []func(*rand.Rand) error{s.follow, s.follow, s.visit, s.visit, s.visit, s.reread, s.followGroup, s.followGroup} {
+			for n, role := range []func(*rand.Rand) error{
+				s.follow, s.follow, s.visit, s.visit, s.visit, s.reread, s.followGroup, s.followGroup,
+			} {
 				readers.Go(func() {
 					for r := random(10 + n); running.Err() == nil && !t.Failed(); pause(r) {
 						s.report(role(r))
@@ -80,7 +87,8 @@ func TestEverythingAtOnce(t *testing.T) {
 			stats := m.Stats()
 			t.Logf("seed %d: %d distinct results; %+v", *stressSeed, len(s.history.seen), stats)
 			s.history.check()
-			if stats.Subscriptions != 0 || !m.Await(func() bool { return m.Stats().Views == 0 }) || fixture.LiveBytes(m.Footprint()) != 0 {
+			if stats.Subscriptions != 0 || !m.Await(func() bool { return m.Stats().Views == 0 }) ||
+				fixture.LiveBytes(m.Footprint()) != 0 {
 				t.Errorf("%+v and %+v are left", m.Stats(), m.Footprint())
 			}
 		})
