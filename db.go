@@ -40,8 +40,9 @@ type Options struct {
 	// MaxQueryBytes and MaxQueryDepth bound the text of a live query, and the nesting of its parentheses.
 	// The defaults are 8 MiB and 1,000, and a negative number leaves only SQLite's own limits.
 	MaxQueryBytes, MaxQueryDepth int
-	// MaxViewBytes bounds the memory of one view. A query whose result needs more fails with [ErrQueryTooLarge].
-	// If only its other state does, SQLite reruns it after each write. The default is 256 MiB, and a negative number means no bound.
+	// MaxViewBytes bounds the memory of one view. A query whose result needs more fails with [ErrQueryTooLarge]. If
+	// only its other state does, SQLite reruns it after each write. The default is 256 MiB, and a negative number means
+	// no bound.
 	MaxViewBytes int64
 	// Logger receives warnings. Without one, nothing is logged.
 	Logger *slog.Logger
@@ -95,7 +96,12 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 			BusyTimeout: opts.BusyTimeout, Budget: opts.DeltaBudget,
 		},
 		Retain: opts.RetainVersions, IdleTime: opts.IdleTime, Logger: opts.Logger,
-		Limits: engine.Limits{QueryTimeout: opts.QueryTimeout, MaxQueryBytes: opts.MaxQueryBytes, MaxQueryDepth: opts.MaxQueryDepth, MaxViewBytes: opts.MaxViewBytes},
+		Limits: engine.Limits{
+			QueryTimeout:  opts.QueryTimeout,
+			MaxQueryBytes: opts.MaxQueryBytes,
+			MaxQueryDepth: opts.MaxQueryDepth,
+			MaxViewBytes:  opts.MaxViewBytes,
+		},
 	})
 	if err != nil {
 		return nil, err

@@ -20,7 +20,8 @@ var (
 	ErrNotDeterministic = query.ErrNotDeterministic
 	// ErrQueryTimeout matches the QueryError of a query that took longer than Options.QueryTimeout.
 	ErrQueryTimeout = engine.ErrTimeout
-	// ErrQueryTooLarge matches the QueryError of a query that is past Options.MaxQueryBytes, MaxQueryDepth or MaxViewBytes.
+	// ErrQueryTooLarge matches the QueryError of a query that is past Options.MaxQueryBytes, MaxQueryDepth or
+	// MaxViewBytes.
 	ErrQueryTooLarge = query.ErrTooLarge
 )
 

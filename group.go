@@ -21,8 +21,8 @@ type Group struct {
 
 	pending []*Subscription // changed since the last Poll; touched only inside group.Sync
 
-	mu      sync.Mutex
-	members map[*Subscription]struct{} // nil once closed
+	mu            sync.Mutex
+	subscriptions map[*Subscription]struct{} // nil once closed
 }
 
 // Update is the state of one subscription of a Group.
@@ -35,15 +35,15 @@ type Update struct {
 
 // NewGroup returns an empty group, which lasts until it or db is closed.
 func (db *DB) NewGroup() *Group {
-	return &Group{db: db, group: db.engine.NewGroup(), members: map[*Subscription]struct{}{}}
+	return &Group{db: db, group: db.engine.NewGroup(), subscriptions: map[*Subscription]struct{}{}}
 }
 
 // Subscribe is [DB.Subscribe] for a subscription in the group. The next Poll reports its first result.
 func (g *Group) Subscribe(ctx context.Context, sql string, args ...any) (*Subscription, error) {
 	s := &Subscription{group: g.group, within: g}
 	g.mu.Lock()
-	if g.members != nil {
-		g.members[s] = struct{}{}
+	if g.subscriptions != nil {
+		g.subscriptions[s] = struct{}{}
 	}
 	g.mu.Unlock()
 	return s.start(ctx, sql, args)
@@ -56,37 +56,40 @@ func (g *Group) Poll(ctx context.Context) ([]Update, error) {
 	return updates, err
 }
 
-func (g *Group) poll(ctx context.Context) (updates []Update, news uint64, err error) {
+func (g *Group) poll(ctx context.Context) (updates []Update, generation uint64, err error) {
 	err = g.group.Sync(ctx, func(u engine.Update) {
-		g.hear(u)
-		if news = u.News; len(g.pending) > 0 {
+		g.recordChanges(u)
+		generation = u.Generation
+		if len(g.pending) > 0 {
 			updates = make([]Update, 0, len(g.pending))
 		}
 		for _, s := range g.pending {
-			if s.pending = false; !s.closed.Load() {
-				result, err := resultOf(s.member.Load(), u)
+			s.pending = false
+			if !s.closed.Load() {
+				result, err := resultOf(s.subscriber.Load(), u)
 				updates = append(updates, Update{s, result, err})
 			}
 		}
 		clear(g.pending)
 		g.pending = g.pending[:0]
 	})
-	return updates, news, err
+	return updates, generation, err
 }
 
-// hear remembers an update's changes for the next Poll. It does nothing to a nil Group.
-func (g *Group) hear(u engine.Update) {
+// recordChanges remembers an update's changes for the next Poll. It does nothing to a nil Group.
+func (g *Group) recordChanges(u engine.Update) {
 	if g == nil {
 		return
 	}
 	for _, m := range u.Changed {
 		if s, ok := m.Owner.(*Subscription); ok {
-			g.touch(s)
+			g.markPending(s)
 		}
 	}
 }
 
-func (g *Group) touch(s *Subscription) {
+// markPending has the next Poll report s. It does nothing to a nil Group.
+func (g *Group) markPending(s *Subscription) {
 	if g == nil || s.pending {
 		return
 	}
@@ -94,7 +97,8 @@ func (g *Group) touch(s *Subscription) {
 		g.pending = slices.DeleteFunc(g.pending, func(other *Subscription) bool { return other.closed.Load() })
 		g.pending = slices.Grow(g.pending, len(g.pending))
 	}
-	s.pending, g.pending = true, append(g.pending, s)
+	s.pending = true
+	g.pending = append(g.pending, s)
 }
 
 // Updates yields what Poll returns, each time that there is something. An error, such as that of ctx
@@ -102,14 +106,14 @@ func (g *Group) touch(s *Subscription) {
 func (g *Group) Updates(ctx context.Context) iter.Seq2[[]Update, error] {
 	return func(yield func([]Update, error) bool) {
 		for {
-			updates, news, err := g.poll(ctx)
+			updates, generation, err := g.poll(ctx)
 			if errors.Is(err, ErrLocked) { // it has waited for the busy timeout
 				continue
 			} else if len(updates) > 0 && !yield(updates, nil) {
 				return
 			}
 			if err == nil {
-				err = g.group.Wait(ctx, news)
+				err = g.group.Wait(ctx, generation)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -123,10 +127,10 @@ func (g *Group) Updates(ctx context.Context) iter.Seq2[[]Update, error] {
 func (g *Group) Close() {
 	g.group.Close()
 	g.mu.Lock()
-	members := g.members
-	g.members = nil
+	subscriptions := g.subscriptions
+	g.subscriptions = nil
 	g.mu.Unlock()
-	for s := range members {
+	for s := range subscriptions {
 		s.Close()
 	}
 }
@@ -134,5 +138,5 @@ func (g *Group) Close() {
 func (g *Group) remove(s *Subscription) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	delete(g.members, s)
+	delete(g.subscriptions, s)
 }

@@ -100,8 +100,9 @@ func (r Result) AppendPatch(dst []byte, since Result) []byte {
 // The view then retains r, among the last Options.RetainVersions results that were asked for their cursors.
 func (r Result) Cursor() string { return r.outcome.Cursor() }
 
-// Resume returns the patch to r from the result that had cursor, and true. If that result is no longer retained, or is from
-// another query, other arguments or another run of the program, it returns a patch that replaces the root, and false.
+// Resume returns the patch to r from the result that had cursor, and true. If that result is no longer retained, or is
+// from another query, other arguments or another run of the program, it returns a patch that replaces the root, and
+// false.
 func (r Result) Resume(cursor string) (Patch, bool) {
 	since, retained := r.outcome.Resume(cursor)
 	return r.Patch(Result{outcome: since}), retained

@@ -37,7 +37,8 @@ const (
 	ReasonForeign Reason = "foreign"
 	// ReasonReferral is data on which only SQLite can rule, such as a sum that may overflow.
 	ReasonReferral Reason = "referral"
-	// ReasonFailure is an error in an operator. If the query itself does not fail, it is a bug in Freshet, and is logged.
+	// ReasonFailure is an error in an operator. If the query itself does not fail, it is a bug in Freshet, and is
+	// logged.
 	ReasonFailure Reason = "failure"
 	// ReasonUnreadable is a failure to read the database.
 	ReasonUnreadable Reason = "unreadable"
@@ -96,7 +97,7 @@ type SubscriptionStats struct {
 
 // Stats returns the counts so far, which are zero once s is closed.
 func (s *Subscription) Stats() SubscriptionStats {
-	v := s.member.Load().Stats()
+	v := s.subscriber.Load().Stats()
 	return SubscriptionStats{Work: Work(v.Work), Steps: v.Steps, Rebuilds: byReason(v.Rebuilds), Subscriptions: v.Subscriptions}
 }
 
@@ -118,4 +119,4 @@ type Footprint struct {
 func (db *DB) Footprint() Footprint { return Footprint(db.engine.Footprint()) }
 
 // Footprint measures s as though it were the only subscription.
-func (s *Subscription) Footprint() Footprint { return Footprint(s.member.Load().Footprint()) }
+func (s *Subscription) Footprint() Footprint { return Footprint(s.subscriber.Load().Footprint()) }

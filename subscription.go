@@ -18,17 +18,18 @@ import (
 
 // Subscription is a live query. It is safe for concurrent use.
 //
-// Subscriptions with the same SQL share its plan, and those with the same arguments too share one view: its state, results and patches.
+// Subscriptions with the same SQL share its plan, and those with the same arguments too share one view: its state,
+// results and patches.
 type Subscription struct {
-	group   *engine.Group
-	within  *Group // nil if group is its own
-	query   engine.Query
-	member  atomic.Pointer[engine.Member]
-	closed  atomic.Bool
-	pending bool // it is in within's list
+	group      *engine.Group
+	within     *Group // nil unless it was made by Group.Subscribe
+	query      engine.Query
+	subscriber atomic.Pointer[engine.Subscriber]
+	closed     atomic.Bool
+	pending    bool // it is in within.pending
 
 	mu      sync.Mutex
-	joining []*engine.Member // that it is waiting to move to
+	joining []*engine.Subscriber // the subscribers that calls of join are waiting for
 }
 
 // Refresh among a query's arguments lets it use 'now', CURRENT_TIMESTAMP and their kin. The time that
@@ -64,7 +65,8 @@ func bind(q *engine.Query, args []any) (sqlite.Args, error) {
 		return ok
 	}
 	if i := slices.IndexFunc(args, isRefresh); i >= 0 {
-		q.Refresh, args = time.Duration(args[i].(Refresh)), slices.Concat(args[:i], args[i+1:])
+		q.Refresh = time.Duration(args[i].(Refresh))
+		args = slices.Concat(args[:i], args[i+1:])
 		if q.Refresh < time.Millisecond || slices.ContainsFunc(args, isRefresh) {
 			return sqlite.Args{}, &QueryError{Message: "a query takes one Refresh, of at least a millisecond", SQL: q.SQL}
 		}
@@ -76,44 +78,51 @@ func bind(q *engine.Query, args []any) (sqlite.Args, error) {
 	return bound, nil
 }
 
-// join moves s to a view, unless that fails now.
+// join moves s to the view of a query and arguments. If that query fails now, s stays where it was.
 func (s *Subscription) join(ctx context.Context, q engine.Query, args sqlite.Args) error {
-	left := s.group.Add(q, args)
-	defer s.await(left)()
+	joining := s.group.Add(q, args)
+	defer s.await(joining)()
+	unused := joining // or, once s has moved, the subscriber that it had before
 	var failure error
 	err := s.group.Sync(ctx, func(u engine.Update) {
-		s.within.hear(u)
+		s.within.recordChanges(u)
 		if s.closed.Load() {
 			failure = ErrClosed
-		} else if failure = left.Outcome().Err; failure == nil {
-			left.Owner = s
-			if left = s.member.Swap(left); left != nil || s.within != nil {
-				s.within.touch(s)
-				s.group.Notify()
-			}
+			return
+		}
+		if failure = joining.Outcome().Err; failure != nil {
+			return
+		}
+		joining.Owner = s
+		unused = s.subscriber.Swap(joining)
+		if unused != nil || s.within != nil {
+			s.within.markPending(s)
+			s.group.Notify()
 		}
 	})
-	if left != nil {
-		left.Close()
+	if unused != nil {
+		unused.Close()
 	}
 	if err = cmp.Or(err, failure); err == nil && s.closed.Load() {
-		s.member.Load().Close()
+		s.subscriber.Load().Close()
 		err = ErrClosed
 	}
 	return s.describe(err)
 }
 
-// await lets Close end m too, until done is called. Otherwise a group would go on building a view for nobody.
-func (s *Subscription) await(m *engine.Member) (done func()) {
+// await lets Close close m too, until done is called. Otherwise a group would go on building a view for nobody.
+func (s *Subscription) await(m *engine.Subscriber) (done func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.joining = append(s.joining, m); s.closed.Load() {
+	s.joining = append(s.joining, m)
+	if s.closed.Load() {
 		m.Close()
 	}
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.joining = slices.DeleteFunc(s.joining, func(other *engine.Member) bool { return other == m }); len(s.joining) == 0 {
+		s.joining = slices.DeleteFunc(s.joining, func(other *engine.Subscriber) bool { return other == m })
+		if len(s.joining) == 0 {
 			s.joining = nil
 		}
 	}
@@ -139,7 +148,7 @@ func (db *DB) Read(ctx context.Context, sql string, args ...any) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	defer s.member.Load().Leave()
+	defer s.subscriber.Load().Leave()
 	return s.Latest(ctx)
 }
 
@@ -151,23 +160,23 @@ func (s *Subscription) Latest(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (s *Subscription) sync(ctx context.Context) (result Result, news uint64, err error) {
+func (s *Subscription) sync(ctx context.Context) (result Result, generation uint64, err error) {
 	var failure error
 	err = s.group.Sync(ctx, func(u engine.Update) {
-		s.within.hear(u)
-		news = u.News
-		result, failure = resultOf(s.member.Load(), u)
+		s.within.recordChanges(u)
+		generation = u.Generation
+		result, failure = resultOf(s.subscriber.Load(), u)
 	})
 	if err == nil && s.closed.Load() {
 		err = ErrClosed
 	}
 	if err != nil {
-		return Result{}, news, s.describe(err)
+		return Result{}, generation, s.describe(err)
 	}
-	return result, news, failure
+	return result, generation, failure
 }
 
-func resultOf(m *engine.Member, u engine.Update) (Result, error) {
+func resultOf(m *engine.Subscriber, u engine.Update) (Result, error) {
 	if err := m.Outcome().Err; err != nil {
 		return Result{}, exported(err)
 	}
@@ -201,7 +210,7 @@ func (s *Subscription) Updates(ctx context.Context) iter.Seq2[Result, error] {
 			failure string
 		)
 		for {
-			result, news, err := s.sync(ctx)
+			result, generation, err := s.sync(ctx)
 			var fault *QueryError
 			switch {
 			case errors.Is(err, ErrLocked): // it has waited for the busy timeout
@@ -220,7 +229,7 @@ func (s *Subscription) Updates(ctx context.Context) iter.Seq2[Result, error] {
 				}
 				last, failure = result, ""
 			}
-			if err := s.group.Wait(ctx, news); err != nil {
+			if err := s.group.Wait(ctx, generation); err != nil {
 				yield(Result{}, s.describe(err))
 				return
 			}
@@ -231,13 +240,14 @@ func (s *Subscription) Updates(ctx context.Context) iter.Seq2[Result, error] {
 // Close ends the subscription. Calls that are waiting fail with [ErrClosed]. Results stay valid.
 // A view is freed when it has had no subscription for Options.IdleTime. It is idempotent.
 func (s *Subscription) Close() {
-	if s.closed.Store(true); s.within == nil {
+	s.closed.Store(true)
+	if s.within == nil {
 		s.group.Close()
 	} else {
 		s.within.remove(s)
 		s.group.Notify()
 	}
-	if m := s.member.Load(); m != nil {
+	if m := s.subscriber.Load(); m != nil {
 		m.Close()
 	}
 	s.mu.Lock()

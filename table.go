@@ -67,7 +67,8 @@ func (db *DB) Apply(ctx context.Context, changes ...Change) error {
 	batch := slices.Grow(buf[:0], len(changes))
 	for i := range changes {
 		c := &changes[i]
-		switch batch = append(batch, c.change); {
+		batch = append(batch, c.change)
+		switch {
 		case c.table == nil || c.table.db != db:
 			return &ChangeError{Index: i, Err: errors.New("it was not made by a table of this database")}
 		case c.err != nil:

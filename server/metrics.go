@@ -74,7 +74,7 @@ func (c engineCollector) Collect(out chan<- prometheus.Metric) {
 	s := c.engine.Stats()
 	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
 	collect(out, []metric{
-		{"subscriptions", "Open subscriptions.", gauge, float64(s.Members)},
+		{"subscriptions", "Open subscriptions.", gauge, float64(s.Subscribers)},
 		{"views", "Distinct queries and arguments, idle ones included.", gauge, float64(s.Views)},
 		{"idle_views", "Views with no subscription.", gauge, float64(s.IdleViews)},
 		{"steps_total", "Times that the views moved to a new version.", counter, float64(s.Steps)},

@@ -18,7 +18,8 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// builder builds views at one version, without the engine's lock.
+// builder builds some stale views at one version. It works without the engine's lock, so steps go on meanwhile. Its
+// mark keeps their changes in the journal, from which the new views catch up.
 type builder struct {
 	engine         *Engine
 	version, epoch uint64
@@ -26,56 +27,65 @@ type builder struct {
 	conn           *sqlite.Conn // pinned at the version
 	stored         leaf.SQLite
 	memory         *leaf.Memory // a snapshot at the version
-	flows          map[*statement]*shaping
+	shared         map[*statement]*sharedSnapshot
 
 	tasks    []*task
 	byView   map[*view]*task
 	done     chan struct{}
-	finished bool // every task has its outcome
+	finished bool // every task got an outcome
 
 	ctx     context.Context
 	catalog *catalog.Catalog
-	now     time.Time // of the task in progress
+	now     time.Time // the clock of the task in progress
 }
 
 // task is the building of one view.
 type task struct {
 	view     *view
-	now      time.Time // its statement's, at the builder's version
+	now      time.Time // the statement's clock at the builder's version
 	previous Outcome
-	reruns   uint8         // its view's
-	built    chan struct{} // the view's, if this is the build that others wait for
+	reruns   uint8         // a copy of view.reruns
+	built    chan struct{} // the same as view.built, if other groups wait for this task
 
 	outcome Outcome
 	run     *op.Run
-	flow    *flow
+	shared  *sharedPlan
 	work    source.Work
 	cost    int64
-	failure error // of its operators
+	failure error // why the operators failed, if they did
 }
 
-// newBuilder returns a builder of the members' views, at the engine's version. The caller holds the lock.
-func (e *Engine) newBuilder(conn *sqlite.Conn, members []*Member) *builder {
+// newBuilder returns a builder of the subscribers' views, at the engine's version. The caller holds the lock.
+func (e *Engine) newBuilder(conn *sqlite.Conn, subscribers []*Subscriber) *builder {
 	b := &builder{
-		engine: e, version: e.version.Load(), epoch: e.epoch, mark: e.journal.hold(unlimited), conn: conn, memory: e.memory.Lend(),
-		flows: map[*statement]*shaping{}, byView: map[*view]*task{}, done: make(chan struct{}),
+		engine:  e,
+		version: e.version.Load(),
+		epoch:   e.epoch,
+		mark:    e.journal.newMark(unlimited),
+		conn:    conn,
+		memory:  e.memory.Lend(),
+		shared:  map[*statement]*sharedSnapshot{},
+		byView:  map[*view]*task{},
+		done:    make(chan struct{}),
 	}
-	slices.SortFunc(members, oldestFirst)
-	for _, m := range members {
-		v, s := m.view, m.view.statement
+	slices.SortFunc(subscribers, oldestFirst)
+	for _, m := range subscribers {
+		v := m.view
+		s := m.view.statement
 		if b.byView[v] == nil {
 			b.byView[v] = &task{view: v, now: s.now, previous: v.outcome, reruns: v.reruns}
 			b.tasks = append(b.tasks, b.byView[v])
 		}
-		if s.flow != nil && b.flows[s] == nil {
-			b.flows[s] = e.snapshot(s)
+		if s.shared != nil && b.shared[s] == nil {
+			b.shared[s] = e.snapshotShared(s)
 		}
 	}
 	b.tasks[0].start()
 	return b
 }
 
-// start lets other groups wait for a task. They do not wait for one that is queued behind a view which they may not hold.
+// start lets other groups wait for the task instead of building its view themselves. It is called only when the task's
+// turn comes, so that no group waits behind an earlier task whose view it does not need.
 func (t *task) start() {
 	if t.view.built == nil {
 		t.built = make(chan struct{})
@@ -83,22 +93,24 @@ func (t *task) start() {
 	}
 }
 
-// run builds the views, and has each join the step.
+// run builds the views one after another, and installs each as soon as it is built.
 func (b *builder) run(ctx context.Context) (err error) {
 	e := b.engine
 	defer close(b.done)
 	defer b.conn.Watch(ctx)()
 	defer b.conn.UseFed(b.memory)()
 
-	b.ctx, b.memory.Stored = ctx, &b.stored
+	b.ctx = ctx
+	b.memory.Stored = &b.stored
 	b.catalog, err = e.loadCatalog(b.conn, b.epoch)
 	for i, t := range b.tasks {
 		if err == nil {
 			err = b.build(t)
 		}
 		e.lock.take()
-		if e.stats.Add(t.work); err == nil {
-			b.admit(t)
+		e.stats.Add(t.work)
+		if err == nil {
+			b.install(t)
 		}
 		if t.built != nil {
 			close(t.built)
@@ -116,15 +128,18 @@ func (b *builder) run(ctx context.Context) (err error) {
 	return err
 }
 
-// build returns an error only if it says nothing about the query, as with a cancelled context.
+// build computes a task's outcome. An error of the query becomes that outcome. Only an error that says nothing about
+// the query, such as a cancelled context, is returned.
 func (b *builder) build(t *task) error {
 	b.now = t.now
-	outer, sql := b.ctx, t.view.statement.SQL
-	err := b.engine.inTime(outer, b.conn, sql, "explain may name an index that helps", func(ctx context.Context) error {
+	outer := b.ctx
+	sql := t.view.statement.SQL
+	err := b.engine.withTimeout(outer, b.conn, sql, "explain may name an index that helps", func(ctx context.Context) error {
 		b.ctx = ctx
 		return b.compute(t)
 	})
-	if b.ctx = outer; errors.Is(err, ErrTimeout) {
+	b.ctx = outer
+	if errors.Is(err, ErrTimeout) {
 		t.failure = nil
 	}
 	if _, panicked := errors.AsType[*fault.Panic](err); panicked {
@@ -132,11 +147,14 @@ func (b *builder) build(t *task) error {
 		err = &query.Error{Message: err.Error(), SQL: sql, Offset: -1, Cause: err}
 	}
 	if _, ofQuery := errors.AsType[*query.Error](err); ofQuery && b.ctx.Err() == nil {
-		t.outcome, t.run, t.flow, err = Outcome{Err: err}, nil, nil, nil
+		t.outcome = Outcome{Err: err}
+		t.run, t.shared = nil, nil
+		return nil
 	}
 	return err
 }
 
+// compute hydrates the task's view if it can, and otherwise has SQLite run the query.
 func (b *builder) compute(t *task) (err error) {
 	defer fault.Recover(&err)
 	fault.At(fault.Build)
@@ -161,37 +179,42 @@ func (b *builder) compute(t *task) (err error) {
 		case errors.Is(t.failure, op.ErrResultTooLarge):
 			return q.TooLarge(maxBytes)
 		}
-		// Only SQLite can say that the query fails. If it does not, its answer stands until an input changes.
+		// The operators failed, but only SQLite can say that the query does. If SQLite has an answer, that stands until
+		// an input changes.
 	}
 	b.conn.SetNow(t.now)
 	defer b.conn.SetNow(time.Time{})
 	t.outcome.Result.Columns = q.Columns
-	if t.outcome.Result.Rows, err = q.Run(b.conn, params, maxBytes, &t.work); err == nil && identical(t.previous, t.outcome) {
-		t.outcome = t.previous // so nobody is told, and nothing more is retained
+	t.outcome.Result.Rows, err = q.Run(b.conn, params, maxBytes, &t.work)
+	if err == nil && identical(t.previous, t.outcome) {
+		t.outcome = t.previous // so that nobody is notified, and no new result is retained
 	}
 	return err
 }
 
-// identical reports whether a rerun gave just what the one before it did.
+// identical reports whether a rerun gave exactly the result of the rerun before it.
 func identical(before, after Outcome) bool {
 	a, b := before.Result, after.Result
 	if before.Err != nil || a.Keys != nil || !slices.Equal(a.Columns, b.Columns) {
 		return false
 	}
-	for range btree.Diff(a.Rows, b.Rows, func(x, y value.Item) bool { return slices.EqualFunc(x.Row(), y.Row(), value.Identical) }) {
+	sameRow := func(x, y value.Item) bool { return slices.EqualFunc(x.Row(), y.Row(), value.Identical) }
+	for range btree.Diff(a.Rows, b.Rows, sameRow) {
 		return false
 	}
 	return true
 }
 
-// fresh reports whether what a task builds can still be brought up to date. The caller holds the lock.
-func (b *builder) fresh(t *task) bool {
-	return b.mark.spoiled == noReason && t.view.state != dropped && t.now.Equal(t.view.statement.now)
+// canCatchUp reports whether the view that a task builds can still be brought up to date. The caller holds the lock.
+func (b *builder) canCatchUp(t *task) bool {
+	return b.mark.lost == noReason && t.view.state != dropped && t.now.Equal(t.view.statement.now)
 }
 
-// prepare also starts the capture of what the statement reads, so that its view can catch up afterwards.
+// prepare returns the task's query, planned for the builder's schema. It also starts the capture of the tables that the
+// query reads, so that the view can catch up afterwards.
 func (b *builder) prepare(t *task) (q *query.Query, err error) {
-	e, s := b.engine, t.view.statement
+	e := b.engine
+	s := t.view.statement
 	if err := e.checkText(s.SQL); err != nil {
 		return nil, err
 	} else if s.once {
@@ -210,13 +233,16 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 		e.stats.Prepared++
 	}
 	defer e.lock.release()
-	if _, ofQuery := errors.AsType[*query.Error](err); !b.fresh(t) || err != nil && (b.ctx.Err() != nil || !ofQuery || mayPass(err)) {
+	_, ofQuery := errors.AsType[*query.Error](err)
+	inconclusive := err != nil && (b.ctx.Err() != nil || !ofQuery || isTransient(err))
+	if !b.canCatchUp(t) || inconclusive {
 		return q, err
 	}
 	if s.query != q {
 		e.invalidateStatement(s, SchemaChange)
 	}
-	if s.query = q; err == nil {
+	s.query = q
+	if err == nil {
 		e.register(s, q.Reads)
 	} else {
 		e.register(s, query.Reads{Everything: true})
@@ -224,28 +250,33 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	return q, err
 }
 
-// admit gives a view what was built, unless another build was quicker. The caller holds the lock.
-func (b *builder) admit(t *task) {
-	e, v := b.engine, t.view
+// install gives a view what its task built, unless another build was quicker. The caller holds the lock.
+func (b *builder) install(t *task) {
+	e := b.engine
+	v := t.view
 	if t.outcome.history == nil {
-		t.outcome.history, t.outcome.serial = v.history, v.history.next()
+		t.outcome.history = v.history
+		t.outcome.serial = v.history.next()
 	}
 	e.count(t)
 	switch {
 	case v.state != stale:
-	case !b.fresh(t):
-		v.why = max(b.mark.spoiled, v.why)
-	case t.flow != nil && t.flow != v.statement.flow:
+	case !b.canCatchUp(t):
+		v.why = max(b.mark.lost, v.why)
+	case t.shared != nil && t.shared != v.statement.shared:
 	default:
-		v.run, v.flow, v.cost, v.outcome = t.run, t.flow, t.cost, t.outcome
+		v.run = t.run
+		v.shared = t.shared
+		v.cost = t.cost
+		v.outcome = t.outcome
 		if v.statement.once {
 			v.state = current
 		} else {
-			e.enlist(v, b.mark.share())
-			if mayPass(v.outcome.Err) {
+			e.resumeFrom(v, b.mark.ref())
+			if isTransient(v.outcome.Err) {
 				e.retryLater(v)
 			}
 		}
 	}
-	t.run, t.flow, t.previous = nil, nil, Outcome{}
+	t.run, t.shared, t.previous = nil, nil, Outcome{}
 }

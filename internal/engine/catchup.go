@@ -8,10 +8,11 @@ import (
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// catchUp takes a view through what it has missed, by a router of its own, and attaches it. It reports whether it drained.
+// catchUp replays the changes that a view has missed, and then attaches it. They go through a private router, so that
+// no other view gets them twice. It reports whether the view was drained.
 func (e *Engine) catchUp(v *view) (drained bool) {
-	if v.mark.spoiled != noReason {
-		e.invalidate(v, v.mark.spoiled)
+	if v.mark.lost != noReason {
+		e.invalidate(v, v.mark.lost)
 		return false
 	}
 	missed, whole := e.missed(v)
@@ -22,11 +23,12 @@ func (e *Engine) catchUp(v *view) (drained bool) {
 		e.invalidate(v, Rerun)
 	case len(missed) > 0:
 		var private source.Router
-		v.run.Attach(&private, unheeded{})
+		v.run.Attach(&private, ignoreReady{})
 		for _, t := range missed {
 			e.offerBy(&private, t, func() []*view { return []*view{v} })
 		}
-		if drained = v.offered() > 0 && e.drain(v); v.state == behind {
+		drained = v.offered() > 0 && e.drain(v)
+		if v.state == behind {
 			v.run.Detach()
 		}
 	}
@@ -36,11 +38,13 @@ func (e *Engine) catchUp(v *view) (drained bool) {
 	return drained
 }
 
-type unheeded struct{}
+// ignoreReady is the op.Owner of a view that is catching up, which is drained at once and so needs no scheduling.
+type ignoreReady struct{}
 
-func (unheeded) Ready() {}
+func (ignoreReady) Ready() {}
 
-// missed returns the net changes, since a view's mark, to the tables that it reads.
+// missed returns the net changes, since a view's mark, to the tables that it reads. whole is false if some of the rows
+// or columns that it needs were not captured.
 func (e *Engine) missed(v *view) (tables []*source.TableBatch, whole bool) {
 	whole = true
 	net := func(table *schema.Table, columns change.Columns) {
@@ -57,9 +61,9 @@ func (e *Engine) missed(v *view) (tables []*source.TableBatch, whole bool) {
 	for _, read := range v.statement.reads.Tables {
 		net(read.Table, read.Columns)
 	}
-	if v.flow != nil {
-		for _, part := range v.flow.parts {
-			net(part.table, part.table.Stored)
+	if v.shared != nil {
+		for _, subplan := range v.shared.subplans {
+			net(subplan.table, subplan.table.Stored)
 		}
 	}
 	return slices.DeleteFunc(tables, func(t *source.TableBatch) bool { return len(t.Changes) == 0 }), whole

@@ -6,27 +6,31 @@ import "time"
 // of intervals, so every subscriber reads the same one, and a daily one turns at midnight UTC.
 func (e *Engine) startClock(s *statement) {
 	if s.Refresh > 0 {
-		s.now, e.ticking[s] = time.Now().Truncate(s.Refresh), struct{}{}
+		s.now = time.Now().Truncate(s.Refresh)
+		e.ticking[s] = struct{}{}
 		e.setAlarm(s.now.Add(s.Refresh))
 	}
 }
 
-// tick moves the clocks and retries the views that are due. That makes a version, since results change.
+// tick advances the statements' clocks that are due, and retries the failed views that are due. Results can then change
+// with no commit, so it makes a new version.
 func (e *Engine) tick(now time.Time) {
 	moved := e.retry(now)
 	for s := range e.ticking {
 		if next := now.Truncate(s.Refresh); !next.Equal(s.now) {
-			s.now, moved = next, true
+			s.now = next
+			moved = true
 			e.invalidateStatement(s, Tick)
 		}
 		e.setAlarm(s.now.Add(s.Refresh))
 	}
 	if moved {
-		e.applied++
+		e.localVersion++
 		e.version.Add(1)
 	}
 }
 
+// setAlarm makes sure that runTimers does its work no later than at.
 func (e *Engine) setAlarm(at time.Time) {
 	const farthest = 24 * time.Hour // keeps clear of the end of Unix nanoseconds
 	next := time.Now().Add(min(time.Until(at), farthest)).UnixNano()
@@ -35,8 +39,8 @@ func (e *Engine) setAlarm(at time.Time) {
 	}
 }
 
-// keepTime does what has come due.
-func (e *Engine) keepTime() {
+// runTimers handles the ticks, retries and expiries that have come due.
+func (e *Engine) runTimers() {
 	now := time.Now()
 	if at := e.alarm.Load(); at == 0 || at > now.UnixNano() {
 		return
@@ -45,7 +49,7 @@ func (e *Engine) keepTime() {
 	e.alarm.Store(0)
 	e.tick(now)
 	for e.expire(now) {
-		e.lock.release() // to whoever waits
+		e.lock.release() // lets a waiting step run between two batches of expiries
 		e.lock.take()
 	}
 	e.lock.release()

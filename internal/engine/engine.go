@@ -1,9 +1,12 @@
-// Package engine keeps views current. It runs the step, which takes queued commits
-// and moves every attached view to one new version, and it hydrates and reruns
-// views away from the step, on the goroutines of those who wait for them.
+// Package engine keeps the results of queries current.
 //
-// A statement is a query's text, prepared once. A view is a statement with arguments,
-// kept once. A Member is one subscriber's hold on a view, and a Group reads its members at one version.
+// A statement is a query's text, which is prepared once. A view is a statement with one set of arguments, and is
+// maintained once however many callers subscribe to it. A Subscriber is one caller's reference to a view. A Group is a
+// set of subscribers whose results are always read at the same version.
+//
+// A step takes the queued commits and moves every attached view to one new version. A view that cannot follow them
+// becomes stale, and has to be built: either hydrated, which fills new operators from the tables, or rerun by SQLite.
+// Builds happen outside the step, on the goroutines of those who wait for them.
 package engine
 
 import (
@@ -26,10 +29,12 @@ import (
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-// pollInterval is how often other processes' commits are looked for, and how long an own commit may stay queued.
+// pollInterval is how often the engine looks for other processes' commits. It is also the longest that a commit of this
+// process stays queued.
 const pollInterval = 15 * time.Millisecond
 
-// maxBuilders is far above the number of cores, so that a few slow queries do not keep out the quick ones.
+// maxBuilders bounds the builds in progress. It is far above the number of cores, so that a few slow queries do not
+// keep out the quick ones.
 const maxBuilders = 32
 
 // Options configure an Engine. The store's OnCommit and Fed are the engine's to set.
@@ -37,7 +42,7 @@ type Options struct {
 	store.Options
 	// Retain is how many results each view keeps for resuming. Negative means none.
 	Retain int
-	// IdleTime is how long a view outlives its last member. Negative means not at all.
+	// IdleTime is how long a view outlives its last subscriber. Negative means not at all.
 	IdleTime time.Duration
 	Limits
 	Logger *slog.Logger
@@ -45,12 +50,12 @@ type Options struct {
 
 // Engine is one database and its views. It is safe for concurrent use.
 type Engine struct {
-	store    *store.Store
-	log      *slog.Logger
-	keeping  keeping
-	idleTime time.Duration
-	limits   Limits
-	catalog  struct {
+	store     *store.Store
+	log       *slog.Logger
+	retention retention
+	idleTime  time.Duration
+	limits    Limits
+	catalog   struct {
 		sync.Mutex
 		known *catalog.Catalog
 		epoch uint64
@@ -67,41 +72,42 @@ type Engine struct {
 	stopped chan struct{}
 	closing sync.Once
 	wake    chan struct{}
-	waiters atomic.Int32 // goroutines in Group.Wait, and groups that listen
-	open    atomic.Int32 // views
+	waiters atomic.Int32 // goroutines in Group.Wait, and groups that have a listener
+	open    atomic.Int32 // how many views there are
 
-	// These change only under the lock, once every group has been told what changed.
-	version  atomic.Uint64
-	followed atomic.Uint64 // the store's part of version
-	position atomic.Uint64 // that of the store's cut
-	alarm    atomic.Int64  // when a view may next expire or tick, in Unix nanoseconds; 0 for never
+	// These change only under the lock, and only after every group has been notified of what changed.
+	version      atomic.Uint64
+	storeVersion atomic.Uint64 // the store's version at the last step
+	position     atomic.Uint64 // the follower's position at the last step
+	alarm        atomic.Int64  // when a view may next expire or tick, in Unix nanoseconds; 0 for never
 
-	// lock is held for a step, and guards all that follows, and the state of statements, views and members.
-	lock       lock
-	applied    uint64 // the rest of version: commits to fed tables, and ticks
-	applying   fed.Applied
-	epoch      uint64 // grows whenever the schema may have changed
-	statements map[Query]*statement
-	prepared   map[Query]*query.Query // of statements that have ended
-	ticking    map[*statement]struct{}
-	idle       retain.Idle[*view]
-	waiting    map[*view]map[*Group]struct{} // for another group's build
-	retries    retries
-	router     source.Router
-	readers    readers
-	journal    journal
-	ready      []*view // offered a change in this step
-	unchecked  int64   // offers since their pile was last checked
-	behind     []*view
-	flows      []*flow // with a part that is either
-	cut        *store.Cut
-	unwatch    func()
-	leaf       leaf.SQLite
-	memory     leaf.Memory
-	host       host
-	world      op.World
-	scratch    *sqlite.Conn // evaluates functions in a step, so that they need no pin
-	stats      Stats
+	// lock is held for the whole of a step. It guards the fields below, and the state of all statements, views and
+	// subscribers.
+	lock         lock
+	localVersion uint64 // counts ticks and commits to fed tables; version is this plus storeVersion
+	applying     fed.Applied
+	epoch        uint64 // grows whenever the schema may have changed
+	statements   map[Query]*statement
+	prepared     map[Query]*query.Query // kept from statements that have ended, in case they return
+	ticking      map[*statement]struct{}
+	idle         retain.Idle[*view]
+	waiting      map[*view]map[*Group]struct{} // the groups that wait for another group to build a view
+	retries      retries
+	router       source.Router
+	dependencies dependencies
+	journal      journal
+	ready        []*view         // the views that were offered a change in this step
+	unchecked    int64           // offers made since the size of their backlog was last checked
+	behind       []*view         // the views that will catch up in the next step
+	readyShared  []*sharedPlan   // the shared plans with a subplan that is ready or behind
+	snapshot     *store.Snapshot // what the step in progress reads
+	unwatch      func()
+	leaf         leaf.SQLite
+	memory       leaf.Memory
+	host         host
+	world        op.World
+	scratch      *sqlite.Conn // evaluates functions in a step, so that they need no pin
+	stats        Stats
 }
 
 // Open opens the database at path, which is a file name or store.Memory.
@@ -120,12 +126,14 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 		waiting:    map[*view]map[*Group]struct{}{},
 	}
 	e.lock.init()
-	e.keeping.results = cmp.Or(opts.Retain, retain.DefaultVersions)
-	e.readers, e.memory.Stored, opts.Fed = newReaders(), &e.leaf, fedTables{e}
+	e.retention.results = cmp.Or(opts.Retain, retain.DefaultVersions)
+	e.dependencies = newDependencies()
+	e.memory.Stored = &e.leaf
+	opts.Fed = fedTables{e}
 	opts.OnCommit = func() {
 		// With nobody waiting, the step is left to whoever next wants a result. That saves a hand-off.
 		if e.waiters.Load() > 0 {
-			e.nudge()
+			e.requestStep()
 		}
 	}
 	var err error
@@ -137,7 +145,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	e.host = host{conn: e.scratchConn, work: &e.stats.Work}
 	e.world = op.World{Context: e.ctx, Host: &e.host, Work: &e.stats.Work, Pool: &e.router.Pool, MaxBytes: e.limits.MaxViewBytes}
 	e.leaf.Begin(e.stepConn, &e.stats.Work)
-	go e.follow()
+	go e.stepInBackground()
 	return e, nil
 }
 
@@ -171,15 +179,16 @@ func (e *Engine) Close() error {
 	return e.store.Close()
 }
 
-func (e *Engine) nudge() {
+// requestStep asks the background goroutine to run a step. It does not block.
+func (e *Engine) requestStep() {
 	select {
 	case e.wake <- struct{}{}:
 	default:
 	}
 }
 
-// follow runs the steps that no reader runs, and keeps time.
-func (e *Engine) follow() {
+// stepInBackground runs the steps that no reader runs, and the timers, until the engine is closed.
+func (e *Engine) stepInBackground() {
 	defer close(e.stopped)
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
@@ -189,21 +198,21 @@ func (e *Engine) follow() {
 			return
 		case <-ticker.C:
 			e.store.CheckFile()
-			e.keepTime()
+			e.runTimers()
 		case <-e.wake:
 		}
 		if e.open.Load() == 0 && e.store.Queued() == 0 || !e.store.Pending() {
 			continue
 		}
 		e.lock.take()
-		cut, err := e.step(e.ctx, false, nil)
+		snapshot, err := e.step(e.ctx, false, nil)
 		failed := err != nil && !sqlite.IsBusy(err)
 		if failed && !failing {
-			// Their readers then meet the error themselves, and so nothing is silently stale.
+			// Each view's reader will then meet the error itself, so no result is silently out of date.
 			e.invalidateAll(ReadFailure)
 		}
 		e.lock.release()
-		cut.Close()
+		snapshot.Close()
 		failing = failed
 	}
 }

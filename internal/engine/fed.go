@@ -12,7 +12,7 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// fedTables shows the fed tables to SQLite.
+// fedTables implements sqlite.Fed, through which SQLite reads the fed tables.
 type fedTables struct{ *Engine }
 
 func (f fedTables) Tables() []*schema.Table {
@@ -56,7 +56,7 @@ func (e *Engine) Feed(ctx context.Context, createTable string) (*fed.Table, erro
 	}
 
 	t := &fed.Table{Table: table, Rows: source.NewSet(table.Identity)}
-	e.readers.fed[t.Name] = t
+	e.dependencies.fed[t.Name] = t
 	e.memory.Hold(table, table.Stored, t.Rows)
 	tables := append(fedTables{e}.Tables(), table)
 	e.fedNames.Store(value.Fold(table.Name), table) // first, so that the catalog finds whatever SQLite does
@@ -89,10 +89,10 @@ func (e *Engine) Apply(ctx context.Context, changes []fed.Change) error {
 	if err := e.applying.Apply(changes); err != nil {
 		return err
 	}
-	cut, err := e.step(ctx, false, &e.applying)
+	snapshot, err := e.step(ctx, false, &e.applying)
 	if err != nil {
 		e.applying.Undo()
 	}
-	cut.Close()
+	snapshot.Close()
 	return err
 }

@@ -12,9 +12,9 @@ import (
 // It leaves out prepared plans and SQLite's caches.
 type Footprint struct {
 	Tables        int64 `json:"tables"`        // fed tables, and the mirrors of a database in memory
-	Shared        int64 `json:"shared"`        // flows
+	Shared        int64 `json:"shared"`        // shared subplans
 	Views         int64 `json:"views"`         // operators, results, and results retained for resuming
-	Subscriptions int64 `json:"subscriptions"` // members, groups, and the older results that slow ones hold
+	Subscriptions int64 `json:"subscriptions"` // subscribers, groups, and the older results that slow ones hold
 }
 
 // Footprint measures every view.
@@ -27,8 +27,8 @@ func (e *Engine) Footprint() Footprint {
 	})
 }
 
-// Footprint measures the member, and its view as though nobody else held it.
-func (m *Member) Footprint() Footprint {
+// Footprint measures the subscriber, and its view as though it had no other.
+func (m *Subscriber) Footprint() Footprint {
 	return m.group.engine.measure(m, func() []*view {
 		if m.view == nil {
 			return nil
@@ -37,8 +37,9 @@ func (m *Member) Footprint() Footprint {
 	})
 }
 
-// measure takes the lock for one view at a time, so that writes go on. If only is set, it is the one member to count.
-func (e *Engine) measure(only *Member, list func() []*view) (f Footprint) {
+// measure counts the memory of the views that list returns. It takes the lock for one view at a time, so that writes go
+// on. If only is set, no other subscriber is counted.
+func (e *Engine) measure(only *Subscriber, list func() []*view) (f Footprint) {
 	var m footprint.Meter
 	under := func(heading *int64, measure func()) {
 		before := m.Bytes
@@ -46,7 +47,8 @@ func (e *Engine) measure(only *Member, list func() []*view) (f Footprint) {
 		*heading += m.Bytes - before
 	}
 	e.lock.take()
-	views, tables := list(), e.memory.Clone()
+	views := list()
+	tables := e.memory.Clone()
 	if only == nil {
 		under(&f.Views, func() { e.router.Measure(&m) })
 	}
@@ -63,9 +65,9 @@ func (e *Engine) measure(only *Member, list func() []*view) (f Footprint) {
 	each(&f.Shared, func(v *view) { v.statement.measure(&m) })
 	each(&f.Views, func(v *view) { v.measure(&m) })
 	each(&f.Subscriptions, func(v *view) {
-		for member := v.members; member != nil; member = member.next {
-			if only == nil || member == only {
-				member.measure(&m)
+		for subscriber := v.subscribers; subscriber != nil; subscriber = subscriber.next {
+			if only == nil || subscriber == only {
+				subscriber.measure(&m)
 			}
 		}
 	})
@@ -73,10 +75,10 @@ func (e *Engine) measure(only *Member, list func() []*view) (f Footprint) {
 }
 
 func (s *statement) measure(m *footprint.Meter) {
-	if s.flow != nil && footprint.Of(m, s.flow) {
-		s.flow.tables.Measure(m)
-		for _, part := range s.flow.parts {
-			part.measure(m)
+	if s.shared != nil && footprint.Of(m, s.shared) {
+		s.shared.tables.Measure(m)
+		for _, subplan := range s.shared.subplans {
+			subplan.measure(m)
 		}
 	}
 }
@@ -85,7 +87,8 @@ func (v *view) measure(m *footprint.Meter) {
 	footprint.Of(m, v)
 	footprint.Of(m, v.again)
 	footprint.Of(m, v.idle)
-	if m.String(v.key); v.run != nil {
+	m.String(v.key)
+	if v.run != nil {
 		v.run.Measure(m)
 	}
 	value.MeasureList(m, v.outcome.Result.Rows)
@@ -94,7 +97,7 @@ func (v *view) measure(m *footprint.Meter) {
 	}
 }
 
-func (m *Member) measure(meter *footprint.Meter) {
+func (m *Subscriber) measure(meter *footprint.Meter) {
 	footprint.Of(meter, m)
 	if footprint.Of(meter, m.group) {
 		meter.Add(footprint.ChannelSize)

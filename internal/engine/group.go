@@ -11,45 +11,45 @@ import (
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-// Group is members that are read together, always at one version. A view that is
-// slow to build delays only the groups that hold it. It is safe for concurrent use.
+// Group is a set of subscribers that are read together, always at one version. A view that is slow to build delays only
+// the groups that subscribe to it. A Group is safe for concurrent use.
 type Group struct {
 	engine *Engine
 
-	// turn is held for a Sync.
-	turn    lock
-	heard   uint64    // the news at which no member had anything more to tell
-	unheard []*Member // noted since the last Sync that returned
+	// turn is held for the whole of a Sync, and guards the next two fields.
+	turn       lock
+	reported   uint64        // the generation of the last Update that was reported
+	unreported []*Subscriber // those with a new outcome since then
 
 	// The engine's lock guards these.
-	added   int
-	changed []*Member // those that are not listening
-	ride    *ride
+	added   int           // how many subscribers have been added, which gives them their ids
+	changed []*Subscriber // those whose view may differ from their outcome
+	ticket  *ticket       // given by another group's builder while this group waits
 
-	news       atomic.Uint64 // grows whenever a Sync might have something new
+	generation atomic.Uint64 // grows whenever a Sync might have something new
 	closed     atomic.Bool
 	listener   func()
 	signalling sync.Mutex
-	signal     atomic.Pointer[chan struct{}] // closed when there is news, if anyone waits
-	interrupt  context.CancelCauseFunc       // of the Sync that is waiting for a build
+	signal     atomic.Pointer[chan struct{}] // closed when the generation next grows; nil if nobody waits
+	interrupt  context.CancelCauseFunc       // cancels the Sync that is waiting for a build
 }
 
-// errUnwanted interrupts a wait for builds, one of which was for a member that has closed.
+// errUnwanted interrupts a wait for builds when the subscriber that needed one of them closes.
 var errUnwanted = errors.New("a member has closed")
 
 // Update brings a group to one version.
 type Update struct {
 	Version uint64
-	// Position is the one that a follower gave to the version.
+	// Position is the version's place in the history of the database that a replica follows.
 	Position uint64
-	// Changed lists the members whose outcome may differ from the last one reported, oldest first.
+	// Changed lists the subscribers whose outcome may differ from the last one reported, oldest first.
 	// It is valid until the next Sync.
-	Changed []*Member
-	// News is what to give to Wait.
-	News uint64
+	Changed []*Subscriber
+	// Generation counts the group's notifications so far. Give it to Wait, to wait for the next.
+	Generation uint64
 }
 
-// NewGroup returns an empty group, which the caller closes as well as its members.
+// NewGroup returns an empty group, which the caller closes as well as its subscribers.
 func (e *Engine) NewGroup() *Group {
 	g := &Group{engine: e}
 	g.turn.init()
@@ -73,9 +73,10 @@ func (g *Group) interruptWith(cause error) {
 
 func (g *Group) ended() bool { return g.closed.Load() || g.engine.closed.Load() }
 
-// Notify ends any Wait, as though there were news.
+// Notify ends any Wait and calls the listener, as though a result had changed.
 func (g *Group) Notify() {
-	if g.news.Add(1); g.signal.Load() != nil {
+	g.generation.Add(1)
+	if g.signal.Load() != nil {
 		if signal := g.signal.Swap(nil); signal != nil {
 			close(*signal)
 		}
@@ -98,19 +99,19 @@ func (g *Group) Listen(f func()) (stop func()) {
 	}
 }
 
-// Wait returns once something may have changed since the Update that gave news.
-func (g *Group) Wait(ctx context.Context, news uint64) error {
+// Wait returns once something may have changed since the Update that gave generation.
+func (g *Group) Wait(ctx context.Context, generation uint64) error {
 	signal := g.signal.Load()
-	for ; signal == nil && g.news.Load() == news; signal = g.signal.Load() {
-		fresh := make(chan struct{})
-		g.signal.CompareAndSwap(nil, &fresh)
+	for ; signal == nil && g.generation.Load() == generation; signal = g.signal.Load() {
+		made := make(chan struct{})
+		g.signal.CompareAndSwap(nil, &made)
 	}
 	e := g.engine
-	if g.news.Load() == news && !g.ended() {
+	if g.generation.Load() == generation && !g.ended() {
 		e.waiters.Add(1)
 		defer e.waiters.Add(-1)
 		if e.store.Pending() { // that commit may have found nobody waiting
-			e.nudge()
+			e.requestStep()
 		}
 		select {
 		case <-*signal:
@@ -133,12 +134,13 @@ func (g *Group) Sync(ctx context.Context, report func(Update)) error {
 		return err
 	}
 	defer g.turn.release()
-	// The order matters: a step tells the groups before it moves the version.
+	// A step notifies the groups before it moves the version. Reading those in the opposite order means that a new
+	// version is never seen without its notification.
 	e := g.engine
-	quiet := e.store.At(e.followed.Load())
+	quiet := e.store.At(e.storeVersion.Load())
 	update := g.now()
 	var err error
-	if !quiet || update.News != g.heard {
+	if !quiet || update.Generation != g.reported {
 		update, err = g.advance(ctx, quiet)
 	}
 	if g.ended() {
@@ -146,28 +148,30 @@ func (g *Group) Sync(ctx context.Context, report func(Update)) error {
 	} else if err != nil {
 		return err
 	}
-	if g.heard = update.News; len(g.unheard) > 1 {
-		slices.SortFunc(g.unheard, oldestFirst)
+	g.reported = update.Generation
+	if len(g.unreported) > 1 {
+		slices.SortFunc(g.unreported, oldestFirst)
 	}
-	for _, m := range g.unheard {
+	for _, m := range g.unreported {
 		m.reporting = false
 	}
-	update.Changed = g.unheard
+	update.Changed = g.unreported
 	report(update)
-	g.unheard = emptied(g.unheard)
+	g.unreported = emptied(g.unreported)
 	return nil
 }
 
-// advance runs a step, unless the engine is known to be up to date, and builds what is stale at that version.
+// advance collects the group's outcomes at the newest version, and builds the views that are stale there. It runs a
+// step first, unless quiet says that there is no new commit and nothing has to catch up.
 func (g *Group) advance(ctx context.Context, quiet bool) (Update, error) {
 	e := g.engine
 	if err := e.lock.wait(ctx); err != nil {
 		return Update{}, err
 	}
-	var cut *store.Cut
-	if !quiet || len(e.behind)+len(e.flows) > 0 {
+	var snapshot *store.Snapshot
+	if !quiet || len(e.behind)+len(e.readyShared) > 0 {
 		var err error
-		if cut, err = e.step(ctx, false, nil); err != nil {
+		if snapshot, err = e.step(ctx, false, nil); err != nil {
 			e.lock.release()
 			return Update{}, err
 		}
@@ -175,7 +179,8 @@ func (g *Group) advance(ctx context.Context, quiet bool) (Update, error) {
 	update := g.collect()
 	ready := len(g.changed) == 0
 	e.lock.release()
-	if cut.Close(); ready {
+	snapshot.Close()
+	if ready {
 		return update, nil
 	}
 	for {
@@ -190,7 +195,8 @@ func (g *Group) buildUnlessInterrupted(ctx context.Context) (Update, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(g.engine.ctx, func() { cancel(nil) })()
 	g.signalling.Lock()
-	if g.interrupt = cancel; g.closed.Load() {
+	g.interrupt = cancel
+	if g.closed.Load() {
 		cancel(nil)
 	}
 	g.signalling.Unlock()
@@ -206,21 +212,22 @@ func (g *Group) buildUnlessInterrupted(ctx context.Context) (Update, error) {
 	return update, err
 }
 
-// collect notes the outcomes at the engine's version, and leaves only the members with stale views
-// among the changed. The caller holds the lock, and no view is behind.
+// collect records the outcome of each changed subscriber whose view is current, and leaves in g.changed only those
+// whose views are stale. The caller holds the lock, and no view is behind.
 func (g *Group) collect() Update {
 	kept := g.changed[:0]
 	for _, m := range g.changed {
 		switch {
 		case m.view == nil:
 		case m.view.state == current:
-			g.note(m, &m.view.outcome)
+			g.record(m, &m.view.outcome)
 			m.listen()
 		default:
 			kept = append(kept, m)
 		}
 	}
-	if clear(g.changed[len(kept):]); len(kept) == 0 {
+	clear(g.changed[len(kept):])
+	if len(kept) == 0 {
 		kept = emptied(kept)
 	}
 	g.changed = kept
@@ -228,21 +235,28 @@ func (g *Group) collect() Update {
 }
 
 func (g *Group) now() Update {
-	return Update{Version: g.engine.version.Load(), Position: g.engine.position.Load(), News: g.news.Load()}
+	return Update{Version: g.engine.version.Load(), Position: g.engine.position.Load(), Generation: g.generation.Load()}
 }
 
-func (g *Group) note(m *Member, outcome *Outcome) {
-	if m.awaited = false; m.outcome.history != nil && m.outcome.serial == outcome.serial {
+// record gives a subscriber an outcome for Sync to report, unless it has that one already.
+func (g *Group) record(m *Subscriber, outcome *Outcome) {
+	m.awaited = false
+	if m.outcome.history != nil && m.outcome.serial == outcome.serial {
 		return
 	}
-	if m.outcome = *outcome; !m.reporting {
-		m.reporting, g.unheard = true, append(g.unheard, m)
+	m.outcome = *outcome
+	if !m.reporting {
+		m.reporting = true
+		g.unreported = append(g.unreported, m)
 	}
 }
 
-// build is advance for a group with stale views. If another group is building one of them, it waits for that, but only once.
+// build is advance for a group that has stale views. If another group is already building one of them, it waits for
+// that build, but only once: under constant writes it could otherwise wait for ever.
 func (g *Group) build(ctx context.Context) (Update, error) {
-	e, hasSlot, patient := g.engine, false, true
+	e := g.engine
+	hasSlot := false
+	mayWait := true
 	release := func() {
 		if hasSlot {
 			e.builders.release()
@@ -254,7 +268,7 @@ func (g *Group) build(ctx context.Context) (Update, error) {
 		return Update{}, err
 	}
 	for {
-		cut, err := e.step(ctx, hasSlot, nil)
+		snapshot, err := e.step(ctx, hasSlot, nil)
 		if err != nil {
 			e.lock.release()
 			return Update{}, err
@@ -262,36 +276,41 @@ func (g *Group) build(ctx context.Context) (Update, error) {
 		update := g.collect()
 		if len(g.changed) == 0 {
 			e.lock.release()
-			cut.Close()
+			snapshot.Close()
 			return update, nil
 		}
 		for _, m := range g.changed {
 			m.awaited = true
 		}
-		if v, done := g.beingBuilt(); patient && v != nil {
-			patient = false
+		if v, done := g.beingBuilt(); mayWait && v != nil {
+			mayWait = false
 			release()
-			if r, err := g.standBy(ctx, cut, v, done); err != nil || r != nil {
-				return r.arrive(g, err)
+			if t, err := g.awaitBuild(ctx, snapshot, v, done); err != nil || t != nil {
+				return t.redeem(g, err)
 			}
 			continue
 		}
 
 		var conn *sqlite.Conn
-		if hasSlot = hasSlot || !e.store.LullIsDue() && e.builders.try(); hasSlot {
-			conn, err = cut.Conn(ctx)
+		if !hasSlot && !e.store.ReadPauseIsDue() {
+			hasSlot = e.builders.try()
+		}
+		if hasSlot {
+			conn, err = snapshot.Conn(ctx)
 		}
 		if conn != nil {
-			defer cut.Close()
-			r := e.newBuilder(conn, g.changed).board(g, update)
+			defer snapshot.Close()
+			t := e.newBuilder(conn, g.changed).issueTickets(g, update)
 			e.lock.release()
-			return r.arrive(g, r.builder.run(ctx))
+			return t.redeem(g, t.builder.run(ctx))
 		}
 		e.lock.release()
-		cut.Close()
-		if !hasSlot { // wait for one with no pin, and start again
+		snapshot.Close()
+		// With no slot, wait for one while holding no pin, and then start again.
+		if !hasSlot {
 			if err = e.builders.wait(ctx); err == nil {
-				hasSlot, err = true, e.store.Lull(ctx)
+				hasSlot = true
+				err = e.store.PauseReads(ctx)
 			}
 		}
 		if err == nil || errors.Is(err, store.ErrMoved) {

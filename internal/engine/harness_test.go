@@ -50,7 +50,8 @@ func large(t *testing.T) {
 func (h harness) in(t *testing.T) harness { return harness{t, h.Engine} }
 
 func (h harness) check(err error) {
-	if h.Helper(); err != nil {
+	h.Helper()
+	if err != nil {
 		h.Fatal(err)
 	}
 }
@@ -65,7 +66,7 @@ func (h harness) exec(script string) {
 type watched struct {
 	harness
 	group   *Group
-	view    *Member
+	view    *Subscriber
 	outcome Outcome
 }
 
@@ -79,7 +80,8 @@ func (h harness) add(sql string, params ...value.Value) *watched {
 func (h harness) watch(mode plan.Mode, sql string, params ...value.Value) *watched {
 	h.Helper()
 	explained, err := h.Explain(h.Context(), Query{SQL: sql}, sqlite.Args{})
-	if h.check(err); explained.Worst() != mode {
+	h.check(err)
+	if explained.Worst() != mode {
 		h.Fatalf("the mode is %s, want %s: %s", explained.Worst(), mode, explained.Reason)
 	}
 	w := h.add(sql, params...)
@@ -118,7 +120,8 @@ func (w *watched) verify() {
 	fresh := &watched{harness: w.harness, group: w.NewGroup()}
 	fresh.view = fresh.group.AddOnce(w.view.view.statement.SQL, w.view.view.args)
 	defer fresh.close()
-	if fresh.sync(); text(w.outcome) != text(fresh.outcome) {
+	fresh.sync()
+	if text(w.outcome) != text(fresh.outcome) {
 		w.Fatalf("got  %.500s\nwant %.500s", text(w.outcome), text(fresh.outcome))
 	}
 }

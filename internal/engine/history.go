@@ -16,30 +16,30 @@ type Outcome struct {
 	Err error
 
 	history *history
-	serial  uint64 // tells it from the view's other outcomes
+	serial  uint64 // distinguishes it from the view's other outcomes
 }
 
-// keeping is what all the histories of an engine share.
-type keeping struct {
-	results int
+// retention is the setting and the counter that all the histories of an engine share.
+type retention struct {
+	results int          // how many each history retains
 	patches atomic.Int64 // computed so far
 }
 
-// history is the part of a view that subscribers use without the engine's lock:
-// the results that they may resume from, and the patches that they have in common.
+// history is the part of a view that subscribers use without the engine's lock. It has the results that they may resume
+// from, and the patches that they have in common.
 type history struct {
-	*keeping
+	*retention
 	retain.History[patch.Result]
 	serial  uint64      // the last one given; the engine's lock guards it
-	shared  atomic.Bool // the view has several members
+	shared  atomic.Bool // the view has several subscribers
 	encoded []*Patch    // oldest first
 }
 
-// keptPatches allows for subscribers that are a few versions apart.
+// keptPatches is how many encoded patches a view keeps. Several are needed when subscribers are a few versions apart.
 const keptPatches = 4
 
-func newHistory(k *keeping) *history {
-	h := &history{keeping: k}
+func newHistory(k *retention) *history {
+	h := &history{retention: k}
 	h.Start()
 	return h
 }
@@ -92,16 +92,18 @@ type Patch struct {
 type patchKey struct{ token, from, to uint64 }
 
 // PatchFrom returns the patch from since, which may be of another view or zero.
-// Members of one view that ask for the same patch at about the same time get it computed once.
+// Subscribers of one view that ask for the same patch at about the same time get it computed once.
 func (o *Outcome) PatchFrom(since *Outcome) *Patch {
-	h, key := o.history, patchKey{from: since.serial, to: o.serial}
+	h := o.history
+	key := patchKey{from: since.serial, to: o.serial}
 	if since.history != nil {
 		key.token = since.history.Token
 	}
 	p := h.patchFor(key)
 	p.computed.Do(func() {
 		p.Ops = patch.Diff(since.Result, o.Result)
-		if p.JSON = patch.AppendJSON(nil, p.Ops); h != nil {
+		p.JSON = patch.AppendJSON(nil, p.Ops)
+		if h != nil {
 			h.patches.Add(1)
 		}
 	})

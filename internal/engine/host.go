@@ -9,20 +9,22 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// host implements op.Host. The SQL that it runs reads no stored table, so any connection will do.
+// host implements op.Host, through which operators have SQLite evaluate a function, a group or a window partition. That
+// SQL reads no stored table, so any connection will do.
 type host struct {
 	conn func() (*sqlite.Conn, error)
 	work *source.Work
 	now  *time.Time // zero unless the query may read the clock
-	// allowance is how many more rows SQLite may rerun groups and partitions over.
-	allowance int64
-	// patience is how much longer its SQL may take. No count of rows bounds a slow function.
-	patience time.Duration
+	// rowsLeft is how many more rows of groups and partitions SQLite may be given.
+	rowsLeft int64
+	// timeLeft is how much longer SQLite may take. A count of rows would not bound a slow function.
+	timeLeft time.Duration
 }
 
-// charge accounts for SQL that has run since start.
+// charge deducts the time since start. If none is left, it sets *err, unless that is already set.
 func (h *host) charge(start time.Time, err *error) {
-	if h.patience -= time.Since(start); h.patience < 0 && *err == nil {
+	h.timeLeft -= time.Since(start)
+	if h.timeLeft < 0 && *err == nil {
 		*err = op.ErrOverBudget
 	}
 }
@@ -42,7 +44,8 @@ func (h *host) Eval(sql string, args value.Row) (_ value.Value, err error) {
 
 func (h *host) Over(sql string, args value.Row, table []value.Row) (_ []value.Row, err error) {
 	defer h.charge(time.Now(), &err)
-	if h.allowance -= int64(len(table)); h.allowance < 0 {
+	h.rowsLeft -= int64(len(table))
+	if h.rowsLeft < 0 {
 		return nil, op.ErrOverBudget
 	}
 	conn, err := h.conn()
@@ -55,7 +58,7 @@ func (h *host) Over(sql string, args value.Row, table []value.Row) (_ []value.Ro
 
 func (e *Engine) scratchConn() (*sqlite.Conn, error) { return e.openScratch(&e.scratch) }
 
-// openScratch opens a connection with no tables, unless it is open.
+// openScratch returns *conn, which it first sets to a connection with no tables if it is nil.
 func (e *Engine) openScratch(conn **sqlite.Conn) (_ *sqlite.Conn, err error) {
 	if *conn == nil {
 		if *conn, err = sqlite.Open(":memory:", sqlite.Config{}); err == nil {

@@ -12,7 +12,7 @@ import (
 func TestSlowSQLTakesAViewOutOfTheStep(t *testing.T) {
 	const (
 		eachCall = time.Second
-		allowed  = int(stepPatience / eachCall)
+		allowed  = int(stepSQLTime / eachCall)
 	)
 	for name, sql := range map[string]string{
 		"function": "SELECT id, strftime('%Y', id) FROM t ORDER BY id",
@@ -36,7 +36,8 @@ func TestSlowSQLTakesAViewOutOfTheStep(t *testing.T) {
 				}
 
 				for range 2 { // each step has all of the time
-					if slow.write(insert(allowed)); calls != allowed {
+					slow.write(insert(allowed))
+					if calls != allowed {
 						t.Fatalf("SQLite was called %d times, want %d", calls, allowed)
 					}
 					other.sync()

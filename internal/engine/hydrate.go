@@ -13,7 +13,8 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// hydrate gives the task its operators, or their failure.
+// hydrate builds a view's operators and fills them from the tables. It leaves them in the task. If the operators fail,
+// it sets t.failure and returns nil, since SQLite may still answer the query.
 func (b *builder) hydrate(t *task, q *query.Query, params value.Row) error {
 	b.stored.Begin(b.connection, &t.work)
 	defer b.stored.End()
@@ -22,23 +23,28 @@ func (b *builder) hydrate(t *task, q *query.Query, params value.Row) error {
 	}
 	tables := b.memory
 	if len(q.Plan.Parts) > 0 {
-		shared, err := b.flowFor(t, q, &t.work)
+		shared, err := b.sharedFor(t, q, &t.work)
 		if err != nil {
 			return err
-		} else if t.failure = shared.failure; t.failure != nil {
+		}
+		t.failure = shared.failure
+		if t.failure != nil {
 			return nil
 		}
-		t.flow, tables, shared.tables.Stored = shared.flow, shared.tables, b.memory
+		t.shared = shared.shared
+		tables = shared.tables
+		shared.tables.Stored = b.memory
 	}
 	before := t.work
-	if t.run, t.failure = op.Hydrate(q.Plan.Output, params, b.world(tables, &t.work)); t.failure != nil {
-		t.run, t.flow = nil, nil
+	t.run, t.failure = op.Hydrate(q.Plan.Output, params, b.world(tables, &t.work))
+	if t.failure != nil {
+		t.run, t.shared = nil, nil
 	}
 	t.cost = costOf(t.work.Since(before))
 	return nil
 }
 
-// costOf returns work in rows.
+// costOf converts work to a number of rows read, which is the unit of view.cost.
 func costOf(w source.Work) int64 {
 	const stepsPerRow = 16
 	return w.RowsRead + w.VMSteps/stepsPerRow
@@ -47,12 +53,15 @@ func costOf(w source.Work) int64 {
 func (b *builder) connection() (*sqlite.Conn, error) { return b.conn, nil }
 
 func (b *builder) world(tables source.Leaf, work *source.Work) *op.World {
-	h := &host{conn: b.connection, work: work, now: &b.now, allowance: math.MaxInt64, patience: math.MaxInt64}
-	return &op.World{Context: b.ctx, Leaf: tables, Host: h, Work: work, Pool: new(change.Pool), MaxBytes: b.engine.limits.MaxViewBytes}
+	h := &host{conn: b.connection, work: work, now: &b.now, rowsLeft: math.MaxInt64, timeLeft: math.MaxInt64}
+	return &op.World{
+		Context: b.ctx, Leaf: tables, Host: h, Work: work,
+		Pool: new(change.Pool), MaxBytes: b.engine.limits.MaxViewBytes,
+	}
 }
 
-// prepareMemory gives the builder's snapshot, and then the engine, the mirrors and
-// the indexes that a plan's scans will use, so that no write pays for them.
+// prepareMemory builds the in-memory mirrors and indexes that a plan's scans will use, so that no later write has to.
+// It builds them in the builder's snapshot, and then hands them to the engine.
 func (b *builder) prepareMemory(t *task, scans []*op.Scan) error {
 	var added []*schema.Table
 	for _, scan := range scans {
@@ -78,7 +87,7 @@ func (b *builder) prepareMemory(t *task, scans []*op.Scan) error {
 	e := b.engine
 	e.lock.take()
 	defer e.lock.release()
-	for i := 0; i < len(added) && b.fresh(t); i++ {
+	for i := 0; i < len(added) && b.canCatchUp(t); i++ {
 		var missed []*source.TableBatch
 		e.journal.each(b.mark, func(n *entry) {
 			if batch := n.find(added[i]); batch != nil {

@@ -2,18 +2,19 @@ package engine
 
 import "time"
 
-// An idle view has no members. It stays attached until a write concerns it, and is then
+// An idle view has no subscribers. It stays attached until a write concerns it, and is then
 // parked: it keeps its state, and costs later writes nothing. If it is wanted again in
 // time, it catches up from the journal, unless hydrating would be cheaper.
 
 const (
-	// A parked view may miss this many changes, and a few for each row that its hydration read.
+	// A parked view is discarded once it has missed more than leastMissed changes, plus missedPerRow for each row that
+	// its hydration read.
 	leastMissed, missedPerRow = 256, 4
 	// expiriesAtOnce bounds how long the lock is held to drop idle views.
 	expiriesAtOnce = 64
 )
 
-// retire deals with a view whose last member has left.
+// retire makes a view idle when its last subscriber has left, or drops it if it is not worth keeping.
 func (e *Engine) retire(v *view) {
 	if e.idleTime < 0 || v.statement.once || v.outcome.history == nil || v.outcome.Err != nil && v.history.Empty() {
 		e.drop(v)
@@ -27,40 +28,45 @@ func (e *Engine) retire(v *view) {
 	}
 }
 
-// want is called just before a view that nobody wanted gets a member.
-func (e *Engine) want(v *view) {
+// activate unparks a view that nobody wanted, and its statement's shared subplans. It is called just before the view
+// gets a subscriber.
+func (e *Engine) activate(v *view) {
 	s := v.statement
-	if s.active++; s.active == 1 && s.flow != nil {
-		for _, part := range s.flow.parts {
-			e.unpark(part)
+	s.active++
+	if s.active == 1 && s.shared != nil {
+		for _, subplan := range s.shared.subplans {
+			e.unpark(subplan)
 		}
 	}
 	e.unpark(v)
 }
 
-// setReader records whether a reader wants v, which has a member or is being dropped.
-func (e *Engine) setReader(v *view, read bool) {
-	if v.read && !read && v.members == nil {
+// setKeptByReader sets whether v goes on following writes while it is idle. v must have a subscriber, or be about to be
+// dropped.
+func (e *Engine) setKeptByReader(v *view, read bool) {
+	if v.keptByReader && !read && v.subscribers == nil {
 		v.statement.active--
 	}
-	v.read = read
+	v.keptByReader = read
 }
 
-// park takes a view out of the step that has just offered it changes.
+// park detaches a view that the current step has just offered changes, and marks where it must catch up from.
 func (e *Engine) park(v *view) {
 	v.run.Detach()
-	v.state, v.mark = parked, e.journal.hold(v.mayMiss())
+	v.state = parked
+	v.mark = e.journal.newMark(v.maxMissed())
 }
 
-func (v *view) mayMiss() int64 { return leastMissed + missedPerRow*v.cost }
+func (v *view) maxMissed() int64 { return leastMissed + missedPerRow*v.cost }
 
+// unpark has a parked view catch up, or discards it if it has missed too much.
 func (e *Engine) unpark(v *view) {
 	switch {
 	case v.state != parked:
-	case e.journal.since(v.mark) > v.mayMiss():
+	case e.journal.since(v.mark) > v.maxMissed():
 		e.invalidate(v, Idled)
 	default:
-		e.enlist(v, v.mark)
+		e.resumeFrom(v, v.mark)
 	}
 }
 

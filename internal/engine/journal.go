@@ -8,11 +8,11 @@ import (
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-// journal holds the steps that some view has yet to catch up on. Nothing in it
-// is done for each such view, so a write costs the same however many there are.
+// journal keeps the changes of past steps for as long as some view has yet to catch up on them. Such a view holds a
+// mark in it. The journal does no work for each view, so a write costs the same however many are behind.
 type journal struct {
 	store   *store.Store
-	now     entry // of the step in progress
+	now     entry // the step in progress
 	entries []entry
 	first   int64   // the position of entries[0]
 	total   int64   // changes so far, and one more for each entry
@@ -23,8 +23,8 @@ type journal struct {
 type entry struct {
 	moved   bool // there was a commit
 	batch   source.Batch
-	derived map[*schema.Table]*source.TableBatch
-	bytes   int64 // of the store's budget
+	derived map[*schema.Table]*source.TableBatch // the output of shared subplans
+	bytes   int64                                // how much of the store's budget the batch uses
 }
 
 func (n *entry) find(table *schema.Table) *source.TableBatch {
@@ -34,35 +34,42 @@ func (n *entry) find(table *schema.Table) *source.TableBatch {
 	return n.batch.Find(table.Name)
 }
 
-// mark is a position in the journal, from which on it is kept.
+// mark is a position in the journal. The entries after it are kept until it is released or lost.
 type mark struct {
 	position, total int64
-	holders         int
-	mayMiss         int64
-	spoiled         Reason // why what followed it was not kept, if it was not
+	refs            int
+	maxMissed       int64  // the mark is lost once more changes than this have followed it
+	lost            Reason // why the entries after it were dropped, if they were
 }
 
 const unlimited = math.MaxInt64
 
-// hold returns a mark before the step in progress, or else before the next one. It is spoiled once it has missed too many changes.
-func (j *journal) hold(mayMiss int64) *mark {
-	if n := len(j.marks); n == 0 || j.marks[n-1].position != j.end() || (j.marks[n-1].mayMiss == unlimited) != (mayMiss == unlimited) {
+// newMark returns a mark before the step in progress, or else before the next step. The caller releases it. Callers at
+// one position share a mark, unless only one of them has a limit.
+func (j *journal) newMark(maxMissed int64) *mark {
+	n := len(j.marks)
+	reusable := n > 0 && j.marks[n-1].position == j.end() &&
+		(j.marks[n-1].maxMissed == unlimited) == (maxMissed == unlimited)
+	if !reusable {
 		j.marks = append(j.marks, &mark{position: j.end(), total: j.total})
 	}
 	m := j.marks[len(j.marks)-1]
-	m.holders, m.mayMiss = m.holders+1, max(m.mayMiss, mayMiss)
+	m.refs = m.refs + 1
+	m.maxMissed = max(m.maxMissed, maxMissed)
 	return m
 }
 
-func (m *mark) share() *mark {
-	m.holders++
+// ref adds a reference to m, which the caller releases.
+func (m *mark) ref() *mark {
+	m.refs++
 	return m
 }
 
-// release gives up a hold on m, which may be nil.
+// release drops a reference to m, which may be nil.
 func (j *journal) release(m *mark) {
 	if m != nil {
-		if m.holders--; m.holders == 0 {
+		m.refs--
+		if m.refs == 0 {
 			j.trim()
 		}
 	}
@@ -71,17 +78,17 @@ func (j *journal) release(m *mark) {
 func (j *journal) end() int64 { return j.first + int64(len(j.entries)) }
 
 // atEnd reports whether nothing has happened since m. No step may be in progress.
-func (j *journal) atEnd(m *mark) bool { return m.spoiled == noReason && m.position == j.end() }
+func (j *journal) atEnd(m *mark) bool { return m.lost == noReason && m.position == j.end() }
 
 // since returns how many changes have been made since m.
 func (j *journal) since(m *mark) int64 {
-	if m.spoiled != noReason {
+	if m.lost != noReason {
 		return unlimited
 	}
 	return j.total - m.total
 }
 
-// each visits what has happened since m, which is not spoiled, the step in progress included.
+// each visits the entries since m, including the step in progress. m must not be lost.
 func (j *journal) each(m *mark, visit func(*entry)) {
 	for i := range j.entries[m.position-j.first:] {
 		visit(&j.entries[m.position-j.first+int64(i)])
@@ -106,19 +113,20 @@ func (j *journal) finish() {
 	for _, t := range j.now.derived {
 		j.total += int64(len(t.Changes))
 	}
-	j.entries, j.now = append(j.entries, j.now), entry{}
+	j.entries = append(j.entries, j.now)
+	j.now = entry{}
 	j.trim()
 }
 
-// spoil gives up on every mark.
-func (j *journal) spoil(why Reason) {
+// abandonMarks makes every mark lost, so the views that hold them are built again instead of catching up.
+func (j *journal) abandonMarks(why Reason) {
 	for _, m := range j.marks {
-		m.spoiled = why
+		m.lost = why
 	}
 	j.trim()
 }
 
-// trim drops the oldest marks that are no longer worth keeping, and the entries that only they needed.
+// trim drops the oldest marks that are no longer worth retention, and the entries that only they needed.
 func (j *journal) trim() {
 	for {
 		keep := j.end()
@@ -127,22 +135,25 @@ func (j *journal) trim() {
 		}
 		for ; j.first < keep; j.first++ {
 			j.store.Free(j.entries[0].bytes)
-			j.entries[0], j.entries = entry{}, j.entries[1:]
+			j.entries[0] = entry{}
+			j.entries = j.entries[1:]
 		}
 		if len(j.marks) == 0 {
 			j.entries, j.marks = nil, nil
 			return
 		}
 		switch m := j.marks[0]; {
-		case m.holders == 0 || m.spoiled != noReason:
-		case j.since(m) > m.mayMiss:
-			m.spoiled = Idled
+		case m.refs == 0 || m.lost != noReason:
+		case j.since(m) > m.maxMissed:
+			m.lost = Idled
 		case len(j.entries) > 0 && j.store.Queued() > j.store.Budget()/2:
-			// The journal shares the budget with the queue. It gives way first, so that a slow view costs the others nothing.
-			m.spoiled = Overflow
+			// The journal shares its budget with the store's queue. It gives way first, so that a slow view costs the
+			// others nothing.
+			m.lost = Overflow
 		default:
 			return
 		}
-		j.marks[0], j.marks = nil, j.marks[1:]
+		j.marks[0] = nil
+		j.marks = j.marks[1:]
 	}
 }

@@ -34,8 +34,10 @@ type Limits struct {
 
 func (l Limits) resolved() Limits {
 	return Limits{
-		cmp.Or(l.QueryTimeout, DefaultQueryTimeout), bound(l.MaxQueryBytes, DefaultMaxQueryBytes, math.MaxInt),
-		bound(l.MaxQueryDepth, DefaultMaxQueryDepth, math.MaxInt), bound(l.MaxViewBytes, DefaultMaxViewBytes, math.MaxInt64/4),
+		QueryTimeout:  cmp.Or(l.QueryTimeout, DefaultQueryTimeout),
+		MaxQueryBytes: bound(l.MaxQueryBytes, DefaultMaxQueryBytes, math.MaxInt),
+		MaxQueryDepth: bound(l.MaxQueryDepth, DefaultMaxQueryDepth, math.MaxInt),
+		MaxViewBytes:  bound(l.MaxViewBytes, DefaultMaxViewBytes, math.MaxInt64/4),
 	}
 }
 
@@ -51,8 +53,9 @@ func (e *Engine) checkText(sql string) error {
 	return query.CheckSize(sql, e.limits.MaxQueryBytes, e.limits.MaxQueryDepth)
 }
 
-// inTime runs f, which works on sql through conn, under the time limit. If that ends it, the error has the hint.
-func (e *Engine) inTime(outer context.Context, conn *sqlite.Conn, sql, hint string, f func(context.Context) error) error {
+// withTimeout runs f, which works on sql through conn, under Limits.QueryTimeout. If the time runs out, the error
+// includes hint.
+func (e *Engine) withTimeout(outer context.Context, conn *sqlite.Conn, sql, hint string, f func(context.Context) error) error {
 	limit := e.limits.QueryTimeout
 	if limit < 0 {
 		return f(outer)
@@ -68,18 +71,21 @@ func (e *Engine) inTime(outer context.Context, conn *sqlite.Conn, sql, hint stri
 	return err
 }
 
-// rerunsWhenTooLarge is how many times SQLite reruns a query whose operators outgrew the limit, before they are tried again.
+// rerunsWhenTooLarge is how many times SQLite reruns a query whose operators outgrew the limit, before they are tried
+// again.
 const rerunsWhenTooLarge = 16
 
-// outgrown reports whether a view holds more than it may. That takes time in proportion to what it holds.
-func (e *Engine) outgrown(v *view) bool {
+// overMemoryLimit measures a view, and reports whether it uses more than Limits.MaxViewBytes. That takes time in
+// proportion to the view's size.
+func (e *Engine) overMemoryLimit(v *view) bool {
 	var m footprint.Meter
-	if v.run.Measure(&m); v.table != nil {
-		v.flow.tables.Measure(&m)
+	v.run.Measure(&m)
+	if v.table != nil {
+		v.shared.tables.Measure(&m)
 	}
 	limit := e.limits.MaxViewBytes
 	if v.table != nil {
-		limit *= min(int64(len(v.flow.parts)), math.MaxInt64/limit) // the tables are those of all the parts
+		limit *= min(int64(len(v.shared.subplans)), math.MaxInt64/limit) // the tables of all the subplans were measured
 	}
 	v.run.Weighed(m.Bytes, e.limits.MaxViewBytes)
 	return m.Bytes > limit

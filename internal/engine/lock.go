@@ -7,7 +7,7 @@ import (
 
 // lock is a mutex that can be waited for under a context. With no contention it costs two atomic additions.
 type lock struct {
-	wanted atomic.Int32 // by the holder and the waiters
+	wanted atomic.Int32 // counts the holder and the waiters
 	handed chan struct{}
 }
 
@@ -33,7 +33,8 @@ func (l *lock) wait(ctx context.Context) error {
 	case <-l.handed:
 		return nil
 	case <-ctx.Done():
-		go func() { // it has been counted, so it must take its turn
+		// This waiter has been counted, so the lock will be handed to it. It must pass that on.
+		go func() {
 			<-l.handed
 			l.release()
 		}()
@@ -41,7 +42,7 @@ func (l *lock) wait(ctx context.Context) error {
 	}
 }
 
-// slots is a pool that can be waited for under a context.
+// slots is a counting semaphore that can be waited for under a context.
 type slots chan struct{}
 
 func (s slots) take()    { s <- struct{}{} }

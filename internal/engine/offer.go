@@ -8,7 +8,7 @@ import (
 )
 
 // Each scan keeps a copy of the changes that it is offered until its view is drained. A large write to many scans, of
-// many views or of a subquery that is opened many times, would pile up their product. So the pile is checked as it grows.
+// many views or of a subquery that is opened many times, would pile up their product. So the backlog is checked as it grows.
 const (
 	offersPerCheck = 1 << 16
 	offerBytes     = 64
@@ -18,8 +18,8 @@ const (
 func (e *Engine) offer(t *source.TableBatch) {
 	e.stats.Offers += e.offerBy(&e.router, t, func() []*view {
 		views := slices.Clone(e.ready)
-		for _, f := range e.flows {
-			views = append(views, f.parts...)
+		for _, f := range e.readyShared {
+			views = append(views, f.subplans...)
 		}
 		return views
 	})
@@ -32,44 +32,44 @@ func (e *Engine) offerBy(router *source.Router, t *source.TableBatch, reached fu
 		offers, changes = router.Deliver(t.Table, changes, offersPerCheck)
 		if total, e.unchecked = total+offers, e.unchecked+offers; e.unchecked >= offersPerCheck {
 			e.unchecked = 0
-			e.shed(reached())
+			e.limitOffers(reached())
 		}
 	}
 	return total
 }
 
-// shed drops the offers of the views that will not be drained. If the rest pass the budget,
+// limitOffers drops the offers of the views that will not be drained. If the rest pass the budget,
 // it discards half of them, starting with the views that are cheapest to hydrate for what they were offered.
-func (e *Engine) shed(views []*view) {
+func (e *Engine) limitOffers(views []*view) {
 	for _, v := range views {
 		if v.offered() > 0 {
-			e.spare(v)
+			e.skipDrain(v)
 		}
 	}
-	var pile int64
+	var backlog int64
 	for _, v := range views {
-		pile += v.offered()
+		backlog += v.offered()
 	}
 	most := e.store.Budget() / offerBytes
-	if pile <= most {
+	if backlog <= most {
 		return
 	}
 	burden := func(v *view) float64 { return float64(v.offered()) / float64(v.cost+1) }
 	slices.SortFunc(views, func(a, b *view) int { return cmp.Compare(burden(b), burden(a)) })
 	for _, v := range views {
-		if offered := v.offered(); offered > 0 && pile > most/2 {
-			pile -= offered
+		if offered := v.offered(); offered > 0 && backlog > most/2 {
+			backlog -= offered
 			e.invalidate(v, Overflow)
 		}
 	}
 }
 
-// spare parks a view that nobody wants, or discards one that is swamped, and reports whether it did.
-func (e *Engine) spare(v *view) bool {
+// skipDrain parks a view that nobody wants, or discards one that is cheaper to hydrate, and reports whether it did.
+func (e *Engine) skipDrain(v *view) bool {
 	switch {
 	case v.state == current && !v.wanted():
 		e.park(v)
-	case v.swamped():
+	case v.cheaperToHydrate():
 		e.invalidate(v, Costly)
 	default:
 		return false
@@ -77,8 +77,8 @@ func (e *Engine) spare(v *view) bool {
 	return true
 }
 
-// swamped reports whether hydrating again would be cheaper than taking what the view was offered.
-func (v *view) swamped() bool { return v.offered() > max(minRehydrate, 4*v.cost) }
+// cheaperToHydrate reports whether hydrating again would be cheaper than taking what the view was offered.
+func (v *view) cheaperToHydrate() bool { return v.offered() > max(minRehydrate, 4*v.cost) }
 
 func (v *view) offered() int64 {
 	if v.run == nil {

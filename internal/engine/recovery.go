@@ -8,31 +8,34 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// The pause before a retry doubles from one to the other, for as long as retries fail.
+// The pause before a retry starts at firstRetry, and doubles up to slowestRetry for as long as retries fail.
 const firstRetry, slowestRetry = 10 * time.Millisecond, 5 * time.Second
 
-// retries is the views whose error is not their query's fault, and so may pass with no write.
+// retries schedules new builds of the views that have a transient error, since no write may come to prompt one.
 type retries struct {
 	views map[*view]struct{}
 	at    time.Time
 	pause time.Duration
 }
 
-// mayPass reports whether the error of an outcome is the machine's or Freshet's.
-func mayPass(err error) bool {
+// isTransient reports whether an outcome's error is the fault of the machine or of Freshet, and not of the query. Such
+// an error may go away with no write.
+func isTransient(err error) bool {
 	_, panicked := errors.AsType[*fault.Panic](err)
 	return panicked || sqlite.IsTrouble(err)
 }
 
-// retryLater has a view built again in a while. The caller holds the lock.
+// retryLater schedules another build of a view. The caller holds the lock.
 func (e *Engine) retryLater(v *view) {
-	r, now := &e.retries, time.Now()
+	r := &e.retries
+	now := time.Now()
 	if r.views == nil {
 		if now.Sub(r.at) > slowestRetry {
 			r.pause = 0
 		}
 		r.pause = min(max(2*r.pause, firstRetry), slowestRetry)
-		r.views, r.at = map[*view]struct{}{}, now.Add(r.pause)
+		r.views = map[*view]struct{}{}
+		r.at = now.Add(r.pause)
 		e.setAlarm(r.at)
 	}
 	r.views[v] = struct{}{}
@@ -46,7 +49,7 @@ func (e *Engine) retry(now time.Time) (some bool) {
 		return false
 	}
 	for v := range r.views {
-		if mayPass(v.outcome.Err) {
+		if isTransient(v.outcome.Err) {
 			e.invalidate(v, ReadFailure)
 			some = true
 		}
@@ -55,7 +58,8 @@ func (e *Engine) retry(now time.Time) (some bool) {
 	return some
 }
 
-// discardAll answers a panic in a step, outside any one view's operators, after which no state can be trusted.
+// discardAll recovers from a panic in a step that was outside any one view's operators. No state can be trusted after
+// that, so every view is discarded.
 func (e *Engine) discardAll(failure error) {
 	e.logFailure("every view is rebuilt after a step failed", failure)
 	e.memory.DropMirrors()

@@ -9,8 +9,8 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// loadCatalog returns the schema of conn, which is pinned in the given epoch. Within an epoch it is
-// always the same Catalog, since the router knows tables by their address.
+// loadCatalog returns the schema of conn, which is pinned in the given epoch. Within an epoch it always returns the
+// same Catalog, since the router identifies tables by their addresses.
 func (e *Engine) loadCatalog(conn *sqlite.Conn, epoch uint64) (*catalog.Catalog, error) {
 	c := &e.catalog
 	c.Lock()
@@ -34,14 +34,14 @@ func (e *Engine) Inspect(ctx context.Context, f func(*sqlite.Conn, *catalog.Cata
 	if err := e.lock.wait(ctx); err != nil {
 		return err
 	}
-	cut, err := e.step(ctx, true, nil)
+	snapshot, err := e.step(ctx, true, nil)
 	epoch := e.epoch
 	e.lock.release()
 	if err != nil {
 		return err
 	}
-	defer cut.Close()
-	conn, err := cut.Conn(ctx)
+	defer snapshot.Close()
+	conn, err := snapshot.Conn(ctx)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,8 @@ func (e *Engine) Explain(ctx context.Context, of Query, args sqlite.Args) (root 
 	}
 	err = e.Inspect(ctx, func(conn *sqlite.Conn, cat *catalog.Catalog) error {
 		var q *query.Query
-		err := e.inTime(ctx, conn, of.SQL, "it could not even be compiled and planned in that time", func(context.Context) (err error) {
+		const hint = "it could not even be compiled and planned in that time"
+		err := e.withTimeout(ctx, conn, of.SQL, hint, func(context.Context) (err error) {
 			q, err = query.Prepare(conn, cat, of.SQL, query.Options{Clock: of.Refresh > 0})
 			return err
 		})

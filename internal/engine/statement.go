@@ -35,12 +35,12 @@ type statement struct {
 	now       time.Time    // zero unless it ticks
 
 	views  keyed.Set[*view]
-	active int                // those of them that have a member or a reader
-	reruns map[*view]struct{} // those that are current with no operators
+	active int                // how many of the views are wanted
+	reruns map[*view]struct{} // the current views that have no operators
 
-	flow    *flow
-	shaping *shaping
-	failure error // why the last flow was discarded, if its operators failed
+	shared      *sharedPlan     // nil unless the query has shared subplans, and they are built
+	sharedBuild *sharedSnapshot // the hydration of those that is in progress, if any
+	failure     error           // why the last shared subplans were discarded, if their operators failed
 }
 
 // viewOf returns the view of a query with some arguments, which is stale if it is new.
@@ -50,7 +50,8 @@ func (e *Engine) viewOf(q Query, args sqlite.Args, once bool) *view {
 		s = &statement{Query: q, engine: e, once: once}
 	}
 	if s.views.Len() == 0 && !once {
-		e.statements[q], s.query = s, e.prepared[q]
+		e.statements[q] = s
+		s.query = e.prepared[q]
 		delete(e.prepared, q)
 		e.startClock(s)
 	}
@@ -58,7 +59,7 @@ func (e *Engine) viewOf(q Query, args sqlite.Args, once bool) *view {
 	key := appendArgs(buf[:0], args)
 	v := s.views.Get(key)
 	if v == nil {
-		v = &view{statement: s, key: string(key), args: args, history: newHistory(&e.keeping)}
+		v = &view{statement: s, key: string(key), args: args, history: newHistory(&e.retention)}
 		s.views.Put(v)
 		e.open.Add(1)
 	}
@@ -78,22 +79,25 @@ func appendArgs(dst []byte, args sqlite.Args) []byte {
 	return dst
 }
 
-// drop ends a view that has no members, and with its last view the statement.
+// drop ends a view that has no subscribers. If it was its statement's last, the statement ends too.
 func (e *Engine) drop(v *view) {
 	s := v.statement
 	e.idle.Remove(&v.idle)
-	e.setReader(v, false)
+	e.setKeptByReader(v, false)
 	e.discard(v)
-	v.state, v.outcome = dropped, Outcome{}
+	v.state = dropped
+	v.outcome = Outcome{}
 	v.history.end()
 	e.open.Add(-1)
-	if s.views.Delete(v); s.views.Len() > 0 || s.once {
+	s.views.Delete(v)
+	if s.views.Len() > 0 || s.once {
 		return
 	}
-	e.dropFlow(s, Idled)
+	e.dropShared(s, Idled)
 	e.register(s, query.Reads{})
 	delete(e.ticking, s)
-	if delete(e.statements, s.Query); len(e.statements) == 0 {
+	delete(e.statements, s.Query)
+	if len(e.statements) == 0 {
 		e.statements = map[Query]*statement{} // a map never shrinks
 	}
 	for other := range e.prepared {
@@ -108,14 +112,14 @@ func (e *Engine) drop(v *view) {
 }
 
 func (e *Engine) invalidateStatement(s *statement, why Reason) {
-	e.dropFlow(s, why)
+	e.dropShared(s, why)
 	for v := range s.views.All() {
 		e.invalidate(v, why)
 	}
 }
 
 func (e *Engine) invalidateAll(why Reason) {
-	e.journal.spoil(why)
+	e.journal.abandonMarks(why)
 	for _, s := range e.statements {
 		e.invalidateStatement(s, why)
 	}

@@ -31,14 +31,18 @@ const (
 )
 
 func (r Reason) String() string {
-	return [...]string{"", "rerun", "tick", "idle", "cost", "memory", "overflow", "schema", "foreign", "referral", "failure", "unreadable"}[r]
+	return [...]string{
+		"", "rerun", "tick", "idle", "cost", "memory", "overflow",
+		"schema", "foreign", "referral", "failure", "unreadable",
+	}[r]
 }
 
 func reasonFor(failure error) Reason {
 	switch {
 	case errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON):
 		return Referral
-	case errors.Is(failure, op.ErrStateTooLarge) || errors.Is(failure, expr.ErrTooBig) || sqlite.PrimaryCode(failure) == sqlite.CodeTooBig:
+	case errors.Is(failure, op.ErrStateTooLarge) || errors.Is(failure, expr.ErrTooBig) ||
+		sqlite.PrimaryCode(failure) == sqlite.CodeTooBig:
 		return TooLarge
 	case sqlite.IsTrouble(failure):
 		return ReadFailure
@@ -49,13 +53,13 @@ func reasonFor(failure error) Reason {
 // Stats counts what an engine has done, and what it holds.
 type Stats struct {
 	source.Work
-	Steps       int64
-	SharedSteps int64 // in which a flow advanced, counted for each flow
-	SpreadSteps int64 // that used several cores
-	Prepared    int64
-	Patches     int64
-	Hydrations  int64
-	Reruns      int64
+	Steps         int64
+	SharedSteps   int64 // times that a statement's shared subplans advanced
+	ParallelSteps int64 // steps that used several cores
+	Prepared      int64
+	Patches       int64
+	Hydrations    int64
+	Reruns        int64
 	// Again counts those of the hydrations and reruns that were not a view's first.
 	Again [Reasons]int64
 	// Referrals counts the times that operators met data on which only SQLite can rule.
@@ -63,7 +67,7 @@ type Stats struct {
 	// Rebuilds counts failures of operators on a query that SQLite could answer.
 	Rebuilds int64
 
-	Statements, Views, IdleViews, Members int
+	Statements, Views, IdleViews, Subscribers int
 }
 
 // Stats returns the counts so far.
@@ -71,11 +75,14 @@ func (e *Engine) Stats() Stats {
 	e.lock.take()
 	defer e.lock.release()
 	s := e.stats
-	s.Patches, s.Statements, s.Views, s.IdleViews = e.keeping.patches.Load(), len(e.statements), int(e.open.Load()), e.idle.Len()
+	s.Patches = e.retention.patches.Load()
+	s.Statements = len(e.statements)
+	s.Views = int(e.open.Load())
+	s.IdleViews = e.idle.Len()
 	return s
 }
 
-// Report is what users are told of Stats.
+// Report is Stats in the form that users see.
 type Report struct {
 	Work          source.Work      `json:"work"`
 	Steps         int64            `json:"steps"`
@@ -95,7 +102,7 @@ func (s Stats) Report() Report {
 	return Report{
 		Work: s.Work, Steps: s.Steps, SharedSteps: s.SharedSteps, Prepared: s.Prepared,
 		Builds: s.Hydrations + s.Reruns, Rebuilds: byName(&s.Again), Patches: s.Patches,
-		Queries: s.Statements, Views: s.Views, IdleViews: s.IdleViews, Subscriptions: s.Members,
+		Queries: s.Statements, Views: s.Views, IdleViews: s.IdleViews, Subscriptions: s.Subscribers,
 	}
 }
 
@@ -109,7 +116,7 @@ func byName(counts *[Reasons]int64) map[string]int64 {
 	return named
 }
 
-// ViewReport counts what has been done for one view, whichever member asked for it.
+// ViewReport counts what has been done for one view, whichever subscriber asked for it.
 type ViewReport struct {
 	Work          source.Work      `json:"work"`
 	Steps         int64            `json:"steps"`
@@ -117,8 +124,8 @@ type ViewReport struct {
 	Subscriptions int              `json:"subscriptions"`
 }
 
-// Stats returns the counts of the member's view. They are zero once it is closed.
-func (m *Member) Stats() (s ViewReport) {
+// Stats returns the counts of the subscriber's view. They are zero once it is closed.
+func (m *Subscriber) Stats() (s ViewReport) {
 	e := m.group.engine
 	e.lock.take()
 	defer e.lock.release()
@@ -129,26 +136,30 @@ func (m *Member) Stats() (s ViewReport) {
 }
 
 func (v *view) report() ViewReport {
-	return ViewReport{Work: v.work, Steps: v.steps, Rebuilds: byName(v.again), Subscriptions: v.memberCount()}
+	return ViewReport{Work: v.work, Steps: v.steps, Rebuilds: byName(v.again), Subscriptions: v.subscriberCount()}
 }
 
-func (v *view) memberCount() (n int) {
-	for m := v.members; m != nil; m = m.next {
+func (v *view) subscriberCount() (n int) {
+	for m := v.subscribers; m != nil; m = m.next {
 		n++
 	}
 	return n
 }
 
-// count records a finished task. The caller holds the lock.
+// count adds a finished task to the statistics, and logs any failure of operators that led to it. If the operators were
+// too large, it also sets how many reruns must pass before they are tried again. The caller holds the lock.
 func (e *Engine) count(t *task) {
-	v, s := t.view, t.view.statement
-	if v.work.Add(t.work); t.run != nil {
+	v := t.view
+	s := t.view.statement
+	v.work.Add(t.work)
+	if t.run != nil {
 		e.stats.Hydrations++
 	} else {
 		e.stats.Reruns++
 	}
 	if v.reruns > 0 && t.reruns > 0 {
-		v.reruns, v.why = v.reruns-1, max(v.why, TooLarge)
+		v.reruns = v.reruns - 1
+		v.why = max(v.why, TooLarge)
 	}
 	if v.why != noReason {
 		if v.again == nil {
@@ -166,7 +177,8 @@ func (e *Engine) count(t *task) {
 	case t.outcome.Err != nil:
 	case reasonFor(t.failure) == TooLarge:
 		v.reruns = rerunsWhenTooLarge
-		e.log.Warn("SQLite reruns a query after each write, since keeping it current needs more memory than a view may have", "sql", s.SQL)
+		e.log.Warn("SQLite reruns a query after each write, since keeping it current needs more memory than a view may have",
+			"sql", s.SQL)
 	case reasonFor(failure) == ReadFailure:
 		e.logFailure("a view was rebuilt after a read failed", failure, "sql", s.SQL)
 	default:

@@ -14,88 +14,98 @@ import (
 )
 
 const (
-	// minRehydrate is the fewest changes for which a view may be hydrated again in place of taking them.
+	// A view that is offered no more than minRehydrate changes always takes them, and is not hydrated again instead.
 	minRehydrate = 10_000
-	// A view may handle this many rows in a step, or as many as its hydration did, and some
-	// for each change. Past that it is hydrated again, where it delays nobody else.
+	// In one step a view may handle stepRows rows, or as many as its hydration did if that is more, plus
+	// stepRowsPerChange for each change. Past that it is hydrated again outside the step, where it delays no other
+	// view.
 	stepRows, stepRowsPerChange = 250_000, 32
-	// Likewise for the rows of the groups and partitions that SQLite reruns: this many, or a share of its hydration.
+	// In the same way, SQLite may rerun a view's groups and partitions over rerunRows rows, or over the cost of its
+	// hydration divided by rerunShare if that is more.
 	rerunRows, rerunShare = 20_000, 8
-	// Likewise for the time that SQLite spends on those, and on functions.
-	stepPatience = 5 * time.Second
+	// stepSQLTime bounds the time that SQLite spends on one view's groups, partitions and functions in a step.
+	stepSQLTime = 5 * time.Second
 )
 
-// step moves every view that can follow to the newest version, and leaves the
-// others stale. It returns that version's cut, which the caller closes. The caller holds the lock.
-// ctx bounds only the wait for a pin. applied, if not nil, is a commit to fed tables that is part of the step.
-func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (cut *store.Cut, err error) {
+// step moves every view that can follow to the newest version, and leaves the others stale. It returns a snapshot of
+// that version, which the caller closes. The caller holds the lock.
+//
+// With pin, the snapshot is pinned at once, and ctx bounds only the wait for that. applied, if not nil, is a commit to
+// fed tables that is part of the step.
+func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snapshot *store.Snapshot, err error) {
 	if e.closed.Load() {
 		return nil, store.ErrClosed
 	}
-	followed, now := e.followed.Load(), &e.journal.now
+	storeVersion := e.storeVersion.Load()
+	now := &e.journal.now
 	// A commit to fed tables can do without the store, if no view reads it.
-	if applied == nil || e.readers.stored.Len() > 0 {
-		if cut, err = e.store.Take(ctx, pin); err != nil {
+	if applied == nil || e.dependencies.stored.Len() > 0 {
+		if snapshot, err = e.store.Take(ctx, pin); err != nil {
 			return nil, err
 		}
-		now.moved, now.bytes, followed = cut.Version != followed, cut.Bytes, cut.Version
+		now.moved = snapshot.Version != storeVersion
+		now.bytes = snapshot.Bytes
+		storeVersion = snapshot.Version
 	}
 	if applied != nil {
-		e.applied++
+		e.localVersion++
 		now.moved = true
 	}
 
-	if failure := e.absorb(cut, applied); failure != nil {
+	if failure := e.applyCommits(snapshot, applied); failure != nil {
 		e.discardAll(failure)
 		e.endPush()
 	}
-	if cut != nil {
-		cut.Commits = nil // a cut may stay open for as long as a hydration
+	if snapshot != nil {
+		snapshot.Commits = nil // frees the rows, since a snapshot may stay open for a whole hydration
 	}
 	e.journal.finish()
-	e.version.Store(followed + e.applied)
-	if cut != nil {
-		e.position.Store(cut.Position)
-		e.followed.Store(followed)
+	e.version.Store(storeVersion + e.localVersion)
+	if snapshot != nil {
+		e.position.Store(snapshot.Position)
+		e.storeVersion.Store(storeVersion)
 	}
-	return cut, nil
+	return snapshot, nil
 }
 
-// absorb takes the views through the commits of a step. It fails only by a panic.
-func (e *Engine) absorb(cut *store.Cut, applied *fed.Applied) (failure error) {
+// applyCommits takes the views through the commits of a step. It fails only by a panic.
+func (e *Engine) applyCommits(snapshot *store.Snapshot, applied *fed.Applied) (failure error) {
 	defer fault.Recover(&failure)
-	now, offers := &e.journal.now, e.stats.Offers
+	now := &e.journal.now
+	offers := e.stats.Offers
 	switch {
-	case cut != nil && cut.Reset:
-		e.reset(cut)
+	case snapshot != nil && snapshot.Reset:
+		e.reset(snapshot)
 	case now.moved && len(e.statements) > 0:
 		e.stats.Steps++
-		if cut != nil {
-			for _, commit := range cut.Commits {
+		if snapshot != nil {
+			for _, commit := range snapshot.Commits {
 				for _, t := range commit.Tables {
 					now.batch.Add(t.Name, t.Watch.Table, t.Watch.Columns, t.Changes)
 				}
 			}
 		}
 		if applied != nil {
-			applied.AddTo(&now.batch, len(e.journal.marks) > 0) // a build may not have said yet what it reads
+			// While there are marks, unread tables are journaled too: a build may not have registered its reads yet.
+			applied.AddTo(&now.batch, len(e.journal.marks) > 0)
 		}
 		now.batch.Seal()
 		e.deliver(&now.batch)
 	case now.moved:
-		e.journal.spoil(Idled)
+		e.journal.abandonMarks(Idled)
 	}
-	if len(e.ready)+len(e.behind)+len(e.flows) > 0 {
-		e.push(cut, e.stats.Offers-offers)
+	if len(e.ready)+len(e.behind)+len(e.readyShared) > 0 {
+		e.push(snapshot, e.stats.Offers-offers)
 		e.endPush()
 	}
 	return nil
 }
 
-func (e *Engine) reset(cut *store.Cut) {
+// reset discards every view, after a commit that may have changed anything.
+func (e *Engine) reset(snapshot *store.Snapshot) {
 	e.epoch++
 	e.memory.DropMirrors()
-	if cut.Foreign {
+	if snapshot.Foreign {
 		e.invalidateAll(ForeignWrite)
 	} else {
 		e.invalidateAll(SchemaChange)
@@ -104,32 +114,32 @@ func (e *Engine) reset(cut *store.Cut) {
 
 // deliver offers a batch to the current views, and invalidates those that cannot take it.
 func (e *Engine) deliver(batch *source.Batch) {
-	if len(e.readers.everything) > 0 {
-		for s := range e.readers.everything {
+	if len(e.dependencies.everything) > 0 {
+		for s := range e.dependencies.everything {
 			e.invalidateReruns(s)
 		}
 	}
 	for _, t := range batch.Tables {
-		r := e.readers.tables[t.Name]
-		if r == nil {
+		dependents := e.dependencies.tables[t.Name]
+		if dependents == nil {
 			continue
 		}
-		if !t.Holds(r.watch.Table, r.watch.Columns) {
-			for s, columns := range r.statements {
-				if !t.Holds(r.watch.Table, columns) {
+		if !t.Holds(dependents.watch.Table, dependents.watch.Columns) {
+			for s, columns := range dependents.statements {
+				if !t.Holds(dependents.watch.Table, columns) {
 					e.invalidateStatement(s, Overflow)
 				}
 			}
 		}
-		if len(r.rerun) > 0 {
-			for s, columns := range r.rerun {
+		if len(dependents.rerun) > 0 {
+			for s, columns := range dependents.rerun {
 				if t.Affects(columns) {
 					e.invalidateReruns(s)
 				}
 			}
 		}
 		fault.At(fault.Step)
-		e.memory.Follow(r.watch.Table, t)
+		e.memory.Follow(dependents.watch.Table, t)
 		e.offer(t)
 	}
 }
@@ -140,14 +150,15 @@ func (e *Engine) invalidateReruns(s *statement) {
 	}
 }
 
-// push drains the views that were offered changes, and brings in those that are behind.
-func (e *Engine) push(cut *store.Cut, offers int64) {
-	e.cut = cut
-	for _, f := range e.flows {
-		e.advance(f)
+// push drains the views that were offered changes, and has those that are behind catch up. Shared subplans go first,
+// since views read their output.
+func (e *Engine) push(snapshot *store.Snapshot, offers int64) {
+	e.snapshot = snapshot
+	for _, shared := range e.readyShared {
+		e.advanceShared(shared)
 	}
 	if len(e.ready) > 1 {
-		e.spread(offers)
+		e.drainInParallel(offers)
 	}
 	for _, v := range e.ready {
 		if v.state == current {
@@ -162,19 +173,22 @@ func (e *Engine) push(cut *store.Cut, offers int64) {
 }
 
 func (e *Engine) endPush() {
-	e.flows, e.ready, e.behind = emptied(e.flows), emptied(e.ready), emptied(e.behind)
+	e.readyShared = emptied(e.readyShared)
+	e.ready = emptied(e.ready)
+	e.behind = emptied(e.behind)
 	if e.unwatch != nil {
 		e.leaf.End()
 		e.leaf.Begin(e.stepConn, &e.stats.Work)
 		e.unwatch()
 	}
-	e.cut, e.unwatch = nil, nil
+	e.snapshot, e.unwatch = nil, nil
 }
 
-// emptied returns a list with nothing in it, and with no room either if it has grown large.
+// emptied clears a list for reuse. It returns nil if the list has grown large, so that its memory is freed.
 func emptied[T any](list []T) []T {
 	const keptRoom = 256
-	if clear(list); cap(list) > keptRoom {
+	clear(list)
+	if cap(list) > keptRoom {
 		return nil
 	}
 	return list[:0]
@@ -182,28 +196,34 @@ func emptied[T any](list []T) []T {
 
 // stepConn returns a connection at the step's version.
 func (e *Engine) stepConn() (*sqlite.Conn, error) {
-	conn, err := e.cut.Conn(e.ctx)
+	conn, err := e.snapshot.Conn(e.ctx)
 	if err == nil && e.unwatch == nil {
 		e.unwatch = conn.Watch(e.ctx)
 	}
 	return conn, err
 }
 
-// drain pushes the changes that a view was offered, and reports whether it did.
+// drain pushes the changes that a view was offered through its operators. It reports false if the view was parked or
+// discarded instead.
 func (e *Engine) drain(v *view) bool {
-	if e.spare(v) {
+	if e.skipDrain(v) {
 		return false
 	}
-	if e.world.Leaf = &e.memory; v.flow != nil {
-		e.world.Leaf = v.flow.tables
+	e.world.Leaf = &e.memory
+	if v.shared != nil {
+		e.world.Leaf = v.shared.tables
 	}
 	return e.drained(v, v.drain(&e.world, &e.host))
 }
 
-// drain touches nothing but the view and the router. h is the world's host.
+// drain runs the view's operators within the limits of one step. It touches nothing but the view and the router, so
+// workers can call it in parallel. h must be the host that the operators use.
 func (v *view) drain(world *op.World, h *host) error {
-	offered, before := v.run.Offered(), *world.Work
-	h.now, h.allowance, h.patience = &v.statement.now, max(rerunRows, v.cost/rerunShare), stepPatience
+	offered := v.run.Offered()
+	before := *world.Work
+	h.now = &v.statement.now
+	h.rowsLeft = max(rerunRows, v.cost/rerunShare)
+	h.timeLeft = stepSQLTime
 	err := v.run.Drain(world, max(stepRows, v.cost)+stepRowsPerChange*offered)
 	v.work.Add(world.Work.Since(before))
 	v.work.Offers += offered
@@ -211,14 +231,15 @@ func (v *view) drain(world *op.World, h *host) error {
 	return err
 }
 
-// drained publishes a view, or discards it, and reports whether err is nil.
+// drained finishes a drain that ended with err. It publishes the view's result and reports true, or else discards the
+// view.
 func (e *Engine) drained(v *view, err error) bool {
-	if err == nil && v.run.Room() < 0 && e.outgrown(v) {
+	if err == nil && v.run.Room() < 0 && e.overMemoryLimit(v) {
 		err = op.ErrStateTooLarge
 	}
 	switch {
 	case err == nil && v.table != nil:
-		e.derive(v)
+		e.publishSubplan(v)
 	case err == nil:
 		v.publish()
 	case errors.Is(err, store.ErrMoved):

@@ -25,7 +25,11 @@ const (
 func TestChildOfARowOutsideTheWindowCostsNothing(t *testing.T) {
 	eachStore(t, func(t *testing.T, kind string) {
 		w := newHarness(t, kind, Options{}, tracker(1000)).watch(plan.Incremental, newest)
-		for _, script := range []string{"INSERT INTO comment VALUES (0, 100, 1, '')", "UPDATE comment SET body = '' WHERE issue = 1", "UPDATE issue SET score = 0"} {
+		for _, script := range []string{
+			"INSERT INTO comment VALUES (0, 100, 1, '')",
+			"UPDATE comment SET body = '' WHERE issue = 1",
+			"UPDATE issue SET score = 0",
+		} {
 			if work, changed := w.write(script); work != (source.Work{Offers: work.Offers}) || changed {
 				t.Errorf("%s: %+v, changed: %v", script, work, changed)
 			}
@@ -54,14 +58,20 @@ func TestRerunOnlyWhenWhatItReadsChanges(t *testing.T) {
 		}
 	}
 	w.exec("UPDATE issue SET title = 'new' WHERE id = 2")
-	if w.verify(); !strings.Contains(text(w.outcome), "new") {
+	w.verify()
+	if !strings.Contains(text(w.outcome), "new") {
 		t.Error("the result is stale")
 	}
 }
 
 func TestRerunFollowsColumnsThatTheAuthorizerMisses(t *testing.T) {
-	h := newHarness(t, "file", Options{}, "CREATE TABLE a (k, x); CREATE TABLE b (k, y AS (z + 1), z); INSERT INTO a VALUES (1, 1); INSERT INTO b VALUES (2, 2)")
-	for _, sql := range []string{"SELECT x FROM a JOIN b USING (k), json_each('[1]')", "SELECT count(*) FROM a NATURAL JOIN b, json_each('[1]')", "SELECT y FROM b, json_each('[1]')"} {
+	h := newHarness(t, "file", Options{},
+		"CREATE TABLE a (k, x); CREATE TABLE b (k, y AS (z + 1), z); INSERT INTO a VALUES (1, 1); INSERT INTO b VALUES (2, 2)")
+	for _, sql := range []string{
+		"SELECT x FROM a JOIN b USING (k), json_each('[1]')",
+		"SELECT count(*) FROM a NATURAL JOIN b, json_each('[1]')",
+		"SELECT y FROM b, json_each('[1]')",
+	} {
 		w := h.watch(plan.Recompute, sql)
 		for _, script := range []string{"UPDATE b SET k = 1", "UPDATE b SET z = z + 1", "UPDATE b SET k = 2"} {
 			w.exec(script)
@@ -102,11 +112,13 @@ func TestAHugeBatchRehydratesASmallView(t *testing.T) {
 func TestAChangeWithAHugeEffectIsLeftToItsOwnReader(t *testing.T) {
 	large(t)
 	h := newHarness(t, "file", Options{}, tracker(1000)+"; CREATE TABLE a (x)")
-	w, other := h.watch(plan.Incremental, "SELECT count(*) FROM a, issue i, comment c WHERE x + i.id > c.id"), h.watch(plan.Incremental, "SELECT x FROM a")
+	w := h.watch(plan.Incremental, "SELECT count(*) FROM a, issue i, comment c WHERE x + i.id > c.id")
+	other := h.watch(plan.Incremental, "SELECT x FROM a")
 	if work, changed := other.write("INSERT INTO a VALUES (1)"); !changed || work.Changes > 2*stepRows {
 		t.Errorf("the step did %+v", work)
 	}
-	if w.verify(); h.Stats().Hydrations != 3 || h.Stats().Rebuilds != 0 {
+	w.verify()
+	if h.Stats().Hydrations != 3 || h.Stats().Rebuilds != 0 {
 		t.Errorf("%+v", h.Stats())
 	}
 }
@@ -121,7 +133,8 @@ func TestAHugePartitionIsLeftToItsOwnReader(t *testing.T) {
 	if work, _ := other.write(`UPDATE t SET v = -1 WHERE id = 15`); work.RowsRead > 10 {
 		t.Errorf("the step did %+v", work)
 	}
-	if ranks.verify(); h.Stats().Again[Costly] != 1 {
+	ranks.verify()
+	if h.Stats().Again[Costly] != 1 {
 		t.Errorf("got %+v", h.Stats())
 	}
 }
@@ -143,13 +156,13 @@ func TestAMirrorCatchesUpWithItsView(t *testing.T) {
 func (w *watched) startBuild() (finish func()) {
 	w.lock.take()
 	defer w.lock.release()
-	cut, err := w.step(w.Context(), true, nil)
+	snapshot, err := w.step(w.Context(), true, nil)
 	w.check(err)
-	conn, err := cut.Conn(w.Context())
+	conn, err := snapshot.Conn(w.Context())
 	w.check(err)
 	b := w.newBuilder(conn, w.group.changed)
 	return func() {
-		defer cut.Close()
+		defer snapshot.Close()
 		w.check(b.run(w.Context()))
 	}
 }
@@ -245,7 +258,8 @@ func TestOnlySQLiteRulesOnASumThatMayOverflow(t *testing.T) {
 		fails  bool
 	}{{"INSERT INTO t VALUES (4, 1)", false}, {"UPDATE t SET id = 2 WHERE id = 4", true}, {"DELETE FROM t WHERE id = 1", false}} {
 		w.exec(c.script)
-		if w.verify(); c.fails != (w.outcome.Err != nil) {
+		w.verify()
+		if c.fails != (w.outcome.Err != nil) {
 			t.Errorf("%s: %v", c.script, w.outcome.Err)
 		}
 	}
@@ -289,14 +303,14 @@ func TestAGroupIsAlwaysAtOneVersion(t *testing.T) {
 			stop()
 			<-done
 		}()
-		seen := map[*Member]string{}
+		seen := map[*Subscriber]string{}
 		for range 200 {
-			var news uint64
+			var generation uint64
 			h.check(g.Sync(ctx, func(u Update) {
 				for _, m := range u.Changed {
 					seen[m] = text(*m.Outcome())
 				}
-				news = u.News
+				generation = u.Generation
 			}))
 			distinct := map[string]bool{}
 			for _, result := range seen {
@@ -305,7 +319,7 @@ func TestAGroupIsAlwaysAtOneVersion(t *testing.T) {
 			if len(seen) != 3 || len(distinct) != 1 {
 				t.Fatalf("the views disagree: %v", seen)
 			}
-			h.check(g.Wait(ctx, news))
+			h.check(g.Wait(ctx, generation))
 		}
 	})
 }
@@ -320,8 +334,9 @@ func TestClosingAViewLeavesNothingBehind(t *testing.T) {
 		}
 		h.lock.take()
 		defer h.lock.release()
-		if len(h.statements)+len(h.readers.tables)+len(h.journal.marks) > 0 || reflect.ValueOf(h.router).FieldByName("tables").Len() > 0 {
-			t.Errorf("readers: %+v, marks: %v, router: %+v", h.readers, h.journal.marks, h.router)
+		if len(h.statements)+len(h.dependencies.tables)+len(h.journal.marks) > 0 ||
+			reflect.ValueOf(h.router).FieldByName("tables").Len() > 0 {
+			t.Errorf("readers: %+v, marks: %v, router: %+v", h.dependencies, h.journal.marks, h.router)
 		}
 	})
 }

@@ -8,41 +8,42 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// view is a statement with arguments, or else one part of a flow. The engine's lock guards it.
+// view is a statement with one set of arguments. A shared subplan is also kept as a view, which has a table and no
+// subscribers. The engine's lock guards it.
 type view struct {
 	statement *statement
 	key       string
 	args      sqlite.Args
-	table     *schema.Table // that a part fills
+	table     *schema.Table // the table that it fills, if it is a shared subplan
 
-	state   state
-	why     Reason        // it was last made stale
-	reruns  uint8         // that are left before its operators, which were too large, are tried again
-	read    bool          // a reader keeps it following, though it may have no member
-	run     *op.Run       // nil if the outcome came from SQLite
-	flow    *flow         // that its operators read, or that it is a part of
-	mark    *mark         // where it stands in the journal, while it is behind or parked
-	cost    int64         // of its hydration, in rows
-	failure error         // why its operators were last discarded, if they failed
-	built   chan struct{} // closed when the build that is in progress ends
+	state        state
+	why          Reason        // why it last became stale
+	reruns       uint8         // reruns left before its operators, which were too large, are tried again
+	keptByReader bool          // it follows writes even with no subscriber; see Subscriber.Leave
+	run          *op.Run       // nil if the outcome came from SQLite
+	shared       *sharedPlan   // the shared subplans that it reads, or that it is one of
+	mark         *mark         // where it stands in the journal, while it is behind or parked
+	cost         int64         // the work of its hydration, in rows
+	failure      error         // why its operators were last discarded, if they failed
+	built        chan struct{} // closed when the build that is in progress ends
 
-	outcome Outcome
-	history *history
-	members *Member // a list, with those that are listening first
-	idle    *retain.Entry[*view]
+	outcome     Outcome
+	history     *history
+	subscribers *Subscriber // a list, with those that are listening first
+	idle        *retain.Entry[*view]
 
 	work  source.Work
 	steps int64
-	again *[Reasons]int64
+	again *[Reasons]int64 // counts its rebuilds by reason
 }
 
 type state uint8
 
 const (
 	stale   state = iota // it has to be built before it is read
-	behind               // built at some version, and to catch up in the next step
-	parked               // likewise, but not until somebody wants it
-	current              // attached, and at the engine's version
+	behind               // it was built at an older version, and will catch up in the next step
+	parked               // it is at an older version, and will catch up only when somebody wants it
+	current              // it is attached, and at the engine's version
 	dropped
 )
 
@@ -51,8 +52,9 @@ func (v *view) HashKey() string { return v.key }
 
 // Ready implements op.Owner.
 func (v *view) Ready() {
-	if e := v.statement.engine; v.table != nil {
-		e.attend(v.flow)
+	e := v.statement.engine
+	if v.table != nil {
+		e.scheduleShared(v.shared)
 	} else {
 		e.ready = append(e.ready, v)
 	}
@@ -63,7 +65,7 @@ func (v *view) wanted() bool {
 	if v.table != nil {
 		return v.statement.active > 0
 	}
-	return v.members != nil || v.read
+	return v.subscribers != nil || v.keptByReader
 }
 
 // invalidate discards a view's state. Whoever next reads it builds it again.
@@ -72,11 +74,11 @@ func (e *Engine) invalidate(v *view, why Reason) {
 	case v.state == stale || v.state == dropped:
 	case v.table != nil:
 		v.statement.failure = v.failure
-		e.dropFlow(v.statement, why)
+		e.dropShared(v.statement, why)
 	default:
 		e.discard(v)
 		v.why = why
-		v.tell()
+		v.notifySubscribers()
 	}
 }
 
@@ -84,45 +86,53 @@ func (e *Engine) discard(v *view) {
 	if v.run != nil {
 		v.run.Detach()
 	} else if v.state == current && !v.statement.once {
-		e.readers.removeRerun(v)
+		e.dependencies.removeRerun(v)
 	}
 	e.journal.release(v.mark)
-	v.state, v.run, v.flow, v.mark = stale, nil, nil, nil
+	v.state = stale
+	v.run, v.shared, v.mark = nil, nil, nil
 }
 
 // attach makes v follow the steps. Its state must be that of the engine's version.
 func (e *Engine) attach(v *view) {
 	e.journal.release(v.mark)
-	if v.state, v.mark = current, nil; v.run != nil {
+	v.state = current
+	v.mark = nil
+	if v.run != nil {
 		v.run.Attach(&e.router, v)
 	} else {
-		e.readers.addRerun(v)
+		e.dependencies.addRerun(v)
 	}
 }
 
-// enlist takes in a view whose state is that of a mark, on which it has a hold.
-func (e *Engine) enlist(v *view, at *mark) {
-	switch v.state, v.mark = behind, at; {
+// resumeFrom attaches a view whose state is as of a mark, or schedules it to catch up if there have been steps since.
+// It takes over the caller's reference to the mark.
+func (e *Engine) resumeFrom(v *view, at *mark) {
+	v.state = behind
+	v.mark = at
+	switch {
 	case e.journal.atEnd(at):
 		e.attach(v)
 	case v.table != nil:
-		e.attend(v.flow)
+		e.scheduleShared(v.shared)
 	default:
 		e.behind = append(e.behind, v)
 	}
 }
 
-// publish takes the result from a view's operators.
+// publish makes the operators' rows the view's outcome, and notifies the subscribers if they have changed.
 func (v *view) publish() {
 	if rows := v.run.Rows(); rows != v.outcome.Result.Rows {
-		v.outcome.Result.Rows, v.outcome.serial = rows, v.history.next()
-		v.tell()
+		v.outcome.Result.Rows = rows
+		v.outcome.serial = v.history.next()
+		v.notifySubscribers()
 	}
 }
 
-// tell has the members look at the view again. Those that have not looked since last time cost nothing.
-func (v *view) tell() {
-	for m := v.members; m != nil && m.listening; m = m.next {
+// notifySubscribers tells the subscribers' groups that the view has changed. A subscriber that has not read the view
+// since its last notification is not visited, and so costs nothing.
+func (v *view) notifySubscribers() {
+	for m := v.subscribers; m != nil && m.listening; m = m.next {
 		m.listening = false
 		m.group.changed = append(m.group.changed, m)
 		m.group.Notify()

@@ -17,7 +17,8 @@ func tracker(issues int) string {
 		CREATE TABLE n AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) SELECT i FROM n;
 		CREATE TABLE project (id INTEGER PRIMARY KEY, name TEXT);
 		CREATE TABLE user (id INTEGER PRIMARY KEY, name TEXT);
-		CREATE TABLE issue (id INTEGER PRIMARY KEY, project INTEGER, author INTEGER, open INTEGER, created INTEGER, due INTEGER, score INTEGER, title TEXT);
+		CREATE TABLE issue (id INTEGER PRIMARY KEY, project INTEGER, author INTEGER, open INTEGER,
+			created INTEGER, due INTEGER, score INTEGER, title TEXT);
 		CREATE TABLE comment (id INTEGER PRIMARY KEY, issue INTEGER, author INTEGER, body TEXT);
 		CREATE TABLE label (issue INTEGER NOT NULL, name TEXT, PRIMARY KEY (issue, name)) WITHOUT ROWID;
 		INSERT INTO project SELECT i, 'p' || i FROM n WHERE i * 50 <= (SELECT count(*) FROM n);
@@ -83,9 +84,11 @@ var shapes = []struct {
 	{name: "NULLS LAST", sql: "SELECT id, due FROM issue ORDER BY due NULLS LAST, id LIMIT 5"},
 	{name: "offset", sql: "SELECT id, title FROM issue ORDER BY created DESC LIMIT 5 OFFSET 6"},
 	{name: "order by an expression", sql: "SELECT id FROM issue ORDER BY score * 2 - id DESC, id LIMIT 10"},
-	{name: "parameters", sql: "SELECT id FROM issue WHERE project = ? ORDER BY created DESC LIMIT ?", params: value.Row{value.NewInt(1), value.NewInt(8)}},
+	{name: "parameters", sql: "SELECT id FROM issue WHERE project = ? ORDER BY created DESC LIMIT ?",
+		params: value.Row{value.NewInt(1), value.NewInt(8)}},
 	{name: "a list with an index of its own", sql: "SELECT id FROM issue WHERE open IN (0, 1) ORDER BY id LIMIT 10"},
-	{name: "a range with an index of its own", sql: "SELECT id FROM issue WHERE open BETWEEN 1 AND 2 ORDER BY score DESC, id DESC LIMIT 10"},
+	{name: "a range with an index of its own",
+		sql: "SELECT id FROM issue WHERE open BETWEEN 1 AND 2 ORDER BY score DESC, id DESC LIMIT 10"},
 	{name: "a list that few rows are in", sql: "SELECT id FROM issue WHERE author = 1 OR author = 2 ORDER BY created DESC LIMIT 18"},
 	{name: "count", sql: "SELECT count(*) FROM issue WHERE open = 1"},
 	{name: "nested", sql: `SELECT id, (SELECT count(*) FROM comment WHERE issue = i.id) AS n,
@@ -95,22 +98,29 @@ var shapes = []struct {
 	{name: "nested three deep with no outer limit", sql: `SELECT name, (SELECT json_group_array(json_object('title', title, 'comments',
 		json((SELECT json_group_array(body) FROM (SELECT body FROM comment WHERE issue = i.id ORDER BY id LIMIT 2)))))
 		FROM (SELECT * FROM issue WHERE project = p.id ORDER BY created DESC LIMIT 3) i) FROM project p ORDER BY id`},
-	{name: "keyset page", sql: "SELECT id FROM issue WHERE (due, id) > (?, ?) ORDER BY due, id LIMIT 4", params: value.Row{value.NewInt(2), value.NewInt(4)}},
-	{name: "keyset page spelled with OR", sql: "SELECT id FROM issue WHERE score < ? OR (score = ? AND id < ?) ORDER BY score DESC, id DESC LIMIT 4",
+	{name: "keyset page", sql: "SELECT id FROM issue WHERE (due, id) > (?, ?) ORDER BY due, id LIMIT 4",
+		params: value.Row{value.NewInt(2), value.NewInt(4)}},
+	{name: "keyset page spelled with OR",
+		sql:    "SELECT id FROM issue WHERE score < ? OR (score = ? AND id < ?) ORDER BY score DESC, id DESC LIMIT 4",
 		params: value.Row{value.NewInt(33333), value.NewInt(33333), value.NewInt(9)}},
 
 	{name: "top of a join", sql: "SELECT i.id, u.name FROM user u JOIN issue i ON u.id = i.author ORDER BY i.created DESC LIMIT 10"},
-	{name: "top of a one-to-many join", sql: "SELECT i.id, c.body FROM issue i JOIN comment c ON c.issue = i.id ORDER BY i.id, c.id LIMIT 12"},
+	{name: "top of a one-to-many join",
+		sql: "SELECT i.id, c.body FROM issue i JOIN comment c ON c.issue = i.id ORDER BY i.id, c.id LIMIT 12"},
 	{name: "left join", sql: "SELECT i.id, c.body FROM issue i LEFT JOIN comment c ON c.issue = i.id ORDER BY i.id, c.id"},
 	{name: "full join", sql: "SELECT count(*), count(u.id), count(c.id) FROM user u FULL JOIN comment c ON c.author = u.id"},
 	{name: "self join on a computed key", sql: "SELECT a.id, b.title FROM issue a JOIN issue b ON b.id = a.id + 1 ORDER BY a.id LIMIT 10"},
-	{name: "join on a range", sql: "SELECT u.id, i.id FROM user u JOIN issue i ON i.id BETWEEN u.id * 10 AND u.id * 10 + 1 WHERE u.id IN (1, 2, 15) AND u.name <> '' ORDER BY 1, 2"},
+	{name: "join on a range", sql: "SELECT u.id, i.id FROM user u " +
+		"JOIN issue i ON i.id BETWEEN u.id * 10 AND u.id * 10 + 1 WHERE u.id IN (1, 2, 15) AND u.name <> '' ORDER BY 1, 2"},
 	{name: "join on IS", sql: "SELECT a.id, b.id FROM issue a JOIN issue b ON a.due IS b.due AND a.id < b.id ORDER BY 1, 2 LIMIT 10"},
-	{name: "join on either key", sql: "SELECT i.id, u.name FROM issue i JOIN user u ON u.id IN (i.author, i.project) WHERE i.id < 30 ORDER BY 1, u.id"},
+	{name: "join on either key",
+		sql: "SELECT i.id, u.name FROM issue i JOIN user u ON u.id IN (i.author, i.project) WHERE i.id < 30 ORDER BY 1, u.id"},
 	{name: "top of a join with few matches", sql: `SELECT i.id, u.name FROM issue i JOIN user u ON u.id = i.author
 		WHERE u.id IN (1, 2) ORDER BY i.created DESC LIMIT 18`},
-	{name: "page after a row", sql: "SELECT id FROM issue WHERE created >= (SELECT created FROM issue WHERE id = 30) ORDER BY created DESC LIMIT 28"},
-	{name: "grouped join", sql: "SELECT p.id, p.name, count(*), sum(i.score) FROM project p JOIN issue i ON i.project = p.id GROUP BY p.id ORDER BY p.id"},
+	{name: "page after a row", sql: "SELECT id FROM issue WHERE created >= (SELECT created FROM issue WHERE id = 30) " +
+		"ORDER BY created DESC LIMIT 28"},
+	{name: "grouped join", sql: "SELECT p.id, p.name, count(*), sum(i.score) FROM project p " +
+		"JOIN issue i ON i.project = p.id GROUP BY p.id ORDER BY p.id"},
 	{name: "leaderboard", sql: `SELECT u.name, s.points FROM (SELECT author, sum(score) AS points FROM issue GROUP BY author) s
 		JOIN user u ON u.id = s.author ORDER BY s.points DESC, s.author LIMIT 5`},
 	{name: "OR with EXISTS under a limit", sql: `SELECT id FROM issue i WHERE author = 70
@@ -123,10 +133,12 @@ var shapes = []struct {
 	{name: "max", sql: "SELECT max(score) FROM issue"},
 	{name: "max of each group", sql: "SELECT project, max(score), min(title) FROM issue GROUP BY project ORDER BY project"},
 	{name: "compared with a scalar", sql: "SELECT id FROM issue WHERE score > (SELECT max(score) FROM issue) / 20 ORDER BY id"},
-	{name: "partitioned window", mode: plan.Partial, sql: "SELECT id, rank() OVER (PARTITION BY project ORDER BY score DESC) FROM issue ORDER BY id"},
+	{name: "partitioned window",
+		mode: plan.Partial, sql: "SELECT id, rank() OVER (PARTITION BY project ORDER BY score DESC) FROM issue ORDER BY id"},
 	{name: "two partitions", mode: plan.Partial, sql: `SELECT id, rank() OVER (PARTITION BY project ORDER BY score DESC),
 		sum(score) OVER (PARTITION BY author) FROM issue ORDER BY id`},
-	{name: "other aggregate", mode: plan.Partial, sql: "SELECT issue, group_concat(body ORDER BY id) FROM comment GROUP BY issue ORDER BY issue"},
+	{name: "other aggregate", mode: plan.Partial,
+		sql: "SELECT issue, group_concat(body ORDER BY id) FROM comment GROUP BY issue ORDER BY issue"},
 	{name: "other function", mode: plan.Partial, sql: "SELECT printf('%05d', score) FROM issue ORDER BY created DESC LIMIT 10"},
 }
 
@@ -138,7 +150,8 @@ func TestWorkPerWriteIgnoresTableSize(t *testing.T) {
 		big := newHarness(t, kind, Options{}, tracker(100_000)+saveRows)
 		for _, shape := range shapes {
 			t.Run(shape.name, func(t *testing.T) {
-				a, b := small.in(t).watch(shape.mode, shape.sql, shape.params...), big.in(t).watch(shape.mode, shape.sql, shape.params...)
+				a := small.in(t).watch(shape.mode, shape.sql, shape.params...)
+				b := big.in(t).watch(shape.mode, shape.sql, shape.params...)
 				defer func() {
 					for _, w := range []*watched{a, b} {
 						w.close()
@@ -152,7 +165,8 @@ func TestWorkPerWriteIgnoresTableSize(t *testing.T) {
 					if many, _ := b.write(script); many != few {
 						t.Errorf("%s\non the small table: %+v\non the large table: %+v", script, few, many)
 					}
-					if total.Add(few); changed {
+					total.Add(few)
+					if changed {
 						changes++
 					}
 					a.verify()
@@ -171,16 +185,19 @@ func TestWorkPerWriteIgnoresTableSize(t *testing.T) {
 func TestWorkIsLinearInTheBatch(t *testing.T) {
 	large(t)
 	for name, sql := range map[string]string{
-		"each change drains a window": `SELECT id, (SELECT json_group_array(id) FROM (SELECT id FROM comment WHERE issue = i.id ORDER BY id LIMIT 2))
+		"each change drains a window": `SELECT id, (SELECT json_group_array(id)
+			FROM (SELECT id FROM comment WHERE issue = i.id ORDER BY id LIMIT 2))
 			FROM issue i ORDER BY id`,
-		"a self join, which fetches through the overlay": "SELECT a.id, b.id FROM comment a JOIN comment b ON a.issue = b.issue ORDER BY a.id, b.id LIMIT 100",
+		"a self join, which fetches through the overlay": "SELECT a.id, b.id FROM comment a " +
+			"JOIN comment b ON a.issue = b.issue ORDER BY a.id, b.id LIMIT 100",
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachStore(t, func(t *testing.T, kind string) {
 				work := func(n int) int64 {
 					w := newHarness(t, kind, Options{}, tracker(15_500)).watch(plan.Incremental, sql)
 					work, _ := w.write(fmt.Sprintf("DELETE FROM comment WHERE id %% 5 = 1 AND issue <= %d", n))
-					if w.verify(); work.Fetches < int64(n) {
+					w.verify()
+					if work.Fetches < int64(n) {
 						t.Errorf("%d changes made only %d fetches", n, work.Fetches)
 					}
 					return work.RowsRead + work.VMSteps + work.Changes
@@ -200,9 +217,11 @@ func TestAPageReadsNoMoreOfALargerTable(t *testing.T) {
 		"SELECT id FROM issue WHERE created <= (SELECT created FROM issue WHERE id = 900) ORDER BY created DESC LIMIT 10",
 		"SELECT id, title FROM issue UNION ALL SELECT id, body FROM comment ORDER BY 1, 2 LIMIT 10 OFFSET 3",
 		"SELECT i.id, count(c.id) FROM issue i LEFT JOIN comment c ON c.issue = i.id GROUP BY i.id ORDER BY i.created DESC LIMIT 20",
-		"SELECT i.id, c.body FROM issue i LEFT JOIN comment c ON c.id = (SELECT max(id) FROM comment WHERE issue = i.id) ORDER BY i.id LIMIT 10",
+		"SELECT i.id, c.body FROM issue i LEFT JOIN comment c ON c.id = (SELECT max(id) FROM comment " +
+			"WHERE issue = i.id) ORDER BY i.id LIMIT 10",
 		"SELECT id FROM comment WHERE issue IN (SELECT id FROM issue WHERE author IN (1, 2)) ORDER BY id",
-		"SELECT id FROM comment WHERE issue IN (SELECT id FROM issue WHERE author IN (SELECT author FROM comment WHERE issue = 3)) ORDER BY id",
+		"SELECT id FROM comment WHERE issue IN (SELECT id FROM issue WHERE author IN (SELECT author FROM comment " +
+			"WHERE issue = 3)) ORDER BY id",
 		"SELECT u.id, i.id FROM user u JOIN issue i ON i.author = u.id AND i.due = 3 OR i.due = u.id AND i.author = 3 ORDER BY 1, 2",
 	} {
 		var rows [2]int64

@@ -25,7 +25,7 @@ type Watch struct {
 	checker *Checker
 	// Views are built only by their own group's Sync, so with a group each, the engine's counts name a view.
 	group  *engine.Group
-	view   *engine.Member
+	view   *engine.Subscriber
 	schema int // the checker's, at the last Check
 
 	referred bool // its last outcome came from SQLite, since the data left the answer to SQLite's plan

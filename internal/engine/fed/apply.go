@@ -24,7 +24,7 @@ var (
 type Table struct {
 	*schema.Table
 	Rows *source.Set
-	// Read says that some query reads it.
+	// Read is true while some query reads the table.
 	Read bool
 }
 
@@ -85,14 +85,16 @@ type Applied struct {
 // UNIQUE constraints are checked at the end, so rows may trade values.
 func (a *Applied) Apply(changes []Change) error {
 	for i, c := range changes {
-		t, made := c.table, change.Change{New: c.values}
+		t := c.table
+		made := change.Change{New: c.values}
 		if c.kind == Remove {
 			made = change.Change{Old: t.Rows.Remove(c.values)}
 		} else {
 			made.Old = t.Rows.Put(c.values)
 		}
 		if made.Row() != nil {
-			a.tables, a.changes = append(a.tables, t), append(a.changes, made)
+			a.tables = append(a.tables, t)
+			a.changes = append(a.changes, made)
 		}
 		if (made.Old == nil) != (c.kind == Add) {
 			a.Undo()
@@ -111,7 +113,9 @@ func (a *Applied) Apply(changes []Change) error {
 }
 
 func (c Change) rejection() error {
-	t, key, reason := c.table, c.values, ErrAbsentRow
+	t := c.table
+	key := c.values
+	reason := ErrAbsentRow
 	if c.kind != Remove {
 		key = t.Identity.Values(c.values)
 	}
@@ -131,7 +135,8 @@ func (a *Applied) Undo() {
 // Reset empties the batch, and keeps a little room for the next.
 func (a *Applied) Reset() {
 	const keptChanges = 1024
-	if clear(a.changes); cap(a.changes) > keptChanges {
+	clear(a.changes)
+	if cap(a.changes) > keptChanges {
 		*a = Applied{}
 	}
 	a.tables, a.changes = a.tables[:0], a.changes[:0]

@@ -19,7 +19,8 @@ import (
 // hiddenNone is what pragma_table_xinfo says of a column that is not generated.
 const hiddenNone = 0
 
-// Declare returns the table that a CREATE TABLE statement describes. SQLite reads the statement, in a database of its own.
+// Declare returns the table that a CREATE TABLE statement describes. SQLite reads the statement, in a database of its
+// own.
 func Declare(createTable string) (*schema.Table, error) {
 	tokens := lexer.Lex(createTable)
 	if len(tokens) < 2 || tokens[0].Kind != token.CREATE || tokens[1].Kind != token.TABLE {
@@ -64,13 +65,17 @@ var errNoKey = errors.New("a fed table needs a PRIMARY KEY, by which edits and r
 
 // keyed returns a stored table's description with its primary key in place of the rowid.
 func keyed(stored *schema.Table, columns []value.Row) (*schema.Table, error) {
-	t := &schema.Table{Name: stored.Name, Columns: stored.Columns[:stored.Declared], Declared: stored.Declared, Rowid: -1, InMemory: true, Fed: true}
+	t := &schema.Table{
+		Name: stored.Name, Columns: stored.Columns[:stored.Declared], Declared: stored.Declared,
+		Rowid: -1, InMemory: true, Fed: true,
+	}
 	for _, row := range columns {
 		name := row[1].Bytes()
 		if row[3].Int() != hiddenNone {
 			return nil, fmt.Errorf("a fed table cannot have a generated column, such as %s", name)
 		}
-		if i := t.Find(name); row[2].True() {
+		if row[2].True() {
+			i := t.Find(name)
 			t.Columns[i].NotNull = true
 			t.Identity = append(t.Identity, value.Term{Column: i, Collation: t.Columns[i].Collation})
 		}

@@ -66,7 +66,7 @@ func FuzzMessages(f *testing.F) {
 				t.Error(err)
 			}
 		}
-		if c.Close(); !strings.HasSuffix(last, `"rows":[{"v":7}]}}`) || e.Store().Version() != version || e.Stats().Members != 0 {
+		if c.Close(); !strings.HasSuffix(last, `"rows":[{"v":7}]}}`) || e.Store().Version() != version || e.Stats().Subscribers != 0 {
 			t.Errorf("it ended with %s, at version %d, with %+v", last, e.Store().Version(), e.Stats())
 		}
 	})

@@ -81,7 +81,7 @@ func (c *Conn) ping(request) (result, error) {
 	}, nil
 }
 
-func (c *Conn) answerOnce(m *engine.Member) (result, error) {
+func (c *Conn) answerOnce(m *engine.Subscriber) (result, error) {
 	if err := c.sync(nil); err != nil || m.Outcome().Err != nil {
 		return nil, cmp.Or(err, m.Outcome().Err)
 	}
@@ -202,7 +202,7 @@ func (c *Conn) drop(s *subscription) {
 }
 
 // release closes a member, if there is one, so that no later Sync reports it.
-func release(m *engine.Member) {
+func release(m *engine.Subscriber) {
 	if m != nil {
 		m.Owner = nil
 		m.Close()

@@ -64,7 +64,7 @@ func TestConnectionsShareAViewAndItsPatch(t *testing.T) {
 	for _, c := range clients {
 		c.Close()
 	}
-	if s := e.Stats(); s.Members != 0 || s.IdleViews != 1 {
+	if s := e.Stats(); s.Subscribers != 0 || s.IdleViews != 1 {
 		t.Errorf("closed connections left %+v", s)
 	}
 }

@@ -14,9 +14,9 @@ import (
 type subscription struct {
 	id     string
 	asked  access.Request
-	member *engine.Member // nil while the gate refuses it
-	last   engine.Outcome // the last one that had a result
-	err    error          // nil unless it fails now
+	member *engine.Subscriber // nil while the gate refuses it
+	last   engine.Outcome     // the last one that had a result
+	err    error              // nil unless it fails now
 	// announced is false until the client is told the id, which in a batch comes after later requests have run.
 	announced bool
 }

@@ -67,10 +67,12 @@ func Load(conn *sqlite.Conn, known *Catalog, options Options) (*Catalog, error) 
 		return nil, err
 	}
 	// The version alone cannot tell one file from another that has been copied over it.
-	if c.rows = rows; known != nil && known.Version == c.Version && known.UTF8 == c.UTF8 && slices.EqualFunc(known.rows, rows, sameRow) {
+	c.rows = rows
+	if known != nil && known.Version == c.Version && known.UTF8 == c.UTF8 && slices.EqualFunc(known.rows, rows, sameRow) {
 		return known, nil
 	}
-	c.objects, c.roots = map[string]*Object{}, map[int64]*Object{}
+	c.objects = map[string]*Object{}
+	c.roots = map[int64]*Object{}
 	for _, row := range rows {
 		kind, name, root := row[0].AsText(), row[1].AsText(), row[2].AsInt()
 		if kind != "index" {
@@ -122,7 +124,8 @@ func (o *Object) Table(conn *sqlite.Conn) (*schema.Table, error) {
 			return nil, err
 		}
 		table.FindStored()
-		table.InMemory, o.table = o.inMemory, table
+		table.InMemory = o.inMemory
+		o.table = table
 	}
 	return o.table, nil
 }

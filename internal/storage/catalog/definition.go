@@ -13,7 +13,8 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// These read a stored CREATE statement, for what no pragma tells, or only one that passes over the whole schema.
+// The functions in this file read a stored CREATE statement. They find what no pragma reports, or what a pragma reports
+// only by passing over the whole schema.
 
 // tableOptions reads the words after the columns. It uses no parser, so that no definition can defeat it.
 func tableOptions(createTable string) (withoutRowid, strict bool) {
@@ -21,7 +22,8 @@ func tableOptions(createTable string) (withoutRowid, strict bool) {
 		if t.Kind == token.RP {
 			break
 		}
-		withoutRowid, strict = withoutRowid || t.Kind == token.WITHOUT, strict || value.Fold(t.Text(createTable)) == "strict"
+		withoutRowid = withoutRowid || t.Kind == token.WITHOUT
+		strict = strict || value.Fold(t.Text(createTable)) == "strict"
 	}
 	return withoutRowid, strict
 }
@@ -67,7 +69,8 @@ func textOf(t *schema.Table, e ast.Expr, definition string) string {
 	var text strings.Builder
 	copied := 0
 	for i, tok := range tokens[:len(tokens)-1] {
-		word, next := tok.Text(sql), tokens[i+1].Kind
+		word := tok.Text(sql)
+		next := tokens[i+1].Kind
 		name := schema.Unquote(word)
 		isColumn := t.Find(name) >= 0 || slices.Contains(schema.RowidNames, value.Fold(name))
 		if word[0] != '"' || isColumn || next == token.LP || next == token.DOT {

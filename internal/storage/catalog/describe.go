@@ -16,7 +16,8 @@ const expressionTerm = -2
 
 func describe(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 	name := o.Name
-	columns, err := conn.Rows(`SELECT name, type, "notnull", pk, hidden FROM pragma_table_xinfo(?1, 'main') ORDER BY cid`, value.NewText(name))
+	columns, err := conn.Rows(`SELECT name, type, "notnull", pk, hidden FROM pragma_table_xinfo(?1, 'main') `+
+		`ORDER BY cid`, value.NewText(name))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +65,8 @@ func describe(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 		own := indexes[primary]
 		own.Order = own.Order[:min(own.Unique, len(own.Order))]
 		indexes = slices.Delete(indexes, primary, primary+1)
-		t.Identity, t.Indexes = own.Order, append([]schema.Index{own}, indexes...)
+		t.Identity = own.Order
+		t.Indexes = append([]schema.Index{own}, indexes...)
 		if len(own.Order) < own.Unique {
 			t.Identity = nil
 		}

@@ -56,7 +56,8 @@ func (c *conn) ExecContext(ctx context.Context, sql string, args []driver.NamedV
 			defer stmt.Release()
 			err := c.run(stmt, nil)
 			db := c.session.Conn()
-			if res.rowid = db.LastInsertRowid(); stmt.Kind() == sqlite.Change {
+			res.rowid = db.LastInsertRowid()
+			if stmt.Kind() == sqlite.Change {
 				res.changes = db.Changes()
 			}
 			return err
@@ -88,7 +89,9 @@ func (c *conn) QueryContext(ctx context.Context, sql string, args []driver.Named
 }
 
 // runScript binds each statement of sql and hands it to use, which must release it.
-func (c *conn) runScript(ctx context.Context, sql string, args []driver.NamedValue, use func(stmt *sqlite.Stmt, last bool) error) (err error) {
+func (c *conn) runScript(
+	ctx context.Context, sql string, args []driver.NamedValue, use func(stmt *sqlite.Stmt, last bool) error,
+) (err error) {
 	resolver := sqlite.Resolver{Args: sqlite.Args{Positional: c.args[:0]}}
 	for _, arg := range args {
 		if err := gotype.Add(&resolver.Args, arg.Name, arg.Value); err != nil {
@@ -109,7 +112,8 @@ func (c *conn) runScript(ctx context.Context, sql string, args []driver.NamedVal
 		_ = c.rollback()
 	}
 	open := c.session.Conn().InTransaction()
-	c.txn.justBegun, c.txn.ended = open && !wasOpen, !open
+	c.txn.justBegun = open && !wasOpen
+	c.txn.ended = !open
 	return err
 }
 

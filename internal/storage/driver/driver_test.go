@@ -133,7 +133,8 @@ func TestPreparedStatement(t *testing.T) {
 		got += dump(stmt.Query(id))
 	}
 	must(tx.Exec("ALTER TABLE t ADD COLUMN y"))
-	if got += dump(stmt.Query(2)); got != "[1 1][2 2][2 2][2 2 <nil>]" {
+	got += dump(stmt.Query(2))
+	if got != "[1 1][2 2][2 2][2 2 <nil>]" {
 		t.Error(got)
 	}
 	must(0, tx.Rollback())
@@ -252,7 +253,8 @@ func TestReadOnlyStore(t *testing.T) {
 	tx := must(db.Begin())
 	for _, exec := range []func(string, ...any) (sql.Result, error){db.Exec, tx.Exec} {
 		for _, write := range []string{"INSERT INTO t VALUES (2, 2)", "DELETE FROM t RETURNING id", "CREATE TABLE u(x)"} {
-			if _, err := exec(write); sqlite.PrimaryCode(err) != sqlite.CodeReadOnly || !strings.Contains(err.Error(), "readonly database") {
+			if _, err := exec(write); sqlite.PrimaryCode(err) != sqlite.CodeReadOnly ||
+				!strings.Contains(err.Error(), "readonly database") {
 				t.Errorf("%s: got %v", write, err)
 			}
 		}

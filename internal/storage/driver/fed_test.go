@@ -111,12 +111,12 @@ func TestFedVersions(t *testing.T) {
 	if _, _, err := s.Exec(t.Context(), "INSERT INTO t SELECT * FROM f WHERE id = 1", sqlite.Args{}); err != nil {
 		t.Fatal(err)
 	}
-	cut := must(s.Take(t.Context(), true))
-	defer cut.Close()
-	conn := must(cut.Conn(t.Context()))
+	snapshot := must(s.Take(t.Context(), true))
+	defer snapshot.Close()
+	conn := must(snapshot.Conn(t.Context()))
 	defer conn.UseFed(old)()
 	if got := must(conn.Eval("SELECT t.x || f.x FROM t JOIN f USING (id)", nil)); got.Bytes() != "21" {
-		t.Errorf("a cut with an old version saw %v", got)
+		t.Errorf("a snapshot with an old version saw %v", got)
 	}
 }
 

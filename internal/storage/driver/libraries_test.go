@@ -22,7 +22,9 @@ func TestSQLX(t *testing.T) {
 	db := sqlx.NewDb(plain, "sqlite3")
 	due := time.Now()
 	tx := db.MustBegin()
-	must(tx.NamedExec("INSERT INTO issue(id, title, closed, due) VALUES (:id, :title, :closed, :due)", []issue{{1, "a", true, &due}, {2, "b", false, nil}, {3, "c", false, nil}}))
+	must(tx.NamedExec("INSERT INTO issue(id, title, closed, due) VALUES (:id, :title, :closed, :due)", []issue{
+		{1, "a", true, &due}, {2, "b", false, nil}, {3, "c", false, nil},
+	}))
 	must(0, tx.Commit())
 
 	query, args, err := sqlx.In("SELECT * FROM issue WHERE id IN (?) ORDER BY id", []int{1, 2})

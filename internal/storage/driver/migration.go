@@ -10,14 +10,14 @@ import (
 // migration is a transaction that was begun as text on the pool, after PRAGMA foreign_keys=OFF. That is how
 // SQLite's manual rebuilds a table, and goose sends such a script one statement at a time.
 //
-// Left in the pool, it would take in other users' writes, and could undo them. So its session is set aside
-// for the goroutine that began it, until it ends or a statement fails. database/sql has no other way to tell users apart.
+// Left in the pool, it would take in other users' writes, and could undo them. So its session is set aside for the
+// goroutine that began it, until it ends or a statement fails. database/sql has no other way to tell users apart.
 type migration struct {
 	conn      *conn
 	goroutine string
 }
 
-// goroutine returns the number of the caller's, from the head of a stack trace.
+// goroutine returns the id of the calling goroutine, which it reads from the head of a stack trace.
 func goroutine() string {
 	var head [32]byte
 	return strings.Fields(string(head[:runtime.Stack(head[:], false)]))[1]

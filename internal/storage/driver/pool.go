@@ -5,7 +5,8 @@ import (
 	"database/sql/driver"
 )
 
-var errNotHeld = abortError("a transaction begun with SQL text was rolled back when its connection returned to the pool: use Begin, hold a Conn, or call SetMaxOpenConns(1)")
+var errNotHeld = abortError("a transaction begun with SQL text was rolled back when its connection returned to the " +
+	"pool: use Begin, hold a Conn, or call SetMaxOpenConns(1)")
 
 // IsValid readies the connection for its next user, who must not inherit a transaction:
 // their writes would be acknowledged, and then undone by somebody else's ROLLBACK.
@@ -25,7 +26,8 @@ func (c *conn) IsValid() bool {
 		return false
 	}
 	err := c.rollback()
-	// After DB.Exec("BEGIN"), the next call was probably meant for the transaction. It fails, and does not commit alone.
+	// After DB.Exec("BEGIN"), the next call was probably meant for the transaction. It fails, and does not commit
+	// alone.
 	if open && c.txn.justBegun {
 		c.txn.lost = errNotHeld
 	}

@@ -30,7 +30,8 @@ func abortError(message string) error {
 
 // endedBy reports whether stmt is meant to commit the whole transaction.
 func (t *transaction) endedBy(stmt *sqlite.Stmt) bool {
-	return stmt.Kind() == sqlite.Commit || stmt.Kind() == sqlite.Release && t.bySavepoint && strings.EqualFold(stmt.SavepointName(), t.savepoint)
+	return stmt.Kind() == sqlite.Commit ||
+		stmt.Kind() == sqlite.Release && t.bySavepoint && strings.EqualFold(stmt.SavepointName(), t.savepoint)
 }
 
 // watchTx lets the context of BeginTx interrupt statements. database/sql rolls back
@@ -67,7 +68,8 @@ func (c *conn) run(stmt *sqlite.Stmt, onRow func()) error {
 	if !wasOpen {
 		c.notePragma(stmt)
 		t.readOnly = false
-		t.savepoint, t.bySavepoint = stmt.SavepointName(), kind == sqlite.Savepoint
+		t.savepoint = stmt.SavepointName()
+		t.bySavepoint = kind == sqlite.Savepoint
 	}
 	err := c.session.Run(stmt, onRow)
 	if !t.endedBy(stmt) {
@@ -126,7 +128,8 @@ func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, e
 	if err := c.runText(begin); err != nil {
 		return nil, err
 	}
-	c.txn.readOnly, c.txn.ctx = opts.ReadOnly, ctx
+	c.txn.readOnly = opts.ReadOnly
+	c.txn.ctx = ctx
 	return tx{c}, nil
 }
 

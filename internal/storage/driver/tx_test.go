@@ -14,13 +14,20 @@ import (
 func TestTransactionText(t *testing.T) {
 	// Each line runs apart on the pool's one connection, and one that starts with ! must fail.
 	for name, test := range map[string]struct{ script, want string }{
-		"begin":                  {"BEGIN\nINSERT INTO t VALUES (1, 1)\nROLLBACK\nBEGIN\nINSERT INTO t VALUES (2, 2)\nCOMMIT", "[2 2]"},
-		"savepoint":              {"SAVEPOINT a\nINSERT INTO t VALUES (1, 1)\nROLLBACK TO a\nINSERT INTO t VALUES (2, 2)\nRELEASE a", "[2 2]"},
-		"commit can be retried":  {"BEGIN\nINSERT INTO child VALUES (1)\n!COMMIT\nINSERT INTO t VALUES (1, 1)\nCOMMIT", "[1 1]"},
-		"script that fails":      {"!BEGIN; INSERT INTO t VALUES (1, 1); SELECT nope; COMMIT\nINSERT INTO t VALUES (2, 2)", "[2 2]"},
-		"lost until rollback":    {"BEGIN\n!INSERT OR ROLLBACK INTO t VALUES (1, 1), (2, 1)\n!INSERT INTO t VALUES (3, 3)\n!SELECT 1\nROLLBACK", ""},
-		"lost until commit":      {"BEGIN\n!INSERT OR ROLLBACK INTO t VALUES (1, 1), (2, 1)\n!COMMIT", ""},
-		"lost until its release": {"SAVEPOINT a; SAVEPOINT b\n!INSERT OR ROLLBACK INTO t VALUES (1, 1), (2, 1)\n!RELEASE b\n!DELETE FROM t\n!RELEASE a", ""},
+		"begin": {"BEGIN\nINSERT INTO t VALUES (1, 1)\nROLLBACK\nBEGIN\nINSERT INTO t VALUES (2, 2)\nCOMMIT", "[2 2]"},
+		"savepoint": {
+			"SAVEPOINT a\nINSERT INTO t VALUES (1, 1)\nROLLBACK TO a\nINSERT INTO t VALUES (2, 2)\nRELEASE a", "[2 2]",
+		},
+		"commit can be retried": {"BEGIN\nINSERT INTO child VALUES (1)\n!COMMIT\nINSERT INTO t VALUES (1, 1)\nCOMMIT", "[1 1]"},
+		"script that fails":     {"!BEGIN; INSERT INTO t VALUES (1, 1); SELECT nope; COMMIT\nINSERT INTO t VALUES (2, 2)", "[2 2]"},
+		"lost until rollback": {
+			"BEGIN\n!INSERT OR ROLLBACK INTO t VALUES (1, 1), (2, 1)\n!INSERT INTO t VALUES (3, 3)\n!SELECT 1\nROLLBACK", "",
+		},
+		"lost until commit": {"BEGIN\n!INSERT OR ROLLBACK INTO t VALUES (1, 1), (2, 1)\n!COMMIT", ""},
+		"lost until its release": {
+			"SAVEPOINT a; SAVEPOINT b\n!INSERT OR ROLLBACK INTO t VALUES (1, 1), (2, 1)\n!RELEASE b\n!DELETE FROM t\n!RELEASE a",
+			"",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			db, s := open(t, tables)
@@ -63,9 +70,13 @@ func TestInterruptedWriteEndsTheTransaction(t *testing.T) {
 	}
 	// If the deadline passed before the statement began, the transaction is whole.
 	_, err := tx.Exec("INSERT INTO t VALUES (8, 8)")
-	if commitErr := tx.Commit(); err == nil {
+	commitErr := tx.Commit()
+	if err == nil {
 		expect(t, db, "[7 7][8 8]")
-	} else if expect(t, db, ""); commitErr == nil {
+		return
+	}
+	expect(t, db, "")
+	if commitErr == nil {
 		t.Error("committed a lost transaction")
 	}
 }

@@ -38,10 +38,12 @@ func (l *SQLite) automaticIndex(scan *source.Scan, req *source.Request) (*source
 		x = new(automaticIndex)
 		a.byScan[scan] = x
 	}
-	if x.scans++; x.scans != scansBeforeIndex {
+	x.scans++
+	if x.scans != scansBeforeIndex {
 		return x.rows, nil
 	}
-	rows, bytes := source.NewSet(scan.Table.Identity), a.bytes
+	rows := source.NewSet(scan.Table.Identity)
+	bytes := a.bytes
 	err := l.Fetch(&source.Scan{Table: scan.Table, Columns: scan.Columns}, nil, &source.Request{}, func(row value.Row) bool {
 		l.work.RowsRead++
 		rows.Put(row)
@@ -49,7 +51,8 @@ func (l *SQLite) automaticIndex(scan *source.Scan, req *source.Request) (*source
 		return bytes <= maxAutomaticBytes
 	})
 	if err == nil && bytes <= maxAutomaticBytes {
-		x.rows, a.bytes = rows, bytes
+		x.rows = rows
+		a.bytes = bytes
 	}
 	return x.rows, err
 }

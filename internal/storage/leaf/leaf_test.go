@@ -38,7 +38,8 @@ func newFixture(t rapid.TB, script string) *fixture {
 }
 
 func (f *fixture) check(err error) {
-	if f.Helper(); err != nil {
+	f.Helper()
+	if err != nil {
 		f.Fatal(err)
 	}
 }
@@ -97,7 +98,8 @@ func write(t *rapid.T, f *fixture) {
 	case 0:
 		sql = fmt.Sprintf("DELETE FROM t WHERE k = %d", k.Draw(t, "k"))
 	case 1:
-		sql = fmt.Sprintf("UPDATE OR IGNORE t SET %s = %s WHERE k = %d", rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "column"), v(), k.Draw(t, "k"))
+		sql = fmt.Sprintf("UPDATE OR IGNORE t SET %s = %s WHERE k = %d",
+			rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "column"), v(), k.Draw(t, "k"))
 	case 2:
 		sql = fmt.Sprintf("UPDATE OR IGNORE t SET k = %d WHERE k = %d", k.Draw(t, "to"), k.Draw(t, "k"))
 	default:
@@ -121,7 +123,8 @@ func randomRequest(t *rapid.T, f *fixture) (*source.Scan, value.Row, *source.Req
 		return value.Term{Column: column, Collation: value.Collation(rapid.IntRange(0, 1).Draw(t, "collation"))}
 	}
 	columns := rapid.Permutation([]int{1, 2, 3}).Draw(t, "columns")
-	req := &source.Request{Reverse: rapid.Bool().Draw(t, "reverse"), Unindexed: rapid.Bool().Draw(t, "unindexed"), Expect: rapid.IntRange(0, 3).Draw(t, "expect")}
+	req := &source.Request{Reverse: rapid.Bool().Draw(t, "reverse"), Unindexed: rapid.Bool().Draw(t, "unindexed"),
+		Expect: rapid.IntRange(0, 3).Draw(t, "expect")}
 	if rapid.Bool().Draw(t, "constrained") {
 		req.Constraint = source.Constraint{Columns: value.Order{term(columns[0])}, Values: value.Row{domain.Draw(t, "value")}}
 	}
@@ -130,7 +133,8 @@ func randomRequest(t *rapid.T, f *fixture) (*source.Scan, value.Row, *source.Req
 			req.Multi.Columns = append(req.Multi.Columns, term(column))
 		}
 		key := func(row value.Row) string { return string(req.Multi.Columns.AppendValues(nil, row)) }
-		req.Multi.Values = rapid.SliceOfNDistinct(rapid.Map(rapid.SliceOfN(domain, width, width), func(v []value.Value) value.Row { return v }), 0, 8, key).Draw(t, "alternatives")
+		alternative := rapid.Map(rapid.SliceOfN(domain, width, width), func(v []value.Value) value.Row { return v })
+		req.Multi.Values = rapid.SliceOfNDistinct(alternative, 0, 8, key).Draw(t, "alternatives")
 	}
 	for _, column := range rapid.SliceOfNDistinct(rapid.IntRange(1, 3), 0, 3, rapid.ID).Draw(t, "order") {
 		next := term(column)
@@ -150,7 +154,9 @@ func randomRequest(t *rapid.T, f *fixture) (*source.Scan, value.Row, *source.Req
 	var args value.Row
 	for i := range rapid.IntRange(0, 2).Draw(t, "bounds") {
 		op := source.Lt + source.ConditionOp(rapid.IntRange(0, 3).Draw(t, "op"))
-		scan.Where = append(scan.Where, source.Condition{Op: op, Column: first.Column, Collation: first.Collation, Args: []source.Argument{{Index: i}}})
+		scan.Where = append(scan.Where, source.Condition{
+			Op: op, Column: first.Column, Collation: first.Collation, Args: []source.Argument{{Index: i}},
+		})
 		args = append(args, f.table.Columns[first.Column].Affinity.Convert(domain.Draw(t, "bound")))
 	}
 	return scan, args, req
@@ -201,7 +207,8 @@ func TestFetchEqualsFilterAndSort(t *testing.T) {
 			l := open(f)
 			for range 10 {
 				scan, args, req := randomRequest(t, f)
-				compare(t, expected(f.rows(), scan, args, req), scan, args, func(yield func(value.Row) bool) error { return l.Fetch(scan, args, req, yield) })
+				compare(t, expected(f.rows(), scan, args, req), scan, args,
+					func(yield func(value.Row) bool) error { return l.Fetch(scan, args, req, yield) })
 			}
 		})
 	})
@@ -312,7 +319,8 @@ func TestUnindexedLookupsAreNotQuadratic(t *testing.T) {
 		f := filled(t, rows)
 		l, scan, found := leaves["sqlite"](f), &source.Scan{Table: f.table, Columns: f.table.Stored}, 0
 		for c := range rows/2 + 1 {
-			req := &source.Request{Constraint: source.Constraint{Columns: value.Order{{Column: 3}}, Values: value.Row{value.NewInt(int64(c))}}, Unindexed: true}
+			constraint := source.Constraint{Columns: value.Order{{Column: 3}}, Values: value.Row{value.NewInt(int64(c))}}
+			req := &source.Request{Constraint: constraint, Unindexed: true}
 			f.check(l.Fetch(scan, nil, req, func(value.Row) bool {
 				found++
 				return true
@@ -354,7 +362,8 @@ func TestOverlayReadsOnlyWhatIsTaken(t *testing.T) {
 					})
 				}
 				f.check(undo.Overlay(req, base, func(got value.Row) bool {
-					if reads++; fmt.Sprint(got) != fmt.Sprint(row) {
+					reads++
+					if fmt.Sprint(got) != fmt.Sprint(row) {
 						t.Fatalf("got %v, want %v", got, row)
 					}
 					return false

@@ -59,13 +59,15 @@ func TestACopyKeepsItsMomentWheneverItIsRead(t *testing.T) {
 			"write": func(t *rapid.T) {
 				table, id := anyTable(), rapid.Int64Range(0, 3).Draw(t, "id")
 				rows := m.Rows(table, bothColumns)
-				if serial++; rows == nil {
+				serial++
+				if rows == nil {
 					rows, want[table] = source.NewSet(table.Identity), content{}
 					m.Hold(table, bothColumns, rows)
 				}
 				row := value.Row{value.NewInt(id), value.NewInt(serial)}
 				want[table] = maps.Clone(want[table])
-				switch want[table][id] = serial; rapid.IntRange(0, 2).Draw(t, "way") {
+				want[table][id] = serial
+				switch rapid.IntRange(0, 2).Draw(t, "way") {
 				case 0:
 					rows.Put(row)
 				case 1:

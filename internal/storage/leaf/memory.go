@@ -16,17 +16,17 @@ import (
 type Memory struct {
 	Stored source.Leaf
 	tables map[*schema.Table]*held
-	shelf  *shelf // once it has been copied
+	loans  *loanCache // once it has been copied
 
-	// A copy moves each of borrowed into tables as it first reads it.
-	borrowed btree.Snapshot[shelved]
-	lender   *shelf
+	// In a copy, borrowed has the original's tables. Each is opened into tables when it is first read.
+	borrowed btree.Snapshot[cachedLoan]
+	lender   *loanCache
 }
 
 type held struct {
 	rows    *source.Set
 	columns change.Columns
-	scans   int // by Lookup, for want of an index
+	scans   int // how often Lookup has scanned it for want of an index
 }
 
 // Hold makes rows, in which columns are filled, the content of a table.
@@ -34,7 +34,7 @@ func (m *Memory) Hold(table *schema.Table, columns change.Columns, rows *source.
 	if m.tables == nil {
 		m.tables = map[*schema.Table]*held{}
 	}
-	m.unshelve(table)
+	m.invalidateLoan(table)
 	m.tables[table] = &held{rows: rows, columns: columns}
 }
 
@@ -50,7 +50,8 @@ func (m *Memory) Rows(table *schema.Table, columns change.Columns) *source.Set {
 func (m *Memory) Mirror(table *schema.Table, columns change.Columns) error {
 	rows := source.NewSet(table.Identity)
 	if h := m.find(table); h != nil {
-		rows, columns = h.rows.Emptied(), columns.Union(h.columns)
+		rows = h.rows.Emptied()
+		columns = columns.Union(h.columns)
 	}
 	err := m.Stored.Fetch(&source.Scan{Table: table, Columns: columns}, nil, new(source.Request), func(row value.Row) bool {
 		rows.Put(row)
@@ -97,7 +98,7 @@ func (m *Memory) Follow(table *schema.Table, t *source.TableBatch) {
 // DropMirror drops the mirror of a stored table.
 func (m *Memory) DropMirror(table *schema.Table) {
 	if m.tables[table] != nil {
-		m.unshelve(table)
+		m.invalidateLoan(table)
 		delete(m.tables, table)
 	}
 }
@@ -146,7 +147,9 @@ func (m *Memory) Fetch(scan *source.Scan, args value.Row, req *source.Request, y
 }
 
 // Tally implements source.Leaf.
-func (m *Memory) Tally(scan *source.Scan, args value.Row, c source.Constraint, by []int, yield func(value.Row, int64) bool) (bool, error) {
+func (m *Memory) Tally(
+	scan *source.Scan, args value.Row, c source.Constraint, by []int, yield func(value.Row, int64) bool,
+) (bool, error) {
 	rows := m.Held(scan)
 	if rows == nil {
 		return m.Stored.Tally(scan, args, c, by, yield)
@@ -171,7 +174,8 @@ func (m *Memory) Lookup(table *schema.Table, columns value.Order, values value.R
 	constraint := source.Constraint{Columns: columns, Values: values}
 	req := &source.Request{Constraint: constraint}
 	if !h.rows.Prepared(req) {
-		if h.scans++; h.scans < scansBeforeIndex {
+		h.scans++
+		if h.scans < scansBeforeIndex {
 			req = new(source.Request)
 		}
 	}

@@ -20,7 +20,8 @@ type SQLite struct {
 // Begin starts a step or a hydration. conn is called only if a fetch needs it,
 // and must always return one connection at one version. Work is added to work.
 func (l *SQLite) Begin(conn func() (*sqlite.Conn, error), work *source.Work) {
-	l.conn, l.work = conn, work
+	l.conn = conn
+	l.work = work
 }
 
 // End drops whatever belonged to the version given to Begin.
@@ -65,7 +66,9 @@ func (l *SQLite) Fetch(scan *source.Scan, args value.Row, req *source.Request, y
 func (*SQLite) Held(*source.Scan) *source.Set { return nil }
 
 // Tally implements source.Leaf.
-func (l *SQLite) Tally(scan *source.Scan, args value.Row, c source.Constraint, by []int, yield func(value.Row, int64) bool) (bool, error) {
+func (l *SQLite) Tally(
+	scan *source.Scan, args value.Row, c source.Constraint, by []int, yield func(value.Row, int64) bool,
+) (bool, error) {
 	for i, v := range c.Values { // a constraint allows no conversion, and SQLite would make one
 		if scan.Table.Columns[c.Columns[i].Column].Affinity.Convert(v).Kind() != v.Kind() {
 			return false, nil
@@ -75,7 +78,8 @@ func (l *SQLite) Tally(scan *source.Scan, args value.Row, c source.Constraint, b
 		return false, nil
 	}
 	var buf [16]value.Value
-	return true, l.run(tallyText(scan, len(args), c.Columns, by), append(append(buf[:0], c.Values...), args...), func(stmt *sqlite.Stmt) bool {
+	params := append(append(buf[:0], c.Values...), args...)
+	return true, l.run(tallyText(scan, len(args), c.Columns, by), params, func(stmt *sqlite.Stmt) bool {
 		var row value.Row
 		if len(by) > 0 {
 			row = make(value.Row, len(scan.Table.Columns))
@@ -150,12 +154,14 @@ func (f *fetch) run(s segment, start value.Row, limit int) error {
 	var buf [16]value.Value
 	params := appendParams(buf[:0], f.args, f.req, s, start, limit)
 	return f.leaf.run(fetchText(f.scan, len(f.args), f.req, f.order, s), params, func(stmt *sqlite.Stmt) bool {
-		row, i := make(value.Row, len(f.scan.Table.Columns)), 0
+		row := make(value.Row, len(f.scan.Table.Columns))
+		i := 0
 		for position := range f.scan.Columns.All() {
 			row[position] = stmt.Column(i)
 			i++
 		}
-		f.read, f.last = f.read+1, row
+		f.read = f.read + 1
+		f.last = row
 		f.stopped = f.matches(row) && !f.yield(row)
 		return !f.stopped
 	})

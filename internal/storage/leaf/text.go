@@ -23,9 +23,9 @@ func fetchText(scan *source.Scan, args int, req *source.Request, order value.Ord
 	})
 }
 
-// tallyText returns the SELECT of a count, and then of the columns that it is by.
+// tallyText returns a SELECT that counts rows by some columns. The count comes first, and then those columns.
 func tallyText(scan *source.Scan, args int, constraint value.Order, by []int) string {
-	const mark = 0xff // which no segment's test is
+	const mark = 0xff // no segment's test has this value, so the key differs from all of fetchText's
 	var buf [32]byte
 	shape := appendTerms(append(buf[:0], mark), constraint)
 	for _, position := range by {
@@ -37,7 +37,8 @@ func tallyText(scan *source.Scan, args int, constraint value.Order, by []int) st
 		for _, position := range by {
 			columns = append(columns, w.term(value.Term{Column: position}))
 		}
-		text := w.from(append([]string{"count(*)"}, columns...), w.conditions(scan, &source.Request{Constraint: source.Constraint{Columns: constraint}}))
+		where := w.conditions(scan, &source.Request{Constraint: source.Constraint{Columns: constraint}})
+		text := w.from(append([]string{"count(*)"}, columns...), where)
 		if len(by) > 0 {
 			text += " GROUP BY " + strings.Join(columns, ", ")
 		}
@@ -78,13 +79,15 @@ func appendParams(dst, args value.Row, req *source.Request, s segment, start val
 	for i := range padded(req) {
 		dst = append(dst, req.Multi.Values[min(i, len(req.Multi.Values)-1)]...)
 	}
-	if dst = append(dst, args...); s.limited {
+	dst = append(dst, args...)
+	if s.limited {
 		dst = append(dst, value.NewInt(int64(limit)))
 	}
 	return dst
 }
 
-// writer numbers parameters in the order of the text, since SQLite searches them all for each number that is out of order.
+// writer writes the SQL of one fetch. It numbers parameters in the order of the text, since SQLite searches them all
+// for each number that is out of order.
 type writer struct {
 	table  *schema.Table
 	args   int // how many the scan's conditions have
@@ -160,9 +163,12 @@ func (w *writer) term(t value.Term) string {
 }
 
 func (w *writer) in(columns value.Order, n int) string {
-	left, names, rows := make([]string, len(columns)), make([]string, len(columns)), make([]string, n)
+	left := make([]string, len(columns))
+	names := make([]string, len(columns))
+	rows := make([]string, n)
 	for i, t := range columns {
-		left[i], names[i] = w.term(t), fmt.Sprintf("+column%d", i+1)
+		left[i] = w.term(t)
+		names[i] = fmt.Sprintf("+column%d", i+1)
 	}
 	for i := range rows {
 		params := make([]string, len(columns))
@@ -175,7 +181,8 @@ func (w *writer) in(columns value.Order, n int) string {
 		return left[0] + " IN (" + strings.Join(rows, ", ") + ")"
 	}
 	// With a bare VALUES on the right, SQLite uses no index.
-	return fmt.Sprintf("(%s) IN (SELECT %s FROM (VALUES (%s)))", strings.Join(left, ", "), strings.Join(names, ", "), strings.Join(rows, "), ("))
+	return fmt.Sprintf("(%s) IN (SELECT %s FROM (VALUES (%s)))",
+		strings.Join(left, ", "), strings.Join(names, ", "), strings.Join(rows, "), ("))
 }
 
 var operators = map[source.ConditionOp]string{

@@ -80,7 +80,8 @@ func (r *Resolver) Resolve(paramNames []string) (value.Row, error) {
 			continue
 		}
 		position := next
-		if next++; isDollarNumber(name) {
+		next++
+		if isDollarNumber(name) {
 			position = paramNumber(name) - 1
 		}
 		if position >= len(positional) {

@@ -26,8 +26,8 @@ type ColumnRead struct {
 	Database, Table, Column string
 }
 
-// noted is what the authorizer tells about the statement being compiled.
-type noted struct {
+// authorizerNotes is what the authorizer tells about the statement being compiled.
+type authorizerNotes struct {
 	savepoint string
 	named     bool // savepoint is set; a name may be empty
 	// These correct sqlite3_stmt_readonly. PRAGMA optimize writes through statements of
@@ -56,8 +56,10 @@ func onAuthorize(_ *libc.TLS, self uintptr, action int32, first, second, databas
 	}
 	switch action {
 	case lib.SQLITE_SAVEPOINT:
-		c.seen.savepoint, c.seen.named = libc.GoString(second), true
-	case lib.SQLITE_CREATE_TABLE, lib.SQLITE_CREATE_TEMP_TABLE, lib.SQLITE_CREATE_VTABLE, lib.SQLITE_CREATE_VIEW, lib.SQLITE_CREATE_TEMP_VIEW:
+		c.seen.savepoint = libc.GoString(second)
+		c.seen.named = true
+	case lib.SQLITE_CREATE_TABLE, lib.SQLITE_CREATE_TEMP_TABLE, lib.SQLITE_CREATE_VTABLE, lib.SQLITE_CREATE_VIEW,
+		lib.SQLITE_CREATE_TEMP_VIEW:
 		if c.refuseFedName(viewString(first)) {
 			return lib.SQLITE_DENY
 		}

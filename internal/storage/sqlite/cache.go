@@ -12,32 +12,32 @@ const cacheLimit = 256
 
 // cache holds idle statements by their text, and evicts the least recently released.
 type cache struct {
-	shelves map[string]*shelf
+	entries map[string]*cacheEntry
 	ring    Stmt // ring.next is the newest idle statement and ring.prev the oldest
 	idle    int
 }
 
-// shelf holds the statements compiled from one text.
-type shelf struct {
+// cacheEntry holds the statements compiled from one text.
+type cacheEntry struct {
 	sql   string
 	idle  []*Stmt
 	total int // idle or out
 }
 
 func (c *cache) init() {
-	c.shelves = map[string]*shelf{}
+	c.entries = map[string]*cacheEntry{}
 	c.ring.prev, c.ring.next = &c.ring, &c.ring
 }
 
 // take returns an idle statement compiled from sql, or nil.
 func (c *cache) take(sql string) *Stmt {
-	sh := c.shelves[sql]
-	if sh == nil || len(sh.idle) == 0 {
+	entry := c.entries[sql]
+	if entry == nil || len(entry.idle) == 0 {
 		return nil
 	}
-	last := len(sh.idle) - 1
-	s := sh.idle[last]
-	sh.idle = sh.idle[:last]
+	last := len(entry.idle) - 1
+	s := entry.idle[last]
+	entry.idle = entry.idle[:last]
 	c.unlink(s)
 	return s
 }
@@ -47,20 +47,21 @@ func (c *cache) adopt(sql string, s *Stmt) {
 	if s.IsExplain() {
 		return // it would not notice a schema change
 	}
-	sh := c.shelves[sql]
-	if sh == nil {
-		sh = &shelf{sql: strings.Clone(sql)}
-		c.shelves[sh.sql] = sh
+	entry := c.entries[sql]
+	if entry == nil {
+		entry = &cacheEntry{sql: strings.Clone(sql)}
+		c.entries[entry.sql] = entry
 	}
-	sh.total++
-	s.shelf = sh
+	entry.total++
+	s.entry = entry
 }
 
 func (c *cache) put(s *Stmt) {
-	s.shelf.idle = append(s.shelf.idle, s)
+	s.entry.idle = append(s.entry.idle, s)
 	s.prev, s.next = &c.ring, c.ring.next
 	s.prev.next, s.next.prev = s, s
-	if c.idle++; c.idle > cacheLimit {
+	c.idle++
+	if c.idle > cacheLimit {
 		c.ring.prev.Close()
 	}
 }
@@ -72,19 +73,20 @@ func (c *cache) unlink(s *Stmt) {
 }
 
 func (c *cache) forget(s *Stmt) {
-	sh := s.shelf
-	if sh == nil {
+	entry := s.entry
+	if entry == nil {
 		return
 	}
 	if s.next != nil {
 		c.unlink(s)
-		i := slices.Index(sh.idle, s)
-		sh.idle = slices.Delete(sh.idle, i, i+1)
+		i := slices.Index(entry.idle, s)
+		entry.idle = slices.Delete(entry.idle, i, i+1)
 	}
-	if sh.total--; sh.total == 0 {
-		delete(c.shelves, sh.sql)
+	entry.total--
+	if entry.total == 0 {
+		delete(c.entries, entry.sql)
 	}
-	s.shelf = nil
+	s.entry = nil
 }
 
 // Acquire returns a statement for sql, which must hold exactly one, from the
@@ -118,7 +120,7 @@ func (c *Conn) Acquire(sql string) (*Stmt, error) {
 // did not come from there.
 func (s *Stmt) Release() {
 	switch {
-	case s.shelf == nil:
+	case s.entry == nil:
 		s.Close()
 	case s.next == nil:
 		s.Reset()

@@ -24,7 +24,8 @@ const unixEpochInJulianMilliseconds = 210_866_760_000_000
 // SetNow makes 'now' mean t, until it is called with the zero time.
 func (c *Conn) SetNow(t time.Time) {
 	if c.clock.real != 0 {
-		at[lib.Tsqlite3](c.db).FpVfs, c.clock.real = c.clock.real, 0
+		at[lib.Tsqlite3](c.db).FpVfs = c.clock.real
+		c.clock.real = 0
 	}
 	if t.IsZero() {
 		return
@@ -32,7 +33,8 @@ func (c *Conn) SetNow(t time.Time) {
 	db := at[lib.Tsqlite3](c.db)
 	if c.clock.vfs == 0 {
 		// Without the memory the clock runs on, and whoever reads it gets ErrClock.
-		if c.clock.vfs = allocate(c.tls, int(unsafe.Sizeof(clockVFS{}))); c.clock.vfs == 0 {
+		c.clock.vfs = allocate(c.tls, int(unsafe.Sizeof(clockVFS{})))
+		if c.clock.vfs == 0 {
 			return
 		}
 		v := at[clockVFS](c.clock.vfs)
@@ -40,7 +42,8 @@ func (c *Conn) SetNow(t time.Time) {
 		v.FxCurrentTimeInt64 = callback(tellTime)
 	}
 	at[clockVFS](c.clock.vfs).now = t.UnixMilli() + unixEpochInJulianMilliseconds
-	c.clock.real, db.FpVfs = db.FpVfs, c.clock.vfs
+	c.clock.real = db.FpVfs
+	db.FpVfs = c.clock.vfs
 }
 
 func tellTime(_ *libc.TLS, vfs, out uintptr) int32 {

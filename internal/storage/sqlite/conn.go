@@ -72,7 +72,7 @@ type Conn struct {
 	whyAbsent  func(table string) string
 	confined   bool
 	refusal    string // why the authorizer last denied a statement
-	seen       noted
+	seen       authorizerNotes
 	uses       *Uses
 
 	foreignKeys foreignKeys
@@ -114,7 +114,8 @@ func (c *Conn) open(path string, config Config) error {
 	var vfs uintptr
 	switch {
 	case config.Memory != nil:
-		path, vfs = config.Memory.path, memoryVFS().name
+		path = config.Memory.path
+		vfs = memoryVFS().name
 	case path == "" || strings.Contains(path, "\x00"):
 		return &Error{Extended: CodeCantOpen, Message: fmt.Sprintf("%q is not a file name", path), Offset: -1}
 	case strings.HasPrefix(path, "file:"):
@@ -130,7 +131,8 @@ func (c *Conn) open(path string, config Config) error {
 		flags |= lib.SQLITE_OPEN_READWRITE | lib.SQLITE_OPEN_CREATE
 	}
 
-	if c.out = allocate(c.tls, outSize); c.out == 0 {
+	c.out = allocate(c.tls, outSize)
+	if c.out == 0 {
 		return errNoMemory
 	}
 	name, err := cString(c.tls, path)
@@ -216,20 +218,24 @@ func (c *Conn) Rows(sql string, args ...value.Value) ([]value.Row, error) {
 			return rows, nil
 		}
 		rows = append(rows, s.Row())
-		if bytes += int64(rows[len(rows)-1].Size()); c.maxBytes > 0 && bytes > c.maxBytes {
+		bytes += int64(rows[len(rows)-1].Size())
+		if c.maxBytes > 0 && bytes > c.maxBytes {
 			return nil, codeError(c.tls, CodeTooBig)
 		}
 	}
 }
 
-// SetMaxBytes makes any one value that is larger fail with CodeTooBig, and likewise all that Rows returns. With 0 there is only SQLite's own limit.
+// SetMaxBytes makes any one value that is larger fail with CodeTooBig, and likewise all that Rows returns. With 0 there
+// is only SQLite's own limit.
 func (c *Conn) SetMaxBytes(n int64) {
-	if c.overgrown, c.largeBytes = false, 0; n == 0 {
+	c.overgrown, c.largeBytes = false, 0
+	if n == 0 {
 		heap.bounded.Delete(c.tls)
 	} else {
 		heap.bounded.Store(c.tls, c)
 	}
-	if c.maxBytes = n; n == 0 || n > lib.SQLITE_MAX_LENGTH {
+	c.maxBytes = n
+	if n == 0 || n > lib.SQLITE_MAX_LENGTH {
 		n = lib.SQLITE_MAX_LENGTH
 	}
 	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LENGTH, int32(n))

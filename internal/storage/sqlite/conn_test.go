@@ -116,7 +116,8 @@ func TestPrepare(t *testing.T) {
 	if err != nil || tail != " SELECT 2" {
 		t.Fatalf("tail %q, %v", tail, err)
 	}
-	if got := fmt.Sprintf("%q %q %q", s.ParamNames(), s.ColumnNames()[:2], s.ColumnTypes()[:2]); got != `[":x" "" "" "?4" "" "$y"] ["a" "b"] ["VARCHAR(3)" ""]` {
+	got := fmt.Sprintf("%q %q %q", s.ParamNames(), s.ColumnNames()[:2], s.ColumnTypes()[:2])
+	if got != `[":x" "" "" "?4" "" "$y"] ["a" "b"] ["VARCHAR(3)" ""]` {
 		t.Error(got)
 	}
 	if s, _, err := c.Prepare(" ; -- nothing\n/* here */"); s != nil || err != nil {
@@ -201,7 +202,8 @@ func TestReadClockLastsUntilReset(t *testing.T) {
 	if !s.ReadClock() {
 		t.Error("the first row's clock was forgotten")
 	}
-	if s.Reset(); s.ReadClock() {
+	s.Reset()
+	if s.ReadClock() {
 		t.Error("the clock outlived Reset")
 	}
 }
@@ -224,8 +226,8 @@ func TestCache(t *testing.T) {
 	for i := range 3 * cacheLimit {
 		acquire(t, c, fmt.Sprint("SELECT ", i)).Release()
 	}
-	if len(c.live) != cacheLimit+1 || len(c.cache.shelves) != cacheLimit+1 {
-		t.Errorf("%d statements on %d shelves", len(c.live), len(c.cache.shelves))
+	if len(c.live) != cacheLimit+1 || len(c.cache.entries) != cacheLimit+1 {
+		t.Errorf("%d statements on %d entries", len(c.live), len(c.cache.entries))
 	}
 
 	outer.ColumnNames()

@@ -79,7 +79,8 @@ func IsBusy(err error) bool { return PrimaryCode(err) == CodeBusy }
 // IsTrouble reports whether err is a fault of the machine or of the file, and not of any SQL.
 func IsTrouble(err error) bool {
 	switch PrimaryCode(err) {
-	case lib.SQLITE_IOERR, lib.SQLITE_FULL, lib.SQLITE_NOMEM, lib.SQLITE_CANTOPEN, lib.SQLITE_CORRUPT, lib.SQLITE_NOTADB, lib.SQLITE_PROTOCOL, lib.SQLITE_BUSY:
+	case lib.SQLITE_IOERR, lib.SQLITE_FULL, lib.SQLITE_NOMEM, lib.SQLITE_CANTOPEN, lib.SQLITE_CORRUPT,
+		lib.SQLITE_NOTADB, lib.SQLITE_PROTOCOL, lib.SQLITE_BUSY:
 		return true
 	case lib.SQLITE_READONLY:
 		e, _ := errors.AsType[*Error](err)
@@ -145,11 +146,13 @@ func IsHotJournal(err error) bool {
 // WALNeeds says which permissions a reader lacks.
 const WALNeeds = "even to read a file in WAL mode, SQLite must be able to read its -wal and -shm files, or to create them in its directory"
 
-// whyUnreadable explains the failures to read that SQLite reports as an attempt to write. It is empty for any other code.
+// whyUnreadable explains the failures to read that SQLite reports as an attempt to write. It is empty for any other
+// code.
 func whyUnreadable(code int) string {
 	switch code {
 	case lib.SQLITE_READONLY_ROLLBACK:
-		return "a writer crashed and left a -journal file, which a reader cannot roll back; open the database once for writing, and do not delete the journal"
+		return "a writer crashed and left a -journal file, which a reader cannot roll back; " +
+			"open the database once for writing, and do not delete the journal"
 	case lib.SQLITE_READONLY_DIRECTORY, lib.SQLITE_READONLY_CANTINIT, lib.SQLITE_READONLY_RECOVERY:
 		return WALNeeds
 	}

@@ -107,7 +107,8 @@ func (c *Conn) refuseFedName(name string) bool {
 func (c *Conn) explainFed(message string) string {
 	for _, table := range c.fed.tables {
 		if verb, ok := strings.CutPrefix(message, "table "+table.Name+" may not be "); ok {
-			return fmt.Sprintf("table %s may not be %s: it is a fed table, and takes changes only from the program", schema.Identifier(table.Name), verb)
+			return fmt.Sprintf("table %s may not be %s: it is a fed table, and takes changes only from the program",
+				schema.Identifier(table.Name), verb)
 		}
 	}
 	return message

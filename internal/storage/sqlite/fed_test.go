@@ -97,7 +97,8 @@ func expectRows(t *testing.T, c *Conn, sql, want string) {
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func TestFedMatchesStoredTable(t *testing.T) {
-	literals := strings.Split("1|1|2|1.0|1.5|'1'|'1.0'|' 1'|'1 '|'1e0'|'a'|'A'|'a '|''|x'61'|x'31'|9007199254740993|9007199254740992.0|NULL", "|")
+	literals := strings.Split("1|1|2|1.0|1.5|'1'|'1.0'|' 1'|'1 '|'1e0'|'a'|'A'|'a "+
+		"'|''|x'61'|x'31'|9007199254740993|9007199254740992.0|NULL", "|")
 	collations := []value.Collation{value.Binary, value.NoCase, value.RTrim}
 	for seed := range uint64(60) {
 		r := rand.New(rand.NewPCG(seed, 0))
@@ -110,12 +111,15 @@ func TestFedMatchesStoredTable(t *testing.T) {
 			var columns []string
 			for _, column := range []string{"a", "b", "c"} {
 				declared, collation := pick(r, "", "TEXT", "INT", "REAL", "NUMERIC"), pick(r, collations...)
-				table.Columns = append(table.Columns, schema.Column{Name: column, Type: declared, Affinity: value.AffinityOf(declared), Collation: collation})
+				table.Columns = append(table.Columns, schema.Column{
+					Name: column, Type: declared, Affinity: value.AffinityOf(declared), Collation: collation,
+				})
 				columns = append(columns, fmt.Sprint(column, " ", declared, " COLLATE ", collation))
 			}
 			script := fmt.Sprintf("PRAGMA automatic_index = OFF; CREATE TABLE %s(%s);", name, strings.Join(columns, ", "))
 			for range 12 {
-				script += fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %s);", name, pick(r, literals...), pick(r, literals...), pick(r, literals...))
+				script += fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %s);",
+					name, pick(r, literals...), pick(r, literals...), pick(r, literals...))
 			}
 			exec(t, stored, script)
 			return table, script
@@ -156,7 +160,8 @@ func TestFedMatchesStoredTable(t *testing.T) {
 				operand()+pick(r, " = ", " IS ")+column("f"),
 				fmt.Sprintf("%s IN (%s, %s, %s)", column("f"), operand(), operand(), operand()),
 				fmt.Sprintf("%s IN (SELECT %s FROM s)", column("f"), operand()),
-				fmt.Sprintf("(%s, %s) %s (SELECT %s, %s%s)", column("f"), column("f"), pick(r, "IN", "="), operand(), operand(), pick(r, "", " FROM s")))
+				fmt.Sprintf("(%s, %s) %s (SELECT %s, %s%s)",
+					column("f"), column("f"), pick(r, "IN", "="), operand(), operand(), pick(r, "", " FROM s")))
 		}
 		for range 40 {
 			condition := pick(r, test(), test()+" AND "+test(), test()+" OR "+test())
@@ -333,7 +338,8 @@ func TestFedPanicIsAnError(t *testing.T) {
 		exec(t, c, "BEGIN")
 		fed.broken = method
 		for range 2 {
-			if _, err := c.Rows("SELECT * FROM f"); PrimaryCode(err) != CodeError || !strings.Contains(err.Error(), "panic: broken "+method) {
+			if _, err := c.Rows("SELECT * FROM f"); PrimaryCode(err) != CodeError ||
+				!strings.Contains(err.Error(), "panic: broken "+method) {
 				t.Errorf("%s: got %v", method, err)
 			}
 		}

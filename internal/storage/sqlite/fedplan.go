@@ -46,12 +46,14 @@ const (
 const mostArguments = 32
 
 func (f *fedTable) choose(info uintptr) {
-	tls, index := f.conn.tls, at[lib.Tsqlite3_index_info](info)
+	tls := f.conn.tls
+	index := at[lib.Tsqlite3_index_info](info)
 	usage := unsafe.Slice(at[lib.Tsqlite3_index_constraint_usage](index.FaConstraintUsage), index.FnConstraint)
 	chosen, unique := f.narrow(f.equalities(info))
 
 	rows, cost := int64(scanRows), float64(scanRows)
-	if n := len(chosen); unique {
+	n := len(chosen)
+	if unique {
 		rows, cost = 1, seekCost
 	} else if n > 0 {
 		// Each column must lower the cost, or SQLite would prefer a plan without the join's.
@@ -59,7 +61,8 @@ func (f *fedTable) choose(info uintptr) {
 	}
 	var l lookup
 	for i, e := range chosen {
-		l.columns, l.operators = append(l.columns, e.term), append(l.operators, e.operator)
+		l.columns = append(l.columns, e.term)
+		l.operators = append(l.operators, e.operator)
 		usage[e.constraint].FargvIndex = int32(i + 1)
 		if e.operator == opIn {
 			// Given one value at a time, SQLite would compare it without the list's affinity.
@@ -67,7 +70,9 @@ func (f *fedTable) choose(info uintptr) {
 			rows, cost = rows*listLength, cost*listLength
 		}
 	}
-	index.FidxNum, index.FestimatedRows, index.FestimatedCost = int32(f.number(l)), rows, cost
+	index.FidxNum = int32(f.number(l))
+	index.FestimatedRows = rows
+	index.FestimatedCost = cost
 }
 
 func (f *fedTable) number(l lookup) int {
@@ -103,7 +108,8 @@ func (f *fedTable) narrow(all []equality) (chosen []equality, unique bool) {
 }
 
 func (f *fedTable) equalities(info uintptr) (found []equality) {
-	tls, index := f.conn.tls, at[lib.Tsqlite3_index_info](info)
+	tls := f.conn.tls
+	index := at[lib.Tsqlite3_index_info](info)
 	for i, c := range unsafe.Slice(at[lib.Tsqlite3_index_constraint](index.FaConstraint), index.FnConstraint) {
 		e := equality{constraint: int32(i), keyTerm: len(f.table.Identity)}
 		var ok bool

@@ -71,7 +71,8 @@ func (f *fedTable) read(plan int, args []uintptr) (rows []value.Row, err error) 
 		case len(keys) > 1:
 			choice, choices = len(values), keys
 		}
-		columns, values = append(columns, term), append(values, keys[0])
+		columns = append(columns, term)
+		values = append(values, keys[0])
 	}
 
 	data := f.conn.fedData()

@@ -10,12 +10,14 @@ import (
 	lib "modernc.org/sqlite/lib"
 )
 
-// Only an allocation that fails will stop SQLite in three cases. It flattens views and CTEs by copying them, which can take
-// exponential memory, and calls no progress handler meanwhile. Its JSON aggregates compare their text with
-// SQLITE_LIMIT_LENGTH only once that is whole. And that limit is for each value of a row, and not for their sum.
+// This file bounds SQLite's memory by making allocations fail, which is the only way to stop it in three cases. First,
+// it flattens views and CTEs by copying them, which can take exponential memory, and calls no progress handler
+// meanwhile. Second, its JSON aggregates compare their text with SQLITE_LIMIT_LENGTH only once that is whole. Third,
+// that limit is for each value of a row, and not for their sum.
 
 // ErrTooComplex is the error of SQL that needs too much memory to compile.
-var ErrTooComplex = errors.New("the query needs too much memory to compile: make a view or CTE whose columns are each used several times MATERIALIZED")
+var ErrTooComplex = errors.New("the query needs too much memory to compile: " +
+	"make a view or CTE whose columns are each used several times MATERIALIZED")
 
 // A compilation may hold this much, and some for each byte of its text.
 const compileBytes, compileBytesPerByte = 256 << 20, 128
@@ -69,7 +71,8 @@ func onMalloc(tls *libc.TLS, bytes int32) uintptr {
 	const callsPerCheck = 4096
 	if k := compilationOf(tls); k != nil {
 		k.room -= int64(bytes)
-		if k.calls++; k.reason == nil && k.room < 0 {
+		k.calls++
+		if k.reason == nil && k.room < 0 {
 			k.reason = ErrTooComplex
 		} else if k.reason == nil && k.calls%callsPerCheck == 0 {
 			k.reason = k.conn.Interrupted()
@@ -84,10 +87,12 @@ func onMalloc(tls *libc.TLS, bytes int32) uintptr {
 	return heap.malloc(tls, bytes)
 }
 
-// largeBlock is the size from which a block counts against a connection's maxBytes. A row of smaller ones is bounded by its 2,000 columns.
+// largeBlock is the size from which a block counts against a connection's maxBytes. A row of smaller ones is bounded by
+// its 2,000 columns.
 const largeBlock = 64 << 10
 
-// allowLarge accounts for more bytes in large blocks, or fewer. A buffer that doubles may be twice as large as its text.
+// allowLarge accounts for more bytes in large blocks, or fewer. A buffer that doubles may be twice as large as its
+// text.
 func allowLarge(tls *libc.TLS, more int64) bool {
 	const forSorting = 32 << 20
 	found, bounded := heap.bounded.Load(tls)

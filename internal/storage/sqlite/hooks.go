@@ -30,7 +30,8 @@ type Hooks interface {
 // SetHooks installs hooks, and with that ends automatic checkpoints. Call it before
 // preparing anything: a DELETE compiled without hooks may skip the row events.
 func (c *Conn) SetHooks(hooks Hooks) error {
-	c.hooks, c.event.conn = hooks, c
+	c.hooks = hooks
+	c.event.conn = c
 	lib.Xsqlite3_preupdate_hook(c.tls, c.db, callback(onRow), c.self)
 	lib.Xsqlite3_commit_hook(c.tls, c.db, callback(onCommit), c.self)
 	lib.Xsqlite3_rollback_hook(c.tls, c.db, callback(onRollback), c.self)

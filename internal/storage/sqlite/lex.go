@@ -91,7 +91,8 @@ func CountParams(script string) int {
 	for i := 0; i < len(script); {
 		switch b, rest := script[i], script[i:]; {
 		case b == ';': // also inside a trigger, which has no parameters
-			total, count = total+count, 0
+			total = total + count
+			count = 0
 			clear(named)
 			i++
 		case opening(rest) != "":
@@ -143,7 +144,8 @@ type Lines struct {
 // Add takes a line without its newline. It reports whether the text now has no token after its
 // last semicolon, and nothing open. Only then can it be complete, or blank.
 //
-// It returns the line without the byte order marks between statements, which a script that is several files in a row has.
+// It returns the line without the byte order marks between statements, which a script that is several files in a row
+// has.
 func (l *Lines) Add(line string) (unmarked string, atRest bool) {
 	const mark = "\ufeff"
 	var pieces []string
@@ -156,11 +158,16 @@ func (l *Lines) Add(line string) (unmarked string, atRest bool) {
 			}
 		} else if !l.begun && strings.HasPrefix(rest, mark) {
 			at := len(line) + 1 - len(rest)
-			pieces, from, rest = append(pieces, line[from:at]), at+len(mark), rest[len(mark):]
+			pieces = append(pieces, line[from:at])
+			from = at + len(mark)
+			rest = rest[len(mark):]
 		} else if open := opening(rest); open != "" {
-			l.awaited, l.begun, rest = closing(open), l.begun || len(open) == 1, rest[len(open):]
+			l.awaited = closing(open)
+			l.begun = l.begun || len(open) == 1
+			rest = rest[len(open):]
 		} else {
-			l.begun, rest = rest[0] != ';' && (l.begun || !IsBlank(rest[:1])), rest[1:]
+			l.begun = rest[0] != ';' && (l.begun || !IsBlank(rest[:1]))
+			rest = rest[1:]
 		}
 	}
 	return strings.Join(append(pieces, line[from:]), ""), l.awaited == "" && !l.begun

@@ -94,7 +94,8 @@ func memoryVFS() *vfs {
 			methods: allocateStatic(tls, memoryMethods()),
 		}
 		v := *at[lib.Tsqlite3_vfs](theVFS.base)
-		v.FpNext, v.FzName = 0, theVFS.name
+		v.FpNext = 0
+		v.FzName = theVFS.name
 		v.FszOsFile = max(v.FszOsFile, int32(unsafe.Sizeof(fileSlot{})))
 		v.FxOpen = callback(vfsOpen)
 		v.FxDelete = callback(vfsDelete)
@@ -112,7 +113,8 @@ func vfsOpen(tls *libc.TLS, _, name, slot uintptr, flags int32, outFlags uintptr
 	open := function[func(*libc.TLS, uintptr, uintptr, uintptr, int32, uintptr) int32](baseVFS().FxOpen)
 	if name == 0 {
 		// What a sort or a subquery spills has no bound, so it goes to a disk if there is one.
-		if flags&(lib.SQLITE_OPEN_TEMP_JOURNAL|lib.SQLITE_OPEN_TRANSIENT_DB) != 0 && open(tls, theVFS.base, name, slot, flags, outFlags) == lib.SQLITE_OK {
+		if flags&(lib.SQLITE_OPEN_TEMP_JOURNAL|lib.SQLITE_OPEN_TRANSIENT_DB) != 0 &&
+			open(tls, theVFS.base, name, slot, flags, outFlags) == lib.SQLITE_OK {
 			return lib.SQLITE_OK
 		}
 		file = &memoryFile{}
@@ -157,7 +159,8 @@ func vfsAccess(tls *libc.TLS, _, name uintptr, flags int32, out uintptr) int32 {
 func vfsFullPathname(tls *libc.TLS, _, name uintptr, size int32, out uintptr) int32 {
 	path := viewString(name)
 	if !strings.HasPrefix(path, memoryPrefix) {
-		return function[func(*libc.TLS, uintptr, uintptr, int32, uintptr) int32](baseVFS().FxFullPathname)(tls, theVFS.base, name, size, out)
+		fullPathname := function[func(*libc.TLS, uintptr, uintptr, int32, uintptr) int32](baseVFS().FxFullPathname)
+		return fullPathname(tls, theVFS.base, name, size, out)
 	}
 	if len(path) >= int(size) {
 		return lib.SQLITE_CANTOPEN

@@ -167,7 +167,8 @@ func fileLock(_ *libc.TLS, slot uintptr, level int32) int32 {
 	case f.writer != nil && f.writer != h, level > lib.SQLITE_LOCK_RESERVED && f.readers > 1:
 		return lib.SQLITE_BUSY
 	default:
-		f.writer, f.exclusive = h, level > lib.SQLITE_LOCK_RESERVED
+		f.writer = h
+		f.exclusive = level > lib.SQLITE_LOCK_RESERVED
 	}
 	h.level = level
 	return lib.SQLITE_OK
@@ -246,7 +247,8 @@ func shmLock(_ *libc.TLS, slot uintptr, first, n, flags int32) int32 {
 			}
 		}
 		for i := first; i < first+n; i++ {
-			h.held[i], holders[i] = true, -1
+			h.held[i] = true
+			holders[i] = -1
 		}
 	}
 	return lib.SQLITE_OK
@@ -256,7 +258,8 @@ func (h *fileHandle) release(first, n int32) {
 	holders := &h.file.index.holders
 	for i := first; i < first+n; i++ {
 		if h.held[i] {
-			h.held[i], holders[i] = false, max(holders[i]-1, 0)
+			h.held[i] = false
+			holders[i] = max(holders[i]-1, 0)
 		}
 	}
 }
@@ -278,7 +281,8 @@ func shmUnmap(tls *libc.TLS, slot uintptr, _ int32) int32 {
 	h.mapped = false
 	h.release(0, lib.SQLITE_SHM_NLOCK)
 	index := &h.file.index
-	if index.users--; index.users == 0 {
+	index.users--
+	if index.users == 0 {
 		for _, p := range index.regions {
 			lib.Xsqlite3_free(tls, p)
 		}

@@ -23,7 +23,8 @@ func (c *Conn) dbConfig(option, setting int32) bool {
 func (c *Conn) withFlags(mask uint64, on bool) (restore func()) {
 	flags := &at[lib.Tsqlite3](c.db).Fflags
 	before := *flags & mask
-	if *flags &^= mask; on {
+	*flags &^= mask
+	if on {
 		*flags |= mask
 	}
 	return func() { *flags = *flags&^mask | before }

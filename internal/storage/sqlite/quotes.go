@@ -46,7 +46,8 @@ func (s *Stmt) readAlter(sql string) error {
 		s.lenient = quotedStrings
 		return s.conn.checkAddedColumn(alter, sql)
 	default: // it drops or renames a column
-		s.lenient, s.requotes = lib.SQLITE_DqsDDL, true
+		s.lenient = lib.SQLITE_DqsDDL
+		s.requotes = true
 	}
 	return nil
 }

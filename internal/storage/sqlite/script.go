@@ -48,7 +48,9 @@ func (s *Script) Next() (*Stmt, error) {
 			return nil, err
 		}
 	}
-	s.start, s.end, s.done = s.end, s.end+stmt.length, !stmt.more
+	s.start = s.end
+	s.end = s.end + stmt.length
+	s.done = !stmt.more
 	if s.Confined && stmt.kind == Files {
 		stmt.Release()
 		message := strings.ToUpper(firstWord(rest)) + " is refused over the network, since it can reach other files"
@@ -71,7 +73,8 @@ func (s *Script) compile(rest string) (stmt *Stmt, err error) {
 	}
 	c.confined = s.Confined
 	stmt, err = c.compile(rest, s.text+uintptr(s.end), flags)
-	if c.confined = false; stmt == nil {
+	c.confined = false
+	if stmt == nil {
 		if e, ok := errors.AsType[*Error](err); ok && e.Offset >= 0 {
 			e.Offset += s.end
 		}
@@ -96,5 +99,6 @@ func (s *Script) Close() {
 	if s.text != 0 {
 		lib.Xsqlite3_free(s.conn.tls, s.text)
 	}
-	s.text, s.done = 0, true
+	s.text = 0
+	s.done = true
 }

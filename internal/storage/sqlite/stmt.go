@@ -58,8 +58,8 @@ type Stmt struct {
 	buffers   []buffer // by parameter
 	oversized bool     // some buffer is too large to keep
 
-	shelf      *shelf // nil if the statement is not cached
-	prev, next *Stmt  // neighbours in the cache, while idle
+	entry      *cacheEntry // nil if the statement is not cached
+	prev, next *Stmt       // neighbours in the cache, while idle
 }
 
 // Prepare compiles the first statement of sql and returns the text after it.
@@ -97,7 +97,7 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 	if keyword == "DROP" {
 		defer c.withFlags(lib.SQLITE_ForeignKeys, false)()
 	}
-	c.seen, c.refusal = noted{}, ""
+	c.seen, c.refusal = authorizerNotes{}, ""
 	if err := c.check(lib.Xsqlite3_prepare_v3(c.tls, c.db, text, -1, flags, c.out, c.out+pointerSize)); err != nil {
 		return nil, err
 	}
@@ -217,7 +217,8 @@ func (s *Stmt) Step() (bool, error) {
 	case lib.SQLITE_ROW:
 		return true, nil
 	case lib.SQLITE_DONE:
-		s.finished, s.fed = true, nil
+		s.finished = true
+		s.fed = nil
 		return false, nil
 	}
 	err := c.failure(code)
@@ -357,8 +358,11 @@ func (s *Stmt) describe() {
 	if s.columns != nil && compiles == s.compiles {
 		return
 	}
-	tls, n := s.conn.tls, s.ColumnCount()
-	s.compiles, s.columns, s.types = compiles, make([]string, n), make([]string, n)
+	tls := s.conn.tls
+	n := s.ColumnCount()
+	s.compiles = compiles
+	s.columns = make([]string, n)
+	s.types = make([]string, n)
 	for i := range n {
 		s.columns[i] = libc.GoString(lib.Xsqlite3_column_name(tls, s.handle, int32(i)))
 		s.types[i] = strings.ToUpper(libc.GoString(lib.Xsqlite3_column_decltype(tls, s.handle, int32(i))))

@@ -115,10 +115,12 @@ func goConnect(tls *libc.TLS, db, self uintptr, _ int32, argv, out, message uint
 	table := at[goTable](self)
 	// A table called fts5 takes the place of that module, and must not answer for its tables.
 	if name := viewString(*at[uintptr](argv + 2*pointerSize)); name != table.name {
-		return report(tls, at[uintptr](message), fmt.Errorf("table %s hides the module that %s needs: give it another name", table.name, name))
+		return report(tls, at[uintptr](message),
+			fmt.Errorf("table %s hides the module that %s needs: give it another name", table.name, name))
 	}
 	// Declaring a primary key looks like a read of its columns.
-	c, uses := table.conn, table.conn.uses
+	c := table.conn
+	uses := table.conn.uses
 	c.uses = nil
 	defer func() { c.uses = uses }()
 	if declare(tls, db, table.source.declaration()) != lib.SQLITE_OK {
@@ -164,7 +166,8 @@ func goClose(tls *libc.TLS, handle uintptr) int32 {
 func goFilter(tls *libc.TLS, handle uintptr, plan int32, _ uintptr, argc int32, argv uintptr) int32 {
 	cursor := cursorOf(handle)
 	rows, err := cursor.table.source.read(int(plan), unsafe.Slice(at[uintptr](argv), argc))
-	cursor.rows, cursor.index = rows, 0
+	cursor.rows = rows
+	cursor.index = 0
 	if err != nil {
 		return report(tls, &at[tableHandle](at[cursorHandle](handle).base.FpVtab).base.FzErrMsg, err)
 	}

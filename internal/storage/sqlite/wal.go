@@ -23,7 +23,8 @@ const (
 type WALState struct {
 	// Path is that of the -wal file. It is empty unless the connection has read main in WAL mode.
 	Path string
-	// Checkpointing says that a checkpoint may be running. It also holds from a recovery, or a checkpoint that failed, until the next.
+	// Checkpointing says that a checkpoint may be running. It also holds from a recovery, or a checkpoint that failed,
+	// until the next.
 	Checkpointing bool
 	// Mapped says that the -shm file is mapped into memory, so that to read past its end is a fatal fault.
 	Mapped bool
@@ -45,13 +46,17 @@ func (c *Conn) WALState() WALState {
 	}
 	state := WALState{Path: libc.GoString(wal.FzWalName), Checkpointing: true}
 	if index != 0 {
-		state.salt, state.copied, state.attempted = index.load(walIndexSalt), index.load(walIndexCopied), index.load(walIndexAttempted)
-		state.Mapped, state.Checkpointing = true, state.copied != state.attempted
+		state.salt = index.load(walIndexSalt)
+		state.copied = index.load(walIndexCopied)
+		state.attempted = index.load(walIndexAttempted)
+		state.Mapped = true
+		state.Checkpointing = state.copied != state.attempted
 	}
 	return state
 }
 
-// WALLength counts the frames of the WAL, and those that checkpoints have copied. Salt changes each time that it starts over.
+// WALLength counts the frames of the WAL, and those that checkpoints have copied. Salt changes each time that it starts
+// over.
 type WALLength struct{ Frames, Copied, Salt uint32 }
 
 // WALLength reads main's wal-index, and takes no lock. It is zero if there is none.

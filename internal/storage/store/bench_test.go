@@ -14,7 +14,7 @@ const (
 
 var benchArgs = value.Row{value.NewText("a title of some length"), value.NewInt(7)}
 
-// BenchmarkCommit takes one insert from its cached statement to a cut. SQLite alone is the floor.
+// BenchmarkCommit takes one insert from its cached statement to a snapshot. SQLite alone is the floor.
 func BenchmarkCommit(b *testing.B) {
 	insert := func(conn *sqlite.Conn, run func(*sqlite.Stmt) error) {
 		stmt := must(conn.Acquire(benchInsert))

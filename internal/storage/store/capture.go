@@ -112,8 +112,9 @@ func (c *capture) table(name string) *tableState {
 	return t
 }
 
-// readChange fails if the event cannot be read, or if the watch predates a change of
-// the table's shape. Subtler staleness is harmless: the commit of any DDL is a Reset.
+// readChange copies the watched columns of a changed row. It fails if the event cannot be read, or if the watch
+// predates a change of the table's shape. A watch that is out of date in another way does no harm, since the commit of
+// any DDL is a Reset.
 func readChange(e *sqlite.RowEvent, w Watch) (ch change.Change, ok bool) {
 	// A panic would unwind through SQLite, in the middle of somebody's write.
 	defer func() { ok = recover() == nil && ok }()
@@ -168,7 +169,7 @@ func asSelected(v value.Value, column *schema.Column) value.Value {
 	return v
 }
 
-// mark notes a savepoint. Any that opened unannounced did so before the first event.
+// mark records where a savepoint starts. Any outer savepoint that was not announced opened before the first event.
 func (c *capture) mark(depth int) {
 	for len(c.marks) < depth {
 		c.marks = append(c.marks, 0)
@@ -252,7 +253,8 @@ func (c *capture) discard() {
 	}
 	c.written = c.written[:0]
 	clear(c.events)
-	if c.events = c.events[:0]; cap(c.events) > keptEvents {
+	c.events = c.events[:0]
+	if cap(c.events) > keptEvents {
 		c.events = nil
 	}
 	if len(c.tables) > keptTables {

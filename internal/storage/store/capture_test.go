@@ -28,7 +28,8 @@ func TestCapture(t *testing.T) {
 		{"abort in autocommit", simple, "!INSERT INTO t VALUES (1, 1), (2, 1)", ""},
 		{"or fail commits", simple, "!INSERT OR FAIL INTO t VALUES (1, 1), (2, 1)\nINSERT INTO t VALUES (3, 3)", "t: +(1 1); t: +(3 3)"},
 		{"or fail on the first row", two, "!INSERT OR FAIL INTO t VALUES (1, 1)", ""},
-		{"raise fail", simple + "CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT RAISE(FAIL, 'no'); END", "!INSERT INTO t VALUES (1, 1), (2, 2)", "t: +(1 1)"},
+		{"raise fail", simple + "CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT RAISE(FAIL, 'no'); END",
+			"!INSERT INTO t VALUES (1, 1), (2, 2)", "t: +(1 1)"},
 		{"or rollback", simple, "BEGIN; INSERT INTO t VALUES (1, 1)\n!INSERT OR ROLLBACK INTO t VALUES (1, 1)", ""},
 		{"replace", two, "REPLACE INTO t VALUES (1, 'b')", "t: -(1 'a') -(2 'b') +(1 'b')"},
 		{"cascade", family + "INSERT INTO p VALUES (1); INSERT INTO c VALUES (1)", "DELETE FROM p", "p: -(1); c: -(1 1)"},
@@ -42,13 +43,16 @@ func TestCapture(t *testing.T) {
 		{"generated columns", "CREATE TABLE t(v AS (a + 1), a, s AS (a * 2) STORED)", "INSERT INTO t VALUES (2); UPDATE t SET a = 3",
 			"t: +(_ 2 4 1); t: (_ 2 4 1)>(_ 3 6 1)"},
 		{"default of an added column", two + "ALTER TABLE t ADD COLUMN r REAL DEFAULT 3", "DELETE FROM t WHERE id = 1", "t: -(1 'a' 3.00)"},
-		{"copy of a short record", "CREATE TABLE s(a); INSERT INTO s VALUES (1); ALTER TABLE s ADD COLUMN b DEFAULT 3; CREATE TABLE t(a, b DEFAULT 3)",
+		{"copy of a short record",
+			"CREATE TABLE s(a); INSERT INTO s VALUES (1); ALTER TABLE s ADD COLUMN b DEFAULT 3; CREATE TABLE t(a, b DEFAULT 3)",
 			"INSERT INTO t SELECT * FROM s", "t: not kept"},
-		{"zeroblob", simple, "INSERT INTO t VALUES (1, zeroblob(1)); UPDATE t SET x = zeroblob(2)", "t: +(1 x'00'); t: (1 x'00')>(1 x'0000')"},
+		{"zeroblob", simple, "INSERT INTO t VALUES (1, zeroblob(1)); UPDATE t SET x = zeroblob(2)",
+			"t: +(1 x'00'); t: (1 x'00')>(1 x'0000')"},
 		{"returning", simple, "INSERT INTO t VALUES (1, 1), (2, 2) RETURNING *", "t: +(1 1) +(2 2)"},
 		{"other databases", simple, `CREATE TEMP TABLE t(a, b); INSERT INTO t VALUES (1, 1);
 			ATTACH ':memory:' AS o; CREATE TABLE o.t(a, b); INSERT INTO o.t VALUES (1, 1)`, ""},
-		{"statement compiled before the schema changed", simple, "INSERT INTO t VALUES (NULL, NULL)\nCREATE TEMP TABLE u(a)\nINSERT INTO t VALUES (NULL, NULL)",
+		{"statement compiled before the schema changed",
+			simple, "INSERT INTO t VALUES (NULL, NULL)\nCREATE TEMP TABLE u(a)\nINSERT INTO t VALUES (NULL, NULL)",
 			"t: +(1 _); t: +(2 _)"},
 		{"full-text search", "CREATE VIRTUAL TABLE f USING fts5(a, columnsize = 0)", "BEGIN; INSERT INTO f VALUES ('x'); COMMIT",
 			"f_content: not kept; f_data: not kept; f_idx: not kept"},
@@ -57,13 +61,17 @@ func TestCapture(t *testing.T) {
 		{"vacuum", two, "VACUUM", "reset"},
 		{"stale watch", two, "BEGIN; ALTER TABLE t ADD COLUMN y; DELETE FROM t; COMMIT", "reset; t: not kept"},
 		{"ddl that does nothing", simple, "CREATE TABLE IF NOT EXISTS t(a); DROP TABLE IF EXISTS u", ""},
-		{"ddl rolled back", simple, "BEGIN; SAVEPOINT a; CREATE TABLE u(a); ROLLBACK TO a; INSERT INTO t VALUES (1, 1); COMMIT", "t: +(1 1)"},
+		{"ddl rolled back", simple,
+			"BEGIN; SAVEPOINT a; CREATE TABLE u(a); ROLLBACK TO a; INSERT INTO t VALUES (1, 1); COMMIT", "t: +(1 1)"},
 		{"wal_autocheckpoint", simple, "PRAGMA wal_autocheckpoint = 0; INSERT INTO t VALUES (1, 1)", "t: +(1 1)"},
-		{"a savepoint before a temporary write", simple + "CREATE TEMP TABLE u(a)", `BEGIN; SAVEPOINT a; INSERT INTO u VALUES (1); SAVEPOINT b;
+		{"a savepoint before a temporary write", simple + "CREATE TEMP TABLE u(a)",
+			`BEGIN; SAVEPOINT a; INSERT INTO u VALUES (1); SAVEPOINT b;
 			INSERT INTO t VALUES (1, 1); ROLLBACK TO a; INSERT INTO t VALUES (2, 2); COMMIT`, "t: +(2 2)"},
-		{"a temporary trigger", simple + "CREATE TEMP TABLE u(a); CREATE TEMP TRIGGER g AFTER INSERT ON u BEGIN INSERT INTO t VALUES (new.a, new.a); END",
+		{"a temporary trigger",
+			simple + "CREATE TEMP TABLE u(a); CREATE TEMP TRIGGER g AFTER INSERT ON u BEGIN INSERT INTO t VALUES (new.a, new.a); END",
 			"BEGIN; SAVEPOINT a; INSERT INTO u VALUES (1); ROLLBACK TO a; INSERT INTO u VALUES (2); COMMIT", "t: +(2 2)"},
-		{"changes() ignores the sentinel", two, "DELETE FROM t; BEGIN; INSERT INTO t VALUES (1, changes()); COMMIT", "t: -(1 'a') -(2 'b'); t: +(1 2)"},
+		{"changes() ignores the sentinel", two, "DELETE FROM t; BEGIN; INSERT INTO t VALUES (1, changes()); COMMIT",
+			"t: -(1 'a') -(2 'b'); t: +(1 2)"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			h := newHarness(t, Memory, Options{}, test.setup)
@@ -146,13 +154,14 @@ func TestTransactionKeepsItsWatches(t *testing.T) {
 func TestBudget(t *testing.T) {
 	const limit = 4000
 	h := newHarness(t, Memory, Options{Budget: limit}, simple+"CREATE TABLE u(a)")
-	h.run("INSERT INTO t VALUES (1, 1); BEGIN; INSERT INTO u VALUES (1); INSERT INTO t VALUES (2, zeroblob(5000)); INSERT INTO u VALUES (2); COMMIT")
+	h.run("INSERT INTO t VALUES (1, 1); BEGIN; INSERT INTO u VALUES (1); INSERT INTO t VALUES (2, zeroblob(5000)); " +
+		"INSERT INTO u VALUES (2); COMMIT")
 	h.expect("t: +(1 1); t: not kept; u: not kept")
 
 	for range 200 {
 		h.run("INSERT INTO u VALUES (1)")
 	}
-	c := h.cut(false)
+	c := h.snapshot(false)
 	if c.Bytes != h.Queued() || c.Bytes > limit || len(c.Commits) > limit/100 {
 		t.Errorf("%d commits of %d bytes, with %d queued", len(c.Commits), c.Bytes, h.Queued())
 	}

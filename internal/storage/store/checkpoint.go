@@ -9,34 +9,34 @@ import (
 const (
 	// passiveFrames is SQLite's own interval between checkpoints.
 	passiveFrames = 1000
-	// restartFrames is the length of WAL at which writers are held.
+	// restartFrames is the length of WAL at which a committer holds up other writers to restart it.
 	restartFrames = 4 * passiveFrames
-	// longestBackoff is the most frames that pass between two holds that fail.
+	// longestBackoff is the most frames that are written between two failed attempts at that.
 	longestBackoff = 4 * restartFrames
 
 	longestHold  = 100 * time.Millisecond
 	shortestWait = 50 * time.Microsecond
 	longestWait  = 5 * time.Millisecond
 
-	// walSizeLimit is the size to which a WAL that has grown is cut when it starts over.
+	// walSizeLimit is the size to which a WAL that has grown is truncated when it starts over.
 	walSizeLimit = 32 << 20
 )
 
 // checkpointer keeps the WAL short.
 //
-// The WAL starts over only at a moment when no reader uses it, and pins that overlap
-// never leave one. So past a threshold the committer keeps the lease until the
-// old pins have gone. New pins need not be held, and must not be, since the consumer
-// may want one before it lets go of the last: with no writer they see the end of the
-// WAL, and once that is copied they read the database file alone.
+// The WAL starts over only at a moment when no reader uses it, and overlapping pins never leave such a moment. So past
+// restartFrames the committer keeps the lease until the old pins have gone.
+//
+// New pins must not be blocked meanwhile, since the consumer may want one before it lets go of its last. Nor need they
+// be: with no writer they see the end of the WAL, and once that is copied they read the database file alone.
 type checkpointer struct {
 	frames      int // after the last commit
 	nextPassive int
 	nextRestart int
 }
 
-// afterCommit needs the lease but not the gate. A checkpoint that fails loses
-// nothing and is tried again later, so the commit does not hear of it.
+// afterCommit runs a checkpoint if one is due. The caller holds the lease, and need not hold the gate. A checkpoint
+// that fails loses nothing and is tried again later, so its error is not reported.
 func (c *checkpointer) afterCommit(conn *sqlite.Conn, frames int) {
 	if frames <= c.frames || c.frames == 0 {
 		c.nextPassive, c.nextRestart = passiveFrames, restartFrames
@@ -57,8 +57,8 @@ func (c *checkpointer) afterCommit(conn *sqlite.Conn, frames int) {
 	}
 }
 
-// restart polls. SQLite's own wait is for one particular read lock, which a
-// succession of new pins could keep for ever.
+// restart tries for up to longestHold to restart the WAL, and reports whether it did. It polls, because SQLite's own
+// wait is for one particular read lock, which a succession of new pins could keep for ever.
 func restart(conn *sqlite.Conn) bool {
 	deadline := time.Now().Add(longestHold)
 	for wait := shortestWait; ; wait = min(2*wait, longestWait) {

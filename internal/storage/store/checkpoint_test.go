@@ -68,7 +68,7 @@ func TestWALStaysSmallUnderOverlappingPins(t *testing.T) {
 func TestLongPinRarelyHoldsWriters(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, _ := newSmallPages(t)
-		long := h.cut(true)
+		long := h.snapshot(true)
 		start := time.Now()
 		for range 3 * restartFrames / framesPerWrite {
 			h.run(rewriteBigRow)

@@ -12,7 +12,7 @@ import (
 type Script struct {
 	SQL  string
 	Args sqlite.Args
-	// Confined is that of sqlite.Script.
+	// Confined refuses the statements that could reach other files or change settings. See sqlite.Script.
 	Confined bool
 }
 
@@ -48,7 +48,8 @@ func (s *Store) Execute(ctx context.Context, script Script) (done Executed, err 
 		return done, err
 	}
 	defer session.Leave()
-	session.leased, session.allOrNothing = true, true
+	session.leased = true
+	session.allOrNothing = true
 
 	if err = session.RunText("BEGIN IMMEDIATE"); err == nil {
 		err = session.runScript(script, &done)
@@ -106,7 +107,8 @@ func (s *Session) runScript(given Script, done *Executed) error {
 // keepWritable undoes PRAGMA query_only. No later script could, since each starts with BEGIN IMMEDIATE.
 func (s *Session) keepWritable() { _ = s.conn.Exec("PRAGMA query_only = OFF") }
 
-// CheckScript compiles a confined script on any connection, and runs none of it. It calls visit with each statement's offset.
+// CheckScript compiles a confined script on any connection, and runs none of it. It calls visit with each statement's
+// offset.
 func CheckScript(conn *sqlite.Conn, sql string, visit func(stmt *sqlite.Stmt, offset int) error) error {
 	script := conn.Script(sql)
 	script.Confined = true
@@ -119,7 +121,8 @@ func CheckScript(conn *sqlite.Conn, sql string, visit func(stmt *sqlite.Stmt, of
 		if err = refusal(stmt.Kind(), script.Offset()); err == nil {
 			err = visit(stmt, script.Offset())
 		}
-		if stmt.Release(); err != nil {
+		stmt.Release()
+		if err != nil {
 			return err
 		}
 	}

@@ -46,8 +46,11 @@ func TestExec(t *testing.T) {
 				outcome = fmt.Sprint(e.Offset, " ", e.Message)
 			} else if err != nil {
 				outcome = err.Error()
-			} else if want++; version != want {
-				t.Errorf("version %d, want %d", version, want)
+			} else {
+				want++
+				if version != want {
+					t.Errorf("version %d, want %d", version, want)
+				}
 			}
 			if !strings.HasPrefix(outcome, test.outcome) || h.Version() != want {
 				t.Errorf("got %s at version %d", outcome, h.Version())

@@ -37,7 +37,7 @@ type monitor struct {
 	firstChange, lastChange time.Time
 }
 
-// stamp differs between any two states of the database.
+// stamp identifies a state of the database. Any two states have different stamps.
 type stamp struct {
 	rollbackJournal bool
 	count           uint32
@@ -46,14 +46,14 @@ type stamp struct {
 	modified int64
 }
 
-// Pending reports whether Take has news: a queued commit or a foreign one.
-// It takes no file lock that could disturb another process's writes.
+// Pending reports whether Take has anything to return: a queued commit or a foreign one. It takes no file lock that
+// could disturb another process's writes.
 func (s *Store) Pending() bool {
 	if s.pending.Load() {
 		return !s.isClosed()
 	}
 	if s.monitor.poll() {
-		// An own commit in flight looks the same until the gate opens.
+		// A Session's commit in flight looks like a foreign one until the gate is unlocked.
 		s.gate.Lock()
 		_, err := s.notice()
 		s.gate.Unlock()
@@ -77,8 +77,7 @@ func (s *Store) At(version uint64) bool {
 	return s.version.Load() == version
 }
 
-// notice accounts for any foreign commits, and reports whether there were some.
-// It needs the gate.
+// notice accounts for any foreign commits, and reports whether there were some. The caller holds the gate.
 func (s *Store) notice() (bool, error) {
 	moved, err := s.monitor.moved()
 	if err != nil || !moved {
@@ -108,7 +107,7 @@ func (s *Store) countForeign() {
 	s.pending.Store(true)
 }
 
-// read needs mu.
+// read returns the database's current stamp. The caller holds mu.
 func (m *monitor) read() (stamp, error) {
 	switch {
 	case m.conn == nil:
@@ -145,13 +144,14 @@ func (m *monitor) advance() error {
 	defer m.mu.Unlock()
 	now, err := m.read()
 	if err == nil {
-		m.expected, m.firstChange = now, time.Time{}
+		m.expected = now
+		m.firstChange = time.Time{}
 		m.advances.Add(1)
 	}
 	return err
 }
 
-// expect accounts for own commits.
+// expect accounts for commits that a Session made, so that they are not taken for foreign ones.
 func (m *monitor) expect(commits uint32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -160,7 +160,7 @@ func (m *monitor) expect(commits uint32) {
 	}
 }
 
-// poll reports whether it is time to look under the gate.
+// poll reports whether there may be a foreign commit to announce now. The caller then checks under the gate.
 func (m *monitor) poll() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

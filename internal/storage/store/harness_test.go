@@ -85,7 +85,9 @@ func (h *harness) run(sql string) {
 func (h *harness) watchAll() {
 	conn := h.session.Conn()
 	h.watched = map[string]Watch{}
-	for _, row := range must(conn.Rows(`SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'shadow') AND name NOT LIKE 'sqlite_%'`)) {
+	const listTables = `SELECT name, wr FROM pragma_table_list
+		WHERE schema = 'main' AND type IN ('table', 'shadow') AND name NOT LIKE 'sqlite_%'`
+	for _, row := range must(conn.Rows(listTables)) {
 		table := describe(conn, row[0].Bytes(), row[1].Int() == 0)
 		var all []int
 		for i := range table.Columns {
@@ -130,13 +132,13 @@ func describe(conn *sqlite.Conn, name string, hasRowid bool) *schema.Table {
 	return table
 }
 
-func (h *harness) cut(pin bool) *Cut {
+func (h *harness) snapshot(pin bool) *Snapshot {
 	c := must(h.Take(h.Context(), pin))
 	h.Cleanup(c.Close)
 	return c
 }
 
-// take describes the next cut, one line for each table of each commit.
+// take describes the next snapshot, one line for each table of each commit.
 func (h *harness) take() string {
 	c := must(h.Take(h.Context(), false))
 	defer c.Close()
@@ -193,7 +195,7 @@ func format(row value.Row) string {
 	return "(" + strings.Join(parts, " ") + ")"
 }
 
-// replica is a copy of the watched tables, kept up from cuts alone.
+// replica is a copy of the watched tables, kept up from snapshots alone.
 type replica map[string]map[string]string // by table, then identity
 
 func readReplica(conn *sqlite.Conn, watches map[string]Watch) replica {
@@ -214,7 +216,7 @@ func readReplica(conn *sqlite.Conn, watches map[string]Watch) replica {
 	return r
 }
 
-func (r replica) apply(c *Cut) error {
+func (r replica) apply(c *Snapshot) error {
 	if c.Reset {
 		return fmt.Errorf("version %d is a reset", c.Version)
 	}
@@ -254,13 +256,14 @@ func (r replica) clone() replica {
 func (r replica) compare(want replica) error {
 	for name := range want {
 		if !maps.Equal(r[name], want[name]) {
-			return fmt.Errorf("%s: replayed %v, but the table holds %v", name, slices.Sorted(maps.Values(r[name])), slices.Sorted(maps.Values(want[name])))
+			return fmt.Errorf("%s: replayed %v, but the table holds %v",
+				name, slices.Sorted(maps.Values(r[name])), slices.Sorted(maps.Values(want[name])))
 		}
 	}
 	return nil
 }
 
-func count(t testing.TB, c *Cut) int64 {
+func count(t testing.TB, c *Snapshot) int64 {
 	t.Helper()
 	conn, err := c.Conn(t.Context())
 	if err != nil {

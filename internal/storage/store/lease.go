@@ -52,8 +52,9 @@ func (l *lease) acquire(ctx context.Context, closed <-chan struct{}, timeout tim
 			l.withdraw(granted)
 			return &sqlite.Error{
 				Extended: sqlite.CodeBusy,
-				Message:  fmt.Sprintf("database is locked: another transaction of this program has been writing for over %v; commit it or roll it back first", timeout),
-				Offset:   -1,
+				Message: fmt.Sprintf("database is locked: another transaction of this program has been writing for "+
+					"over %v; commit it or roll it back first", timeout),
+				Offset: -1,
 			}
 		}
 		timer.Reset(left)

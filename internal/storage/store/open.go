@@ -76,7 +76,7 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{closed: make(chan struct{}), sessions: map[*Session]struct{}{}}
-	s.lulls.turn = make(chan struct{}, 1)
+	s.readPauses.turn = make(chan struct{}, 1)
 	if err := s.open(ctx, path, opts); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("open %s: %w", path, s.explain(err))
@@ -120,7 +120,8 @@ func (s *Store) open(ctx context.Context, path string, opts Options) (err error)
 	return err
 }
 
-// absolute leaves each .. to the system. To clean the path would name another file where one follows a symbolic link.
+// absolute returns an absolute path, and leaves each .. in it for the system to resolve. Cleaning the path would name
+// another file where a .. follows a symbolic link.
 func absolute(path string) (string, error) {
 	if runtime.GOOS == "windows" { // which cleans paths itself
 		return filepath.Abs(path)
@@ -165,7 +166,8 @@ func (s *Store) explain(err error) error {
 		return fmt.Errorf("%w: another connection kept it for longer than the busy timeout", err)
 	// A file that cannot be created is then opened read-only, and so reported as missing.
 	case code == sqlite.CodeReadOnly, code == sqlite.CodeCantOpen && errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w: SQLite must be able to create files in its directory, and to write any -wal, -shm or -journal file that is there", fs.ErrPermission)
+		return fmt.Errorf("%w: SQLite must be able to create files in its directory, and to write any -wal, "+
+			"-shm or -journal file that is there", fs.ErrPermission)
 	}
 	return err
 }
@@ -193,7 +195,8 @@ func (s *Store) openMonitor(ctx context.Context) error {
 		return err
 	}
 	m := &s.monitor
-	m.conn, m.path = conn, s.path
+	m.conn = conn
+	m.path = s.path
 	defer conn.Watch(ctx)()
 
 	if !s.opts.ReadOnly {
@@ -225,7 +228,8 @@ func (s *Store) openMonitor(ctx context.Context) error {
 	return err
 }
 
-// enterWAL retries because SQLite does not call the busy handler for every lock that the switch needs.
+// enterWAL switches the database to WAL mode. It retries, because SQLite does not call the busy handler for every lock
+// that the switch needs.
 func enterWAL(conn *sqlite.Conn, timeout time.Duration) error {
 	deadline := time.Now().Add(timeout)
 	for {

@@ -89,7 +89,8 @@ func TestReplayEqualsTables(t *testing.T) {
 					t.Fatalf("%v, after:\n%s", err, strings.Join(history[max(0, len(history)-20):], "\n"))
 				}
 			}
-			if h.session.Close(); h.Queued() != 0 {
+			h.session.Close()
+			if h.Queued() != 0 {
 				t.Errorf("%d bytes of the budget leaked", h.Queued())
 			}
 		})
@@ -115,7 +116,9 @@ func TestPinsEqualReplayUnderConcurrentWriters(t *testing.T) {
 				writers.Go(func() {
 					defer session.Close()
 					for range 100 {
-						for _, template := range []string{"<write>", "BEGIN IMMEDIATE", "<write>", "<savepoint>", "<write>", "COMMIT", "ROLLBACK"} {
+						for _, template := range []string{
+							"<write>", "BEGIN IMMEDIATE", "<write>", "<savepoint>", "<write>", "COMMIT", "ROLLBACK",
+						} {
 							if err := runOn(t.Context(), session, generate(r, template)); sqlite.IsBusy(err) {
 								t.Error(err)
 							}
@@ -127,7 +130,7 @@ func TestPinsEqualReplayUnderConcurrentWriters(t *testing.T) {
 			done := make(chan struct{})
 			go func() { writers.Wait(); close(done) }()
 
-			slots := make(chan struct{}, 3) // cuts that are open at once
+			slots := make(chan struct{}, 3) // snapshots that are open at once
 			for i, finished := 0, false; !finished; i++ {
 				select {
 				case <-wake:

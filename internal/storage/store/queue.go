@@ -34,7 +34,8 @@ type budget struct {
 	used  atomic.Int64
 }
 
-// charge is called only by the holder of the lease, so it races only with free.
+// charge takes bytes from the budget, and reports false if they do not fit. Only the holder of the lease calls it, so
+// it races only with free.
 func (b *budget) charge(bytes int64) bool {
 	if b.used.Load()+bytes > b.limit {
 		return false
@@ -67,20 +68,25 @@ func (q *queue) addName(name string) {
 	if q.names == nil {
 		q.names = map[string]struct{}{}
 	}
-	if q.names[name] = struct{}{}; len(q.names) > maxNames {
-		q.names, q.reset = nil, true
+	q.names[name] = struct{}{}
+	if len(q.names) > maxNames {
+		q.names = nil
+		q.reset = true
 	}
 }
 
-// moveTo empties the queue into c.
-func (q *queue) moveTo(c *Cut) {
-	c.Commits, c.Bytes, c.Reset, c.Foreign = q.commits, q.bytes, q.reset, q.foreign
+// moveTo empties the queue into a snapshot.
+func (q *queue) moveTo(snap *Snapshot) {
+	snap.Commits = q.commits
+	snap.Bytes = q.bytes
+	snap.Reset = q.reset
+	snap.Foreign = q.foreign
 	if len(q.names) > 0 {
 		tables := make([]TableChanges, len(q.names))
 		for i, name := range slices.Sorted(maps.Keys(q.names)) {
 			tables[i].Name = name
 		}
-		c.Commits = append(c.Commits, Commit{Tables: tables})
+		snap.Commits = append(snap.Commits, Commit{Tables: tables})
 		clear(q.names)
 	}
 	*q = queue{names: q.names}

@@ -9,7 +9,7 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// touchSQL takes a snapshot and brings the connection's schema up to it. It yields one row.
+// touchSQL makes a transaction start reading, and brings the connection's schema up to date. It yields one row.
 const touchSQL = "SELECT count(*) FROM main.sqlite_schema WHERE 0"
 
 // maxIdleReaders bounds the pool. Each reader has a page cache and a statement cache.
@@ -80,7 +80,7 @@ func (s *Store) openReader(ctx context.Context) (*reader, error) {
 	return r, nil
 }
 
-// unpin reports whether the reader is fit for another use.
+// unpin ends the reader's transaction, and reports whether the reader is fit for another use.
 func (r *reader) unpin() bool {
 	r.conn.Unwatch()
 	r.touch.Reset()
@@ -112,7 +112,8 @@ func (p *readers) put(r *reader) {
 	keep := r.unpin()
 	p.pinned.Add(-1)
 	p.mu.Lock()
-	if keep = keep && !p.closed && r.generation == p.generation.Load() && len(p.idle) < maxIdleReaders; keep {
+	keep = keep && !p.closed && r.generation == p.generation.Load() && len(p.idle) < maxIdleReaders
+	if keep {
 		p.idle = append(p.idle, r)
 	}
 	p.mu.Unlock()

@@ -34,7 +34,7 @@ func TestCommitOfAWriterThatDiedPublishingIt(t *testing.T) {
 
 			h.run(test.after)
 			h.expect(test.want)
-			if n := count(t, h.cut(true)); n != test.rows {
+			if n := count(t, h.snapshot(true)); n != test.rows {
 				t.Errorf("%d rows, want %d", n, test.rows)
 			}
 		})

@@ -12,21 +12,22 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// longestStall is how long an unfinished checkpoint may leave the file alone and still be taken for the cause of a change.
+// longestStall is how long an unfinished checkpoint may leave the file alone and still be taken for the cause of a
+// change.
 const longestStall = time.Second
 
 // fileWatch notices what is done to a database's files behind SQLite's back.
 type fileWatch struct {
 	mu sync.Mutex // taken before the gate
 
-	companions map[string]fs.FileInfo // the -wal and -shm files, from when the database is first seen in WAL mode
-	explained  fileState              // the last that SQLite's own work accounts for
-	latest     fileState
-	since      time.Time // when latest was first seen
+	sidecars  map[string]fs.FileInfo // the -wal and -shm files, from when the database is first seen in WAL mode
+	explained fileState              // the last state that SQLite's own work accounts for
+	latest    fileState
+	since     time.Time // when latest was first seen
 
 	advances uint64 // the monitor's count when the file was last seen in its place
 	moved    bool
-	left     bool                  // the store has closed, which removes the companions
+	left     bool                  // the store has closed, which removes the sidecars
 	stale    map[*Session]struct{} // may have cached what the file held before
 }
 
@@ -61,39 +62,44 @@ func (s *Store) checkReplaced() error {
 }
 
 func (s *Store) inspectFiles() error {
-	w, advances := &s.monitor.files, s.monitor.advances.Load()
-	if _, w.moved = lookFor(s.path, s.file); w.moved {
+	w := &s.monitor.files
+	advances := s.monitor.advances.Load()
+	_, w.moved = lookFor(s.path, s.file)
+	if w.moved {
 		if s.monitor.detachWAL() {
 			return fmt.Errorf("%s was deleted or replaced while it was open: open it again", s.path)
 		}
-		return fmt.Errorf("%s was deleted or replaced while it was open: close it, delete any -wal and -shm files that the old one left, and open it again", s.path)
+		return fmt.Errorf("%s was deleted or replaced while it was open: close it, "+
+			"delete any -wal and -shm files that the old one left, and open it again", s.path)
 	}
 	w.advances = advances
-	if err := s.monitor.checkCompanions(); err != nil {
+	if err := s.monitor.checkSidecars(); err != nil {
 		return err
 	}
 	now, ok := s.fileState()
 	if !ok {
 		return nil
 	}
-	w.noteCompanions(now.wal)
+	w.noteSidecars(now.wal)
 	if now != w.latest {
-		w.latest, w.since = now, time.Now()
+		w.latest = now
+		w.since = time.Now()
 	}
 
 	// In WAL mode only a checkpoint writes to the file.
 	switch before := w.explained; {
 	case now == before:
 	case now.wal.Path == "":
-		s.distrustSessions() // the monitor has counted it as a commit
+		s.markSessionsStale() // the monitor has counted it as a commit
 	case now.wal != before.wal:
 	case now.wal.Checkpointing && time.Since(w.since) < longestStall:
 		return nil
 	case !now.wal.Checkpointing && (now.size != before.size || now.header != before.header):
 		s.monitor.abandonWAL()
-		return fmt.Errorf("%s was overwritten while it was open: close it, delete its -wal and -shm files, which belong to the old contents, and open it again", s.path)
+		return fmt.Errorf("%s was overwritten while it was open: close it, delete its -wal and -shm files, "+
+			"which belong to the old contents, and open it again", s.path)
 	default: // a copy of the same shape, or only a new time
-		s.distrustSessions()
+		s.markSessionsStale()
 		s.gate.Lock()
 		s.readers.forget()
 		s.countForeign()
@@ -144,24 +150,26 @@ func (s *Store) fileState() (now fileState, ok bool) {
 	return now, now.wal == m.conn.WALState()
 }
 
-// leaveFiles is a last look before the monitor closes, when no other connection can be in the way of a checkpoint.
+// leaveFiles checks the files one last time, just before the monitor closes. No other connection can then be in the way
+// of the checkpoint that detaches the WAL from a file that has moved.
 func (s *Store) leaveFiles() {
 	s.CheckFile()
 	w := &s.monitor.files
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.left = true; w.moved {
+	w.left = true
+	if w.moved {
 		s.monitor.detachWAL()
 	}
 }
 
-func (s *Store) distrustSessions() {
+func (s *Store) markSessionsStale() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.monitor.files.stale = maps.Clone(s.sessions)
 }
 
-// refreshSessions leaves those that are in use for the next call.
+// refreshSessions makes the stale sessions drop their caches. It leaves those that are in use for the next call.
 func (w *fileWatch) refreshSessions() {
 	for session := range w.stale {
 		if !session.mu.TryLock() {

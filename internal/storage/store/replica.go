@@ -10,7 +10,8 @@ import (
 )
 
 // ErrReplica reports a write to a replica by anybody but its follower.
-var ErrReplica = errors.New(`this database is a replica, which cannot be written: write to Postgres, then give its pg_current_wal_lsn() as "after" to read that write here`)
+var ErrReplica = errors.New(`this database is a replica, which cannot be written: write to Postgres, ` +
+	`then give its pg_current_wal_lsn() as "after" to read that write here`)
 
 // replicaID is the application_id of a replica: "FrRp".
 const replicaID = 0x46725270
@@ -44,14 +45,15 @@ func (s *Store) detectReplica(conn *sqlite.Conn) error {
 	return err
 }
 
-// NewFollower makes the database a replica, for good, and returns a session that may write to it.
-// That must roll back any transaction in which a statement fails.
+// NewFollower makes the database a replica, for good, and returns a session that may write to it. The caller must roll
+// back any transaction of that session in which a statement fails.
 func (s *Store) NewFollower(ctx context.Context) (*Session, error) {
 	session, err := s.NewSession(ctx)
 	if err != nil {
 		return nil, err
 	}
-	session.follower, session.allOrNothing = true, true
+	session.follower = true
+	session.allOrNothing = true
 	if !s.replica.Swap(true) {
 		if err = session.Enter(ctx); err == nil {
 			err = session.RunText(fmt.Sprintf("PRAGMA application_id = %d", replicaID))

@@ -32,7 +32,7 @@ type Session struct {
 	position     uint64
 }
 
-// stepEvents is what the hooks have seen during the current step.
+// stepEvents is what the hooks have seen during the current call of sqlite3_step.
 type stepEvents struct {
 	committing bool // the gate is held
 	rolledBack bool
@@ -91,7 +91,8 @@ func (s *Session) Enter(ctx context.Context) error {
 		s.mu.Unlock()
 		return ErrClosed
 	}
-	s.ctx, s.unwatch = ctx, s.conn.Watch(ctx)
+	s.ctx = ctx
+	s.unwatch = s.conn.Watch(ctx)
 	return nil
 }
 
@@ -108,7 +109,7 @@ func (s *Session) Conn() *sqlite.Conn { return s.conn }
 // Step advances a statement that is ReadOnly. Any other must go through Run.
 func (s *Session) Step(stmt *sqlite.Stmt) (bool, error) {
 	ok, err := stmt.Step()
-	s.settle(err)
+	s.afterStep(err)
 	return ok, err
 }
 
@@ -116,14 +117,14 @@ func (s *Session) Step(stmt *sqlite.Stmt) (bool, error) {
 // A write must not stop half way: it would keep the lease, and commit when it is reset.
 func (s *Session) Run(stmt *sqlite.Stmt, onRow func()) error {
 	if err := s.prepareFor(stmt); err != nil {
-		s.settle(err)
+		s.afterStep(err)
 		return err
 	}
 	defer stmt.Reset()
 	for {
 		ok, err := stmt.Step()
 		if !ok || s.step.committing {
-			s.settle(err)
+			s.afterStep(err)
 		}
 		if !ok {
 			return err
@@ -176,19 +177,20 @@ func (s *Session) prepareFor(stmt *sqlite.Stmt) error {
 		s.leased = true
 	}
 	capturing := s.capture.adopt(*store.watches.Load())
-	// To enlist takes main's write lock, which a write to another database does not need.
+	// Enlisting takes main's write lock, which a write to another database does not need.
 	if capturing && s.mayMissUndo() && stmt.WritesMain() {
 		return s.enlist()
 	}
 	return nil
 }
 
-// mayMissUndo reports whether part of the transaction could be undone with no word to the capture.
-// Outside a transaction, a statement is undone whole or not at all.
+// mayMissUndo reports whether part of the transaction could be undone without the capture being told. Outside a
+// transaction, a statement is undone whole or not at all.
 func (s *Session) mayMissUndo() bool {
 	return !s.enlisted && !s.allOrNothing && s.conn.InTransaction()
 }
 
+// enlist makes SQLite report savepoints and partial rollbacks for the rest of the transaction.
 func (s *Session) enlist() error {
 	if s.enlisted {
 		return nil
@@ -198,8 +200,9 @@ func (s *Session) enlist() error {
 	return err
 }
 
-// settle acts on what a step did, given how it ended.
-func (s *Session) settle(err error) {
+// afterStep acts on what the hooks saw during a call of sqlite3_step, which ended with err. It queues any commit, and
+// releases the lease if the transaction is over.
+func (s *Session) afterStep(err error) {
 	store := s.store
 	if s.step.committing {
 		s.publish(err)
@@ -224,7 +227,7 @@ func (s *Session) settle(err error) {
 	}
 }
 
-// publish queues the commit that the hook announced, and opens the gate.
+// publish queues the commit that the hook announced, and unlocks the gate.
 func (s *Session) publish(err error) {
 	store := s.store
 	if err != nil {
@@ -239,7 +242,8 @@ func (s *Session) publish(err error) {
 	}
 	s.capture.flush(&store.queue)
 	if certain {
-		store.schema, store.position = s.step.schema, s.position
+		store.schema = s.step.schema
+		store.position = s.position
 	}
 	s.version = store.version.Add(1)
 	store.pending.Store(true)
@@ -282,9 +286,10 @@ func (h *sessionHooks) Commit() {
 		if h.store.monitor.expected.count == 0 {
 			_, _ = h.store.notice() // this commit will erase the only sign of a recovery
 		}
-		h.store.pinLazyCuts()
+		h.store.pinLazySnapshots()
 	}
-	h.step.schema, h.step.rolledBack = h.conn.SchemaVersion(), false
+	h.step.schema = h.conn.SchemaVersion()
+	h.step.rolledBack = false
 }
 
 func (h *sessionHooks) Logged(frames int) {

@@ -1,12 +1,12 @@
 // Package store is one SQLite database whose commits can be followed.
 //
-// Writers use Sessions, which capture the rows that they change and queue them at
-// commit. The one consumer takes the queue as a Cut, and can read the database
-// exactly as it stood at that Cut while the writers go on.
+// Writers use Sessions, which capture the rows that they change and queue them at commit. The one consumer takes the
+// queue as a Snapshot, through which it can also read the database exactly as it stood at that version while the
+// writers go on. It reads through a pin, which is an open read transaction. A foreign commit is one that no Session
+// made, such as another process's.
 //
-// Two locks order this. The lease lets one Session write at a time, for as long
-// as its transaction lasts. The gate is held from just before a commit becomes
-// visible until it is queued, so whoever holds the gate sees a database that
+// Two locks order this. The lease lets one Session write at a time, for as long as its transaction lasts. The gate is
+// held from just before a commit becomes visible until it is queued, so whoever holds the gate sees a database that
 // matches the queue. They are taken in that order.
 package store
 
@@ -31,7 +31,7 @@ var (
 	ErrLocked = sqlite.ErrLocked
 	// ErrNotDatabase matches a failure to open a file that holds something else.
 	ErrNotDatabase = sqlite.ErrNotDatabase
-	// ErrMoved reports that a Cut can no longer be read. The next Cut has Reset set.
+	// ErrMoved reports that a Snapshot can no longer be read. The next Snapshot has Reset set.
 	ErrMoved = errors.New("another connection changed the database before it was read")
 )
 
@@ -57,12 +57,12 @@ type Store struct {
 	lease       lease
 	exec        *Session     // runs Exec
 	checkpoints checkpointer // belongs to the holder of the lease
-	lulls       lulls
+	readPauses  readPauses
 
 	gate     sync.Mutex
 	queue    queue
-	pending  atomic.Bool // the queue has news; written under the gate
-	lazy     []*Cut      // cuts at the current version that may still need a pin
+	pending  atomic.Bool // the queue has something for Take; written under the gate
+	lazy     []*Snapshot // snapshots of the current version that may still need a pin
 	foreign  uint64      // foreign commits noticed
 	schema   uint32      // main's schema_version
 	position uint64      // of the follower's last commit
@@ -96,11 +96,11 @@ func (s *Store) Queued() int64 { return s.budget.used.Load() }
 // Budget returns the size of the budget.
 func (s *Store) Budget() int64 { return s.budget.limit }
 
-// Free gives the Bytes of a Cut back to the budget.
+// Free gives the Bytes of a Snapshot back to the budget.
 func (s *Store) Free(bytes int64) { s.budget.free(bytes) }
 
 // Close interrupts running statements, rolls back open transactions and closes
-// every connection, except that an open Cut keeps its own until it is closed too.
+// every connection, except that an open Snapshot keeps its own until it is closed too.
 // It is idempotent.
 func (s *Store) Close() error {
 	s.closeOnce.Do(func() {

@@ -69,8 +69,8 @@ func TestOpenWithoutPermission(t *testing.T) {
 func TestCloseRollsBackAndLeavesOneFile(t *testing.T) {
 	path := tempPath(t)
 	h := newHarness(t, path, Options{}, simple+insertRow)
-	h.cut(true).Close()
-	lazy := h.cut(false)
+	h.snapshot(true).Close()
+	lazy := h.snapshot(false)
 	h.run("BEGIN; " + insertRow)
 	if err := h.Close(); err != nil {
 		t.Fatal(err)
@@ -87,7 +87,7 @@ func TestCloseRollsBackAndLeavesOneFile(t *testing.T) {
 	if files := must(os.ReadDir(filepath.Dir(path))); len(files) != 1 || h.Pending() {
 		t.Errorf("left %v, and Pending is %v", files, h.Pending())
 	}
-	if n := count(t, newHarness(t, path, Options{}, "").cut(true)); n != 1 {
+	if n := count(t, newHarness(t, path, Options{}, "").snapshot(true)); n != 1 {
 		t.Errorf("%d rows", n)
 	}
 }

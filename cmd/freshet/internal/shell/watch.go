@@ -28,7 +28,7 @@ type watch struct {
 	number   int
 	sql      string
 	group    *engine.Group
-	view     *engine.Member
+	view     *engine.Subscriber
 	follower sync.WaitGroup
 
 	mu      sync.Mutex
@@ -120,7 +120,7 @@ func (w *watch) title() string {
 
 func (w *watch) sync(ctx context.Context) (news uint64, err error) {
 	err = w.group.Sync(ctx, func(u engine.Update) {
-		news = u.News
+		news = u.Generation
 		for _, m := range u.Changed {
 			w.set(*m.Outcome())
 		}

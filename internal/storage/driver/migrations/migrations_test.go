@@ -97,7 +97,9 @@ func TestGoose(t *testing.T) {
 }
 
 func TestGolangMigrate(t *testing.T) {
-	for name, script := range map[string]string{"plain": rebuild, "careful": careful, "left off": leftOff, "its own transaction": transaction} {
+	for name, script := range map[string]string{
+		"plain": rebuild, "careful": careful, "left off": leftOff, "its own transaction": transaction,
+	} {
 		t.Run(name, func(t *testing.T) {
 			keepsRows(t, func(db *sql.DB) {
 				source := must(iofs.New(fstest.MapFS{"1_rebuild.up.sql": {Data: []byte(script)}}, "."))

@@ -8,31 +8,33 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// noteCompanions does nothing after the first time that it is given a WAL.
-func (w *fileWatch) noteCompanions(wal sqlite.WALState) {
-	if wal.Path == "" || w.companions != nil {
+// noteSidecars remembers the identity of the database's sidecar files, which are its -wal and -shm. It does so only the
+// first time that it is given a WAL.
+func (w *fileWatch) noteSidecars(wal sqlite.WALState) {
+	if wal.Path == "" || w.sidecars != nil {
 		return
 	}
-	w.companions = map[string]fs.FileInfo{}
+	w.sidecars = map[string]fs.FileInfo{}
 	for _, path := range []string{wal.Path, wal.IndexPath()} {
 		if file, err := identify(path); err == nil {
-			w.companions[path] = file
+			w.sidecars[path] = file
 		}
 	}
 }
 
-// checkCompanions fails if another process would now start a WAL of its own, whose commits
-// this one would never see, or if reading the wal-index would crash.
-func (m *monitor) checkCompanions() error {
+// checkSidecars fails if a sidecar file was deleted, replaced or truncated. Another process would then start a WAL of
+// its own, whose commits this one would never see, or reading the wal-index would crash.
+func (m *monitor) checkSidecars() error {
 	wal := m.files.latest.wal
-	for path, file := range m.files.companions {
+	for path, file := range m.files.sidecars {
 		now, gone := lookFor(path, file)
 		if now != nil && path == wal.IndexPath() && wal.IndexIsCut(now.Size()) {
 			m.abandonWAL()
 			gone = true
 		}
 		if gone {
-			return fmt.Errorf("%s is part of the database, and was deleted or replaced while that was open: close it, and open it again", path)
+			return fmt.Errorf("%s is part of the database, and was deleted or replaced while that was open: "+
+				"close it, and open it again", path)
 		}
 	}
 	return nil
@@ -54,7 +56,7 @@ func (m *monitor) detachWAL() bool {
 	return err != nil || wal.Size() == 0
 }
 
-// abandonWAL keeps Close from a checkpoint, which would spoil a file that the WAL does not belong to.
+// abandonWAL keeps Close from running a checkpoint, which would corrupt a file that the WAL does not belong to.
 func (m *monitor) abandonWAL() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -13,31 +13,31 @@ import (
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-// offersPerWorker is about the work that pays for waking a core and giving it a pin. See BenchmarkSpread.
+// offersPerWorker is about the work that pays for waking a core and giving it a pin. See BenchmarkParallelDrain.
 const offersPerWorker = 256
 
-// worker drains views beside the goroutine that runs the step, and shares nothing with it but the router.
+// worker drains views in parallel with the goroutine that runs the step. They share nothing but the router.
 type worker struct {
-	cut     *store.Cut // nil if no view reads a stored table
-	unwatch func()
-	stored  leaf.SQLite
-	memory  *leaf.Memory
-	scratch *sqlite.Conn
-	host    host
-	work    source.Work
-	world   op.World
+	snapshot *store.Snapshot // nil if no view reads a stored table
+	unwatch  func()
+	stored   leaf.SQLite
+	memory   *leaf.Memory
+	scratch  *sqlite.Conn
+	host     host
+	work     source.Work
+	world    op.World
 }
 
-// spread drains the ready views on several cores, if they have been offered enough. It leaves
-// in the list those that it cannot take: the ones that read a flow, or that will not be drained.
-func (e *Engine) spread(offers int64) {
+// drainInParallel drains the ready views on several cores, if they have been offered enough changes. It leaves in
+// e.ready the views that read shared subplans, and those that will be parked or discarded.
+func (e *Engine) drainInParallel(offers int64) {
 	cores := min(runtime.GOMAXPROCS(0), len(e.ready), int(offers/offersPerWorker))
 	if cores < 2 {
 		return
 	}
 	var views, rest []*view
 	for _, v := range e.ready {
-		if v.state == current && v.flow == nil && v.wanted() && !v.swamped() {
+		if v.state == current && v.shared == nil && v.wanted() && !v.cheaperToHydrate() {
 			views = append(views, v)
 		} else {
 			rest = append(rest, v)
@@ -82,19 +82,20 @@ func (e *Engine) spread(offers int64) {
 		e.drained(v, failures[i])
 	}
 	e.ready = rest
-	e.stats.SpreadSteps++
+	e.stats.ParallelSteps++
 }
 
 // newWorker returns nil if the step's version can no longer be pinned again.
 func (e *Engine) newWorker() *worker {
 	w := new(worker)
-	if e.cut != nil {
-		if w.cut = e.cut.Fork(); w.cut == nil {
+	if e.snapshot != nil {
+		w.snapshot = e.snapshot.Fork()
+		if w.snapshot == nil {
 			return nil
 		}
 	}
 	w.stored.Begin(func() (*sqlite.Conn, error) {
-		conn, err := w.cut.Conn(e.ctx)
+		conn, err := w.snapshot.Conn(e.ctx)
 		if err == nil && w.unwatch == nil {
 			w.unwatch = conn.Watch(e.ctx)
 		}
@@ -103,15 +104,20 @@ func (e *Engine) newWorker() *worker {
 	w.memory = e.memory.Lend()
 	w.memory.Stored = &w.stored
 	w.host = host{conn: func() (*sqlite.Conn, error) { return e.openScratch(&w.scratch) }, work: &w.work}
-	w.world = op.World{Context: e.ctx, Leaf: w.memory, Host: &w.host, Work: &w.work, Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes}
+	w.world = op.World{
+		Context: e.ctx, Leaf: w.memory, Host: &w.host, Work: &w.work,
+		Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes,
+	}
 	return w
 }
 
 func (w *worker) close() {
-	if w.memory.Return(); w.unwatch != nil {
+	w.memory.Return()
+	if w.unwatch != nil {
 		w.unwatch()
 	}
-	if w.cut.Close(); w.scratch != nil {
+	w.snapshot.Close()
+	if w.scratch != nil {
 		_ = w.scratch.Close() // it holds no data
 	}
 }

@@ -12,47 +12,47 @@ import (
 
 const insertRow = "INSERT INTO t DEFAULT VALUES"
 
-func TestCutsKeepTheirVersions(t *testing.T) {
+func TestSnapshotsKeepTheirVersions(t *testing.T) {
 	h := newHarness(t, tempPath(t), Options{}, simple)
-	var cuts []*Cut
+	var snapshots []*Snapshot
 	for i := range 12 {
-		cuts = append(cuts, h.cut(i%2 == 0))
+		snapshots = append(snapshots, h.snapshot(i%2 == 0))
 		h.run(insertRow)
 	}
-	for i, c := range cuts {
-		if n := count(t, c); n != int64(i) || c.Version != cuts[0].Version+uint64(i) {
-			t.Errorf("cut %d has %d rows at version %d", i, n, c.Version)
+	for i, c := range snapshots {
+		if n := count(t, c); n != int64(i) || c.Version != snapshots[0].Version+uint64(i) {
+			t.Errorf("snapshot %d has %d rows at version %d", i, n, c.Version)
 		}
 		c.Close()
 		if _, err := c.Conn(t.Context()); !errors.Is(err, ErrClosed) {
-			t.Errorf("a closed cut gave %v", err)
+			t.Errorf("a closed snapshot gave %v", err)
 		}
 	}
 }
 
-func TestUnreadCutTakesNoPin(t *testing.T) {
+func TestUnreadSnapshotTakesNoPin(t *testing.T) {
 	h := newHarness(t, Memory, Options{}, simple)
-	h.cut(false).Close()
+	h.snapshot(false).Close()
 	h.run(insertRow)
 	if len(h.readers.idle) != 0 || len(h.lazy) != 0 {
-		t.Errorf("%d readers, %d lazy cuts", len(h.readers.idle), len(h.lazy))
+		t.Errorf("%d readers, %d lazy snapshots", len(h.readers.idle), len(h.lazy))
 	}
 }
 
 func TestOpenTransactionDoesNotBlockTake(t *testing.T) {
 	h := newHarness(t, Memory, Options{}, simple)
 	h.run("BEGIN; " + insertRow)
-	if h.Pending() || count(t, h.cut(true)) != 0 {
+	if h.Pending() || count(t, h.snapshot(true)) != 0 {
 		t.Error("an uncommitted row shows")
 	}
 }
 
 func TestReusedReaderIsCurrent(t *testing.T) {
 	h := newHarness(t, Memory, Options{}, simple+insertRow)
-	c := h.cut(true)
+	c := h.snapshot(true)
 	c.Close()
 	h.run("ALTER TABLE t ADD COLUMN y")
-	c = h.cut(true)
+	c = h.snapshot(true)
 	leaked := must(must(c.Conn(t.Context())).Acquire("SELECT * FROM t"))
 	if names := leaked.ColumnNames(); len(names) != 3 {
 		t.Errorf("columns %q", names)
@@ -60,7 +60,7 @@ func TestReusedReaderIsCurrent(t *testing.T) {
 	must(leaked.Step())
 	c.Close()
 	h.run(insertRow)
-	if n := count(t, h.cut(true)); n != 2 {
+	if n := count(t, h.snapshot(true)); n != 2 {
 		t.Errorf("a leaked statement kept the old snapshot: %d rows", n)
 	}
 }
@@ -75,7 +75,7 @@ func TestForeignCommits(t *testing.T) {
 		t.Error("a checkpoint counts as a commit")
 	}
 
-	lazy := h.cut(false)
+	lazy := h.snapshot(false)
 	foreign(insertRow)
 	if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
 		t.Errorf("pin after a foreign commit: %v", err)
@@ -85,7 +85,7 @@ func TestForeignCommits(t *testing.T) {
 	}
 	h.expect("reset")
 
-	lazy = h.cut(false)
+	lazy = h.snapshot(false)
 	foreign(insertRow)
 	h.run(insertRow)
 	if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
@@ -163,7 +163,7 @@ func TestReadOnlyFollowsAnyJournalMode(t *testing.T) {
 		}
 		h.expect("reset")
 
-		lazy := h.cut(false)
+		lazy := h.snapshot(false)
 		foreign("DELETE FROM t")
 		if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
 			t.Errorf("pin after a commit: %v", err)
@@ -177,8 +177,8 @@ func TestReadOnlyFollowsAnyJournalMode(t *testing.T) {
 		if !h.Pending() {
 			t.Error("a commit in WAL mode was missed")
 		}
-		if c := h.cut(true); !c.Reset || count(t, c) != 1 {
-			t.Error("the cut is stale")
+		if c := h.snapshot(true); !c.Reset || count(t, c) != 1 {
+			t.Error("the snapshot is stale")
 		}
 	})
 }

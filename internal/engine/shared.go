@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"github.com/freshet/freshet/internal/base/fault"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/leaf"
+)
+
+// sharedPlan is the running state of a statement's shared subplans. Those read no parameter, so one copy serves all the
+// statement's views. They advance once in a step, before any view, and each fills a table that the views read like any
+// other.
+type sharedPlan struct {
+	query     *query.Query
+	subplans  []*view
+	tables    *leaf.Memory
+	scheduled bool // it is in Engine.readyShared
+}
+
+// sharedSnapshot is the tables of a sharedPlan as they were at one version. Builders at that version hydrate their
+// views from it.
+type sharedSnapshot struct {
+	version uint64
+	done    chan struct{} // closed once it is built
+	shared  *sharedPlan   // nil if it could not be built
+	tables  *leaf.Memory
+	failure error // why the operators failed, if they did
+}
+
+// scheduleShared has the current step, or else the next, advance a shared plan.
+func (e *Engine) scheduleShared(shared *sharedPlan) {
+	if !shared.scheduled {
+		shared.scheduled = true
+		e.readyShared = append(e.readyShared, shared)
+	}
+}
+
+// advanceShared brings a statement's shared subplans to the step's version.
+func (e *Engine) advanceShared(shared *sharedPlan) {
+	advanced := false
+	for _, subplan := range shared.subplans {
+		switch {
+		case subplan.state == behind:
+			advanced = e.catchUp(subplan) || advanced
+		case subplan.state == current && subplan.run.Busy():
+			advanced = e.drain(subplan) || advanced
+		}
+	}
+	shared.scheduled = false
+	if advanced {
+		e.stats.SharedSteps++
+	}
+}
+
+// publishSubplan applies the output of a drained subplan to its table, and offers those changes to the table's readers.
+// It also journals them, for the views that will catch up later.
+func (e *Engine) publishSubplan(subplan *view) {
+	var batch source.Batch
+	batch.Add(subplan.table.Name, subplan.table, subplan.table.Stored, subplan.run.Emitted())
+	batch.Seal()
+	if t := batch.Tables[0]; len(t.Changes) > 0 {
+		if e.journal.now.derived == nil {
+			e.journal.now.derived = map[*schema.Table]*source.TableBatch{}
+		}
+		e.journal.now.derived[subplan.table] = t
+		subplan.shared.tables.Follow(subplan.table, t)
+		e.offer(t)
+	}
+}
+
+// dropShared discards a statement's shared subplans, if it has any, and the views that read them.
+func (e *Engine) dropShared(s *statement, why Reason) {
+	shared := s.shared
+	if shared == nil {
+		return
+	}
+	s.shared = nil
+	for _, subplan := range shared.subplans {
+		e.discard(subplan)
+	}
+	for v := range s.views.All() {
+		if v.shared == shared {
+			e.invalidate(v, why)
+		}
+	}
+}
+
+// snapshotShared returns a statement's shared subplans as they are at the engine's version. It returns nil unless all
+// of them are current. The caller holds the lock.
+func (e *Engine) snapshotShared(s *statement) *sharedSnapshot {
+	if s.shared == nil {
+		return nil
+	}
+	for _, subplan := range s.shared.subplans {
+		if subplan.state != current {
+			return nil
+		}
+	}
+	return &sharedSnapshot{shared: s.shared, tables: s.shared.tables.Clone()}
+}
+
+// sharedFor returns the shared subplans of a task's statement at the builder's version. It prefers those that the
+// statement is running, then those that another builder is hydrating, and otherwise hydrates new ones.
+func (b *builder) sharedFor(t *task, q *query.Query, work *source.Work) (*sharedSnapshot, error) {
+	e := b.engine
+	s := t.view.statement
+	if known := b.shared[s]; known != nil && (known.shared == nil || known.shared.query == q) {
+		return known, nil
+	}
+	e.lock.take()
+	theirs := s.sharedBuild
+	// Comparing versions would not be enough: subplans catch up in steps that make no new version, and a tick makes a
+	// version with no step. So this compares the journal's position and the clock.
+	if own := e.snapshotShared(s); own != nil && e.journal.atEnd(b.mark) && t.now.Equal(s.now) && own.shared.query == q {
+		e.lock.release()
+		b.shared[s] = own
+		return own, nil
+	}
+	if theirs != nil && theirs.version == b.version {
+		e.lock.release()
+		if err := await(b.ctx, theirs.done); err != nil {
+			return nil, err
+		}
+		e.lock.take()
+		if theirs.shared != nil && theirs.shared.query == q {
+			b.shared[s] = &sharedSnapshot{shared: theirs.shared, tables: theirs.tables.Clone()}
+			e.lock.release()
+			return b.shared[s], nil
+		}
+	}
+	made := &sharedSnapshot{version: b.version, done: make(chan struct{})}
+	if s.sharedBuild == nil {
+		s.sharedBuild = made
+	}
+	e.lock.release()
+
+	shared, failure := b.hydrateShared(s, q, work)
+	own := &sharedSnapshot{failure: failure}
+	e.lock.take()
+	defer e.lock.release()
+	if failure == nil {
+		made.shared = shared
+		made.tables = shared.tables.Clone()
+		own.shared = shared
+		own.tables = shared.tables.Clone()
+		if s.shared == nil && b.canCatchUp(t) && s.query == q {
+			s.shared = shared
+			shared.tables.Stored = &e.memory
+			for _, subplan := range shared.subplans {
+				e.resumeFrom(subplan, b.mark.ref())
+			}
+		}
+	}
+	close(made.done)
+	if s.sharedBuild == made {
+		s.sharedBuild = nil
+	}
+	b.shared[s] = own
+	return own, nil
+}
+
+// hydrateShared hydrates each shared subplan of a query, and fills its table.
+func (b *builder) hydrateShared(s *statement, q *query.Query, work *source.Work) (_ *sharedPlan, failure error) {
+	defer fault.Recover(&failure) // other builders are waiting, and must be woken
+	fault.At(fault.Build)
+	shared := &sharedPlan{query: q, tables: &leaf.Memory{Stored: b.memory}}
+	for _, subplan := range q.Plan.Parts {
+		shared.tables.Hold(subplan.Table, subplan.Table.Stored, source.NewSet(subplan.Table.Identity))
+	}
+	for _, scan := range q.Plan.Scans {
+		for _, path := range scan.Paths {
+			shared.tables.Prepare(&scan.Scan, path.Request())
+		}
+	}
+	for _, subplan := range q.Plan.Parts {
+		before := *work
+		run, err := op.Hydrate(subplan.Root, nil, b.world(shared.tables, work))
+		if err != nil {
+			return nil, err
+		}
+		shared.tables.Rows(subplan.Table, subplan.Table.Stored).Apply(run.Emitted())
+		shared.subplans = append(shared.subplans, &view{
+			statement: s, table: subplan.Table, shared: shared, run: run, cost: costOf(work.Since(before)),
+		})
+		// The operators have not counted the keys of the table, so a subplan that has used over a quarter of its limit
+		// is measured.
+		e := b.engine
+		if run.Room() < e.limits.MaxViewBytes/4*3 && e.overMemoryLimit(shared.subplans[len(shared.subplans)-1]) {
+			return nil, op.ErrStateTooLarge
+		}
+	}
+	return shared, nil
+}

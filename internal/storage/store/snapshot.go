@@ -1,0 +1,204 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/freshet/freshet/internal/storage/sqlite"
+)
+
+// Snapshot is the database at one version, together with the commits since the previous Snapshot.
+//
+// Most snapshots are never read. So one opens its read transaction, its pin, only when Conn is called or when a commit
+// is about to leave its version behind.
+type Snapshot struct {
+	Version uint64
+	// Position is the version's place in the history of the database that a replica follows.
+	Position uint64
+	// Commits are in order, except that tables whose rows were not kept are
+	// gathered, each once, in a last Commit of their own. Version can move with no Commits.
+	Commits []Commit
+	// Reset says that anything may have changed: there was a foreign commit, a
+	// schema change, or a commit whose outcome is unknown.
+	Reset bool
+	// Foreign says that a foreign commit was among the causes of Reset.
+	Foreign bool
+	// Bytes is the budget that Commits hold, until it is passed to Store.Free.
+	Bytes int64
+
+	store   *Store
+	foreign uint64 // how many foreign commits the store had noticed at this version
+
+	mu     sync.Mutex // taken after the gate
+	reader *reader
+	err    error // why there will be no reader
+}
+
+// Take returns a Snapshot of the current version, with all queued commits. With pin, the
+// Snapshot is pinned at once, and its Conn cannot fail with ErrMoved. If Take fails,
+// the commits stay queued. Only one Take may run at a time.
+func (s *Store) Take(ctx context.Context, pin bool) (*Snapshot, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	if s.isClosed() {
+		return nil, ErrClosed
+	} else if err := s.checkReplaced(); err != nil {
+		return nil, err
+	}
+	snap := &Snapshot{store: s}
+	var err error
+	if pin {
+		snap.reader, err = s.pinLatest(ctx)
+	} else {
+		_, err = s.notice()
+	}
+	if err != nil {
+		return nil, err
+	}
+	snap.Version = s.Version()
+	snap.Position = s.position
+	snap.foreign = s.foreign
+	s.queue.moveTo(snap)
+	s.pending.Store(false)
+	if !pin {
+		s.lazy = append(slices.DeleteFunc(s.lazy, (*Snapshot).resolved), snap)
+	}
+	return snap, nil
+}
+
+// Fork returns another Snapshot of the same version, for another goroutine to read, or nil if the database has moved
+// on.
+func (snap *Snapshot) Fork() *Snapshot {
+	s := snap.store
+	if !s.gate.TryLock() { // a commit is about to move it
+		return nil
+	}
+	defer s.gate.Unlock()
+	if s.Version() != snap.Version {
+		return nil
+	}
+	fork := &Snapshot{Version: snap.Version, store: s, foreign: snap.foreign}
+	s.lazy = append(s.lazy, fork)
+	return fork
+}
+
+// pinAttempts bounds how often pinLatest tries to pin the database between two foreign commits.
+const pinAttempts = 3
+
+// pinLatest pins the database and leaves the version and the queue describing that pin.
+func (s *Store) pinLatest(ctx context.Context) (*reader, error) {
+	for attempt := 1; ; attempt++ {
+		if _, err := s.notice(); err != nil {
+			return nil, err
+		}
+		r, err := s.pin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		moved, err := s.monitor.moved()
+		switch {
+		case err != nil:
+			s.readers.put(r)
+			return nil, err
+		case !moved:
+			return r, nil
+		case attempt == pinAttempts:
+			// The pin may be on either side of the last foreign commit, so it gets a version of its own. The monitor is
+			// not advanced, which makes the next Take reset too.
+			s.countForeign()
+			return r, nil
+		}
+		s.readers.put(r)
+	}
+}
+
+// pinLazySnapshots pins the open snapshots that have no pin yet, while their version can still be read. It runs under
+// the gate, just before a commit becomes visible.
+func (s *Store) pinLazySnapshots() {
+	for _, snap := range s.lazy {
+		if _, err := snap.pin(context.Background()); err != nil {
+			snap.fail(err)
+		}
+	}
+	clear(s.lazy)
+	s.lazy = s.lazy[:0]
+}
+
+// Conn returns a read-only connection that sees exactly snap.Version, or ErrMoved if a
+// foreign commit got in first. Every call returns the same connection. It is for
+// one goroutine at a time, until Close.
+func (snap *Snapshot) Conn(ctx context.Context) (*sqlite.Conn, error) {
+	if snap.store.isClosed() {
+		return nil, ErrClosed
+	}
+	if !snap.resolved() {
+		snap.store.gate.Lock()
+		defer snap.store.gate.Unlock()
+	}
+	return snap.pin(ctx)
+}
+
+// pin returns the snapshot's connection, and opens its read transaction if need be. The caller holds the gate, unless
+// the snapshot is resolved.
+func (snap *Snapshot) pin(ctx context.Context) (*sqlite.Conn, error) {
+	snap.mu.Lock()
+	defer snap.mu.Unlock()
+	s := snap.store
+	if snap.reader == nil && snap.err == nil && snap.foreign == s.foreign {
+		r, err := s.pin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		moved, err := s.notice()
+		if err == nil && !moved {
+			snap.reader = r
+			return r.conn, nil
+		}
+		s.readers.put(r)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if snap.reader != nil {
+		return snap.reader.conn, nil
+	}
+	if snap.err == nil {
+		snap.err = ErrMoved
+	}
+	return nil, snap.err
+}
+
+// resolved reports whether the snapshot has its pin or will never have one.
+func (snap *Snapshot) resolved() bool {
+	snap.mu.Lock()
+	defer snap.mu.Unlock()
+	return snap.reader != nil || snap.err != nil
+}
+
+func (snap *Snapshot) fail(err error) {
+	snap.mu.Lock()
+	defer snap.mu.Unlock()
+	if snap.err == nil {
+		snap.err = err
+	}
+}
+
+// Close drops the pin. The connection's statements must have been released.
+// The exported fields stay valid. It is idempotent, and does nothing to a nil Snapshot.
+func (snap *Snapshot) Close() {
+	if snap == nil {
+		return
+	}
+	snap.mu.Lock()
+	r := snap.reader
+	snap.reader = nil
+	snap.err = ErrClosed
+	snap.mu.Unlock()
+	if r != nil {
+		snap.store.readers.put(r)
+	}
+}
