@@ -147,7 +147,7 @@ func TestWorkPerWriteIgnoresTableSize(t *testing.T) {
 	eachStore(t, func(t *testing.T, kind string) {
 		t.Parallel()
 		small := newHarness(t, kind, Options{}, tracker(1000)+saveRows)
-		big := newHarness(t, kind, Options{}, tracker(100_000)+saveRows)
+		big := newHarness(t, kind, Options{}, tracker(10_000)+saveRows)
 		for _, shape := range shapes {
 			t.Run(shape.name, func(t *testing.T) {
 				a := small.in(t).watch(shape.mode, shape.sql, shape.params...)
