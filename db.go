@@ -63,15 +63,13 @@ const (
 
 // DB is a SQLite database with live queries. It is safe for concurrent use.
 type DB struct {
+	dbHandle
 	engine *engine.Engine
 	sql    *sql.DB
 }
 
-func init() {
-	engine.Of = func(db any) *engine.Engine { return db.(*DB).engine }
-	engine.GroupOf = func(group any) *engine.Group { return group.(*Group).group }
-	engine.OutcomeOf = func(result any) engine.Outcome { return result.(Result).outcome }
-}
+// dbHandle lets engine.Of reach a DB's engine.
+type dbHandle = engine.Handle[*engine.Engine]
 
 // Open opens the SQLite database in the file at path, or a new one in memory for ":memory:".
 // The path is a file name: another driver's address, such as "file:app.db" or "app.db?_busy_timeout=5000",
@@ -106,7 +104,7 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &DB{engine: e, sql: driver.OpenDB(e.Store())}, nil
+	return &DB{dbHandle: engine.NewHandle(e), engine: e, sql: driver.OpenDB(e.Store())}, nil
 }
 
 // SQL returns the handle through which to read and write. Subscriptions follow

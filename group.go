@@ -16,6 +16,7 @@ import (
 //
 // [DB.NewGroup] makes one, and has an example.
 type Group struct {
+	groupHandle
 	db    *DB
 	group *engine.Group
 
@@ -24,6 +25,9 @@ type Group struct {
 	mu            sync.Mutex
 	subscriptions map[*Subscription]struct{} // nil once closed
 }
+
+// groupHandle lets engine.GroupOf reach a Group's counterpart in the engine.
+type groupHandle = engine.Handle[*engine.Group]
 
 // Update is the state of one subscription of a Group.
 type Update struct {
@@ -35,7 +39,8 @@ type Update struct {
 
 // NewGroup returns an empty group, which lasts until it or db is closed.
 func (db *DB) NewGroup() *Group {
-	return &Group{db: db, group: db.engine.NewGroup(), subscriptions: map[*Subscription]struct{}{}}
+	group := db.engine.NewGroup()
+	return &Group{groupHandle: engine.NewHandle(group), db: db, group: group, subscriptions: map[*Subscription]struct{}{}}
 }
 
 // Subscribe is [DB.Subscribe] for a subscription in the group. The next Poll reports its first result.

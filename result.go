@@ -18,30 +18,35 @@ import (
 // The zero Result has no columns and no rows.
 type Result struct {
 	version uint64
-	outcome engine.Outcome
+	resultHandle
 }
+
+// resultHandle holds a Result's rows, where engine.OutcomeOf can reach them.
+type resultHandle = engine.Handle[engine.Outcome]
+
+func (r *Result) outcome() *engine.Outcome { return engine.Contents(&r.resultHandle) }
 
 // Version returns a number that grows with each commit, for as long as the DB is open.
 func (r Result) Version() uint64 { return r.version }
 
 // Columns returns the columns' names. A repeated name becomes id, id:1, id:2.
 func (r Result) Columns() []string {
-	names := make([]string, len(r.outcome.Result.Columns))
-	for i, c := range r.outcome.Result.Columns {
+	names := make([]string, len(r.outcome().Result.Columns))
+	for i, c := range r.outcome().Result.Columns {
 		names[i] = c.Name
 	}
 	return names
 }
 
 // Len returns the number of rows.
-func (r Result) Len() int { return r.outcome.Result.Rows.Len() }
+func (r Result) Len() int { return r.outcome().Result.Rows.Len() }
 
 // Row returns a copy of row i, in O(log n). It panics if there is no such row.
 //
 // A value is nil, an int64, a float64, a string or a []byte. Text made by
 // json_object, json_group_array and their kin is a json.RawMessage.
 func (r Result) Row(i int) []any {
-	item := r.outcome.Result.Rows.At(i)
+	item := r.outcome().Result.Rows.At(i)
 	return r.cells(item.Row())
 }
 
@@ -49,7 +54,7 @@ func (r Result) Row(i int) []any {
 func (r Result) All() iter.Seq2[int, []any] {
 	return func(yield func(int, []any) bool) {
 		i := 0
-		for item := range r.outcome.Result.Rows.Values() {
+		for item := range r.outcome().Result.Rows.Values() {
 			if !yield(i, r.cells(item.Row())) {
 				return
 			}
@@ -59,8 +64,8 @@ func (r Result) All() iter.Seq2[int, []any] {
 }
 
 func (r Result) cells(row value.Row) []any {
-	cells := make([]any, len(r.outcome.Result.Columns))
-	for i, c := range r.outcome.Result.Columns {
+	cells := make([]any, len(r.outcome().Result.Columns))
+	for i, c := range r.outcome().Result.Columns {
 		cells[i] = gotype.ToAny(row[i])
 		if text, ok := cells[i].(string); ok && c.JSON && (row[i].Doc() != nil || json.Valid([]byte(text))) {
 			cells[i] = json.RawMessage(text)
@@ -72,7 +77,7 @@ func (r Result) cells(row value.Row) []any {
 // MarshalJSON returns the rows as an array of objects, keyed by column name.
 // Nested JSON stays nested, and a BLOB is {"$blob": "<base64>"}.
 func (r Result) MarshalJSON() ([]byte, error) {
-	return wire.AppendRows(nil, r.outcome.Result.Columns, r.outcome.Result.Rows), nil
+	return wire.AppendRows(nil, r.outcome().Result.Columns, r.outcome().Result.Rows), nil
 }
 
 // Patch returns the edits that turn the JSON of since into that of r. It is empty
@@ -81,7 +86,7 @@ func (r Result) MarshalJSON() ([]byte, error) {
 //
 // For two results of one subscription that is not rerun, its cost follows their difference and not their size.
 func (r Result) Patch(since Result) Patch {
-	ops := r.outcome.PatchFrom(&since.outcome).Ops
+	ops := r.outcome().PatchFrom(since.outcome()).Ops
 	p := make(Patch, len(ops))
 	for i, op := range ops {
 		p[i] = PatchOp(op)
@@ -93,19 +98,19 @@ func (r Result) Patch(since Result) Patch {
 // AppendPatch appends the JSON of r.Patch(since) to dst. It is the cheap way to serve
 // many subscribers: a patch between two results of a view is encoded once for all of them.
 func (r Result) AppendPatch(dst []byte, since Result) []byte {
-	return append(dst, r.outcome.PatchFrom(&since.outcome).JSON...)
+	return append(dst, r.outcome().PatchFrom(since.outcome()).JSON...)
 }
 
 // Cursor returns a short name for r, which a client can keep and bring back to [Result.Resume].
 // The view then retains r, among the last Options.RetainVersions results that were asked for their cursors.
-func (r Result) Cursor() string { return r.outcome.Cursor() }
+func (r Result) Cursor() string { return r.outcome().Cursor() }
 
 // Resume returns the patch to r from the result that had cursor, and true. If that result is no longer retained, or is
 // from another query, other arguments or another run of the program, it returns a patch that replaces the root, and
 // false.
 func (r Result) Resume(cursor string) (Patch, bool) {
-	since, retained := r.outcome.Resume(cursor)
-	return r.Patch(Result{outcome: since}), retained
+	since, retained := r.outcome().Resume(cursor)
+	return r.Patch(Result{resultHandle: engine.NewHandle(since)}), retained
 }
 
 // Patch is an RFC 6902 JSON Patch.
@@ -123,7 +128,7 @@ type PatchOp struct {
 // sameRows reports whether a reader could not tell r from other. That asks more
 // than equal JSON, which hides invalid UTF-8 and the order of an object's members.
 func (r Result) sameRows(other Result) bool {
-	a, b := other.outcome.Result, r.outcome.Result
+	a, b := other.outcome().Result, r.outcome().Result
 	if !slices.Equal(a.Columns, b.Columns) || !patch.Equal(a, b) {
 		return false
 	}

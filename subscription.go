@@ -180,7 +180,7 @@ func resultOf(m *engine.Subscriber, u engine.Update) (Result, error) {
 	if err := m.Outcome().Err; err != nil {
 		return Result{}, exported(err)
 	}
-	return Result{u.Version, *m.Outcome()}, nil
+	return Result{version: u.Version, resultHandle: engine.NewHandle(*m.Outcome())}, nil
 }
 
 // errUnsubscribed is ErrClosed in words that do not blame the database.

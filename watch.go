@@ -31,7 +31,7 @@ func Watch[T any](ctx context.Context, db *DB, sql string, args ...any) iter.Seq
 				}
 				continue
 			}
-			rows := result.outcome.Result
+			rows := result.outcome().Result
 			if err := typed.Advance(rows.Columns, rows.Rows, func(_ string, row T) T { return row }); err != nil {
 				yield(Rows[T]{}, err)
 				return
@@ -106,14 +106,14 @@ func (r Rows[T]) Result() Result { return r.result }
 //     and an [encoding/json.RawMessage] takes any value as JSON.
 func Decode[T any](r Result) ([]T, error) {
 	rows := make([]T, 0, r.Len())
-	if len(r.outcome.Result.Columns) == 0 { // the zero Result
+	if len(r.outcome().Result.Columns) == 0 { // the zero Result
 		return rows, nil
 	}
-	decoder, err := decode.New[T](r.outcome.Result.Columns)
+	decoder, err := decode.New[T](r.outcome().Result.Columns)
 	if err != nil {
 		return nil, err
 	}
-	for item := range r.outcome.Result.Rows.Values() {
+	for item := range r.outcome().Result.Rows.Values() {
 		row, err := decoder.Row(len(rows), item.Row())
 		if err != nil {
 			return nil, err

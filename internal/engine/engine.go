@@ -149,13 +149,6 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	return e, nil
 }
 
-// The root package sets these, so that the other public ones need no exported way into its DB, Group and Result.
-var (
-	Of        func(db any) *Engine
-	GroupOf   func(group any) *Group
-	OutcomeOf func(result any) Outcome
-)
-
 // Store returns the database, for writing.
 func (e *Engine) Store() *store.Store { return e.store }
 
