@@ -88,7 +88,8 @@ func (c comparison) collect(ctx context.Context, stderr io.Writer) (*report.Resu
 	results := &report.Results{Views: w.Views, Scale: c.scale, Setup: c.describe()}
 	peers := c.engines.among(report.Peers...)
 	if c.peersFrom != "" {
-		if results.Lines, err = readPeers(c.peersFrom, peers, c.views); err != nil {
+		results.Lines, err = readPeers(c.peersFrom, peers, c.views)
+		if err != nil {
 			return nil, err
 		}
 		peers = nil
@@ -133,7 +134,8 @@ func (c comparison) collect(ctx context.Context, stderr io.Writer) (*report.Resu
 	if c.skipLarger || len(c.engines.among(engine.Fed, engine.File)) == 0 {
 		return results, nil
 	}
-	if w, err = n.generate(ctx, cache, c.seed, 10*c.scale); err != nil {
+	w, err = n.generate(ctx, cache, c.seed, 10*c.scale)
+	if err != nil {
 		return nil, err
 	}
 	results.Larger, err = c.collectLarger(ctx, w, views, progress, stderr)

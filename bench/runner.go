@@ -159,12 +159,14 @@ func (r *runner) check(ctx context.Context, view workload.View, line *measure.Li
 	}
 	s := state{view.Name, streamPath(view, line.Measure), line.Applied}
 	if s.stream != "" && r.streams[s.stream] == nil {
-		if r.streams[s.stream], err = r.workload.Stream(s.stream); err != nil {
+		r.streams[s.stream], err = r.workload.Stream(s.stream)
+		if err != nil {
 			return err
 		}
 	}
 	if r.expected[s] == "" {
-		if r.expected[s], err = engine.Expected(ctx, r.base(), view, r.streams[s.stream][:s.applied]); err != nil {
+		r.expected[s], err = engine.Expected(ctx, r.base(), view, r.streams[s.stream][:s.applied])
+		if err != nil {
 			return err
 		}
 	}

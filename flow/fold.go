@@ -175,7 +175,8 @@ func (f *Fold[S, E]) publish(state S, count int64) {
 		f.rules.Logger.Error("the fold's tables are behind its state", "error", err)
 	}
 	f.count = count
-	if f.state.Set(state); f.snapshotIsDue() {
+	f.state.Set(state)
+	if f.snapshotIsDue() {
 		f.startSnapshot()
 	}
 }
@@ -231,7 +232,8 @@ func (f *Fold[S, E]) Close() {
 		f.cancel()
 		f.turn <- struct{}{}
 		defer f.turn.release()
-		if f.working.Wait(); f.rules.SnapshotEvery >= 0 && f.count > f.saved {
+		f.working.Wait()
+		if f.rules.SnapshotEvery >= 0 && f.count > f.saved {
 			f.save(f.State(), f.count)
 		}
 		f.end.Close()

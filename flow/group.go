@@ -117,7 +117,8 @@ func (o *grouper[T, K, V]) count(touched map[string]*members[T, V], v T, sign in
 		o.groups.Set(key, g)
 	}
 	touched[key] = g
-	if g.count += sign; o.add != nil {
+	g.count += sign
+	if o.add != nil {
 		o.add(&g.sum, v, sign)
 	}
 	if o.order != nil {

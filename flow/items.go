@@ -135,7 +135,8 @@ func (f *follower[T]) advance(work *source.Work, next btree.Snapshot[T]) iter.Se
 	f.last = next
 	return func(yield func(string, btree.Edit[T]) bool) {
 		for e := range differences(last, next) {
-			if work.Changes++; !yield(e.Key(), e) {
+			work.Changes++
+			if !yield(e.Key(), e) {
 				return
 			}
 		}

@@ -97,7 +97,8 @@ func newPlan(root *node, session reflect.Type) (*plan, error) {
 		for _, input := range n.inputs {
 			is = visit(input) || is
 		}
-		if perSession[n] = is; is {
+		perSession[n] = is
+		if is {
 			personal = append(personal, n)
 		} else {
 			shared = append(shared, n)
@@ -114,7 +115,8 @@ func newPlan(root *node, session reflect.Type) (*plan, error) {
 		s := step{node: n}
 		for _, input := range n.inputs {
 			at := position[cmp.Or(origins[input.origin], input)]
-			if s.inputs = append(s.inputs, at); i >= p.shared && at < p.shared && input.keys == nil {
+			s.inputs = append(s.inputs, at)
+			if i >= p.shared && at < p.shared && input.keys == nil {
 				p.steps[at].wakesAll = true
 			}
 		}

@@ -213,7 +213,8 @@ func (s *Subscription[R]) Updates(ctx context.Context) iter.Seq2[Result[R], erro
 		p, v, seen := s.program, s.view, ""
 		for serial, first := uint64(0), true; ; first = false {
 			r, err := p.latest(ctx, v, first)
-			switch err = cmp.Or(s.ended(), err); {
+			err = cmp.Or(s.ended(), err)
+			switch {
 			case err != nil:
 				yield(Result[R]{}, err)
 				return

@@ -76,7 +76,8 @@ func (t turn) take(ctx context.Context) error {
 func (t turn) release() { <-t }
 
 func (p *program) sourceChanged() {
-	if p.dirty.Store(true); !p.awaited.Load() {
+	p.dirty.Store(true)
+	if !p.awaited.Load() {
 		return
 	}
 	select {
@@ -126,7 +127,8 @@ func (p *program) advance(ctx context.Context, retry bool) (*frame, error) {
 	if built {
 		p.machine = make(machine, p.plan.shared)
 	}
-	if next.err = p.plan.run(p.machine, nil, func(step int) any { return p.given[step] }, &work); next.err != nil {
+	next.err = p.plan.run(p.machine, nil, func(step int) any { return p.given[step] }, &work)
+	if next.err != nil {
 		p.machine = nil
 	}
 	for _, s := range p.machine {
@@ -137,7 +139,8 @@ func (p *program) advance(ctx context.Context, retry bool) (*frame, error) {
 	defer p.mu.Unlock()
 	p.stats.Steps++
 	p.stats.SharedSteps++
-	if p.count(work, built, last.err != nil); !moved && next.err != nil {
+	p.count(work, built, last.err != nil)
+	if !moved && next.err != nil {
 		return &frame{version: last.version, err: next.err}, nil // nothing new for those who wait
 	}
 	p.frame = next
@@ -147,7 +150,8 @@ func (p *program) advance(ctx context.Context, retry bool) (*frame, error) {
 
 // count adds a run of a machine to the stats. The caller holds mu.
 func (p *program) count(work source.Work, built, afterFailure bool) {
-	if (*source.Work)(&p.stats.Work).Add(work); built {
+	(*source.Work)(&p.stats.Work).Add(work)
+	if built {
 		p.stats.Builds++
 	}
 	if built && afterFailure {
@@ -190,7 +194,8 @@ func (p *program) wake(v *view) {
 	delete(p.waiting, v)
 	p.awaited.Store(len(p.waiting) > 0)
 	for _, w := range v.filed {
-		if delete(p.watchers[w], v); len(p.watchers[w]) == 0 {
+		delete(p.watchers[w], v)
+		if len(p.watchers[w]) == 0 {
 			delete(p.watchers, w)
 		}
 	}
@@ -213,7 +218,8 @@ func (p *program) news(v *view, r rendering) <-chan struct{} {
 		}
 		p.watchers[w][v] = struct{}{}
 	}
-	if p.awaited.Store(true); p.dirty.Load() { // that change may have found nobody waiting
+	p.awaited.Store(true)
+	if p.dirty.Load() { // that change may have found nobody waiting
 		p.sourceChanged()
 	}
 	return v.signal

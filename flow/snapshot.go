@@ -27,7 +27,8 @@ func roundTrip[T any](v T, exact bool) (text string, read T, err error) {
 	if err == nil {
 		read, err = fromJSON[T](encoded)
 	}
-	if text = string(encoded); err != nil {
+	text = string(encoded)
+	if err != nil {
 		return text, read, err
 	}
 	if path, differ := shape.Differ(v, read, unwrapMap, exact); differ {
@@ -106,7 +107,8 @@ func (f *Fold[S, E]) save(state S, count int64) {
 	}()
 	defer f.contain(&err, "the snapshot")
 	text, _, err := roundTrip(state, true)
-	if f.size.Store(int64(len(text))); err == nil {
+	f.size.Store(int64(len(text)))
+	if err == nil {
 		err = f.log.save(count, f.rulesName(), text)
 	}
 }

@@ -58,7 +58,8 @@ func (p *program) hold(session any) *view {
 func (p *program) release(v *view) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if v.holders--; v.holders > 0 {
+	v.holders--
+	if v.holders > 0 {
 		return
 	}
 	p.wake(v)
@@ -82,7 +83,8 @@ func (p *program) dropExpired() {
 		v := first.View
 		p.idle.Remove(&v.idle)
 		v.history.End()
-		if delete(p.views, v.session); len(p.views) == 0 { // a map never shrinks
+		delete(p.views, v.session)
+		if len(p.views) == 0 { // a map never shrinks
 			p.views, p.waiting, p.watchers = map[any]*view{}, map[*view]struct{}{}, map[watch]map[*view]struct{}{}
 		}
 	}
@@ -103,7 +105,8 @@ func (p *program) latest(ctx context.Context, v *view, retry bool) (rendering, e
 	}
 	next := rendering{version: f.version, root: v.last.root, watches: []watch{anyChange}}
 	root, err := p.render(v, f)
-	if next.err = err; err == nil {
+	next.err = err
+	if err == nil {
 		next.watches = p.watchesOf(v)
 		if next.root.stamp == 0 || !p.plan.steps[p.plan.root].same(next.root.value, root.value) {
 			next.root = stamped{root.value, next.root.stamp + 1}
@@ -130,7 +133,8 @@ func (p *program) render(v *view, f *frame) (root stamped, err error) {
 	}
 	v.broken = err != nil
 	v.work.Add(work)
-	if v.steps++; again {
+	v.steps++
+	if again {
 		v.rebuilds++
 	}
 	p.mu.Lock()

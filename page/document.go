@@ -51,7 +51,8 @@ func (d Document) AppendPatch(dst []byte, since Document) []byte {
 		}
 		for _, c := range rows.Changes(since.regions[n]) {
 			begin(c.Op, n)
-			if dst = wire.AppendString(append(dst, `,"id":`...), string(c.ID)); c.Before != "" {
+			dst = wire.AppendString(append(dst, `,"id":`...), string(c.ID))
+			if c.Before != "" {
 				dst = wire.AppendString(append(dst, `,"before":`...), string(c.Before))
 			}
 			if c.Op == flow.Insert || c.Op == flow.Replace {

@@ -37,7 +37,8 @@ func newLayout(render func(Slots) Component, regions Regions) (*layout, error) {
 	}
 	names, slots := slices.Sorted(maps.Keys(regions)), Slots{}
 	for i, name := range names {
-		if slots[name] = template.HTML(fmt.Sprintf("<!--freshet-slot-%d-->", i)); regions[name] == (Region{}) {
+		slots[name] = template.HTML(fmt.Sprintf("<!--freshet-slot-%d-->", i))
+		if regions[name] == (Region{}) {
 			return nil, fmt.Errorf("the region %q is a zero Region", name)
 		}
 	}

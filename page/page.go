@@ -163,7 +163,8 @@ func (h *Handler[S]) servePage(w http.ResponseWriter, r *http.Request, session S
 	}
 	tag := fmt.Sprintf(`<script src="?%s=%s" data-cursor="%s" data-heartbeat="%d" defer></script>`,
 		scriptKey, scriptID, h.cursor(result), h.config.Heartbeat.Milliseconds())
-	if w.Header().Set("Content-Type", "text/html; charset=utf-8"); w.Header().Get("X-Frame-Options") == "" {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if w.Header().Get("X-Frame-Options") == "" {
 		w.Header().Set("X-Frame-Options", "SAMEORIGIN") // or another site could have its buttons pressed
 	}
 	_, _ = w.Write(bytes.Join([][]byte{html[:end], html[end:]}, []byte(tag)))
@@ -185,7 +186,8 @@ func (h *Handler[S]) refuseRender(w http.ResponseWriter, r *http.Request, err er
 // logRender logs the error of a render, unless that was only cut short, and reports whether it did.
 func (h *Handler[S]) logRender(r *http.Request, err error) bool {
 	failure, failed := errors.AsType[*flow.Failure](err)
-	if failed = failed && !errors.Is(err, freshet.ErrClosed); failed {
+	failed = failed && !errors.Is(err, freshet.ErrClosed)
+	if failed {
 		h.config.Logger.Error("a page could not be rendered", "path", r.URL.Path, "error", err, "stack", string(failure.Stack))
 	}
 	return failed

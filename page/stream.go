@@ -70,7 +70,8 @@ func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session
 			last, _ = result.Resume(cursor)
 		}
 		patch := result.Value().AppendPatch(nil, last)
-		if last = result.Value(); len(patch) > len("[]") || first {
+		last = result.Value()
+		if len(patch) > len("[]") || first {
 			if err := out.send(append(append([]byte("id: "+h.cursor(result)+"\ndata: "), patch...), "\n\n"...)); err != nil {
 				if errors.Is(err, http.ErrNotSupported) {
 					h.config.Logger.Error("a page cannot stream: give the middleware's ResponseWriter an Unwrap or a Flush method", "path", r.URL.Path)

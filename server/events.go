@@ -53,7 +53,8 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 	defer context.AfterFunc(s.draining, func() { c.End(errShuttingDown) })()
 
 	if err := c.Handle(request("subscribe", params)); err != nil {
-		if c.Close(); !t.started && !errors.Is(err, io.EOF) {
+		c.Close()
+		if !t.started && !errors.Is(err, io.EOF) {
 			t.refuse(r, interruption("subscribe", err))
 		}
 		return

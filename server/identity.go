@@ -104,7 +104,8 @@ func (s *Server) followSession(c *rpc.Conn, first *http.Request, id access.Ident
 	timer = time.AfterFunc(time.Hour, func() { // which reads the variable, so that is set before it can run
 		late := time.AfterFunc(s.opts.WriteTimeout, func() { c.End(errSessionUnchecked) })
 		latest, err := s.session(r)
-		if late.Stop(); err != nil {
+		late.Stop()
+		if err != nil {
 			c.End(errSessionUnchecked)
 			return
 		}

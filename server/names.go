@@ -105,7 +105,8 @@ func (s *Server) watchNames(loaded string) {
 		case <-ticker.C:
 		}
 		content, err := os.ReadFile(s.opts.QueriesFile)
-		if unchanged++; string(content) != last {
+		unchanged++
+		if string(content) != last {
 			last, unchanged = string(content), 0
 		}
 		if err == nil && last == loaded {

@@ -55,7 +55,8 @@ func New(ctx context.Context, db *freshet.DB, opts Options) (*Server, error) {
 	}
 	s := &Server{opts: opts, log: opts.Logger, engine: engine.Of(db), conns: map[*rpc.Conn]struct{}{}}
 	s.origins.Local = opts.Dev
-	if s.origins.Allowed, err = access.ParseOrigins(opts.AllowedOrigins); err != nil {
+	s.origins.Allowed, err = access.ParseOrigins(opts.AllowedOrigins)
+	if err != nil {
 		return nil, err
 	}
 	s.metrics = newMetrics(s.engine)
@@ -158,7 +159,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.drain()
 	s.mu.Unlock()
 	s.busy.Wait()
-	if s.stop(); !forced() {
+	s.stop()
+	if !forced() {
 		return ctx.Err()
 	}
 	return nil

@@ -44,7 +44,8 @@ type client struct {
 
 func (s *server) subscribe(ctx context.Context, user int, stalls bool) (c *client, err error) {
 	c = &client{user: user, stalls: stalls, ended: make(chan error, 1)}
-	if c.ws, err = s.dial(ctx, user); err != nil {
+	c.ws, err = s.dial(ctx, user)
+	if err != nil {
 		return nil, err
 	}
 	if err := send(ctx, c.ws, "subscribe", `{"name":"inbox"}`); err != nil || stalls {

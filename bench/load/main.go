@@ -38,7 +38,8 @@ func main() {
 	debug.SetGCPercent(1000) // a pause of the clients would count against the server
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := s.run(ctx, os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "load:", err)
 		os.Exit(1)
 	}
@@ -119,7 +120,8 @@ func inParallel(n int, f func(int) error) error {
 	for w := range failures {
 		wg.Go(func() {
 			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				if failures[w] = f(i); failures[w] != nil {
+				failures[w] = f(i)
+				if failures[w] != nil {
 					next.Store(int64(n))
 				}
 			}

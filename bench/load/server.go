@@ -39,7 +39,8 @@ type server struct {
 
 func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 	srv := &server{secret: rand.Text() + rand.Text()}
-	if srv.dir, err = os.MkdirTemp("", "freshet-load-"); err != nil {
+	srv.dir, err = os.MkdirTemp("", "freshet-load-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -48,7 +49,8 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 		}
 	}()
 	if s.binary == "" {
-		if s.binary, err = spawn.Build(ctx, srv.dir); err != nil {
+		s.binary, err = spawn.Build(ctx, srv.dir)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +58,8 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 	if err := os.WriteFile(queriesPath, []byte(queries), 0o600); err != nil {
 		return nil, err
 	}
-	if srv.reference, err = sql.Open("sqlite", path+"?_pragma=journal_mode(WAL)&_pragma=busy_timeout(5000)"); err != nil {
+	srv.reference, err = sql.Open("sqlite", path+"?_pragma=journal_mode(WAL)&_pragma=busy_timeout(5000)")
+	if err != nil {
 		return nil, err
 	}
 	for _, step := range [][]any{

@@ -34,7 +34,8 @@ func (b *bench) follow(ctx context.Context, sql string) (s stream, first string,
 		return s, "", err
 	}
 	s.lines = bufio.NewScanner(s.response.Body)
-	if first, err = s.until(`"rows":`); err != nil {
+	first, err = s.until(`"rows":`)
+	if err != nil {
 		s.close()
 	}
 	return s, first, err

@@ -39,7 +39,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := s.run(ctx, os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "postgres:", err)
 		os.Exit(1)
 	}
@@ -60,7 +61,8 @@ func (s settings) run(ctx context.Context, out io.Writer) (err error) {
 		return errors.New("every number must be above zero")
 	}
 	b := &bench{settings: s, out: out}
-	if b.pg, err = pgtest.New(fmt.Sprint("fsync=", s.fsync), "max_wal_size=8GB"); err != nil {
+	b.pg, err = pgtest.New(fmt.Sprint("fsync=", s.fsync), "max_wal_size=8GB")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.pg.Close()) }()
@@ -69,8 +71,10 @@ func (s settings) run(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if b.replica = filepath.Join(dir, "replica.db"); b.binary == "" {
-		if b.binary, err = spawn.Build(ctx, dir); err != nil {
+	b.replica = filepath.Join(dir, "replica.db")
+	if b.binary == "" {
+		b.binary, err = spawn.Build(ctx, dir)
+		if err != nil {
 			return err
 		}
 	}
@@ -99,7 +103,8 @@ func (b *bench) setUp(ctx context.Context) error {
 // startNode returns the time from the start of the process until it has all that Postgres has.
 func (b *bench) startNode(ctx context.Context) (seconds float64, metrics map[string]float64, err error) {
 	start := time.Now()
-	if b.node, err = spawn.Serve(ctx, b.binary, "--dev", "--from", b.pg.URL(database), b.replica); err != nil {
+	b.node, err = spawn.Serve(ctx, b.binary, "--dev", "--from", b.pg.URL(database), b.replica)
+	if err != nil {
 		return 0, nil, err
 	} else if err := b.node.Await("listening"); err != nil {
 		return 0, nil, err

@@ -33,7 +33,8 @@ func (r *replica) take(d delivery) (err error) {
 	if d.Error != nil {
 		return fmt.Errorf("%s with %v failed: %s", r.sql, r.args, d.Error)
 	}
-	if r.cursor = d.Cursor; d.Rows != nil {
+	r.cursor = d.Cursor
+	if d.Rows != nil {
 		r.rows = d.Rows
 	} else if len(d.Patch) == 1 && string(*d.Patch[0]["path"]) == `""` {
 		r.rows = *d.Patch[0]["value"]

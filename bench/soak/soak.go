@@ -35,7 +35,8 @@ type soak struct {
 // withSoak opens everything, calls use, and closes it all.
 func withSoak(ctx context.Context, path string, duration time.Duration, use func(*soak) error) (err error) {
 	s := &soak{duration: duration, path: path, client: newClient(), counts: counts{of: map[string]int{}}}
-	if s.db, err = freshet.Open(ctx, path, freshet.Options{IdleTime: idleTime, BusyTimeout: patience, Logger: slog.Default()}); err != nil {
+	s.db, err = freshet.Open(ctx, path, freshet.Options{IdleTime: idleTime, BusyTimeout: patience, Logger: slog.Default()})
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.db.Close()) }()
@@ -49,7 +50,8 @@ func withSoak(ctx context.Context, path string, duration time.Duration, use func
 			return fmt.Errorf("the mode is %s, and not %s, of %s", plan.Mode, q.mode, q.sql)
 		}
 	}
-	if s.oracle.clock, err = s.db.Subscribe(ctx, tickQuery); err != nil {
+	s.oracle.clock, err = s.db.Subscribe(ctx, tickQuery)
+	if err != nil {
 		return err
 	} else if s.oracle.plain, err = openPlain(path); err != nil {
 		return err

@@ -106,7 +106,8 @@ func randomCall() call {
 }
 
 func (c call) withOtherArgs() call {
-	if c.args = []any{rand.N(3), 10}; rand.N(2) == 0 {
+	c.args = []any{rand.N(3), 10}
+	if rand.N(2) == 0 {
 		c.args = []any{rand.N(projects), 1 + rand.N(30)}
 	}
 	return c

@@ -84,7 +84,8 @@ func (f demoFlags) play(ctx context.Context, show func(demoStep) error) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if step.write, err = team.Write(ctx); err != nil {
+		step.write, err = team.Write(ctx)
+		if err != nil {
 			return err
 		}
 	}

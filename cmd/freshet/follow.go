@@ -53,7 +53,8 @@ func (f *followFlags) complete(set *pflag.FlagSet) (err error) {
 	if err := postgres.CheckNode(f.node); set.Changed("node") && err != nil {
 		return fmt.Errorf("--node: %w", err)
 	}
-	if f.address, err = postgres.ParseAddress(f.from); err != nil {
+	f.address, err = postgres.ParseAddress(f.from)
+	if err != nil {
 		return fmt.Errorf("--from: %w", err)
 	}
 	return nil

@@ -54,7 +54,8 @@ type openedQuery struct {
 }
 
 func (f *queryFlags) open(cmd *cobra.Command, path, text string) (q openedQuery, err error) {
-	if q.args, err = paramArgs(f.params); err != nil {
+	q.args, err = paramArgs(f.params)
+	if err != nil {
 		return q, err
 	}
 	if f.refresh != 0 {
@@ -63,7 +64,8 @@ func (f *queryFlags) open(cmd *cobra.Command, path, text string) (q openedQuery,
 	if text == "-" {
 		in := terminal.Interruptible(cmd.Context(), cmd.InOrStdin())
 		defer in.Close()
-		if text, err = shell.ReadQuery(in); err != nil {
+		text, err = shell.ReadQuery(in)
+		if err != nil {
 			return q, fmt.Errorf("read the query: %w", err)
 		}
 	}

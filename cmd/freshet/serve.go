@@ -66,7 +66,8 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 		return err
 	}
 	if !f.stdio { // first, so that a mistake leaves no new database behind
-		if listener, err = f.listen(); err != nil {
+		listener, err = f.listen()
+		if err != nil {
 			return err
 		}
 		defer listener.Close()
@@ -79,7 +80,8 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 	log := f.server.Logger
 	if f.follow.address != nil {
 		var follower *postgres.Follower
-		if follower, err = f.follow.start(cmd, db, listener, log); err != nil {
+		follower, err = f.follow.start(cmd, db, listener, log)
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, follower.Close()) }()

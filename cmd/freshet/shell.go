@@ -51,7 +51,8 @@ func historyFile() string {
 	dir := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(dir) {
 		var err error
-		if dir, err = os.UserConfigDir(); err != nil {
+		dir, err = os.UserConfigDir()
+		if err != nil {
 			return ""
 		}
 	}

@@ -37,7 +37,8 @@ they made. Name the node by its replica, DB, which is not changed, or by --node.
 			case len(args) > 1 || len(args) == 1 && given["node"] || len(args) == 0 && flags.node == "":
 				return usageError(cmd, errors.New("unfollow needs either DB or --node"))
 			case len(args) == 1:
-				if flags.node, err = nodeOf(cmd.Context(), args[0]); err != nil {
+				flags.node, err = nodeOf(cmd.Context(), args[0])
+				if err != nil {
 					return err
 				}
 			}

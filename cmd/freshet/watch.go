@@ -153,7 +153,8 @@ type watchView struct {
 func (v *watchView) show(s sighting) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.latest = &s; s.fault == nil {
+	v.latest = &s
+	if s.fault == nil {
 		v.table.Set(s.result)
 	}
 	return nil

@@ -72,7 +72,8 @@ func decide(s state, kind, user string, form url.Values) ([]event, error) {
 		}
 	}
 	if kind == "added" || kind == "renamed" {
-		if e.Title = strings.TrimSpace(form.Get("title")); e.Title == "" {
+		e.Title = strings.TrimSpace(form.Get("title"))
+		if e.Title == "" {
 			return nil, flow.Reject("A todo needs a title.")
 		} else if utf8.RuneCountInString(e.Title) > 200 {
 			return nil, flow.Reject("A title has at most 200 characters.")

@@ -101,7 +101,8 @@ func (a *applier) handle(ctx context.Context, e *event) error {
 		a.transaction, a.position = nil, max(a.position, upstream.LSN(m.TransactionEndLSN))
 		a.transactions++
 		// Only a transaction that has arrived whole is waited for, so a large one delays none before it.
-		if a.commits++; a.commits == a.feed.commits.Load() || time.Since(a.flushed) > longestBatch {
+		a.commits++
+		if a.commits == a.feed.commits.Load() || time.Since(a.flushed) > longestBatch {
 			return a.flush(ctx, false)
 		}
 	case *pglogrepl.RelationMessage:
@@ -214,7 +215,8 @@ func (a *applier) target(oid uint32) *tables.Table {
 
 func (a *applier) change(oid uint32, apply func(*relation) error) error {
 	t, r, described := a.target(oid), a.relations[oid], a.described
-	if a.described = 0; t == nil {
+	a.described = 0
+	if t == nil {
 		return nil
 	} else if r == nil {
 		return errors.New("the stream has a change to a table that it has not described")
@@ -247,7 +249,8 @@ func (a *applier) giveUpOn(t *tables.Table, err error) error {
 func (a *applier) truncate(oids []uint32) (err error) {
 	listed, affected := map[uint32]bool{}, map[*tables.Table]bool{}
 	for _, oid := range oids {
-		if listed[oid] = true; a.target(oid) != nil {
+		listed[oid] = true
+		if a.target(oid) != nil {
 			affected[a.target(oid)] = true
 		}
 	}

@@ -60,7 +60,8 @@ func (s *session) takeSnapshot(ctx context.Context, c conn) (*snapshot, error) {
 	slow := time.AfterFunc(slowSnapshot, func() { s.log.Warn("a copy is waiting for transactions in Postgres to end: see pg_stat_activity") })
 	made, err := pglogrepl.CreateReplicationSlot(ctx, c.PgConn, string(snap.slot), "pgoutput",
 		pglogrepl.CreateReplicationSlotOptions{Temporary: true, Mode: pglogrepl.LogicalReplication, SnapshotAction: "USE_SNAPSHOT"})
-	if slow.Stop(); err != nil {
+	slow.Stop()
+	if err != nil {
 		return nil, explainSlot(err)
 	} else if snap.at, err = upstream.ParseLSN(made.ConsistentPoint); err != nil {
 		return nil, err
@@ -129,7 +130,8 @@ func (s *session) copyOutdated(ctx context.Context, c conn) (copied, error) {
 	list, done := s.outdated(snap.choice), copied{tables: map[uint32]bool{}, at: snap.at}
 	for _, t := range list {
 		s.log.Info("copying a table that is new or has changed", "table", t.Source)
-		if done.tables[t.OID] = true; s.replica.Tables[t.OID] != nil {
+		done.tables[t.OID] = true
+		if s.replica.Tables[t.OID] != nil {
 			if err := s.replica.Drop(s.replica.Tables[t.OID]); err != nil {
 				return done, err
 			}
@@ -160,7 +162,8 @@ func (s *session) copyTables(ctx context.Context, snap *snapshot, list []*tables
 	start, progress := time.Now(), Progress{}
 	err := s.lockAndCopy(ctx, snap, list, &progress)
 	progress.Table = ""
-	if s.progress(progress); err != nil {
+	s.progress(progress)
+	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	s.tracker.CopiedTables.Add(int64(len(list)))
@@ -244,7 +247,8 @@ func (s *session) copyTable(ctx context.Context, snap *snapshot, t *tables.Table
 	for results.NextResult() {
 		for rows := results.ResultReader(); rows.NextRow(); {
 			for i, text := range rows.Values() {
-				if row[i] = (value.Value{}); text == nil {
+				row[i] = (value.Value{})
+				if text == nil {
 					continue
 				} else if row[i], err = t.Columns[i].Type.Value(string(text)); err != nil {
 					return fmt.Errorf("column %q: %w", t.Columns[i].Name, err)

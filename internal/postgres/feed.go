@@ -131,7 +131,8 @@ func (f *feed) parse(data []byte) (e event, err error) {
 
 // confirm lets Postgres forget all before an LSN, which must be durable. It is told within a second, or at once if it has asked.
 func (f *feed) confirm(lsn upstream.LSN, asked bool) {
-	if f.confirmed.Store(uint64(lsn)); asked {
+	f.confirmed.Store(uint64(lsn))
+	if asked {
 		select {
 		case f.answer <- struct{}{}:
 		default:

@@ -95,7 +95,8 @@ func Follow(ctx context.Context, e *engine.Engine, opts Options) (*Follower, err
 		f.progress = func(Progress) {}
 	}
 	ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
-	if f.replica, err = replica.Open(ctx, e.Store()); err != nil {
+	f.replica, err = replica.Open(ctx, e.Store())
+	if err != nil {
 		f.stop()
 		return nil, err
 	} else if err := f.takeName(opts.Node); err != nil {
@@ -113,7 +114,8 @@ func Follow(ctx context.Context, e *engine.Engine, opts Options) (*Follower, err
 func (f *Follower) takeName(given string) error {
 	state := &f.replica.State
 	node := cmp.Or(given, state.Node, randomName())
-	if f.slot = slotOf(node); state.Node != "" && f.slot != slotOf(state.Node) {
+	f.slot = slotOf(node)
+	if state.Node != "" && f.slot != slotOf(state.Node) {
 		f.log.Warn("the replica has a new name: unless another node has the old one, remove its slot with freshet unfollow --node", "old", state.Node)
 	}
 	state.Node = node
@@ -156,7 +158,8 @@ func (f *Follower) run(ctx context.Context, clock *clock) {
 		start := clock.now()
 		err := f.followOnce(ctx)
 		f.tracker.CutOff(f.visible)
-		if err = errors.Join(err, f.replica.Reload()); ctx.Err() != nil {
+		err = errors.Join(err, f.replica.Reload())
+		if ctx.Err() != nil {
 			return
 		}
 		_, misconfigured := errors.AsType[setupError](err)

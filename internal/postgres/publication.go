@@ -54,7 +54,8 @@ func (p publication) choose(catalog *tables.Catalog) (*tables.Choice, error) {
 // maintain brings a managed publication up to date, and returns the catalog after that.
 // If a table could not be added or removed just now, postponed says why.
 func (p publication) maintain(ctx context.Context, c conn) (catalog *tables.Catalog, postponed, err error) {
-	if catalog, err = p.read(ctx, c, true); err != nil || !p.managed {
+	catalog, err = p.read(ctx, c, true)
+	if err != nil || !p.managed {
 		return catalog, nil, err
 	}
 	if catalog.Publication == nil {

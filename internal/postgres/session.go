@@ -77,7 +77,8 @@ func (s *session) start(ctx context.Context, control conn) error {
 		return setupErrorf("%s is a standby: give the address of the primary", s.from)
 	}
 	layout := &s.watcher.layout
-	if layout.Page, err = strconv.ParseUint(values[3], 10, 64); err != nil {
+	layout.Page, err = strconv.ParseUint(values[3], 10, 64)
+	if err != nil {
 		return err
 	} else if layout.Segment, err = strconv.ParseUint(values[4], 10, 64); err != nil {
 		return err
@@ -92,7 +93,8 @@ func (s *session) start(ctx context.Context, control conn) error {
 	if i := slices.IndexFunc(first.choice.Omissions, func(o tables.Omission) bool { return o.ForRights }); i >= 0 && len(first.choice.Tables) == 0 {
 		return setupErrorf("no table can be followed, such as %s: %s", first.choice.Omissions[i].Table, first.choice.Omissions[i].Reason)
 	}
-	if s.goal = first.Sendable; values[2] == "-1" && s.replica.Durable() == 0 {
+	s.goal = first.Sendable
+	if values[2] == "-1" && s.replica.Durable() == 0 {
 		s.log.Warn("Postgres keeps its log for a stopped node without limit: set max_slot_wal_keep_size, and run freshet unfollow when a node goes for good")
 	}
 	return nil
@@ -121,7 +123,8 @@ func (s *session) identify(ctx context.Context, database string) error {
 	defer cancel()
 	system, err := pglogrepl.IdentifySystem(ctx, c.PgConn)
 	// A restore or a failover may keep the slot, and give the replica's LSNs to other transactions.
-	if s.system = system.SystemID + "/" + database; system.Timeline > 1 {
+	s.system = system.SystemID + "/" + database
+	if system.Timeline > 1 {
 		s.system += fmt.Sprint("@", system.Timeline)
 	}
 	return err

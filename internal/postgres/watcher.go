@@ -88,7 +88,8 @@ func (w *watcher) run(ctx context.Context) error {
 			reply <- w.latest.Load()
 		}
 		asked, rested = nil, time.After(restFactor*took)
-		if timer.Reset(max(lookInterval, restFactor*took)); w.copying.Load() != nil {
+		timer.Reset(max(lookInterval, restFactor*took))
+		if w.copying.Load() != nil {
 			timer.Reset(copyLookInterval)
 		}
 	}
@@ -140,7 +141,8 @@ func (w *watcher) look(ctx context.Context) (took time.Duration, err error) {
 		holder = new(lockHolder)
 	}
 	values, err := w.conn.ask(ctx, lookSQL, w.slot, holder.pid, tables.FingerprintSQL)
-	if took = time.Since(l.At); err != nil {
+	took = time.Since(l.At)
+	if err != nil {
 		return took, err
 	} else if err := l.parse(values[0], values[1], values[4]); err != nil {
 		return took, err
@@ -167,7 +169,8 @@ func (w *watcher) look(ctx context.Context) (took time.Duration, err error) {
 }
 
 func (l *look) parse(flushed, inserted, snapshot string) (err error) {
-	if l.Sendable, err = upstream.ParseLSN(flushed); err != nil {
+	l.Sendable, err = upstream.ParseLSN(flushed)
+	if err != nil {
 		return err
 	} else if l.Inserted, err = upstream.ParseLSN(inserted); err != nil {
 		return err
@@ -194,8 +197,10 @@ func (w *watcher) choose(ctx context.Context, fingerprint string) (*tables.Choic
 	if err != nil {
 		return nil, err
 	}
-	if w.fingerprint = fingerprint; postponed != nil {
-		if w.fingerprint = ""; w.postponed == nil || postponed.Error() != w.postponed.Error() {
+	w.fingerprint = fingerprint
+	if postponed != nil {
+		w.fingerprint = ""
+		if w.postponed == nil || postponed.Error() != w.postponed.Error() {
 			w.log.Warn("the publication cannot be brought up to date yet", "error", postponed)
 		}
 	}
@@ -211,7 +216,8 @@ func (w *watcher) choose(ctx context.Context, fingerprint string) (*tables.Choic
 func (w *watcher) warnOfOmissions(choice *tables.Choice) {
 	known, leftOut := map[tables.Omission]bool{}, int64(choice.Pending)
 	for _, o := range choice.Omissions {
-		if known[o] = true; o.Column == "" {
+		known[o] = true
+		if o.Column == "" {
 			leftOut++
 		}
 		if w.warned[o] {
@@ -224,7 +230,8 @@ func (w *watcher) warnOfOmissions(choice *tables.Choice) {
 	}
 	for _, table := range choice.Unguarded {
 		o := tables.Omission{Table: table}
-		if known[o] = true; !w.warned[o] {
+		known[o] = true
+		if !w.warned[o] {
 			w.log.Warn("all rows of a table with row-level security are followed, since the publication names it", "table", table)
 		}
 	}

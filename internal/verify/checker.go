@@ -39,7 +39,8 @@ func Open(ctx context.Context, path string, idleTime time.Duration) (*Checker, e
 	if err != nil {
 		return nil, err
 	}
-	if c.oracle, err = c.engine.Store().NewSession(ctx); err != nil {
+	c.oracle, err = c.engine.Store().NewSession(ctx)
+	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -96,7 +97,8 @@ func Read(stmt *sqlite.Stmt, args sqlite.Args) Answer {
 	var rows []value.Row
 	for err == nil {
 		var found bool
-		if found, err = stmt.Step(); found {
+		found, err = stmt.Step()
+		if found {
 			rows = append(rows, stmt.Row())
 		} else if err == nil {
 			return Answer{Rows: rows}

@@ -91,7 +91,8 @@ func applyPatch(doc any, text string) (any, error) {
 	for i, op := range ops {
 		fields, _ := op.(map[string]any)
 		var err error
-		if doc, err = applyOp(doc, fields); err != nil {
+		doc, err = applyOp(doc, fields)
+		if err != nil {
 			return nil, fmt.Errorf("operation %d: %w", i+1, err)
 		}
 	}

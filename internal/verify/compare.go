@@ -136,7 +136,8 @@ func (q Query) unmatched(a, b []value.Row) (onlyA, onlyB []value.Row) {
 func rowKey(row value.Row) string {
 	key := make([]byte, 0, 128)
 	for _, v := range row {
-		switch key = append(key, byte(v.Kind())); v.Kind() {
+		key = append(key, byte(v.Kind()))
+		switch v.Kind() {
 		case value.Integer:
 			key = strconv.AppendInt(key, v.Int(), 16)
 		case value.Real:

@@ -113,11 +113,13 @@ func (r *Report) fill(ctx context.Context, w *Watch, opts Options) error {
 	for err == nil && r.Mismatch == nil && r.Writes < opts.Writes {
 		var script string
 		r.Writes++
-		if script, err = writer.Write(ctx); script == "" {
+		script, err = writer.Write(ctx)
+		if script == "" {
 			continue
 		}
 		r.Write, r.Effective = script, r.Effective+1
-		if err = r.check(ctx, w); w.Changed {
+		err = r.check(ctx, w)
+		if w.Changed {
 			r.Changing++
 		}
 		if w.Live.Err != nil && r.Mismatch == nil {
@@ -146,7 +148,8 @@ func (r *Report) check(ctx context.Context, w *Watch) error {
 			return err
 		})
 	}
-	if r.Mismatch = m; open && err == nil {
+	r.Mismatch = m
+	if open && err == nil {
 		// SQLite cannot judge it, but it must still not depend on the writes that led to it.
 		r.Open++
 		r.Mismatch, err = w.CheckCold(ctx)

@@ -63,7 +63,8 @@ func (w *Watch) Check(ctx context.Context) (*Mismatch, error) {
 	}
 	after := c.Stats()
 
-	if w.Changed = false; outcome != nil {
+	w.Changed = false
+	if outcome != nil {
 		w.referred = after.Referrals > before.Referrals && outcome.Result.Keys == nil
 		if m := w.receive(*outcome); m != nil {
 			return m, nil

@@ -235,7 +235,8 @@ func (w *Writer) unused(conn *sqlite.Conn, r row, i int) value.Value {
 func (w *Writer) invent(t *table) row {
 	r := row{table: t, values: make(value.Row, len(t.columns))}
 	for i := range r.values {
-		if r.values[i] = pick(w, w.constants); r.values[i].IsNull() || w.random.IntN(3) > 0 {
+		r.values[i] = pick(w, w.constants)
+		if r.values[i].IsNull() || w.random.IntN(3) > 0 {
 			r.values[i] = value.NewInt(1 + w.random.Int64N(3))
 		}
 	}

@@ -54,7 +54,8 @@ func (s *Live) Refresh(ctx context.Context) (int, error) {
 	if s.group == nil {
 		for i, sub := range s.subs {
 			var err error
-			if s.Results[i], err = sub.Latest(ctx); err != nil {
+			s.Results[i], err = sub.Latest(ctx)
+			if err != nil {
 				return 0, err
 			}
 		}

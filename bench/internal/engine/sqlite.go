@@ -77,7 +77,8 @@ func (r *reader) read(ctx context.Context) error {
 		return err
 	}
 	defer rows.Close()
-	if r.columns, err = rows.Columns(); err != nil {
+	r.columns, err = rows.Columns()
+	if err != nil {
 		return err
 	}
 	r.rows = make([][]any, 0, len(r.rows))

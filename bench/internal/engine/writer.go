@@ -33,7 +33,8 @@ func (w *writer) Commit(ctx context.Context, writes workload.Transaction) error 
 		stmt := w.statements[s]
 		if stmt == nil {
 			var err error
-			if stmt, err = w.handle.PrepareContext(ctx, s.sql()); err != nil {
+			stmt, err = w.handle.PrepareContext(ctx, s.sql())
+			if err != nil {
 				return err
 			}
 			w.statements[s] = stmt
@@ -59,7 +60,8 @@ func (w *writer) within(ctx context.Context, tx *sql.Tx, writes workload.Transac
 		stmt := statements[s]
 		if stmt == nil {
 			var err error
-			if stmt, err = tx.PrepareContext(ctx, s.sql()); err != nil {
+			stmt, err = tx.PrepareContext(ctx, s.sql())
+			if err != nil {
 				return err
 			}
 			statements[s] = stmt

@@ -62,7 +62,8 @@ func (b Bench) PatchBytes(ctx context.Context, stream []workload.Transaction) (L
 		}
 	}
 	line.PatchBytes, line.GzipBytes, line.Samples = math.Round(mean(patches)), math.Round(mean(wholes)), len(wholes)
-	if line.Digest, err = live.Digest(ctx, 1); err != nil {
+	line.Digest, err = live.Digest(ctx, 1)
+	if err != nil {
 		return line, err
 	}
 	return line, b.reset(ctx, live, stream)

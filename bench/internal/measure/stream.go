@@ -44,11 +44,13 @@ func (b Bench) Stream(ctx context.Context, name string, stream []workload.Transa
 		if err != nil {
 			return line, err
 		}
-		if line.Applied, err = b.pass(ctx, subscribers, stream, scratch, &t); err != nil {
+		line.Applied, err = b.pass(ctx, subscribers, stream, scratch, &t)
+		if err != nil {
 			return line, err
 		}
 		if t.wall >= b.Budget || time.Now().After(deadline) {
-			if line.Digest, err = subscribers.Digest(ctx, max(1, b.View.Subscribers)); err != nil {
+			line.Digest, err = subscribers.Digest(ctx, max(1, b.View.Subscribers))
+			if err != nil {
 				return line, err
 			}
 		}
@@ -106,7 +108,8 @@ func (b Bench) play(ctx context.Context, s engine.Subscribers, stream []workload
 		notifications += n
 		now := time.Since(start)
 		times = append(times, micros(now-last))
-		if last = now; now > limit {
+		last = now
+		if now > limit {
 			break
 		}
 	}

@@ -67,7 +67,8 @@ func Open(dir string) (*Workload, error) {
 		return nil, err
 	}
 	w := &Workload{Dir: dir, Schema: string(schema)}
-	if w.Tables, err = describe(w.Schema); err != nil {
+	w.Tables, err = describe(w.Schema)
+	if err != nil {
 		return nil, fmt.Errorf("schema.sql: %w", err)
 	}
 	return w, decodeEach(w, "views.json", func(views []View) error {

@@ -73,7 +73,8 @@ func (n *node[V]) measure(m *footprint.Meter, value func(V)) {
 		return
 	}
 	for _, e := range n.entries {
-		if m.Block(unsafe.Pointer(e.key.tail), uintptr(4+len(e.key.rest()))); value != nil {
+		m.Block(unsafe.Pointer(e.key.tail), uintptr(4+len(e.key.rest())))
+		if value != nil {
 			value(e.value)
 		}
 	}

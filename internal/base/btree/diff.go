@@ -121,7 +121,8 @@ func (f *frontier[V]) skip() {
 func (f *frontier[V]) take() (key, V) {
 	entry := &f.entries[0]
 	f.rank++
-	if f.entries = f.entries[1:]; len(f.entries) == 0 {
+	f.entries = f.entries[1:]
+	if len(f.entries) == 0 {
 		f.nextHead()
 	}
 	return entry.key, entry.value

@@ -44,7 +44,8 @@ func (t *Tree[V]) Set(key string, v V) (old V, replaced bool) {
 		t.root = newLeaf[V](stamp, 1)
 	}
 	var at path[V]
-	if replaced = at.descend(t.root, &k); replaced {
+	replaced = at.descend(t.root, &k)
+	if replaced {
 		t.own(&at, stamp, 0)
 		entry := &at.leaf.entries[at.index[at.depth]]
 		old, entry.value = entry.value, v
@@ -61,7 +62,8 @@ func (t *Tree[V]) Delete(key string) (old V, found bool) {
 	if k := makeProbe(key); t.root == nil || !at.descend(t.root, &k) {
 		return old, false
 	}
-	if old = at.leaf.entries[at.index[at.depth]].value; t.root.size() == 1 {
+	old = at.leaf.entries[at.index[at.depth]].value
+	if t.root.size() == 1 {
 		t.root = nil
 	} else {
 		stamp := t.writeStamp()

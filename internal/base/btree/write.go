@@ -93,12 +93,14 @@ func (t *Tree[V]) insert(p *path[V], stamp uint64, entry slot[V]) {
 	for d := p.depth; d > 0; d-- {
 		parent, i := p.nodes[d-1], int(p.index[d-1])
 		b := parent.branch
-		if b.size++; sibling == nil && !least {
+		b.size++
+		if sibling == nil && !least {
 			b.children[i].value.size++
 		} else {
 			b.children[i] = n.asChild()
 		}
-		switch least = least && i == 0; {
+		least = least && i == 0
+		switch {
 		case sibling == nil:
 		case len(b.children) < maxSlots:
 			parent = parent.mutable(stamp, 1)
@@ -173,7 +175,8 @@ func (t *Tree[V]) remove(p *path[V], stamp uint64) {
 	for d := p.depth; d > 0; d-- {
 		b, i := p.nodes[d-1].branch, int(p.index[d-1])
 		b.size--
-		if b.children[i].value.size--; b.children[i].value.size == 0 {
+		b.children[i].value.size--
+		if b.children[i].value.size == 0 {
 			b.children = slices.Delete(b.children, i, i+1)
 		} else {
 			if least {

@@ -83,7 +83,8 @@ func (s *Set[T]) Delete(item T) {
 		}
 	}
 	s.slots[gap], s.tags[gap] = none, 0
-	if s.count--; 8*s.count < len(s.slots) && len(s.slots) > fewestSlots {
+	s.count--
+	if 8*s.count < len(s.slots) && len(s.slots) > fewestSlots {
 		s.resize(len(s.slots) / 2)
 	}
 }

@@ -56,7 +56,8 @@ func (c comparison) differ(a, b reflect.Value) (string, bool) {
 	if kind := a.Kind(); (kind == reflect.Pointer || kind == reflect.Map) && c.again(a, b) {
 		return "", false
 	}
-	switch a, b = addressable(a), addressable(b); a.Kind() {
+	a, b = addressable(a), addressable(b)
+	switch a.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		return c.differ(a.Elem(), b.Elem())
 	case reflect.Struct:
@@ -117,7 +118,8 @@ func (u Unwrap) describe(b *strings.Builder, t reflect.Type, seen map[reflect.Ty
 		return
 	}
 	seen[t] = len(seen)
-	switch b.WriteString(t.Kind().String() + "("); t.Kind() {
+	b.WriteString(t.Kind().String() + "(")
+	switch t.Kind() {
 	case reflect.Map:
 		u.describe(b, t.Key(), seen)
 		fallthrough

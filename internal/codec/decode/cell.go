@@ -25,7 +25,8 @@ type cell struct {
 // columnCell reads even a Doc through its text, so that a row decodes alike whether operators or SQLite made it.
 func columnCell(column wire.Column, v value.Value) cell {
 	if v.Doc() != nil {
-		if v = value.NewText(v.Bytes()); column.JSON {
+		v = value.NewText(v.Bytes())
+		if column.JSON {
 			return jsonCell(v.Bytes())
 		}
 	} else if column.JSON && v.Kind() == value.Text {
@@ -104,7 +105,8 @@ func (c cell) members() iter.Seq2[string, cell] {
 	return func(yield func(string, cell) bool) {
 		for rest := c.json[1 : len(c.json)-1]; ; {
 			var name, member string
-			if member, rest = cutValue(rest); member == "" {
+			member, rest = cutValue(rest)
+			if member == "" {
 				return
 			}
 			if c.isObject() {

@@ -27,7 +27,8 @@ func toScanner(dst reflect.Value, c cell) error {
 	if err != nil && c.Kind() == value.Text {
 		// A driver knows a time by its column's declared type, which a cell lacks.
 		if t, ok := gotype.ParseTime(c.Bytes()); ok {
-			if dst.SetZero(); scanner.Scan(t) == nil {
+			dst.SetZero()
+			if scanner.Scan(t) == nil {
 				return nil
 			}
 		}
@@ -65,7 +66,8 @@ func toJSONUnmarshaler(dst reflect.Value, c cell) error {
 	likely, other := c.spellings()
 	err := unmarshaler.UnmarshalJSON([]byte(likely))
 	if err != nil && other != "" {
-		if dst.SetZero(); unmarshaler.UnmarshalJSON([]byte(other)) == nil {
+		dst.SetZero()
+		if unmarshaler.UnmarshalJSON([]byte(other)) == nil {
 			return nil
 		}
 	}

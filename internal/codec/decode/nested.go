@@ -48,7 +48,8 @@ func nullableConverter(t reflect.Type) converter {
 func structConverter(t reflect.Type) converter {
 	fields := fieldsOf(t)
 	return func(dst reflect.Value, c cell) error {
-		if c = c.opened(); !c.isObject() {
+		c = c.opened()
+		if !c.isObject() {
 			return notJSON(c, t, "object")
 		}
 		for name, member := range c.members() {
@@ -71,7 +72,8 @@ func structConverter(t reflect.Type) converter {
 func mapConverter(t reflect.Type) converter {
 	convertKey, convert := lazyConverter(t.Key()), lazyConverter(t.Elem())
 	return func(dst reflect.Value, c cell) error {
-		if c = c.opened(); c.IsNull() {
+		c = c.opened()
+		if c.IsNull() {
 			return nil
 		} else if !c.isObject() {
 			return notJSON(c, t, "object")
@@ -98,7 +100,8 @@ func mapConverter(t reflect.Type) converter {
 func listConverter(t reflect.Type) converter {
 	convert, grows := lazyConverter(t.Elem()), t.Kind() == reflect.Slice
 	return func(dst reflect.Value, c cell) error {
-		if c = c.opened(); c.IsNull() && grows {
+		c = c.opened()
+		if c.IsNull() && grows {
 			return nil
 		} else if !c.isArray() {
 			return notJSON(c, t, "array")

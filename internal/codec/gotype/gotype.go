@@ -107,7 +107,8 @@ func converted(arg any) (value.Value, error) {
 	}
 	// The converter lets decimal types through, for drivers that have one.
 	if valuer, ok := arg.(driver.Valuer); ok {
-		if plain, err = valuer.Value(); err != nil {
+		plain, err = valuer.Value()
+		if err != nil {
 			return value.Value{}, err
 		}
 		if _, again := plain.(driver.Valuer); !again {

@@ -120,7 +120,8 @@ func (s *script) stretches() iter.Seq[stretch] {
 			if !yield(stretch{s.before[i:endI], s.after[j:endJ], common + staying}) {
 				return
 			}
-			if i, j = endI, endJ; commonBefore(s.before, i) == common {
+			i, j = endI, endJ
+			if commonBefore(s.before, i) == common {
 				i, j, staying = i+1, j+1, staying+1
 			}
 		}

@@ -57,7 +57,8 @@ func commonSubsequence(x, y []int32, symbols int) []match {
 		anchored = append(s.align(anchored, x[:anchor.x], y[:anchor.y], from), anchor)
 		from = match{anchor.x + 1, anchor.y + 1}
 	}
-	if anchored = s.align(anchored, x, y, from); len(anchored) >= len(whole) {
+	anchored = s.align(anchored, x, y, from)
+	if len(anchored) >= len(whole) {
 		return anchored
 	}
 	return whole

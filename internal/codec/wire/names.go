@@ -34,7 +34,8 @@ func dropRepeats(text []byte) int {
 		size := 1
 		switch text[i] {
 		case '"':
-			if size = stringLength(text[i:]); i+size < len(text) && text[i+size] == ':' {
+			size = stringLength(text[i:])
+			if i+size < len(text) && text[i+size] == ':' {
 				starts = append(starts, n)
 			}
 		case '{':

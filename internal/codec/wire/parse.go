@@ -18,7 +18,8 @@ func ParseValue(raw []byte) (value.Value, error) {
 	if !json.Valid(raw) {
 		return value.Value{}, errors.New("the value is not valid JSON")
 	}
-	switch raw = bytes.TrimSpace(raw); raw[0] {
+	raw = bytes.TrimSpace(raw)
+	switch raw[0] {
 	case 'n':
 		return value.Value{}, nil
 	case 't', 'f':

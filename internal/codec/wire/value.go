@@ -79,7 +79,8 @@ func appendDoc(dst []byte, d *value.Doc) []byte {
 			}
 		}
 	}
-	if dst = appendEnd(dst, brackets[1]); d.Form == value.ObjectList || !PlainNames(d.Keys) {
+	dst = appendEnd(dst, brackets[1])
+	if d.Form == value.ObjectList || !PlainNames(d.Keys) {
 		dst = dst[:start+dropRepeats(dst[start:])]
 	}
 	return dst

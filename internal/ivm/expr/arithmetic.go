@@ -96,7 +96,8 @@ func abs(args []Func) Func {
 }
 
 func sign(v value.Value) value.Value {
-	if v = v.Numeric(); v.Kind() >= value.Text {
+	v = v.Numeric()
+	if v.Kind() >= value.Text {
 		return null
 	}
 	return value.NewInt(int64(value.Compare(v, value.NewInt(0), value.Binary)))

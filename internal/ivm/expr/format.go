@@ -116,7 +116,8 @@ func (f *formatter) operator(e *Expr, symbol string, level int) {
 		left++
 	}
 	f.within(left, e.Args[0])
-	switch f.write(" ", symbol); {
+	f.write(" ", symbol)
+	switch {
 	case e.Op == In:
 		f.write(" ")
 		f.list(e.Args[1:])

@@ -38,7 +38,8 @@ func (c compiler) hosted(e *Expr) Func {
 	return func(env *Env, _ value.Row) value.Value {
 		v, known := env.fixed[e]
 		if !known {
-			if v = call(env, nil); env.fixed == nil {
+			v = call(env, nil)
+			if env.fixed == nil {
 				env.fixed = map[*Expr]value.Value{}
 			}
 			env.fixed[e] = v

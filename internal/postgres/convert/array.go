@@ -28,12 +28,14 @@ func (t Type) array(text string) (value.Value, error) {
 			out = append(out, ',')
 		case '"':
 			var element string
-			if element, length = unquote(text); length < 0 {
+			element, length = unquote(text)
+			if length < 0 {
 				return value.Value{}, errArray
 			}
 			out = t.Kind.appendElement(out, element)
 		default:
-			if length = strings.IndexAny(text, t.Delimiter+"}"); length < 0 {
+			length = strings.IndexAny(text, t.Delimiter+"}")
+			if length < 0 {
 				return value.Value{}, errArray
 			} else if text[:length] == "NULL" {
 				out = append(out, "null"...)

@@ -48,7 +48,8 @@ func findBinaries() (string, error) {
 // New makes a cluster and starts it, with logical replication and any other settings, such as "fsync=off".
 func New(settings ...string) (_ *Server, err error) {
 	s := &Server{settings: append([]string{"wal_level=logical", "listen_addresses=127.0.0.1", "unix_socket_directories="}, settings...)}
-	if s.bin, err = findBinaries(); err != nil {
+	s.bin, err = findBinaries()
+	if err != nil {
 		return nil, err
 	} else if s.Port, err = FreePort(); err != nil {
 		return nil, err
@@ -108,7 +109,8 @@ func (s *Server) Start() (err error) {
 		return err
 	}
 	defer log.Close()
-	if cmd.Stderr = log; cmd.Start() != nil {
+	cmd.Stderr = log
+	if cmd.Start() != nil {
 		return fmt.Errorf("cannot start %s", cmd.Path)
 	}
 	ended := make(chan struct{})

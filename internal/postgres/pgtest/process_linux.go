@@ -10,7 +10,8 @@ import (
 
 // dropPrivileges has cmd run as nobody, who is given dir, if this is root: Postgres refuses to run as that. It also ends cmd when this process ends.
 func dropPrivileges(cmd *exec.Cmd, dir string) error {
-	if cmd.SysProcAttr = (&syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}); os.Geteuid() != 0 {
+	cmd.SysProcAttr = (&syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT})
+	if os.Geteuid() != 0 {
 		return nil
 	}
 	uid, gid, err := nobody()

@@ -86,7 +86,8 @@ func Check(s *store.Store, conn *sqlite.Conn) error {
 // Open makes a replica of a database that has passed Check. ctx interrupts all that is done with it.
 func Open(ctx context.Context, s *store.Store) (_ *Replica, err error) {
 	r := &Replica{ctx: ctx}
-	if r.session, err = s.NewFollower(ctx); err != nil {
+	r.session, err = s.NewFollower(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.start(); err != nil {

@@ -39,7 +39,8 @@ func (r *Replica) Rows(t *tables.Table) *Rows {
 	for _, i := range t.Key {
 		terms = append(terms, schema.Quote(t.Columns[i].Name)+" = ?")
 	}
-	if w.where = strings.Join(terms, " AND "); t.Key == nil {
+	w.where = strings.Join(terms, " AND ")
+	if t.Key == nil {
 		w.matchWholeRows()
 	}
 	w.insert = "INSERT INTO " + name + " VALUES (?" + strings.Repeat(", ?", len(t.Columns)-1) + ")"

@@ -253,7 +253,8 @@ func (c *Catalog) column(a attribute, isKey bool) Column {
 		}
 		t = next
 	}
-	if column.Type.Kind, column.TypeStamp = convert.KindOf(t.Name, modifier, isKey), t.Stamp; dimensions > 1 {
+	column.Type.Kind, column.TypeStamp = convert.KindOf(t.Name, modifier, isKey), t.Stamp
+	if dimensions > 1 {
 		column.Type.Kind = convert.Text // the elements are themselves arrays, by way of a domain
 	}
 	return column

@@ -73,7 +73,8 @@ func (t *Table) Continues(old *Table) bool {
 	altered := false
 	for i, c := range t.Columns {
 		altered = altered || c.Stamp != old.Columns[i].Stamp
-		if c.Stamp = old.Columns[i].Stamp; c != old.Columns[i] {
+		c.Stamp = old.Columns[i].Stamp
+		if c != old.Columns[i] {
 			return false
 		}
 	}

@@ -73,7 +73,8 @@ func NewTracker(maxLag time.Duration) *Tracker {
 // Sampled reports that Postgres has answered.
 func (t *Tracker) Sampled(s Sample) {
 	t.report(func() {
-		if t.latest = s; len(t.unreached) == maxUnreached {
+		t.latest = s
+		if len(t.unreached) == maxUnreached {
 			t.unreached = t.unreached[:maxUnreached-1]
 		}
 		t.unreached = append(t.unreached, s)
@@ -84,7 +85,8 @@ func (t *Tracker) Sampled(s Sample) {
 // that the replica's tables are those that Postgres had at some time after checked was taken.
 func (t *Tracker) Applied(lsn LSN, checked Sample) {
 	t.report(func() {
-		if t.connected, t.applied, t.checked = true, lsn, checked; checked.At.Sub(t.settling.At) >= settleTime {
+		t.connected, t.applied, t.checked = true, lsn, checked
+		if checked.At.Sub(t.settling.At) >= settleTime {
 			t.settled, t.settling = max(t.settled, t.settling.Inserted), checked
 		}
 	})

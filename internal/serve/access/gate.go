@@ -204,7 +204,8 @@ func (p *Pass) bind(r Request, what string, params []string, allowsNobody bool) 
 			respell(bound, given, param, params)
 			continue
 		}
-		switch bound[param] = p.claim(claim); {
+		bound[param] = p.claim(claim)
+		switch {
 		case p.Expired():
 			return r, errExpired
 		case allowsNobody:
@@ -214,7 +215,8 @@ func (p *Pass) bind(r Request, what string, params []string, allowsNobody bool) 
 			return r, refuse(Unauthorized, "%s reads :%s, so it needs a user's token", what, param)
 		}
 	}
-	if r.Args.Named = bound; len(bound) == 0 {
+	r.Args.Named = bound
+	if len(bound) == 0 {
 		r.Args.Named = nil
 	}
 	return r, nil
@@ -226,7 +228,8 @@ func respell(bound, given map[string]value.Value, param string, params []string)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if strings.EqualFold(name, param) {
-			if bound[param] = given[name]; !slices.Contains(params, name) {
+			bound[param] = given[name]
+			if !slices.Contains(params, name) {
 				delete(bound, name)
 			}
 			return

@@ -22,7 +22,8 @@ type Origins struct {
 // ParseOrigins returns origins as browsers spell them. "*" stands for all.
 func ParseOrigins(given []string) (allowed []string, err error) {
 	for _, origin := range given {
-		if origin = strings.TrimSpace(origin); origin != "*" {
+		origin = strings.TrimSpace(origin)
+		if origin != "*" {
 			u, err := url.Parse(origin)
 			if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") ||
 				!strings.EqualFold(strings.TrimSuffix(origin, "/"), u.Scheme+"://"+u.Host) {

@@ -44,7 +44,8 @@ func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, e
 	if keys.URL != "" {
 		methods = append(methods, "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 		var err error
-		if v.set, err = followKeys(ctx, keys.URL, keys.OnWithdrawn, log); err != nil {
+		v.set, err = followKeys(ctx, keys.URL, keys.OnWithdrawn, log)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -64,7 +64,8 @@ func Parse(text string) (*Set, error) {
 	text = newlines.Replace(strings.TrimPrefix(text, "\ufeff"))
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+		number++
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return nil, errorAt(number, "this is not UTF-8 text: save the file as UTF-8")
 		}
 	}
@@ -188,7 +189,8 @@ func (e *Entry) readHeader(text string) error {
 			e.Public = true
 		case isRefresh:
 			var err error
-			if e.Refresh, err = time.ParseDuration(interval); err != nil || e.Refresh < time.Millisecond {
+			e.Refresh, err = time.ParseDuration(interval)
+			if err != nil || e.Refresh < time.Millisecond {
 				return errorAt(e.line, "%q needs an interval of at least 1ms, as in refresh=30s", word)
 			}
 		case !slices.Contains(sqlcCommands, option):
@@ -208,7 +210,8 @@ func Params(sql string) (params []string) {
 		text := t.Text(sql)
 		name := text[1:]
 		if name == "" || !seen[name] {
-			if seen[name] = true; text[0] == '?' {
+			seen[name] = true
+			if text[0] == '?' {
 				name = "?"
 			}
 			params = append(params, name)

@@ -68,7 +68,8 @@ func (c *Conn) auth(r request) (result, error) {
 }
 
 func (c *Conn) become(id access.Identity) {
-	if c.pass = c.config.Gate.Pass(id); c.expiry != nil {
+	c.pass = c.config.Gate.Pass(id)
+	if c.expiry != nil {
 		c.expiry.Stop()
 	}
 	if !id.Expires.IsZero() {

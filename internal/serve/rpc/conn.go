@@ -81,7 +81,8 @@ func NewConn(ctx context.Context, e *engine.Engine, config Config) *Conn {
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.unlisten = c.group.Listen(c.wake); config.Gate != nil {
+	c.unlisten = c.group.Listen(c.wake)
+	if config.Gate != nil {
 		c.become(config.Identity)
 	}
 	if tracker := upstream.Of(e.Store()); tracker != nil {
@@ -118,7 +119,8 @@ func (c *Conn) Close() {
 	for _, s := range c.byID {
 		c.drop(s)
 	}
-	if c.group.Close(); c.expiry != nil {
+	c.group.Close()
+	if c.expiry != nil {
 		c.expiry.Stop()
 	}
 }

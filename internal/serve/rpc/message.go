@@ -90,7 +90,8 @@ func (r request) statement() (s statement, err error) {
 		return s, Errorf(CodeInvalidParams, `invalid params: %s takes an object with one of the strings "sql" and "name"`, r.method)
 	}
 	s.SQL, s.Name, s.Writes = sql, name, r.method == "exec"
-	if s.Args, err = params.args(); err != nil {
+	s.Args, err = params.args()
+	if err != nil {
 		return s, err
 	}
 	var milliseconds *uint32
@@ -131,7 +132,8 @@ func parseArgs(raw json.RawMessage) (args sqlite.Args, err error) {
 	if len(named) > 0 {
 		args.Named = make(map[string]value.Value, len(named))
 		for _, name := range slices.Sorted(maps.Keys(named)) {
-			if args.Named[name], err = wire.ParseValue(named[name]); err != nil {
+			args.Named[name], err = wire.ParseValue(named[name])
+			if err != nil {
 				return args, fmt.Errorf("parameter %q: %w", name, err)
 			}
 		}
@@ -152,7 +154,8 @@ func (r response) append(dst []byte) []byte {
 	dst = append(append(dst, `{"jsonrpc":"2.0","id":`...), r.id...)
 	if r.err == nil {
 		var whole []byte
-		if whole, r.err = r.result(append(dst, `,"result":`...)); r.err == nil {
+		whole, r.err = r.result(append(dst, `,"result":`...))
+		if r.err == nil {
 			return append(whole, '}')
 		}
 	}

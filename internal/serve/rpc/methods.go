@@ -169,10 +169,12 @@ func (c *Conn) rebind(r request) (result, error) {
 	defer func() { release(left) }()
 	var failure error
 	err = c.sync(func() *subscription {
-		if failure = left.Outcome().Err; failure != nil {
+		failure = left.Outcome().Err
+		if failure != nil {
 			return nil
 		}
-		if s.asked, s.member, left = asked, left, s.member; left != nil {
+		s.asked, s.member, left = asked, left, s.member
+		if left != nil {
 			left.Owner = nil
 		}
 		return s

@@ -29,7 +29,8 @@ func (c *Conn) appendVersion(dst []byte, version uint64) []byte {
 	if s.tracker == nil {
 		return dst
 	}
-	if dst = fmt.Appendf(dst, `,"lsn":"%s"`, s.lsn); s.stale {
+	dst = fmt.Appendf(dst, `,"lsn":"%s"`, s.lsn)
+	if s.stale {
 		dst = append(dst, `,"stale":true`...)
 	}
 	s.toldStale = s.stale
@@ -66,7 +67,8 @@ func (c *Conn) awaitLSN(r request) error {
 	c.mu.Unlock()
 	err = s.tracker.Wait(c.ctx, lsn, deadline)
 	c.mu.Lock()
-	switch err = cmp.Or(c.Err(), err); {
+	err = cmp.Or(c.Err(), err)
+	switch {
 	case errors.Is(err, upstream.ErrAhead):
 		return Errorf(CodeInvalidParams, "invalid params: %v", err)
 	case err != nil:

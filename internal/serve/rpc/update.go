@@ -57,7 +57,8 @@ func (c *Conn) sync(switched func() *subscription) error {
 		stale := c.standing.tracker.Stale()
 		err = c.group.Sync(c.ctx, func(u engine.Update) {
 			c.standing.lsn, c.standing.stale = max(upstream.LSN(u.Position), c.standing.awaited), stale
-			if update = u; switched != nil {
+			update = u
+			if switched != nil {
 				if s := switched(); s != nil {
 					defer func() { out = s.follow(out, s.member.Outcome()) }()
 				}
@@ -95,7 +96,8 @@ func (s *subscription) follow(dst []byte, next *engine.Outcome) []byte {
 	if s.announced {
 		dst = s.appendEntry(dst, next)
 	}
-	if s.err = next.Err; s.err == nil {
+	s.err = next.Err
+	if s.err == nil {
 		s.last = *next
 	}
 	return dst
@@ -111,7 +113,8 @@ func (s *subscription) appendEntry(dst []byte, next *engine.Outcome) []byte {
 	case s.err != nil:
 		p = next.PatchFrom(new(engine.Outcome))
 	default:
-		if p = next.PatchFrom(&s.last); len(p.Ops) == 0 && slices.Equal(s.last.Result.Columns, next.Result.Columns) {
+		p = next.PatchFrom(&s.last)
+		if len(p.Ops) == 0 && slices.Equal(s.last.Result.Columns, next.Result.Columns) {
 			return dst
 		}
 	}

@@ -26,7 +26,8 @@ func CheckSize(sql string, maxBytes, maxDepth int) error {
 		case token.RP:
 			depth = max(depth-1, 0)
 		case token.LP:
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				message := fmt.Sprintf("the query's parentheses nest deeper than their limit of %d", maxDepth)
 				return &Error{Message: message, SQL: sql, Offset: t.Pos, Cause: ErrTooLarge}
 			}

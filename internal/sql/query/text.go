@@ -71,7 +71,8 @@ func (t *text) withViews(cat *catalog.Catalog) []*text {
 		for _, tok := range all[i].tokens {
 			if o := cat.Find(all[i].name(tok)); o != nil && o.Kind == catalog.View && !seen[o] {
 				view := newText(o.SQL)
-				if view.view, view.offset = o.Name, all[i].offset; i == 0 {
+				view.view, view.offset = o.Name, all[i].offset
+				if i == 0 {
 					view.offset = tok.Pos
 				}
 				seen[o], all = true, append(all, view)

@@ -52,7 +52,8 @@ func (b *binder) call(e *ast.FuncCall) Operand {
 
 	op := expr.Call
 	if !expr.Implements(name) {
-		if op = expr.Hosted; !slices.Contains(hosted, name) {
+		op = expr.Hosted
+		if !slices.Contains(hosted, name) {
 			return b.unsupported("the function " + name + "()")
 		}
 	}

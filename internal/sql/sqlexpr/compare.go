@@ -82,7 +82,8 @@ func (b *binder) partner(subject []Operand, e ast.Expr) []Operand {
 	}
 	if sub, ok := unwrap(e).(*ast.SubqueryExpr); ok && len(subject) > 1 && b.err == nil {
 		var parts []Operand
-		if parts, b.err = b.scope.Row(sub); b.err == nil && len(parts) == len(subject) {
+		parts, b.err = b.scope.Row(sub)
+		if b.err == nil && len(parts) == len(subject) {
 			return parts
 		}
 	}
@@ -132,7 +133,8 @@ func (b *binder) is(e *ast.IsExpr) Operand {
 	y := b.partner(x, e.Y)
 	op := expr.Is
 	if truth, ok := truthName(withoutCollate(e.Y)); ok && y[0].Expr.Op == expr.Const {
-		if op = expr.IsFalse; truth {
+		op = expr.IsFalse
+		if truth {
 			op = expr.IsTrue
 		}
 		return Derive(negateIf(not, apply(op, x[0])), x[0], y[0])

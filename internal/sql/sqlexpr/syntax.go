@@ -60,7 +60,8 @@ func chain(e *ast.BinaryExpr) []ast.Expr {
 	for link, ok := first.(*ast.BinaryExpr); ok && link.Op == e.Op; link, ok = first.(*ast.BinaryExpr) {
 		terms, first = append(terms, link.Y), link.X
 	}
-	if terms = append(terms, first); e.Op == ast.OpAnd && slices.ContainsFunc(terms, isFalse) { // the parser may fold some of it
+	terms = append(terms, first)
+	if e.Op == ast.OpAnd && slices.ContainsFunc(terms, isFalse) { // the parser may fold some of it
 		return []ast.Expr{e.X, e.Y}
 	}
 	slices.Reverse(terms)

@@ -14,7 +14,8 @@ func describe(packages []*types.Package) ([]string, error) {
 	var d describer
 	for _, d.pkg = range packages {
 		for _, name := range d.pkg.Scope().Names() {
-			if d.object = d.pkg.Scope().Lookup(name); d.object.Exported() {
+			d.object = d.pkg.Scope().Lookup(name)
+			if d.object.Exported() {
 				d.declaration()
 			}
 		}

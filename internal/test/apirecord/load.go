@@ -31,7 +31,8 @@ func loadPublic() ([]*types.Package, error) {
 	from := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(files[path]) })
 	packages := make([]*types.Package, len(paths))
 	for i, path := range paths {
-		if packages[i], err = from.Import(path); err != nil {
+		packages[i], err = from.Import(path)
+		if err != nil {
 			return nil, err
 		}
 	}

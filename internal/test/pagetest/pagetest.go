@@ -89,7 +89,8 @@ func Load(html string) *Copy {
 func (c *Copy) String() string {
 	var b strings.Builder
 	for i, part := range c.parts {
-		if b.WriteString(part); i < len(c.regions) {
+		b.WriteString(part)
+		if i < len(c.regions) {
 			writeRegion(&b, i, c.regions[i])
 		}
 	}
@@ -122,7 +123,8 @@ func (c *Copy) Apply(patch []byte) (names []string, err error) {
 			row, rows = rows[at], slices.Concat(rows[:at], rows[at+1:])
 		}
 		if op.Op == "insert" || op.Op == "move" {
-			if at = len(rows); op.Before != "" {
+			at = len(rows)
+			if op.Before != "" {
 				at = find(op.Before)
 			}
 			if at < 0 {

@@ -52,7 +52,8 @@ func (v *Viewer) Want(html string) {
 	for _, name := range names {
 		v.Ops[name]++
 	}
-	if v.last = next; string(next.AppendHTML(nil)) != html {
+	v.last = next
+	if string(next.AppendHTML(nil)) != html {
 		v.t.Fatalf("the page is\n%s\nwant\n%s", next.AppendHTML(nil), html)
 	} else if v.copy.String() != html {
 		v.t.Fatalf("the patch %s gave\n%s\nwant\n%s", patch, v.copy, html)

@@ -69,7 +69,8 @@ func Serve(ctx context.Context, binary string, args ...string) (*Server, error) 
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &record)
 	}
-	if s.URL = record.URL; err != nil {
+	s.URL = record.URL
+	if err != nil {
 		s.Kill()
 	}
 	return s, err

@@ -47,7 +47,8 @@ func (h *history) remember(entry string) error {
 	if strings.TrimSpace(entry) == "" || h.Len() > 0 && h.At(0) == entry {
 		return nil
 	}
-	if h.entries = append(h.entries, entry); h.path == "" {
+	h.entries = append(h.entries, entry)
+	if h.path == "" {
 		return nil
 	}
 	f, err := os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

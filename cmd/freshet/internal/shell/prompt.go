@@ -110,7 +110,8 @@ func (p *prompt) readEntry() (in input, err error) {
 		p.editor.SetPrompt(label)
 		p.redraw()
 		var line string
-		if line, err = p.editor.ReadLine(); err != nil {
+		line, err = p.editor.ReadLine()
+		if err != nil {
 			_, _ = p.Write([]byte("\r\n")) // as if Enter had been pressed
 		}
 		p.erase(len(p.panel) + (len(label)+terminal.Width(line))/p.canvas.Width + 1)
@@ -216,7 +217,8 @@ func (p *prompt) Read(buffer []byte) (int, error) {
 			continue
 		}
 		previous := p.lastKey
-		switch p.lastKey = key; {
+		p.lastKey = key
+		switch {
 		case key == '\n' && previous == '\r':
 		case key == ctrlL:
 			p.clear()

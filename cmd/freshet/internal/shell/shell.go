@@ -59,7 +59,8 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) error {
 
 	if keyboard, screen := terminal.File(opts.In), terminal.Output(opts.Out); keyboard != nil && screen != nil {
 		var restore func()
-		if restore, err = terminal.Raw(keyboard); err != nil {
+		restore, err = terminal.Raw(keyboard)
+		if err != nil {
 			return err
 		}
 		defer restore()

@@ -29,7 +29,8 @@ func (s *shell) runSQL(ctx context.Context, text string) error {
 			err = s.runStatement(stmt, cancel)
 			stmt.Release()
 			if e, ok := errors.AsType[*query.Error](query.Describe(text, err)); ok {
-				if err = e; e.Offset < 0 {
+				err = e
+				if e.Offset < 0 {
 					e.Offset = script.Offset()
 				}
 			}
@@ -62,7 +63,8 @@ func (s *shell) runStatement(stmt *sqlite.Stmt, interrupt func()) error {
 			values[i] = gotype.ToAny(stmt.Column(i))
 		}
 		if printErr == nil {
-			if printErr = rows.Add(values); printErr != nil {
+			printErr = rows.Add(values)
+			if printErr != nil {
 				interrupt()
 			}
 		}

@@ -131,7 +131,8 @@ func (w *watch) sync(ctx context.Context) (news uint64, err error) {
 func (w *watch) set(outcome engine.Outcome) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.outcome = outcome; outcome.Err == nil {
+	w.outcome = outcome
+	if outcome.Err == nil {
 		w.table.Set(rows{outcome.Result})
 	}
 }

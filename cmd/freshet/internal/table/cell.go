@@ -124,7 +124,8 @@ func inline(raw json.RawMessage, most int) string {
 	}
 	text := b.String()
 	if bytes.HasPrefix(raw, []byte("{")) && len(text) > len("{}") {
-		if text = text[1:]; len(open) == 0 {
+		text = text[1:]
+		if len(open) == 0 {
 			text = text[:len(text)-1]
 		}
 	}

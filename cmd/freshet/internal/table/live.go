@@ -115,7 +115,8 @@ func (t *Live) catchUp(c terminal.Canvas, now time.Time) {
 // fitting returns how many of rows fit in a number of lines.
 func fitting(rows []*row, lines int) int {
 	for i, r := range rows {
-		if lines -= height(r.cells); lines < 0 {
+		lines -= height(r.cells)
+		if lines < 0 {
 			return i
 		}
 	}

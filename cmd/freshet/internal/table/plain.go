@@ -33,7 +33,8 @@ func (w *Writer) Add(values []any) error {
 	row := newCells(values, whole)
 	w.layout.widen(row)
 	w.rows++
-	if w.page = append(w.page, row); len(w.page) < pageRows {
+	w.page = append(w.page, row)
+	if len(w.page) < pageRows {
 		return nil
 	}
 	return w.Flush()

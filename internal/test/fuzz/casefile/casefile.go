@@ -148,7 +148,8 @@ func (c Case) String() string {
 		section(head+w.Mode, w.Args, w.SQL)
 	}
 	for _, step := range c.Steps {
-		if section("step", step.Args, step.SQL); step.Unread {
+		section("step", step.Args, step.SQL)
+		if step.Unread {
 			b.WriteString(unread + "\n")
 		}
 		if len(step.Away) > 0 {

@@ -80,7 +80,8 @@ func (g *generator) link(near, far *scope) *node {
 	if g.percent(8) {
 		b = g.compute(far)
 	}
-	if a = g.collated(a); g.percent(50) {
+	a = g.collated(a)
+	if g.percent(50) {
 		a, b = b, a
 	}
 	operator := "="

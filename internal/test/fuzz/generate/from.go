@@ -59,7 +59,8 @@ func (r *relation) open(alias string, owner *node) *scope {
 	s := &scope{load: r.rows}
 	for _, c := range r.columns {
 		e := c.expr
-		if e.node = text(alias + "." + c.name); c.veiled {
+		e.node = text(alias + "." + c.name)
+		if c.veiled {
 			e = e.canonical()
 		}
 		s.columns = append(s.columns, e)

@@ -46,7 +46,8 @@ func (g *generator) nested(s *scope, depth int) expr {
 	doc := g.document(rows.open(alias, nil), depth-1, members...)
 	limit := text(" LIMIT 1")
 	if form == 2 {
-		if limit = nothing; g.percent(65) {
+		limit = nothing
+		if g.percent(65) {
 			limit = optional(g.limit())
 		}
 		doc = sql(pick(g, "json_group_array(%)", "coalesce(json_group_array(%), '[]')", "coalesce(json_group_array(%), json_array())"), doc)

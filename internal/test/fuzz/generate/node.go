@@ -53,7 +53,8 @@ func list(separator string, parts ...*node) *node { return clause("", separator,
 // clause is a list after a prefix, or nothing if no part is left.
 func clause(prefix, separator string, parts ...*node) *node {
 	return &node{parts: parts, join: func(texts []string) string {
-		if texts = slices.DeleteFunc(texts, func(t string) bool { return t == "" }); len(texts) == 0 {
+		texts = slices.DeleteFunc(texts, func(t string) bool { return t == "" })
+		if len(texts) == 0 {
 			return ""
 		}
 		return prefix + strings.Join(texts, separator)

@@ -143,7 +143,8 @@ func (g *generator) core(r request) *core {
 			c.outputs = append(c.outputs, e)
 		}
 	}
-	if c.outputs = c.outputs[:r.width]; c.key != nil || len(c.private) == 0 {
+	c.outputs = c.outputs[:r.width]
+	if c.key != nil || len(c.private) == 0 {
 		c.outputs = sample(g, r.width, c.outputs)
 	}
 	return c
@@ -165,7 +166,8 @@ func (g *generator) columns(outputs []expr, r request) []column {
 	columns := make([]column, len(outputs))
 	for i, e := range outputs {
 		columns[i] = column{expr: e, name: g.name("k")}
-		if columns[i].node = sql("% AS %", e, columns[i].name); r.veils || r.watch != nil {
+		columns[i].node = sql("% AS %", e, columns[i].name)
+		if r.veils || r.watch != nil {
 			columns[i].node = optional(columns[i].node)
 		}
 	}
@@ -192,7 +194,8 @@ func (g *generator) ending(r request, order func() []*node) *node {
 	if limited {
 		by = sql("%%", by, optional(g.limit()))
 	}
-	if by = optional(by); r.watch != nil {
+	by = optional(by)
+	if r.watch != nil {
 		r.watch.order = by
 	}
 	return by
@@ -221,7 +224,8 @@ func (g *generator) order(c *core, columns []column, needsKey bool) (terms []*no
 	}
 	for _, i := range g.Perm(len(columns)) {
 		label := columns[i].expr
-		if label.node = text(columns[i].name); c.distinct || !label.loose() {
+		label.node = text(columns[i].name)
+		if c.distinct || !label.loose() {
 			terms = append(terms, g.directed(g.label(columns, i)))
 			continue
 		}

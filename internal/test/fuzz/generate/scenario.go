@@ -79,7 +79,8 @@ func New(seed uint64, steps int) (*Scenario, error) {
 			return nil, errors.New("no query is valid")
 		}
 		w := g.watch()
-		if w.subscribers = slices.DeleteFunc(w.subscribers, func(u *subscriber) bool { return !g.isWorthWatching(conn, w.resolve(u)) }); len(w.subscribers) > 0 {
+		w.subscribers = slices.DeleteFunc(w.subscribers, func(u *subscriber) bool { return !g.isWorthWatching(conn, w.resolve(u)) })
+		if len(w.subscribers) > 0 {
 			s.watches = append(s.watches, w)
 		}
 	}

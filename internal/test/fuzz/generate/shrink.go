@@ -80,7 +80,8 @@ func dropParts(n *node, improves func() bool) {
 			return part.chosen != nil || !slices.Contains(part.simpler, nothing)
 		})
 		for parts := range slices.Chunk(left, run) {
-			if choose(parts, nothing); !improves() {
+			choose(parts, nothing)
+			if !improves() {
 				choose(parts, nil)
 			}
 		}

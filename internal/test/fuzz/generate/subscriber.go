@@ -26,7 +26,8 @@ func (g *generator) subscribers() (all []*subscriber) {
 	for len(all) == 0 || len(g.params) > 0 && len(all) < 4 && g.percent(90-15*len(all)) {
 		params := make(value.Row, len(g.params))
 		for i, values := range g.params {
-			if params[i] = values[0]; len(all) > 0 {
+			params[i] = values[0]
+			if len(all) > 0 {
 				params[i] = pick(g, values...)
 			}
 		}

@@ -92,7 +92,8 @@ func (e expr) exactOrder() []*node {
 func arithmetic(operands ...expr) traits {
 	t := integers
 	for _, e := range operands {
-		if t |= e.traits & carried; e.may(reals | texts | blobs) {
+		t |= e.traits & carried
+		if e.may(reals | texts | blobs) {
 			t |= reals
 		}
 	}
