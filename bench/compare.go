@@ -143,7 +143,10 @@ func (c comparison) collect(ctx context.Context, stderr io.Writer) (*report.Resu
 }
 
 // collectLarger measures Freshet's writes on w, in its counterparts of views.
-func (c comparison) collectLarger(ctx context.Context, w *workload.Workload, views []workload.View, progress func(int, string, string), stderr io.Writer) ([]measure.Line, error) {
+func (c comparison) collectLarger(
+	ctx context.Context, w *workload.Workload, views []workload.View, progress func(int, string, string),
+	stderr io.Writer,
+) ([]measure.Line, error) {
 	r, err := newRunner(ctx, w, c.limits, stderr)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	data := flags.String("data", "", "`directory` written by peers/generate.mjs (required)")
 	flags.Var(&measures, "measure", "take only the measures with these `names`")
 	flags.StringVar(&p.CPU, "cpuprofile", "", "write a CPU profile to `file`")
-	flags.StringVar(&p.Memory, "memprofile", "", "write a profile of allocations, or for the heap measure of what the subscribers hold, to `file`")
+	flags.StringVar(&p.Memory, "memprofile", "",
+		"write a profile of allocations, or for the heap measure of what the subscribers hold, to `file`")
 	if err := parse(flags, args); err != nil {
 		return err
 	}

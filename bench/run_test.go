@@ -25,7 +25,8 @@ func tinyWorkload(t *testing.T) string {
 		"schema.sql":    `CREATE TABLE t (id INTEGER NOT NULL, name TEXT NOT NULL, PRIMARY KEY (id));`,
 		"tables/t.json": `[{"id": 1, "name": "a"}, {"id": 2, "name": "b"}]`,
 		"views.json": `[
-			{"name": "all", "sql": "SELECT id, json_object('n', name) AS o FROM t ORDER BY id", "json_columns": ["o"], "streams": {"hit": "s"}},
+			{"name": "all", "sql": "SELECT id, json_object('n', name) AS o FROM t ORDER BY id",
+				"json_columns": ["o"], "streams": {"hit": "s"}},
 			{"name": "fanout", "sql": "SELECT * FROM t WHERE id = ?", "subscribers": 3, "streams": {"mixed": "s"}}]`,
 		"s": `[{"op": "add", "table": "t", "row": {"id": 3, "name": "c"}}]
 			[{"op": "edit", "table": "t", "old": {"id": 1, "name": "a"}, "row": {"id": 1, "name": "z"}},

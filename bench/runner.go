@@ -91,7 +91,9 @@ func (r *runner) measure(ctx context.Context, name string, view workload.View, c
 		lines = append(lines, more...)
 	}
 	for i := range lines {
-		lines[i].Engine, lines[i].View, lines[i].Plan = name, view.Name, "plain"
+		lines[i].Engine = name
+		lines[i].View = view.Name
+		lines[i].Plan = "plain"
 		if err := r.check(ctx, view, &lines[i]); err != nil {
 			return nil, err
 		}

@@ -120,7 +120,11 @@ func TestARestartReplaysOnlyWhatTheSnapshotLacks(t *testing.T) {
 		bank
 		Total int
 	}
-	w := openFold(t, db, flow.Rules[wider, payment]{Name: "bank", SnapshotEvery: -1, Apply: func(w wider, p payment) wider { return wider{Total: w.Total + p.Amount} }})
+	w := openFold(t, db, flow.Rules[wider, payment]{
+		Name:          "bank",
+		SnapshotEvery: -1,
+		Apply:         func(w wider, p payment) wider { return wider{Total: w.Total + p.Amount} },
+	})
 	if w.State().Total != 14 {
 		t.Errorf("a new field is %d", w.State().Total)
 	}
@@ -131,12 +135,17 @@ func TestARestartReplaysOnlyWhatTheSnapshotLacks(t *testing.T) {
 func TestALargerStateIsSavedLessOften(t *testing.T) {
 	for _, c := range []struct{ bytes, events, want int }{{10, 999, 0}, {10, 1000, 1}, {500_000, 4999, 0}, {500_000, 5000, 1}} {
 		db := openDB(t, ":memory:")
-		rules := flow.Rules[string, int]{Name: "text", Initial: strings.Repeat("x", c.bytes), Apply: func(s string, _ int) string { return s }}
+		rules := flow.Rules[string, int]{
+			Name:    "text",
+			Initial: strings.Repeat("x", c.bytes),
+			Apply:   func(s string, _ int) string { return s },
+		}
 		f := openFold(t, db, rules)
 		must(t, f.Append(t.Context(), 0))
 		f.Close()
 
-		run(t, db, `CREATE TABLE saved (events); CREATE TRIGGER saving AFTER UPDATE ON freshet_fold BEGIN INSERT INTO saved VALUES (new.events); END`)
+		run(t, db, `CREATE TABLE saved (events);
+			CREATE TRIGGER saving AFTER UPDATE ON freshet_fold BEGIN INSERT INTO saved VALUES (new.events); END`)
 		f = openFold(t, db, rules)
 		must(t, f.Append(t.Context(), make([]int, c.events)...))
 		must(t, f.Append(t.Context(), 0)) // for Close to save, after any snapshot that was begun
@@ -150,7 +159,8 @@ func TestALargerStateIsSavedLessOften(t *testing.T) {
 func TestAFailedCommandLosesAndChangesNothing(t *testing.T) {
 	db, l := openDB(t, ":memory:"), newLedger()
 	l.Tables = []flow.Table[bank]{flow.Expose(`CREATE TABLE balance (name TEXT COLLATE NOCASE PRIMARY KEY, amount INTEGER)`,
-		func(b bank) flow.Map[string, int] { return b.Balances }, func(name string, amount int) []any { return []any{name, 100 / (amount - 13)} })}
+		func(b bank) flow.Map[string, int] { return b.Balances },
+		func(name string, amount int) []any { return []any{name, 100 / (amount - 13)} })}
 	f, good := openFold(t, db, l.Rules), payment{To: "otter", Amount: 1}
 	must(t, f.Append(t.Context(), good))
 	p := prepare[int](t, f.Value(), flow.Options{})
@@ -176,7 +186,8 @@ func TestAFailedCommandLosesAndChangesNothing(t *testing.T) {
 	must(t, tx.Rollback())
 
 	wantBank(t, f.State(), 1, map[string]int{"otter": 1})
-	if number(t, db, `SELECT count(*) FROM freshet_event`) != 1 || number(t, db, `SELECT sum(amount) FROM balance`) != -8 || read(t, p, 0).Version() != version {
+	if number(t, db, `SELECT count(*) FROM freshet_event`) != 1 || number(t, db, `SELECT sum(amount) FROM balance`) != -8 ||
+		read(t, p, 0).Version() != version {
 		t.Error("a failed command left a trace")
 	}
 	must(t, f.Append(t.Context(), good))
@@ -186,10 +197,15 @@ func TestAFailedCommandLosesAndChangesNothing(t *testing.T) {
 func TestWhatJSONWouldLoseIsNeverStored(t *testing.T) {
 	type hidden struct{ n int }
 	db := openDB(t, ":memory:")
-	wantError(t, openFold(t, db, flow.Rules[int, hidden]{Name: "a", Apply: func(int, hidden) int { return 0 }}).Append(t.Context(), hidden{1}), "hidden.n does not survive")
-	wantError(t, openFold(t, db, flow.Rules[int, any]{Name: "b", Apply: func(int, any) int { return 0 }}).Append(t.Context(), 1), "does not survive")
+	unexported := openFold(t, db, flow.Rules[int, hidden]{Name: "a", Apply: func(int, hidden) int { return 0 }})
+	wantError(t, unexported.Append(t.Context(), hidden{1}), "hidden.n does not survive")
+	untyped := openFold(t, db, flow.Rules[int, any]{Name: "b", Apply: func(int, any) int { return 0 }})
+	wantError(t, untyped.Append(t.Context(), 1), "does not survive")
 
-	rules := flow.Rules[flow.Map[int, hidden], int]{Name: "c", Apply: func(m flow.Map[int, hidden], n int) flow.Map[int, hidden] { return m.Set(0, hidden{n}) }}
+	rules := flow.Rules[flow.Map[int, hidden], int]{
+		Name:  "c",
+		Apply: func(m flow.Map[int, hidden], n int) flow.Map[int, hidden] { return m.Set(0, hidden{n}) },
+	}
 	f := openFold(t, db, rules)
 	must(t, f.Append(t.Context(), 7))
 	f.Close()
@@ -303,12 +319,16 @@ func TestASnapshotNeverStandsForAnotherState(t *testing.T) {
 	t.Run("a new unexported field", func(t *testing.T) {
 		type narrow struct{ Last int }
 		type wide struct{ Last, sum int }
-		if got := reopened(t, func(_ narrow, n int) narrow { return narrow{n} }, func(w wide, n int) wide { return wide{n, w.sum + n} }); got != (wide{7, 7}) {
+		applyNarrow := func(_ narrow, n int) narrow { return narrow{n} }
+		applyWide := func(w wide, n int) wide { return wide{n, w.sum + n} }
+		if got := reopened(t, applyNarrow, applyWide); got != (wide{7, 7}) {
 			t.Errorf("got %v", got)
 		}
 	})
 	t.Run("a longer array", func(t *testing.T) {
-		if got := reopened(t, func(_ [1]int, n int) [1]int { return [1]int{n} }, func(_ [2]int, n int) [2]int { return [2]int{n, n} }); got != [2]int{7, 7} {
+		applyOne := func(_ [1]int, n int) [1]int { return [1]int{n} }
+		applyTwo := func(_ [2]int, n int) [2]int { return [2]int{n, n} }
+		if got := reopened(t, applyOne, applyTwo); got != [2]int{7, 7} {
 			t.Errorf("got %v", got)
 		}
 	})

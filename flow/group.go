@@ -26,7 +26,8 @@ func SumBy[T, K any, N Number](from List[T], key func(T) K, number func(T) N) Li
 	isFloat := reflect.Zero(reflect.TypeFor[N]()).CanFloat()
 	return group("sum by", from, key, aggregate[T, N]{
 		add: func(sum *total[N], v T, sign int) {
-			if n := number(v); isFloat {
+			n := number(v)
+			if isFloat {
 				sum.real.Update(float64(n), sign)
 			} else {
 				sum.whole += N(sign) * n

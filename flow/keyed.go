@@ -116,7 +116,8 @@ func (o *joiner[L, R, T]) update(work *source.Work, in []any) any {
 	}
 	probe(work, leftCome, &o.right, pair)
 	probe(work, rightCome, &o.left, func(rk, lk string, r item[R], l item[L]) {
-		if _, paired := slices.BinarySearchFunc(leftCome, lk, func(m joined[L], key string) int { return strings.Compare(m.key, key) }); !paired {
+		byKey := func(m joined[L], key string) int { return strings.Compare(m.key, key) }
+		if _, paired := slices.BinarySearchFunc(leftCome, lk, byKey); !paired {
 			pair(lk, rk, l, r)
 		}
 	})

@@ -43,7 +43,8 @@ func (l eventLog) create(ctx context.Context) error {
 	if read() != nil {
 		if _, err := l.db.ExecContext(ctx, createLog); err != nil {
 			return err
-		} else if _, err := l.db.ExecContext(ctx, `INSERT OR IGNORE INTO freshet_fold (name, format) VALUES (?, ?)`, l.name, format); err != nil {
+		} else if _, err := l.db.ExecContext(ctx, `INSERT OR IGNORE INTO freshet_fold (name, format) VALUES (?, ?)`,
+			l.name, format); err != nil {
 			return err
 		} else if err := read(); err != nil {
 			return err
@@ -57,7 +58,8 @@ func (l eventLog) create(ctx context.Context) error {
 
 var errOvertaken = errors.New("the log has grown")
 
-// append commits events after the first count, or returns errOvertaken. ctx bounds only the wait for the write lock, so an error means that nothing was stored.
+// append commits events after the first count, or returns errOvertaken. ctx bounds only the wait for the write lock, so
+// an error means that nothing was stored.
 func (l eventLog) append(ctx context.Context, count int64, events []string) error {
 	conn, err := l.db.Conn(ctx)
 	if err != nil {
@@ -88,7 +90,8 @@ func (l eventLog) append(ctx context.Context, count int64, events []string) erro
 
 // read visits the events after the first count. A text is valid only during its visit.
 func (l eventLog) read(ctx context.Context, count int64, visit func(number int64, text []byte) error) error {
-	rows, err := l.db.QueryContext(ctx, `SELECT number, event FROM freshet_event WHERE fold = ? AND number > ? ORDER BY number`, l.name, count)
+	rows, err := l.db.QueryContext(ctx,
+		`SELECT number, event FROM freshet_event WHERE fold = ? AND number > ? ORDER BY number`, l.name, count)
 	if err != nil {
 		return err
 	}
@@ -100,9 +103,12 @@ func (l eventLog) read(ctx context.Context, count int64, visit func(number int64
 		)
 		if err := rows.Scan(&number, &text); err != nil {
 			return err
-		} else if count++; number != count {
+		}
+		count++
+		if number != count {
 			return fmt.Errorf("event %d is missing from the log", count)
-		} else if err := visit(number, text); err != nil {
+		}
+		if err := visit(number, text); err != nil {
 			return err
 		}
 	}

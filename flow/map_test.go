@@ -95,7 +95,8 @@ func TestKeysSortAsTheirValues(t *testing.T) {
 	wantOrder(t, false, true)
 	wantOrder(t, [2]byte{0, 255}, [2]byte{1, 0})
 	wantOrder(t, pair{"a", flow.Descending[int8](9)}, pair{"a", flow.Descending[int8](-9)}, pair{"ab", flow.Descending[int8](100)})
-	wantOrder(t, stamp{}, stamp{time.Unix(5, 0).In(time.FixedZone("", 3600))}, stamp{time.Unix(5, 1).UTC()}, stamp{time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)})
+	wantOrder(t, stamp{}, stamp{time.Unix(5, 0).In(time.FixedZone("", 3600))}, stamp{time.Unix(5, 1).UTC()},
+		stamp{time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)})
 
 	defer func() { wantError(t, fmt.Errorf("%v", recover()), "*int has no order") }()
 	flow.Map[*int, int]{}.Set(nil, 1)

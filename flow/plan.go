@@ -185,7 +185,9 @@ func (p *plan) run(m machine, earlier []stamped, given func(step int) any, work 
 		}
 		for j, at := range s.inputs {
 			input := m.valueOf(earlier, at)
-			due, own.seen[j], inputs = due || input.stamp != own.seen[j], input.stamp, append(inputs, input.value)
+			due = due || input.stamp != own.seen[j]
+			own.seen[j] = input.stamp
+			inputs = append(inputs, input.value)
 		}
 		var next any
 		switch {

@@ -60,7 +60,9 @@ func Prepare[S comparable, R any](ctx context.Context, root Value[R], opts Optio
 	for i, s := range plan.steps {
 		if s.origin == nil {
 			continue
-		} else if p.reads[i], err = s.origin.attach(ctx, &p.sources); err != nil {
+		}
+		p.reads[i], err = s.origin.attach(ctx, &p.sources)
+		if err != nil {
 			prepared.Close()
 			return nil, &Failure{Node: s.name, Place: s.place, Err: err}
 		}
@@ -207,10 +209,12 @@ func (s *Subscription[R]) Latest(ctx context.Context) (Result[R], error) {
 }
 
 // Updates yields the current result, and then each later one that may differ. A slow reader skips versions, and holds up nobody.
-// A failed render yields a [*Failure]; if the loop goes on, it is tried again when a source changes. Any other error is the last thing yielded.
+// A failed render yields a [*Failure]; if the loop goes on, it is tried again when a source changes. Any other error is
+// the last thing yielded.
 func (s *Subscription[R]) Updates(ctx context.Context) iter.Seq2[Result[R], error] {
 	return func(yield func(Result[R], error) bool) {
-		p, v, seen := s.program, s.view, ""
+		p, v := s.program, s.view
+		seen := ""
 		for serial, first := uint64(0), true; ; first = false {
 			r, err := p.latest(ctx, v, first)
 			err = cmp.Or(s.ended(), err)

@@ -64,7 +64,8 @@ func updates[S comparable, R any](t *testing.T, p *flow.Program[S, R], session S
 
 func TestPlanSaysWhatIsSharedAndWhatIsDelta(t *testing.T) {
 	var v flow.Var[numbers]
-	p := prepare[int](t, flow.Compute2(flow.Count(byLastDigit(&v)), v.Value(), func(n int, all numbers) int { return all.Len() - n }), flow.Options{})
+	difference := func(n int, all numbers) int { return all.Len() - n }
+	p := prepare[int](t, flow.Compute2(flow.Count(byLastDigit(&v)), v.Value(), difference), flow.Options{})
 	const want = `0  var             source     shared
 1  values of 0     delta      shared
 2  index of 1      delta      shared
@@ -109,7 +110,8 @@ func TestAFailureResetsOnlyItsEngine(t *testing.T) {
 	v.Set(numbers{}.Set(1, 1).Set(2, 13))
 	want(two, 1, 13)
 	_, err := one()
-	if failure, ok := errors.AsType[*flow.Failure](err); !ok || !errors.Is(err, errOdd) || !strings.HasPrefix(failure.Place, "program_test.go:") {
+	if failure, ok := errors.AsType[*flow.Failure](err); !ok || !errors.Is(err, errOdd) ||
+		!strings.HasPrefix(failure.Place, "program_test.go:") {
 		t.Fatalf("got %v", err)
 	}
 	put(&v, 2, 14)
@@ -163,7 +165,8 @@ func TestAQuietSessionPinsNoOldState(t *testing.T) {
 		text  *[64]byte
 	}
 	var v flow.Var[flow.Map[int, note]]
-	p := prepare[int](t, flow.Count(flow.Where(flow.Values(v.Value()), func(n note) int { return n.owner }, flow.Session[int]())), flow.Options{})
+	own := flow.Where(flow.Values(v.Value()), func(n note) int { return n.owner }, flow.Session[int]())
+	p := prepare[int](t, flow.Count(own), flow.Options{})
 	text := new([64]byte)
 	gone := weak.Make(text)
 	v.Set(v.Get().Set(1, note{1, text}))
@@ -187,7 +190,8 @@ func TestEqualSessionsShareAnEngine(t *testing.T) {
 		subs = append(subs, sub)
 	}
 	all, one := p.Footprint(), subs[0].Footprint()
-	if s := subs[0].Stats(); s.Subscriptions != 3 || s.Work.Changes != 3 || all.Views != one.Views || all.Subscriptions != 3*one.Subscriptions || min(all.Tables, all.Shared, all.Views) == 0 {
+	if s := subs[0].Stats(); s.Subscriptions != 3 || s.Work.Changes != 3 || all.Views != one.Views ||
+		all.Subscriptions != 3*one.Subscriptions || min(all.Tables, all.Shared, all.Views) == 0 {
 		t.Errorf("got %+v, %+v and %+v", s, all, one)
 	}
 	for _, sub := range subs {
@@ -283,7 +287,8 @@ func TestQueriesAreSourcesAtOneVersion(t *testing.T) {
 	}
 	accounts := flow.Query[account](db, `SELECT * FROM account WHERE balance > ? ORDER BY balance`, 0)
 	least := flow.Query[int](db, `SELECT min(balance) FROM account`)
-	p := prepare[int](t, flow.Compute2(flow.Collect(accounts), flow.Collect(least), func(a flow.Items[account], l flow.Items[int]) both { return both{a, l.At(0)} }), flow.Options{})
+	pair := func(a flow.Items[account], l flow.Items[int]) both { return both{a, l.At(0)} }
+	p := prepare[int](t, flow.Compute2(flow.Collect(accounts), flow.Collect(least), pair), flow.Options{})
 	next := updates(t, p, 0)
 	first, err := next()
 	must(t, err)
@@ -293,7 +298,8 @@ func TestQueriesAreSourcesAtOneVersion(t *testing.T) {
 	second, err := next()
 	must(t, err)
 	changes := second.accounts.Changes(first.accounts)
-	if second.least != 5 || len(changes) != 2 || changes[0].Op != flow.Move || changes[1].Value != (account{3, 5}) || p.Stats().Work.Changes != work.Changes+3 {
+	if second.least != 5 || len(changes) != 2 || changes[0].Op != flow.Move || changes[1].Value != (account{3, 5}) ||
+		p.Stats().Work.Changes != work.Changes+3 {
 		t.Errorf("got %v and %v, by %+v", second.least, changes, p.Stats().Work)
 	}
 

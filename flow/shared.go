@@ -211,7 +211,9 @@ func (p *program) news(v *view, r rendering) <-chan struct{} {
 	} else if v.signal != nil {
 		return v.signal
 	}
-	v.signal, v.filed, p.waiting[v] = make(chan struct{}), r.watches, struct{}{}
+	v.signal = make(chan struct{})
+	v.filed = r.watches
+	p.waiting[v] = struct{}{}
 	for _, w := range v.filed {
 		if p.watchers[w] == nil {
 			p.watchers[w] = map[*view]struct{}{}

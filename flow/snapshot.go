@@ -15,7 +15,11 @@ import (
 
 // unwrapMap implements shape.Unwrap. A struct that embeds a Map is not one, although it has the method.
 func unwrapMap(pointer any) any {
-	if m, ok := pointer.(interface{ entries() any }); ok && !reflect.TypeOf(pointer).Elem().Field(0).Anonymous && reflect.TypeOf(pointer).Elem().NumField() == 1 {
+	m, ok := pointer.(interface{ entries() any })
+	if !ok {
+		return nil
+	}
+	if t := reflect.TypeOf(pointer).Elem(); !t.Field(0).Anonymous && t.NumField() == 1 {
 		return m.entries()
 	}
 	return nil

@@ -15,13 +15,16 @@ func (p *program) countSubscriptions(more int) {
 }
 
 // Stats returns the counts so far. A view is a session's engine. In its Work, Offers counts the views that were woken, Changes the items
-// that operators took and the functions of whole values that ran, and Fetches and RowsRead the lookups and the further items that they read.
+// that operators took and the functions of whole values that ran, and Fetches and RowsRead the lookups and the further
+// items that they read.
 func (p *Program[S, R]) Stats() freshet.Stats {
 	c := p.core
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.stats
-	s.Rebuilds, s.Views, s.IdleViews = maps.Clone(s.Rebuilds), len(c.views), c.idle.Len()
+	s.Rebuilds = maps.Clone(s.Rebuilds)
+	s.Views = len(c.views)
+	s.IdleViews = c.idle.Len()
 	return s
 }
 
@@ -32,14 +35,20 @@ func (s *Subscription[R]) Stats() freshet.SubscriptionStats {
 	defer v.turn.release()
 	s.program.mu.Lock()
 	defer s.program.mu.Unlock()
-	stats := freshet.SubscriptionStats{Work: freshet.Work(v.work), Steps: v.steps, Subscriptions: v.holders, Rebuilds: map[freshet.Reason]int64{}}
+	stats := freshet.SubscriptionStats{
+		Work:          freshet.Work(v.work),
+		Steps:         v.steps,
+		Subscriptions: v.holders,
+		Rebuilds:      map[freshet.Reason]int64{},
+	}
 	if v.rebuilds > 0 {
 		stats.Rebuilds[freshet.ReasonFailure] = v.rebuilds
 	}
 	return stats
 }
 
-// Footprint measures the program, in time that follows its bytes. Tables is the state in its sources. What a query holds is counted by its database.
+// Footprint measures the program, in time that follows its bytes. Tables is the state in its sources. What a query
+// holds is counted by its database.
 // It follows every pointer in the values, so nothing that they refer to may be modified meanwhile.
 func (p *Program[S, R]) Footprint() freshet.Footprint {
 	c := p.core

@@ -85,7 +85,9 @@ func (p *program) dropExpired() {
 		v.history.End()
 		delete(p.views, v.session)
 		if len(p.views) == 0 { // a map never shrinks
-			p.views, p.waiting, p.watchers = map[any]*view{}, map[*view]struct{}{}, map[watch]map[*view]struct{}{}
+			p.views = map[any]*view{}
+			p.waiting = map[*view]struct{}{}
+			p.watchers = map[watch]map[*view]struct{}{}
 		}
 	}
 }

@@ -56,7 +56,8 @@ func newLayout(render func(Slots) Component, regions Regions) (*layout, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(l.names, name) {
-			return nil, fmt.Errorf("the layout must write the slot %q unescaped, where an element could stand: not in an attribute, a title, a textarea, a script, a style or a template, and in a table within a tbody", name)
+			return nil, fmt.Errorf("the layout must write the slot %q unescaped, where an element could stand: "+
+				"not in an attribute, a title, a textarea, a script, a style or a template, and in a table within a tbody", name)
 		}
 	}
 	if len(l.names) != len(l.parts)-1 {

@@ -54,7 +54,8 @@ type Config[S comparable] struct {
 	Logger *slog.Logger
 }
 
-// Commands names what a page's forms can do. A [*flow.Rejection] is shown to the user. Any other error is logged, and the user is told only that it failed.
+// Commands names what a page's forms can do. A [*flow.Rejection] is shown to the user. Any other error is logged, and
+// the user is told only that it failed.
 type Commands[S any] map[string]func(ctx context.Context, session S, form url.Values) error
 
 // Handler serves one page, its patches and its commands, all at whatever URL it is given. It is safe for concurrent use.
@@ -83,7 +84,9 @@ func New[S comparable](ctx context.Context, config Config[S]) (*Handler[S], erro
 	if err != nil {
 		return nil, err
 	}
-	config.Heartbeat, config.Logger, config.Commands = cmp.Or(config.Heartbeat, defaultHeartbeat), cmp.Or(config.Logger, slog.Default()), maps.Clone(config.Commands)
+	config.Heartbeat = cmp.Or(config.Heartbeat, defaultHeartbeat)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Commands = maps.Clone(config.Commands)
 	return &Handler[S]{config: config, layout: l, program: program}, nil
 }
 

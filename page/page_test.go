@@ -94,7 +94,12 @@ type tab struct {
 
 func (s *site) load(user string) *tab {
 	html := s.want(s.request("GET", "?user="+user, ""), 200, "</script></body>")
-	return &tab{site: s, Copy: pagetest.Load(scriptTag.ReplaceAllString(html, "")), user: user, cursor: scriptTag.FindStringSubmatch(html)[2]}
+	return &tab{
+		site:   s,
+		Copy:   pagetest.Load(scriptTag.ReplaceAllString(html, "")),
+		user:   user,
+		cursor: scriptTag.FindStringSubmatch(html)[2],
+	}
 }
 
 // connect returns what the first event did.
@@ -136,7 +141,8 @@ func (t *tab) wantCurrent(got, ops string) {
 func TestAPageIsCompleteAndThenFollows(t *testing.T) {
 	s := newSite(t, nil)
 	html := s.want(s.request("GET", "?user=otter", ""), 200, "<li>todo number 1</li>")
-	if script := s.request("GET", scriptTag.FindStringSubmatch(html)[1], ""); !strings.Contains(script.Header.Get("Content-Type"), "javascript") {
+	script := s.request("GET", scriptTag.FindStringSubmatch(html)[1], "")
+	if !strings.Contains(script.Header.Get("Content-Type"), "javascript") {
 		t.Errorf("the script came with %v", script.Header)
 	}
 
@@ -173,7 +179,10 @@ func TestCommands(t *testing.T) {
 	s.want(s.request("POST", "", add, "Content-Type", "text/plain"), 415, "encoding")
 	s.want(s.request("PUT", "", add), 405, "GET and POST")
 	s.want(s.request("GET", "?"+add, ""), 200, "<ul>")
-	for _, headers := range [][]string{{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "https://other.example"}, {"Origin", "null"}} {
+	for _, headers := range [][]string{
+		{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "https://other.example"},
+		{"Origin", "null"},
+	} {
 		s.want(s.request("POST", "", add, headers...), 403, "this site")
 	}
 	if s.Get().Len() != 2 {
@@ -219,10 +228,18 @@ func TestAFailedRenderIsNeverSilent(t *testing.T) {
 
 func TestBadLayouts(t *testing.T) {
 	for layout, want := range map[string]string{
-		`<p></p>`: `slot "a"`, `<p title="{{.a}}">`: `slot "a"`, `<title>{{.a}}</title>`: `slot "a"`, `<script>{{.a}}</script>`: `slot "a"`, `<table> {{.a}}</table>`: `tbody`, `<template>{{.a}}</template>`: `slot "a"`,
-		`{{.a}}{{.b}}`: `"b"`,
+		`<p></p>`:                     `slot "a"`,
+		`<p title="{{.a}}">`:          `slot "a"`,
+		`<title>{{.a}}</title>`:       `slot "a"`,
+		`<script>{{.a}}</script>`:     `slot "a"`,
+		`<table> {{.a}}</table>`:      `tbody`,
+		`<template>{{.a}}</template>`: `slot "a"`,
+		`{{.a}}{{.b}}`:                `"b"`,
 	} {
-		_, err := page.New(t.Context(), page.Config[int]{Layout: page.HTML[page.Slots](layout), Regions: page.Regions{"a": page.Show(flow.Const(1), page.HTML[int](""))}})
+		_, err := page.New(t.Context(), page.Config[int]{
+			Layout:  page.HTML[page.Slots](layout),
+			Regions: page.Regions{"a": page.Show(flow.Const(1), page.HTML[int](""))},
+		})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", layout, err)
 		}
@@ -246,7 +263,8 @@ func TestAnyComponent(t *testing.T) {
 		Layout:  func(s page.Slots) page.Component { return raw("<title>t</title><p>" + string(s["a"]) + "</p>") },
 		Regions: page.Regions{"a": page.Show(flow.Const("\xff"), raw)},
 	}
-	pagetest.View(t, open(t, config), struct{}{}).Want(pagetest.Fresh(config.Layout, map[string][]pagetest.Row{"a": pagetest.Shown(raw("\ufffd"))}))
+	want := pagetest.Fresh(config.Layout, map[string][]pagetest.Row{"a": pagetest.Shown(raw("\ufffd"))})
+	pagetest.View(t, open(t, config), struct{}{}).Want(want)
 	config.Layout = func(s page.Slots) page.Component { return raw(`<p title="` + string(s["a"]) + `">`) }
 	if _, err := page.New(t.Context(), config); err == nil {
 		t.Error("a slot in an attribute was accepted")

@@ -74,7 +74,8 @@ func keep(r row, is bool) []row {
 func (p *planner) source() twin {
 	i := p.IntN(2)
 	p.pointwise++
-	return twin{flow.Values(flow.Compute(p.state, func(w world) flow.Map[int, rec] { return w.Maps[i] })), func(m model, _ int) (rows []row) {
+	selected := flow.Compute(p.state, func(w world) flow.Map[int, rec] { return w.Maps[i] })
+	return twin{flow.Values(selected), func(m model, _ int) (rows []row) {
 		for _, key := range slices.Sorted(maps.Keys(m.maps[i])) {
 			rows = append(rows, row{pagetest.Identity(key), m.maps[i][key]})
 		}
@@ -112,24 +113,29 @@ func (p *planner) over(from twin, depth int) twin {
 		f := func(r rec) rec { return rec{r.B, (r.A + k) % 3, r.F, r.S} }
 		return twin{flow.Select(from.list, f), eachRow(from, func(r row, _ model, _ int) []row { return []row{{r.identity, f(r.rec)}} })}
 	case 1:
-		return twin{flow.Filter(from.list, func(r rec) bool { return r.A != k }), eachRow(from, func(r row, _ model, _ int) []row { return keep(r, r.A != k) })}
+		expected := eachRow(from, func(r row, _ model, _ int) []row { return keep(r, r.A != k) })
+		return twin{flow.Filter(from.list, func(r rec) bool { return r.A != k }), expected}
 	case 2:
 		with, fresh := p.number()
 		f := func(r rec, n int) rec { return rec{r.A, r.B * n % 4, r.F, r.S} }
-		return twin{flow.SelectWith(from.list, with, f), eachRow(from, func(r row, m model, s int) []row { return []row{{r.identity, f(r.rec, fresh(m, s))}} })}
+		expected := eachRow(from, func(r row, m model, s int) []row { return []row{{r.identity, f(r.rec, fresh(m, s))}} })
+		return twin{flow.SelectWith(from.list, with, f), expected}
 	case 3:
 		with, fresh := p.number()
-		return twin{flow.FilterWith(from.list, with, func(r rec, n int) bool { return r.B <= n }), eachRow(from, func(r row, m model, s int) []row { return keep(r, r.B <= fresh(m, s)) })}
+		expected := eachRow(from, func(r row, m model, s int) []row { return keep(r, r.B <= fresh(m, s)) })
+		return twin{flow.FilterWith(from.list, with, func(r rec, n int) bool { return r.B <= n }), expected}
 	case 4:
 		equals, fresh := p.number()
-		return twin{flow.Where(from.list, func(r rec) int { return r.A }, equals), eachRow(from, func(r row, m model, s int) []row { return keep(r, r.A == fresh(m, s)) })}
+		expected := eachRow(from, func(r row, m model, s int) []row { return keep(r, r.A == fresh(m, s)) })
+		return twin{flow.Where(from.list, func(r rec) int { return r.A }, equals), expected}
 	case 5, 6:
 		type key struct {
 			S flow.Desc[string]
 			B int
 		}
 		return twin{flow.SortBy(from.list, func(r rec) key { return key{flow.Descending(r.S), r.B % k} }), func(m model, s int) []row {
-			return slices.SortedStableFunc(slices.Values(from.fresh(m, s)), func(x, y row) int { return cmp.Or(cmp.Compare(y.S, x.S), x.B%k-y.B%k) })
+			order := func(x, y row) int { return cmp.Or(cmp.Compare(y.S, x.S), x.B%k-y.B%k) }
+			return slices.SortedStableFunc(slices.Values(from.fresh(m, s)), order)
 		}}
 	case 7:
 		n, fresh := p.number()
@@ -157,7 +163,8 @@ func (p *planner) over(from twin, depth int) twin {
 		}}
 	case 10:
 		other, f := p.list(depth/2), func(l, r rec) rec { return rec{l.B, r.A, l.F, r.S} }
-		return twin{flow.Join(from.list, other.list, func(l rec) int { return l.A }, func(r rec) int { return r.B }, f), func(m model, s int) (rows []row) {
+		joined := flow.Join(from.list, other.list, func(l rec) int { return l.A }, func(r rec) int { return r.B }, f)
+		return twin{joined, func(m model, s int) (rows []row) {
 			right := other.fresh(m, s)
 			for _, l := range from.fresh(m, s) {
 				for _, r := range right {
@@ -178,7 +185,8 @@ func (p *planner) group(from twin) twin {
 	list := []flow.List[rec]{
 		flow.Select(flow.CountBy(from.list, a), asB), flow.Select(flow.SumBy(from.list, a, b), asB),
 		flow.Select(flow.MinBy(from.list, a, s), asS), flow.Select(flow.MaxBy(from.list, a, s), asS),
-		flow.Select(flow.SumBy(from.list, a, func(r rec) float64 { return r.F }), func(e flow.Entry[int, float64]) rec { return rec{A: e.Key, F: e.Value} }),
+		flow.Select(flow.SumBy(from.list, a, func(r rec) float64 { return r.F }),
+			func(e flow.Entry[int, float64]) rec { return rec{A: e.Key, F: e.Value} }),
 	}[kind]
 	return twin{list, func(m model, session int) (rows []row) {
 		groups := map[int][]rec{}
@@ -211,7 +219,12 @@ func event(random *rand.Rand, w world, m *model) world {
 			w.Maps[i] = w.Maps[i].Delete(key)
 			delete(m.maps[i], key)
 		default:
-			r := rec{random.IntN(3), random.IntN(4), []float64{0.1, 1e100, -1e100, 3}[random.IntN(4)], []string{"", "a", "a\x00", "ab", "<b>"}[random.IntN(5)]}
+			r := rec{
+				random.IntN(3),
+				random.IntN(4),
+				[]float64{0.1, 1e100, -1e100, 3}[random.IntN(4)],
+				[]string{"", "a", "a\x00", "ab", "<b>"}[random.IntN(5)],
+			}
 			w.Maps[i], m.maps[i][key] = w.Maps[i].Set(key, r), r
 		}
 	}
@@ -220,7 +233,9 @@ func event(random *rand.Rand, w world, m *model) world {
 
 func TestRandomPlansEqualAFreshRender(t *testing.T) {
 	layout := page.HTML[page.Slots](`<ul>{{.rows}}</ul>{{.count}}{{.empty}}<ol>{{.rows}}</ol>`)
-	showRow, showCount, showEmpty := page.HTML[rec](`<li>{{.A}} {{.B}} {{.F}} {{.S}}</li>`), page.HTML[int](`{{.}}`), page.HTML[bool](`{{if .}}none{{end}}`)
+	showRow := page.HTML[rec](`<li>{{.A}} {{.B}} {{.F}} {{.S}}</li>`)
+	showCount := page.HTML[int](`{{.}}`)
+	showEmpty := page.HTML[bool](`{{if .}}none{{end}}`)
 	ops := map[string]int{}
 	for seed := range uint64(*plans / map[bool]int{false: 1, true: 10}[testing.Short()]) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -228,14 +243,20 @@ func TestRandomPlansEqualAFreshRender(t *testing.T) {
 			p, m := &planner{Rand: rand.New(rand.NewPCG(seed, 0)), state: state.Value()}, model{maps: [2]map[int]rec{{}, {}}}
 			plan := p.list(1 + p.IntN(4))
 			config := page.Config[int]{Layout: layout, Regions: page.Regions{
-				"rows": page.Rows(plan.list, showRow), "count": page.Show(flow.Count(plan.list), showCount), "empty": page.Show(flow.IsEmpty(plan.list), showEmpty),
+				"rows":  page.Rows(plan.list, showRow),
+				"count": page.Show(flow.Count(plan.list), showCount),
+				"empty": page.Show(flow.IsEmpty(plan.list), showEmpty),
 			}}
 			fresh := func(session int) string {
 				var rows []pagetest.Row
 				for _, r := range plan.fresh(m, session) {
 					rows = append(rows, pagetest.NewRow(r.identity, showRow(r.rec)))
 				}
-				return pagetest.Fresh(layout, map[string][]pagetest.Row{"rows": rows, "count": pagetest.Shown(showCount(len(rows))), "empty": pagetest.Shown(showEmpty(len(rows) == 0))})
+				return pagetest.Fresh(layout, map[string][]pagetest.Row{
+					"rows":  rows,
+					"count": pagetest.Shown(showCount(len(rows))),
+					"empty": pagetest.Shown(showEmpty(len(rows) == 0)),
+				})
 			}
 
 			h := open(t, config)
@@ -281,9 +302,12 @@ func TestPatchesFollowAnyQuery(t *testing.T) {
 	_, err = db.SQL().Exec(`CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, b INTEGER)`)
 	must(t, err)
 	queries := []string{
-		`SELECT a, b FROM t ORDER BY id DESC`, `SELECT a, b FROM t ORDER BY a, id, b LIMIT 5`, `SELECT a, count(*) AS b FROM t GROUP BY a ORDER BY 2, 1`,
-		`SELECT x.a, y.b FROM t x LEFT JOIN t y ON x.a = y.b ORDER BY y.id, x.id`, `SELECT a, b FROM t UNION ALL SELECT b, a FROM t ORDER BY 1, 2`,
-		`SELECT DISTINCT a, b FROM t ORDER BY b, a`, `SELECT count(*) AS a FROM t`, `SELECT a, rank() OVER (ORDER BY b) AS b FROM t ORDER BY id`,
+		`SELECT a, b FROM t ORDER BY id DESC`, `SELECT a, b FROM t ORDER BY a, id, b LIMIT 5`,
+		`SELECT a, count(*) AS b FROM t GROUP BY a ORDER BY 2, 1`,
+		`SELECT x.a, y.b FROM t x LEFT JOIN t y ON x.a = y.b ORDER BY y.id, x.id`,
+		`SELECT a, b FROM t UNION ALL SELECT b, a FROM t ORDER BY 1, 2`,
+		`SELECT DISTINCT a, b FROM t ORDER BY b, a`, `SELECT count(*) AS a FROM t`,
+		`SELECT a, rank() OVER (ORDER BY b) AS b FROM t ORDER BY id`,
 	}
 	show, ids := page.HTML[rec](`{{.A}},{{.B}} `), regexp.MustCompile(`<!--.*?-->`)
 	type sqlRec struct{ A, B *int }
@@ -300,9 +324,11 @@ func TestPatchesFollowAnyQuery(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for step := range 150 {
-		_, err = db.SQL().Exec(`REPLACE INTO t VALUES (?, ?, ?); DELETE FROM t WHERE id = ?`, random.IntN(9), random.IntN(3), random.IntN(3), random.IntN(30))
+		_, err = db.SQL().Exec(`REPLACE INTO t VALUES (?, ?, ?); DELETE FROM t WHERE id = ?`,
+			random.IntN(9), random.IntN(3), random.IntN(3), random.IntN(30))
 		if must(t, err); step%50 == 49 {
-			_, err = db.SQL().Exec(fmt.Sprintf(`CREATE INDEX i%d ON t (%s)`, step, []string{"a", "b", "a, b"}[step/50])) // which may change a plan's keys
+			// which may change a plan's keys
+			_, err = db.SQL().Exec(fmt.Sprintf(`CREATE INDEX i%d ON t (%s)`, step, []string{"a", "b", "a, b"}[step/50]))
 			must(t, err)
 		}
 		for i, query := range queries {

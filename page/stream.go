@@ -32,7 +32,8 @@ func (s *stream) send(event []byte) error {
 	return nil
 }
 
-// serveStream sends a patch at once, and then one for each change. It just ends at any trouble: the script then says that the page is stale, and comes back.
+// serveStream sends a patch at once, and then one for each change. It just ends at any trouble: the script then says
+// that the page is stale, and comes back.
 func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session S) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -74,7 +75,8 @@ func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session
 		if len(patch) > len("[]") || first {
 			if err := out.send(append(append([]byte("id: "+h.cursor(result)+"\ndata: "), patch...), "\n\n"...)); err != nil {
 				if errors.Is(err, http.ErrNotSupported) {
-					h.config.Logger.Error("a page cannot stream: give the middleware's ResponseWriter an Unwrap or a Flush method", "path", r.URL.Path)
+					h.config.Logger.Error("a page cannot stream: give the middleware's ResponseWriter an Unwrap or a Flush method",
+						"path", r.URL.Path)
 				}
 				return
 			}

@@ -70,7 +70,10 @@ func (b *board) fresh() string {
 			open = append(open, row)
 		}
 	}
-	return pagetest.Fresh(boardLayout, map[string][]pagetest.Row{"todos": append(open, done...), "remaining": pagetest.Shown(showRemaining(len(open)))})
+	return pagetest.Fresh(boardLayout, map[string][]pagetest.Row{
+		"todos":     append(open, done...),
+		"remaining": pagetest.Shown(showRemaining(len(open))),
+	})
 }
 
 func (b *board) config() page.Config[string] {
@@ -206,7 +209,8 @@ func TestAnEventWakesOnlyItsSession(t *testing.T) {
 func TestAFeedRendersAPostOnceForAll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, post := newBoard(100), page.HTML[todo](`<p>{{.Title}}: `+strings.Repeat("text ", 40)+`</p>`)
-		newest := flow.Take(flow.SortBy(flow.Entries(b.Value()), func(e flow.Entry[int, todo]) flow.Desc[int] { return flow.Descending(e.Key) }), flow.Const(50))
+		descending := func(e flow.Entry[int, todo]) flow.Desc[int] { return flow.Descending(e.Key) }
+		newest := flow.Take(flow.SortBy(flow.Entries(b.Value()), descending), flow.Const(50))
 		h := open(t, page.Config[int]{Layout: page.HTML[page.Slots](`{{.greeting}}{{.posts}}`), Regions: page.Regions{
 			"greeting": page.Show(flow.Session[int](), page.HTML[int](`Hello, {{.}}`)),
 			"posts": page.Rows(newest, func(e flow.Entry[int, todo]) page.Component {
@@ -228,7 +232,8 @@ func TestAFeedRendersAPostOnceForAll(t *testing.T) {
 		result, err := h.Program().Read(t.Context(), 0)
 		must(t, err)
 		footprint, baseline := h.Program().Footprint(), int64(len(result.Value().AppendHTML(nil)))
-		if each := (footprint.Views + footprint.Subscriptions) / 256; each > baseline/8 || footprint.Shared < 50*200 || footprint != h.Program().Footprint() {
+		each := (footprint.Views + footprint.Subscriptions) / 256
+		if each > baseline/8 || footprint.Shared < 50*200 || footprint != h.Program().Footprint() {
 			t.Errorf("got %+v, where a page has %d bytes", footprint, baseline)
 		}
 	})
@@ -248,7 +253,8 @@ func BenchmarkEvent(b *testing.B) {
 		boards[i] = newBoard(rows)
 		nexts[i] = follow(b, open(b, boards[i].config()), "otter")
 	}
-	whole := page.HTML[[]todo](`<body><ul>{{range .}}<li{{if .Done}} class="done"{{end}}>{{.Title}}</li>{{end}}</ul><p>{{len .}} remaining</p></body>`)
+	whole := page.HTML[[]todo](`<body><ul>{{range .}}<li{{if .Done}} class="done"{{end}}>{{.Title}}</li>{{end}}</ul>` +
+		`<p>{{len .}} remaining</p></body>`)
 	rounds := 0
 	for ; b.Loop(); rounds++ {
 		for i, board := range boards {

@@ -49,7 +49,8 @@ func TestOnlyTheAdminRunsSQLAndInspects(t *testing.T) {
 	for _, c := range []*client{s.dial(), s.dial(bearer(pretender))} {
 		for _, method := range []string{"exec", "query", "read", "subscribe", "explain"} {
 			c.refused(method, sql("DELETE FROM issue"), -32003, "admin token")
-			c.refused(method, object{"name": "total", "sql": "DELETE FROM issue"}, map[bool]int{true: -32003, false: -32602}[method == "explain"], "")
+			code := map[bool]int{true: -32003, false: -32602}[method == "explain"]
+			c.refused(method, object{"name": "total", "sql": "DELETE FROM issue"}, code, "")
 		}
 		for _, method := range []string{"explain", "stats", "views", "names"} {
 			c.refused(method, name("total", nil), -32003, "admin token")
@@ -199,10 +200,13 @@ func TestBadTokensAreRefusedEverywhere(t *testing.T) {
 	c := s.dial(bearer(good))
 	visible := c.subscribe(name("visible", nil))
 	for token, why := range map[string]string{
-		"nonsense": "malformed", unsigned: "signing method none", forged: "signature", parts[0] + "." + other[1] + "." + parts[2]: "signature",
-		sign(claims("exp", time.Now().Unix()-1)): "expired", sign(claims("exp", 1)): "expired", sign(claims("exp", 0)): "expired", sign(claims("exp", "soon")): "exp",
+		"nonsense": "malformed", unsigned: "signing method none", forged: "signature",
+		parts[0] + "." + other[1] + "." + parts[2]: "signature",
+		sign(claims("exp", time.Now().Unix()-1)):   "expired", sign(claims("exp", 1)): "expired",
+		sign(claims("exp", 0)): "expired", sign(claims("exp", "soon")): "exp",
 		sign(claims("nbf", time.Now().Add(time.Hour).Unix())): "not valid yet",
-		sign(claims("iss", "them")):                           "issuer", sign(claims("iss", nil)): "iss", sign(claims("aud", "other")): "audience", sign(claims("aud", nil)): "aud",
+		sign(claims("iss", "them")):                           "issuer", sign(claims("iss", nil)): "iss",
+		sign(claims("aud", "other")): "audience", sign(claims("aud", nil)): "aud",
 	} {
 		s.post("/v1/query", `{"name":"total"}`, bearer(token)).want(401, why)
 		s.get("/v1/live?name=total&token="+token).want(401, why)
@@ -230,7 +234,8 @@ func TestKeysFromAJWKSet(t *testing.T) {
 	var published atomic.Value
 	publish := func(id string) (signer func(jwt.SigningMethod) string) {
 		public, private, _ := ed25519.GenerateKey(nil)
-		published.Store(object{"keys": []object{{"kty": "OKP", "crv": "Ed25519", "kid": id, "x": base64.RawURLEncoding.EncodeToString(public)}}})
+		key := base64.RawURLEncoding.EncodeToString(public)
+		published.Store(object{"keys": []object{{"kty": "OKP", "crv": "Ed25519", "kid": id, "x": key}}})
 		return func(method jwt.SigningMethod) string {
 			token := jwt.NewWithClaims(method, jwt.MapClaims{"sub": "otter"})
 			token.Header["kid"] = id
@@ -262,7 +267,8 @@ func TestKeysFromAJWKSet(t *testing.T) {
 	c.refused("auth", object{"token": strings.TrimPrefix(first(jwt.SigningMethodEdDSA), bearer(""))}, -32002, "try again")
 	s.post("/v1/query", visible, second(jwt.SigningMethodEdDSA)).want(200, "of one")
 
-	if _, err := server.New(s.ctx, s.db, server.Options{JWKSURL: keys.URL + "/other"}); err == nil || !strings.Contains(err.Error(), "no keys") {
+	if _, err := server.New(s.ctx, s.db, server.Options{JWKSURL: keys.URL + "/other"}); err == nil ||
+		!strings.Contains(err.Error(), "no keys") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -294,7 +300,8 @@ func TestExpiryEndsDeliveryUntilRenewal(t *testing.T) {
 	events := s.listen("name=visible", nil, bearer(briefToken("otter")))
 	visible, newest := lapsing.subscribe(name("visible", nil)), lapsing.subscribe(name("newest", []int{1}))
 	me, total, kept := lapsing.subscribe(name("me", nil)), lapsing.subscribe(name("total", nil)), renewing.subscribe(name("visible", nil))
-	if expires := renewing.call("auth", object{"token": sign(jwt.MapClaims{"sub": "otter", "exp": 4e9})}); expires != `{"expires":4000000000000}` {
+	lasting := sign(jwt.MapClaims{"sub": "otter", "exp": 4e9})
+	if expires := renewing.call("auth", object{"token": lasting}); expires != `{"expires":4000000000000}` {
 		t.Errorf("got %s", expires)
 	}
 
@@ -367,7 +374,8 @@ func TestACursorRevealsNothingToAnotherUser(t *testing.T) {
 	if without := heron.call("subscribe", name("visible", nil)); strings.Replace(with, `"s1"`, `"s2"`, 1) != without {
 		t.Errorf("with the cursor: %s\nwithout it: %s", with, without)
 	}
-	if events := s.listen("name=visible", otters, bearer(tokenOf("heron"))); events.patches != nil || string(events.rows) != `[{"title":"of two"}]` {
+	events := s.listen("name=visible", otters, bearer(tokenOf("heron")))
+	if events.patches != nil || string(events.rows) != `[{"title":"of two"}]` {
 		t.Errorf("got %s by %v", events.rows, events.patches)
 	}
 	s.get("/v1/live?name=visible", "Last-Event-ID: "+otters.cursor).want(401, "needs a token")
@@ -379,8 +387,10 @@ func TestSQLCannotTouchOtherFiles(t *testing.T) {
 	c := s.dial()
 	for _, script := range []string{
 		"ATTACH '" + existing + "' AS other", "/* x */ ;attach '" + created + "' AS other", "\ufeffATTACH '" + created + "' AS other",
-		"SELECT 1; ATTACH '" + created + "' AS other", "DELETE FROM issue; VACUUM INTO '" + created + "'", "COMMIT; VACUUM INTO '" + created + "'",
-		"PRAGMA temp_store_directory = '" + s.dir + "'", "EXPLAIN PRAGMA main.TEMP_STORE_DIRECTORY('" + s.dir + "')", "PRAGMA writable_schema = ON",
+		"SELECT 1; ATTACH '" + created + "' AS other", "DELETE FROM issue; VACUUM INTO '" + created + "'",
+		"COMMIT; VACUUM INTO '" + created + "'",
+		"PRAGMA temp_store_directory = '" + s.dir + "'", "EXPLAIN PRAGMA main.TEMP_STORE_DIRECTORY('" + s.dir + "')",
+		"PRAGMA writable_schema = ON",
 		"PRAGMA hard_heap_limit = 1",
 	} {
 		for _, method := range []string{"exec", "exec", "query", "subscribe", "explain"} { // twice, for the statement cache
@@ -394,6 +404,7 @@ func TestSQLCannotTouchOtherFiles(t *testing.T) {
 		t.Error("a file was made")
 	}
 	s.wantIssues(2)
-	c.call("exec", sql("PRAGMA user_version = 3; CREATE VIRTUAL TABLE words USING fts5(text); INSERT INTO words SELECT name FROM pragma_table_info('issue')"))
+	c.call("exec", sql("PRAGMA user_version = 3; CREATE VIRTUAL TABLE words USING fts5(text); "+
+		"INSERT INTO words SELECT name FROM pragma_table_info('issue')"))
 	s.post("/v1/query", `{"sql":"SELECT count(*) AS n FROM words"}`).want(200, `"n":4`)
 }

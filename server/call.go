@@ -59,7 +59,8 @@ func (s *Server) serveCall(method string) http.HandlerFunc {
 
 		body, status, err := s.readBody(w, r)
 		if err == nil && !json.Valid(body) {
-			status, err = http.StatusBadRequest, rpc.Errorf(rpc.CodeParse, `the body must be JSON, such as {"name":"openIssues","params":{"limit":10}}`)
+			status = http.StatusBadRequest
+			err = rpc.Errorf(rpc.CodeParse, `the body must be JSON, such as {"name":"openIssues","params":{"limit":10}}`)
 		}
 		if err == nil && c.Handle(request(method, body)) != nil && answer.Result == nil {
 			err = interruption(method, c.Err())
@@ -137,7 +138,8 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	if upstream.Of(s.engine.Store()).Stale() {
-		writeError(w, http.StatusServiceUnavailable, rpc.Errorf(rpc.CodeUnavailable, "this node is cut off from Postgres, or far behind it"))
+		writeError(w, http.StatusServiceUnavailable,
+			rpc.Errorf(rpc.CodeUnavailable, "this node is cut off from Postgres, or far behind it"))
 	} else {
 		s.serveHealth(w, r)
 	}

@@ -149,7 +149,9 @@ func (t *stream) send(text []byte) error {
 	} else if t.cursor == noCursor { // the last event was an error, which stands
 		return nil
 	}
-	entry["version"], entry["lsn"], entry["stale"] = m.Params.Version, m.Params.LSN, m.Params.Stale
+	entry["version"] = m.Params.Version
+	entry["lsn"] = m.Params.LSN
+	entry["stale"] = m.Params.Stale
 	if err := t.event(entry); err != nil || codeOf(entry["error"]) != rpc.CodeUnauthorized {
 		return err
 	}

@@ -79,7 +79,8 @@ func ExampleNew() {
 	defer live.Close()
 
 	// Whatever signs users in gives them this.
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "otter", "exp": time.Now().Add(time.Hour).Unix()}).SignedString(secret)
+	claims := jwt.MapClaims{"sub": "otter", "exp": time.Now().Add(time.Hour).Unix()}
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(secret)
 	check(err)
 	request := httptest.NewRequest(http.MethodPost, "/v1/query", strings.NewReader(`{"name":"myTodos"}`))
 	request.Header.Set("Authorization", "Bearer "+token)

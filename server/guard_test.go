@@ -16,7 +16,8 @@ func TestAForeignOriginIsRefusedOnEveryRoute(t *testing.T) {
 	opts.AllowedOrigins = []string{"HTTPS://App.example:443/"}
 	s := newSite(t, opts)
 	for _, origin := range []string{
-		"https://other.example", "null", "http://app.example", "https://app.example.other.example", "https://app.example:8443", "http://127.0.0.1:1", s.url + "0",
+		"https://other.example", "null", "http://app.example", "https://app.example.other.example",
+		"https://app.example:8443", "http://127.0.0.1:1", s.url + "0",
 	} {
 		for _, route := range routes {
 			for _, method := range []string{"GET", "POST", "OPTIONS"} {
@@ -38,7 +39,9 @@ func TestAForeignOriginIsRefusedOnEveryRoute(t *testing.T) {
 	for _, origin := range []string{s.url, "https://app.example"} {
 		s.dial("Origin: " + origin).settle()
 		r, preflight := s.post("/v1/query", `{"name":"total"}`, "Origin: "+origin), s.open("OPTIONS", "/v1/query", "", "Origin: "+origin)
-		if r.want(200, "rows"); r.header.Get("Access-Control-Allow-Origin") != origin || !strings.Contains(preflight.Header.Get("Access-Control-Allow-Headers"), "Authorization") {
+		r.want(200, "rows")
+		if r.header.Get("Access-Control-Allow-Origin") != origin ||
+			!strings.Contains(preflight.Header.Get("Access-Control-Allow-Headers"), "Authorization") {
 			t.Errorf("got %v and %v", r.header, preflight.Header)
 		}
 	}

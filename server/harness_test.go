@@ -46,7 +46,8 @@ SELECT :auth_sub AS sub, :AUTH_ROLE AS role, :auth_level AS level, :auth_claims 
 -- name: mixed
 SELECT :auth_sub AS sub, ? AS given;
 -- name: add
-INSERT INTO issue (project, author, title) SELECT project, user, :title FROM member WHERE user = :auth_sub AND project = :project RETURNING id;
+INSERT INTO issue (project, author, title)
+SELECT project, user, :title FROM member WHERE user = :auth_sub AND project = :project RETURNING id;
 `
 )
 

@@ -18,7 +18,8 @@ func only(handle http.HandlerFunc, methods ...string) http.HandlerFunc {
 			return
 		}
 		w.Header().Set("Allow", strings.Join(methods, ", "))
-		writeError(w, http.StatusMethodNotAllowed, rpc.Errorf(rpc.CodeInvalidRequest, "%s takes %s, not %s", r.URL.Path, methods[0], r.Method))
+		writeError(w, http.StatusMethodNotAllowed,
+			rpc.Errorf(rpc.CodeInvalidRequest, "%s takes %s, not %s", r.URL.Path, methods[0], r.Method))
 	}
 }
 
@@ -65,5 +66,6 @@ func (s *Server) refuseWith(w http.ResponseWriter, r *http.Request, status int, 
 
 func (s *Server) noteRefusal(r *http.Request, status int, err error) {
 	s.metrics.refused.WithLabelValues(strconv.Itoa(status)).Inc()
-	s.log.Info("a request was refused", "status", status, "path", r.URL.Path, "client", r.RemoteAddr, "reason", err) // the query may hold a token
+	// the query may hold a token
+	s.log.Info("a request was refused", "status", status, "path", r.URL.Path, "client", r.RemoteAddr, "reason", err)
 }

@@ -58,8 +58,9 @@ func TestAProgramsOwnSessions(t *testing.T) {
 	s.post("/v1/query", `{"sql":"SELECT 1"}`, cookie).want(403, "admin")
 	s.post("/v1/query", `{"sql":"SELECT 1"}`, cookie, bearer(adminToken)).want(200, "rows")
 	s.post("/v1/query", visible, cookie, "Origin: https://other.example").want(403, "origin")
-	if r := s.post("/v1/query", visible, cookie, "Origin: https://app.example"); r.header.Get("Access-Control-Allow-Credentials") != "true" {
-		t.Errorf("an allowed site cannot send its cookies: %v", r.header)
+	allowed := s.post("/v1/query", visible, cookie, "Origin: https://app.example")
+	if allowed.header.Get("Access-Control-Allow-Credentials") != "true" {
+		t.Errorf("an allowed site cannot send its cookies: %v", allowed.header)
 	}
 
 	for session, status := range map[*any]int{

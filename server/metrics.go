@@ -29,7 +29,11 @@ type metrics struct {
 
 func newMetrics(e *engine.Engine) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), engineCollector{e})
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		engineCollector{e},
+	)
 	if tracker := upstream.Of(e.Store()); tracker != nil {
 		registry.MustRegister(replicaCollector{tracker})
 	}
@@ -38,16 +42,22 @@ func newMetrics(e *engine.Engine) *metrics {
 		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	m := &metrics{
-		registry:    registry,
-		connections: add.NewGaugeVec(prometheus.GaugeOpts{Name: "freshet_connections", Help: "Open connections and running calls."}, []string{"transport"}),
-		sent:        counters("freshet_sent_bytes_total", "Bytes of messages sent, before compression.", "transport"),
-		requests:    counters("freshet_requests_total", "Requests, by their error code or 0.", "method", "code"),
+		registry: registry,
+		connections: add.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "freshet_connections",
+			Help: "Open connections and running calls.",
+		}, []string{"transport"}),
+		sent:     counters("freshet_sent_bytes_total", "Bytes of messages sent, before compression.", "transport"),
+		requests: counters("freshet_requests_total", "Requests, by their error code or 0.", "method", "code"),
 		seconds: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "freshet_request_seconds", Help: "Time to carry out a request.", Buckets: prometheus.ExponentialBuckets(0.0001, 4, 10),
 		}, []string{"method"}),
-		refused:     counters("freshet_refused_total", "HTTP requests and messages turned away before they ran.", "status"),
-		dropped:     add.NewCounter(prometheus.CounterOpts{Name: "freshet_dropped_total", Help: "Clients dropped for not reading."}),
-		namesBroken: add.NewGauge(prometheus.GaugeOpts{Name: "freshet_queries_file_broken", Help: "1 while the queries file cannot be reloaded."}),
+		refused: counters("freshet_refused_total", "HTTP requests and messages turned away before they ran.", "status"),
+		dropped: add.NewCounter(prometheus.CounterOpts{Name: "freshet_dropped_total", Help: "Clients dropped for not reading."}),
+		namesBroken: add.NewGauge(prometheus.GaugeOpts{
+			Name: "freshet_queries_file_broken",
+			Help: "1 while the queries file cannot be reloaded.",
+		}),
 	}
 	for _, transport := range []string{"websocket", "events", "http"} {
 		m.connections.WithLabelValues(transport)
@@ -83,7 +93,8 @@ func (c engineCollector) Collect(out chan<- prometheus.Metric) {
 		{"offers_total", "Times that a changed row was taken to a view.", counter, float64(s.Offers)},
 		{"rows_read_total", "Rows read for views.", counter, float64(s.RowsRead)},
 	})
-	rebuilds := prometheus.NewDesc("freshet_rebuilds_total", "Results computed afresh that were not a view's first.", []string{"reason"}, nil)
+	rebuilds := prometheus.NewDesc("freshet_rebuilds_total", "Results computed afresh that were not a view's first.",
+		[]string{"reason"}, nil)
 	for reason := engine.Rerun; reason < engine.Reasons; reason++ {
 		out <- prometheus.MustNewConstMetric(rebuilds, prometheus.CounterValue, float64(s.Again[reason]), reason.String())
 	}

@@ -97,7 +97,9 @@ func (s *Server) warnOfClaims(set *named.Set) {
 func (s *Server) watchNames(loaded string) {
 	ticker := time.NewTicker(reloadInterval)
 	defer ticker.Stop()
-	last, unchanged, complaint := loaded, 0, ""
+	last := loaded
+	unchanged := 0
+	complaint := ""
 	for {
 		select {
 		case <-s.draining.Done():

@@ -67,7 +67,8 @@ func TestAFileInCapitalsKeepsItsRules(t *testing.T) {
 }
 
 func TestTimeInNames(t *testing.T) {
-	s := newSite(t, server.Options{Queries: "-- name: once public\nSELECT unixepoch('now') > 0 AS n\n-- name: ticking public refresh=10ms\nSELECT unixepoch('now', 'subsec') AS t"})
+	s := newSite(t, server.Options{Queries: "-- name: once public\nSELECT unixepoch('now') > 0 AS n\n" +
+		"-- name: ticking public refresh=10ms\nSELECT unixepoch('now', 'subsec') AS t"})
 	c := s.dial()
 	s.post("/v1/query", `{"name":"once"}`).want(200, `"n":1`)
 	c.refused("subscribe", name("once", nil), -32000, "refresh interval")

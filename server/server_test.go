@@ -96,13 +96,16 @@ func TestAStreamOutlastsAFailingQueryAndBeats(t *testing.T) {
 func TestBadRequests(t *testing.T) {
 	s := newSite(t, server.Options{Dev: true, MaxMessageBytes: 100})
 	for body, part := range map[string]string{
-		``: "must be JSON", `SELECT 1`: "must be JSON", `{"sql":"SELECT 1"},"method":"exec"`: "must be JSON", `[]`: `\"sql\"`, `7`: "must be an object",
-		"{\"sql\":\"\xff\"}": "UTF-8", `{"sql":"SELECT titel"}`: `"data":{"line":1,"column":8}`, `{"sql":"DELETE FROM issue"}`: "must be a SELECT",
+		``: "must be JSON", `SELECT 1`: "must be JSON", `{"sql":"SELECT 1"},"method":"exec"`: "must be JSON",
+		`[]`: `\"sql\"`, `7`: "must be an object",
+		"{\"sql\":\"\xff\"}": "UTF-8", `{"sql":"SELECT titel"}`: `"data":{"line":1,"column":8}`,
+		`{"sql":"DELETE FROM issue"}`: "must be a SELECT",
 	} {
 		s.post("/v1/query", body).want(400, part)
 	}
 	for query, part := range map[string]string{
-		"": `\"name\"`, "sql=SELECT+1;": "percent-encoded", "sql=SELECT+:id&id=1": `params={\"id\":1}`, "sql=a&sql=b": "once", "sql=%ff": "UTF-8",
+		"": `\"name\"`, "sql=SELECT+1;": "percent-encoded", "sql=SELECT+:id&id=1": `params={\"id\":1}`,
+		"sql=a&sql=b": "once", "sql=%ff": "UTF-8",
 		"sql=SELECT+?&params=a": "must be JSON", "sql=SELECT+random()": "random()", "sql=" + strings.Repeat("a", 100): "100 bytes",
 	} {
 		s.get("/v1/live?"+query).want(400, part)
@@ -164,7 +167,10 @@ func TestCompression(t *testing.T) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		return countingConn{conn, &read}, err
 	}}
-	ws, _, err := websocket.Dial(s.ctx, s.url+"/v1/ws", &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}, CompressionMode: websocket.CompressionContextTakeover})
+	ws, _, err := websocket.Dial(s.ctx, s.url+"/v1/ws", &websocket.DialOptions{
+		HTTPClient:      &http.Client{Transport: transport},
+		CompressionMode: websocket.CompressionContextTakeover,
+	})
 	s.must(err)
 	c := &client{site: s, ws: ws}
 	if result := c.call("query", sql("SELECT hex(zeroblob(10000))")); len(result) < 20_000 || read.Load() > 2000 {
@@ -311,7 +317,8 @@ func TestUnderAPrefixWithFedTables(t *testing.T) {
 	s.get("/inspector/").want(200, "<script")
 
 	for method, part := range map[string]string{
-		"views": `"name":"online","params":{"but":"heron"},"refresh":0,"mode":"incremental","idle":false`, "names": `"kind":"query","public":false,"params":["but"]`,
+		"views": `"name":"online","params":{"but":"heron"},"refresh":0,"mode":"incremental","idle":false`,
+		"names": `"kind":"query","public":false,"params":["but"]`,
 	} {
 		if result := c.call(method, nil); !strings.Contains(result, part) {
 			t.Errorf("%s gave %s", method, result)

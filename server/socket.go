@@ -44,7 +44,10 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	k.conn = conn
 	// A compressor for each connection would take over a megabyte, so messages are compressed one by one. The guard has checked the origin.
-	ws, err := websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{CompressionMode: websocket.CompressionNoContextTakeover, InsecureSkipVerify: true})
+	ws, err := websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{
+		CompressionMode:    websocket.CompressionNoContextTakeover,
+		InsecureSkipVerify: true,
+	})
 	if err != nil {
 		end() // it has answered
 		return

@@ -21,7 +21,8 @@ func (s *server) dial(ctx context.Context, user int) (*websocket.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ws, _, err := websocket.Dial(ctx, s.URL+"/v1/ws?token="+token, &websocket.DialOptions{CompressionMode: websocket.CompressionNoContextTakeover})
+	options := &websocket.DialOptions{CompressionMode: websocket.CompressionNoContextTakeover}
+	ws, _, err := websocket.Dial(ctx, s.URL+"/v1/ws?token="+token, options)
 	return ws, err
 }
 
@@ -29,7 +30,8 @@ func send(ctx context.Context, ws *websocket.Conn, method, params string) error 
 	return ws.Write(ctx, websocket.MessageText, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
 }
 
-// delays are those of rows to a client, in microseconds: from when each write was due, and from when its statement ran, just before its commit.
+// delays are those of rows to a client, in microseconds: from when each write was due, and from when its statement ran,
+// just before its commit.
 type delays struct{ due, written []int64 }
 
 // client keeps its messages to apply at the end, since it shares the machine with the server.

@@ -8,10 +8,12 @@ import (
 
 func TestASmallLoadEndsExact(t *testing.T) {
 	var out strings.Builder
-	if err := (settings{clients: 40, audience: 5, rate: 200, stalledShare: 0.1, duration: 500 * time.Millisecond}).run(t.Context(), &out); err != nil {
+	s := settings{clients: 40, audience: 5, rate: 200, stalledShare: 0.1, duration: 500 * time.Millisecond}
+	if err := s.run(t.Context(), &out); err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(out.String(), "4 never read") || !strings.Contains(out.String(), "writes:   100,") || !strings.Contains(out.String(), "all 36 reading clients") {
+	if !strings.Contains(out.String(), "4 never read") || !strings.Contains(out.String(), "writes:   100,") ||
+		!strings.Contains(out.String(), "all 36 reading clients") {
 		t.Errorf("got\n%s", &out)
 	}
 }

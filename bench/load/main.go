@@ -100,12 +100,17 @@ func (s settings) run(ctx context.Context, out io.Writer) error {
 		return errors.New("no write reached a client")
 	}
 	each := func(m map[string]float64) float64 { return (m[resident] - empty[resident]) / float64(s.clients) / 1024 }
-	fmt.Fprintf(out, "clients:  %d, of which %d never read and %.0f were dropped\n", s.clients, s.clients-len(readers), loaded["freshet_dropped_total"])
-	fmt.Fprintf(out, "writes:   %d, at %.0f a second, which brought %d rows to clients\n", writes, float64(writes)/took.Seconds(), len(all.due))
-	fmt.Fprintf(out, "delay:    %s from the commit\n          %s from when the write was due\n", report.Delays(all.written), report.Delays(all.due))
-	fmt.Fprintf(out, "memory:   %.1f KB for each connection and its view once connected, and %.1f KB at the end\n", each(connected), each(loaded))
+	fmt.Fprintf(out, "clients:  %d, of which %d never read and %.0f were dropped\n",
+		s.clients, s.clients-len(readers), loaded["freshet_dropped_total"])
+	fmt.Fprintf(out, "writes:   %d, at %.0f a second, which brought %d rows to clients\n",
+		writes, float64(writes)/took.Seconds(), len(all.due))
+	fmt.Fprintf(out, "delay:    %s from the commit\n          %s from when the write was due\n",
+		report.Delays(all.written), report.Delays(all.due))
+	fmt.Fprintf(out, "memory:   %.1f KB for each connection and its view once connected, and %.1f KB at the end\n",
+		each(connected), each(loaded))
 	fmt.Fprintf(out, "server:   %.2f cores\n", (loaded[cpuSeconds]-connected[cpuSeconds])/took.Seconds())
-	fmt.Fprintf(out, "exact:    all %d reading clients, with %.0f results computed afresh\n", len(readers), loaded[builds]-connected[builds])
+	fmt.Fprintf(out, "exact:    all %d reading clients, with %.0f results computed afresh\n",
+		len(readers), loaded[builds]-connected[builds])
 	return nil
 }
 

@@ -17,7 +17,8 @@ const (
 	schema = `
 		CREATE TABLE member (user TEXT, room INTEGER, PRIMARY KEY (user, room));
 		CREATE INDEX member_by_room ON member (room);
-		CREATE TABLE message (id INTEGER PRIMARY KEY, room INTEGER NOT NULL, body TEXT NOT NULL, due INTEGER NOT NULL, written INTEGER NOT NULL);
+		CREATE TABLE message (id INTEGER PRIMARY KEY, room INTEGER NOT NULL, body TEXT NOT NULL,
+			due INTEGER NOT NULL, written INTEGER NOT NULL);
 		CREATE INDEX message_by_room ON message (room)`
 	countTo = `WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?1) `
 
@@ -65,13 +66,16 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 	for _, step := range [][]any{
 		{schema},
 		{countTo + `INSERT INTO member SELECT i, i / ?2 FROM n`, s.clients, s.audience},
-		{countTo + `INSERT INTO message (room, body, due, written) SELECT i % ?2, 'an older message, which fills the window', 0, 0 FROM n`, 25 * s.rooms(), s.rooms()},
+		{countTo +
+			`INSERT INTO message (room, body, due, written) SELECT i % ?2, 'an older message, which fills the window', 0, 0 FROM n`,
+			25 * s.rooms(), s.rooms()},
 	} {
 		if _, err := srv.reference.ExecContext(ctx, step[0].(string), step[1:]...); err != nil {
 			return nil, err
 		}
 	}
-	srv.Server, err = spawn.Serve(ctx, s.binary, "--max-connections", strconv.Itoa(s.clients+1000), "--queries", queriesPath, "--jwt-secret", srv.secret, path)
+	srv.Server, err = spawn.Serve(ctx, s.binary, "--max-connections", strconv.Itoa(s.clients+1000),
+		"--queries", queriesPath, "--jwt-secret", srv.secret, path)
 	return srv, err
 }
 

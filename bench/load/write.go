@@ -13,7 +13,8 @@ import (
 // writers is how many connections share the writes.
 const writers = 8
 
-// write posts to random rooms on a fixed schedule. A row carries the time at which its write was due, which shows any time by which the writers fell behind.
+// write posts to random rooms on a fixed schedule. A row carries the time at which its write was due, which shows any
+// time by which the writers fell behind.
 func (s settings) write(ctx context.Context, srv *server) (writes int, took time.Duration, err error) {
 	writes = int(s.duration.Seconds() * float64(s.rate))
 	start := time.Now().Add(100 * time.Millisecond)
@@ -31,7 +32,8 @@ func (s settings) write(ctx context.Context, srv *server) (writes int, took time
 		for i := w; i < writes; i += writers {
 			due := start.Add(time.Duration(i) * time.Second / time.Duration(s.rate))
 			time.Sleep(time.Until(due))
-			if err := send(ctx, ws, "exec", fmt.Sprintf(`{"name":"post","params":{"room":%d,"due":%d}}`, random.IntN(s.rooms()), due.UnixMicro())); err != nil {
+			post := fmt.Sprintf(`{"name":"post","params":{"room":%d,"due":%d}}`, random.IntN(s.rooms()), due.UnixMicro())
+			if err := send(ctx, ws, "exec", post); err != nil {
 				return err
 			}
 			if _, answer, err := ws.Read(ctx); err != nil || !bytes.Contains(answer, []byte(`"changes":1`)) {

@@ -27,10 +27,13 @@ func (b *bench) follow(ctx context.Context, sql string) (s stream, first string,
 	if err != nil {
 		return s, "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, b.node.URL+"/v1/live?"+url.Values{"sql": {sql}, "after": lsn}.Encode(), nil)
+	address := b.node.URL + "/v1/live?" + url.Values{"sql": {sql}, "after": lsn}.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return s, "", err
-	} else if s.response, err = http.DefaultClient.Do(request); err != nil { //nolint:bodyclose // close does
+	}
+	s.response, err = http.DefaultClient.Do(request) //nolint:bodyclose // close does
+	if err != nil {
 		return s, "", err
 	}
 	s.lines = bufio.NewScanner(s.response.Body)
@@ -106,7 +109,8 @@ func (b *bench) large(ctx context.Context) error {
 		return err
 	}
 	defer events.close()
-	if _, err := b.pg.Query(database, fmt.Sprintf("INSERT INTO large SELECT i, repeat(md5(i::text), 32) FROM generate_series(1, %d) i", b.bulk)); err != nil {
+	insert := fmt.Sprintf("INSERT INTO large SELECT i, repeat(md5(i::text), 32) FROM generate_series(1, %d) i", b.bulk)
+	if _, err := b.pg.Query(database, insert); err != nil {
 		return err
 	}
 	start := time.Now()

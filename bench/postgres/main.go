@@ -122,7 +122,8 @@ func (b *bench) stopNode() {
 
 func (b *bench) copy(ctx context.Context) error {
 	seconds, m, err := b.startNode(ctx)
-	if rows := m["freshet_replica_copied_rows_total"]; err == nil {
+	rows := m["freshet_replica_copied_rows_total"]
+	if err == nil {
 		fmt.Fprintf(b.out, "copy:     %.0f rows in %.1f s, or %.0f a second\n", rows, seconds, rows/seconds)
 	}
 	return err
@@ -155,7 +156,8 @@ func (b *bench) backlog(ctx context.Context) error {
 		return errors.New("the node copied tables, and did not stream the backlog")
 	}
 	transactions := m["freshet_replica_transactions_total"]
-	fmt.Fprintf(b.out, "backlog:  %.0f transactions, made at %.0f a second and applied at %.0f, or %.1f times as fast: %.0f rows a second\n",
+	fmt.Fprintf(b.out, "backlog:  %.0f transactions, made at %.0f a second and applied at %.0f, "+
+		"or %.1f times as fast: %.0f rows a second\n",
 		transactions, produced, transactions/seconds, transactions/seconds/produced, m["freshet_replica_changes_total"]/seconds)
 	return nil
 }
@@ -177,7 +179,8 @@ func (b *bench) lag(ctx context.Context) error {
 		return err
 	})
 	if err == nil {
-		fmt.Fprintf(b.out, "lag:      %s when idle\n          %s beside %.0f transactions a second\n", report.Delays(idle), report.Delays(loaded), rate)
+		fmt.Fprintf(b.out, "lag:      %s when idle\n          %s beside %.0f transactions a second\n",
+			report.Delays(idle), report.Delays(loaded), rate)
 	}
 	return err
 }

@@ -31,7 +31,8 @@ func (s *soak) visitEvents(ctx context.Context, r *replica) error {
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+"/v1/live?"+url.Values{"sql": {r.sql}, "params": {string(params)}}.Encode(), nil)
+	address := s.url + "/v1/live?" + url.Values{"sql": {r.sql}, "params": {string(params)}}.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
 	}

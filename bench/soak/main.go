@@ -76,9 +76,11 @@ func (s *soak) run(ctx context.Context, out io.Writer) error {
 	stats := s.db.Stats()
 	metrics, unread := (&spawn.Server{URL: s.url}).Metrics(context.WithoutCancel(ctx))
 	fmt.Fprintln(out, "writes:     ", s.counts.list(writeKinds...))
-	fmt.Fprintf(out, "clients:     %s; the server dropped %.0f for not reading\n", s.counts.list(visits, losses), metrics["freshet_dropped_total"])
+	fmt.Fprintf(out, "clients:     %s; the server dropped %.0f for not reading\n",
+		s.counts.list(visits, losses), metrics["freshet_dropped_total"])
 	fmt.Fprintf(out, "compared:    %s\n             %s\n", s.counts.list(resultKinds...), s.counts.list(modes...))
-	fmt.Fprintf(out, "views:       %d steps offered them %d changes; they were rebuilt for %s\n", stats.Steps, stats.Work.Offers, strings.TrimPrefix(fmt.Sprint(stats.Rebuilds), "map"))
+	fmt.Fprintf(out, "views:       %d steps offered them %d changes; they were rebuilt for %s\n",
+		stats.Steps, stats.Work.Offers, strings.TrimPrefix(fmt.Sprint(stats.Rebuilds), "map"))
 	if n := stats.Rebuilds[freshet.ReasonFailure]; n > 0 {
 		err = errors.Join(err, fmt.Errorf("%d views were rebuilt after a failure", n))
 	}

@@ -89,7 +89,8 @@ func judge(out io.Writer, measures []*measure) (err error) {
 		fmt.Fprintf(out, "flat:        not judged, which takes a run of over %v\n", fewestSamples*sampleInterval)
 		return nil
 	}
-	fmt.Fprintf(out, "flat:        of %d samples, the last quarter's median may exceed the second quarter's by %.0f%% and a slack\n", n, 100*growth)
+	fmt.Fprintf(out, "flat:        of %d samples, the last quarter's median may exceed the second quarter's by %.0f%% and a slack\n",
+		n, 100*growth)
 	for _, m := range measures {
 		early, late := median(m.samples[n/4:n/2]), median(m.samples[n-n/4:])
 		limit := early*(1+growth) + m.slack
@@ -115,7 +116,8 @@ func held() holdings { return holdings{runtime.NumGoroutine(), handles()} }
 func (start holdings) awaitReturn(out io.Writer) error {
 	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
 		now := held()
-		summary := fmt.Sprintf("%d goroutines and %d handles, against %d and %d at the start", now.goroutines, now.handles, start.goroutines, start.handles)
+		summary := fmt.Sprintf("%d goroutines and %d handles, against %d and %d at the start",
+			now.goroutines, now.handles, start.goroutines, start.handles)
 		if now.goroutines <= start.goroutines && now.handles <= start.handles {
 			fmt.Fprintln(out, "after Close:", summary)
 			return nil

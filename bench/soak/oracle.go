@@ -38,8 +38,11 @@ func (r *replica) take(d delivery) (err error) {
 		r.rows = d.Rows
 	} else if len(d.Patch) == 1 && string(*d.Patch[0]["path"]) == `""` {
 		r.rows = *d.Patch[0]["value"]
-	} else if r.rows, err = d.Patch.Apply(r.rows); err != nil {
-		return fmt.Errorf("a patch of %s with %v does not apply: %w", r.sql, r.args, err)
+	} else {
+		r.rows, err = d.Patch.Apply(r.rows)
+		if err != nil {
+			return fmt.Errorf("a patch of %s with %v does not apply: %w", r.sql, r.args, err)
+		}
 	}
 	return nil
 }
@@ -80,7 +83,8 @@ func (o oracle) compare(ctx context.Context, at moment, c call, rows []byte) (co
 	}
 	var ours, theirs any
 	if json.Unmarshal(rows, &ours) != nil || json.Unmarshal(want, &theirs) != nil || !reflect.DeepEqual(ours, theirs) {
-		return true, fmt.Errorf("a result differs at version %d, of %s with %v:\n%s\nand SQLite has\n%s", now.Version(), c.sql, c.args, rows, want)
+		return true, fmt.Errorf("a result differs at version %d, of %s with %v:\n%s\nand SQLite has\n%s",
+			now.Version(), c.sql, c.args, rows, want)
 	}
 	return true, nil
 }

@@ -53,7 +53,9 @@ func withSoak(ctx context.Context, path string, duration time.Duration, use func
 	s.oracle.clock, err = s.db.Subscribe(ctx, tickQuery)
 	if err != nil {
 		return err
-	} else if s.oracle.plain, err = openPlain(path); err != nil {
+	}
+	s.oracle.plain, err = openPlain(path)
+	if err != nil {
 		return err
 	}
 	defer s.oracle.plain.Close()

@@ -25,7 +25,12 @@ type visit struct {
 }
 
 func (s *soak) newVisit() visit {
-	return visit{until: time.Now().Add(rand.N(min(longestVisit, s.duration/2))), slow: rand.N(4) == 0, stalls: rand.N(20) == 0, abrupt: rand.N(2) == 0}
+	return visit{
+		until:  time.Now().Add(rand.N(min(longestVisit, s.duration/2))),
+		slow:   rand.N(4) == 0,
+		stalls: rand.N(20) == 0,
+		abrupt: rand.N(2) == 0,
+	}
 }
 
 // goesOn is called between reads.
@@ -69,7 +74,9 @@ func (s *soak) visitInGo(ctx context.Context) error {
 			return err
 		} else if err := r.take(d); err != nil {
 			return err
-		} else if last = result; rand.N(2) == 0 {
+		}
+		last = result
+		if rand.N(2) == 0 {
 			return s.sample(ctx, goPatches, atVersion(result.Version()), r.call, r.rows)
 		}
 		rows, err := result.MarshalJSON()

@@ -16,8 +16,10 @@ const (
 var schema = fmt.Sprintf(`
 	CREATE TABLE clock (tick INTEGER NOT NULL);
 	CREATE TABLE member (user INTEGER, project INTEGER, PRIMARY KEY (user, project)) WITHOUT ROWID;
-	CREATE TABLE issue (id INTEGER PRIMARY KEY AUTOINCREMENT, project INTEGER NOT NULL, owner INTEGER, points INTEGER NOT NULL, title TEXT NOT NULL);
-	CREATE TABLE comment (id INTEGER PRIMARY KEY AUTOINCREMENT, issue INTEGER NOT NULL REFERENCES issue ON DELETE CASCADE, body TEXT NOT NULL);
+	CREATE TABLE issue (id INTEGER PRIMARY KEY AUTOINCREMENT, project INTEGER NOT NULL, owner INTEGER,
+		points INTEGER NOT NULL, title TEXT NOT NULL);
+	CREATE TABLE comment (id INTEGER PRIMARY KEY AUTOINCREMENT,
+		issue INTEGER NOT NULL REFERENCES issue ON DELETE CASCADE, body TEXT NOT NULL);
 	CREATE INDEX member_by_project ON member (project);
 	CREATE INDEX issue_by_project ON issue (project);
 	CREATE INDEX issue_by_owner ON issue (owner, points);
@@ -72,21 +74,27 @@ const nestedColumn = "nested"
 
 var queries = []query{
 	{freshet.Incremental, `SELECT id, title, points FROM issue WHERE owner = ?1 ORDER BY points DESC, id DESC LIMIT ?2`},
-	{freshet.Incremental, `SELECT id, title FROM issue WHERE project IN (SELECT project FROM member WHERE user = ?1) ORDER BY id DESC LIMIT ?2`},
+	{freshet.Incremental, `SELECT id, title FROM issue
+		WHERE project IN (SELECT project FROM member WHERE user = ?1) ORDER BY id DESC LIMIT ?2`},
 	{freshet.Incremental, `SELECT id, (SELECT json_group_array(json_object('id', id, 'body', body))
 			FROM (SELECT * FROM comment WHERE issue = i.id ORDER BY id DESC LIMIT 3)) AS nested
 		FROM issue i WHERE project = ?1 ORDER BY id DESC LIMIT ?2`},
-	{freshet.Incremental, `SELECT i.id, c.id AS comment FROM issue i LEFT JOIN comment c ON c.issue = i.id WHERE project = ?1 ORDER BY i.id DESC, c.id LIMIT ?2`},
-	{freshet.Incremental, `SELECT * FROM (SELECT project, owner, count(*) AS n, sum(points) AS total, max(points) AS most FROM issue GROUP BY project, owner)
+	{freshet.Incremental, `SELECT i.id, c.id AS comment FROM issue i LEFT JOIN comment c ON c.issue = i.id
+		WHERE project = ?1 ORDER BY i.id DESC, c.id LIMIT ?2`},
+	{freshet.Incremental, `SELECT * FROM (SELECT project, owner, count(*) AS n, sum(points) AS total, max(points) AS most
+		FROM issue GROUP BY project, owner)
 		WHERE project = ?1 ORDER BY total DESC, owner LIMIT ?2`},
 	{freshet.Incremental, `SELECT id FROM issue i WHERE owner = ?1 AND NOT EXISTS (SELECT 1 FROM comment WHERE issue = i.id)
 		UNION SELECT id FROM issue WHERE project = ?1 AND points > 90 ORDER BY 1 DESC LIMIT ?2`},
-	{freshet.Partial, `SELECT id, rank() OVER (PARTITION BY owner ORDER BY points) AS place FROM issue WHERE project = ?1 ORDER BY id DESC LIMIT ?2`},
-	{freshet.Partial, `SELECT project, group_concat(printf('%02x', points), ' ' ORDER BY id) AS points FROM issue WHERE owner = ?1 GROUP BY project ORDER BY project LIMIT ?2`},
+	{freshet.Partial, `SELECT id, rank() OVER (PARTITION BY owner ORDER BY points) AS place
+		FROM issue WHERE project = ?1 ORDER BY id DESC LIMIT ?2`},
+	{freshet.Partial, `SELECT project, group_concat(printf('%02x', points), ' ' ORDER BY id) AS points
+		FROM issue WHERE owner = ?1 GROUP BY project ORDER BY project LIMIT ?2`},
 	{freshet.Recompute, `WITH RECURSIVE chain(id, depth) AS (SELECT max(id), 1 FROM issue WHERE project = ?1
 			UNION ALL SELECT (SELECT max(id) FROM issue WHERE project = ?1 AND id < chain.id), depth + 1 FROM chain WHERE depth < ?2)
 		SELECT id FROM chain ORDER BY depth`},
-	{freshet.Recompute, `SELECT issue, points FROM json_each(json_array(?1, ?1 + 1)) j JOIN (SELECT id AS issue, owner, points FROM issue) ON owner = j.value
+	{freshet.Recompute, `SELECT issue, points FROM json_each(json_array(?1, ?1 + 1)) j
+		JOIN (SELECT id AS issue, owner, points FROM issue) ON owner = j.value
 		WHERE points > 80 ORDER BY issue DESC LIMIT ?2`},
 }
 

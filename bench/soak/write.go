@@ -37,7 +37,8 @@ func pause(ctx context.Context, d time.Duration) bool {
 }
 
 func openPlain(path string) (*sql.DB, error) {
-	return sql.Open("sqlite", fmt.Sprintf("%s?_txlock=immediate&_pragma=foreign_keys(1)&_pragma=busy_timeout(%d)", path, patience.Milliseconds()))
+	name := fmt.Sprintf("%s?_txlock=immediate&_pragma=foreign_keys(1)&_pragma=busy_timeout(%d)", path, patience.Milliseconds())
+	return sql.Open("sqlite", name)
 }
 
 // transact runs a random transaction, and ends it with Commit or Rollback.

@@ -46,7 +46,8 @@ func (f *databaseFlags) registerForeignKeys(cmd *cobra.Command) {
 }
 
 func (f *databaseFlags) registerViewLimit(cmd *cobra.Command) {
-	cmd.Flags().Int64Var(&f.maxViewBytes, "max-view-bytes", engine.DefaultMaxViewBytes, "the memory that one view may hold (0 for no limit)")
+	cmd.Flags().Int64Var(&f.maxViewBytes, "max-view-bytes", engine.DefaultMaxViewBytes,
+		"the memory that one view may hold (0 for no limit)")
 }
 
 func (f *databaseFlags) register(cmd *cobra.Command) {

@@ -28,7 +28,9 @@ var chaosRounds = flag.Int("chaos-rounds", 1, "how many times the nodes that fol
 
 // bank is what pgbench keeps equal, and then how many transactions it has made.
 var bank = []string{
-	"SELECT sum(abalance) AS n FROM pgbench_accounts", "SELECT sum(tbalance) AS n FROM pgbench_tellers", "SELECT sum(bbalance) AS n FROM pgbench_branches",
+	"SELECT sum(abalance) AS n FROM pgbench_accounts",
+	"SELECT sum(tbalance) AS n FROM pgbench_tellers",
+	"SELECT sum(bbalance) AS n FROM pgbench_branches",
 	"SELECT coalesce(sum(delta), 0) AS n FROM pgbench_history", "SELECT count(*) AS n FROM pgbench_history",
 }
 
@@ -162,7 +164,8 @@ func (c *cluster) killDuringCopy(node int) int {
 			c.t.Fatal("the copy was never interrupted")
 		}
 		eventually(c.t, "the slot was removed", func() bool {
-			return run(c.t.Context(), []string{"unfollow", "--from", c.pg.URL("postgres"), c.path(node)}, nil, c.t.Output(), c.t.Output()) == nil
+			args := []string{"unfollow", "--from", c.pg.URL("postgres"), c.path(node)}
+			return run(c.t.Context(), args, nil, c.t.Output(), c.t.Output()) == nil
 		})
 	}
 }
@@ -253,12 +256,15 @@ func TestThreeNodesStayExactThroughCrashesAndAMigration(t *testing.T) {
 
 	stopWrites()
 	writing.Wait()
-	eventually(t, "pgbench had gone", func() bool { return c.exec("SELECT FROM pg_stat_activity WHERE application_name = 'pgbench'") == nil })
+	eventually(t, "pgbench had gone", func() bool {
+		return c.exec("SELECT FROM pg_stat_activity WHERE application_name = 'pgbench'") == nil
+	})
 	made := c.exec(bank[len(bank)-1])[0]
 	for i := range c.auditors {
 		a := &c.auditors[i]
 		eventually(t, "a client had every transaction", func() bool { return fmt.Sprint(a.made.Load()) == made })
-		if t.Logf("a client saw %d versions of %s transactions, on %d sockets", a.versions.Load(), made, a.sockets.Load()); a.sockets.Load() < 2 {
+		t.Logf("a client saw %d versions of %s transactions, on %d sockets", a.versions.Load(), made, a.sockets.Load())
+		if a.sockets.Load() < 2 {
 			t.Error("it never lost its node")
 		}
 	}
@@ -271,11 +277,14 @@ func TestThreeNodesStayExactThroughCrashesAndAMigration(t *testing.T) {
 			"SELECT concat_ws('|', tid, bid, aid, delta, mtime) FROM pgbench_history ORDER BY mtime, aid, delta",
 		} {
 			if got, want := c.read(node, query), c.exec(query); !slices.Equal(got, want) {
-				t.Errorf("node %d differs from Postgres in %s: %d rows from %q, and %d from %q", node, query, len(got), got[0], len(want), want[0])
+				t.Errorf("node %d differs from Postgres in %s: %d rows from %q, and %d from %q",
+					node, query, len(got), got[0], len(want), want[0])
 			}
 		}
 	}
-	eventually(t, "there was one slot for each node", func() bool { return len(c.exec("SELECT FROM pg_replication_slots")) == len(c.nodes) })
+	eventually(t, "there was one slot for each node", func() bool {
+		return len(c.exec("SELECT FROM pg_replication_slots")) == len(c.nodes)
+	})
 	if log := c.nodes[0].Load().Log(); strings.Contains(log, pgtest.Password) || strings.Contains(log, "copied again") {
 		t.Error("the log has the password, or the replica diverged")
 	}

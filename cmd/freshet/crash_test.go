@@ -89,7 +89,8 @@ func (c *crashes) write(ctx context.Context, ws *websocket.Conn, writer int64) {
 	for {
 		number := c.sent[writer].Add(1)
 		parts, bytes := transactionSize(writer, number)
-		request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"exec","params":{"sql":%q,"params":{"writer":%d,"number":%d,"parts":%d,"bytes":%d}}}`,
+		request := fmt.Appendf(nil,
+			`{"jsonrpc":"2.0","id":1,"method":"exec","params":{"sql":%q,"params":{"writer":%d,"number":%d,"parts":%d,"bytes":%d}}}`,
 			crashTransaction, writer, number, parts, bytes)
 		if c.ended(ws.Write(ctx, websocket.MessageText, request)) {
 			return
@@ -231,7 +232,8 @@ func (c *crashes) inspect(scratch string) {
 		t.Fatalf("integrity_check: %s", verdict)
 	}
 	var garbled int
-	check(t, db.QueryRow(`SELECT count(*) FROM entry WHERE body != printf('%08d', number) || substr(body, 1, length(body) - 8)`).Scan(&garbled))
+	countGarbled := `SELECT count(*) FROM entry WHERE body != printf('%08d', number) || substr(body, 1, length(body) - 8)`
+	check(t, db.QueryRow(countGarbled).Scan(&garbled))
 	if garbled > 0 {
 		t.Errorf("%d entries do not have the text that was written", garbled)
 	}
@@ -244,7 +246,8 @@ func (c *crashes) inspect(scratch string) {
 		// What has survived one kill must survive the next.
 		sent, acknowledged, shown := c.sent[writer].Swap(got.Made), c.acknowledged[writer].Swap(got.Made), c.shown[writer].Load()
 		if got.Made < max(acknowledged, shown) || got.Made > sent {
-			t.Errorf("writer %d has %d transactions, but %d were sent, %d acknowledged and %d shown", writer, got.Made, sent, acknowledged, shown)
+			t.Errorf("writer %d has %d transactions, but %d were sent, %d acknowledged and %d shown",
+				writer, got.Made, sent, acknowledged, shown)
 		}
 	}
 }
@@ -268,5 +271,6 @@ func TestKillsLoseAndTearNothing(t *testing.T) {
 			t.Fatalf("that was kill %d", kill+1)
 		}
 	}
-	t.Logf("%d transactions were acknowledged and %d results shown; the kills found the server %v", c.commits.Load(), c.updates.Load(), c.landed)
+	t.Logf("%d transactions were acknowledged and %d results shown; the kills found the server %v",
+		c.commits.Load(), c.updates.Load(), c.landed)
 }

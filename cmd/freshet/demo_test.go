@@ -33,7 +33,8 @@ func TestDemoServesUntilInterrupted(t *testing.T) {
 	reader, writer := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		err := run(ctx, []string{"demo", "--listen", "127.0.0.1:0", "--paused", "--interval", "0"}, strings.NewReader(""), writer, io.Discard)
+		args := []string{"demo", "--listen", "127.0.0.1:0", "--paused", "--interval", "0"}
+		err := run(ctx, args, strings.NewReader(""), writer, io.Discard)
 		writer.CloseWithError(err)
 		done <- err
 	}()
@@ -112,7 +113,8 @@ func TestDemoAddress(t *testing.T) {
 
 func TestDemoInTerminal(t *testing.T) {
 	expectNoLeftovers(t)
-	if out := stdoutOf(t, "", "demo", "--terminal", "--interval", "0"); strings.Count(out, "\npatch  ") != unattendedWrites || strings.Contains(out, "\x1b") {
+	out := stdoutOf(t, "", "demo", "--terminal", "--interval", "0")
+	if strings.Count(out, "\npatch  ") != unattendedWrites || strings.Contains(out, "\x1b") {
 		t.Errorf("got\n%s", out)
 	}
 
@@ -123,7 +125,8 @@ func TestDemoInTerminal(t *testing.T) {
 		lines := view.draw(canvas)
 		frame := strings.Join(lines, "\n")
 		// Only a patch may be cut.
-		if above, _, _ := strings.Cut(frame, "\npatch"); len(lines) != canvas.Height || strings.Contains(above, "…") || !strings.Contains(frame, "4 rows · incremental") {
+		above, _, _ := strings.Cut(frame, "\npatch")
+		if len(lines) != canvas.Height || strings.Contains(above, "…") || !strings.Contains(frame, "4 rows · incremental") {
 			t.Fatalf("got\n%s", frame)
 		}
 		for height := 1; height < canvas.Height; height++ {

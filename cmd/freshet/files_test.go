@@ -81,7 +81,8 @@ func TestEachCommandOnEachKindOfFile(t *testing.T) {
 		"largest pages":    {`PRAGMA page_size = 65536; PRAGMA journal_mode = WAL;` + issues, "incremental", "ÿ"},
 		"extensions":       {issues + lacking, "incremental", "ÿ"},
 		"STRICT, WITHOUT ROWID and odd names": {`CREATE TABLE "a ""b"".c" ("select" INT PRIMARY KEY, "" ANY) STRICT, WITHOUT ROWID;
-			INSERT INTO "a ""b"".c" VALUES (1, 'ÿ'), (2, 'Ā'); CREATE VIEW issue (id, title) AS SELECT * FROM "a ""b"".c"`, "incremental", "ÿ"},
+			INSERT INTO "a ""b"".c" VALUES (1, 'ÿ'), (2, 'Ā');
+			CREATE VIEW issue (id, title) AS SELECT * FROM "a ""b"".c"`, "incremental", "ÿ"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			original, path := makeFile(t, kind.script), "file: é?#%41.db"
@@ -104,10 +105,12 @@ func TestEachCommandOnEachKindOfFile(t *testing.T) {
 func TestCommandsNameWhatTheSchemaLacks(t *testing.T) {
 	path := makeFile(t, lacking)
 	for _, command := range []string{"watch", "explain", "verify"} {
-		wantOutcome(t, false, "no such module: vec0\nhint: unless that is a slip, it comes from an extension", "", command, path, "SELECT * FROM vectors")
+		wantOutcome(t, false, "no such module: vec0\nhint: unless that is a slip, it comes from an extension",
+			"", command, path, "SELECT * FROM vectors")
 	}
 	wantOutcome(t, false, "no such collation sequence: klingon", "INSERT INTO sorted VALUES ('b');", "shell", path)
-	wantOutcome(t, false, "SQLite refused the writes: no such collation sequence: klingon", "", "verify", "--writes", "3", path, "SELECT name FROM sorted")
+	wantOutcome(t, false, "SQLite refused the writes: no such collation sequence: klingon",
+		"", "verify", "--writes", "3", path, "SELECT name FROM sorted")
 }
 
 func TestVerifyKeepsRowids(t *testing.T) {
@@ -127,7 +130,11 @@ func TestCommandsOnBrokenFiles(t *testing.T) {
 	copyFile(t, busy, hot)
 	copyFile(t, busy+"-journal", hot+"-journal")
 
-	for path, want := range map[string]string{cut: "damaged or cut short\nhint: restore", empty: "the database has no tables", hot: "a writer crashed"} {
+	for path, want := range map[string]string{
+		cut:   "damaged or cut short\nhint: restore",
+		empty: "the database has no tables",
+		hot:   "a writer crashed",
+	} {
 		for _, command := range []string{"watch", "explain", "verify"} {
 			wantOutcome(t, false, want, "", command, path, "SELECT title FROM issue")
 		}
@@ -145,7 +152,8 @@ func TestWatchFollowsACopyAndEndsWithTheFile(t *testing.T) {
 	check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
 	reader, writer := io.Pipe()
 	go func() {
-		writer.CloseWithError(run(t.Context(), []string{"watch", "--json", path, "SELECT title FROM issue WHERE id = 1"}, nil, writer, io.Discard))
+		args := []string{"watch", "--json", path, "SELECT title FROM issue WHERE id = 1"}
+		writer.CloseWithError(run(t.Context(), args, nil, writer, io.Discard))
 	}()
 	lines := bufio.NewScanner(reader)
 	await := func(part string) {
@@ -170,7 +178,10 @@ func TestWritersRefuseAFileThatIsGone(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("an open file cannot be deleted")
 	}
-	for input, args := range map[string][]string{"DELETE FROM issue RETURNING 1;\n": {"shell"}, request("exec", "DELETE FROM issue"): {"serve", "--stdio"}} {
+	for input, args := range map[string][]string{
+		"DELETE FROM issue RETURNING 1;\n":   {"shell"},
+		request("exec", "DELETE FROM issue"): {"serve", "--stdio"},
+	} {
 		path := makeFile(t, issues)
 		stdin, feed := io.Pipe()
 		output, stdout := io.Pipe()

@@ -62,7 +62,8 @@ func (f *followFlags) complete(set *pflag.FlagSet) (err error) {
 
 func (f *followFlags) checkPath(path string) error {
 	if strings.HasPrefix(path, "postgres://") || strings.HasPrefix(path, "postgresql://") {
-		return diagnose.WithHint(errors.New("DB is a SQLite file, and not the address of Postgres"), "to follow Postgres, give --from postgres://… replica.db")
+		return diagnose.WithHint(errors.New("DB is a SQLite file, and not the address of Postgres"),
+			"to follow Postgres, give --from postgres://… replica.db")
 	} else if f.address != nil && path == store.Memory {
 		return errors.New("a replica must be a file, which remembers its slot")
 	}
@@ -76,7 +77,12 @@ func (f *followFlags) start(cmd *cobra.Command, db *freshet.DB, listener *net.TC
 		defer refuseAll(listener)()
 	}
 	follower, err := postgres.Follow(cmd.Context(), engine.Of(db), postgres.Options{
-		From: f.address, Publication: f.publication, Node: f.node, MaxLag: f.maxLag, Progress: newProgress(cmd.ErrOrStderr(), log), Logger: log,
+		From:        f.address,
+		Publication: f.publication,
+		Node:        f.node,
+		MaxLag:      f.maxLag,
+		Progress:    newProgress(cmd.ErrOrStderr(), log),
+		Logger:      log,
 	})
 	if err != nil {
 		return nil, err

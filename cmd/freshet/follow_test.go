@@ -23,13 +23,17 @@ func TestAReplicaOnPipesAndThenUnfollowed(t *testing.T) {
 	got := stdoutOf(t, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"query","params":{"sql":"SELECT * FROM t","after":%q}}
 		{"jsonrpc":"2.0","id":2,"method":"exec","params":{"sql":"DELETE FROM t"}}`, lsn[0]), "serve", "--stdio", "--node", "web-1", path)
 	got += stdoutOf(t, "", "unfollow", path)
-	for _, part := range []string{`"lsn":"`, `"rows":[{"id":7}]`, "-32006", "removed the slot freshet_web_1\nremoved the publication freshet_all\n"} {
+	for _, part := range []string{
+		`"lsn":"`, `"rows":[{"id":7}]`, "-32006",
+		"removed the slot freshet_web_1\nremoved the publication freshet_all\n",
+	} {
 		if !strings.Contains(got, part) {
 			t.Errorf("%s is not in %s", part, got)
 		}
 	}
 	os.Unsetenv("FRESHET_FROM")
-	if err := run(t.Context(), []string{"serve", "--stdio", path}, strings.NewReader(""), io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), "is a replica") {
+	if err := run(t.Context(), []string{"serve", "--stdio", path}, strings.NewReader(""), io.Discard, io.Discard); err == nil ||
+		!strings.Contains(err.Error(), "is a replica") {
 		t.Errorf("without --from, got %v", err)
 	}
 }
@@ -73,7 +77,10 @@ func TestANodeThatIsNotReadyKeepsAnEventSourceComing(t *testing.T) {
 	check(t, err)
 	defer listener.Close()
 	defer refuseAll(listener)()
-	for accept, want := range map[string]string{"text/event-stream": `200 data: {"error":{"code":-32002`, "*/*": `503 {"error":{"code":-32002`} {
+	for accept, want := range map[string]string{
+		"text/event-stream": `200 data: {"error":{"code":-32002`,
+		"*/*":               `503 {"error":{"code":-32002`,
+	} {
 		request, _ := http.NewRequest("GET", "http://"+listener.Addr().String()+"/v1/live?name=feed", nil)
 		request.Header.Set("Accept", accept)
 		response, err := http.DefaultClient.Do(request)

@@ -21,7 +21,8 @@ func ownAddress(t *testing.T) string {
 		addresses, err := device.Addrs()
 		check(t, err)
 		for _, address := range addresses {
-			if network, ok := address.(*net.IPNet); ok && device.Flags&net.FlagRunning != 0 && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
+			network, ok := address.(*net.IPNet)
+			if ok && device.Flags&net.FlagRunning != 0 && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
 				return network.IP.String()
 			}
 		}
@@ -33,14 +34,16 @@ func ownAddress(t *testing.T) string {
 func TestServeBeyondLoopback(t *testing.T) {
 	own, secret, admin := ownAddress(t), rand.Text()+rand.Text(), rand.Text()
 	t.Chdir(t.TempDir())
-	check(t, os.WriteFile("queries.sql", []byte("-- name: hello public\nSELECT 'hello' AS word;\n-- name: me\nSELECT :auth_sub AS user;"), 0o600))
+	queries := "-- name: hello public\nSELECT 'hello' AS word;\n-- name: me\nSELECT :auth_sub AS user;"
+	check(t, os.WriteFile("queries.sql", []byte(queries), 0o600))
 	otter, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "otter"}).SignedString([]byte(secret))
 	check(t, err)
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}} // with no proxy
 
 	for name, listen := range map[string]string{"every interface": ":0", "one address": own + ":0"} {
 		t.Run(name, func(t *testing.T) {
-			s := serveProcess(t, "--listen", listen, "--queries", "queries.sql", "--jwt-secret", secret, "--admin-token", admin, "--allow-origin", "https://app.example.com", ":memory:")
+			s := serveProcess(t, "--listen", listen, "--queries", "queries.sql", "--jwt-secret", secret,
+				"--admin-token", admin, "--allow-origin", "https://app.example.com", ":memory:")
 			logged, err := url.Parse(s.URL)
 			check(t, err)
 			if listen != ":0" && logged.Hostname() != own {

@@ -55,7 +55,15 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(newDemoCommand(), newWatchCommand(), newExplainCommand(), newShellCommand(), newVerifyCommand(), newServeCommand(), newUnfollowCommand())
+	root.AddCommand(
+		newDemoCommand(),
+		newWatchCommand(),
+		newExplainCommand(),
+		newShellCommand(),
+		newVerifyCommand(),
+		newServeCommand(),
+		newUnfollowCommand(),
+	)
 	return root
 }
 

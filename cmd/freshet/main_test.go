@@ -127,7 +127,8 @@ func TestWatchFollowsAnotherProgram(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "app.db")
 		exec := otherProgram(t, path)
 		exec("PRAGMA journal_mode = " + journal)
-		expect, stop := startWatch(t, "\ufeff-- newest\r\nSELECT id, title FROM issue\r\nWHERE id >= :low ORDER BY id;\r\n", path, "-", "--json", "-p", "low=1")
+		expect, stop := startWatch(t, "\ufeff-- newest\r\nSELECT id, title FROM issue\r\nWHERE id >= :low ORDER BY id;\r\n",
+			path, "-", "--json", "-p", "low=1")
 		expect(`"columns":["id","title"],"rows":[{"id":1,"title":"a"}]}`)
 		exec("INSERT INTO issue VALUES (0, 'unseen'), (9007199254740993, char(27, 155))")
 		expect(`{"id":9007199254740993,"title":"\u001b\u009b"}]}`)
@@ -174,7 +175,9 @@ func TestClosedOutputIsNoFailure(t *testing.T) {
 }
 
 func TestParamTypes(t *testing.T) {
-	got, err := paramArgs([]string{"5", "-5.0", "null", "true", `"5"`, "007", " 5", "", "[1]", `{"$blob":"AQ=="}`, `"a=b"`, ":n=a=b", "a b=c"})
+	got, err := paramArgs([]string{
+		"5", "-5.0", "null", "true", `"5"`, "007", " 5", "", "[1]", `{"$blob":"AQ=="}`, `"a=b"`, ":n=a=b", "a b=c",
+	})
 	want := []any{int64(5), -5.0, nil, int64(1), "5", "007", " 5", "", "[1]", []byte{1}, "a=b", sql.Named("n", "a=b"), "a b=c"}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v, %v", got, err)
@@ -186,7 +189,8 @@ func TestExplainCommand(t *testing.T) {
 	otherProgram(t, path)
 	const query = "SELECT title, (SELECT count(*) FROM issue b WHERE b.title = a.title) FROM issue a WHERE id > ?"
 	var plan freshet.Plan
-	if err := json.Unmarshal([]byte(stdoutOf(t, "", "explain", "--json", path, query)), &plan); err != nil || plan.Mode != freshet.Incremental {
+	explained := stdoutOf(t, "", "explain", "--json", path, query)
+	if err := json.Unmarshal([]byte(explained), &plan); err != nil || plan.Mode != freshet.Incremental {
 		t.Fatalf("got %+v, %v", plan, err)
 	}
 	if got := stdoutOf(t, "", "explain", path, query); got != plan.String() {

@@ -48,7 +48,9 @@ func TestReadOnlyFilesAndDirectories(t *testing.T) {
 	dir, command := unprivileged(t)
 	in := func(name string) string { return filepath.Join(dir, name) }
 	rollback, wal := makeFile(t, issues), makeFile(t, "PRAGMA journal_mode = WAL;"+issues)
-	for name, from := range map[string]string{"rollback.db": rollback, "writable.db": rollback, "secret.db": rollback, "bare.db": wal, "idle.db": wal} {
+	for name, from := range map[string]string{
+		"rollback.db": rollback, "writable.db": rollback, "secret.db": rollback, "bare.db": wal, "idle.db": wal,
+	} {
 		copyFile(t, from, in(name))
 	}
 	stdoutOf(t, "", "explain", in("idle.db"), query) // leaves the -wal and -shm files

@@ -70,7 +70,12 @@ func (f *queryFlags) open(cmd *cobra.Command, path, text string) (q openedQuery,
 		}
 	}
 	q.sql = strings.TrimPrefix(text, "\ufeff")
-	q.db, err = freshet.Open(cmd.Context(), path, freshet.Options{ReadOnly: true, BusyTimeout: f.busyTimeout, QueryTimeout: -1, MaxViewBytes: zeroMeansNone(f.maxViewBytes)})
+	q.db, err = freshet.Open(cmd.Context(), path, freshet.Options{
+		ReadOnly:     true,
+		BusyTimeout:  f.busyTimeout,
+		QueryTimeout: -1,
+		MaxViewBytes: zeroMeansNone(f.maxViewBytes),
+	})
 	return q, err
 }
 

@@ -86,7 +86,8 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 		}
 		defer func() { err = errors.Join(err, follower.Close()) }()
 	} else if engine.Of(db).Store().IsReplica() {
-		return diagnose.WithHint(fmt.Errorf("%s is a replica of Postgres, and would be served ever more out of date", path), "give the address of Postgres with --from")
+		return diagnose.WithHint(fmt.Errorf("%s is a replica of Postgres, and would be served ever more out of date", path),
+			"give the address of Postgres with --from")
 	}
 	if f.stdio {
 		return rpc.ServeLines(ctx, engine.Of(db), cmd.InOrStdin(), terminal.JSONWriter(cmd.OutOrStdout()), log)
@@ -109,10 +110,12 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 func (f *serveFlags) listen() (*net.TCPListener, error) {
 	address, err := net.ResolveTCPAddr("tcp", f.address)
 	if err != nil {
-		return nil, diagnose.WithHint(fmt.Errorf("--listen: %w", err), "give HOST:PORT, such as 127.0.0.1:7420, or :7420 for every interface")
+		return nil, diagnose.WithHint(fmt.Errorf("--listen: %w", err),
+			"give HOST:PORT, such as 127.0.0.1:7420, or :7420 for every interface")
 	}
 	if f.server.Dev && !address.IP.IsLoopback() {
-		return nil, diagnose.WithHint(fmt.Errorf("--dev lets anybody run any SQL, so it listens only on loopback, and %s is not", f.address),
+		return nil, diagnose.WithHint(
+			fmt.Errorf("--dev lets anybody run any SQL, so it listens only on loopback, and %s is not", f.address),
 			"use --listen 127.0.0.1:PORT, or --admin-token in place of --dev")
 	}
 	listener, err := net.ListenTCP("tcp", address)

@@ -18,7 +18,8 @@ func TestServeTakesVariablesAndShutsDown(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, value := range map[string]string{
-		"LISTEN": "overridden", "QUERIES": "queries.sql", "LOG_FORMAT": "json", "ALLOW_ORIGIN": "https://a.example,https://b.example", "DEV": "",
+		"LISTEN": "overridden", "QUERIES": "queries.sql", "LOG_FORMAT": "json",
+		"ALLOW_ORIGIN": "https://a.example,https://b.example", "DEV": "",
 	} {
 		t.Setenv("FRESHET_"+name, value)
 	}
@@ -66,7 +67,8 @@ func TestServeRefusesBadVariables(t *testing.T) {
 	} {
 		t.Run(variable, func(t *testing.T) {
 			t.Setenv(variable, c.value)
-			if err := run(t.Context(), []string{"serve", "--listen", "127.0.0.1:0", ":memory:"}, nil, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
+			err := run(t.Context(), []string{"serve", "--listen", "127.0.0.1:0", ":memory:"}, nil, io.Discard, io.Discard)
+			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v", err)
 			}
 		})

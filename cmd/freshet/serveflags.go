@@ -47,7 +47,8 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.StringVar(&s.JWKSURL, "jwks-url", "", "the `URL` of the public keys that verify other JWTs")
 	set.StringVar(&s.JWTIssuer, "jwt-issuer", "", "the `iss` that a JWT must have")
 	set.StringVar(&s.JWTAudience, "jwt-audience", "", "the `aud` that a JWT must have; without it, a JWT must have none")
-	set.StringSliceVar(&s.AllowedOrigins, "allow-origin", nil, "an `origin` whose pages may call the server, or * for all; repeat it or use commas")
+	set.StringSliceVar(&s.AllowedOrigins, "allow-origin", nil,
+		"an `origin` whose pages may call the server, or * for all; repeat it or use commas")
 	set.IntVar(&s.MaxMessageBytes, "max-message-bytes", access.DefaultMaxMessageBytes, "the most that a client may send at once")
 	set.IntVar(&s.MaxSubscriptions, "max-subscriptions", access.DefaultMaxSubscriptions, "the most on one connection")
 	set.IntVar(&s.MaxConnections, "max-connections", access.DefaultMaxConnections, "the most WebSockets, event streams and running calls")
@@ -55,9 +56,11 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.DurationVar(&s.Heartbeat, "heartbeat", access.DefaultHeartbeat, "how often connections are tested")
 	set.IntVar(&f.database.RetainVersions, "retain-versions", retain.DefaultVersions, "how many results a view keeps for resuming")
 	set.DurationVar(&f.database.IdleTime, "idle-time", retain.DefaultIdleTime, "how long a view outlives its last subscriber")
-	set.DurationVar(&f.database.QueryTimeout, "query-timeout", engine.DefaultQueryTimeout, "how long a result may take to compute afresh (0 for no limit)")
+	set.DurationVar(&f.database.QueryTimeout, "query-timeout", engine.DefaultQueryTimeout,
+		"how long a result may take to compute afresh (0 for no limit)")
 	set.IntVar(&f.database.MaxQueryBytes, "max-query-bytes", engine.DefaultMaxQueryBytes, "the longest SQL of a query (0 for no limit)")
-	set.IntVar(&f.database.MaxQueryDepth, "max-query-depth", engine.DefaultMaxQueryDepth, "how deep its parentheses may nest (0 for no limit)")
+	set.IntVar(&f.database.MaxQueryDepth, "max-query-depth", engine.DefaultMaxQueryDepth,
+		"how deep its parentheses may nest (0 for no limit)")
 	f.registerViewLimit(cmd)
 	f.registerForeignKeys(cmd)
 	f.databaseFlags.register(cmd)
@@ -76,7 +79,8 @@ func (f *serveFlags) complete(cmd *cobra.Command) error {
 				faults = append(faults, fmt.Errorf("--%s is for the network, and has no effect with --stdio", flag.Name))
 			}
 		case turnsOnAuth(flag.Name) && flag.Value.String() == "":
-			faults = append(faults, fmt.Errorf("--%s or its variable is empty, which would turn a check of tokens off; leave it out if that is meant", flag.Name))
+			faults = append(faults, fmt.Errorf("--%s or its variable is empty, which would turn a check of tokens off; "+
+				"leave it out if that is meant", flag.Name))
 		}
 	})
 	s, db := &f.server, &f.database
@@ -88,10 +92,16 @@ func (f *serveFlags) complete(cmd *cobra.Command) error {
 	}
 	faults = append(faults, f.follow.complete(set))
 	log, err := f.logger(cmd)
-	s.Logger, db.Logger, db.BusyTimeout = log, log, f.busyTimeout
+	s.Logger = log
+	db.Logger = log
+	db.BusyTimeout = f.busyTimeout
 	db.NoForeignKeys = f.noForeignKeys
-	db.RetainVersions, db.IdleTime, db.QueryTimeout = zeroMeansNone(db.RetainVersions), zeroMeansNone(db.IdleTime), zeroMeansNone(db.QueryTimeout)
-	db.MaxQueryBytes, db.MaxQueryDepth, db.MaxViewBytes = zeroMeansNone(db.MaxQueryBytes), zeroMeansNone(db.MaxQueryDepth), zeroMeansNone(f.maxViewBytes)
+	db.RetainVersions = zeroMeansNone(db.RetainVersions)
+	db.IdleTime = zeroMeansNone(db.IdleTime)
+	db.QueryTimeout = zeroMeansNone(db.QueryTimeout)
+	db.MaxQueryBytes = zeroMeansNone(db.MaxQueryBytes)
+	db.MaxQueryDepth = zeroMeansNone(db.MaxQueryDepth)
+	db.MaxViewBytes = zeroMeansNone(f.maxViewBytes)
 	return errors.Join(append(faults, err)...)
 }
 

@@ -94,7 +94,8 @@ func TestLogsEscapeControlCharacters(t *testing.T) {
 }
 
 func TestSQLAsEditorsSaveIt(t *testing.T) {
-	const script, query = "-- note\nSELECT 1 AS a; -- one\n.tables\nSELECT title\nFROM issue WHERE id = 1", "-- note\nSELECT title -- one\nFROM issue\n"
+	const script = "-- note\nSELECT 1 AS a; -- one\n.tables\nSELECT title\nFROM issue WHERE id = 1"
+	const query = "-- note\nSELECT title -- one\nFROM issue\n"
 	path := makeFile(t, issues)
 	for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 		saved := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", lineEnd) }

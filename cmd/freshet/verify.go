@@ -87,10 +87,12 @@ func printVerdict(out io.Writer, r verify.Report, opts verify.Options) error {
 		fmt.Fprintf(&b, "\nAfter %d of the writes the query failed, as it did in SQLite.\n", r.Failing)
 	}
 	if r.Rebuilds > 0 {
-		b.WriteString("\nwarning: the query's operators failed and were rebuilt. That is a bug in Freshet, which costs time\n  but leaves the result exact.\n")
+		b.WriteString("\nwarning: the query's operators failed and were rebuilt. That is a bug in Freshet, which costs time\n" +
+			"  but leaves the result exact.\n")
 	}
 	if r.Open > 0 {
-		fmt.Fprintf(&b, "\nwarning: the query has several right answers, and %d results were not the one that SQLite chose.\n  %s\n", r.Open, totalOrderAdvice)
+		fmt.Fprintf(&b, "\nwarning: the query has several right answers, and %d results were not the one that SQLite chose.\n  %s\n",
+			r.Open, totalOrderAdvice)
 	}
 
 	var verdict error
@@ -102,7 +104,8 @@ func printVerdict(out io.Writer, r verify.Report, opts verify.Options) error {
 	case r.Refusal != nil:
 		verdict = fmt.Errorf("nothing was checked, since SQLite refused the writes: %w", r.Refusal)
 	case r.Changing == 0:
-		b.WriteString("\nwarning: no write changed the result, so this shows little. Try more --writes,\n  or parameters that select some rows.\n")
+		b.WriteString("\nwarning: no write changed the result, so this shows little. Try more --writes,\n" +
+			"  or parameters that select some rows.\n")
 	case r.Open > 0:
 		b.WriteString("\nok: those results equalled a new subscription's, and all others equalled SQLite's\n")
 	default:

@@ -73,7 +73,8 @@ is shown until it works again.
 // warnOfLocks tells a person at a terminal that reading this file can make another program's write fail.
 func (q openedQuery) warnOfLocks(cmd *cobra.Command) {
 	var mode string
-	if terminal.Output(cmd.ErrOrStderr()) != nil && q.db.SQL().QueryRowContext(cmd.Context(), "PRAGMA journal_mode").Scan(&mode) == nil && mode != "wal" {
+	if terminal.Output(cmd.ErrOrStderr()) != nil &&
+		q.db.SQL().QueryRowContext(cmd.Context(), "PRAGMA journal_mode").Scan(&mode) == nil && mode != "wal" {
 		cmd.PrintErrln(`note: the file is not in WAL mode, so a writer with no busy timeout can get "database is locked".
       In the sqlite3 shell, use .timeout 1000, or PRAGMA journal_mode = WAL once.`)
 	}

@@ -54,7 +54,8 @@ func newPage(ctx context.Context, db *freshet.DB) (*page.Handler[struct{}], erro
 		if err != nil || quantity < 1 || quantity > 99 {
 			return flow.Reject("Order between 1 and 99.")
 		}
-		result, err := db.SQL().ExecContext(ctx, `INSERT INTO sale (customer, product, quantity) SELECT 'otter', name, ? FROM product WHERE name = ?`,
+		result, err := db.SQL().ExecContext(ctx,
+			`INSERT INTO sale (customer, product, quantity) SELECT 'otter', name, ? FROM product WHERE name = ?`,
 			quantity, form.Get("product"))
 		if err != nil {
 			return err
@@ -84,7 +85,8 @@ func simulate(ctx context.Context, db *freshet.DB, every time.Duration) {
 			return
 		case <-ticks:
 		}
-		_, err := db.SQL().ExecContext(ctx, `INSERT INTO sale (customer, product, quantity) SELECT ?, name, ? FROM product ORDER BY random() LIMIT 1`,
+		_, err := db.SQL().ExecContext(ctx,
+			`INSERT INTO sale (customer, product, quantity) SELECT ?, name, ? FROM product ORDER BY random() LIMIT 1`,
 			customers[rand.IntN(len(customers))], 1+rand.IntN(9))
 		if err != nil && ctx.Err() == nil {
 			log.Print(err)
@@ -107,7 +109,8 @@ const layoutHTML = `<!doctype html>
 <title>River shop</title>
 <style>
   :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; --line: #8884; --accent: #0f766e }
-  input, button, select, textarea { font: inherit; color: inherit; background: none; padding: .4rem .7rem; border: 1px solid var(--line); border-radius: .4rem }
+  input, button, select, textarea { font: inherit; color: inherit; background: none; padding: .4rem .7rem;` +
+	` border: 1px solid var(--line); border-radius: .4rem }
   button { cursor: pointer }
   .primary { color: white; background: var(--accent); border-color: var(--accent) }
   [data-freshet-error] { flex-basis: 100%; color: light-dark(#b91c1c, #fca5a5) }
@@ -189,7 +192,8 @@ func run(listen, path string, every time.Duration) error {
 	mux.Handle("/{$}", handler)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
+	err = server.Serve(listener)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -25,10 +25,18 @@ func rowsOf[T any](db *freshet.DB, query, html string, scan func(*T) []any, iden
 
 func fresh(db *freshet.DB) string {
 	return pagetest.Fresh(page.HTML[page.Slots](layoutHTML), map[string][]pagetest.Row{
-		"totals":   rowsOf(db, totalsSQL, totalsHTML, func(t *totals) []any { return []any{&t.Orders, &t.Units, &t.Revenue} }, func(totals) string { return "" }),
-		"ranking":  rowsOf(db, rankingSQL, rankHTML, func(r *rank) []any { return []any{&r.Product, &r.Units, &r.Revenue} }, func(r rank) string { return pagetest.Identity(r.Product) }),
-		"latest":   rowsOf(db, latestSQL, saleHTML, func(s *sale) []any { return []any{&s.ID, &s.Customer, &s.Product, &s.Quantity} }, func(s sale) string { return pagetest.Identity(flow.Descending(s.ID)) }),
-		"products": rowsOf(db, productsSQL, productHTML, func(name *string) []any { return []any{name} }, func(name string) string { return pagetest.Identity(rowids[name]) }),
+		"totals": rowsOf(db, totalsSQL, totalsHTML,
+			func(t *totals) []any { return []any{&t.Orders, &t.Units, &t.Revenue} },
+			func(totals) string { return "" }),
+		"ranking": rowsOf(db, rankingSQL, rankHTML,
+			func(r *rank) []any { return []any{&r.Product, &r.Units, &r.Revenue} },
+			func(r rank) string { return pagetest.Identity(r.Product) }),
+		"latest": rowsOf(db, latestSQL, saleHTML,
+			func(s *sale) []any { return []any{&s.ID, &s.Customer, &s.Product, &s.Quantity} },
+			func(s sale) string { return pagetest.Identity(flow.Descending(s.ID)) }),
+		"products": rowsOf(db, productsSQL, productHTML,
+			func(name *string) []any { return []any{name} },
+			func(name string) string { return pagetest.Identity(rowids[name]) }),
 	})
 }
 

@@ -77,7 +77,8 @@ const layoutHTML = `<!doctype html>
 <title>Feed</title>
 <style>
   :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; --line: #8884; --accent: #0f766e }
-  input, button, select, textarea { font: inherit; color: inherit; background: none; padding: .4rem .7rem; border: 1px solid var(--line); border-radius: .4rem }
+  input, button, select, textarea { font: inherit; color: inherit; background: none; padding: .4rem .7rem;` +
+	` border: 1px solid var(--line); border-radius: .4rem }
   button { cursor: pointer }
   a { color: inherit }
   .primary { color: white; background: var(--accent); border-color: var(--accent) }
@@ -145,7 +146,8 @@ func run(listen, path string) error {
 	mux.Handle("/{$}", handler)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
+	err = server.Serve(listener)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

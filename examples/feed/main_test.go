@@ -19,7 +19,9 @@ func fresh(posts []post, user string) string {
 		rows = append(rows, pagetest.NewRow(pagetest.Identity(posts[i].ID), row(posts[i])))
 	}
 	return pagetest.Fresh(layout, map[string][]pagetest.Row{
-		"greeting": pagetest.Shown(page.HTML[string](greetingHTML)(user)), "count": pagetest.Shown(page.HTML[int](countHTML)(len(posts))), "posts": rows,
+		"greeting": pagetest.Shown(page.HTML[string](greetingHTML)(user)),
+		"count":    pagetest.Shown(page.HTML[int](countHTML)(len(posts))),
+		"posts":    rows,
 	})
 }
 

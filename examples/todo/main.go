@@ -134,7 +134,8 @@ const layoutHTML = `<!doctype html>
 <title>Todos</title>
 <style>
   :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; --line: #8884; --accent: #0f766e }
-  input, button, select, textarea { font: inherit; color: inherit; background: none; padding: .4rem .7rem; border: 1px solid var(--line); border-radius: .4rem }
+  input, button, select, textarea { font: inherit; color: inherit; background: none; padding: .4rem .7rem;` +
+	` border: 1px solid var(--line); border-radius: .4rem }
   button { cursor: pointer }
   a { color: inherit }
   .primary { color: white; background: var(--accent); border-color: var(--accent) }
@@ -148,7 +149,8 @@ const layoutHTML = `<!doctype html>
   li { padding: .3rem 0; border-bottom: 1px solid var(--line) }
   li .wide > * { border-color: transparent }
   li .wide button, footer, #empty { font-size: .875rem; opacity: .7 }
-  [value=toggle] { width: 1.6rem; height: 1.6rem; padding: 0; line-height: 1; border: 1px solid #888; border-radius: 50%; color: transparent }
+  [value=toggle] { width: 1.6rem; height: 1.6rem; padding: 0; line-height: 1;` +
+	` border: 1px solid #888; border-radius: 50%; color: transparent }
   .done [value=toggle] { color: white; background: var(--accent); border-color: var(--accent) }
   .done [name=title] { text-decoration: line-through; opacity: .6 }
 </style>
@@ -164,7 +166,8 @@ const layoutHTML = `<!doctype html>
   {{.empty}}
   <p id="remaining">{{.remaining}}</p>
 </main>
-<footer>Be <a href="?user=otter">otter</a> or <a href="?user=heron">heron</a>. The address names the user: there is no authentication.</footer>
+<footer>Be <a href="?user=otter">otter</a> or <a href="?user=heron">heron</a>.` +
+	` The address names the user: there is no authentication.</footer>
 </body>
 </html>`
 
@@ -205,7 +208,8 @@ func run(listen, path string) error {
 	mux.Handle("/{$}", handler)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
+	err = server.Serve(listener)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

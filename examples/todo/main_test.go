@@ -28,7 +28,8 @@ func fresh(todos map[int]todo, user string) string {
 	}
 	return pagetest.Fresh(layout, map[string][]pagetest.Row{
 		"user": pagetest.Shown(page.HTML[string](userHTML)(user)), "todos": append(open, done...),
-		"empty": pagetest.Shown(page.HTML[bool](emptyHTML)(len(open)+len(done) == 0)), "remaining": pagetest.Shown(page.HTML[int](remainingHTML)(len(open))),
+		"empty":     pagetest.Shown(page.HTML[bool](emptyHTML)(len(open)+len(done) == 0)),
+		"remaining": pagetest.Shown(page.HTML[int](remainingHTML)(len(open))),
 	})
 }
 
@@ -43,7 +44,9 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 	users, todos, last, random := []string{"otter", "heron"}, map[int]todo{}, 0, rand.New(rand.NewPCG(1, 1))
 	viewers := []*pagetest.Viewer{pagetest.View(t, h, users[0]), pagetest.View(t, h, users[1])}
 	for i := range 300 {
-		user, kind, id := users[random.IntN(2)], []string{"added", "toggled", "toggled", "renamed", "deleted"}[random.IntN(5)], last-random.IntN(6)
+		user := users[random.IntN(2)]
+		kind := []string{"added", "toggled", "toggled", "renamed", "deleted"}[random.IntN(5)]
+		id := last - random.IntN(6)
 		title := fmt.Sprint("<script>", i)
 		err := fold.Do(t.Context(), func(s state) ([]event, error) {
 			return decide(s, kind, user, url.Values{"id": {fmt.Sprint(id)}, "title": {title}})

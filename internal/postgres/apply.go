@@ -166,7 +166,9 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	}
 	a.tracker.Transactions.Add(a.transactions)
 	a.tracker.Changes.Add(a.changes)
-	a.transactions, a.changes, a.flushed, a.visible = 0, 0, time.Now(), max(a.visible, a.position)
+	a.transactions, a.changes = 0, 0
+	a.flushed = time.Now()
+	a.visible = max(a.visible, a.position)
 	a.tracker.Applied(a.visible, now.Sample)
 	if !a.streamed && a.visible >= a.goal {
 		a.streamed = true
@@ -214,7 +216,9 @@ func (a *applier) target(oid uint32) *tables.Table {
 }
 
 func (a *applier) change(oid uint32, apply func(*relation) error) error {
-	t, r, described := a.target(oid), a.relations[oid], a.described
+	t := a.target(oid)
+	r := a.relations[oid]
+	described := a.described
 	a.described = 0
 	if t == nil {
 		return nil

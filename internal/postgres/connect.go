@@ -31,7 +31,10 @@ var settings = map[string]string{
 }
 
 // libpqTuning are options that only tune libpq, and that the driver would pass to the server, which refuses them.
-var libpqTuning = []string{"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name", "sslcompression"}
+var libpqTuning = []string{
+	"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name",
+	"sslcompression",
+}
 
 // Address is a database of Postgres, and how to log in. It never prints the password.
 type Address struct{ config *pgconn.Config }

@@ -57,13 +57,17 @@ func (s *session) takeSnapshot(ctx context.Context, c conn) (*snapshot, error) {
 	} else if _, err := c.ask(ctx, "BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ"); err != nil {
 		return nil, err
 	}
-	slow := time.AfterFunc(slowSnapshot, func() { s.log.Warn("a copy is waiting for transactions in Postgres to end: see pg_stat_activity") })
+	slow := time.AfterFunc(slowSnapshot, func() {
+		s.log.Warn("a copy is waiting for transactions in Postgres to end: see pg_stat_activity")
+	})
 	made, err := pglogrepl.CreateReplicationSlot(ctx, c.PgConn, string(snap.slot), "pgoutput",
 		pglogrepl.CreateReplicationSlotOptions{Temporary: true, Mode: pglogrepl.LogicalReplication, SnapshotAction: "USE_SNAPSHOT"})
 	slow.Stop()
 	if err != nil {
 		return nil, explainSlot(err)
-	} else if snap.at, err = upstream.ParseLSN(made.ConsistentPoint); err != nil {
+	}
+	snap.at, err = upstream.ParseLSN(made.ConsistentPoint)
+	if err != nil {
 		return nil, err
 	}
 	catalog, err := s.publication.read(ctx, c, false)
@@ -206,7 +210,8 @@ func (snap *snapshot) lock(ctx context.Context, t *tables.Table) error {
 	}
 	values, err := snap.conn.run(ctx, fmt.Sprintf(`SAVEPOINT locked; SELECT FROM %s LIMIT 0;
 		SELECT %s::regclass::oid = %d AND NOT EXISTS (SELECT FROM (SELECT '{%s}'::oid[]) AS given(parts), generate_subscripts(parts, 1) AS i
-			WHERE pg_relation_filenode(parts[i][1]) IS DISTINCT FROM parts[i][2])`, from(t), tables.Literal(t.Source), t.OID, strings.Join(parts, ",")))
+			WHERE pg_relation_filenode(parts[i][1]) IS DISTINCT FROM parts[i][2])`,
+		from(t), tables.Literal(t.Source), t.OID, strings.Join(parts, ",")))
 	if err == nil && values[0] != "t" {
 		err = errors.New("it was rewritten as the copy began")
 	}
@@ -250,13 +255,17 @@ func (s *session) copyTable(ctx context.Context, snap *snapshot, t *tables.Table
 				row[i] = (value.Value{})
 				if text == nil {
 					continue
-				} else if row[i], err = t.Columns[i].Type.Value(string(text)); err != nil {
+				}
+				row[i], err = t.Columns[i].Type.Value(string(text))
+				if err != nil {
 					return fmt.Errorf("column %q: %w", t.Columns[i].Name, err)
 				}
 			}
 			if err := writer.Insert(row); err != nil {
 				return err
-			} else if progress.Rows++; progress.Rows%rowsPerReport == 0 {
+			}
+			progress.Rows++
+			if progress.Rows%rowsPerReport == 0 {
 				report()
 			}
 		}

@@ -73,8 +73,10 @@ func TestTypesAreTheSameCopiedAndStreamed(t *testing.T) {
 
 func TestTimesSortAsInPostgres(t *testing.T) {
 	n := newPrimary(t, `CREATE TABLE t (id serial PRIMARY KEY, at timestamptz, local timestamp, day date);
-		INSERT INTO t (at) SELECT unnest('{2024-01-01 00:00:00.5, infinity, 2024-01-01 00:00:00, 0044-03-15 BC, 10000-01-01, 2024-01-01 00:00:00.05, -infinity,
-			0001-06-01 BC, 2024-01-01 00:00:01, 200000-01-01, 0044-09-01 BC, 0001-06-01, 2023-12-31 23:59:59.999999, 99999-01-01, 9999-06-01, 2024-01-01 00:30+01}'::timestamptz[]);
+		INSERT INTO t (at) SELECT unnest('{2024-01-01 00:00:00.5, infinity, 2024-01-01 00:00:00, 0044-03-15 BC,
+			10000-01-01, 2024-01-01 00:00:00.05, -infinity,
+			0001-06-01 BC, 2024-01-01 00:00:01, 200000-01-01, 0044-09-01 BC, 0001-06-01,
+			2023-12-31 23:59:59.999999, 99999-01-01, 9999-06-01, 2024-01-01 00:30+01}'::timestamptz[]);
 		UPDATE t SET local = at, day = at`).follow(Options{})
 	for _, column := range []string{"at", "local", "day"} {
 		n.same("SELECT id FROM t ORDER BY " + column + ", id")
@@ -84,9 +86,11 @@ func TestTimesSortAsInPostgres(t *testing.T) {
 
 func TestNumericKeysStayApart(t *testing.T) {
 	n := newPrimary(t, `CREATE TABLE t (id numeric PRIMARY KEY, n int); CREATE TABLE u (id numeric(10) PRIMARY KEY)`).follow(Options{})
-	n.exec(`INSERT INTO t VALUES (10, 1), (2.50, 2), (100000000000000000000000001, 3), (100000000000000000000000002, 4), (0.1, 5), (0.10000000000000000001, 6);
+	n.exec(`INSERT INTO t VALUES (10, 1), (2.50, 2), (100000000000000000000000001, 3), (100000000000000000000000002, 4),
+		(0.1, 5), (0.10000000000000000001, 6);
 		UPDATE t SET n = 40 WHERE n = 4; DELETE FROM t WHERE n = 5; INSERT INTO u VALUES (1), ('NaN')`)
-	n.has("SELECT quote(id), n FROM t ORDER BY n", "10|1", "2.5|2", "'100000000000000000000000001'|3", "'0.10000000000000000001'|6", "'100000000000000000000000002'|40")
+	n.has("SELECT quote(id), n FROM t ORDER BY n",
+		"10|1", "2.5|2", "'100000000000000000000000001'|3", "'0.10000000000000000001'|6", "'100000000000000000000000002'|40")
 	n.same("SELECT id FROM u ORDER BY id")
 	n.copied(0)
 }
@@ -96,11 +100,14 @@ func TestChangesReachViewsRowByRow(t *testing.T) {
 	n := newPrimary(t, `CREATE TABLE doc (id int PRIMARY KEY, n int, body text, extra text);
 		CREATE TABLE pair (a text, b int, n int, PRIMARY KEY (b, a));
 		CREATE TABLE bag (n int, rowid text, body text); ALTER TABLE bag REPLICA IDENTITY FULL;
-		CREATE TABLE named (id int PRIMARY KEY, name text NOT NULL); CREATE UNIQUE INDEX by_name ON named (name); ALTER TABLE named REPLICA IDENTITY USING INDEX by_name;
+		CREATE TABLE named (id int PRIMARY KEY, name text NOT NULL); CREATE UNIQUE INDEX by_name ON named (name);
+		ALTER TABLE named REPLICA IDENTITY USING INDEX by_name;
 		CREATE TABLE long_key (id text PRIMARY KEY, n int); ALTER TABLE long_key ALTER id SET STORAGE EXTERNAL`).follow(Options{})
 	queries := []string{
-		"SELECT id, n, body, extra FROM doc ORDER BY id", "SELECT a, b, n FROM pair ORDER BY a, b", `SELECT n, "rowid", body FROM bag ORDER BY n, coalesce("rowid", '')`,
-		"SELECT id, name FROM named ORDER BY id", "SELECT id, n FROM long_key", "SELECT d.id, count(*) FROM doc d JOIN pair p ON p.b = d.n GROUP BY d.id ORDER BY 1",
+		"SELECT id, n, body, extra FROM doc ORDER BY id", "SELECT a, b, n FROM pair ORDER BY a, b",
+		`SELECT n, "rowid", body FROM bag ORDER BY n, coalesce("rowid", '')`,
+		"SELECT id, name FROM named ORDER BY id", "SELECT id, n FROM long_key",
+		"SELECT d.id, count(*) FROM doc d JOIN pair p ON p.b = d.n GROUP BY d.id ORDER BY 1",
 	}
 	var live []*freshet.Subscription
 	for _, query := range queries {
@@ -117,7 +124,8 @@ func TestChangesReachViewsRowByRow(t *testing.T) {
 		"INSERT INTO pair VALUES ('x', 2, 0), ('y', 2, 0); UPDATE pair SET a = 'z', b = 3 WHERE a = 'y'; UPDATE pair SET n = 5",
 		"INSERT INTO bag VALUES (1, NULL, " + large + "), (1, NULL, " + large + "), (1, 'r', NULL), (2, 'r', NULL)",
 		`UPDATE bag SET n = 3 WHERE ctid = (SELECT min(ctid) FROM bag); DELETE FROM bag WHERE n = 2`,
-		"INSERT INTO named VALUES (1, 'a'), (2, 'b'); UPDATE named SET id = 3 WHERE id = 1; UPDATE named SET name = 'c' WHERE id = 2; DELETE FROM named WHERE id = 3",
+		"INSERT INTO named VALUES (1, 'a'), (2, 'b'); UPDATE named SET id = 3 WHERE id = 1; " +
+			"UPDATE named SET name = 'c' WHERE id = 2; DELETE FROM named WHERE id = 3",
 		"INSERT INTO long_key VALUES (left(" + large + ", 2300), 1); UPDATE long_key SET n = 2",
 		"BEGIN; DELETE FROM doc; ROLLBACK",
 		"BEGIN; INSERT INTO doc VALUES (3); SAVEPOINT s; DELETE FROM doc; ROLLBACK TO s; COMMIT",
@@ -154,12 +162,14 @@ func TestNamesAndIndexes(t *testing.T) {
 		CREATE TABLE "Invoice" (id int PRIMARY KEY); CREATE TABLE twins (a int PRIMARY KEY, "A" int);
 		CREATE TABLE sqlite_x (id int PRIMARY KEY); CREATE TABLE freshet_replica (id int PRIMARY KEY);
 		INSERT INTO heir VALUES (1, 1, 'heir'); INSERT INTO invoice VALUES (1, 2, 'own')`).follow(Options{})
-	n.exec(`INSERT INTO billing.invoice VALUES (7); INSERT INTO "Odd $1 'one'"."a ""b"" %s\" VALUES (8); UPDATE invoice SET total = total + 10`)
+	n.exec(`INSERT INTO billing.invoice VALUES (7); INSERT INTO "Odd $1 'one'"."a ""b"" %s\" VALUES (8);
+		UPDATE invoice SET total = total + 10`)
 	n.has(tablesSQL, `Odd $1 'one'.a "b" %s\`, "billing.invoice", "heir", "invoice", "public.freshet_replica", "public.sqlite_x")
 	n.has(`SELECT * FROM "billing.invoice", "Odd $1 'one'.a ""b"" %s\"`, "7|8")
 	n.has(`SELECT total, "order" FROM invoice`, "12|own")
 	n.has("SELECT sql FROM sqlite_schema WHERE type = 'index' ORDER BY name",
-		`CREATE INDEX "invoice:invoice_order_key" ON "invoice" ("order")`, `CREATE INDEX "invoice:newest" ON "invoice" ("total" DESC, "order")`)
+		`CREATE INDEX "invoice:invoice_order_key" ON "invoice" ("order")`,
+		`CREATE INDEX "invoice:newest" ON "invoice" ("total" DESC, "order")`)
 	n.logged("the same as that of public.invoice")
 	n.logged("has the same name as another")
 	if n.exec("SELECT current_setting('server_version_num')::int >= 180000")[0] == "t" {
@@ -171,7 +181,11 @@ func TestNamesAndIndexes(t *testing.T) {
 }
 
 func TestPartitionedTables(t *testing.T) {
-	for name, publication := range map[string]string{"managed": "", "by leaf": "FOR ALL TABLES", "by root": "FOR TABLE t WITH (publish_via_partition_root)"} {
+	for name, publication := range map[string]string{
+		"managed": "",
+		"by leaf": "FOR ALL TABLES",
+		"by root": "FOR TABLE t WITH (publish_via_partition_root)",
+	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPrimary(t, `CREATE TABLE t (id int PRIMARY KEY, note text) PARTITION BY RANGE (id);
 				CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10) PARTITION BY HASH (id);
@@ -189,10 +203,12 @@ func TestPartitionedTables(t *testing.T) {
 				sql    string
 				copies int64
 			}{
-				{"INSERT INTO t VALUES (2, 'c'); INSERT INTO high VALUES ('d', 12); UPDATE t SET id = 13 WHERE id = 1; UPDATE t SET note = note || '!'", 0},
+				{"INSERT INTO t VALUES (2, 'c'); INSERT INTO high VALUES ('d', 12); " +
+					"UPDATE t SET id = 13 WHERE id = 1; UPDATE t SET note = note || '!'", 0},
 				{"CREATE TABLE next PARTITION OF t FOR VALUES FROM (20) TO (30)", 0},
 				{"INSERT INTO t VALUES (21, 'e')", 0},
-				{"CREATE TABLE old AS SELECT 31 AS id, 'f' AS note; ALTER TABLE old ALTER id SET NOT NULL; ALTER TABLE t ATTACH PARTITION old FOR VALUES FROM (30) TO (40)", 1},
+				{"CREATE TABLE old AS SELECT 31 AS id, 'f' AS note; ALTER TABLE old ALTER id SET NOT NULL; " +
+					"ALTER TABLE t ATTACH PARTITION old FOR VALUES FROM (30) TO (40)", 1},
 				{"TRUNCATE high", 1},
 				{"DROP TABLE next", 1},
 			} {

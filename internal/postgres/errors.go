@@ -52,7 +52,8 @@ func (a *Address) explainRefusal(err error) error {
 		if e, ok := errors.AsType[*net.OpError](err); ok {
 			cause = e.Err.Error()
 		}
-		return unreachableError{fmt.Errorf("cannot reach Postgres at %s (%s): check the host, the port and sslmode in --from, and that the server is running", a, cause)}
+		return unreachableError{fmt.Errorf("cannot reach Postgres at %s (%s): "+
+			"check the host, the port and sslmode in --from, and that the server is running", a, cause)}
 	}
 	err = fmt.Errorf("cannot connect to %s: %s", a, refusal.Message)
 	switch refusal.Code {

@@ -88,8 +88,10 @@ func Follow(ctx context.Context, e *engine.Engine, opts Options) (*Follower, err
 	}
 	f := &Follower{
 		from: opts.From, publication: publication{cmp.Or(opts.Publication, managedPublication), opts.Publication == ""},
-		progress: opts.Progress, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), tracker: upstream.NewTracker(cmp.Or(opts.MaxLag, upstream.DefaultMaxLag)),
-		stopped: make(chan struct{}), settled: make(chan struct{}), diverged: map[uint32]bool{}, store: e.Store(),
+		progress: opts.Progress,
+		log:      cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		tracker:  upstream.NewTracker(cmp.Or(opts.MaxLag, upstream.DefaultMaxLag)),
+		stopped:  make(chan struct{}), settled: make(chan struct{}), diverged: map[uint32]bool{}, store: e.Store(),
 	}
 	if f.progress == nil {
 		f.progress = func(Progress) {}
@@ -116,7 +118,8 @@ func (f *Follower) takeName(given string) error {
 	node := cmp.Or(given, state.Node, randomName())
 	f.slot = slotOf(node)
 	if state.Node != "" && f.slot != slotOf(state.Node) {
-		f.log.Warn("the replica has a new name: unless another node has the old one, remove its slot with freshet unfollow --node", "old", state.Node)
+		f.log.Warn("the replica has a new name: unless another node has the old one, remove its slot with freshet unfollow --node",
+			"old", state.Node)
 	}
 	state.Node = node
 	return f.replica.Commit()

@@ -12,8 +12,10 @@ func TestRowsThatWereLoadedUnloggedAreCopied(t *testing.T) {
 	const load = "ALTER TABLE u SET UNLOGGED; INSERT INTO u VALUES (2); ALTER TABLE u SET LOGGED"
 	for name, c := range map[string]struct{ setUp, publication, query string }{
 		"all tables": {"CREATE TABLE u (id int PRIMARY KEY); CREATE PUBLICATION p FOR ALL TABLES", "p", "SELECT * FROM u ORDER BY id"},
-		"no index":   {"CREATE TABLE u (id int); ALTER TABLE u REPLICA IDENTITY FULL; CREATE PUBLICATION p FOR TABLES IN SCHEMA public", "p", "SELECT * FROM u ORDER BY id"},
-		"partition":  {"CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE u PARTITION OF t DEFAULT", "", "SELECT * FROM t ORDER BY id"},
+		"no index": {"CREATE TABLE u (id int); ALTER TABLE u REPLICA IDENTITY FULL; CREATE PUBLICATION p FOR TABLES IN SCHEMA public",
+			"p", "SELECT * FROM u ORDER BY id"},
+		"partition": {"CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE u PARTITION OF t DEFAULT",
+			"", "SELECT * FROM t ORDER BY id"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := newPrimary(t, c.setUp+"; INSERT INTO u VALUES (1)").follow(Options{Publication: c.publication})
@@ -31,7 +33,8 @@ func TestRowsThatWereLoadedUnloggedAreCopied(t *testing.T) {
 func TestAPartitionThatCameAndWentLeavesNoRows(t *testing.T) {
 	for _, end := range []string{"DROP TABLE brief", "TRUNCATE brief", "ALTER TABLE t DETACH PARTITION brief"} {
 		t.Run(end, func(t *testing.T) {
-			n := newPrimary(t, `CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE one PARTITION OF t FOR VALUES IN (1);
+			n := newPrimary(t, `CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id);
+				CREATE TABLE one PARTITION OF t FOR VALUES IN (1);
 				CREATE PUBLICATION p FOR TABLE t WITH (publish_via_partition_root)`).follow(Options{Publication: "p"})
 			n.stop()
 			n.exec("CREATE TABLE brief PARTITION OF t FOR VALUES IN (2); INSERT INTO t VALUES (1), (2)")

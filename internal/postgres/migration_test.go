@@ -24,7 +24,8 @@ func TestMigrations(t *testing.T) {
 		{"ALTER TABLE t DROP z; ALTER TABLE t ADD z text", all, 1},
 		{"ALTER TYPE mood RENAME VALUE 'sad' TO 'glum'", all, 1},
 		{"ALTER TABLE t RENAME n TO m; UPDATE t SET m = 'renamed'; ALTER TABLE t RENAME m TO n", all, 1},
-		{"ALTER TABLE t ALTER z SET DEFAULT 'z'; ALTER TABLE t ALTER n SET NOT NULL; CREATE INDEX i ON t (n); GRANT SELECT ON t TO public", all, 0},
+		{"ALTER TABLE t ALTER z SET DEFAULT 'z'; ALTER TABLE t ALTER n SET NOT NULL; " +
+			"CREATE INDEX i ON t (n); GRANT SELECT ON t TO public", all, 0},
 		{"ANALYZE t; DROP INDEX i; ALTER TABLE t REPLICA IDENTITY FULL; UPDATE t SET z = 'full'", all, 0},
 		{"CLUSTER t USING t_pkey", all, 0},
 		{"CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)", "SELECT * FROM u", 1},
@@ -36,7 +37,8 @@ func TestMigrations(t *testing.T) {
 	}
 	for _, when := range []string{"running", "stopped"} {
 		t.Run(when, func(t *testing.T) {
-			n := newPrimary(t, `CREATE TYPE mood AS ENUM ('sad'); CREATE TABLE t (id int PRIMARY KEY, n int, mood mood); INSERT INTO t VALUES (1, 9, 'sad'), (2, 10, NULL);
+			n := newPrimary(t, `CREATE TYPE mood AS ENUM ('sad'); CREATE TABLE t (id int PRIMARY KEY, n int, mood mood);
+				INSERT INTO t VALUES (1, 9, 'sad'), (2, 10, NULL);
 				CREATE TABLE other (id serial PRIMARY KEY)`).follow(Options{})
 			for _, step := range steps {
 				if when == "stopped" {

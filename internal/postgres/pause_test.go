@@ -34,7 +34,8 @@ func TestAFullDiskPausesForAsLongAsTheAttemptTook(t *testing.T) {
 	defer disk.Close()
 
 	const insert = "INSERT INTO t (n) VALUES (3)"
-	const hangUp = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'walsender'"
+	const hangUp = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity " +
+		"WHERE datname = current_database() AND backend_type = 'walsender'"
 	for _, test := range []struct {
 		name, inReplica, inPostgres string
 		attempt, want               time.Duration

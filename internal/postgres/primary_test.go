@@ -39,7 +39,8 @@ func TestANodeThatDiesWaitingForASnapshotLeavesNoSlot(t *testing.T) {
 	check(t, err)
 	failed := make(chan error)
 	go func() {
-		_, err := (&session{Follower: &Follower{slot: slotOf(randomName()), log: slog.New(slog.DiscardHandler)}}).takeSnapshot(t.Context(), c)
+		follower := &Follower{slot: slotOf(randomName()), log: slog.New(slog.DiscardHandler)}
+		_, err := (&session{Follower: follower}).takeSnapshot(t.Context(), c)
 		failed <- err
 	}()
 	eventually(t, "the snapshot waited", func() bool {
@@ -69,7 +70,8 @@ func TestTheFirstCopyWaitsForATableThatIsLocked(t *testing.T) {
 func TestTheFirstCopyIsNotHeldUpByAutovacuum(t *testing.T) {
 	t.Parallel()
 	p := primaryOn(t, pgtest.Start(t, "autovacuum_naptime=1"), `CREATE TABLE t (id int PRIMARY KEY)
-		WITH (fillfactor = 10, autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1); INSERT INTO t SELECT generate_series(1, 50000)`)
+		WITH (fillfactor = 10, autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1);
+		INSERT INTO t SELECT generate_series(1, 50000)`)
 	eventually(t, "autovacuum began", func() bool {
 		return p.exec("SELECT FROM pg_locks WHERE relation = 't'::regclass AND mode = 'ShareUpdateExclusiveLock'") != nil
 	})
@@ -92,7 +94,8 @@ func TestANewTableThatIsLockedCountsAsLeftOut(t *testing.T) {
 }
 
 func TestTheApplicationsTimeoutsDoNotApply(t *testing.T) {
-	const timeouts = "SELECT name FROM pg_settings WHERE name ~ '^(statement|lock|transaction|idle_.*session)_timeout$'" // some are only in later versions
+	// some are only in later versions
+	const timeouts = "SELECT name FROM pg_settings WHERE name ~ '^(statement|lock|transaction|idle_.*session)_timeout$'"
 	p := newPrimary(t, "SELECT")
 	for _, name := range p.exec(timeouts) {
 		p.exec("ALTER DATABASE " + p.name + " SET " + name + " = '1h'")

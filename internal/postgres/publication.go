@@ -44,9 +44,11 @@ func (p publication) choose(catalog *tables.Catalog) (*tables.Choice, error) {
 	case catalog.Publication == nil && p.managed:
 		return nil, errors.New("the publication has been dropped")
 	case catalog.Publication == nil:
-		return nil, setupErrorf("the database has no publication %[1]s: run CREATE PUBLICATION %[1]s FOR TABLE …, or leave out --publication to follow every table", name)
+		return nil, setupErrorf("the database has no publication %[1]s: run CREATE PUBLICATION %[1]s FOR TABLE …, "+
+			"or leave out --publication to follow every table", name)
 	case !catalog.Publication.Complete:
-		return nil, setupErrorf("the publication leaves out some changes: run ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate')", name)
+		return nil, setupErrorf("the publication leaves out some changes: "+
+			"run ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate')", name)
 	}
 	return catalog.Choose(p.managed), nil
 }
@@ -61,7 +63,9 @@ func (p publication) maintain(ctx context.Context, c conn) (catalog *tables.Cata
 	if catalog.Publication == nil {
 		if err := p.create(ctx, c, catalog.Role); err != nil {
 			return nil, nil, err
-		} else if catalog, err = p.read(ctx, c, true); err != nil || catalog.Publication == nil {
+		}
+		catalog, err = p.read(ctx, c, true)
+		if err != nil || catalog.Publication == nil {
 			return catalog, nil, err
 		}
 	}
@@ -97,7 +101,8 @@ func (p publication) create(ctx context.Context, c conn, role string) error {
 	}
 	_, err := c.ask(ctx, "CREATE PUBLICATION %s%s", p.name, options)
 	if code := codeOf(err); code == codeNoPrivilege {
-		return setupErrorf("cannot create a publication: %w: GRANT CREATE ON DATABASE … TO %s, or have the tables' owner run CREATE PUBLICATION and give --publication",
+		return setupErrorf("cannot create a publication: %w: GRANT CREATE ON DATABASE … TO %s, "+
+			"or have the tables' owner run CREATE PUBLICATION and give --publication",
 			err, role)
 	} else if lostRace(code) {
 		return nil

@@ -17,8 +17,10 @@ const oneTable = "CREATE TABLE t (id serial PRIMARY KEY, n int); INSERT INTO t (
 
 func TestATableWithNoIdentityIsLeftWritable(t *testing.T) {
 	n := newPrimary(t, oneTable+`CREATE TABLE bare (n int); INSERT INTO bare VALUES (1);
-		CREATE TABLE deferred (n int PRIMARY KEY DEFERRABLE); CREATE TABLE refusing (n int PRIMARY KEY); ALTER TABLE refusing REPLICA IDENTITY NOTHING;
-		CREATE UNLOGGED TABLE unlogged (n int PRIMARY KEY); CREATE TABLE parted (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF parted DEFAULT`).follow(Options{})
+		CREATE TABLE deferred (n int PRIMARY KEY DEFERRABLE);
+		CREATE TABLE refusing (n int PRIMARY KEY); ALTER TABLE refusing REPLICA IDENTITY NOTHING;
+		CREATE UNLOGGED TABLE unlogged (n int PRIMARY KEY);
+		CREATE TABLE parted (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF parted DEFAULT`).follow(Options{})
 	n.has(tablesSQL, "t")
 	for _, table := range []string{"bare", "deferred", "refusing", "unlogged", "parted"} {
 		n.logged("table=public." + table)
@@ -39,13 +41,15 @@ func TestATableWithNoIdentityIsLeftWritable(t *testing.T) {
 func TestTheSlotAdvancesWhileTheTablesAreIdle(t *testing.T) {
 	n := newPrimary(t, oneTable+"CREATE TABLE busy (n int)").follow(Options{})
 	n.exec("INSERT INTO busy SELECT generate_series(1, 10000)")
-	reached := fmt.Sprintf("SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = '%s' AND confirmed_flush_lsn >= '%s'", n.follower.slot, n.lsn())
+	reached := fmt.Sprintf("SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = '%s' AND confirmed_flush_lsn >= '%s'",
+		n.follower.slot, n.lsn())
 	var confirmed []string
 	eventually(t, "the slot advanced", func() bool {
 		confirmed = n.exec(reached)
 		return confirmed != nil
 	})
-	if stored := n.rows("SELECT lsn FROM freshet_replica")[0]; n.exec(fmt.Sprintf("SELECT '%s'::pg_lsn >= '%s'", stored, confirmed[0]))[0] != "t" {
+	stored := n.rows("SELECT lsn FROM freshet_replica")[0]
+	if n.exec(fmt.Sprintf("SELECT '%s'::pg_lsn >= '%s'", stored, confirmed[0]))[0] != "t" {
 		t.Errorf("%s was confirmed, and only %s stored", confirmed, stored)
 	}
 }
@@ -174,7 +178,8 @@ func TestUnfollow(t *testing.T) {
 	b.copied(0)
 	b.stop()
 	unfollow("un-b", "[the slot freshet_un_b the publication freshet_all] <nil>")
-	if left := p.exec("SELECT slot_name FROM pg_replication_slots WHERE database = current_database() UNION SELECT pubname FROM pg_publication"); left != nil {
+	leftovers := "SELECT slot_name FROM pg_replication_slots WHERE database = current_database() UNION SELECT pubname FROM pg_publication"
+	if left := p.exec(leftovers); left != nil {
 		t.Errorf("%v is left", left)
 	}
 }
@@ -193,13 +198,15 @@ func TestTwoNodesNeverShareASlot(t *testing.T) {
 }
 
 func TestFaultsOfSetUpComeWithTheirFix(t *testing.T) {
-	p := newPrimary(t, oneTable+"CREATE PUBLICATION inserts FOR TABLE t WITH (publish = 'insert'); CREATE PUBLICATION everything FOR ALL TABLES")
+	p := newPrimary(t, oneTable+"CREATE PUBLICATION inserts FOR TABLE t WITH (publish = 'insert'); "+
+		"CREATE PUBLICATION everything FOR ALL TABLES")
 	p.exec("CREATE PUBLICATION named FOR TABLE t; CREATE TABLE u (id int PRIMARY KEY)")
 	port, err := pgtest.FreePort()
 	check(t, err)
 	as := func(options, then string) string {
 		role := "role_" + randomName()
-		p.exec(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s' %s; %s", role, pgtest.Password, options, strings.ReplaceAll(then, "$role", role)))
+		p.exec(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s' %s; %s",
+			role, pgtest.Password, options, strings.ReplaceAll(then, "$role", role)))
 		return strings.Replace(p.url(), "//postgres:", "//"+role+":", 1)
 	}
 	for _, c := range []struct{ from, publication, want string }{
@@ -233,7 +240,8 @@ func TestFaultsOfSetUpComeWithTheirFix(t *testing.T) {
 	}
 
 	n := p.newNode()
-	n.from, n.opts.Publication = as("REPLICATION BYPASSRLS", "GRANT SELECT ON t TO $role; ALTER ROLE $role SET default_transaction_read_only = on"), "named"
+	n.from = as("REPLICATION BYPASSRLS", "GRANT SELECT ON t TO $role; ALTER ROLE $role SET default_transaction_read_only = on")
+	n.opts.Publication = "named"
 	n.start()
 	p.exec("ALTER TABLE t ADD x int DEFAULT 1")
 	n.same("SELECT * FROM t ORDER BY id")

@@ -46,7 +46,9 @@ func (r *relation) bind(t *tables.Table, rows *replica.Rows) error {
 		}
 		r.positions = append(r.positions, i)
 	}
-	r.table, r.rows, r.old, r.row, r.kept = t, rows, make(value.Row, width), make(value.Row, width), make([]bool, width)
+	r.table, r.rows = t, rows
+	r.old, r.row = make(value.Row, width), make(value.Row, width)
+	r.kept = make([]bool, width)
 	return nil
 }
 
@@ -60,7 +62,9 @@ func (r *relation) decode(tuple *pglogrepl.TupleData, row value.Row) (err error)
 		row[i], r.kept[i] = value.Value{}, sent.DataType == pglogrepl.TupleDataTypeToast
 		if sent.DataType != pglogrepl.TupleDataTypeText {
 			continue
-		} else if row[i], err = r.table.Columns[i].Type.Value(string(sent.Data)); err != nil {
+		}
+		row[i], err = r.table.Columns[i].Type.Value(string(sent.Data))
+		if err != nil {
 			return fmt.Errorf("%s, column %q: %w", r.table.Source, r.table.Columns[i].Name, err)
 		}
 	}

@@ -114,7 +114,8 @@ func TestAClientReadsItsOwnWrite(t *testing.T) {
 		got := call(t, base+"/v1/query", fmt.Sprintf(`{"sql":"SELECT max(n) AS n FROM t","after":"%s"}`, lsn))
 		var answer struct{ LSN string }
 		check(t, json.Unmarshal([]byte(got[4:]), &answer))
-		if contains(t, got, fmt.Sprintf(`"rows":[{"n":%d}]`, i)); n.exec(fmt.Sprintf("SELECT '%s'::pg_lsn >= '%s'", answer.LSN, lsn))[0] != "t" {
+		contains(t, got, fmt.Sprintf(`"rows":[{"n":%d}]`, i))
+		if n.exec(fmt.Sprintf("SELECT '%s'::pg_lsn >= '%s'", answer.LSN, lsn))[0] != "t" {
 			t.Errorf("the answer is at %s, before %s", answer.LSN, lsn)
 		}
 	}

@@ -60,19 +60,22 @@ func (f *Follower) followOnce(ctx context.Context) (err error) {
 // start makes sure that Postgres can be followed before it changes anything there.
 func (s *session) start(ctx context.Context, control conn) error {
 	if major(control) < oldestMajor {
-		return setupErrorf("the server is version %s, and Freshet needs Postgres %d or later", control.ParameterStatus("server_version"), oldestMajor)
+		return setupErrorf("the server is version %s, and Freshet needs Postgres %d or later",
+			control.ParameterStatus("server_version"), oldestMajor)
 	}
 	if err := s.checkSecurity(ctx, control); err != nil {
 		return err
 	}
 	values, err := control.ask(ctx, `SET default_transaction_read_only = off;
 		SELECT current_setting('wal_level'), pg_is_in_recovery(), current_setting('max_slot_wal_keep_size'),
-		current_setting('wal_block_size'), pg_size_bytes(current_setting('wal_segment_size')), oid FROM pg_database WHERE datname = current_database()`)
+		current_setting('wal_block_size'), pg_size_bytes(current_setting('wal_segment_size')),
+		oid FROM pg_database WHERE datname = current_database()`)
 	switch {
 	case err != nil:
 		return err
 	case values[0] != "logical":
-		return setupErrorf("wal_level is %s, and must be logical: run ALTER SYSTEM SET wal_level = logical, and restart Postgres", values[0])
+		return setupErrorf("wal_level is %s, and must be logical: run ALTER SYSTEM SET wal_level = logical, and restart Postgres",
+			values[0])
 	case values[1] == "t":
 		return setupErrorf("%s is a standby: give the address of the primary", s.from)
 	}
@@ -80,7 +83,9 @@ func (s *session) start(ctx context.Context, control conn) error {
 	layout.Page, err = strconv.ParseUint(values[3], 10, 64)
 	if err != nil {
 		return err
-	} else if layout.Segment, err = strconv.ParseUint(values[4], 10, 64); err != nil {
+	}
+	layout.Segment, err = strconv.ParseUint(values[4], 10, 64)
+	if err != nil {
 		return err
 	} else if err := s.identify(ctx, values[5]); err != nil {
 		return err
@@ -90,19 +95,23 @@ func (s *session) start(ctx context.Context, control conn) error {
 		return err
 	}
 	first := s.watcher.latest.Load()
-	if i := slices.IndexFunc(first.choice.Omissions, func(o tables.Omission) bool { return o.ForRights }); i >= 0 && len(first.choice.Tables) == 0 {
+	forRights := func(o tables.Omission) bool { return o.ForRights }
+	if i := slices.IndexFunc(first.choice.Omissions, forRights); i >= 0 && len(first.choice.Tables) == 0 {
 		return setupErrorf("no table can be followed, such as %s: %s", first.choice.Omissions[i].Table, first.choice.Omissions[i].Reason)
 	}
 	s.goal = first.Sendable
 	if values[2] == "-1" && s.replica.Durable() == 0 {
-		s.log.Warn("Postgres keeps its log for a stopped node without limit: set max_slot_wal_keep_size, and run freshet unfollow when a node goes for good")
+		s.log.Warn("Postgres keeps its log for a stopped node without limit: " +
+			"set max_slot_wal_keep_size, and run freshet unfollow when a node goes for good")
 	}
 	return nil
 }
 
 // firstLook waits for locks until autovacuum gives way, which no later look has time for. Writers do not queue behind that wait.
 func (s *session) firstLook(ctx context.Context, control conn) error {
-	if _, err := control.ask(ctx, "SELECT set_config('lock_timeout', least(setting::int8 + 500, 10000)::text, false) FROM pg_settings WHERE name = 'deadlock_timeout'"); err != nil {
+	const setLockTimeout = "SELECT set_config('lock_timeout', least(setting::int8 + 500, 10000)::text, false) " +
+		"FROM pg_settings WHERE name = 'deadlock_timeout'"
+	if _, err := control.ask(ctx, setLockTimeout); err != nil {
 		return err
 	} else if _, err := s.watcher.look(ctx); err != nil {
 		return err
@@ -130,7 +139,8 @@ func (s *session) identify(ctx context.Context, database string) error {
 	return err
 }
 
-// source is what the replica stores of where its rows are from. The stream of a slot cannot have a publication that is younger than its position.
+// source is what the replica stores of where its rows are from. The stream of a slot cannot have a publication that is
+// younger than its position.
 func (s *session) source(choice *tables.Choice) string {
 	return fmt.Sprint(s.system, "/", choice.Publication)
 }

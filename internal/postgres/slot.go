@@ -77,7 +77,8 @@ func (s slot) finalPosition(ctx context.Context, c conn) (upstream.LSN, error) {
 
 func (s slot) drop(ctx context.Context, c conn) error {
 	return whenFree(ctx, func() error {
-		_, err := c.ask(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s' AND database = current_database()", s)
+		_, err := c.ask(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots "+
+			"WHERE slot_name = '%s' AND database = current_database()", s)
 		return err
 	})
 }
@@ -136,8 +137,10 @@ func Unfollow(ctx context.Context, from *Address, node string) (removed []string
 	if err != nil {
 		return removed, err
 	}
-	values, err := c.ask(ctx, `SELECT string_agg(substr(slot_name, %d), ', ' ORDER BY slot_name), EXISTS (SELECT FROM pg_publication WHERE pubname = '%s')
-		FROM pg_replication_slots WHERE database = current_database() AND starts_with(slot_name, %s)`, len(slotPrefix)+1, managedPublication, tables.Literal(slotPrefix))
+	values, err := c.ask(ctx, `SELECT string_agg(substr(slot_name, %d), ', ' ORDER BY slot_name),
+		EXISTS (SELECT FROM pg_publication WHERE pubname = '%s')
+		FROM pg_replication_slots WHERE database = current_database() AND starts_with(slot_name, %s)`,
+		len(slotPrefix)+1, managedPublication, tables.Literal(slotPrefix))
 	switch {
 	case err != nil:
 	case values[0] != "" && !state.exists:

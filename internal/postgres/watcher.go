@@ -156,8 +156,11 @@ func (w *watcher) look(ctx context.Context) (took time.Duration, err error) {
 	l.synchronous = values[5] == "t"
 	if values[6] == w.fingerprint {
 		l.choice = w.latest.Load().choice
-	} else if l.choice, err = w.choose(ctx, values[6]); err != nil {
-		return took, err
+	} else {
+		l.choice, err = w.choose(ctx, values[6])
+		if err != nil {
+			return took, err
+		}
 	}
 	w.latest.Store(l)
 	w.tracker.Sampled(l.Sample)
@@ -172,7 +175,9 @@ func (l *look) parse(flushed, inserted, snapshot string) (err error) {
 	l.Sendable, err = upstream.ParseLSN(flushed)
 	if err != nil {
 		return err
-	} else if l.Inserted, err = upstream.ParseLSN(inserted); err != nil {
+	}
+	l.Inserted, err = upstream.ParseLSN(inserted)
+	if err != nil {
 		return err
 	}
 	return l.parseSnapshot(snapshot)

@@ -104,7 +104,9 @@ func (r *Report) fill(ctx context.Context, w *Watch, opts Options) error {
 	}
 	if err := r.check(ctx, w); err != nil {
 		return err
-	} else if r.Mode = w.Plan.Worst(); r.Mismatch != nil {
+	}
+	r.Mode = w.Plan.Worst()
+	if r.Mismatch != nil {
 		return nil
 	} else if w.Live.Err != nil {
 		return w.Live.Err

@@ -83,7 +83,11 @@ func describe(conn *sqlite.Conn, name value.Value, hasRowid bool, reads []sqlite
 	t := &table{name: schema.Quote(name.AsText())}
 	rowids := []string{"rowid", "_rowid_", "oid"}
 	for i, c := range columns {
-		t.columns = append(t.columns, column{name: schema.Quote(c[0].AsText()), nullable: !c[1].True() && !c[2].True(), unique: c[3].True()})
+		t.columns = append(t.columns, column{
+			name:     schema.Quote(c[0].AsText()),
+			nullable: !c[1].True() && !c[2].True(),
+			unique:   c[3].True(),
+		})
 		if c[2].True() {
 			t.key = append(t.key, t.columns[i].name)
 		}

@@ -112,8 +112,11 @@ func answerOf(outcome engine.Outcome) Answer {
 
 // receive plays the client, whose copy must come to equal the new result.
 func (w *Watch) receive(outcome engine.Outcome) *Mismatch {
-	wasFailing, old, client := w.Live.Err != nil, w.result, w.client
-	w.Live, w.result, w.client = answerOf(outcome), outcome.Result, nil
+	wasFailing := w.Live.Err != nil
+	old, client := w.result, w.client
+	w.Live = answerOf(outcome)
+	w.result = outcome.Result
+	w.client = nil
 	if outcome.Err != nil {
 		w.Changed = !wasFailing
 		return nil

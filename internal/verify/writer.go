@@ -162,10 +162,13 @@ func (w *Writer) target(conn *sqlite.Conn, t *table) (row, bool) {
 
 func (w *Writer) anyRow(conn *sqlite.Conn, t *table) (row, bool) {
 	var rows []row
-	if at := value.NewReal(w.random.Float64()); t.hasRowid { // two seeks, where an OFFSET would scan
+	at := value.NewReal(w.random.Float64())
+	if t.hasRowid { // two seeks, where an OFFSET would scan
 		rowid := t.key[0]
 		low, high := "(SELECT min("+rowid+") FROM "+t.name+")", "(SELECT max("+rowid+") FROM "+t.name+")"
-		rows = t.find(conn, "WHERE "+rowid+" >= min("+high+", "+low+" - 1 + ? * ("+high+" + 1.0 - "+low+")) ORDER BY "+rowid+" LIMIT 1", at)
+		rows = t.find(conn,
+			"WHERE "+rowid+" >= min("+high+", "+low+" - 1 + ? * ("+high+" + 1.0 - "+low+")) ORDER BY "+rowid+" LIMIT 1",
+			at)
 	} else {
 		rows = t.find(conn, "LIMIT 1 OFFSET CAST(? * (SELECT count(*) FROM "+t.name+") AS INTEGER)", at)
 	}

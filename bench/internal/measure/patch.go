@@ -61,7 +61,9 @@ func (b Bench) PatchBytes(ctx context.Context, stream []workload.Transaction) (L
 			wholes = append(wholes, float64(size))
 		}
 	}
-	line.PatchBytes, line.GzipBytes, line.Samples = math.Round(mean(patches)), math.Round(mean(wholes)), len(wholes)
+	line.PatchBytes = math.Round(mean(patches))
+	line.GzipBytes = math.Round(mean(wholes))
+	line.Samples = len(wholes)
 	line.Digest, err = live.Digest(ctx, 1)
 	if err != nil {
 		return line, err

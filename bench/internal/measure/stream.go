@@ -65,7 +65,9 @@ func (b Bench) Stream(ctx context.Context, name string, stream []workload.Transa
 	line.P99Micros = rounded(quantile(t.times, 0.99))
 	line.CPUMicros = rounded(micros(t.cpu) / n)
 	line.Allocs, line.AllocBytes = rounded(float64(t.allocs)/n), rounded(float64(t.bytes)/n)
-	line.GCCycles, line.Timed, line.Notifications = int(t.cycles), len(t.times), t.notifications
+	line.GCCycles = int(t.cycles)
+	line.Timed = len(t.times)
+	line.Notifications = t.notifications
 	return line, nil
 }
 
@@ -94,7 +96,9 @@ func (b Bench) pass(ctx context.Context, s engine.Subscribers, stream []workload
 }
 
 // play commits transactions until the stream or the time runs out, and returns how long each took.
-func (b Bench) play(ctx context.Context, s engine.Subscribers, stream []workload.Transaction, limit time.Duration, scratch []float64) (times []float64, notifications int, err error) {
+func (b Bench) play(
+	ctx context.Context, s engine.Subscribers, stream []workload.Transaction, limit time.Duration, scratch []float64,
+) (times []float64, notifications int, err error) {
 	times = scratch[:0]
 	start, last := time.Now(), time.Duration(0)
 	for _, tx := range stream {

@@ -52,7 +52,8 @@ func (r *Results) Chart() string {
 	height := chartTop + len(headline)*groupPitch + 16
 
 	var b strings.Builder
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">`+"\n", chartWidth, height)
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">`+"\n",
+		chartWidth, height)
 	b.WriteString("<title>" + title + "</title>\n" + chartStyle)
 	writeText(&b, chartMargin, 26, `class="title"`, title)
 	for i, panel := range panels {
@@ -86,7 +87,8 @@ func (r *Results) writeBars(b *strings.Builder, c cell, left float64, top int) {
 		full = limit
 	}
 	for i, figure := range figures {
-		y, class, width := top+i*barPitch, "peer", 0.0
+		y := top + i*barPitch
+		class, width := "peer", 0.0
 		if i == 0 {
 			class = "ours"
 		}

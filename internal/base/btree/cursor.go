@@ -17,7 +17,10 @@ type Cursor[V any] struct {
 }
 
 // Open is Tree.Cursor for a cursor that is new or closed, and spares a copy.
-func (c *Cursor[V]) Open(t *Tree[V]) { c.root, c.tree, c.stamp = t.root, t, t.hold() }
+func (c *Cursor[V]) Open(t *Tree[V]) {
+	c.root, c.tree = t.root, t
+	c.stamp = t.hold()
+}
 
 // Key returns the key of the current entry. It panics if there is none.
 func (c *Cursor[V]) Key() string { return c.leaf.entries[c.index[c.depth]].key.String() }
@@ -117,7 +120,8 @@ func (c *Cursor[V]) nextLeaf() bool {
 
 func (c *Cursor[V]) prevLeaf() bool {
 	for d := c.depth; d > 0; d-- {
-		if b, i := c.nodes[d-1].branch, c.index[d-1]; i > 0 {
+		if i := c.index[d-1]; i > 0 {
+			b := c.nodes[d-1].branch
 			c.index[d-1] = i - 1
 			return c.descendToEnd(d, b.children[i-1].value.node, rightEdge)
 		}
@@ -127,7 +131,8 @@ func (c *Cursor[V]) prevLeaf() bool {
 }
 
 func (c *Cursor[V]) descendTo(key string) {
-	if k := makeProbe(key); c.root != nil {
+	if c.root != nil {
+		k := makeProbe(key)
 		c.descend(c.root, &k)
 	}
 }

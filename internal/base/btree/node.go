@@ -104,7 +104,9 @@ type branchBlock[V, Array any] struct {
 }
 
 func (b *branchBlock[V, Array]) init(stamp uint64, children []slot[subtree[V]]) *node[V] {
-	b.node.stamp, b.node.branch, b.branch.children = stamp, &b.branch, children
+	b.node.stamp = stamp
+	b.node.branch = &b.branch
+	b.branch.children = children
 	return &b.node
 }
 

@@ -115,7 +115,8 @@ func TestAFaultAtEachPointInTurn(t *testing.T) {
 				}
 				tried, withErrors, withRebuilds = tried+1, withErrors+min(got.errors, 1), withRebuilds+min(got.harmed(usual), 1)
 			}
-			if t.Logf("%d of %d points: %d gave an error, and %d a rebuild", tried, clean.passed, withErrors, withRebuilds); withErrors+withRebuilds == 0 && k.code != lib.SQLITE_BUSY {
+			t.Logf("%d of %d points: %d gave an error, and %d a rebuild", tried, clean.passed, withErrors, withRebuilds)
+			if withErrors+withRebuilds == 0 && k.code != lib.SQLITE_BUSY {
 				t.Error("no fault had any effect")
 			}
 		})

@@ -35,7 +35,8 @@ var queries = []struct {
 	{freshet.Incremental, "SELECT i.id, c.id FROM issue i LEFT JOIN comment c ON c.issue = i.id WHERE i.owner = 1 ORDER BY 1, 2"},
 	{freshet.Incremental, "SELECT id, (SELECT count(*) FROM comment WHERE issue = i.id) FROM issue i ORDER BY id LIMIT 3"},
 	{freshet.Incremental, "SELECT id FROM issue i WHERE owner = 2 AND NOT EXISTS (SELECT 1 FROM comment WHERE issue = i.id) ORDER BY id"},
-	{freshet.Incremental, "SELECT * FROM (SELECT owner, count(*) AS n FROM issue GROUP BY owner) WHERE n > :least ORDER BY owner"}, // with a shared part
+	// with a shared part
+	{freshet.Incremental, "SELECT * FROM (SELECT owner, count(*) AS n FROM issue GROUP BY owner) WHERE n > :least ORDER BY owner"},
 	{freshet.Partial, "SELECT id, rank() OVER (PARTITION BY owner ORDER BY id) FROM issue WHERE id > 8 ORDER BY id"},
 	{freshet.Recompute, "SELECT count(*) FROM comment, json_each('[1, 2]')"},
 }
@@ -44,7 +45,10 @@ var queries = []struct {
 var writes = [][]string{
 	{"INSERT INTO issue VALUES (13, 1, 'new')", "INSERT INTO comment VALUES (13, 13, 'first'), (14, 8, 'second')"},
 	{"DELETE FROM issue WHERE id IN (1, 2, 12, 13)"},
-	{"UPDATE issue SET owner = 1 WHERE id = 3", "SAVEPOINT s", "DELETE FROM comment", "ROLLBACK TO s", "UPDATE comment SET issue = 4 WHERE id = 1"},
+	{
+		"UPDATE issue SET owner = 1 WHERE id = 3", "SAVEPOINT s", "DELETE FROM comment", "ROLLBACK TO s",
+		"UPDATE comment SET issue = 4 WHERE id = 1",
+	},
 	{"ALTER TABLE comment ADD seen", "DELETE FROM comment WHERE issue = 5"},
 	{"UPDATE issue SET owner = (owner + 1) % 3"},
 }
@@ -166,7 +170,8 @@ func (r *trial) failed(err error) bool {
 	var coded interface{ Code() int }
 	if err == nil {
 		return false
-	} else if !errors.As(err, &coded) && !errors.Is(err, context.Canceled) && !errors.Is(err, sql.ErrTxDone) && !errors.As(err, new(*fault.Panic)) {
+	} else if !errors.As(err, &coded) && !errors.Is(err, context.Canceled) &&
+		!errors.Is(err, sql.ErrTxDone) && !errors.As(err, new(*fault.Panic)) {
 		r.t.Errorf("an unclear error: %v", err)
 	}
 	r.errors++
@@ -248,7 +253,8 @@ func (w *workload) run(t *testing.T, in *injector) *trial {
 	check(t, witness.Close())
 	check(t, r.db.Close())
 	witness = plain(t, w.path)
-	if got := answer(t, witness, contentsSQL) + answer(t, witness, "PRAGMA integrity_check"); got != w.model(t, r.made)[len(queries)]+"[[ok]]" {
+	got := answer(t, witness, contentsSQL) + answer(t, witness, "PRAGMA integrity_check")
+	if got != w.model(t, r.made)[len(queries)]+"[[ok]]" {
 		t.Errorf("after the writes %b the file has %s", r.made, got)
 	}
 	check(t, witness.Close())
@@ -280,7 +286,8 @@ func (r *trial) settle(ctx context.Context, checkModes bool) {
 	}
 	eventually(r.t, func() error { // which needs the write lock, and that no version is pinned
 		var busy, frames, copied int
-		if err := r.db.SQL().QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &copied); err != nil || busy != 0 {
+		checkpoint := r.db.SQL().QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+		if err := checkpoint.Scan(&busy, &frames, &copied); err != nil || busy != 0 {
 			return errors.Join(errors.New("the WAL is held"), err)
 		}
 		return nil

@@ -32,7 +32,8 @@ func (m *Meter) visit(v reflect.Value, todo []reflect.Value) []reflect.Value {
 		}
 	case reflect.Slice, reflect.Array:
 		element := v.Type().Elem()
-		if v.Kind() == reflect.Slice && (v.Cap() == 0 || !m.Block(v.UnsafePointer(), uintptr(v.Cap())*element.Size())) || element.Kind() <= reflect.Complex128 {
+		if v.Kind() == reflect.Slice && (v.Cap() == 0 || !m.Block(v.UnsafePointer(), uintptr(v.Cap())*element.Size())) ||
+			element.Kind() <= reflect.Complex128 {
 			break
 		}
 		for i := range v.Len() {

@@ -67,7 +67,8 @@ func (s *Set[T]) Put(item T) (old T) {
 	if s.tags[i] == 0 {
 		s.count++
 	}
-	old, s.slots[i], s.tags[i] = s.slots[i], item, tag
+	old = s.slots[i]
+	s.slots[i], s.tags[i] = item, tag
 	return old
 }
 
@@ -79,7 +80,8 @@ func (s *Set[T]) Delete(item T) {
 	mask := len(s.slots) - 1
 	for i := (gap + 1) & mask; s.tags[i] != 0; i = (i + 1) & mask {
 		if home, _ := s.home(s.slots[i].HashKey()); (i-home)&mask >= (i-gap)&mask {
-			s.slots[gap], s.tags[gap], gap = s.slots[i], s.tags[i], i
+			s.slots[gap], s.tags[gap] = s.slots[i], s.tags[i]
+			gap = i
 		}
 	}
 	s.slots[gap], s.tags[gap] = none, 0

@@ -105,7 +105,8 @@ func (c comparison) sameTime(a, b time.Time) bool {
 	return a.Equal(b) && offsetA == offsetB && (!c.exact || nameA == nameB && endA.Equal(endB))
 }
 
-// Describe returns a text that changes when the fields of T, or their types, do. It leaves out the unexported ones of a type that encodes itself.
+// Describe returns a text that changes when the fields of T, or their types, do. It leaves out the unexported ones of a
+// type that encodes itself.
 func Describe[T any](unwrap Unwrap) string {
 	var b strings.Builder
 	unwrap.describe(&b, reflect.TypeFor[T](), map[reflect.Type]int{})

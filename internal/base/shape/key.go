@@ -77,7 +77,8 @@ func compileKey(t reflect.Type) keyFunc {
 	case t.Kind() == reflect.Struct:
 		return compileStructKey(t)
 	}
-	panic(fmt.Sprintf("flow: %s has no order, so it cannot be in a key: use booleans, numbers, strings, times, and structs and arrays of those", t))
+	panic(fmt.Sprintf("flow: %s has no order, so it cannot be in a key: "+
+		"use booleans, numbers, strings, times, and structs and arrays of those", t))
 }
 
 func compileStructKey(t reflect.Type) keyFunc {

@@ -59,7 +59,8 @@ func compileSame(t reflect.Type) sameFunc {
 			return true
 		}
 	case reflect.Array:
-		same, n, size := compileSame(t.Elem()), uintptr(t.Len()), t.Elem().Size()
+		same := compileSame(t.Elem())
+		n, size := uintptr(t.Len()), t.Elem().Size()
 		return func(a, b unsafe.Pointer) bool {
 			for i := range n {
 				if !same(unsafe.Add(a, i*size), unsafe.Add(b, i*size)) {

@@ -106,7 +106,8 @@ func checkType(t reflect.Type) error {
 		switch part.Kind() {
 		case reflect.Pointer, reflect.Slice, reflect.Array:
 		case reflect.Map:
-			if key := reflect.Zero(part.Key()); key.Kind() != reflect.String && !key.CanInt() && !key.CanUint() && !implements(key.Type(), textType) {
+			key := reflect.Zero(part.Key())
+			if key.Kind() != reflect.String && !key.CanInt() && !key.CanUint() && !implements(key.Type(), textType) {
 				return fmt.Errorf("the keys of %s are not strings, integers or an encoding.TextUnmarshaler", part)
 			}
 		case reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer:

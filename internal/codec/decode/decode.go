@@ -75,7 +75,8 @@ func structFiller(t reflect.Type, columns []wire.Column) (filler, error) {
 	for i, column := range columns {
 		found := fieldsOf(t).find(column.Name)
 		if len(found) == 0 {
-			return nil, fmt.Errorf("column %q has no field: add an exported one, tag one `db:%[1]q`, or rename the column with AS", column.Name)
+			return nil, fmt.Errorf("column %q has no field: add an exported one, tag one `db:%[1]q`, or rename the column with AS",
+				column.Name)
 		} else if len(found) > 1 {
 			return nil, inColumn(column, ambiguous(found))
 		}

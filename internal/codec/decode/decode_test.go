@@ -238,7 +238,8 @@ func TestNested(t *testing.T) {
 	converts(t, "[1,2]", [2]int{1, 2})
 	converts(t, `{"1":[1],"2":null}`, map[int][]bool{1: {true}, 2: nil})
 	converts(t, `{"::1":"a"}`, map[netip.Addr]string{netip.IPv6Loopback(): "a"})
-	converts(t, jsonText(`{"a":[1,1.0,true,null,"[]",{}]}`), any(map[string]any{"a": []any{int64(1), 1.0, true, nil, "[]", map[string]any{}}}))
+	converts(t, jsonText(`{"a":[1,1.0,true,null,"[]",{}]}`),
+		any(map[string]any{"a": []any{int64(1), 1.0, true, nil, "[]", map[string]any{}}}))
 	converts(t, "[1]", any("[1]"))
 	type tree []tree
 	converts(t, "[[],[[]]]", tree{{}, {{}}})

@@ -110,7 +110,8 @@ func listConverter(t reflect.Type) converter {
 		for _, member := range c.members() {
 			members = append(members, member)
 		}
-		if n := len(members); grows {
+		n := len(members)
+		if grows {
 			// With no spare capacity, appending to one version's slice cannot touch another's.
 			dst.Set(reflect.MakeSlice(t, n, n))
 		} else if n != t.Len() {

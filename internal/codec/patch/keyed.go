@@ -8,10 +8,18 @@ func (b *builder) diffLists(before, after array) {
 	rekeyed := false
 	for edit := range btree.Diff(before.list, after.list, unchangedItem) {
 		if edit.InOld {
-			s.before = append(s.before, entry{element: before.element(edit.Old.Row()), rank: edit.OldRank, label: edit.Key()[edit.Old.Identity():]})
+			s.before = append(s.before, entry{
+				element: before.element(edit.Old.Row()),
+				rank:    edit.OldRank,
+				label:   edit.Key()[edit.Old.Identity():],
+			})
 		}
 		if edit.InNew {
-			s.after = append(s.after, entry{element: after.element(edit.New.Row()), rank: edit.NewRank, label: edit.Key()[edit.New.Identity():]})
+			s.after = append(s.after, entry{
+				element: after.element(edit.New.Row()),
+				rank:    edit.NewRank,
+				label:   edit.Key()[edit.New.Identity():],
+			})
 		}
 		rekeyed = rekeyed || edit.InOld != edit.InNew
 	}

@@ -36,7 +36,9 @@ func TestKeyed(t *testing.T) {
 		return keyed("n j*", list(item{row: row(n, object("list", listDoc(value.ArrayList, list(items...))))}))
 	}
 	expect(t, "nested move", nested(0, a, b), nested(0, b, item{30, 1, row("x")}), `move /0/j/list/0 /0/j/list/1; replace /0/j/list/1 "x"`)
-	expect(t, "nested duplicates shift", nested(0, a, item{20, 2, a.row}), nested(1, item{20, 2, a.row}, item{30, 3, a.row}), `replace /0/n 1`)
+	expect(t, "nested duplicates shift",
+		nested(0, a, item{20, 2, a.row}), nested(1, item{20, 2, a.row}, item{30, 3, a.row}),
+		`replace /0/n 1`)
 
 	named := func(items ...item) Result {
 		return keyed("j*", list(item{row: row(listDoc(value.ObjectList, list(items...)))}))

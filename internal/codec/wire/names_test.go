@@ -14,7 +14,9 @@ import (
 func TestRepeatedNamesOfADoc(t *testing.T) {
 	for _, doc := range []*value.Doc{
 		value.NewOwnDoc(value.Object, []string{"a", "b", "a"}, value.Row{one, one, null}),
-		(&value.Layout{Form: value.ObjectList}).OfList(list(value.Row{text("a"), one}, value.Row{text("b"), one}, value.Row{text("a"), null})),
+		(&value.Layout{Form: value.ObjectList}).OfList(list(
+			value.Row{text("a"), one}, value.Row{text("b"), one}, value.Row{text("a"), null},
+		)),
 	} {
 		if got := string(AppendValue([]byte("["), value.NewDoc(doc), true)); got != `[{"b":1,"a":null}` {
 			t.Errorf("got %s", got)

@@ -144,7 +144,10 @@ func decode(t *testing.T, raw []byte) (v any) {
 }
 
 func FuzzText(f *testing.F) {
-	for _, seed := range []string{"{\"a\" :\n[1, \"\xc3\"]}", `"\ud800"`, `"\ud800\n"`, `"\ud800\u0041"`, `["\\", " "]`, "\x00", `{"$blob":"AA=="}`} {
+	for _, seed := range []string{
+		"{\"a\" :\n[1, \"\xc3\"]}", `"\ud800"`, `"\ud800\n"`, `"\ud800\u0041"`, `["\\", " "]`, "\x00",
+		`{"$blob":"AA=="}`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {

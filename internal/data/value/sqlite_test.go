@@ -117,14 +117,18 @@ func TestDecimalDigitsMatchSQLite(t *testing.T) {
 }
 
 func TestStoreMatchesSQLite(t *testing.T) {
-	types := []string{"", "BLOB", "varchar(9)", "CLOB", "DECIMAL(5,2)", "STRING", "BigInt", "FLOATING POINT", "double", "REAL BLOB", "BLOB TEXT"}
+	types := []string{
+		"", "BLOB", "varchar(9)", "CLOB", "DECIMAL(5,2)", "STRING", "BigInt", "FLOATING POINT", "double", "REAL BLOB",
+		"BLOB TEXT",
+	}
 	var columns []string
 	for i, declared := range types {
 		columns = append(columns, fmt.Sprintf("c%d %s", i, declared))
 	}
 	g, o := newGenerator(), newOracle(t)
 	o.exec("CREATE TABLE t (" + strings.Join(columns, ", ") + "); INSERT INTO t DEFAULT VALUES")
-	write := o.prepare("UPDATE t SET (c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10) = (?1" + strings.Repeat(", ?1", len(types)-1) + ") RETURNING 1")
+	write := o.prepare("UPDATE t SET (c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10) = (?1" +
+		strings.Repeat(", ?1", len(types)-1) + ") RETURNING 1")
 	check := o.prepare("SELECT * FROM t")
 	for range 3_000 * *scale {
 		v := g.value()

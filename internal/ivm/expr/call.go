@@ -81,7 +81,8 @@ func coalesce(args []Func) Func {
 }
 
 func nullIf(e *Expr, args []Func) Func {
-	x, y, collation := args[0], args[1], e.Collation
+	x, y := args[0], args[1]
+	collation := e.Collation
 	return func(env *Env, row value.Row) value.Value {
 		if v := x(env, row); value.Compare(v, y(env, row), collation) != 0 {
 			return v

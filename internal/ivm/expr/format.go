@@ -61,7 +61,8 @@ func (f *formatter) within(level int, e *Expr) {
 	}
 	op, isOperator := operators[e.Op]
 	if !isOperator && isArrow(e.Name) {
-		op.symbol, op.level, isOperator = e.Name, levelConcat, true
+		op.symbol, op.level = e.Name, levelConcat
+		isOperator = true
 	}
 	switch {
 	case !isOperator:

@@ -28,7 +28,8 @@ func (c compiler) match(e *Expr) Func {
 	}
 	escaped := len(args) == 3
 	return func(env *Env, row value.Row) value.Value {
-		text, pattern, escape := args[0](env, row), args[1](env, row), null
+		text, pattern := args[0](env, row), args[1](env, row)
+		escape := null
 		if escaped {
 			escape = args[2](env, row)
 		}

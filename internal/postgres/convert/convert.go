@@ -14,7 +14,12 @@ import (
 
 // Settings are those of a session whose output this package reads.
 var Settings = map[string]string{
-	"client_encoding": "UTF8", "DateStyle": "ISO", "TimeZone": "UTC", "IntervalStyle": "iso_8601", "bytea_output": "hex", "extra_float_digits": "3",
+	"client_encoding":    "UTF8",
+	"DateStyle":          "ISO",
+	"TimeZone":           "UTC",
+	"IntervalStyle":      "iso_8601",
+	"bytea_output":       "hex",
+	"extra_float_digits": "3",
 }
 
 // Kind is a way of converting. Replicas store these names.
@@ -55,7 +60,9 @@ func KindOf(name string, modifier int32, isKey bool) Kind {
 		return Text
 	}
 	const header, scaleBits = 4, 1<<11 - 1
-	precision, scale, bounded := (modifier-header)>>16, (modifier-header)&scaleBits, modifier >= header
+	precision := (modifier - header) >> 16
+	scale := (modifier - header) & scaleBits
+	bounded := modifier >= header
 	switch {
 	case bounded && scale == 0 && (precision <= integerDigits || !isKey):
 		return Whole

@@ -20,7 +20,8 @@ import (
 const Password = "hunter2-of-pgtest"
 
 // ErrNoServer reports that Postgres is not installed.
-var ErrNoServer = errors.New("there is no Postgres server binary: install one, or set FRESHET_TEST_POSTGRES to the directory that has initdb")
+var ErrNoServer = errors.New("there is no Postgres server binary: " +
+	"install one, or set FRESHET_TEST_POSTGRES to the directory that has initdb")
 
 // Server is a cluster of its own, in a temporary directory.
 type Server struct {
@@ -51,9 +52,13 @@ func New(settings ...string) (_ *Server, err error) {
 	s.bin, err = findBinaries()
 	if err != nil {
 		return nil, err
-	} else if s.Port, err = FreePort(); err != nil {
+	}
+	s.Port, err = FreePort()
+	if err != nil {
 		return nil, err
-	} else if s.dir, err = os.MkdirTemp("", "pgtest"); err != nil {
+	}
+	s.dir, err = os.MkdirTemp("", "pgtest")
+	if err != nil {
 		return nil, err
 	}
 	if err = s.create(); err == nil {
@@ -79,7 +84,8 @@ func (s *Server) create() error {
 	if err := os.WriteFile(passwordFile, []byte(Password), 0o644); err != nil {
 		return err
 	}
-	initdb, err := s.serverCommand("initdb", "-U", "postgres", "--pwfile", passwordFile, "-A", "scram-sha-256", "-E", "UTF8", "--locale", "C", "--no-sync")
+	initdb, err := s.serverCommand("initdb", "-U", "postgres", "--pwfile", passwordFile, "-A", "scram-sha-256",
+		"-E", "UTF8", "--locale", "C", "--no-sync")
 	if err != nil {
 		return err
 	} else if out, err := initdb.CombinedOutput(); err != nil {

@@ -8,7 +8,8 @@ import (
 	"syscall"
 )
 
-// dropPrivileges has cmd run as nobody, who is given dir, if this is root: Postgres refuses to run as that. It also ends cmd when this process ends.
+// dropPrivileges has cmd run as nobody, who is given dir, if this is root: Postgres refuses to run as that. It also
+// ends cmd when this process ends.
 func dropPrivileges(cmd *exec.Cmd, dir string) error {
 	cmd.SysProcAttr = (&syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT})
 	if os.Geteuid() != 0 {

@@ -169,7 +169,8 @@ func (r *Replica) load() error {
 		return err
 	}
 	rows, err := conn.Rows("SELECT definition FROM " + tables.ListTable)
-	r.State, r.stored, r.Tables = state, state, map[uint32]*tables.Table{}
+	r.State, r.stored = state, state
+	r.Tables = map[uint32]*tables.Table{}
 	for _, row := range rows {
 		t := new(tables.Table)
 		if err := json.Unmarshal([]byte(row[0].AsText()), t); err != nil {

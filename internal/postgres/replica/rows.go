@@ -57,7 +57,9 @@ func (w *Rows) matchWholeRows() {
 		if c.Type.Kind == convert.NoCase {
 			mark += " COLLATE BINARY"
 		}
-		w.identity, names, marks = append(w.identity, i), append(names, schema.Quote(c.Name)), append(marks, mark)
+		w.identity = append(w.identity, i)
+		names = append(names, schema.Quote(c.Name))
+		marks = append(marks, mark)
 		if len(rowids) > 1 {
 			rowids = slices.DeleteFunc(rowids, func(name string) bool { return name == value.Fold(c.Name) })
 		}

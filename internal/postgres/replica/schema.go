@@ -50,7 +50,8 @@ func (r *Replica) Define(t *tables.Table) error {
 	}
 	for _, x := range t.Indexes {
 		if !slices.Contains(old.Indexes, x) {
-			if err := r.exec(fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", schema.Quote(x.Name), schema.Quote(t.Name), x.Terms)); err != nil {
+			create := fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", schema.Quote(x.Name), schema.Quote(t.Name), x.Terms)
+			if err := r.exec(create); err != nil {
 				return err
 			}
 		}

@@ -153,7 +153,8 @@ func (c *Catalog) unfit(r *relation, managed bool) string {
 	for _, a := range r.Columns {
 		switch sent := c.sends(r, a); {
 		case !sent && slices.Contains(key, a.Name):
-			return fmt.Sprintf("its key has the column %q, which is not published: choose another with REPLICA IDENTITY USING INDEX", a.Name)
+			return fmt.Sprintf("its key has the column %q, which is not published: "+
+				"choose another with REPLICA IDENTITY USING INDEX", a.Name)
 		case !sent && a.Generated == "v" && slices.ContainsFunc(r.family(), func(part *relation) bool { return part.Identity == "f" }):
 			return "it has a virtual column and REPLICA IDENTITY FULL, so publishing it would make its updates fail: use a primary key"
 		case sent && names[value.Fold(a.Name)]:
@@ -188,7 +189,8 @@ func (c *Catalog) unfitPart(whole, part *relation, key []string) string {
 func (c *Catalog) forbidden(r *relation, published bool) string {
 	switch role := c.Role; {
 	case !published && !r.Owned:
-		return fmt.Sprintf("only its owner may publish it: GRANT the owner's role TO %s, or have the owner run CREATE PUBLICATION and give --publication", role)
+		return fmt.Sprintf("only its owner may publish it: GRANT the owner's role TO %s, "+
+			"or have the owner run CREATE PUBLICATION and give --publication", role)
 	case !r.Reachable:
 		return fmt.Sprintf("the role may not use its schema: GRANT USAGE ON SCHEMA %s TO %s", r.QuotedSchema, role)
 	case slices.ContainsFunc(r.Columns, func(a attribute) bool { return c.sends(r, a) && !a.Readable }):
@@ -232,7 +234,11 @@ func (c *Catalog) describe(r *relation) *Table {
 	for _, part := range r.family() {
 		if !part.Partitioned {
 			t.Parts, t.Rows = append(t.Parts, Part{
-				OID: part.OID, Attached: part.Attached, File: part.File, empty: part.Empty, mayHaveBeenUnlogged: part.Entry == 0 && !part.Truncated,
+				OID:                 part.OID,
+				Attached:            part.Attached,
+				File:                part.File,
+				empty:               part.Empty,
+				mayHaveBeenUnlogged: part.Entry == 0 && !part.Truncated,
 			}), t.Rows+part.Rows
 		}
 	}
@@ -243,13 +249,18 @@ func (c *Catalog) describe(r *relation) *Table {
 // column looks through domains and arrays for the type of a column's values.
 func (c *Catalog) column(a attribute, isKey bool) Column {
 	column := Column{Name: a.Name, Number: a.Number, TypeOID: a.Type, Modifier: a.Modifier, Stamp: a.Stamp}
-	t, modifier, dimensions := c.Types[a.Type], a.Modifier, 0
+	t := c.Types[a.Type]
+	modifier := a.Modifier
+	dimensions := 0
 	for t.Base != 0 || t.Element != 0 {
 		next := c.Types[cmp.Or(t.Base, t.Element)]
 		if t.Base != 0 {
 			modifier = max(modifier, t.Modifier)
-		} else if dimensions++; dimensions == 1 {
-			column.Type.Delimiter = next.Delimiter
+		} else {
+			dimensions++
+			if dimensions == 1 {
+				column.Type.Delimiter = next.Delimiter
+			}
 		}
 		t = next
 	}
@@ -272,7 +283,8 @@ func (t *Table) addIndexes(indexes []index) {
 			for name = t.Name + ":" + name; seen[value.Fold(name)]; {
 				name += "_"
 			}
-			seen[list], seen[value.Fold(name)], t.Indexes = true, true, append(t.Indexes, Index{name, list})
+			seen[list], seen[value.Fold(name)] = true, true
+			t.Indexes = append(t.Indexes, Index{name, list})
 		}
 	}
 	for _, x := range indexes {
@@ -281,7 +293,9 @@ func (t *Table) addIndexes(indexes []index) {
 			at := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Number == number })
 			if at < 0 {
 				break
-			} else if terms = append(terms, schema.Quote(t.Columns[at].Name)); x.Options[i]&descending != 0 {
+			}
+			terms = append(terms, schema.Quote(t.Columns[at].Name))
+			if x.Options[i]&descending != 0 {
 				terms[i] += " DESC"
 			}
 		}

@@ -67,7 +67,8 @@ type Part struct {
 
 // Continues reports whether the stream is enough to take the rows of old to those of t. If not, t must be copied.
 func (t *Table) Continues(old *Table) bool {
-	if old == nil || t.Name != old.Name || t.Published != old.Published || !slices.Equal(t.Key, old.Key) || len(t.Columns) != len(old.Columns) {
+	if old == nil || t.Name != old.Name || t.Published != old.Published ||
+		!slices.Equal(t.Key, old.Key) || len(t.Columns) != len(old.Columns) {
 		return false
 	}
 	altered := false
@@ -90,7 +91,8 @@ func (t *Table) Continues(old *Table) bool {
 			return false
 		case !known && t.viaRoot && p.File != p.OID: // it may be empty by a TRUNCATE
 			return false
-		case known && p.File != was.File && (altered || t.viaRoot || p.mayHaveBeenUnlogged): // ALTER COLUMN … USING can change values and keep the type
+		case known && p.File != was.File && (altered || t.viaRoot || p.mayHaveBeenUnlogged):
+			// ALTER COLUMN … USING can change values and keep the type
 			return false
 		}
 	}

@@ -85,7 +85,9 @@ func (t *Tracker) Sampled(s Sample) {
 // that the replica's tables are those that Postgres had at some time after checked was taken.
 func (t *Tracker) Applied(lsn LSN, checked Sample) {
 	t.report(func() {
-		t.connected, t.applied, t.checked = true, lsn, checked
+		t.connected = true
+		t.applied = lsn
+		t.checked = checked
 		if checked.At.Sub(t.settling.At) >= settleTime {
 			t.settled, t.settling = max(t.settled, t.settling.Inserted), checked
 		}
@@ -95,8 +97,11 @@ func (t *Tracker) Applied(lsn LSN, checked Sample) {
 // CutOff reports that the replica is at lsn, and does not hear from Postgres.
 func (t *Tracker) CutOff(lsn LSN) {
 	t.report(func() {
-		t.connected, t.applied, t.unreached = false, lsn, nil
-		t.checked, t.settling, t.settled = Sample{}, Sample{}, 0
+		t.connected = false
+		t.applied = lsn
+		t.unreached = nil
+		t.checked, t.settling = Sample{}, Sample{}
+		t.settled = 0
 	})
 }
 

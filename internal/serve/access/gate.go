@@ -91,7 +91,8 @@ func (g *Gate) CheckNames(names *named.Set) error {
 		private = append(private[:most], "and more")
 	}
 	return fmt.Errorf(`auth is off, but some names are not public (%s): if anybody may call them, mark them as in "-- name: %s public", `+
-		"or else set up auth with --jwt-secret or --jwks-url (in Go, Options.JWTSecret, JWKSURL or Claims)", strings.Join(private, ", "), private[0])
+		"or else set up auth with --jwt-secret or --jwks-url (in Go, Options.JWTSecret, JWKSURL or Claims)",
+		strings.Join(private, ", "), private[0])
 }
 
 // Names returns the names that are in use.
@@ -120,9 +121,11 @@ func (p *Pass) Trust(what string) error {
 	case p.gate.dev || p.Admin:
 		return nil
 	case len(p.Names.Entries) == 0:
-		return refuse(Forbidden, "%s needs the admin token, or a server started with --dev; for other clients, give the server named queries with --queries FILE", what)
+		return refuse(Forbidden, "%s needs the admin token, or a server started with --dev; "+
+			"for other clients, give the server named queries with --queries FILE", what)
 	}
-	return refuse(Forbidden, `%s needs the admin token, or a server started with --dev; other clients give the "name" of one of its queries`, what)
+	return refuse(Forbidden, `%s needs the admin token, or a server started with --dev; `+
+		`other clients give the "name" of one of its queries`, what)
 }
 
 // Request is SQL, or the name of some, with a client's arguments.

@@ -37,7 +37,8 @@ func identityOf(claims jwt.MapClaims) (Identity, error) {
 	number, _ := claims["exp"].(json.Number)
 	seconds, err := number.Float64()
 	if err != nil || seconds > latestExpiry {
-		return Identity{}, refuse(Unauthorized, `the token is refused: its "exp" must be a number of seconds since 1970, and not of milliseconds`)
+		return Identity{}, refuse(Unauthorized,
+			`the token is refused: its "exp" must be a number of seconds since 1970, and not of milliseconds`)
 	}
 	// Adding to the present puts it on the clock that timers use.
 	id.Expires = time.Now().Add(time.Until(time.UnixMilli(int64(max(seconds, 0) * 1000))))

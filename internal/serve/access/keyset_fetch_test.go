@@ -33,7 +33,9 @@ func TestKeysOverHTTPS(t *testing.T) {
 	p := provider{address: "https://freshet:" + password + "@" + host}
 
 	_, err := access.NewGate(t.Context(), false, access.Keys{URL: p.address}, slog.New(slog.DiscardHandler))
-	if message := fmt.Sprint(err); !strings.Contains(message, "failed to verify certificate") || !strings.Contains(message, host) || strings.Contains(message, password) {
+	message := fmt.Sprint(err)
+	if !strings.Contains(message, "failed to verify certificate") || !strings.Contains(message, host) ||
+		strings.Contains(message, password) {
 		t.Errorf("with an untrusted certificate: %v; want the cause, the host and no password", err)
 	}
 

@@ -114,7 +114,13 @@ func TestAKeyThatWasNotLookedForIsNotRefusedForGood(t *testing.T) {
 	for _, c := range []struct {
 		kid  string
 		want access.Reason
-	}{{"a", access.Unauthorized}, {"b", access.Unauthorized}, {"c", access.Unauthorized}, {"c", access.Unauthorized}, {"d", access.Unavailable}} {
+	}{
+		{"a", access.Unauthorized},
+		{"b", access.Unauthorized},
+		{"c", access.Unauthorized},
+		{"c", access.Unauthorized},
+		{"d", access.Unavailable},
+	} {
 		if refusal, _ := errors.AsType[*access.Refusal](identify(t, gate, c.kid, c.kid)); refusal.Reason != c.want {
 			t.Errorf("the key %s gave %v", c.kid, refusal)
 		}
@@ -138,7 +144,8 @@ func TestAFailingProvider(t *testing.T) {
 				return strings.Contains(message, c.cause) && !strings.Contains(message, password)
 			}
 			p := newProvider(t, c.answer)
-			if _, err := access.NewGate(t.Context(), false, access.Keys{URL: p.address}, slog.New(slog.DiscardHandler)); !namesCause(fmt.Sprint(err)) {
+			quiet := slog.New(slog.DiscardHandler)
+			if _, err := access.NewGate(t.Context(), false, access.Keys{URL: p.address}, quiet); !namesCause(fmt.Sprint(err)) {
 				t.Errorf("at start: %v; want %q and no password", err, c.cause)
 			}
 
@@ -192,7 +199,9 @@ func TestOddKeysAndMembersAreSkipped(t *testing.T) {
 		_, err := gate.Identify(t.Context(), signed)
 		return err == nil
 	}
-	for kid, want := range map[string]bool{"hex": true, "odd": true, "shared": true, "": true, "encrypts": false, "pss": false, "broken": false} {
+	for kid, want := range map[string]bool{
+		"hex": true, "odd": true, "shared": true, "": true, "encrypts": false, "pss": false, "broken": false,
+	} {
 		if got := accepts(kid, jwt.SigningMethodRS256, rsaKey); got != want {
 			t.Errorf("the key %q is accepted: %v", kid, got)
 		}

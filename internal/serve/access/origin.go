@@ -27,7 +27,8 @@ func ParseOrigins(given []string) (allowed []string, err error) {
 			u, err := url.Parse(origin)
 			if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") ||
 				!strings.EqualFold(strings.TrimSuffix(origin, "/"), u.Scheme+"://"+u.Host) {
-				return nil, fmt.Errorf("%q is not an origin: give a scheme and a host, as in https://app.example.com or http://localhost:5173", origin)
+				return nil, fmt.Errorf("%q is not an origin: give a scheme and a host, "+
+					"as in https://app.example.com or http://localhost:5173", origin)
 			}
 			origin = u.Scheme + "://" + authority(u.Scheme, u.Host)
 		}
@@ -52,7 +53,8 @@ func (o Origins) Check(r *http.Request) error {
 	if origin == "" {
 		// An image, a script or a frame sends no Origin. A link to a page is harmless, but one to a query would run it.
 		site := r.Header.Get("Sec-Fetch-Site")
-		if (site == "cross-site" || site == "same-site") && (r.Header.Get("Sec-Fetch-Dest") != "document" || strings.HasPrefix(r.URL.Path, "/v1/")) {
+		if (site == "cross-site" || site == "same-site") &&
+			(r.Header.Get("Sec-Fetch-Dest") != "document" || strings.HasPrefix(r.URL.Path, "/v1/")) {
 			return errors.New("a request from another site must have an Origin")
 		}
 		return nil
@@ -68,14 +70,16 @@ func (o Origins) Check(r *http.Request) error {
 
 // checkLocal keeps dev mode from other machines, and from a site whose name has been pointed at this one.
 func checkLocal(r *http.Request) error {
-	if host := strings.TrimSuffix(strings.ToLower(withoutPort(r.Host)), "."); !isLoopback(host) && host != "localhost" && !strings.HasSuffix(host, ".localhost") {
+	host := strings.TrimSuffix(strings.ToLower(withoutPort(r.Host)), ".")
+	if !isLoopback(host) && host != "localhost" && !strings.HasSuffix(host, ".localhost") {
 		return fmt.Errorf("the host %q is refused in dev mode: use localhost or 127.0.0.1", r.Host)
 	}
 	clients := []string{r.RemoteAddr}
 	for _, list := range slices.Concat(r.Header.Values("X-Forwarded-For"), r.Header.Values("X-Real-Ip")) {
 		clients = append(clients, strings.Split(list, ",")...)
 	}
-	if r.Header.Get("Forwarded") != "" || slices.ContainsFunc(clients, func(a string) bool { return !isLoopback(withoutPort(strings.TrimSpace(a))) }) {
+	isRemote := func(a string) bool { return !isLoopback(withoutPort(strings.TrimSpace(a))) }
+	if r.Header.Get("Forwarded") != "" || slices.ContainsFunc(clients, isRemote) {
 		return errors.New("dev mode serves only this machine")
 	}
 	return nil

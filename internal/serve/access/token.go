@@ -55,7 +55,12 @@ func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, e
 		}
 		return nil, nil
 	}
-	options := []jwt.ParserOption{jwt.WithValidMethods(methods), jwt.WithJSONNumber(), jwt.WithLeeway(clockSkew), jwt.WithIssuer(keys.Issuer)}
+	options := []jwt.ParserOption{
+		jwt.WithValidMethods(methods),
+		jwt.WithJSONNumber(),
+		jwt.WithLeeway(clockSkew),
+		jwt.WithIssuer(keys.Issuer),
+	}
 	if keys.Audience != "" {
 		options = append(options, jwt.WithAudience(keys.Audience))
 	}

@@ -61,9 +61,15 @@ func (e *Entry) classify(conn *sqlite.Conn) error {
 	statements, reads := 0, false
 	return store.CheckScript(conn, e.SQL, func(stmt *sqlite.Stmt, offset int) error {
 		selects := stmt.ReadOnly() && stmt.ColumnCount() > 0
-		statements, reads, e.Writes = statements+1, reads || selects, !selects
+		statements = statements + 1
+		reads = reads || selects
+		e.Writes = !selects
 		if reads && statements > 1 {
-			return &query.Error{SQL: e.SQL, Offset: offset, Message: `a SELECT must stand alone, so this statement needs a "-- name:" line of its own`}
+			return &query.Error{
+				SQL:     e.SQL,
+				Offset:  offset,
+				Message: `a SELECT must stand alone, so this statement needs a "-- name:" line of its own`,
+			}
 		}
 		return nil
 	})

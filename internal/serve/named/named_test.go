@@ -53,7 +53,8 @@ func show(set *Set) (text string) {
 
 func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	const want = `feed public=true refresh=1m0s writes=false [n] "SELECT id, '\n-- name: inAString\n' FROM issue LIMIT :n"
-add public=false refresh=0s writes=true [title auth_sub ?] "INSERT INTO issue (title) VALUES (:title);\nUPDATE issue SET title = :title || :auth_sub || ?"
+add public=false refresh=0s writes=true [title auth_sub ?] ` +
+		`"INSERT INTO issue (title) VALUES (:title);\nUPDATE issue SET title = :title || :auth_sub || ?"
 `
 	load := checker(t)
 	for _, change := range [][]string{
@@ -61,7 +62,8 @@ add public=false refresh=0s writes=true [title auth_sub ?] "INSERT INTO issue (t
 		{"-- name: feed public refresh=1m", "  --NAME :feed\t:many :PUBLIC  Refresh=1M  -- for all"},
 		{"-- name: add", "\ufeff--- Name:\u00a0add :exec"},
 		{"-- name: feed", "/* Ours.\n-- name: old\n*/\n-- It's a list.\n\n-- name: feed"},
-		{"add\n", "add\n-- name only\n-- public\n/* ; */\n"}, {":n;\n\n", ":n; -- name of it, at last\n"}, {":n;\n\n", ":n; "}, {"?;\n", "?; -- done"},
+		{"add\n", "add\n-- name only\n-- public\n/* ; */\n"}, {":n;\n\n", ":n; -- name of it, at last\n"},
+		{":n;\n\n", ":n; "}, {"?;\n", "?; -- done"},
 	} {
 		text := strings.NewReplacer(change...).Replace(clean)
 		if set, err := load(text); err != nil || show(set) != want || set.Find("FEED") == nil {
@@ -123,11 +125,14 @@ func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 		"-- nmae: wipe", "-- nam: wipe", "-- Names : wipe :exec", "--anme:wipe public", "-- bame: wipe", "-- naem: wipe all the orders",
 		"-- nmae wipe", "-- nane=wipe", "-- name; wipe", "-- name - wipe", "-- name.wipe", "-- name 'wipe'", "-- nmae: wipe -- all of them",
 		"-- query: wipe", "-- mutation: wipeOrders", "-- wipe :exec", "-- wipe public", "-- n\u0430me: wipe", "-- na\u200bme: wipe",
-		"-- -- name: wipe", "--> name: wipe", "--! name: wipe", "-- # name: wipe", "--\u200b name: wipe", "/** name: wipe\n * Of all orders. */",
-		"-- nmae: wipe\n-- Deletes them all.", "/* nmae: wipe */", "-- name wipe (admin only)", "-- nmae wipe private", "-- nmea: wipe private",
+		"-- -- name: wipe", "--> name: wipe", "--! name: wipe", "-- # name: wipe", "--\u200b name: wipe",
+		"/** name: wipe\n * Of all orders. */",
+		"-- nmae: wipe\n-- Deletes them all.", "/* nmae: wipe */", "-- name wipe (admin only)", "-- nmae wipe private",
+		"-- nmea: wipe private",
 		"-- Query: wipe private", "-- name(wipe)", "-- :name wipe :! :n", "-- label: wipe", "-- name-wipe",
 	} {
-		if fault, ok := errors.AsType[*Error](between(comment)); !ok || fault.Line != 3 || !strings.Contains(fault.Message, "looks like a name") {
+		fault, ok := errors.AsType[*Error](between(comment))
+		if !ok || fault.Line != 3 || !strings.Contains(fault.Message, "looks like a name") {
 			t.Errorf("%q gave %v", comment, fault)
 		}
 	}
@@ -138,8 +143,10 @@ func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 		t.Error("a name whose SQL is commented out was given the next")
 	}
 	for _, comment := range []string{
-		"-- Then the orders.", "-- cleanup", "-- TODO: index", "-- Note: this comes second", "-- step 2: orders", "-- same here", "-- uses :title",
-		"-- See https://example.com/orders", "-- https://example.com", "-- game: the one that has ended", "-- DELETE FROM old;", "------", "/* */",
+		"-- Then the orders.", "-- cleanup", "-- TODO: index", "-- Note: this comes second", "-- step 2: orders",
+		"-- same here", "-- uses :title",
+		"-- See https://example.com/orders", "-- https://example.com", "-- game: the one that has ended",
+		"-- DELETE FROM old;", "------", "/* */",
 		"-- First: cleanup", "-- then: log", "-- Returns: rows", "-- Ticket: ABC-123", "-- mean of the rest",
 	} {
 		if err := between(comment); err != nil {
@@ -152,7 +159,8 @@ func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 }
 
 func TestNoStartOfAFileReplacesItWithOtherSQL(t *testing.T) {
-	const file = "-- name: mine\nSELECT id FROM issue\nWHERE title = :auth_sub;\n\n-- name: move\nDELETE FROM issue\nWHERE id = 10;\nINSERT INTO issue VALUES (11, '');\n"
+	const file = "-- name: mine\nSELECT id FROM issue\nWHERE title = :auth_sub;\n\n" +
+		"-- name: move\nDELETE FROM issue\nWHERE id = 10;\nINSERT INTO issue VALUES (11, '');\n"
 	load := checker(t)
 	for _, whole := range []string{file, strings.TrimSuffix(file, ";\n")} {
 		old, _ := load(whole)
@@ -201,7 +209,8 @@ func FuzzParse(f *testing.F) {
 		}
 		var rewritten string
 		for _, e := range set.Entries {
-			rewritten += "-- name: " + e.Name + map[bool]string{true: " public"}[e.Public] + map[bool]string{true: " refresh=" + e.Refresh.String()}[e.Refresh > 0]
+			rewritten += "-- name: " + e.Name + map[bool]string{true: " public"}[e.Public] +
+				map[bool]string{true: " refresh=" + e.Refresh.String()}[e.Refresh > 0]
 			rewritten += "\n" + e.SQL + "\n;\n"
 		}
 		for _, other := range []string{rewritten, "\ufeff" + strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\n", "\r\n")} {

@@ -134,7 +134,9 @@ func (p *parser) comment(text string) error {
 	if err := p.finish(); err != nil {
 		return err
 	}
-	p.entry, p.boundary, p.suspect = &Entry{line: p.line}, true, 0
+	p.entry = &Entry{line: p.line}
+	p.boundary = true
+	p.suspect = 0
 	if err := p.entry.readHeader(match[1]); err != nil {
 		return err
 	}

@@ -32,7 +32,10 @@ var (
 	// synonyms are labels that stand for "name", whatever follows them.
 	synonyms = []string{"query", "mutation", "exec", "statement", "sql", "func", "function", "procedure"}
 	// remarks start ordinary comments, as does any other label with a capital.
-	remarks = []string{"todo", "fixme", "xxx", "hack", "note", "nb", "warning", "important", "see", "step", "first", "then", "next", "finally", "returns"}
+	remarks = []string{
+		"todo", "fixme", "xxx", "hack", "note", "nb", "warning", "important", "see", "step", "first", "then", "next",
+		"finally", "returns",
+	}
 )
 
 // misspellsHeader reports whether a line has "name:" in some other spelling. One that describes the parameter :name has not.

@@ -132,7 +132,8 @@ func (c *Conn) Handle(message []byte) error {
 	c.standing.patience = time.Time{}
 	requests, isBatch, err := split(message)
 	if most := c.config.MaxSubscriptions; most > 0 && len(requests) > most {
-		requests, isBatch, err = nil, false, Errorf(CodeLimit, "a batch may have at most %d requests", most)
+		requests, isBatch = nil, false
+		err = Errorf(CodeLimit, "a batch may have at most %d requests", most)
 	}
 	var responses []response
 	if err != nil {

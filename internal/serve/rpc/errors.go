@@ -64,7 +64,8 @@ func CodeOf(err error) int {
 
 // AppendError appends a JSON-RPC error object.
 func AppendError(dst []byte, err error) []byte {
-	message, line, column := err.Error(), 0, 0
+	message := err.Error()
+	line, column := 0, 0
 	if e, ok := errors.AsType[*query.Error](err); ok {
 		message = e.Message
 		line, column = e.Position()

@@ -54,9 +54,11 @@ func BenchmarkWriteAmongSubscriptions(b *testing.B) {
 	const retitle = `UPDATE issue SET title = 'edit ' || ?1 WHERE id = ?1 % 5`
 	for _, c := range []struct{ name, query, write string }{
 		{"owner", `SELECT id, title FROM issue WHERE owner = ? ORDER BY id DESC LIMIT 20`, retitle},
-		{"count", `SELECT id, (SELECT count(*) FROM comment WHERE issue = i.id) AS n FROM issue i WHERE owner = ? ORDER BY id DESC LIMIT 20`,
+		{"count", `SELECT id, (SELECT count(*) FROM comment WHERE issue = i.id) AS n
+			FROM issue i WHERE owner = ? ORDER BY id DESC LIMIT 20`,
 			`INSERT INTO comment (issue) VALUES (? % 5)`},
-		{"permission", `SELECT id, title FROM issue WHERE project IN (SELECT project FROM member WHERE user = ?) ORDER BY id DESC LIMIT 20`, retitle},
+		{"permission", `SELECT id, title FROM issue
+			WHERE project IN (SELECT project FROM member WHERE user = ?) ORDER BY id DESC LIMIT 20`, retitle},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			with := func(method, sql string, param int) string {

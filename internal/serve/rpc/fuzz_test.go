@@ -31,7 +31,8 @@ func FuzzMessages(f *testing.F) {
 	}
 	f.Add(callWith("subscribe", `{"name":"echo","params":{"v":{"$blob":"AAE="}},"cursor":"a-1"}`) + "\n" +
 		callWith("rebind", `{"subscription":"s1","params":[1e999]}`) + "\n" + callWith("auth", `{"token":"e30.e30.e30"}`) + "\n" +
-		"[" + callWith("read", `{"name":"mine","params":{"auth_sub":1}}`) + "," + callWith("auth", `{"token":null}`) + "]\n" + callWith("unsubscribe", `{"subscription":"s1"}`))
+		"[" + callWith("read", `{"name":"mine","params":{"auth_sub":1}}`) + "," + callWith("auth", `{"token":null}`) + "]\n" +
+		callWith("unsubscribe", `{"subscription":"s1"}`))
 
 	must := func(err error) {
 		if err != nil {
@@ -45,7 +46,8 @@ func FuzzMessages(f *testing.F) {
 	must(err)
 	gate, err := access.NewGate(f.Context(), false, access.Keys{Secret: []byte("not to be guessed by a fuzzer")}, nil)
 	must(err)
-	names, err := named.Parse("-- name: echo public\nSELECT :v AS v\n-- name: mine public\nSELECT x FROM t WHERE id = :auth_sub\n-- name: all\nSELECT x FROM t")
+	names, err := named.Parse("-- name: echo public\nSELECT :v AS v\n" +
+		"-- name: mine public\nSELECT x FROM t WHERE id = :auth_sub\n-- name: all\nSELECT x FROM t")
 	must(err)
 	gate.SetNames(names)
 
@@ -55,7 +57,8 @@ func FuzzMessages(f *testing.F) {
 		defer cancel()
 		c := NewConn(ctx, e, Config{Gate: gate, MaxSubscriptions: 10, Send: func(message []byte) error {
 			last = string(message)
-			if !json.Valid(message) || !utf8.Valid(message) || strings.Contains(last, "\n") || !strings.HasPrefix(strings.TrimPrefix(last, "["), `{"jsonrpc":"2.0",`) ||
+			if !json.Valid(message) || !utf8.Valid(message) || strings.Contains(last, "\n") ||
+				!strings.HasPrefix(strings.TrimPrefix(last, "["), `{"jsonrpc":"2.0",`) ||
 				strings.Contains(last, "70726976617465") && !strings.Contains(lines, "70726976617465") {
 				t.Errorf("got %s", message)
 			}

@@ -89,7 +89,9 @@ func (r request) statement() (s statement, err error) {
 	if hasSQL == (name != "") {
 		return s, Errorf(CodeInvalidParams, `invalid params: %s takes an object with one of the strings "sql" and "name"`, r.method)
 	}
-	s.SQL, s.Name, s.Writes = sql, name, r.method == "exec"
+	s.SQL = sql
+	s.Name = name
+	s.Writes = r.method == "exec"
 	s.Args, err = params.args()
 	if err != nil {
 		return s, err

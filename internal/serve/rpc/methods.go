@@ -29,7 +29,9 @@ func (c *Conn) exec(r request) (result, error) {
 	}
 	version := c.clock.now
 	return func(dst []byte) ([]byte, error) {
-		return append(appendReturned(fmt.Appendf(c.appendVersion(append(dst, '{'), version), `,"changes":%d`, done.Changes), done), '}'), nil
+		dst = c.appendVersion(append(dst, '{'), version)
+		dst = fmt.Appendf(dst, `,"changes":%d`, done.Changes)
+		return append(appendReturned(dst, done), '}'), nil
 	}, nil
 }
 
@@ -173,7 +175,8 @@ func (c *Conn) rebind(r request) (result, error) {
 		if failure != nil {
 			return nil
 		}
-		s.asked, s.member, left = asked, left, s.member
+		s.asked = asked
+		s.member, left = left, s.member
 		if left != nil {
 			left.Owner = nil
 		}

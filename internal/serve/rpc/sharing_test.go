@@ -51,14 +51,16 @@ func TestConnectionsShareAViewAndItsPatch(t *testing.T) {
 
 	for _, message := range []string{`{"jsonrpc":"2.0","id":1,"method":"stats"}`, callWith("stats", "{}"), callWith("stats", "null")} {
 		all := statsOf[engine.Report](writer, message)
-		if s := all.Stats; s.Patches != 1 || s.Builds != 1 || s.Prepared != 1 || s.Views != 1 || s.Subscriptions != 8 || all.Footprint.Views == 0 {
+		if s := all.Stats; s.Patches != 1 || s.Builds != 1 || s.Prepared != 1 || s.Views != 1 || s.Subscriptions != 8 ||
+			all.Footprint.Views == 0 {
 			t.Errorf("got %+v", all)
 		}
 	}
 	writer.ask(call("exec", "CREATE TABLE u (x)"))
 	clients[0].ask(call("query", "SELECT 1"))
 	own := statsOf[engine.ViewReport](clients[0], callWith("stats", `{"subscription":"s1"}`))
-	if s := own.Stats; s.Steps != 1 || s.Work.Offers != 1 || s.Rebuilds["schema"] != 1 || s.Subscriptions != 8 || own.Footprint.Subscriptions == 0 {
+	if s := own.Stats; s.Steps != 1 || s.Work.Offers != 1 || s.Rebuilds["schema"] != 1 || s.Subscriptions != 8 ||
+		own.Footprint.Subscriptions == 0 {
 		t.Errorf("got %+v", own)
 	}
 	for _, c := range clients {
@@ -103,7 +105,8 @@ func TestRefreshSendsAnUpdateWithNoWrite(t *testing.T) {
 		c.ask(callWith("subscribe", `{"sql":"SELECT time('now') AS now","refresh":2000}`))
 		for i := 1; i <= 3; i++ {
 			got := <-c.sent
-			if !strings.Contains(got, fmt.Sprintf(`"path":"/0/now","value":"00:00:%02d"`, 2*i)) || !strings.HasSuffix(got, fmt.Sprintf(`"version":%d}}`, i)) {
+			if !strings.Contains(got, fmt.Sprintf(`"path":"/0/now","value":"00:00:%02d"`, 2*i)) ||
+				!strings.HasSuffix(got, fmt.Sprintf(`"version":%d}}`, i)) {
 				t.Errorf("got %s", got)
 			}
 		}

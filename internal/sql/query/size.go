@@ -15,7 +15,8 @@ var ErrTooLarge = errors.New("the query is too large")
 // CheckSize returns an error if sql has more bytes than it may, or parentheses that nest deeper.
 func CheckSize(sql string, maxBytes, maxDepth int) error {
 	if len(sql) > maxBytes {
-		message := fmt.Sprintf("the query has %d bytes, and its limit is %d: pass a long list as one JSON parameter, to json_each", len(sql), maxBytes)
+		message := fmt.Sprintf("the query has %d bytes, and its limit is %d: pass a long list as one JSON parameter, to json_each",
+			len(sql), maxBytes)
 		return &Error{Message: message, SQL: sql, Offset: -1, Cause: ErrTooLarge}
 	} else if strings.Count(sql, "(") <= maxDepth {
 		return nil
@@ -42,6 +43,7 @@ func (q *Query) TooLarge(maxBytes int64) error {
 	if maxBytes%(1<<20) == 0 {
 		limit = fmt.Sprint(maxBytes>>20, " MiB")
 	}
-	message := "the result needs more memory than its limit of " + limit + ": add a LIMIT, or look for a join with no condition or a recursion with no end"
+	message := "the result needs more memory than its limit of " + limit +
+		": add a LIMIT, or look for a join with no condition or a recursion with no end"
 	return &Error{Message: message, SQL: q.SQL, Offset: -1, Cause: ErrTooLarge}
 }

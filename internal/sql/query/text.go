@@ -44,7 +44,8 @@ func (t *text) name(tok token.Token) string {
 	return value.Fold(schema.Unquote(tok.Text(t.sql)))
 }
 
-// find returns the offset of the first token that is name and that is followed by one of next, if any are given. It returns -1 if there is none.
+// find returns the offset of the first token that is name and that is followed by one of next, if any are given. It
+// returns -1 if there is none.
 func (t *text) find(name string, next ...token.Kind) int {
 	for i, tok := range t.tokens[:len(t.tokens)-1] {
 		if t.name(tok) == value.Fold(name) && (len(next) == 0 || slices.Contains(next, t.tokens[i+1].Kind)) {

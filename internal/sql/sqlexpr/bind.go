@@ -13,7 +13,8 @@ import (
 // Bind binds a scalar expression. It returns an Unsupported, or an error of the scope, as it is.
 func Bind(e ast.Expr, scope Scope) (Operand, error) {
 	b := binder{scope: scope}
-	if op := b.bind(e); b.err == nil {
+	op := b.bind(e)
+	if b.err == nil {
 		return op, nil
 	}
 	return Operand{}, b.err
@@ -22,7 +23,8 @@ func Bind(e ast.Expr, scope Scope) (Operand, error) {
 // BindVector binds the parts of a row value, or a scalar as the only part.
 func BindVector(e ast.Expr, scope Scope) ([]Operand, error) {
 	b := binder{scope: scope}
-	if parts := b.vector(e); b.err == nil {
+	parts := b.vector(e)
+	if b.err == nil {
 		return parts, nil
 	}
 	return nil, b.err
@@ -275,6 +277,8 @@ func (b *binder) collate(e *ast.CollateExpr) Operand {
 		return b.unsupported("the collation " + e.Name.Name)
 	}
 	x := b.wrapped(b.bind(e.X))
-	x.Collation, x.Origin, x.hollow = collation, Explicit, false
+	x.Collation = collation
+	x.Origin = Explicit
+	x.hollow = false
 	return x
 }

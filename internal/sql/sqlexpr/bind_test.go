@@ -39,7 +39,8 @@ func TestQuirks(t *testing.T) {
 		"max('a', s, sn)", "min(sn, 'a', 'A')", "nullif('A', sn)", "min(1, 1.0)", "max(1, 1.0)",
 		"'a' = iif(1, 'A', s COLLATE RTRIM LIKE s COLLATE NOCASE)", "'a' = iif(1, 'A', (1, s COLLATE NOCASE) = (1, 2))",
 		"'a' = iif(1, 'A', (sn, s COLLATE RTRIM) = (1, 2))", "iif(1, 'A', (1, 2) = (1, s COLLATE RTRIM)) = sn",
-		"max(iif(1, 'A', (1, s COLLATE RTRIM) = (1, 2)), 'a' COLLATE NOCASE)", "'a' = iif(1, 'A', (sn COLLATE NOCASE, abs(1)) = (1, 2) AND 0)",
+		"max(iif(1, 'A', (1, s COLLATE RTRIM) = (1, 2)), 'a' COLLATE NOCASE)",
+		"'a' = iif(1, 'A', (sn COLLATE NOCASE, abs(1)) = (1, 2) AND 0)",
 
 		// What the parser folds loses its collation.
 		"'a' = iif(1, 'A', s COLLATE NOCASE AND 0)", "'a' = iif(1, 'A', lower(s) COLLATE NOCASE AND 0)",

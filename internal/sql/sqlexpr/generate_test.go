@@ -19,16 +19,25 @@ var (
 		1 << 51, 1 << 52, 1 << 53, 1 << 63, -(1 << 63), 5e-324, 2.2250738585072014e-308, math.MaxFloat64, math.Inf(1), math.Inf(-1),
 	}
 	edgeTexts = []string{
-		"", " ", "a", "A", "a ", "A  ", "b", "B", "abc", "ABC", "aXbXc", "é", "É", "añb€𝄞", "a\x00b", "A\x00c", "\x00", "\xff", "\x80a", "\xc3", "\xe2\x82",
-		"0", "-0", "1", "01", " 1 ", "1.0", "1.", ".5", "+5", "-", ".", "1e3", "1e", "1e+", "1E-2", "1e999", "12abc", "1.5x", "0x10", "1\x00", "1\x002", "\t7\n", "Inf",
-		"9223372036854775807", "9223372036854775808", "-9223372036854775808", "-9223372036854775809", "9007199254740993", "9007199254740993.0",
+		"", " ", "a", "A", "a ", "A  ", "b", "B", "abc", "ABC", "aXbXc", "é", "É", "añb€𝄞", "a\x00b", "A\x00c", "\x00",
+		"\xff", "\x80a", "\xc3", "\xe2\x82",
+		"0", "-0", "1", "01", " 1 ", "1.0", "1.", ".5", "+5", "-", ".", "1e3", "1e", "1e+", "1E-2", "1e999", "12abc",
+		"1.5x", "0x10", "1\x00", "1\x002", "\t7\n", "Inf",
+		"9223372036854775807", "9223372036854775808", "-9223372036854775808", "-9223372036854775809",
+		"9007199254740993", "9007199254740993.0",
 		"123456789012345678901234567890", "0.1234567890123456789012345", "%", "_", "a%", "%b%", "\\", "*", "[a-c]*",
-		"[]", "{}", "[1, 2.50, \"x\"]", `{"a":{"b":[1,null]}}`, `"q\n"`, "null", "{a:1}", "$", "$.a", "$[0]", "$[#]", `$."\x41"`, `$.a"b`, `["\x41", 0x1F, .5, Infinity]`, `{"a":"\u0041\/"}`, "2024-02-29", "+1 day",
+		"[]", "{}", "[1, 2.50, \"x\"]", `{"a":{"b":[1,null]}}`, `"q\n"`, "null", "{a:1}", "$", "$.a", "$[0]", "$[#]",
+		`$."\x41"`, `$.a"b`, `["\x41", 0x1F, .5, Infinity]`, `{"a":"\u0041\/"}`, "2024-02-29", "+1 day",
 	}
-	textPieces = strings.Split("a A b B z @ ` é \x80 \xc3 \xa9 \xed\xa0\x80 \xef\xbf\xbd \xc0\x80 \xfe \x00 \x01 \n \" ' % % _ \\ * * ? [ [ ] ] ^ - - 0 1 9 . e", " ")
-	literals   = strings.Fields(`NULL NULL TRUE FALSE true 0 0 1 1 00 0x0 0_0 2147483648 0x7fffffffffffffff 0xFFFFFFFFFFFFFFFF 0x1e 0xa_b 1_000 1_0.2_5e0_1
+	textPieces = strings.Split("a A b B z @ ` é \x80 \xc3 \xa9 \xed\xa0\x80 \xef\xbf\xbd \xc0\x80 \xfe "+
+		"\x00 \x01 \n \" ' % % _ \\ * * ? [ [ ] ] ^ - - 0 1 9 . e", " ")
+	literals = strings.Fields(`NULL NULL TRUE FALSE true 0 0 1 1 00 0x0 0_0 2147483648 0x7fffffffffffffff 0xFFFFFFFFFFFFFFFF
+		0x1e 0xa_b 1_000 1_0.2_5e0_1
 		9223372036854775808 9223372036854775809 0.0 1. .5 1e0 1E+400 X'' x'4A' 'it''s'`)
-	typeNames = []string{"INTEGER", "REAL", "TEXT", "BLOB", "NUMERIC", "", "varchar(3)", "FLOATING POINT", "double", "DATE", `"x" int`, "[text]"}
+	typeNames = []string{
+		"INTEGER", "REAL", "TEXT", "BLOB", "NUMERIC", "", "varchar(3)", "FLOATING POINT", "double", "DATE", `"x" int`,
+		"[text]",
+	}
 )
 
 // templates are the shapes of expression. Each capital after @ is a placeholder that expand fills in.
@@ -38,17 +47,21 @@ var templates = slicesOf(`
 	@E COLLATE NOCASE; @E COLLATE RTRIM; @E COLLATE binary; CAST(@E AS @T); CAST(@E AS @T); CAST(@E AS @T)
 	@K @C @K; @K @C @K; @K @N IN (@K); @K IN (@K, @K); max(@K, @K); nullif(@K, @K); (@K, @K) IN ((@K, @K), (@K, @K))
 	@E @N BETWEEN @E AND @E; @E @N IN (); @E @N IN (@E); @E @N IN (@L); @E @N IN (@L); @E @N IN (@M)
-	@E @N LIKE @E; @E @N GLOB @E; @E @N LIKE @E ESCAPE @E; @P @N LIKE @P; @P GLOB @P; @P LIKE @P ESCAPE @X; like(@E, @E); like(@P, @P, @X); glob(@E, @E)
+	@E @N LIKE @E; @E @N GLOB @E; @E @N LIKE @E ESCAPE @E; @P @N LIKE @P; @P GLOB @P; @P LIKE @P ESCAPE @X
+	like(@E, @E); like(@P, @P, @X); glob(@E, @E)
 	(@E, @E) @C (@E, @E); (@E, @E, @E) @C (@E, @E, @E); (@E, @E) @N BETWEEN (@E, @E) AND (@E, @E)
 	(@E, @E) @N IN ((@E, @E)); (@E, @E) @N IN ((@E, @E), (@E, @E), (@E, @E)); CASE (@E, @E) WHEN (@E, @E) THEN @E END
 	CASE WHEN @E THEN @E END; CASE WHEN @E THEN @E WHEN @E THEN @E ELSE @E END; CASE @E WHEN @E THEN @E WHEN @E THEN @E ELSE @E END
 	coalesce(@E, @L); ifnull(@E, @E); nullif(@E, @E); iif(@E, @L); IF(@E, @E, @E); min(@E, @L); MAX(@E, @L)
 	likely(@E); unlikely(@E); likelihood(@E, 0.5); typeof(@E); abs(@E); abs(@E); sign(@E); round(@E); round(@E, @E); round(@E, @S)
 	length(@E); octet_length(@E); lower(@E); upper(@E); substr(@E, @E); substring(@E, @E, @E); substr(@E, @S, @S); substr(@P, @S, @S)
-	trim(@E); trim(@E, @E); ltrim(@P, @P); rtrim(@P, @P); ltrim(@E); rtrim(@E); replace(@E, @E, @E); replace(@P, @X, @E); instr(@E, @E); instr(@P, @X)
+	trim(@E); trim(@E, @E); ltrim(@P, @P); rtrim(@P, @P); ltrim(@E); rtrim(@E)
+	replace(@E, @E, @E); replace(@P, @X, @E); instr(@E, @E); instr(@P, @X)
 	concat(@L); concat_ws(@E, @L); json(@E); json(@J); json_array(); json_array(@L); json_array(@J, @E); json_object(); json_object(@L)
-	json_object('k', @E, 'j', @J); json_object(@P, @E); @J -> @E; @J ->> '$[0]'; json_quote(@E); json_set(@J, '$[#]', @E); json(json_array(json_set('{}', @E, 1), @E -> '$')); json_extract(@J, '$')
-	json_valid(@E); json_type(@J); json_pretty(@J); jsonb(@J); jsonb_array(@L); jsonb_extract(@J, '$'); hex(@E); quote(@E); unicode(@E); char(@S); printf('%s|%d', @E, @E); floor(@E); pi(); date(@E)
+	json_object('k', @E, 'j', @J); json_object(@P, @E); @J -> @E; @J ->> '$[0]'; json_quote(@E)
+	json_set(@J, '$[#]', @E); json(json_array(json_set('{}', @E, 1), @E -> '$')); json_extract(@J, '$')
+	json_valid(@E); json_type(@J); json_pretty(@J); jsonb(@J); jsonb_array(@L); jsonb_extract(@J, '$')
+	hex(@E); quote(@E); unicode(@E); char(@S); printf('%s|%d', @E, @E); floor(@E); pi(); date(@E)
 `)
 
 var jsonTemplates = slicesOf(`json_array(@L); json_object('a', @E); json('[1, {"a": 2}]'); json('[]'); json_quote(@E); @E`)

@@ -90,7 +90,8 @@ func newOracle(t testing.TB) *oracle {
 			v := g.value()
 			written, stored = append(written, v), append(stored, value.AffinityOf(c.declared).Store(v))
 		}
-		if _, err := o.query("INSERT INTO t (rowid, i, r, n, s, sn, sr, b, bn, br) VALUES (?"+strings.Repeat(", ?", len(columns))+")", written); err != nil {
+		insert := "INSERT INTO t (rowid, i, r, n, s, sn, sr, b, bn, br) VALUES (?" + strings.Repeat(", ?", len(columns)) + ")"
+		if _, err := o.query(insert, written); err != nil {
 			t.Fatal(err)
 		}
 		o.rows = append(o.rows, stored)

@@ -132,7 +132,8 @@ func (d *describer) name(o *types.TypeName) string {
 	if o.Pkg() == nil {
 		return o.Name()
 	} else if !o.Exported() || isInternal(o.Pkg().Path()) {
-		d.faults = append(d.faults, fmt.Errorf("%s.%s exposes %s.%s, which users cannot name", d.pkg.Name(), d.object.Name(), o.Pkg().Path(), o.Name()))
+		d.faults = append(d.faults, fmt.Errorf("%s.%s exposes %s.%s, which users cannot name",
+			d.pkg.Name(), d.object.Name(), o.Pkg().Path(), o.Name()))
 	}
 	if o.Pkg() == d.pkg {
 		return o.Name()
@@ -145,7 +146,8 @@ func (d *describer) signature(s *types.Signature) string {
 		return each(t.Len(), func(i int) string { return d.spell(t.At(i).Type()) })
 	}
 	params, results := spellAll(s.Params()), strings.Join(spellAll(s.Results()), ", ")
-	if last := len(params) - 1; s.Variadic() {
+	if s.Variadic() {
+		last := len(params) - 1
 		params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 	}
 	if s.Results().Len() > 1 {

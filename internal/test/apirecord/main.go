@@ -33,7 +33,8 @@ func main() {
 
 func run() error {
 	record := flag.Bool("record", false, "write the record, unless a change is incompatible")
-	force := flag.Bool("force", false, "with --record, write an incompatible change too; if the docs show what changed, give the upgrade step in CHANGELOG.md")
+	force := flag.Bool("force", false,
+		"with --record, write an incompatible change too; if the docs show what changed, give the upgrade step in CHANGELOG.md")
 	flag.Parse()
 	do := check
 	switch {

@@ -18,7 +18,8 @@ import (
 // Build compiles the command into dir, and returns its path.
 func Build(ctx context.Context, dir string) (string, error) {
 	path := filepath.Join(dir, "freshet.exe")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/freshet/freshet/cmd/freshet").CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/freshet/freshet/cmd/freshet")
+	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the command: %w\n%s", err, out)
 	}
 	return path, nil

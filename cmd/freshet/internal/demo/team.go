@@ -80,7 +80,8 @@ func (t *Team) Write(ctx context.Context) error {
 	}
 	r, now := t.random, time.Now().Unix()
 	var issue sql.Null[int]
-	err := t.db.SQL().QueryRowContext(ctx, "SELECT (SELECT id FROM issue WHERE open = 1 ORDER BY id DESC LIMIT 1 OFFSET ?)", r.IntN(inView)).Scan(&issue)
+	pickIssue := "SELECT (SELECT id FROM issue WHERE open = 1 ORDER BY id DESC LIMIT 1 OFFSET ?)"
+	err := t.db.SQL().QueryRowContext(ctx, pickIssue, r.IntN(inView)).Scan(&issue)
 	if err != nil {
 		return err
 	}

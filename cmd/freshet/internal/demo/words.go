@@ -30,7 +30,12 @@ var topics = []topic{
 	},
 	{
 		"design",
-		[]string{"Low contrast in %s at night", "Add an empty state to %s", "Buttons overlap in %s on phones", "Focus ring is missing in %s"},
+		[]string{
+			"Low contrast in %s at night",
+			"Add an empty state to %s",
+			"Buttons overlap in %s on phones",
+			"Focus ring is missing in %s",
+		},
 		[]string{"It is easiest to see in a narrow window.", "It should match the rest of the app."},
 	},
 	{
@@ -40,13 +45,22 @@ var topics = []topic{
 	},
 	{
 		"feature",
-		[]string{"Keyboard shortcuts for %s", "Remember the last filter in %s", "Allow bulk edits in %s", "Share a link to %s", "Add CSV export to %s"},
+		[]string{
+			"Keyboard shortcuts for %s",
+			"Remember the last filter in %s",
+			"Allow bulk edits in %s",
+			"Share a link to %s",
+			"Add CSV export to %s",
+		},
 		[]string{"Doing this by hand takes a dozen clicks.", "A small first version would cover most uses."},
 	},
 	{
 		"speed",
 		[]string{"Scrolling stutters in %s", "Memory grows while %s is open", "Slow first load of %s", "Too many requests from %s"},
-		[]string{"It is fine with a hundred items, and takes seconds with ten thousand.", "The profile shows the same work done for every row."},
+		[]string{
+			"It is fine with a hundred items, and takes seconds with ten thousand.",
+			"The profile shows the same work done for every row.",
+		},
 	},
 }
 

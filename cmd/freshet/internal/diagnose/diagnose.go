@@ -67,7 +67,8 @@ func excerpt(sql string, line, column int) string {
 	}
 	left, right := terminal.EscapeLines(string(before)), terminal.EscapeLines(string(after))
 	number := strconv.Itoa(line)
-	return fmt.Sprintf("\n  %s | %s%s\n  %*s | %*s^", number, left, terminal.Clip(right, max(reach, 2*reach-len(before))), len(number), "", terminal.Width(left), "")
+	clipped := terminal.Clip(right, max(reach, 2*reach-len(before)))
+	return fmt.Sprintf("\n  %s | %s%s\n  %*s | %*s^", number, left, clipped, len(number), "", terminal.Width(left), "")
 }
 
 var (

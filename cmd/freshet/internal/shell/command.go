@@ -63,7 +63,8 @@ func (s *shell) list(ctx context.Context, sql string, args ...value.Value) (text
 	return texts, err
 }
 
-const userObjects = `(SELECT * FROM (SELECT * FROM sqlite_schema UNION ALL SELECT * FROM sqlite_temp_schema) WHERE name NOT GLOB 'sqlite_*')`
+const userObjects = `(SELECT * FROM (SELECT * FROM sqlite_schema UNION ALL SELECT * FROM sqlite_temp_schema) ` +
+	`WHERE name NOT GLOB 'sqlite_*')`
 
 func (s *shell) tables(ctx context.Context) error {
 	names, err := s.list(ctx, `SELECT name FROM `+userObjects+` WHERE type IN ('table', 'view') ORDER BY name COLLATE NOCASE`)

@@ -11,7 +11,10 @@ import (
 )
 
 func TestAnEntryEndsWhereSQLiteSays(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"CREATE TRIGGER ", "CREATE TRIGGER ", "END", "; END", "x", " ", "\n", "\n", ";", ";\n", ";\n", "'", "--", "/*", "*/"})
+	pieces := rapid.SampledFrom([]string{
+		"CREATE TRIGGER ", "CREATE TRIGGER ", "END", "; END", "x", " ", "\n", "\n", ";", ";\n", ";\n", "'", "--", "/*",
+		"*/",
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		var in input
 		text := ""

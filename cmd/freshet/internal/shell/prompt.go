@@ -54,8 +54,16 @@ type prompt struct {
 
 // converse runs the shell on a terminal that is in raw mode.
 func (s *shell) converse(ctx context.Context, keys io.Reader, screen io.Writer, measure func() terminal.Canvas, historyFile string) error {
-	s.interactive, s.out, s.errOut = true, rawLines{screen}, rawLines{screen}
-	p := &prompt{ctx: ctx, shell: s, keyboard: newKeyboard(keys), screen: screen, measure: measure, frames: time.NewTicker(terminal.FrameInterval)}
+	s.interactive = true
+	s.out, s.errOut = rawLines{screen}, rawLines{screen}
+	p := &prompt{
+		ctx:      ctx,
+		shell:    s,
+		keyboard: newKeyboard(keys),
+		screen:   screen,
+		measure:  measure,
+		frames:   time.NewTicker(terminal.FrameInterval),
+	}
 	defer p.frames.Stop()
 	warn := func(err error) {
 		if err != nil {
@@ -182,7 +190,9 @@ func (p *prompt) paint(start string, panel []string) {
 
 // compose returns the panel. The watches share two thirds of the screen, and one that needs less leaves it to the next.
 func (p *prompt) compose() (panel []string) {
-	c, now, watches := p.canvas, time.Now(), p.shell.watches
+	c := p.canvas
+	now := time.Now()
+	watches := p.shell.watches
 	room := c.Height * 2 / 3
 	for i, w := range watches {
 		left := room - len(panel)

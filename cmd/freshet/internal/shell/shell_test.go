@@ -99,7 +99,8 @@ func TestPrompt(t *testing.T) {
 		in, keyboard := io.Pipe()
 		done := make(chan error)
 		go func() {
-			done <- s.converse(t.Context(), in, screen, func() terminal.Canvas { return terminal.Canvas{Width: 200, Height: 24} }, historyFile)
+			canvas := func() terminal.Canvas { return terminal.Canvas{Width: 200, Height: 24} }
+			done <- s.converse(t.Context(), in, screen, canvas, historyFile)
 		}()
 		say = func(keys, output string) {
 			fmt.Fprint(keyboard, keys)

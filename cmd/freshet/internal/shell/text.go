@@ -54,7 +54,9 @@ func ReadQuery(r io.Reader) (string, error) {
 	for line, err := range lines(r) {
 		if err != nil {
 			return "", err
-		} else if all = append(all, line); !utf8.ValidString(line) {
+		}
+		all = append(all, line)
+		if !utf8.ValidString(line) {
 			return "", inScript(errNotUTF8, len(all))
 		}
 	}

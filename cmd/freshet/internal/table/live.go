@@ -84,7 +84,8 @@ func (t *Live) Draw(c terminal.Canvas, now time.Time) []string {
 	for _, r := range rows {
 		margin := r.margin(c, now)
 		for n := range height(r.cells[:len(l.widths)]) {
-			lines = append(lines, margin+l.line(r.cells, n, dressed(func(column int) terminal.Style { return r.style(place{column, n}, now) })))
+			style := func(column int) terminal.Style { return r.style(place{column, n}, now) }
+			lines = append(lines, margin+l.line(r.cells, n, dressed(style)))
 			margin = gutter
 		}
 	}

@@ -110,7 +110,8 @@ func (g *generator) windows(s *scope) ([]expr, *node) {
 
 // window returns a window function. One that is positional tells peers apart, and gets a total order.
 func (g *generator) window(s *scope, positional bool, named *node) expr {
-	partition := clause("PARTITION BY ", ", ", repeat(g, 0, g.weighted(0, 5, 1), func() *node { return optional(g.collated(g.varying(s)).node) })...)
+	term := func() *node { return optional(g.collated(g.varying(s)).node) }
+	partition := clause("PARTITION BY ", ", ", repeat(g, 0, g.weighted(0, 5, 1), term)...)
 	if partition.String() == "" && g.percent(75) {
 		partition = optional(sql("PARTITION BY %", g.varying(s)))
 	}
@@ -140,7 +141,8 @@ func (g *generator) window(s *scope, positional bool, named *node) expr {
 		if units != "RANGE" || len(order) == 1 {
 			start, end = pick(g, start, "1 PRECEDING", "2 PRECEDING"), pick(g, end, "1 FOLLOWING")
 		}
-		frame = optional(sql("% BETWEEN % AND %%", units, start, end, g.maybe(15, " EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES")))
+		frame = optional(sql("% BETWEEN % AND %%", units, start, end,
+			g.maybe(15, " EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES")))
 	}
 
 	switch {

@@ -14,7 +14,9 @@ func Chain(seed uint64, steps int) (casefile.Case, error) {
 	const tables, queries = 5, 5
 	g := chainer{Rand: rand.New(rand.NewPCG(seed, 1)), tables: tables, rows: 6, domain: 7, sources: 7}
 	if seed%3 == 0 { // past the first budget of a flipped EXISTS
-		g.rows, g.domain, g.sources = 110, 100, 3
+		g.rows = 110
+		g.domain = 100
+		g.sources = 3
 	}
 	if seed%5 < 2 { // so that a write reaches many scans of one query
 		g.tables = 1 + g.IntN(2)
@@ -63,7 +65,8 @@ func (g chainer) number() string {
 }
 
 func (g chainer) row() string {
-	return fmt.Sprintf("(%d, %s, %s, %s, %s)", g.IntN(g.domain), g.number(), g.number(), g.number(), g.of("'a'", "'A'", "'b'", "'B'", "'1'", "NULL"))
+	return fmt.Sprintf("(%d, %s, %s, %s, %s)",
+		g.IntN(g.domain), g.number(), g.number(), g.number(), g.of("'a'", "'A'", "'b'", "'B'", "'1'", "NULL"))
 }
 
 func (g chainer) create(table int) string {
@@ -145,9 +148,11 @@ func (g chainer) tests(n int) string {
 		g.several(" OR ", func(int) string { return g.test(n) }),
 		g.several(" OR ", func(int) string { return g.test(n) + g.of("", " AND "+g.test(n)) }),
 		g.several(" AND ", func(int) string { return "(" + g.test(n) + " OR " + g.among(n) + " > 2)" }),
-		fmt.Sprintf("%s IN (SELECT a FROM %s WHERE b < 3) AND (%s)", g.among(n), g.table(), g.several(" OR ", func(int) string { return g.test(n) })),
+		fmt.Sprintf("%s IN (SELECT a FROM %s WHERE b < 3) AND (%s)",
+			g.among(n), g.table(), g.several(" OR ", func(int) string { return g.test(n) })),
 		g.several(" AND ", func(int) string {
-			return fmt.Sprintf("%s %s (SELECT %s FROM %s)", g.among(n), g.of("<=", "<", "<>"), g.of("max(a)", "max(id)", "count(*)", "sum(b)"), g.table())
+			return fmt.Sprintf("%s %s (SELECT %s FROM %s)",
+				g.among(n), g.of("<=", "<", "<>"), g.of("max(a)", "max(id)", "count(*)", "sum(b)"), g.table())
 		}),
 	)
 }
@@ -156,9 +161,11 @@ func (g chainer) tests(n int) string {
 func (g chainer) lookups() string {
 	rows := g.table()
 	for range 2 + g.IntN(6) {
-		from := fmt.Sprintf(" FROM %s z WHERE z.%s = v.%s%s)", g.table(), g.column(), g.of("a", "a", "b", "id"), g.of("", "", " AND z.id <> v.id"))
+		from := fmt.Sprintf(" FROM %s z WHERE z.%s = v.%s%s)",
+			g.table(), g.column(), g.of("a", "a", "b", "id"), g.of("", "", " AND z.id <> v.id"))
 		column := g.of("(SELECT count(*)", "(SELECT max(z.a)", "(SELECT sum(z.b) % 7", "EXISTS (SELECT 1", "EXISTS (SELECT 1") + from
-		rows = fmt.Sprintf("(SELECT id, %s a, %s b, c, s FROM %s v%s)", column, g.of("a", "b"), rows, g.of("", "", " WHERE a IS NOT 3", " WHERE a IN (SELECT id FROM "+g.table()+") OR id > 1"))
+		rows = fmt.Sprintf("(SELECT id, %s a, %s b, c, s FROM %s v%s)", column, g.of("a", "b"), rows,
+			g.of("", "", " WHERE a IS NOT 3", " WHERE a IN (SELECT id FROM "+g.table()+") OR id > 1"))
 	}
 	return rows
 }
@@ -178,11 +185,13 @@ func (g chainer) on(i int) string {
 // onComputed is on for a key that has to be computed, and that may or may not be NULL for a padded row.
 func (g chainer) onComputed(i int) string {
 	key := func(column string) string {
-		return fmt.Sprintf(g.of("%s + 0", "%s + 1", "abs(%s - 3)", "%s %% 5", "%s || ''", "coalesce(%s, 1)", "ifnull(%s, 0) + 1", "%s + ?1"), column)
+		format := g.of("%s + 0", "%s + 1", "abs(%s - 3)", "%s %% 5", "%s || ''", "coalesce(%s, 1)", "ifnull(%s, 0) + 1", "%s + ?1")
+		return fmt.Sprintf(format, column)
 	}
 	own, last := fmt.Sprintf("x%d.%s", i, g.column()), fmt.Sprintf("x%d.%s", i-1, g.column())
 	return g.of(own, own, key(own)) + g.of(" = ", " = ", " = ", " IS ") + key(g.of(last, last, g.among(i))) + g.of(
-		"", "", "", " + "+g.among(i), fmt.Sprintf(" OR x%d.id = %s", i, key(last)), fmt.Sprintf(" AND x%d.b = %s", i, g.of(last, g.among(i))),
+		"", "", "", " + "+g.among(i), fmt.Sprintf(" OR x%d.id = %s", i, key(last)),
+		fmt.Sprintf(" AND x%d.b = %s", i, g.of(last, g.among(i))),
 	)
 }
 
@@ -209,13 +218,15 @@ func (g chainer) query() (query, header string) {
 		pair = first + " p, " + g.several(" + ", func(i int) string { return fmt.Sprintf("%d * (%s)", 1<<i, g.test(n)) }) + " q"
 	}
 	if g.IntN(4) == 0 {
-		return "SELECT " + pair + from + " ORDER BY 1" + g.of("", " DESC") + ", 2 LIMIT " + g.of("1", "4", "3 OFFSET 2", "30"), "-- watch ordered"
+		return "SELECT " + pair + from + " ORDER BY 1" + g.of("", " DESC") + ", 2 LIMIT " + g.of("1", "4", "3 OFFSET 2", "30"),
+			"-- watch ordered"
 	}
 	return "SELECT " + g.of(
 		pair+from, pair+from, "DISTINCT "+pair+from,
 		fmt.Sprintf("%s, count(*), sum(%s), max(%s)%s GROUP BY 1", first, g.among(n), g.among(n), from),
 		fmt.Sprintf("%s, rank() OVER (PARTITION BY %s ORDER BY %s)%s", pair, first, g.among(n), from),
 		fmt.Sprintf("o.id, p, q FROM %s o LEFT JOIN (SELECT %s%s ORDER BY 1, 2 LIMIT 6) ON p = o.a WHERE o.b = ?1", g.table(), pair, from),
-		fmt.Sprintf("o.id, (SELECT %s FROM (SELECT %s%s) WHERE p = o.a) FROM %s o WHERE o.id < 5", g.of("count(*)", "sum(q)", "max(q)"), pair, from, g.table()),
+		fmt.Sprintf("o.id, (SELECT %s FROM (SELECT %s%s) WHERE p = o.a) FROM %s o WHERE o.id < 5",
+			g.of("count(*)", "sum(q)", "max(q)"), pair, from, g.table()),
 	), "-- watch"
 }

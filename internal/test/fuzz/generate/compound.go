@@ -58,7 +58,8 @@ func align(arms []*core, i int, relaxed bool) expr {
 		all.traits |= c.outputs[i].traits
 	}
 	for _, c := range arms {
-		if e := &c.outputs[i]; !relaxed {
+		if !relaxed {
+			e := &c.outputs[i]
 			e.traits = all.traits
 			*e = e.firm()
 		}

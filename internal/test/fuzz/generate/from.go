@@ -86,8 +86,12 @@ func (g *generator) from(outer *scope) *input {
 		if len(sources) > 0 {
 			operator, constraint = g.join(in, r, next)
 		}
-		sources, operators, constraints = append(sources, source), append(operators, operator), append(constraints, constraint)
-		in.columns, in.key, in.star = append(in.columns, next.columns...), append(in.key, next.key...), append(in.star, r.columns...)
+		sources = append(sources, source)
+		operators = append(operators, operator)
+		constraints = append(constraints, constraint)
+		in.columns = append(in.columns, next.columns...)
+		in.key = append(in.key, next.key...)
+		in.star = append(in.star, r.columns...)
 		in.sources, in.load = append(in.sources, next), in.load*r.rows
 		keyed, plain = keyed && r.key != nil, plain && !slices.ContainsFunc(r.columns, func(c column) bool { return c.veiled })
 	}

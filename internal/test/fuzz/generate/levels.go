@@ -4,7 +4,8 @@ import "fmt"
 
 // levels returns a source of many levels, each of which builds on the one before.
 func (g chainer) levels() string {
-	if special := []func() string{g.fullJoins, g.wideJoins, g.tiedWindows, g.deepLimits}; g.IntN(2) == 0 {
+	if g.IntN(2) == 0 {
+		special := []func() string{g.fullJoins, g.wideJoins, g.tiedWindows, g.deepLimits}
 		return special[g.IntN(len(special))]()
 	}
 	rows, kinds := g.table(), []int{g.IntN(levelKinds), g.IntN(levelKinds)}
@@ -22,9 +23,11 @@ func (g chainer) level(kind int, v string) string {
 	t, few := g.table(), " WHERE "+g.column()+" = "+g.number()
 	switch kind {
 	case 0:
-		return "v.id, " + g.of("(v.a + 1) % 7", "coalesce(v.a, v.b)", "ifnull(v.a, 2)", "v.a + v.c - 1") + " a, " + rest + v + g.of("", "", " WHERE v.a IS NOT 5")
+		return "v.id, " + g.of("(v.a + 1) % 7", "coalesce(v.a, v.b)", "ifnull(v.a, 2)", "v.a + v.c - 1") + " a, " + rest + v +
+			g.of("", "", " WHERE v.a IS NOT 5")
 	case 1:
-		return "v.id, " + g.of("coalesce(z.a, v.a)", "(z.b + v.a) % 7") + " a, " + rest + v + g.of(" LEFT", " LEFT", "") + " JOIN " + t + " z ON z.id = v.a"
+		return "v.id, " + g.of("coalesce(z.a, v.a)", "(z.b + v.a) % 7") + " a, " + rest + v +
+			g.of(" LEFT", " LEFT", "") + " JOIN " + t + " z ON z.id = v.a"
 	case 2: // rows that tie are equal, so it does not matter which are kept
 		return "v.id, (v.a + v.b) % 7 a, " + rest + v + " ORDER BY 2, 1, 3, 4, v.s COLLATE BINARY LIMIT " + g.of("5", "20")
 	case 3:
@@ -32,16 +35,20 @@ func (g chainer) level(kind int, v string) string {
 	case 4:
 		arm := "* FROM " + t + few
 		return g.of("* FROM "+v+" UNION ALL SELECT "+arm, arm+" UNION ALL SELECT * FROM "+v,
-			"v.* FROM (SELECT 1) LEFT JOIN "+v+" ON v.a < 4 UNION ALL SELECT z.* FROM (SELECT 1) LEFT JOIN (SELECT "+arm+" UNION ALL SELECT "+arm+") z")
+			"v.* FROM (SELECT 1) LEFT JOIN "+v+" ON v.a < 4 UNION ALL "+
+				"SELECT z.* FROM (SELECT 1) LEFT JOIN (SELECT "+arm+" UNION ALL SELECT "+arm+") z")
 	case 5:
 		arm := func(int) string {
-			return g.of(" UNION", " UNION", " UNION ALL", " UNION ALL", " EXCEPT", " EXCEPT", " INTERSECT") + " SELECT id, a, b, c, 'a' FROM " + g.table() +
+			return g.of(" UNION", " UNION", " UNION ALL", " UNION ALL", " EXCEPT", " EXCEPT", " INTERSECT") +
+				" SELECT id, a, b, c, 'a' FROM " + g.table() +
 				" WHERE id " + g.of("= ", "< ") + g.number()
 		}
 		return "id, a, b, c, 'a' s FROM " + v + g.several("", arm) + g.of("", g.several("", arm))
 	case 6:
-		test := g.of("ifnull(z.a, 0)", "ifnull(z.a, 0)", "z.a", "v.b", "v.b + 0") + g.of(" <= ", " <= ", " < ") + "(SELECT " + g.of("max(a)", "sum(id)") + " FROM " + g.table() + ")"
-		return "v.id, z.a, " + rest + v + g.of(" LEFT", " FULL", " FULL", " RIGHT") + " JOIN " + t + " z ON z.id = v.id" + g.of("", " + 0") + " WHERE " + test
+		test := g.of("ifnull(z.a, 0)", "ifnull(z.a, 0)", "z.a", "v.b", "v.b + 0") + g.of(" <= ", " <= ", " < ") +
+			"(SELECT " + g.of("max(a)", "sum(id)") + " FROM " + g.table() + ")"
+		return "v.id, z.a, " + rest + v + g.of(" LEFT", " FULL", " FULL", " RIGHT") +
+			" JOIN " + t + " z ON z.id = v.id" + g.of("", " + 0") + " WHERE " + test
 	}
 	return "coalesce(v.id, z.id) id, coalesce(v.a, z.a) a, " + rest + v + " FULL JOIN " + t + " z ON z.id = v.id" + g.of("", " AND z.a > 1")
 }
@@ -50,7 +57,8 @@ func (g chainer) level(kind int, v string) string {
 func (g chainer) deepLimits() string {
 	rows := g.table()
 	for range 8 + g.IntN(6) {
-		joined := "SELECT v.id, z.a, v.b, z.c, v.s FROM " + rows + " v " + g.of("LEFT", "LEFT", "FULL") + " JOIN " + g.table() + " z ON z." + g.column() + " = v.b"
+		joined := "SELECT v.id, z.a, v.b, z.c, v.s FROM " + rows + " v " + g.of("LEFT", "LEFT", "FULL") +
+			" JOIN " + g.table() + " z ON z." + g.column() + " = v.b"
 		union := g.of("", "", " UNION ALL SELECT * FROM "+g.table()+" WHERE id = "+g.number())
 		rows = "(SELECT * FROM (" + joined + union + ") ORDER BY 2 DESC, 1, 3, 4, s COLLATE BINARY LIMIT " + g.of("8", "20") + ")"
 	}
@@ -65,7 +73,8 @@ func (g chainer) fullJoins() string {
 			"(SELECT a id, count(*) a, max(b) b, min(c) c, 'a' s FROM "+t+" GROUP BY 1)",
 			"(SELECT a id, b a, id b, c, s FROM "+t+" WHERE id < 3)"), i)
 	}
-	return fmt.Sprintf("(SELECT id, f%d.a, f%d.b, f%d.c, f0.s FROM ", g.IntN(6), g.IntN(6), g.IntN(6)) + side(0) + g.several("", func(i int) string {
+	return fmt.Sprintf("(SELECT id, f%d.a, f%d.b, f%d.c, f0.s FROM ", g.IntN(6), g.IntN(6), g.IntN(6)) +
+		side(0) + g.several("", func(i int) string {
 		return g.of(" FULL", " FULL", " FULL", " FULL", " FULL", " FULL", " FULL", " LEFT", "") + " JOIN " + side(i+1) + " USING (id)"
 	}) + ")"
 }
@@ -94,7 +103,8 @@ func (g chainer) tiedWindows() string {
 	rows := "(SELECT id, a, b, c, s, row_number() OVER (PARTITION BY b ORDER BY id DESC) n FROM " + g.table() + ")"
 	for range 4 + g.IntN(5) {
 		key := func() string { return g.of("a", "b", "c", "n", "id % 2", "ifnull(a, 0) / 3", "(n + b) % 2") }
-		rows = fmt.Sprintf("(SELECT id, a, b, c, s, (3 * n + %s OVER (PARTITION BY %s%s)) %% 7 n FROM %s%s)", g.of("row_number()", "lag(id, 1, 0)", "first_value(n)"),
+		rows = fmt.Sprintf("(SELECT id, a, b, c, s, (3 * n + %s OVER (PARTITION BY %s%s)) %% 7 n FROM %s%s)",
+			g.of("row_number()", "lag(id, 1, 0)", "first_value(n)"),
 			key(), g.of("", " ORDER BY "+key(), " ORDER BY "+key()+" DESC"), rows, g.of("", "", "", " WHERE n <> 4"))
 	}
 	return "(SELECT id, n a, b, c, s FROM " + rows + ")"

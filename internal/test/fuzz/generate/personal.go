@@ -18,7 +18,8 @@ func (g *generator) personal(r request) *core {
 		s = joined
 	}
 	terms := repeat(g, g.weighted(1, 6), 2, func() *node {
-		return optional(sql("(%)", list(" OR ", repeat(g, 1, g.weighted(0, 5, 2, 1), func() *node { return optional(g.permitted(s, 2)) })...)))
+		term := func() *node { return optional(g.permitted(s, 2)) }
+		return optional(sql("(%)", list(" OR ", repeat(g, 1, g.weighted(0, 5, 2, 1), term)...)))
 	})
 	if g.percent(20) {
 		terms = append(terms, optional(g.condition(s).node))
@@ -29,7 +30,12 @@ func (g *generator) personal(r request) *core {
 		}
 		return g.reference(s)
 	})
-	return &core{scope: s, outputs: outputs, rest: sql(" FROM % %%%", source.source, alias, joins, clause(" WHERE ", " AND ", terms...)), plain: true}
+	return &core{
+		scope:   s,
+		outputs: outputs,
+		rest:    sql(" FROM % %%%", source.source, alias, joins, clause(" WHERE ", " AND ", terms...)),
+		plain:   true,
+	}
 }
 
 var holdsRows = regexp.MustCompile(`GROUP BY|LIMIT|OVER`)
@@ -114,5 +120,10 @@ func (g *generator) children(s *scope) expr {
 	case 3:
 		terms = append(terms, optional(g.comparison(other).node))
 	}
-	return expr{node: sql("(SELECT count(*) FROM % WHERE %)", name, list(" AND ", terms...)).or(text("NULL")), traits: integers, affinity: unknownAffinity, domain: smallInts}
+	return expr{
+		node:     sql("(SELECT count(*) FROM % WHERE %)", name, list(" AND ", terms...)).or(text("NULL")),
+		traits:   integers,
+		affinity: unknownAffinity,
+		domain:   smallInts,
+	}
 }

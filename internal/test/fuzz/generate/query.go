@@ -50,7 +50,12 @@ func (g *generator) watch() *watch {
 		g.named, g.unused = append(g.named, cte), append(g.unused, cte)
 	}
 	w := &watch{sigil: pick(g, "?", "?1", ":p")}
-	query := g.query(request{width: g.between(1, 4), watch: w, sparse: g.tables[0].rows > smallTable && g.percent(20), personal: g.percent(30)})
+	query := g.query(request{
+		width:    g.between(1, 4),
+		watch:    w,
+		sparse:   g.tables[0].rows > smallTable && g.percent(20),
+		personal: g.percent(30),
+	})
 	w.query, w.subscribers = optional(sql("%%", clause("WITH ", ", ", ctes...), query.source)), g.subscribers()
 	g.named, g.unused = g.named[:views], nil
 	return w
@@ -115,7 +120,13 @@ func (g *generator) sparse(r request) *core {
 		branches = append(branches, optional(sql("% = %", s.columns[0], g.constant(s.columns[0]))))
 	}
 	outputs := repeat(g, r.width, r.width, func() expr { return g.reference(s) })
-	return &core{scope: s, outputs: outputs, rest: sql(" FROM % %%", t.name, alias, clause(" WHERE ", " OR ", branches...)), plain: true, star: true}
+	return &core{
+		scope:   s,
+		outputs: outputs,
+		rest:    sql(" FROM % %%", t.name, alias, clause(" WHERE ", " OR ", branches...)),
+		plain:   true,
+		star:    true,
+	}
 }
 
 func (g *generator) core(r request) *core {
@@ -125,17 +136,26 @@ func (g *generator) core(r request) *core {
 		return g.personal(r)
 	}
 	in := g.from(r.outer)
-	c := &core{scope: in.scope, rest: sql("%%", in.clause, g.where(in, r.correlation)), distinct: g.percent(12), plain: true, star: in.star != nil}
+	c := &core{
+		scope:    in.scope,
+		rest:     sql("%%", in.clause, g.where(in, r.correlation)),
+		distinct: g.percent(12),
+		plain:    true,
+		star:     in.star != nil,
+	}
 	if g.percent(25) {
 		var grouping *node
 		grouping, c.scope = g.group(in)
-		c.rest, c.plain, c.star = sql("%%", c.rest, grouping), false, false
+		c.rest = sql("%%", c.rest, grouping)
+		c.plain, c.star = false, false
 		// Without a GROUP BY, only an aggregate in its list makes it an aggregate query.
 		c.outputs = append(c.outputs, c.private[len(c.private)-1])
 	}
 	if g.percent(9) && (c.plain || c.key != nil) {
 		windows, named := g.windows(c.scope)
-		c.outputs, c.rest, c.plain = append(windows, c.outputs...), sql("%%", c.rest, named), false
+		c.outputs = append(windows, c.outputs...)
+		c.rest = sql("%%", c.rest, named)
+		c.plain = false
 	}
 	for len(c.outputs) < r.width {
 		e := g.operand(c.scope)

@@ -193,7 +193,8 @@ func (g *generator) createIndex(t *table) *node {
 	if t.rows == smallTable && (len(terms) > 1 || g.percent(40)) {
 		unique = g.maybe(25, "UNIQUE ")
 	}
-	if c := pick(g, t.stored...); g.percent(15) {
+	c := pick(g, t.stored...)
+	if g.percent(15) {
 		where = optional(sql(" WHERE % %", c.name, pick(g, "IS NOT NULL", "> 1", "= "+pick(g, c.domain...).String())))
 	}
 	name := g.name("index")

@@ -58,7 +58,9 @@ func simplify(n *node, improves func() bool) {
 	for _, simpler := range n.simpler {
 		if simpler == kept {
 			break
-		} else if n.chosen = simpler; improves() {
+		}
+		n.chosen = simpler
+		if improves() {
 			break
 		}
 		n.chosen = kept

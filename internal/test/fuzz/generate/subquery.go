@@ -26,7 +26,9 @@ func (g *generator) quantified(s *scope) expr {
 		a, set := g.collated(g.operand(s)), g.query(request{outer: s.visible(), width: 1, correlation: 35})
 		return truth(sql("% %IN (%)", a, not, set.source), a)
 	case 2:
-		a, b, set := g.operand(s), g.reference(s), g.query(request{outer: s.visible(), width: 2, correlation: 30})
+		a := g.operand(s)
+		b := g.reference(s)
+		set := g.query(request{outer: s.visible(), width: 2, correlation: 30})
 		return truth(sql("(%, %) %IN (%)", a, b, not, set.source), a, b)
 	}
 	a, b := g.reference(s), g.scalar(s)
@@ -43,13 +45,17 @@ func (g *generator) scalar(s *scope) expr {
 	} else if in := g.lookup(s, 20); in != nil {
 		e = g.operand(in.scope)
 		e.node = sql("SELECT %%", e, in.clause)
-	} else if in := g.from(s.visible()); g.percent(65) {
-		e = g.aggregate(in.scope)
-		e.node = sql("SELECT %%%", e, in.clause, g.where(in, 65))
 	} else {
-		e = g.operand(in.scope)
-		limit := " LIMIT 1" + pick(g, "", "", "", " OFFSET 1")
-		e.node = sql("SELECT %%%%%", e, in.clause, g.where(in, 75), clause(" ORDER BY ", ", ", g.totalOrder(in.scope, e)...), limit)
+		in := g.from(s.visible())
+		if g.percent(65) {
+			e = g.aggregate(in.scope)
+			e.node = sql("SELECT %%%", e, in.clause, g.where(in, 65))
+		} else {
+			e = g.operand(in.scope)
+			limit := " LIMIT 1" + pick(g, "", "", "", " OFFSET 1")
+			e.node = sql("SELECT %%%%%",
+				e, in.clause, g.where(in, 75), clause(" ORDER BY ", ", ", g.totalOrder(in.scope, e)...), limit)
+		}
 	}
 	e.node, e.affinity = sql("(%)", e).or(text("NULL")), unknownAffinity
 	return e

@@ -42,7 +42,8 @@ func (g *generator) comeAndGo(w *watch, next *step) {
 	for _, u := range w.subscribers {
 		if u.away {
 			u.away = g.percent(80)
-		} else if u.away = exodus || g.percent(3); u.away {
+		} else if exodus || g.percent(3) {
+			u.away = true
 			u.absences = append(u.absences, &absence{node: optional(text(""))})
 		}
 		if u.away {

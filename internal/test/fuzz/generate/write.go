@@ -17,7 +17,8 @@ func (g *generator) transaction() *node {
 		statements = slices.Insert(statements, at, optional(sql("SAVEPOINT s; % % %", g.statement(), optional(g.statement()), ending)))
 	case 2:
 		t := pick(g, g.tables...)
-		statements = slices.Insert(statements, at, optional(g.insert(t, text(pick(g, "INSERT", "INSERT OR FAIL", "INSERT OR ROLLBACK")), 4, nothing)))
+		verb := text(pick(g, "INSERT", "INSERT OR FAIL", "INSERT OR ROLLBACK"))
+		statements = slices.Insert(statements, at, optional(g.insert(t, verb, 4, nothing)))
 	case 3:
 		t := pick(g, g.tables...)
 		change := g.createIndex(t)
@@ -58,7 +59,8 @@ func (g *generator) statement() *node {
 		}
 		return sql("DELETE FROM % WHERE %;", t.name, g.target(t))
 	}
-	return list(" ", optional(sql("DELETE FROM %;", t.name)), optional(g.insert(t, text("REPLACE"), g.between(1, min(t.rows, 60)), nothing)))
+	return list(" ", optional(sql("DELETE FROM %;", t.name)),
+		optional(g.insert(t, text("REPLACE"), g.between(1, min(t.rows, 60)), nothing)))
 }
 
 func (g *generator) insert(t *table, verb *node, count int, suffix *node) *node {
@@ -112,7 +114,8 @@ func (g *generator) target(t *table) *node {
 		return sql("% IS %", c.name, g.stored(t, c))
 	case choice == 2:
 		// The rows at either end of an order are those that a LIMIT or a max holds.
-		return sql("id IN (SELECT id FROM % ORDER BY %%, id LIMIT %)", t.name, pick(g, t.stored...).name, pick(g, "", " DESC"), g.number(1, 2+t.rows/40))
+		return sql("id IN (SELECT id FROM % ORDER BY %%, id LIMIT %)",
+			t.name, pick(g, t.stored...).name, pick(g, "", " DESC"), g.number(1, 2+t.rows/40))
 	}
 	return sql("id BETWEEN % AND %", id.String(), strconv.Itoa(int(id.Int())+g.between(1, 2+t.rows/25)))
 }

@@ -71,7 +71,8 @@ func Create(ctx context.Context, db *sql.DB) (*Team, error) {
 // Write commits one change, nearly always to an issue on the front page, and returns its SQL.
 func (t *Team) Write(ctx context.Context) (string, error) {
 	var issue int
-	err := t.db.QueryRowContext(ctx, "SELECT id FROM issue WHERE open ORDER BY id DESC LIMIT 1 OFFSET ?", t.random.IntN(pageSize)).Scan(&issue)
+	err := t.db.QueryRowContext(ctx, "SELECT id FROM issue WHERE open ORDER BY id DESC LIMIT 1 OFFSET ?",
+		t.random.IntN(pageSize)).Scan(&issue)
 	if err != nil {
 		return "", err
 	}
