@@ -38,7 +38,7 @@ type runner struct {
 	expected map[state]string
 }
 
-// state is a view after the start of a stream.
+// state identifies the expected result of a view after the first transactions of a stream have been applied.
 type state struct {
 	view, stream string
 	applied      int

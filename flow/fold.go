@@ -50,12 +50,12 @@ type Fold[S, E any] struct {
 	closing sync.Once
 	size    atomic.Int64 // of the last snapshot, in bytes, even if it could not be saved
 
-	// turn is held to add events, and guards these.
-	turn     turn
+	// lock is held to add events, and guards these.
+	lock     ctxMutex
 	count    int64 // of the events in the state
 	tables   fedTables[S]
-	saved    int64 // the count when a snapshot was last begun
-	snapshot turn  // held while one is written
+	saved    int64    // the count when a snapshot was last begun
+	snapshot ctxMutex // held while one is written
 }
 
 // OpenFold restores a fold from its last snapshot and the events after that, or starts an empty one. It keeps
@@ -70,7 +70,7 @@ func OpenFold[S, E any](ctx context.Context, db *freshet.DB, rules Rules[S, E]) 
 		}
 	}()
 	rules.Logger = cmp.Or(rules.Logger, slog.Default()).With("fold", rules.Name)
-	f := &Fold[S, E]{rules: rules, log: eventLog{db.SQL(), rules.Name}, turn: make(turn, 1), snapshot: make(turn, 1)}
+	f := &Fold[S, E]{rules: rules, log: eventLog{db.SQL(), rules.Name}, lock: make(ctxMutex, 1), snapshot: make(ctxMutex, 1)}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	if err = f.log.create(ctx); err == nil {
 		err = f.restore(ctx)
@@ -114,10 +114,10 @@ func Reject(format string, args ...any) error { return &Rejection{fmt.Errorf(for
 // Commands take turns, so decide must not call Do. It is called again if another Fold adds to the log first. If it or Apply
 // panics, or an event does not survive JSON, or a table refuses a row, the command fails and nothing changes.
 func (f *Fold[S, E]) Do(ctx context.Context, decide func(S) ([]E, error)) error {
-	if err := f.turn.take(ctx); err != nil {
+	if err := f.lock.take(ctx); err != nil {
 		return err
 	}
-	defer f.turn.release()
+	defer f.lock.release()
 	for {
 		if f.ctx.Err() != nil {
 			return closedError("the fold")
@@ -169,7 +169,7 @@ func (f *Fold[S, E]) contain(err *error, what string) {
 	}
 }
 
-// publish makes committed events known. The caller holds the turn.
+// publish makes committed events known. The caller holds the lock.
 func (f *Fold[S, E]) publish(state S, count int64) {
 	if err := f.feed(state); err != nil {
 		f.rules.Logger.Error("the fold's tables are behind its state", "error", err)
@@ -186,7 +186,7 @@ func (f *Fold[S, E]) feed(state S) (err error) {
 	return f.tables.feed(state)
 }
 
-// catchUp applies the events that others have committed. The caller holds the turn.
+// catchUp applies the events that others have committed. The caller holds the lock.
 func (f *Fold[S, E]) catchUp(ctx context.Context) error {
 	end, err := f.end.Latest(ctx)
 	if err != nil || as[int64](end.Row(0)[0]) == f.count {
@@ -216,9 +216,9 @@ func (f *Fold[S, E]) replay(ctx context.Context) error {
 
 func (f *Fold[S, E]) follow() {
 	for _, err := range f.end.Updates(f.ctx) {
-		if err == nil && f.turn.take(f.ctx) == nil {
+		if err == nil && f.lock.take(f.ctx) == nil {
 			err = f.catchUp(f.ctx)
-			f.turn.release()
+			f.lock.release()
 		}
 		if err != nil && f.ctx.Err() == nil {
 			f.rules.Logger.Error("the fold cannot follow its log", "error", err)
@@ -230,8 +230,8 @@ func (f *Fold[S, E]) follow() {
 func (f *Fold[S, E]) Close() {
 	f.closing.Do(func() {
 		f.cancel()
-		f.turn <- struct{}{}
-		defer f.turn.release()
+		f.lock <- struct{}{}
+		defer f.lock.release()
 		f.working.Wait()
 		if f.rules.SnapshotEvery >= 0 && f.count > f.saved {
 			f.save(f.State(), f.count)

@@ -75,8 +75,9 @@ func group[T, K, V any](name string, from List[T], key func(T) K, a aggregate[T,
 	return list[Entry[K, V]](name, Delta, func() operator { return &grouper[T, K, V]{aggregate: a, key: key, by: by} }, from.node)
 }
 
-// grouper holds every item under its group's key. A group's first item gives its least value,
-// and which of several equal keys stands for it, so that does not depend on the order of changes.
+// grouper is the operator that aggregates by group. It stores every item under its group's key. The first item of a
+// group supplies the group's minimum, and decides which of several equal keys represents the group, so that this does
+// not depend on the order in which changes arrived.
 type grouper[T, K, V any] struct {
 	aggregate[T, V]
 	key    func(T) K

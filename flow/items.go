@@ -127,7 +127,7 @@ func (s Items[T]) appendEntry(changes []Change[T], e, was *btree.Edit[item[T]]) 
 	return changes
 }
 
-// follower yields the changes to one input of an operator.
+// follower finds the changes to one input of an operator, by comparing the input with the version that it saw last.
 type follower[T any] struct{ last btree.Snapshot[T] }
 
 func (f *follower[T]) advance(work *source.Work, next btree.Snapshot[T]) iter.Seq2[string, btree.Edit[T]] {

@@ -21,7 +21,7 @@ func Where[T, K any](from List[T], key func(T) K, equals Value[K]) List[T] {
 	return list[T]("where", Delta, func() operator { return &picker[T, K]{of: of} }, index, equals.node)
 }
 
-// buckets holds, under each key, the items that have it.
+// buckets is an index of a list: it maps each key to the items that have that key.
 type buckets[T any] = btree.Snapshot[Items[T]]
 
 type indexer[T any] struct {
@@ -62,7 +62,8 @@ func (o *indexer[T]) update(work *source.Work, in []any) any {
 	return o.buckets.Snapshot()
 }
 
-// picker hands on one bucket as it is, and so holds nothing but its key.
+// picker is the operator that looks up one key in an index. It returns that bucket unchanged, so its only state is the
+// key.
 type picker[T, K any] struct {
 	of  func(K) string
 	key string
@@ -93,7 +94,7 @@ type joiner[L, R, T any] struct {
 	out   output[T]
 }
 
-// side holds one input's items under their join keys and then their own.
+// side indexes one input of a join. Its items are ordered by join key, and then by their key in the input.
 type side[T any] struct {
 	by    func(T) string
 	in    follower[item[T]]

@@ -83,7 +83,8 @@ func choose[T, U any](name string, from *node, with []*node, f func(T, any) (U, 
 	return list[U](name, Delta, func() operator { return &chooser[T, U]{f: f, with: with} }, append([]*node{from}, with...)...)
 }
 
-// chooser keeps, under each item's key, what f makes of it, if anything.
+// chooser is the operator that maps and filters. It stores f's result for each item under the item's key, unless f
+// rejects the item.
 type chooser[T, U any] struct {
 	f        func(T, any) (U, bool)
 	with     []*node `footprint:"-"`
@@ -133,7 +134,7 @@ func keyer[T, K any](key func(T) K) func(T) string {
 	return func(v T) string { return btree.Borrow(appendKey(nil, key(v))) }
 }
 
-// sorter keeps each item under its sort key and then its old one.
+// sorter is the operator that sorts. It stores each item under its sort key followed by its key in the input.
 type sorter[T any] struct {
 	by  func(T) string
 	in  follower[item[T]]
@@ -165,7 +166,7 @@ func Concat[T any](lists ...List[T]) List[T] {
 	return list[T]("concat", Delta, func() operator { return &chain[T]{in: make([]follower[item[T]], len(inputs))} }, inputs...)
 }
 
-// chain starts each key and identity with the number of its list.
+// chain is the operator that concatenates lists. It prefixes each key and identity with the number of its list.
 type chain[T any] struct {
 	in  []follower[item[T]]
 	out output[T]
@@ -218,7 +219,8 @@ func Take[T any](from List[T], n Value[int]) List[T] {
 	return list[T]("take", Delta, func() operator { return new(taker[T]) }, from.node, n.node)
 }
 
-// taker holds the first items of its input, under their own keys. It reads no change beyond them.
+// taker is the operator that limits a list. It stores the first items of its input under their own keys, and reads no
+// change beyond them.
 type taker[T any] struct {
 	in  follower[item[T]]
 	out output[T]

@@ -17,7 +17,8 @@ type Value[T any] struct{ node *node }
 // List describes an ordered collection that changes over time. Each of its items has an identity, which lasts through edits and moves.
 type List[T any] struct{ node *node }
 
-// node is immutable. A List's value is an Items.
+// node is one vertex of the graph that Values and Lists describe. It is immutable. The node of a List has an Items as
+// its value.
 type node struct {
 	name, place string
 	kind        Kind
@@ -34,8 +35,8 @@ type node struct {
 	keys func(before, after any, visit func(key string))
 }
 
-// operator keeps what a node needs between versions. Since it finds its inputs' changes by
-// diffing them with the last ones that it saw, it can go from any version to any other.
+// operator computes a node's value, and keeps the state that this needs between versions. It finds the changes to its
+// inputs by diffing them with the last ones that it saw, so it can go from any version to any other.
 type operator interface {
 	update(work *source.Work, inputs []any) any
 }

@@ -61,7 +61,8 @@ func (p Plan) String() string {
 	return b.String()
 }
 
-// plan is immutable. Its shared steps come first.
+// plan is a program's nodes in the order of evaluation, one step for each. The steps that all sessions share come
+// first. It is immutable.
 type plan struct {
 	steps  []step
 	shared int
@@ -127,13 +128,15 @@ func newPlan(root *node, session reflect.Type) (*plan, error) {
 	return p, nil
 }
 
-// stamped is a node's value. Two with one stamp are the same, and the zero one has none yet.
+// stamped is a node's value with a number that makes changes cheap to detect: equal stamps mean equal values. A stamp
+// of zero means that the value has not been computed yet.
 type stamped struct {
 	value any
 	stamp uint64
 }
 
-// machine is the state of some consecutive steps: the shared ones, or those of one session.
+// machine holds the run-time state of consecutive steps of a plan. A program has one for the shared steps, and each
+// session has one for the rest.
 type machine []slot
 
 type slot struct {
@@ -162,8 +165,8 @@ type failed struct{ error }
 // Fail ends a render with err, from a function that was given to an operator. It does not return.
 func Fail(err error) { panic(failed{err}) }
 
-// run brings a machine up to date. earlier is the values of the steps before its own, and given returns that
-// of a step with no operator. After an error the machine is half updated, and must be dropped.
+// run brings a machine up to date. earlier holds the values of the steps that precede the machine's own, and given
+// returns the value of a step that has no operator. After an error the machine is half updated, and must be dropped.
 func (p *plan) run(m machine, earlier []stamped, given func(step int) any, work *source.Work) (err error) {
 	var s *step
 	defer func() {

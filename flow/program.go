@@ -46,7 +46,7 @@ func Prepare[S comparable, R any](ctx context.Context, root Value[R], opts Optio
 	}
 	p := &program{
 		plan: plan, retained: cmp.Or(opts.RetainVersions, retain.DefaultVersions), idleTime: cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
-		stopped: make(chan struct{}), nudge: make(chan struct{}, 1), turn: make(turn, 1),
+		stopped: make(chan struct{}), nudge: make(chan struct{}, 1), lock: make(ctxMutex, 1),
 		reads: map[int]func() any{}, given: make([]any, plan.shared), frame: new(frame),
 		views: map[any]*view{}, waiting: map[*view]struct{}{}, watchers: map[watch]map[*view]struct{}{},
 		stats: freshet.Stats{Prepared: 1, Queries: 1, Rebuilds: map[freshet.Reason]int64{}},
@@ -164,10 +164,10 @@ func (p *Program[S, R]) ReadAt(ctx context.Context, at Moment, session S) (value
 	}
 	v := p.core.hold(session)
 	defer p.core.release(v)
-	if err := v.turn.take(ctx); err != nil {
+	if err := v.lock.take(ctx); err != nil {
 		return value, err
 	}
-	defer v.turn.release()
+	defer v.lock.release()
 	root, err := p.core.render(v, at.frame)
 	return as[R](root.value), err
 }

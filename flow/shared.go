@@ -11,7 +11,9 @@ import (
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// program is a Program without its types. It advances the shared nodes to a frame, from which each view goes on by itself.
+// program is the part of a Program that does not depend on its type parameters. It evaluates the shared nodes once for
+// each version and publishes their values as a frame. Each session's view then evaluates its own nodes from that frame,
+// independently of the others.
 type program struct {
 	plan     *plan
 	retained int
@@ -25,32 +27,33 @@ type program struct {
 	awaited atomic.Bool // a view is waiting
 	nudge   chan struct{}
 
-	// turn is held to advance, and guards these.
-	turn    turn
+	// lock is held to advance, and guards these.
+	lock    ctxMutex
 	sources sources
 	reads   map[int]func() any // by step
 	given   []any
 	machine machine // nil until it is built, and after a failure
 
 	// mu is taken last, and never held while a user's function runs.
-	mu       sync.Mutex
-	frame    *frame // changes under turn too
-	views    map[any]*view
-	idle     retain.Idle[*view]
-	expiry   *time.Timer
-	waiting  map[*view]struct{}
-	watchers map[watch]map[*view]struct{} // the waiting views, by what else than a change for all wakes them
+	mu      sync.Mutex
+	frame   *frame // changes under lock too
+	views   map[any]*view
+	idle    retain.Idle[*view]
+	expiry  *time.Timer
+	waiting map[*view]struct{}
+	// watchers indexes the waiting views by the keys that they read, so that a change to one key wakes only those.
+	watchers map[watch]map[*view]struct{}
 	stats    freshet.Stats
 }
 
-// frame is the shared nodes' values at one version, or why there are none. It is immutable.
+// frame is an immutable snapshot of the shared nodes' values at one version, or the error that prevented them.
 type frame struct {
 	version uint64
 	values  []stamped
 	err     error
 }
 
-// watch is one key of one shared index.
+// watch names one key of one shared index. A view that read the key is woken when the key's items change.
 type watch struct {
 	step int
 	key  string
@@ -59,13 +62,13 @@ type watch struct {
 // anyChange is watched by a view that has failed, and so does not know its keys.
 var anyChange = watch{step: -1}
 
-// turn is a lock that can be waited for under a context.
-type turn chan struct{}
+// ctxMutex is a mutex whose wait can be canceled by a context.
+type ctxMutex chan struct{}
 
-func (t turn) take(ctx context.Context) error {
+func (m ctxMutex) take(ctx context.Context) error {
 	if ctx.Err() == nil {
 		select {
-		case t <- struct{}{}:
+		case m <- struct{}{}:
 			return nil
 		case <-ctx.Done():
 		}
@@ -73,7 +76,7 @@ func (t turn) take(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (t turn) release() { <-t }
+func (m ctxMutex) release() { <-m }
 
 func (p *program) sourceChanged() {
 	p.dirty.Store(true)
@@ -86,7 +89,8 @@ func (p *program) sourceChanged() {
 	}
 }
 
-// follow advances for the views that are waiting. With none, that is left to whoever next reads.
+// follow advances the shared nodes in the background while some view is waiting for a change. If none is waiting, the
+// next reader advances them.
 func (p *program) follow() {
 	defer close(p.stopped)
 	for {
@@ -101,10 +105,10 @@ func (p *program) follow() {
 
 // advance returns a frame with every change made before the call. With retry, it does not return an old failure.
 func (p *program) advance(ctx context.Context, retry bool) (*frame, error) {
-	if err := p.turn.take(ctx); err != nil {
+	if err := p.lock.take(ctx); err != nil {
 		return nil, err
 	}
-	defer p.turn.release()
+	defer p.lock.release()
 	if p.ctx.Err() != nil {
 		return nil, errClosed
 	}
@@ -193,16 +197,17 @@ func (p *program) wake(v *view) {
 	close(v.signal)
 	delete(p.waiting, v)
 	p.awaited.Store(len(p.waiting) > 0)
-	for _, w := range v.filed {
+	for _, w := range v.watched {
 		delete(p.watchers[w], v)
 		if len(p.watchers[w]) == 0 {
 			delete(p.watchers, w)
 		}
 	}
-	v.signal, v.filed = nil, nil
+	v.signal, v.watched = nil, nil
 }
 
-// news returns what is closed once a view, which was last rendered as r, may have changed. It is nil if it may have already.
+// news returns a channel that is closed once a view may differ from r, its last rendering. It returns nil if the view
+// may differ already.
 func (p *program) news(v *view, r rendering) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -212,9 +217,9 @@ func (p *program) news(v *view, r rendering) <-chan struct{} {
 		return v.signal
 	}
 	v.signal = make(chan struct{})
-	v.filed = r.watches
+	v.watched = r.watches
 	p.waiting[v] = struct{}{}
-	for _, w := range v.filed {
+	for _, w := range v.watched {
 		if p.watchers[w] == nil {
 			p.watchers[w] = map[*view]struct{}{}
 		}

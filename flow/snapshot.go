@@ -79,14 +79,14 @@ func (f *Fold[S, E]) restore(ctx context.Context) error {
 }
 
 // snapshotIsDue by default spaces snapshots by their size, so that an event's share of the cost does not grow with the state,
-// and a start replays for about as long as it reads. The caller holds the turn.
+// and a start replays for about as long as it reads. The caller holds the lock.
 func (f *Fold[S, E]) snapshotIsDue() bool {
 	const leastEvents, bytesPerEvent = 1000, 100
 	every := cmp.Or(int64(f.rules.SnapshotEvery), max(leastEvents, f.size.Load()/bytesPerEvent))
 	return every > 0 && f.count-f.saved >= every
 }
 
-// startSnapshot saves the state in the background, unless the last one is still being saved. The caller holds the turn.
+// startSnapshot saves the state in the background, unless the last one is still being saved. The caller holds the lock.
 func (f *Fold[S, E]) startSnapshot() {
 	select {
 	case f.snapshot <- struct{}{}:

@@ -11,13 +11,13 @@ import (
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// origin is where a source's values come from.
+// origin supplies the values of a source node: it is a Var or a live query.
 type origin interface {
 	// attach returns what reads the current value.
 	attach(ctx context.Context, to *sources) (read func() any, err error)
 }
 
-// sources is one program's attachments.
+// sources holds one program's connections to its origins, through which it hears of changes.
 type sources struct {
 	changed func() // must not block
 	groups  map[*freshet.DB]*queries
@@ -100,7 +100,7 @@ type answer struct {
 	err          error           `footprint:"-"`
 }
 
-// queries is those of one program on one database.
+// queries holds one program's live queries on one database. They share a group, so they are always at one version.
 type queries struct {
 	group   *freshet.Group
 	answers map[*freshet.Subscription]any

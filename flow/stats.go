@@ -31,8 +31,8 @@ func (p *Program[S, R]) Stats() freshet.Stats {
 // Stats returns the counts of the session's engine, without the shared nodes.
 func (s *Subscription[R]) Stats() freshet.SubscriptionStats {
 	v := s.view
-	v.turn <- struct{}{}
-	defer v.turn.release()
+	v.lock <- struct{}{}
+	defer v.lock.release()
 	s.program.mu.Lock()
 	defer s.program.mu.Unlock()
 	stats := freshet.SubscriptionStats{
@@ -63,14 +63,14 @@ func (s *Subscription[R]) Footprint() freshet.Footprint { return s.program.measu
 
 func (p *program) measure(views []*view, subscriptions int) (f freshet.Footprint) {
 	var m footprint.Meter
-	p.turn <- struct{}{}
+	p.lock <- struct{}{}
 	m.Walk(p.given)
 	f.Tables = m.Bytes
 	m.Walk(p.machine)
 	f.Shared = m.Bytes - f.Tables
-	p.turn.release()
+	p.lock.release()
 	for _, v := range views {
-		v.turn <- struct{}{}
+		v.lock <- struct{}{}
 		footprint.Of(&m, v)
 		footprint.Of(&m, v.history)
 		m.Add(footprint.ChannelSize)
@@ -78,7 +78,7 @@ func (p *program) measure(views []*view, subscriptions int) (f freshet.Footprint
 			m.Walk(part)
 		}
 		v.history.Measure(&m, func(kept *any) { m.Walk(*kept) })
-		v.turn.release()
+		v.lock.release()
 	}
 	f.Views = m.Bytes - f.Tables - f.Shared
 

@@ -13,7 +13,7 @@ import (
 	"github.com/freshet/freshet/internal/engine/fed"
 )
 
-// Table shows one map of a fold's state to SQL.
+// Table exposes one map of a fold's state to SQL, as a table.
 type Table[S any] struct {
 	create string
 	// diff visits the rows that leave and enter between two states. before is nil for none.

@@ -8,13 +8,14 @@ import (
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// view is the engine of one session, which all its subscribers share. It keeps no frame, so a quiet one pins no old state.
+// view evaluates the per-session nodes for one session, and is shared by all subscribers to that session. It keeps no
+// frame, so a view that seldom changes does not keep old state in memory.
 type view struct {
 	session any
 	history *retain.History[any] // apart, since a Result holds it and must not pin the machine
 
-	// turn is held to render, and guards these.
-	turn     turn
+	// lock is held to render, and guards these.
+	lock     ctxMutex
 	machine  machine // nil until it is built, and after a failure
 	broken   bool
 	last     rendering
@@ -26,7 +27,7 @@ type view struct {
 	holders int
 	idle    *retain.Entry[*view]
 	signal  chan struct{} // nil unless it is waiting
-	filed   []watch
+	watched []watch
 }
 
 // rendering is a view's value at one version.
@@ -46,7 +47,7 @@ func (p *program) hold(session any) *view {
 	defer p.mu.Unlock()
 	v := p.views[session]
 	if v == nil {
-		v = &view{session: session, history: new(retain.History[any]), turn: make(turn, 1)}
+		v = &view{session: session, history: new(retain.History[any]), lock: make(ctxMutex, 1)}
 		v.history.Start()
 		p.views[session] = v
 	}
@@ -94,10 +95,10 @@ func (p *program) dropExpired() {
 
 // latest renders a view with every change made before the call. With retry, it does not return an old failure.
 func (p *program) latest(ctx context.Context, v *view, retry bool) (rendering, error) {
-	if err := v.turn.take(ctx); err != nil { // first, so that its versions never go back
+	if err := v.lock.take(ctx); err != nil { // first, so that its versions never go back
 		return rendering{}, err
 	}
-	defer v.turn.release()
+	defer v.lock.release()
 	f, err := p.advance(ctx, retry)
 	if err != nil {
 		return rendering{}, err
@@ -118,7 +119,7 @@ func (p *program) latest(ctx context.Context, v *view, retry bool) (rendering, e
 	return next, nil
 }
 
-// render brings a view's machine to a frame, which may be an old one. The caller holds its turn.
+// render brings a view's machine to a frame, which may be an old one. The caller holds its lock.
 func (p *program) render(v *view, f *frame) (root stamped, err error) {
 	if f.err != nil {
 		return root, f.err

@@ -21,7 +21,7 @@ func request(method string, params []byte) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)
 }
 
-// message is what a connection sends: an answer to such a request, or an update.
+// message is a JSON-RPC message from an rpc.Conn: the answer to a request, or an update.
 type message struct {
 	Result json.RawMessage
 	Error  json.RawMessage

@@ -15,7 +15,8 @@ import (
 	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
-// metrics are open to all, so no label holds anything that a client or the database chose.
+// metrics holds the server's Prometheus metrics. Anyone may read them, so no label holds text that came from a client
+// or from the database.
 type metrics struct {
 	registry    *prometheus.Registry
 	connections *prometheus.GaugeVec

@@ -30,8 +30,8 @@ func send(ctx context.Context, ws *websocket.Conn, method, params string) error 
 	return ws.Write(ctx, websocket.MessageText, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
 }
 
-// delays are those of rows to a client, in microseconds: from when each write was due, and from when its statement ran,
-// just before its commit.
+// delays records how long rows took to reach a client, in microseconds. Each is measured twice: from when its write was
+// scheduled, and from when its statement ran, just before the commit.
 type delays struct{ due, written []int64 }
 
 // client keeps its messages to apply at the end, since it shares the machine with the server.

@@ -107,7 +107,7 @@ func judge(out io.Writer, measures []*measure) (err error) {
 	return err
 }
 
-// holdings is what Close must give back.
+// holdings counts the goroutines and file handles of the process, which must return to their first values after Close.
 type holdings struct{ goroutines, handles int }
 
 func held() holdings { return holdings{runtime.NumGoroutine(), handles()} }

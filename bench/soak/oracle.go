@@ -53,7 +53,8 @@ type oracle struct {
 	clock *freshet.Subscription // which says what tick a version has
 }
 
-// moment tells whether a result is of the committed state that has a version and a tick.
+// moment identifies the committed state that a result came from. It reports whether that is the state with a given
+// version and tick.
 type moment func(version uint64, tick int64) bool
 
 func atVersion(v uint64) moment { return func(version uint64, _ int64) bool { return version == v } }

@@ -38,7 +38,7 @@ func (f demoFlags) runInTerminal(cmd *cobra.Command) error {
 
 // demoStep is the result after a write. The first step has no write.
 type demoStep struct {
-	sighting
+	queryState
 	write string
 	patch freshet.Patch
 }
@@ -67,7 +67,7 @@ func (f demoFlags) play(ctx context.Context, show func(demoStep) error) error {
 	if f.duration > 0 {
 		timeUp = time.After(f.duration)
 	}
-	step := demoStep{sighting: sighting{mode: plan.Mode}}
+	step := demoStep{queryState: queryState{mode: plan.Mode}}
 	for writes := 0; ; writes++ {
 		result, err := sub.Latest(ctx)
 		if err != nil {
@@ -120,7 +120,7 @@ func (s demoStep) print(out io.Writer) error {
 	if _, err := fmt.Fprintf(out, "%s\n\n", heading); err != nil {
 		return err
 	}
-	return s.sighting.print(out)
+	return s.queryState.print(out)
 }
 
 // demoView is the screen of demo. One goroutine shows steps on it while another draws it.

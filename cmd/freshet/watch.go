@@ -53,7 +53,7 @@ is shown until it works again.
 			q.warnOfLocks(cmd)
 
 			if asJSON {
-				return q.follow(ctx, sub, func(s sighting) error { return s.printJSON(out) })
+				return q.follow(ctx, sub, func(s queryState) error { return s.printJSON(out) })
 			}
 			if screen := terminal.Output(out); screen != nil {
 				var view watchView
@@ -61,7 +61,7 @@ is shown until it works again.
 					return q.follow(ctx, sub, view.show)
 				})
 			}
-			return q.follow(ctx, sub, func(s sighting) error { return s.print(out) })
+			return q.follow(ctx, sub, func(s queryState) error { return s.print(out) })
 		},
 	}
 	flags.registerWithClock(cmd)
@@ -80,17 +80,17 @@ func (q openedQuery) warnOfLocks(cmd *cobra.Command) {
 	}
 }
 
-// sighting is a result, or the reason that there is none.
-type sighting struct {
+// queryState is a result, or the reason that there is none.
+type queryState struct {
 	result freshet.Result
 	mode   freshet.Mode
 	fault  *freshet.QueryError
 }
 
 // follow shows each state of the query until ctx ends.
-func (q openedQuery) follow(ctx context.Context, sub *freshet.Subscription, show func(sighting) error) error {
+func (q openedQuery) follow(ctx context.Context, sub *freshet.Subscription, show func(queryState) error) error {
 	var (
-		s         sighting
+		s         queryState
 		explained time.Time
 	)
 	for result, err := range sub.Updates(ctx) {
@@ -112,11 +112,11 @@ func (q openedQuery) follow(ctx context.Context, sub *freshet.Subscription, show
 	return nil
 }
 
-func (s sighting) status() string {
+func (s queryState) status() string {
 	return fmt.Sprintf("%s · %s · version %d", table.Count(s.result.Len(), "row"), s.mode, s.result.Version())
 }
 
-func (s sighting) print(out io.Writer) error {
+func (s queryState) print(out io.Writer) error {
 	if s.fault != nil {
 		_, err := fmt.Fprintf(out, "error: %s\n\n", diagnose.Report(s.fault))
 		return err
@@ -128,7 +128,7 @@ func (s sighting) print(out io.Writer) error {
 	return err
 }
 
-func (s sighting) printJSON(out io.Writer) error {
+func (s queryState) printJSON(out io.Writer) error {
 	type failure struct {
 		Message string `json:"message"`
 		Line    int    `json:"line,omitempty"`
@@ -147,11 +147,11 @@ func (s sighting) printJSON(out io.Writer) error {
 // watchView is the screen of watch. One goroutine shows results on it while another draws it.
 type watchView struct {
 	mu     sync.Mutex
-	latest *sighting
+	latest *queryState
 	table  table.Live
 }
 
-func (v *watchView) show(s sighting) error {
+func (v *watchView) show(s queryState) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.latest = &s

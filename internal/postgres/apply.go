@@ -16,11 +16,13 @@ import (
 // longestBatch is how long transactions that are already waiting may share one commit of the replica, and so one sync.
 const longestBatch = 20 * time.Millisecond
 
-// applier takes one stream into the replica.
+// applier applies one replication stream to the replica. It batches the transactions of Postgres into commits of
+// SQLite.
 type applier struct {
 	*session
 	feed *feed
-	// Nothing is committed before copied.at, and nothing before it is applied to copied.tables.
+	// copied lists the tables that were copied just before this stream began. Until the stream reaches copied.at, their
+	// changes are skipped, since the copy has them, and nothing is committed.
 	copied copied
 	replay *replay // nil once the stream has reached the replica's LSN
 
@@ -41,7 +43,8 @@ type applier struct {
 // stream applies the slot's changes until something fails.
 func (s *session) stream(ctx context.Context, c conn, done copied) error {
 	a := &applier{session: s, copied: done, position: s.replica.State.LSN, relations: map[uint32]*relation{}}
-	now, err := s.watcher.fresh(ctx) // no look from before a copy may be compared with it
+	// The replica must not be compared with an observation from before the copy.
+	now, err := s.watcher.fresh(ctx)
 	if err != nil {
 		return err
 	} else if err := a.review(now); err != nil {
@@ -139,8 +142,8 @@ func (a *applier) keepAlive(ctx context.Context, m pglogrepl.PrimaryKeepaliveMes
 	return err
 }
 
-// flush makes what has been applied visible, unless that is not a state of Postgres.
-// If only the position has moved it writes nothing, unless it is told to store that, which lets the slot advance.
+// flush commits what has been applied, unless the replica would then show a state that Postgres never had. If only the
+// position has moved, it writes nothing unless store is set. Storing the position lets the slot advance.
 func (a *applier) flush(ctx context.Context, store bool) error {
 	if a.transaction != nil || a.replay != nil || a.position < a.copied.at {
 		return nil
@@ -179,7 +182,7 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 }
 
 // review makes the changes to the replica's schema that need no copy, or fails with errOutdated.
-func (a *applier) review(now *look) error {
+func (a *applier) review(now *observation) error {
 	if now.choice == a.reviewed {
 		return nil
 	} else if a.source(now.choice) != a.replica.State.Source {

@@ -33,7 +33,8 @@ const (
 	slowSnapshot = 3 * time.Second
 )
 
-// copied is tables that the replica's open transaction has as they were at an LSN, which its other tables have yet to reach.
+// copied describes tables that were copied into the replica's open transaction as of an LSN. The other tables are
+// behind them until the stream reaches that LSN.
 type copied struct {
 	tables map[uint32]bool
 	at     upstream.LSN
@@ -160,7 +161,8 @@ func (s *session) copyTables(ctx context.Context, snap *snapshot, list []*tables
 	defer context.AfterFunc(ctx, func() { _ = snap.conn.Conn().Close() })()
 	s.watcher.copying.Store(&lockHolder{snap.conn.PID(), yield})
 	defer s.watcher.copying.Store(nil)
-	if _, err := s.watcher.fresh(ctx); err != nil { // which sets its pace
+	// This observation makes the watcher switch to its shorter interval.
+	if _, err := s.watcher.fresh(ctx); err != nil {
 		return err
 	}
 	start, progress := time.Now(), Progress{}

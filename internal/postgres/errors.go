@@ -34,7 +34,7 @@ func codeOf(err error) string {
 	return ""
 }
 
-// setupError is a fault that lasts until somebody mends it.
+// setupError is a fault in the configuration, which retrying cannot fix.
 type setupError struct{ error }
 
 func (e setupError) Unwrap() error { return e.error }

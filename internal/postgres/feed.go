@@ -29,7 +29,8 @@ type event struct {
 	keepalive pglogrepl.PrimaryKeepaliveMessage
 }
 
-// feed is a slot's stream. It is read and answered on goroutines of its own, so Postgres hears from a node that is busy.
+// feed receives the replication stream of a slot. It reads messages and sends status updates on goroutines of its own,
+// so that Postgres hears from the node even while the applier is busy.
 type feed struct {
 	conn   conn
 	chunks chan []event // closed when err is set

@@ -1,11 +1,13 @@
-// Package postgres keeps a SQLite replica equal to a database of Postgres, by logical replication.
+// Package postgres keeps a SQLite replica equal to a Postgres database, by logical replication.
 //
-// Every commit of the replica is Postgres as it was at one LSN, in all tables at once, and stores that LSN.
-// No later one is ever confirmed to the slot, so a slot that is further on is known to be useless.
+// After every commit, all tables of the replica are as they were in Postgres at one LSN, and the replica stores that
+// LSN. No later LSN is ever confirmed to the replication slot. So a slot that is ahead of the replica cannot continue
+// it, and everything is copied again.
 //
-// The stream carries no DDL. A watcher compares the catalogs with the stored definitions, every second and whenever
-// the stream says that a table may have changed. Tables that differ are copied from the snapshot of a temporary
-// slot. The others are then streamed up to that snapshot in the same SQLite transaction, so readers see one step.
+// The replication stream carries no DDL. To notice migrations, a watcher compares the catalogs with the stored table
+// definitions, every second and whenever the stream says that a table may have changed. Tables that differ are copied
+// again from the snapshot of a temporary slot. The other tables are then streamed up to that snapshot in the same
+// SQLite transaction, so readers see the migration as one step.
 package postgres
 
 import (

@@ -9,17 +9,20 @@ import (
 	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
-// A server that is put back from a snapshot of its disk keeps its slots and its timeline, and gives the replica's
-// LSNs to other transactions. Its slot is then behind the replica, but so it may be after any restart.
+// This file detects that Postgres was restored from a disk snapshot. Such a server keeps its slots and its timeline,
+// but reuses the replica's LSNs for other transactions. Its slot is then behind the replica, which proves nothing,
+// because a slot can also be behind after an ordinary restart.
 //
-// To tell the two apart, the stream starts at the slot's position, and the transactions before the replica's LSN
-// are replayed without being applied. The last must be the one that the replica has stored. Two histories that share
-// a transaction share all before it, and neither has anything for the replica after it.
+// To tell the two cases apart, the stream starts at the slot's position, and the transactions before the replica's LSN
+// are read without being applied. The last of them must be the one that the replica has stored. That is enough, because
+// two histories that share a transaction share all before it, and neither has anything for the replica between that
+// transaction and the replica's LSN.
 //
-// The rows of a copy come from no transaction of the stream. A copy of every table makes a new slot, which no restart
-// takes back to before the copy. Any other copy is committed only together with a later transaction.
+// Copied rows come from no transaction of the stream, so they need another guarantee. A copy of every table makes a new
+// slot, which no restart moves back to before the copy. Any other copy is committed only together with a later
+// transaction.
 
-// replay is the part of a stream that the replica has applied already.
+// replay tracks the part of a stream that the replica has already applied, which is read again only to check it.
 type replay struct {
 	// want is the last transaction that it must have, and got is the last so far. Either is zero if there is none.
 	want, got replica.Transaction
@@ -53,8 +56,9 @@ func (a *applier) startReplay(ctx context.Context, c conn) (upstream.LSN, error)
 	return confirmed, nil
 }
 
-// skip takes an event during the replay, and reports whether it belongs to that. The first that does not ends it.
-// Nothing is confirmed meanwhile, since a slot that has reached the replica counts as proof of the same history.
+// skip handles an event during the replay, and reports whether the event is part of it. The first event that is not
+// ends the replay. Nothing is confirmed meanwhile, since a slot that has reached the replica's LSN counts as proof of
+// the same history.
 func (a *applier) skip(e *event) (bool, error) {
 	switch m := e.message.(type) {
 	case nil:

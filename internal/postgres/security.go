@@ -10,8 +10,8 @@ import (
 	"github.com/freshet/freshet/internal/postgres/tables"
 )
 
-// checkSecurity drops the guarded tables as soon as Postgres answers. It changes nothing there and needs no slot,
-// because a whole replica is served even if the rest of the start fails.
+// checkSecurity drops the tables that row-level security forbids, as soon as Postgres answers. It changes nothing in
+// Postgres and needs no slot, because a complete replica is served even if the rest of the start fails.
 func (s *session) checkSecurity(ctx context.Context, control conn) error {
 	if len(s.replica.Tables) == 0 {
 		return nil
@@ -22,7 +22,8 @@ func (s *session) checkSecurity(ctx context.Context, control conn) error {
 	}
 	if catalog.Publication == nil {
 		if !catalog.Shared {
-			return nil // The name may be misspelt, and the first look reports that.
+			// The name may be misspelt, which the first observation reports.
+			return nil
 		}
 		catalog.Publication = new(tables.Publication)
 	}
@@ -48,7 +49,8 @@ func (s *session) dropGuarded(choice *tables.Choice) error {
 	return s.replica.Commit()
 }
 
-// guardCheck is the uncommitted changes to tables that may have become guarded with no word of it in the stream.
+// guardCheck lists the tables and transactions that must be checked before the replica commits. Row-level security may
+// have been enabled for those tables without any sign of it in the stream.
 type guardCheck struct {
 	tables map[*tables.Table]bool
 	xids   []uint32
@@ -70,8 +72,9 @@ func (g *guardCheck) add(t *tables.Table, xid uint32) {
 const guardsSQL = `SELECT pg_current_snapshot();
 SELECT EXISTS (SELECT FROM pg_class WHERE oid = ANY ('{%s}'::oid[]) AND relrowsecurity)`
 
-// checkGuards makes sure that the latest look knows of any row-level security that came before the changes in g.
-// It runs for each commit of the replica, so it reads only a few rows, where a look reads the whole catalog.
+// checkGuards makes sure that the latest observation includes any row-level security that was enabled before the
+// changes in g. It runs for each commit of the replica, so it reads only a few rows, where an observation reads the
+// whole catalog.
 func (w *watcher) checkGuards(ctx context.Context, g guardCheck) error {
 	if len(g.xids) == 0 {
 		return nil
@@ -90,7 +93,7 @@ func (w *watcher) checkGuards(ctx context.Context, g guardCheck) error {
 		if err != nil {
 			return false, err
 		}
-		var now look
+		var now observation
 		if err := now.parseSnapshot(values[0]); err != nil {
 			return false, err
 		}
@@ -103,9 +106,9 @@ func (w *watcher) checkGuards(ctx context.Context, g guardCheck) error {
 	return err
 }
 
-// untilVisible repeats try until that sees the transactions that it waits for. A commit is in the log a moment
-// before it is visible, or for as long as it waits for a synchronous standby. If that standby may be this node,
-// each would wait for the other, so it gives up, and a later look finds what was missed.
+// untilVisible repeats try until it sees the transactions that it waits for. A commit is in the log a moment before it
+// is visible, or for as long as it waits for a synchronous standby. If that standby may be this node, each would wait
+// for the other. So untilVisible then gives up, and a later observation finds what was missed.
 func (w *watcher) untilVisible(ctx context.Context, try func() (visible bool, err error)) error {
 	const longestPause = 256 * time.Millisecond
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {

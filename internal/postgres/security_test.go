@@ -182,7 +182,7 @@ func (p *primary) setStandbys(names string) {
 
 func TestACommitThatWaitsForAStandbyShowsNoGuardedRow(t *testing.T) {
 	t.Parallel()
-	n := primaryOn(t, pgtest.Start(t), family).follow(Options{MaxLag: 2 * lookInterval})
+	n := primaryOn(t, pgtest.Start(t), family).follow(Options{MaxLag: 2 * pollInterval})
 	wait := n.watchUntilGuarded("note")
 	n.setStandbys("absent")
 	committed := make(chan error, 1)

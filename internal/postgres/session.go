@@ -20,7 +20,8 @@ const oldestMajor = 15
 // errOutdated ends a stream because some tables have to be copied.
 var errOutdated = errors.New("the replica's tables are not those of Postgres")
 
-// session is a follower for as long as its ordinary connection lasts.
+// session is one attempt to follow Postgres. It lasts as long as its ordinary (non-replication) connection, and may
+// open several replication streams in that time.
 type session struct {
 	*Follower
 	watcher *watcher
@@ -41,7 +42,8 @@ func (f *Follower) followOnce(ctx context.Context) (err error) {
 	}
 	defer control.close()
 	f.reached = true
-	s := &session{Follower: f, watcher: &watcher{Follower: f, conn: control, news: make(chan struct{}, 1), requests: make(chan chan *look)}}
+	w := &watcher{Follower: f, conn: control, news: make(chan struct{}, 1), requests: make(chan chan *observation)}
+	s := &session{Follower: f, watcher: w}
 	if err := s.start(ctx, control); err != nil {
 		return err
 	}
@@ -91,7 +93,7 @@ func (s *session) start(ctx context.Context, control conn) error {
 		return err
 	} else if err := s.slot.claim(ctx, control); err != nil {
 		return err
-	} else if err := s.firstLook(ctx, control); err != nil {
+	} else if err := s.observeFirst(ctx, control); err != nil {
 		return err
 	}
 	first := s.watcher.latest.Load()
@@ -107,13 +109,14 @@ func (s *session) start(ctx context.Context, control conn) error {
 	return nil
 }
 
-// firstLook waits for locks until autovacuum gives way, which no later look has time for. Writers do not queue behind that wait.
-func (s *session) firstLook(ctx context.Context, control conn) error {
+// observeFirst makes the first observation. Unlike later ones, it waits for locks long enough that autovacuum gives
+// way. Writers do not queue behind that wait.
+func (s *session) observeFirst(ctx context.Context, control conn) error {
 	const setLockTimeout = "SELECT set_config('lock_timeout', least(setting::int8 + 500, 10000)::text, false) " +
 		"FROM pg_settings WHERE name = 'deadlock_timeout'"
 	if _, err := control.ask(ctx, setLockTimeout); err != nil {
 		return err
-	} else if _, err := s.watcher.look(ctx); err != nil {
+	} else if _, err := s.watcher.observe(ctx); err != nil {
 		return err
 	} else if codeOf(s.watcher.postponed) == codeLockTimeout && s.replica.Durable() == 0 {
 		return fmt.Errorf("the first copy waits for a table that is locked, as by VACUUM or CREATE INDEX: %w", s.watcher.postponed)
@@ -139,8 +142,8 @@ func (s *session) identify(ctx context.Context, database string) error {
 	return err
 }
 
-// source is what the replica stores of where its rows are from. The stream of a slot cannot have a publication that is
-// younger than its position.
+// source identifies the server, database and publication that the rows come from, as the replica stores it. The
+// publication is part of it because a slot cannot stream a publication that was created after the slot's position.
 func (s *session) source(choice *tables.Choice) string {
 	return fmt.Sprint(s.system, "/", choice.Publication)
 }
@@ -184,7 +187,7 @@ func (s *session) advance(ctx context.Context) error {
 }
 
 // whyCopyAll returns "" if the slot continues the replica.
-func (s *session) whyCopyAll(ctx context.Context, c conn, now *look) (string, error) {
+func (s *session) whyCopyAll(ctx context.Context, c conn, now *observation) (string, error) {
 	slot, err := s.slot.state(ctx, c)
 	switch state := s.replica.State; {
 	case err != nil:

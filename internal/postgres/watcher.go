@@ -16,15 +16,16 @@ import (
 )
 
 const (
-	lookInterval = time.Second
-	// copyLookInterval is how long a copy may keep a migration waiting. It is well below the default deadlock_timeout.
-	copyLookInterval = 200 * time.Millisecond
-	// restFactor keeps the looks that clients ask for to a tenth of one connection's time.
+	pollInterval = time.Second
+	// copyPollInterval is how long a copy may keep a migration waiting. It is well below the default deadlock_timeout.
+	copyPollInterval = 200 * time.Millisecond
+	// restFactor limits the observations that clients ask for to a tenth of one connection's time.
 	restFactor = 9
 )
 
-// look is Postgres at one moment.
-type look struct {
+// observation is what the watcher read from Postgres at one moment: the positions of the log, the tables to replicate,
+// and which transactions had ended.
+type observation struct {
 	upstream.Sample
 	// choice is the same pointer for as long as the catalog stands still.
 	choice *tables.Choice
@@ -35,29 +36,30 @@ type look struct {
 	synchronous bool
 }
 
-// saw reports whether the look includes what a transaction did.
-func (l *look) saw(xid uint32) bool {
+// saw reports whether the observation includes the effects of a transaction.
+func (l *observation) saw(xid uint32) bool {
 	return int32(xid-l.horizon) < 0 && !slices.Contains(l.running, xid)
 }
 
-// watcher looks at Postgres, on the ordinary connection, for what the stream does not tell:
-// migrations, how far the log has got, and whether a copy is in somebody's way.
+// watcher polls Postgres, on the ordinary connection, for what the replication stream does not tell: migrations, how
+// far the log has got, and whether a copy's locks are blocking another statement.
 type watcher struct {
 	*Follower
 	conn   conn
-	connMu sync.Mutex // lets checkGuards use conn between looks
+	connMu sync.Mutex // lets checkGuards use conn between observations
 	layout upstream.Layout
 
-	latest   atomic.Pointer[look]
-	news     chan struct{} // has a value after each look
-	requests chan chan *look
+	latest   atomic.Pointer[observation]
+	news     chan struct{} // has a value after each observation
+	requests chan chan *observation
 	copying  atomic.Pointer[lockHolder]
 
 	fingerprint string // of latest's choice, or "" if the publication needs more work
 	postponed   error  // why it does
 }
 
-// lockHolder is a backend that lets go when it is asked to.
+// lockHolder is the Postgres backend that holds table locks for a copy. Calling yield cancels the copy, which releases
+// them.
 type lockHolder struct {
 	pid   uint32
 	yield context.CancelCauseFunc
@@ -66,11 +68,11 @@ type lockHolder struct {
 var errYielded = errors.New("the copy gave way to a statement that waited for one of its tables, and starts again")
 
 func (w *watcher) run(ctx context.Context) error {
-	timer := time.NewTimer(lookInterval)
+	timer := time.NewTimer(pollInterval)
 	defer timer.Stop()
 	asked, rested := w.tracker.Asked(), (<-chan time.Time)(nil)
 	for {
-		var reply chan *look
+		var reply chan *observation
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -81,23 +83,23 @@ func (w *watcher) run(ctx context.Context) error {
 		case <-asked:
 		case <-timer.C:
 		}
-		took, err := w.look(ctx)
+		took, err := w.observe(ctx)
 		if err != nil {
 			return err
 		} else if reply != nil {
 			reply <- w.latest.Load()
 		}
 		asked, rested = nil, time.After(restFactor*took)
-		timer.Reset(max(lookInterval, restFactor*took))
+		timer.Reset(max(pollInterval, restFactor*took))
 		if w.copying.Load() != nil {
-			timer.Reset(copyLookInterval)
+			timer.Reset(copyPollInterval)
 		}
 	}
 }
 
-// fresh returns a look that began after the call.
-func (w *watcher) fresh(ctx context.Context) (*look, error) {
-	reply := make(chan *look, 1)
+// fresh returns an observation that began after the call.
+func (w *watcher) fresh(ctx context.Context) (*observation, error) {
+	reply := make(chan *observation, 1)
 	for requests := w.requests; ; requests = nil {
 		select {
 		case requests <- reply:
@@ -109,8 +111,8 @@ func (w *watcher) fresh(ctx context.Context) (*look, error) {
 	}
 }
 
-// seeing returns a look that includes a transaction of the stream.
-func (w *watcher) seeing(ctx context.Context, xid uint32) (*look, error) {
+// seeing returns an observation that includes the effects of a transaction from the stream.
+func (w *watcher) seeing(ctx context.Context, xid uint32) (*observation, error) {
 	l := w.latest.Load()
 	if l.saw(xid) {
 		return l, nil
@@ -124,7 +126,7 @@ func (w *watcher) seeing(ctx context.Context, xid uint32) (*look, error) {
 
 // Each statement has its own snapshot, so the catalog is read after the log, and after the list of transactions.
 // A log that is flushed to the end of a page may end in half a record, which a sender that has nothing to do cannot send.
-const lookSQL = `SELECT pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn(),
+const observeSQL = `SELECT pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn(),
 	EXISTS (SELECT FROM pg_replication_slots s, pg_stat_get_activity(s.active_pid) a
 		WHERE slot_name = '%s' AND a.pid = s.active_pid AND lower(wait_event) = 'walsenderwaitforwal'),
 	CASE WHEN %[2]d <> 0 THEN EXISTS (SELECT FROM pg_locks WHERE NOT granted AND %[2]d = ANY (pg_blocking_pids(pid))) END;
@@ -132,15 +134,16 @@ SELECT pg_current_snapshot(), strpos(names, '*') > 0 OR strpos(names, lower(curr
 	FROM lower(current_setting('synchronous_standby_names')) AS names;
 %s`
 
-// look returns the time that it takes when nothing has changed.
-func (w *watcher) look(ctx context.Context) (took time.Duration, err error) {
+// observe queries Postgres and publishes the result as latest. It returns how long the query took, which is the cost of
+// an observation when the catalog has not changed.
+func (w *watcher) observe(ctx context.Context) (took time.Duration, err error) {
 	w.connMu.Lock()
 	defer w.connMu.Unlock()
-	l, holder := &look{Sample: upstream.Sample{At: time.Now(), Layout: w.layout}}, w.copying.Load()
+	l, holder := &observation{Sample: upstream.Sample{At: time.Now(), Layout: w.layout}}, w.copying.Load()
 	if holder == nil {
 		holder = new(lockHolder)
 	}
-	values, err := w.conn.ask(ctx, lookSQL, w.slot, holder.pid, tables.FingerprintSQL)
+	values, err := w.conn.ask(ctx, observeSQL, w.slot, holder.pid, tables.FingerprintSQL)
 	took = time.Since(l.At)
 	if err != nil {
 		return took, err
@@ -171,7 +174,7 @@ func (w *watcher) look(ctx context.Context) (took time.Duration, err error) {
 	return took, nil
 }
 
-func (l *look) parse(flushed, inserted, snapshot string) (err error) {
+func (l *observation) parse(flushed, inserted, snapshot string) (err error) {
 	l.Sendable, err = upstream.ParseLSN(flushed)
 	if err != nil {
 		return err
@@ -183,7 +186,7 @@ func (l *look) parse(flushed, inserted, snapshot string) (err error) {
 	return l.parseSnapshot(snapshot)
 }
 
-func (l *look) parseSnapshot(snapshot string) error {
+func (l *observation) parseSnapshot(snapshot string) error {
 	for i, field := range strings.FieldsFunc(snapshot, func(r rune) bool { return r == ':' || r == ',' }) {
 		xid, err := strconv.ParseUint(field, 10, 64)
 		if err != nil {

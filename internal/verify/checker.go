@@ -17,8 +17,8 @@ import (
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-// Checker is an engine, and a connection of its own on which SQLite gives the right answers.
-// It is for one goroutine.
+// Checker pairs an engine with a separate connection, on which SQLite computes the expected answers. It is not safe for
+// concurrent use.
 type Checker struct {
 	engine *engine.Engine
 	oracle *store.Session

@@ -121,7 +121,8 @@ func (b bare) Subscribe(_ context.Context, queries []workload.Query) (Subscriber
 	return absent{b.rerun, queries}, nil
 }
 
-// absent subscribers run their queries only for a digest, which shows that the writes took effect.
+// absent stands in for the subscribers when only the writes are timed. It runs their queries just for a digest, which
+// shows that the writes took effect.
 type absent struct {
 	engine  *rerun
 	queries []workload.Query

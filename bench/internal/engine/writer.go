@@ -16,7 +16,7 @@ type writer struct {
 	args       []any
 }
 
-// shape is what decides a write's statement.
+// shape is the key under which a prepared statement is cached: writes of one shape use the same SQL.
 type shape struct {
 	table          *workload.Table
 	hasOld, hasRow bool

@@ -61,8 +61,8 @@ func diff[V any](before, after *node[V], same func(a, b V) bool, yield func(Edit
 	return a.examined + b.examined
 }
 
-// frontier is the part of a tree that a diff has yet to pass: the rest of an open
-// leaf or else an unopened head, and then the later siblings of each open node.
+// frontier is the part of one tree that a diff has not visited yet. In key order, that is the rest of the current leaf
+// (entries) or else a subtree that has not been opened (head), followed by the later siblings of each open node.
 type frontier[V any] struct {
 	entries  []slot[V]
 	head     slot[subtree[V]] // zero while there are entries

@@ -9,8 +9,9 @@ import (
 // inline is how many bytes of a key need no memory of their own. That covers a few integers.
 const inline = 15
 
-// head is the start of a key, padded with zeros, and then its length, or inline+1 for any more.
-// Heads compare as their keys do, unless they are equal and long.
+// head is a fixed-size prefix of a key, which lets most comparisons avoid following a pointer. It holds the first
+// inline bytes, padded with zeros, and then the key's length, or inline+1 if the key is longer. Heads compare as their
+// keys do, except that two long keys with equal heads must be compared by their tails.
 type head struct{ high, low uint64 }
 
 func (h head) long() bool { return byte(h.low) > inline }

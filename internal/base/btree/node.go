@@ -13,8 +13,8 @@ const (
 	maxDepth = 14
 )
 
-// node is a leaf of at least one entry, or a branch of at least two children.
-// Only the writer whose stamp it bears may change it.
+// node is a leaf of at least one entry, or a branch of at least two children. Its stamp identifies the writer that made
+// it. Only that writer may change it in place, and any other must copy it.
 type node[V any] struct {
 	stamp   uint64
 	entries []slot[V]

@@ -87,17 +87,18 @@ func (t *Tree[V]) Snapshot() Snapshot[V] {
 	return Snapshot[V]{t.root}
 }
 
-// Loan is a tree's content, for as long as its borrower needs it.
+// Loan is a temporary snapshot, which is valid until Return is called.
 type Loan[V any] struct {
 	Snapshot[V]
 	tree  *Tree[V]
 	stamp uint64
 }
 
-// Lend is Snapshot for a while. If the loan is returned before the next write, that write copies nothing.
+// Lend returns a temporary snapshot. If it is returned before the next write, that write copies nothing.
 func (t *Tree[V]) Lend() Loan[V] { return Loan[V]{Snapshot[V]{t.root}, t, t.hold()} }
 
-// Return ends the loan, and whatever was made of it. It is a use of the tree that made it.
+// Return ends the loan, after which nothing derived from its snapshot may be used. It counts as a use of the tree, so
+// only the tree's goroutine may call it.
 func (l Loan[V]) Return() { l.tree.release(l.stamp) }
 
 // Cursor returns a cursor over the current content, which later writes do not

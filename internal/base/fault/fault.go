@@ -24,7 +24,7 @@ func Recover(err *error) {
 	}
 }
 
-// Point is a kind of place.
+// Point names a place in the engine at which a test can inject a panic, through Hook.
 type Point string
 
 // The points.

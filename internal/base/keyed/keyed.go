@@ -1,7 +1,7 @@
-// Package keyed is a hash set of things that hold their own key.
+// Package keyed is a hash set of items that contain their own key.
 //
-// It stands in for a Go map where there is an entry for each row on a subscriber's
-// screen: a slot is one pointer where a map's is three, and the set shrinks as it empties.
+// It replaces a Go map where memory matters because there is an entry for each row that a subscriber sees. A slot takes
+// one pointer where a map's takes three, and the set shrinks as it empties.
 package keyed
 
 import (

@@ -1,4 +1,5 @@
-// Package retain keeps what a subscriber may come back for: a view's last results, and views that nobody holds.
+// Package retain lets a subscriber that reconnects resume where it left off. It keeps the recent results of a view, and
+// keeps views for a while after their last subscriber has gone.
 package retain
 
 import (
@@ -17,7 +18,8 @@ const (
 	DefaultIdleTime = 30 * time.Second
 )
 
-// History names the results of one view, and keeps the last that were named. It is safe for concurrent use.
+// History gives out cursors, which are strings that identify the results of one view. It keeps the last results that
+// were given a cursor, so that a client that comes back with one can be sent a patch. It is safe for concurrent use.
 type History[T any] struct {
 	// Token is random, so a cursor means nothing to another view, or to another run of the process.
 	Token uint64
@@ -50,7 +52,7 @@ func (h *History[T]) End() {
 	h.Ended, h.kept = true, nil
 }
 
-// Names reports whether cursor is that of the result with a serial number.
+// Names reports whether cursor identifies the result with the given serial number.
 func (h *History[T]) Names(cursor string, serial uint64) bool {
 	var buf [32]byte
 	return string(h.appendCursor(buf[:0], serial)) == cursor
@@ -60,7 +62,7 @@ func (h *History[T]) appendCursor(dst []byte, serial uint64) []byte {
 	return strconv.AppendUint(append(strconv.AppendUint(dst, h.Token, 36), '-'), serial, 36)
 }
 
-// Cursor returns the name of a result, and keeps it among at most limit.
+// Cursor returns the cursor of a result, and keeps the result for Find. At most limit results are kept.
 func (h *History[T]) Cursor(result T, serial uint64, limit int) string {
 	h.Lock()
 	defer h.Unlock()

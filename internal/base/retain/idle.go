@@ -5,7 +5,7 @@ import "time"
 // mostIdle bounds what a client can leave behind by asking with ever new arguments.
 const mostIdle = 1 << 14
 
-// Idle lists views that nobody holds, those that expire first in front. The zero Idle is empty.
+// Idle is a queue of views that have no subscriber, in the order in which they expire. The zero Idle is empty.
 type Idle[V any] struct {
 	first, last *Entry[V]
 	count       int

@@ -10,7 +10,8 @@ import (
 	"unsafe"
 )
 
-// Unwrap returns, for a pointer to a container whose insides mean nothing, a slice of its content. For any other it returns nil.
+// Unwrap lets a container be compared by its content and not by its internal structure. Given a pointer to such a
+// container, it returns the content as a slice. Given any other pointer, it returns nil.
 type Unwrap func(pointer any) any
 
 // Differ returns the path to a difference between a and b, and whether there is one. It is deep. An empty slice equals a nil one.

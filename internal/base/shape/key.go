@@ -10,7 +10,7 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// Descending reverses the order of the keys of a struct whose first field it is.
+// Descending is a marker: a struct that has it as its first field sorts in reverse when it is used as a key.
 type Descending struct{}
 
 type keyFunc func(dst []byte, v reflect.Value) []byte

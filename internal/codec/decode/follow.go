@@ -8,8 +8,8 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// Follower follows a result with a tree under the same keys, whose entries are made from its rows as values of T.
-// It decodes only the rows that changed. The zero Follower has seen no result.
+// Follower keeps a decoded copy of a changing result. Its tree has the result's keys, and each entry is made from a row
+// that was decoded as a T. Only the rows that changed are decoded again. The zero Follower has seen no result.
 type Follower[T, Entry any] struct {
 	Tree    btree.Tree[Entry]
 	columns []wire.Column `footprint:"-"`

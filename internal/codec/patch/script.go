@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// script lists the elements that differ between two versions of an array, by
-// rank. The elements that it leaves out are common to both, in the same order.
+// script is an edit script between two versions of an array. It lists, by rank, the elements that differ. The elements
+// that it leaves out are common to both versions, in the same order.
 //
-// An entry with no partner is removed or added. A pair is edited, and also moved
-// unless it stays. Pairs that stay keep their order, with each other and with
-// the common elements.
+// An old entry and a new one that stand for the same element are partners. An entry with no partner is removed or
+// added. A pair of partners is edited, and is also moved unless it is marked as staying. The pairs that stay keep their
+// order, both among themselves and relative to the common elements.
 type script struct {
 	before, after []entry
 }
@@ -99,8 +99,8 @@ func (s *script) settle() {
 	}
 }
 
-// stretch holds the entries between two neighboring fixed elements, which are
-// those that are common or that stay.
+// stretch holds the entries between two neighboring fixed elements. An element is fixed if it does not move, because it
+// is common to both versions or is marked as staying.
 type stretch struct {
 	before, after []entry
 	fixed         int // how many of them precede it

@@ -44,7 +44,7 @@ func (b *builder) diffSequences(before, after array) {
 	b.play(&s)
 }
 
-// spellings numbers elements by their JSON text.
+// spellings gives each distinct JSON text a number, so that elements can be compared as integers.
 type spellings struct {
 	number map[string]int32
 	text   []string

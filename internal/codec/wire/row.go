@@ -1,5 +1,4 @@
-// Package wire spells SQLite's values in JSON. Whatever it writes is valid
-// JSON, in valid UTF-8, on one line.
+// Package wire encodes SQLite's values as JSON. Whatever it writes is valid JSON, in valid UTF-8, on one line.
 package wire
 
 import (

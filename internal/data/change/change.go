@@ -1,4 +1,4 @@
-// Package change defines what flows from a commit, through sources, to operators.
+// Package change defines the row changes that a commit produces, and that sources pass on to operators.
 package change
 
 import (
@@ -7,7 +7,8 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// Change is an add (only New), a remove (only Old) or an edit (both, of one identity).
+// Change is a change to one row. An add has only New, a remove has only Old, and an edit has both, with the same row
+// identity.
 type Change struct {
 	Old, New value.Row
 }

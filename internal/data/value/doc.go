@@ -19,7 +19,8 @@ type Doc struct {
 	List    List // of an ArrayList or an ObjectList
 }
 
-// Layout is what the Docs that one expression makes have in common. Sharing it halves their size.
+// Layout holds the form and the keys of a Doc. All the Docs that one expression makes share a Layout, which halves
+// their size.
 type Layout struct {
 	Form Form
 	Keys []string // of an Object, one for each member; may repeat

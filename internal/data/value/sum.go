@@ -8,7 +8,8 @@ import (
 // ExactBits holds any sum of up to 2^64 doubles with no rounding.
 const ExactBits = 1024 + 1074 + 64
 
-// RealSum adds doubles with no rounding at all, so one that leaves takes all of itself along. The zero RealSum is 0.
+// RealSum is a sum of doubles that is never rounded, so removing a term restores exactly the sum without it. The zero
+// RealSum is 0.
 type RealSum struct {
 	// Finite is nil until one has been added.
 	Finite            *big.Float

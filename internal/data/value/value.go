@@ -24,11 +24,11 @@ func (k Kind) String() string {
 	return [...]string{"null", "integer", "real", "text", "blob"}[k]
 }
 
-// Value is one immutable SQLite value in two words. The zero Value is NULL.
+// Value is one immutable SQLite value, packed into two machine words. The zero Value is NULL.
 //
-// A number points at a tag and keeps its bits. Anything else points at its
-// bytes, or at a Doc, and keeps a length and flags. BenchmarkLayout weighs
-// this against a plain struct, whose rows take 2.5 times the memory.
+// For a number, the pointer refers to a tag that gives its kind, and the other word holds its bits. For anything else,
+// the pointer refers to its bytes or to a Doc, and the other word holds a length and flags. BenchmarkLayout compares
+// this with a plain struct, whose rows take 2.5 times the memory.
 type Value struct {
 	_    [0]func() // == would compare addresses; use Identical or Compare
 	ptr  unsafe.Pointer
@@ -148,7 +148,8 @@ func (r Row) Size() int {
 	return size
 }
 
-// Ref is a row in one word, for a holder of many rows that knows their width.
+// Ref refers to a row in one word, where a slice takes three. It saves memory for code that stores many rows and knows
+// their width.
 type Ref struct{ first *Value }
 
 // Ref returns a reference to r.

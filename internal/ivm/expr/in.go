@@ -18,7 +18,7 @@ type inList struct {
 // set is an inList evaluated, converted and sorted, so a NULL comes first.
 type set value.Row
 
-// paramSet is a set that holds for one row of parameters.
+// paramSet caches a set together with the query parameters for which it was evaluated.
 type paramSet struct {
 	params *value.Value
 	set    set

@@ -38,7 +38,7 @@ var upgrades = [format][]string{
 	},
 }
 
-// State is where a replica is.
+// State records which database a replica follows, and how far it has got.
 type State struct {
 	// Node names its slot.
 	Node string
@@ -52,7 +52,8 @@ type State struct {
 	Last Transaction
 }
 
-// Transaction tells a transaction of Postgres from one that has its LSN after a restore.
+// Transaction identifies a transaction of Postgres. The LSN alone is not enough, because a restored server can give the
+// same LSN to another transaction.
 type Transaction struct {
 	LSN  upstream.LSN // of its commit
 	XID  uint32

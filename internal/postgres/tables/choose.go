@@ -17,7 +17,7 @@ const (
 	ListTable  = "freshet_table"
 )
 
-// Choice is what is followed, and what is not.
+// Choice says which tables are replicated, and which are left out and why.
 type Choice struct {
 	Publication uint32
 	Tables      map[uint32]*Table

@@ -6,7 +6,7 @@ import (
 	"github.com/freshet/freshet/internal/postgres/convert"
 )
 
-// Table is one that is followed. A replica stores it as JSON, to compare with what Postgres has later.
+// Table describes a replicated table. The replica stores it as JSON, to compare with what Postgres has later.
 type Table struct {
 	OID uint32 `json:"oid"`
 	// Name is the replica's, and Source is Postgres's, quoted.
@@ -47,13 +47,13 @@ type Column struct {
 	Stamp string `json:"stamp"`
 }
 
-// Index is an index of the replica's. None is unique: Postgres has seen to that.
+// Index is an index on a table of the replica. It is never declared unique, since Postgres already enforces that.
 type Index struct {
 	Name  string `json:"name"`
 	Terms string `json:"terms"`
 }
 
-// Part is a relation that holds rows.
+// Part is a relation that stores rows of a Table: the table itself, or one of its partitions.
 type Part struct {
 	OID      uint32 `json:"oid"`
 	Attached string `json:"attached,omitempty"`

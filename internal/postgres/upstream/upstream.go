@@ -1,5 +1,5 @@
-// Package upstream says how a replica stands to the Postgres that it follows. The follower
-// reports to a Tracker, and the server reads it, so that the server links no Postgres driver.
+// Package upstream tracks how far a replica is behind the Postgres that it follows. The follower reports to a Tracker
+// and the server reads from it, so that the server need not link a Postgres driver.
 package upstream
 
 import (
@@ -23,7 +23,7 @@ var (
 	ErrAhead = errors.New("that LSN is past the end of Postgres's log, so it is from another server or from before a restore")
 )
 
-// Sample is the state of Postgres's log at some time after At.
+// Sample holds the positions of Postgres's write-ahead log, as read by a query that began at At.
 type Sample struct {
 	At time.Time
 	// Sendable is how far the stream can go, and Inserted how far any LSN that Postgres has given out can be.

@@ -49,7 +49,8 @@ func refuse(reason Reason, format string, args ...any) error {
 
 var errExpired = refuse(Unauthorized, "the token has expired")
 
-// Gate is a server's rules. It is safe for concurrent use.
+// Gate holds a server's access rules: how tokens are checked, and which named queries exist. It is safe for concurrent
+// use.
 type Gate struct {
 	dev        bool
 	adminToken string
@@ -101,7 +102,8 @@ func (g *Gate) Names() *named.Set { return g.names.Load() }
 // SetNames replaces the names, which must have been checked.
 func (g *Gate) SetNames(names *named.Set) { g.names.Store(names) }
 
-// Pass is one client's identity with the names of one moment, so that all its subscriptions are judged alike.
+// Pass pairs a client's identity with the named queries as they were at one moment, so that all of the client's
+// subscriptions are checked against the same rules.
 type Pass struct {
 	Identity
 	Names   *named.Set

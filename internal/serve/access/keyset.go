@@ -31,7 +31,7 @@ var (
 	errNotFetched = refuse(Unavailable, "the token's key is not known yet, and the JWK Set cannot be fetched just now: try again")
 )
 
-// keySet follows an identity provider's JWK Set. A fetch that fails changes no key.
+// keySet caches an identity provider's JWK Set and keeps it up to date. A fetch that fails changes no key.
 type keySet struct {
 	ctx         context.Context
 	address     *url.URL

@@ -14,7 +14,7 @@ import (
 // clockSkew is how far ahead the issuer's clock may be. Expiry has no such allowance.
 const clockSkew = 30 * time.Second
 
-// Keys say which tokens are good. With neither Secret nor URL, no JWT is.
+// Keys say how JWTs are verified. If neither Secret nor URL is set, no JWT is accepted.
 type Keys struct {
 	AdminToken       string
 	Secret           []byte

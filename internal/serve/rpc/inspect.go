@@ -19,7 +19,7 @@ type explanation struct {
 	Operators []operator `json:"operators"`
 }
 
-// operator's ID is its position in the explanation.
+// operator describes one operator of a plan to the inspector. Its ID is its position in the explanation.
 type operator struct {
 	ID      int       `json:"id"`
 	Name    string    `json:"name"`

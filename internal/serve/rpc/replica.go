@@ -10,15 +10,16 @@ import (
 	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
-// standing is what a connection to a replica knows of Postgres.
+// standing is a connection's record of how current the replica is, for the "lsn" and "stale" members of its messages.
 type standing struct {
 	tracker *upstream.Tracker // nil on any other server
-	// lsn is that of the connection's version. It is raised to awaited, the highest that a
-	// request has waited for, since the log moves on while the followed tables stand still.
+	// lsn is the LSN of the connection's version, and awaited is the highest LSN that a request has waited for. lsn is
+	// raised to awaited, because the log moves on even while the replicated tables do not change.
 	lsn, awaited upstream.LSN
 	stale        bool // at that version
 	toldStale    bool
-	// patience ends the waits of the message that is being handled. A batch shares it.
+	// patience is the deadline for waiting on LSNs in the message that is being handled. The requests of a batch share
+	// it.
 	patience time.Time
 }
 

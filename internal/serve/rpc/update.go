@@ -10,7 +10,8 @@ import (
 	"github.com/freshet/freshet/internal/serve/access"
 )
 
-// subscription is a view, and what the client holds of it.
+// subscription links a client's request to its view in the engine. It remembers the result that the client has, from
+// which the next patch is computed.
 type subscription struct {
 	id     string
 	asked  access.Request
@@ -21,15 +22,15 @@ type subscription struct {
 	announced bool
 }
 
-// clock turns the engine's versions into the connection's. They are the same unless a result
-// changes with no commit, as when a passing failure clears: an update needs a new version.
+// clock maps the engine's versions to those that the client sees. Every update needs a new version, so the two differ
+// once a result has changed without a commit, as when a transient failure clears.
 type clock struct {
 	now, offset uint64
 	sent        uint64 // the highest on the wire
 }
 
-// stamp returns the version to send for something that happened at version. It is
-// later only in a batch, whose answers wait behind the updates of all its requests.
+// stamp returns the version to send for something that happened at version. The two differ only in a batch, whose
+// answers are sent after the updates that all of its requests caused.
 func (c *clock) stamp(version uint64) uint64 {
 	c.sent = max(c.sent, version)
 	return c.sent
@@ -40,7 +41,7 @@ func (c *clock) set(version uint64) { c.now = max(c.now, version+c.offset) }
 // engineVersion returns the version of the engine at which the connection is.
 func (c *clock) engineVersion() uint64 { return c.now - c.offset }
 
-// advance is set, but always moves.
+// advance is like set, but moves the clock forward even if the engine's version has not changed.
 func (c *clock) advance(version uint64) {
 	if version+c.offset <= c.now {
 		c.offset = c.now + 1 - version
@@ -77,7 +78,8 @@ func (c *Conn) sync(switched func() *subscription) error {
 	return err
 }
 
-// update sends the entries that fill appends, if there is any news, at the engine's version that it returns.
+// update sends an update message with the entries that fill appends, at the engine version that fill returns. It sends
+// nothing if there are no entries and the staleness has not changed.
 func (c *Conn) update(fill func(dst []byte) ([]byte, uint64)) {
 	buffer := buffers.Get().(*[]byte)
 	const start = `{"jsonrpc":"2.0","method":"update","params":{"patches":[`
@@ -91,7 +93,7 @@ func (c *Conn) update(fill func(dst []byte) ([]byte, uint64)) {
 	recycle(buffer, out)
 }
 
-// follow moves s to an outcome, and appends what takes the client there.
+// follow records next as the subscription's outcome, and appends the entry that brings the client up to it.
 func (s *subscription) follow(dst []byte, next *engine.Outcome) []byte {
 	if s.announced {
 		dst = s.appendEntry(dst, next)

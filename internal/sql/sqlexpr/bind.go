@@ -30,7 +30,8 @@ func BindVector(e ast.Expr, scope Scope) ([]Operand, error) {
 	return nil, b.err
 }
 
-// binder keeps the first error. From then on it binds everything to NULL and leaves the scope alone.
+// binder binds one expression, and records the first error. After an error it binds everything to NULL and no longer
+// calls the scope.
 type binder struct {
 	scope Scope
 	err   error

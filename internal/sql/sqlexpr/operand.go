@@ -10,7 +10,7 @@ import (
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
 
-// Operand is an expression, with what it brings to a comparison.
+// Operand is a bound expression, with the affinity and the collation that decide how it is compared.
 type Operand struct {
 	Expr      *expr.Expr
 	Affinity  value.Affinity

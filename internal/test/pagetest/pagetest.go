@@ -1,4 +1,5 @@
-// Package pagetest holds what tests compare a page with. It shares no code with the operators, or with the making of pages and patches.
+// Package pagetest is the reference against which tests compare a live page. It shares no code with the operators, or
+// with the code that makes pages and patches.
 package pagetest
 
 import (

@@ -5,8 +5,8 @@ import (
 	"os"
 )
 
-// WALIndex is what the header of a database's -shm file says that its process is doing, or was doing when it was killed.
-// See https://www.sqlite.org/walformat.html.
+// WALIndex is the header of a database's -shm file. It shows what the process that writes the database is doing, or was
+// doing when it was killed. See https://www.sqlite.org/walformat.html.
 type WALIndex struct {
 	// Recovering is set from when the first connection empties the file until it has read the whole WAL.
 	Recovering bool

@@ -108,7 +108,7 @@ func (r *inventor) remark() string { return r.remarks.draw(r.Rand) }
 // teammate favours the first users, so that the leaderboard has a slope.
 func (r *inventor) teammate() int { return 2 + min(r.IntN(len(users)-1), r.IntN(2*len(users))) }
 
-// deck deals at random, but never what it dealt lately, so that a screenful has few repeats.
+// deck picks items at random, but never one that it picked recently, so that a screenful has few repeats.
 type deck[T any] []T
 
 func (d deck[T]) draw(r *rand.Rand) T {

@@ -1,4 +1,4 @@
-// Package diagnose words errors for someone at a terminal.
+// Package diagnose formats errors for someone at a terminal, with hints and the place of a fault in the SQL.
 package diagnose
 
 import (

@@ -12,7 +12,8 @@ import (
 
 const historySize = 1000
 
-// history is past entries, oldest first. Its file has one a line, and is appended to, so that shells can share it.
+// history holds past entries, oldest first. Its file has one entry on each line and is appended to, so that several
+// shells can share it.
 type history struct {
 	path    string // empty if nothing is saved
 	entries []string

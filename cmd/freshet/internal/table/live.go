@@ -22,7 +22,7 @@ type Live struct {
 	width  int
 }
 
-// window is a result, and those of its first rows that have been needed.
+// window caches the first rows of a result, as many as have been needed for drawing.
 type window struct {
 	source Rows
 	rows   []*row

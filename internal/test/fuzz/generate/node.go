@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// node is a piece of SQL that knows what simpler pieces may stand for it. Every such
-// choice leaves the query with one right answer, or else makes it invalid, which is harmless.
-// A node that is used twice, as in a select list and its GROUP BY, is simplified in both places.
+// node is a piece of SQL, with the simpler pieces that may replace it when a failing case is shrunk. Each replacement
+// either leaves the query with one right answer or makes it invalid, which is harmless. A node that is used twice, as
+// in a select list and its GROUP BY, is simplified in both places.
 type node struct {
 	parts []*node
 	// join makes the text from that of the parts.

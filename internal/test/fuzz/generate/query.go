@@ -7,7 +7,7 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// request says what a query is for.
+// request describes the query that a caller wants generated.
 type request struct {
 	outer *scope
 	width int
@@ -25,7 +25,7 @@ type request struct {
 	watch *watch
 }
 
-// core is a SELECT before its list is written.
+// core is a SELECT under construction, whose select list has not been turned into SQL yet.
 type core struct {
 	*scope
 	outputs  []expr

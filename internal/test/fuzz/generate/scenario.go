@@ -1,8 +1,8 @@
 // Package generate makes random schemas, queries and transactions from a seed, and shrinks them.
 //
-// Every query has one right answer under any plan. Where the order of rows shows, it
-// is total or its ties cannot be told apart. Which of several equal spellings stands for
-// a group does not show. Only multiples of 0.25 are summed, so no sum is rounded.
+// Every query has one right answer under any plan, so that results can be compared exactly. Wherever the order of rows
+// affects the result, the order is total or the tied rows are indistinguishable. The result never reveals which of
+// several equal values, such as 1 and 1.0, represents a group. Only multiples of 0.25 are summed, so no sum is rounded.
 package generate
 
 import (

@@ -6,7 +6,8 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// traits says what an expression may do. A trait that is set in vain costs only variety.
+// traits is a set of flags for the kinds of value that an expression may yield, and how they may compare. Setting a
+// flag needlessly is safe, and only reduces the variety of queries.
 type traits uint8
 
 const (
