@@ -215,6 +215,7 @@ func (c *cluster) read(node int, query string) (rows []string) {
 }
 
 func TestThreeNodesStayExactThroughCrashesAndAMigration(t *testing.T) {
+	t.Parallel()
 	c := &cluster{t: t, pg: pgtest.Start(t), dir: t.TempDir()}
 	check(t, c.pg.Pgbench(t.Context(), "postgres", "-i").Run())
 	c.exec("ALTER TABLE pgbench_history REPLICA IDENTITY FULL") // with no key, a change that is repeated is not refused

@@ -253,6 +253,7 @@ func (c *crashes) inspect(scratch string) {
 }
 
 func TestKillsLoseAndTearNothing(t *testing.T) {
+	t.Parallel()
 	binary, err := os.Executable()
 	check(t, err)
 	c := &crashes{t: t, binary: binary, path: filepath.Join(t.TempDir(), "crash.db"), landed: map[string]int{}}

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +35,10 @@ var shared struct {
 }
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait for Postgres, so more can run at once than there are cores. A -parallel flag overrides this.
+	if err := flag.Set("test.parallel", fmt.Sprint(max(6, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
+	}
 	pgtest.Announce()
 	status := m.Run()
 	if shared.Server != nil {

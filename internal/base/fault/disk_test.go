@@ -55,6 +55,7 @@ func init() {
 	disk.realName = libc.GoString(disk.real.FzName)
 	v := *disk.real
 	v.FpNext, v.FzName, v.FxOpen = 0, static(tls, [...]byte{'b', 'a', 'd', 0}), pointerTo(xOpen)
+	v.FxSleep = pointerTo(xSleep)
 	lib.Xsqlite3_vfs_register(tls, static(tls, v), 1)
 }
 
@@ -87,6 +88,13 @@ func xOpen(tls *libc.TLS, _, name, file uintptr, flags int32, out uintptr) int32
 	*methods = table.(uintptr)
 	disk.open.Add(1)
 	return lib.SQLITE_OK
+}
+
+// xSleep shortens SQLite's longer pauses. When it cannot lock the WAL for recovery, it tries a hundred times,
+// with pauses that would add up to ten seconds.
+func xSleep(tls *libc.TLS, _ uintptr, microseconds int32) int32 {
+	const longest = 10_000
+	return like(xSleep, disk.real.FxSleep)(tls, uintptr(unsafe.Pointer(disk.real)), min(microseconds, longest))
 }
 
 func xClose(tls *libc.TLS, file uintptr) int32 {
