@@ -58,7 +58,7 @@ func (d *describer) named(t *types.Named) {
 	if s, ok := t.Underlying().(*types.Struct); ok {
 		d.add(" type%s struct", d.typeParams(t.TypeParams()))
 		for i := range s.NumFields() {
-			if f := s.Field(i); f.Exported() || f.Embedded() {
+			if f := s.Field(i); f.Exported() || f.Embedded() && mayPromoteFields(f.Type()) {
 				d.add(".%s", d.field(s, i))
 			}
 		}
@@ -75,6 +75,12 @@ func (d *describer) named(t *types.Named) {
 			d.add(".%s %s%s", m.Obj().Name(), kind, d.signature(m.Obj().Type().(*types.Signature)))
 		}
 	}
+}
+
+// mayPromoteFields reports whether embedding t could give users a field. The methods that it promotes are recorded anyway.
+func mayPromoteFields(t types.Type) bool {
+	s, ok := t.Underlying().(*types.Struct)
+	return !ok || slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool { return f.Exported() || f.Embedded() })
 }
 
 // field includes the tag, which gives the field's name in JSON.
