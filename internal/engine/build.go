@@ -47,12 +47,12 @@ type task struct {
 	reruns   uint8         // a copy of view.reruns
 	built    chan struct{} // the same as view.built, if other groups wait for this task
 
-	outcome Outcome
-	run     *op.Run
-	shared  *sharedPlan
-	work    source.Work
-	cost    int64
-	failure error // why the operators failed, if they did
+	outcome  Outcome
+	dataflow *op.Dataflow
+	shared   *sharedPlan
+	work     source.Work
+	cost     int64
+	failure  error // why the operators failed, if they did
 }
 
 // newBuilder returns a builder of the subscribers' views, at the engine's version. The caller holds the lock.
@@ -148,7 +148,7 @@ func (b *builder) build(t *task) error {
 	}
 	if _, ofQuery := errors.AsType[*query.Error](err); ofQuery && b.ctx.Err() == nil {
 		t.outcome = Outcome{Err: err}
-		t.run, t.shared = nil, nil
+		t.dataflow, t.shared = nil, nil
 		return nil
 	}
 	return err
@@ -171,8 +171,8 @@ func (b *builder) compute(t *task) (err error) {
 	defer b.conn.SetMaxBytes(0)
 	if q.Plan != nil && t.reruns == 0 {
 		switch err = b.hydrate(t, q, params); {
-		case t.run != nil:
-			t.outcome.Result = patch.Result{Columns: q.Columns, Rows: t.run.Rows(), Keys: q}
+		case t.dataflow != nil:
+			t.outcome.Result = patch.Result{Columns: q.Columns, Rows: t.dataflow.Rows(), Keys: q}
 			return nil
 		case err != nil:
 			return err
@@ -227,7 +227,7 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	known := q != nil && q.Catalog == b.catalog
 	if !known {
 		e.lock.release()
-		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0})
+		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Check: b.engine.checking.Load()})
 		q.Compact()
 		e.lock.take()
 		e.stats.Prepared++
@@ -265,7 +265,7 @@ func (b *builder) install(t *task) {
 		v.why = max(b.mark.lost, v.why)
 	case t.shared != nil && t.shared != v.statement.shared:
 	default:
-		v.run = t.run
+		v.dataflow = t.dataflow
 		v.shared = t.shared
 		v.cost = t.cost
 		v.outcome = t.outcome
@@ -278,5 +278,5 @@ func (b *builder) install(t *task) {
 			}
 		}
 	}
-	t.run, t.shared, t.previous = nil, nil, Outcome{}
+	t.dataflow, t.shared, t.previous = nil, nil, Outcome{}
 }

@@ -19,17 +19,18 @@ func (e *Engine) catchUp(v *view) (drained bool) {
 	switch {
 	case !whole:
 		e.invalidate(v, Overflow)
-	case v.run == nil && (len(missed) > 0 || v.statement.reads.Everything):
+	case v.dataflow == nil && (len(missed) > 0 || v.statement.reads.Everything):
 		e.invalidate(v, Rerun)
 	case len(missed) > 0:
 		var private source.Router
-		v.run.Attach(&private, ignoreReady{})
+		defer private.EndStep()
+		v.dataflow.Attach(&private, ignoreReady{})
 		for _, t := range missed {
 			e.offerBy(&private, t, func() []*view { return []*view{v} })
 		}
 		drained = v.offered() > 0 && e.drain(v)
 		if v.state == behind {
-			v.run.Detach()
+			v.dataflow.Detach()
 		}
 	}
 	if v.state == behind {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/engine/fed"
 	"github.com/freshet/freshet/internal/ivm/op"
@@ -61,6 +62,7 @@ type Engine struct {
 		epoch uint64
 	}
 	inMemory bool
+	checking atomic.Bool // see CheckOperators
 	fed      atomic.Pointer[[]*schema.Table]
 	fedNames sync.Map // of the same tables, by folded name
 	// builders bounds the hydrations and reruns that are in progress, each on its own pin.
@@ -94,6 +96,7 @@ type Engine struct {
 	waiting      map[*view]map[*Group]struct{} // the groups that wait for another group to build a view
 	retries      retries
 	router       source.Router
+	deltaBudget  source.Budget
 	dependencies dependencies
 	journal      journal
 	ready        []*view         // the views that were offered a change in this step
@@ -105,7 +108,7 @@ type Engine struct {
 	leaf         leaf.SQLite
 	memory       leaf.Memory
 	host         host
-	world        op.World
+	resources    op.Resources
 	scratch      *sqlite.Conn // evaluates functions in a step, so that they need no pin
 	stats        Stats
 }
@@ -140,10 +143,11 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	if e.store, err = store.Open(ctx, path, opts.Options); err != nil {
 		return nil, err
 	}
+	e.deltaBudget.Limit = e.store.Budget()
 	e.ctx, e.cancel = context.WithCancelCause(context.Background())
 	e.journal.store = e.store
 	e.host = host{conn: e.scratchConn, work: &e.stats.Work}
-	e.world = op.World{Context: e.ctx, Host: &e.host, Work: &e.stats.Work, Pool: &e.router.Pool, MaxBytes: e.limits.MaxViewBytes}
+	e.resources = op.Resources{Context: e.ctx, Host: &e.host, Work: &e.stats.Work, Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes}
 	e.leaf.Begin(e.stepConn, &e.stats.Work)
 	go e.stepInBackground()
 	return e, nil
@@ -209,3 +213,6 @@ func (e *Engine) stepInBackground() {
 		failing = failed
 	}
 }
+
+// CheckOperators sets whether later plans check that their operators keep the contract. That is for tests, and is slow.
+func (e *Engine) CheckOperators(on bool) { e.checking.Store(on) }

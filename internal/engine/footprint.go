@@ -88,8 +88,8 @@ func (v *view) measure(m *footprint.Meter) {
 	footprint.Of(m, v.again)
 	footprint.Of(m, v.idle)
 	m.String(v.key)
-	if v.run != nil {
-		v.run.Measure(m)
+	if v.dataflow != nil {
+		v.dataflow.Measure(m)
 	}
 	value.MeasureList(m, v.outcome.Result.Rows)
 	if h := v.history; footprint.Of(m, h) {

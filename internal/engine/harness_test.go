@@ -28,6 +28,7 @@ func newHarness(t *testing.T, kind string, opts Options, setup string) harness {
 	e, err := Open(t.Context(), path, opts)
 	h := harness{t, e}
 	h.check(err)
+	e.CheckOperators(true)
 	t.Cleanup(func() { h.check(e.Close()) })
 	h.exec(setup)
 	return h

@@ -22,7 +22,7 @@ func (b *builder) hydrate(t *task, q *query.Query, params value.Row) error {
 		return err
 	}
 	tables := b.memory
-	if len(q.Plan.Parts) > 0 {
+	if len(q.Plan.Subplans) > 0 {
 		shared, err := b.sharedFor(t, q, &t.work)
 		if err != nil {
 			return err
@@ -36,9 +36,9 @@ func (b *builder) hydrate(t *task, q *query.Query, params value.Row) error {
 		shared.tables.Stored = b.memory
 	}
 	before := t.work
-	t.run, t.failure = op.Hydrate(q.Plan.Output, params, b.world(tables, &t.work))
+	t.dataflow, t.failure = op.Hydrate(q.Plan.Output, params, b.resources(tables, &t.work))
 	if t.failure != nil {
-		t.run, t.shared = nil, nil
+		t.dataflow, t.shared = nil, nil
 	}
 	t.cost = costOf(t.work.Since(before))
 	return nil
@@ -52,9 +52,9 @@ func costOf(w source.Work) int64 {
 
 func (b *builder) connection() (*sqlite.Conn, error) { return b.conn, nil }
 
-func (b *builder) world(tables source.Leaf, work *source.Work) *op.World {
+func (b *builder) resources(tables source.Leaf, work *source.Work) *op.Resources {
 	h := &host{conn: b.connection, work: work, now: &b.now, rowsLeft: math.MaxInt64, timeLeft: math.MaxInt64}
-	return &op.World{
+	return &op.Resources{
 		Context: b.ctx, Leaf: tables, Host: h, Work: work,
 		Pool: new(change.Pool), MaxBytes: b.engine.limits.MaxViewBytes,
 	}

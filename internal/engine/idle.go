@@ -52,7 +52,7 @@ func (e *Engine) setKeptByReader(v *view, read bool) {
 
 // park detaches a view that the current step has just offered changes, and marks where it must catch up from.
 func (e *Engine) park(v *view) {
-	v.run.Detach()
+	v.dataflow.Detach()
 	v.state = parked
 	v.mark = e.journal.newMark(v.maxMissed())
 }

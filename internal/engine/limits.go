@@ -79,7 +79,7 @@ const rerunsWhenTooLarge = 16
 // proportion to the view's size.
 func (e *Engine) overMemoryLimit(v *view) bool {
 	var m footprint.Meter
-	v.run.Measure(&m)
+	v.dataflow.Measure(&m)
 	if v.table != nil {
 		v.shared.tables.Measure(&m)
 	}
@@ -87,6 +87,6 @@ func (e *Engine) overMemoryLimit(v *view) bool {
 	if v.table != nil {
 		limit *= min(int64(len(v.shared.subplans)), math.MaxInt64/limit) // the tables of all the subplans were measured
 	}
-	v.run.Weighed(m.Bytes, e.limits.MaxViewBytes)
+	v.dataflow.Measured(m.Bytes, e.limits.MaxViewBytes)
 	return m.Bytes > limit
 }

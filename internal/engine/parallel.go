@@ -18,14 +18,14 @@ const offersPerWorker = 256
 
 // worker drains views in parallel with the goroutine that runs the step. They share nothing but the router.
 type worker struct {
-	snapshot *store.Snapshot // nil if no view reads a stored table
-	unwatch  func()
-	stored   leaf.SQLite
-	memory   *leaf.Memory
-	scratch  *sqlite.Conn
-	host     host
-	work     source.Work
-	world    op.World
+	snapshot  *store.Snapshot // nil if no view reads a stored table
+	unwatch   func()
+	stored    leaf.SQLite
+	memory    *leaf.Memory
+	scratch   *sqlite.Conn
+	host      host
+	work      source.Work
+	resources op.Resources
 }
 
 // drainInParallel drains the ready views on several cores, if they have been offered enough changes. It leaves in
@@ -60,17 +60,17 @@ func (e *Engine) drainInParallel(offers int64) {
 		wg   sync.WaitGroup
 	)
 	failures := make([]error, len(views))
-	take := func(world *op.World, h *host) {
+	take := func(resources *op.Resources, h *host) {
 		for i := next.Add(1) - 1; i < int64(len(views)); i = next.Add(1) - 1 {
-			failures[i] = views[i].drain(world, h)
+			failures[i] = views[i].drain(resources, h)
 		}
 	}
 	e.router.Share(new(sync.Mutex))
 	for _, w := range workers {
-		wg.Go(func() { take(&w.world, &w.host) })
+		wg.Go(func() { take(&w.resources, &w.host) })
 	}
-	e.world.Leaf = &e.memory
-	take(&e.world, &e.host)
+	e.resources.Leaf = &e.memory
+	take(&e.resources, &e.host)
 	wg.Wait()
 	e.router.Share(nil)
 
@@ -104,7 +104,7 @@ func (e *Engine) newWorker() *worker {
 	w.memory = e.memory.Lend()
 	w.memory.Stored = &w.stored
 	w.host = host{conn: func() (*sqlite.Conn, error) { return e.openScratch(&w.scratch) }, work: &w.work}
-	w.world = op.World{
+	w.resources = op.Resources{
 		Context: e.ctx, Leaf: w.memory, Host: &w.host, Work: &w.work,
 		Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes,
 	}

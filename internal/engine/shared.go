@@ -44,7 +44,7 @@ func (e *Engine) advanceShared(shared *sharedPlan) {
 		switch {
 		case subplan.state == behind:
 			advanced = e.catchUp(subplan) || advanced
-		case subplan.state == current && subplan.run.Busy():
+		case subplan.state == current && subplan.dataflow.Busy():
 			advanced = e.drain(subplan) || advanced
 		}
 	}
@@ -58,7 +58,7 @@ func (e *Engine) advanceShared(shared *sharedPlan) {
 // It also journals them, for the views that will catch up later.
 func (e *Engine) publishSubplan(subplan *view) {
 	var batch source.Batch
-	batch.Add(subplan.table.Name, subplan.table, subplan.table.Stored, subplan.run.Emitted())
+	batch.Add(subplan.table.Name, subplan.table, subplan.table.Stored, subplan.dataflow.Emitted())
 	batch.Seal()
 	if t := batch.Tables[0]; len(t.Changes) > 0 {
 		if e.journal.now.derived == nil {
@@ -166,7 +166,7 @@ func (b *builder) hydrateShared(s *statement, q *query.Query, work *source.Work)
 	defer fault.Recover(&failure) // other builders are waiting, and must be woken
 	fault.At(fault.Build)
 	shared := &sharedPlan{query: q, tables: &leaf.Memory{Stored: b.memory}}
-	for _, subplan := range q.Plan.Parts {
+	for _, subplan := range q.Plan.Subplans {
 		shared.tables.Hold(subplan.Table, subplan.Table.Stored, source.NewSet(subplan.Table.Identity))
 	}
 	for _, scan := range q.Plan.Scans {
@@ -174,20 +174,20 @@ func (b *builder) hydrateShared(s *statement, q *query.Query, work *source.Work)
 			shared.tables.Prepare(&scan.Scan, path.Request())
 		}
 	}
-	for _, subplan := range q.Plan.Parts {
+	for _, subplan := range q.Plan.Subplans {
 		before := *work
-		run, err := op.Hydrate(subplan.Root, nil, b.world(shared.tables, work))
+		dataflow, err := op.Hydrate(subplan.Root, nil, b.resources(shared.tables, work))
 		if err != nil {
 			return nil, err
 		}
-		shared.tables.Rows(subplan.Table, subplan.Table.Stored).Apply(run.Emitted())
+		shared.tables.Rows(subplan.Table, subplan.Table.Stored).Apply(dataflow.Emitted())
 		shared.subplans = append(shared.subplans, &view{
-			statement: s, table: subplan.Table, shared: shared, run: run, cost: costOf(work.Since(before)),
+			statement: s, table: subplan.Table, shared: shared, dataflow: dataflow, cost: costOf(work.Since(before)),
 		})
 		// The operators have not counted the keys of the table, so a subplan that has used over a quarter of its limit
 		// is measured.
 		e := b.engine
-		if run.Room() < e.limits.MaxViewBytes/4*3 && e.overMemoryLimit(shared.subplans[len(shared.subplans)-1]) {
+		if dataflow.Room() < e.limits.MaxViewBytes/4*3 && e.overMemoryLimit(shared.subplans[len(shared.subplans)-1]) {
 			return nil, op.ErrStateTooLarge
 		}
 	}

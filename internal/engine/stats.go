@@ -152,7 +152,7 @@ func (e *Engine) count(t *task) {
 	v := t.view
 	s := t.view.statement
 	v.work.Add(t.work)
-	if t.run != nil {
+	if t.dataflow != nil {
 		e.stats.Hydrations++
 	} else {
 		e.stats.Reruns++

@@ -56,6 +56,7 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 		e.discardAll(failure)
 		e.endPush()
 	}
+	e.router.EndStep()
 	if snapshot != nil {
 		snapshot.Commits = nil // frees the rows, since a snapshot may stay open for a whole hydration
 	}
@@ -209,23 +210,23 @@ func (e *Engine) drain(v *view) bool {
 	if e.skipDrain(v) {
 		return false
 	}
-	e.world.Leaf = &e.memory
+	e.resources.Leaf = &e.memory
 	if v.shared != nil {
-		e.world.Leaf = v.shared.tables
+		e.resources.Leaf = v.shared.tables
 	}
-	return e.drained(v, v.drain(&e.world, &e.host))
+	return e.drained(v, v.drain(&e.resources, &e.host))
 }
 
 // drain runs the view's operators within the limits of one step. It touches nothing but the view and the router, so
 // workers can call it in parallel. h must be the host that the operators use.
-func (v *view) drain(world *op.World, h *host) error {
-	offered := v.run.Offered()
-	before := *world.Work
+func (v *view) drain(resources *op.Resources, h *host) error {
+	offered := v.dataflow.Offered()
+	before := *resources.Work
 	h.now = &v.statement.now
 	h.rowsLeft = max(rerunRows, v.cost/rerunShare)
 	h.timeLeft = stepSQLTime
-	err := v.run.Drain(world, max(stepRows, v.cost)+stepRowsPerChange*offered)
-	v.work.Add(world.Work.Since(before))
+	err := v.dataflow.Drain(resources, max(stepRows, v.cost)+stepRowsPerChange*offered)
+	v.work.Add(resources.Work.Since(before))
 	v.work.Offers += offered
 	v.steps++
 	return err
@@ -234,7 +235,7 @@ func (v *view) drain(world *op.World, h *host) error {
 // drained finishes a drain that ended with err. It publishes the view's result and reports true, or else discards the
 // view.
 func (e *Engine) drained(v *view, err error) bool {
-	if err == nil && v.run.Room() < 0 && e.overMemoryLimit(v) {
+	if err == nil && v.dataflow.Room() < 0 && e.overMemoryLimit(v) {
 		err = op.ErrStateTooLarge
 	}
 	switch {
@@ -244,6 +245,8 @@ func (e *Engine) drained(v *view, err error) bool {
 		v.publish()
 	case errors.Is(err, store.ErrMoved):
 		e.invalidate(v, ForeignWrite)
+	case errors.Is(err, source.ErrDeltaTooLarge):
+		e.invalidate(v, Overflow)
 	case errors.Is(err, op.ErrOverBudget):
 		e.invalidate(v, Costly)
 	case errors.Is(err, op.ErrStateTooLarge):

@@ -20,7 +20,7 @@ type view struct {
 	why          Reason        // why it last became stale
 	reruns       uint8         // reruns left before its operators, which were too large, are tried again
 	keptByReader bool          // it follows writes even with no subscriber; see Subscriber.Leave
-	run          *op.Run       // nil if the outcome came from SQLite
+	dataflow     *op.Dataflow  // nil if the outcome came from SQLite
 	shared       *sharedPlan   // the shared subplans that it reads, or that it is one of
 	mark         *mark         // where it stands in the journal, while it is behind or parked
 	cost         int64         // the work of its hydration, in rows
@@ -83,14 +83,14 @@ func (e *Engine) invalidate(v *view, why Reason) {
 }
 
 func (e *Engine) discard(v *view) {
-	if v.run != nil {
-		v.run.Detach()
+	if v.dataflow != nil {
+		v.dataflow.Detach()
 	} else if v.state == current && !v.statement.once {
 		e.dependencies.removeRerun(v)
 	}
 	e.journal.release(v.mark)
 	v.state = stale
-	v.run, v.shared, v.mark = nil, nil, nil
+	v.dataflow, v.shared, v.mark = nil, nil, nil
 }
 
 // attach makes v follow the steps. Its state must be that of the engine's version.
@@ -98,8 +98,8 @@ func (e *Engine) attach(v *view) {
 	e.journal.release(v.mark)
 	v.state = current
 	v.mark = nil
-	if v.run != nil {
-		v.run.Attach(&e.router, v)
+	if v.dataflow != nil {
+		v.dataflow.Attach(&e.router, v)
 	} else {
 		e.dependencies.addRerun(v)
 	}
@@ -122,7 +122,7 @@ func (e *Engine) resumeFrom(v *view, at *mark) {
 
 // publish makes the operators' rows the view's outcome, and notifies the subscribers if they have changed.
 func (v *view) publish() {
-	if rows := v.run.Rows(); rows != v.outcome.Result.Rows {
+	if rows := v.dataflow.Rows(); rows != v.outcome.Result.Rows {
 		v.outcome.Result.Rows = rows
 		v.outcome.serial = v.history.next()
 		v.notifySubscribers()

@@ -49,6 +49,9 @@ func Open(ctx context.Context, path string, idleTime time.Duration) (*Checker, e
 // Close closes the database and ends its watches.
 func (c *Checker) Close() error { return c.engine.Close() }
 
+// CheckOperators has the engine check that its operators keep their contract.
+func (c *Checker) CheckOperators() { c.engine.CheckOperators(true) }
+
 // Stats returns the engine's counts.
 func (c *Checker) Stats() engine.Stats { return c.engine.Stats() }
 

@@ -7,8 +7,7 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// Change is a change to one row. An add has only New, a remove has only Old, and an edit has both, with the same row
-// identity.
+// Change is a change to one row. An add has only New, a remove has only Old, and an edit has both.
 type Change struct {
 	Old, New value.Row
 }

@@ -36,11 +36,6 @@ func evaluateAll(env *Env, row value.Row, args []Func) {
 	}
 }
 
-// MayFail reports whether e can fail on some row, or leave it to SQLite.
-func MayFail(e *Expr) bool {
-	return contains(e, func(e *Expr) bool { return mayFail(e) || e.Op == Stored || e.Op == Compared })
-}
-
 // mayFail reports whether the node itself can fail, short of building a gigabyte of text.
 func mayFail(e *Expr) bool {
 	switch e.Op {

@@ -9,7 +9,7 @@ import (
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
 
-// Aggregate is one aggregate call of a Group.
+// Aggregate is one aggregate call of a Group or a GroupJoin.
 type Aggregate struct {
 	Function Function
 	Args     []expr.Func
@@ -19,7 +19,8 @@ type Aggregate struct {
 	Collation value.Collation
 	// Order is the order of the rows, if the function depends on it.
 	Order ListOrder
-	// Layout is that of a JSONArray or a JSONObject. If it has keys, every element is an object with those, and Members gives their values.
+	// Layout is that of a JSONArray or a JSONObject. If it has keys,
+	// every element is an object with those, and Members gives their values.
 	Layout  value.Layout
 	Members expr.Members
 	// SQL computes a Rerun from the table of arguments.
@@ -82,12 +83,15 @@ func (a *Aggregate) countsRows() bool {
 type only struct{ value value.Value }
 
 func (o *only) update(s *Scope, a *Aggregate, row value.Row, sign int) {
-	if o.value = (value.Value{}); sign > 0 {
+	o.value = value.Value{}
+	if sign > 0 {
 		o.value = a.Args[0](&s.Env, row)
 	}
 }
 
 func (o *only) result(*Scope, *Aggregate) value.Value { return o.value }
+
+func (o *only) measure(m *footprint.Meter) { footprint.Of(m, o) }
 
 type count int64
 
@@ -99,7 +103,9 @@ func (c *count) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 
 func (c *count) result(*Scope, *Aggregate) value.Value { return value.NewInt(int64(*c)) }
 
-// extreme holds each distinct value, so that the next is at hand when the least or greatest leaves.
+func (c *count) measure(m *footprint.Meter) { footprint.Of(m, c) }
+
+// extreme keeps each distinct value, so that the next is at hand when the least or greatest leaves.
 type extreme struct {
 	values bag[value.Value]
 }
@@ -108,7 +114,7 @@ func (e *extreme) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 	if v := a.Args[0](&s.Env, row); !v.IsNull() {
 		var buf [64]byte
 		key := value.Term{Collation: a.Collation, Desc: a.Function == Max}.AppendKey(buf[:0], v)
-		e.values.update(s.run, value.AppendExactKey(key, v), v, sign)
+		e.values.update(s, value.AppendExactKey(key, v), v, sign)
 	}
 }
 
@@ -119,7 +125,12 @@ func (e *extreme) result(*Scope, *Aggregate) value.Value {
 	return e.values.at(0)
 }
 
-// distinct passes on one row for each value: the first in the aggregate's order, or else by spelling.
+func (e *extreme) measure(m *footprint.Meter) {
+	footprint.Of(m, e)
+	e.values.measure(m, value.Value.Measure)
+}
+
+// distinct passes on one row for each value: the first in the aggregate's order, or else by exact value, which tells 1 from 1.0.
 type distinct struct {
 	rows  bag[value.Row]
 	inner accumulator
@@ -132,7 +143,7 @@ func (d *distinct) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 	key, _ := a.Order.appendKey(prefix, row)
 
 	oldKey, oldRow := d.rows.first(prefix)
-	d.rows.update(s.run, value.AppendExactKey(key, v), row, sign)
+	d.rows.update(s, value.AppendExactKey(key, v), row, sign)
 	newKey, newRow := d.rows.first(prefix)
 	if oldKey == newKey {
 		return
@@ -147,7 +158,13 @@ func (d *distinct) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 
 func (d *distinct) result(s *Scope, a *Aggregate) value.Value { return d.inner.result(s, a) }
 
-// list holds the arguments of every row, in order. For the JSON aggregates, that tree is the result.
+func (d *distinct) measure(m *footprint.Meter) {
+	footprint.Of(m, d)
+	d.rows.measure(m, value.Row.Measure)
+	d.inner.measure(m)
+}
+
+// list keeps the arguments of every row, in order. For the JSON aggregates, that tree is the result.
 type list struct {
 	items  btree.Tree[value.Item]
 	length int64 // of their rows
@@ -182,12 +199,12 @@ func (l *list) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 func (l *list) set(s *Scope, key []byte, identity int, members value.Row) {
 	old, _ := l.items.Set(btree.Borrow(key), value.NewItem(members, identity))
 	l.length += members.Length() - old.Row().Length()
-	s.run.hold(members, len(key))
+	s.keep(members, len(key))
 }
 
 func (l *list) result(s *Scope, a *Aggregate) value.Value {
 	if a.Function != Rerun {
-		if s.run.world.hydrating { // later, each write copies it to a leaf that fits
+		if s.dataflow.resources.hydrating { // later, each write copies it to a leaf that fits
 			l.items.Fit()
 		}
 		return s.NewDoc(a.Layout.OfList(l.items.Snapshot()), l.length)
@@ -196,11 +213,16 @@ func (l *list) result(s *Scope, a *Aggregate) value.Value {
 	for item := range l.items.Values() {
 		table = append(table, item.Row())
 	}
-	rows, err := s.run.world.Host.Over(a.SQL, nil, table)
+	rows, err := s.dataflow.resources.Host.Over(a.SQL, nil, table)
 	if err != nil {
 		s.Fail(err)
 		return value.Value{}
 	}
-	s.run.hold(rows[0], 0)
+	s.keep(rows[0], 0)
 	return rows[0][0]
+}
+
+func (l *list) measure(m *footprint.Meter) {
+	footprint.Of(m, l)
+	l.items.Measure(m, func(item value.Item) { item.Row().Measure(m) })
 }

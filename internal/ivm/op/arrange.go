@@ -1,19 +1,18 @@
 package op
 
 import (
-	"slices"
-
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// Arrange holds its whole input, to answer requests that the input cannot.
-// A change costs O(log n) for each order in use.
+// Arrange materializes its whole input in memory, with indexes, to answer requests that the input cannot.
+// A change costs O(log n) for each index.
 type Arrange struct {
 	Input    Node
 	Identity value.Order
-	// Paths are indexed when it opens, so that no write pays for that later. Any other path is the input's.
+	// Paths are indexed when it opens, so that no write pays for that later.
 	Paths []*Path
 }
 
@@ -29,38 +28,39 @@ func (n *Arrange) Open(s *Scope, out Edge) Operator {
 	for _, path := range n.Paths {
 		a.rows.Prepare(path.Request())
 	}
-	a.input = s.openToHold(n.Input, a)
+	a.input = n.Input.Open(s, Edge{To: a})
 	a.input.Fetch(Request{}, func(row value.Row) bool {
 		a.rows.Put(row)
-		a.hold(row)
+		a.chargeFor(row)
 		return s.Err == nil
 	})
 	return a
 }
 
-func (a *arrange) hold(row value.Row) {
-	keys := 0
+func (a *arrange) chargeFor(row value.Row) {
+	indexBytes := 0
 	for _, path := range a.Paths {
-		keys += EntryBytes + keyBytes(path.Match, row) + keyBytes(path.Order, row)
+		indexBytes += EntryBytes + keyBytes(path.Match, row) + keyBytes(path.Order, row)
 	}
-	a.scope.run.hold(row, keys)
+	a.scope.keep(row, indexBytes)
 }
 
 func (a *arrange) Fetch(req Request, yield func(value.Row) bool) {
-	if req.Path != nil && !slices.Contains(a.Paths, req.Path) {
-		a.input.Fetch(req, yield)
-		return
-	}
 	r := req.ofSet()
-	a.rows.Fetch(&r, func(row value.Row) bool { return a.scope.run.read() && yield(row) })
+	a.rows.Fetch(&r, func(row value.Row) bool { return a.scope.read() && yield(row) })
 }
 
 func (a *arrange) Push(_ int, changes []change.Change) {
 	a.rows.Apply(changes)
 	for _, c := range changes {
 		if c.New != nil {
-			a.hold(c.New)
+			a.chargeFor(c.New)
 		}
 	}
-	a.out.push(a.scope.run, changes)
+	a.scope.push(a.out, changes)
+}
+
+func (a *arrange) measure(m *footprint.Meter) {
+	measureUnary(m, a, &a.unary)
+	a.rows.Measure(m)
 }

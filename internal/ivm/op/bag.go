@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/footprint"
 )
 
 // bag is an ordered multiset. Items with one key are interchangeable, so it keeps one of them and a count.
@@ -17,13 +18,14 @@ type bagEntry[T any] struct {
 }
 
 // update adds an item, or with a sign of -1 removes one.
-func (b *bag[T]) update(run *Run, key []byte, item T, sign int) {
+func (b *bag[T]) update(s *Scope, key []byte, item T, sign int) {
 	e, found := b.entries.Get(btree.Borrow(key))
 	if !found {
 		e.item = item
-		run.take(2*len(key) + EntryBytes) // the key spells out what the item holds
+		s.charge(2*len(key) + EntryBytes) // the item is about as large as its key
 	}
-	if e.count += sign; e.count == 0 {
+	e.count += sign
+	if e.count == 0 {
 		b.entries.Delete(btree.Borrow(key))
 	} else {
 		b.entries.Set(btree.Borrow(key), e)
@@ -46,4 +48,8 @@ func (b *bag[T]) first(prefix []byte) (key string, item T) {
 		}
 	}
 	return "", item
+}
+
+func (b *bag[T]) measure(m *footprint.Meter, measureItem func(T, *footprint.Meter)) {
+	b.entries.Measure(m, func(e bagEntry[T]) { measureItem(e.item, m) })
 }

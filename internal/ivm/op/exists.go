@@ -1,15 +1,20 @@
 package op
 
 import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// Exists decides a test that is made of EXISTS subqueries and plain predicates,
-// under any AND, OR and NOT. It has no state. A change to a parent row probes the
-// children. A change to a child looks up its parents only if its matches cross zero.
+// Exists is a semijoin, an antijoin, or any mixture: it decides a test that is made of EXISTS subqueries and plain
+// predicates under AND, OR and NOT. The input's rows are called parents, and each subquery's rows children.
+//
+// It keeps no rows. A change to a parent probes the children. A change to a child looks up its parents only if
+// their number of matches crosses zero.
 type Exists struct {
 	Input    Node
 	Identity value.Order
@@ -17,13 +22,14 @@ type Exists struct {
 	Children []Child
 	// Mark adds the value of each of the test's Args as a column. Otherwise the test is a filter.
 	Mark bool
-	// Branches, if any, together find every row that passes the filter. See flipped.
+	// Branches, if any, together find every parent that passes the filter. See race.go.
 	Branches []Branch
-	// Demands name the input as port -1, and a child by its position.
-	Demands []*Demand
-	Rank    int
-	room    int
+	// Filters name the input as ParentPort, and a child by its position.
+	Filters []*DynamicFilter
 }
+
+// ParentPort is the port on which an Exists receives the changes of its input.
+const ParentPort = -1
 
 // Test is a condition in three-valued logic.
 type Test struct {
@@ -58,31 +64,18 @@ type exists struct {
 	unary
 	*Exists
 	children []Operator
-	demands  demands
-	waiting  *waiting // nil unless it is to settle
+	filters  dynamicFilters
 }
-
-// assumption fixes the answer for one child, or for none if it is negative, and the answers that before holds.
-type assumption struct {
-	child   int
-	matched bool
-	before  answers
-}
-
-var noAssumption = assumption{child: -1}
 
 // Open implements Node.
 func (n *Exists) Open(s *Scope, out Edge) Operator {
-	e, before := &exists{unary: unary{scope: s, out: out}, Exists: n}, s.run.world.holders
-	e.input = n.Input.Open(s, Edge{e, -1})
+	e := &exists{unary: unary{scope: s, out: out}, Exists: n}
+	e.input = n.Input.Open(s, Edge{e, ParentPort})
 	for i, child := range n.Children {
 		e.children = append(e.children, child.Input.Open(s, Edge{e, i}))
 	}
-	if len(n.Demands) > 0 {
-		s.run.world.countHolder(before)
-	}
-	e.demands = s.demand(n.Demands, func(port int) Operator {
-		if port < 0 {
+	e.filters = s.startFilters(n.Filters, func(port int) Operator {
+		if port == ParentPort {
 			return e.input
 		}
 		return e.children[port]
@@ -95,60 +88,61 @@ func (e *exists) Close() {
 	for _, child := range e.children {
 		child.Close()
 	}
-	if e.waiting != nil {
-		*e.waiting = waiting{bytes: e.waiting.bytes}
-	}
 }
 
-// answer is the last thing learned of a child that has no residual. Parents in a run often share their key.
-type answer struct {
+func (e *exists) measure(m *footprint.Meter) {
+	measureUnary(m, e, &e.unary)
+	measureAll(m, e.children)
+	e.filters.measure(m)
+}
+
+// assumption gives the answer for one child, which is then not probed.
+type assumption struct {
+	child   int
+	matched bool
+}
+
+var noAssumption = assumption{child: -1}
+
+// lastAnswer is what the last probe of a child found, since neighbouring parents often share their key.
+type lastAnswer struct {
 	parent  value.Row
 	matched bool
 }
 
-// decide returns the output for a parent row, or nil.
-func (e *exists) decide(row value.Row, given assumption, memo []answer) value.Row {
+// decide returns the output for a parent, or nil. last has an element for each child.
+func (e *exists) decide(parent value.Row, given assumption, last []lastAnswer) value.Row {
 	if !e.Mark {
-		if e.test(e.Test, row, given, memo).True() {
-			return row
+		if e.test(e.Test, parent, given, last).True() {
+			return parent
 		}
 		return nil
 	}
-	marked := grow(row, len(row)+len(e.Test.Args), e.room)
+	marked := widened(parent, len(parent)+len(e.Test.Args))
 	for i, t := range e.Test.Args {
-		marked[len(row)+i] = e.test(t, row, given, memo)
+		marked[len(parent)+i] = e.test(t, parent, given, last)
 	}
 	return marked
 }
 
-// show is decide for a fetch.
-func (e *exists) show(row value.Row, given assumption, memo []answer) value.Row {
-	if e.waiting != nil {
-		given = e.asPushed(row)
-	}
-	return e.decide(row, given, memo)
-}
-
-func (e *exists) test(t *Test, row value.Row, given assumption, memo []answer) value.Value {
+func (e *exists) test(t *Test, parent value.Row, given assumption, last []lastAnswer) value.Value {
 	switch t.Op {
 	case TestPlain:
-		if isTrue, known := t.Plain(&e.scope.Env, row).Truth(); known {
+		if isTrue, known := t.Plain(&e.scope.Env, parent).Truth(); known {
 			return value.NewBool(isTrue)
 		}
 		return value.Value{}
 	case TestChild:
 		if t.Child == given.child {
 			return value.NewBool(given.matched)
-		} else if given.before != nil && given.before[t.Child] != 0 {
-			return value.NewBool(given.before[t.Child] > 0)
 		}
-		child, last := &e.Children[t.Child], &memo[t.Child]
-		if last.parent == nil || child.Residual != nil || !child.Rows.same(last.parent, row) {
-			*last = answer{row, e.count(t.Child, &child.Rows, row, 1) > 0}
+		child, answer := &e.Children[t.Child], &last[t.Child]
+		if answer.parent == nil || child.Residual != nil || !child.Rows.same(answer.parent, parent) {
+			*answer = lastAnswer{parent, e.count(t.Child, &child.Rows, parent, 1) > 0}
 		}
-		return value.NewBool(last.matched)
+		return value.NewBool(answer.matched)
 	case TestNot:
-		v := e.test(t.Args[0], row, given, memo)
+		v := e.test(t.Args[0], parent, given, last)
 		if v.IsNull() {
 			return v
 		}
@@ -157,7 +151,7 @@ func (e *exists) test(t *Test, row value.Row, given assumption, memo []answer) v
 	decisive := t.Op == TestOr
 	result := value.NewBool(!decisive)
 	for _, arg := range t.Args {
-		if v := e.test(arg, row, given, memo); v.IsNull() {
+		if v := e.test(arg, parent, given, last); v.IsNull() {
 			result = v
 		} else if v.True() == decisive {
 			return v
@@ -166,7 +160,7 @@ func (e *exists) test(t *Test, row value.Row, given assumption, memo []answer) v
 	return result
 }
 
-// count returns how many of a child's rows match a parent, up to limit.
+// count returns how many rows of child i match a parent, up to limit.
 func (e *exists) count(i int, probe *Probe, parent value.Row, limit int) (n int) {
 	probe.fetch(e.children[i], parent, func(row value.Row) bool {
 		if e.matches(i, parent, row) {
@@ -179,14 +173,15 @@ func (e *exists) count(i int, probe *Probe, parent value.Row, limit int) (n int)
 
 func (e *exists) matches(i int, parent, row value.Row) bool {
 	residual := e.Children[i].Residual
-	return residual == nil || e.scope.passes(residual, extend(parent, row...))
+	return residual == nil || e.scope.passes(residual, slices.Concat(parent, row))
 }
 
+// Fetch takes a Path whose Via has the input's. Its Order is set only if that is total and there is no key.
 func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
-	memo := make([]answer, len(e.Children))
+	last := make([]lastAnswer, len(e.Children))
 	visitor := func(given assumption) func(value.Row) bool {
-		return func(row value.Row) bool {
-			row = e.show(row, given, memo)
+		return func(parent value.Row) bool {
+			row := e.decide(parent, given, last)
 			return row == nil || yield(row)
 		}
 	}
@@ -198,7 +193,7 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 	switch {
 	case len(e.Branches) > 0 && path == nil:
 		e.race(visit, visitor(e.knownOfFlipped()))
-	case len(e.Branches) > 0 && len(path.Order) > 0: // set only if it is total, and there is no key
+	case len(e.Branches) > 0 && len(path.Order) > 0:
 		e.raceInOrder(req, path.Order, visit, visitor(e.knownOfFlipped()))
 	default:
 		e.scope.fetch(e.input, req, visit)
@@ -206,54 +201,50 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 }
 
 func (e *exists) Push(port int, changes []change.Change) {
-	e.demands.follow(port, changes)
-	switch {
-	case port >= 0:
+	e.filters.follow(port, changes)
+	if port != ParentPort {
 		e.pushChildren(port, changes)
-	case e.waiting != nil:
-		e.pushParents(changes)
-	default:
-		memo := make([]answer, len(e.Children))
-		e.out.push(e.scope.run, transform(changes, func(row value.Row) value.Row { return e.decide(row, noAssumption, memo) }))
+		return
 	}
+	last := make([]lastAnswer, len(e.Children))
+	e.scope.push(e.out, transform(changes, func(parent value.Row) value.Row { return e.decide(parent, noAssumption, last) }))
 }
 
 func (e *exists) pushChildren(i int, changes []change.Change) {
-	var now struct { // one allocation
+	var state struct { // together, so that the closure costs one allocation
 		out  []change.Change
-		memo []answer
+		last []lastAnswer
 	}
 	e.crossings(i, changes, func(parent value.Row, matched bool) {
-		if e.postpone(i, parent, matched) {
-			return
-		} else if now.memo == nil {
-			now.memo = make([]answer, len(e.Children))
+		if state.last == nil {
+			state.last = make([]lastAnswer, len(e.Children))
 		}
-		was := e.decide(parent, assumption{child: i, matched: !matched}, now.memo)
-		now.out = appendChange(now.out, was, e.decide(parent, assumption{child: i, matched: matched}, now.memo))
+		before := e.decide(parent, assumption{i, !matched}, state.last)
+		after := e.decide(parent, assumption{i, matched}, state.last)
+		state.out = appendChange(state.out, before, after)
 	})
-	e.out.push(e.scope.run, now.out)
+	e.scope.push(e.out, state.out)
 }
 
-// crossings visits the parents that a child's changes gave a first match or took the last from.
+// crossings visits the parents to which the changes of child i gave their first match, or from which they took the last.
 func (e *exists) crossings(i int, changes []change.Change, visit func(parent value.Row, matched bool)) {
 	child := &e.Children[i]
-	parents := func(row value.Row, visit func(value.Row)) {
+	eachParent := func(row value.Row, visit func(value.Row)) {
 		child.Parents.fetch(e.input, row, func(parent value.Row) bool {
 			visit(parent)
 			return true
 		})
 	}
-	var gains tally
+	var matches matchChanges
 	record := func(row value.Row, added bool) {
 		switch {
 		case row == nil || source.HasNull(child.Parents.Key.Values(row)):
 		case child.Residual == nil:
-			gains.add(child.Parents.Key, row, !added, added)
+			matches.add(child.Parents.Key, row, !added, added)
 		default:
-			parents(row, func(parent value.Row) {
+			eachParent(row, func(parent value.Row) {
 				if e.matches(i, parent, row) {
-					gains.add(e.Identity, parent, !added, added)
+					matches.add(e.Identity, parent, !added, added)
 				}
 			})
 		}
@@ -263,12 +254,14 @@ func (e *exists) crossings(i int, changes []change.Change, visit func(parent val
 		record(c.New, true)
 	}
 	if child.Residual != nil {
-		gains.crossings(child.Rows.Single, func(parent value.Row, limit int) int { return e.count(i, &child.Rows, parent, limit) }, visit)
+		count := func(parent value.Row, limit int) int { return e.count(i, &child.Rows, parent, limit) }
+		matches.crossings(child.Rows.Single, count, visit)
 		return
 	}
-	// Parents with one key share their answer, so the tally is by key, and a child's row stands in for them.
+	// With no residual, all parents with one key have the same matches. So those were netted by key, with a child's row to stand for it.
 	siblings := &Probe{Path: child.Rows.Path, Key: child.Parents.Key}
-	gains.crossings(child.Rows.Single,
-		func(row value.Row, limit int) int { return e.count(i, siblings, row, limit) },
-		func(row value.Row, matched bool) { parents(row, func(parent value.Row) { visit(parent, matched) }) })
+	count := func(row value.Row, limit int) int { return e.count(i, siblings, row, limit) }
+	matches.crossings(child.Rows.Single, count, func(row value.Row, matched bool) {
+		eachParent(row, func(parent value.Row) { visit(parent, matched) })
+	})
 }

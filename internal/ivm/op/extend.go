@@ -6,8 +6,8 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// Extend adds a column for each of some subqueries. It holds its input rows with
-// those columns, once however many there are, and edits them as the values change.
+// Extend adds a column for each of some scalar subqueries. It keeps its input rows with those
+// columns, once however many subqueries there are, and edits them as the values change.
 //
 // A nested result is a value that shares structure with its previous version,
 // so a change deep inside costs O(log n) for each level.
@@ -22,24 +22,24 @@ type Extend struct {
 	Rank    int
 }
 
-// Subquery is one column of an Extend: a *Gather or a *Nest.
+// Subquery is one column of an Extend: a *GroupJoin or an *Apply.
 type Subquery interface {
-	open(x *extending) subquery
+	open(x *extend) subquery
 }
 
-// subquery sorts input rows into families, each of which has one value.
+// subquery sorts the rows of an Extend into families: the rows for which it has one value, since it reads the same of them.
 type subquery interface {
-	// parentsOf returns the rows of the family that row belongs to, with its latest value. It starts the family if need be.
-	parentsOf(row value.Row) *parents
+	// familyOf returns the family that row belongs to, with its latest value. It starts the family if need be.
+	familyOf(row value.Row) *family
 	// release ends the family that row belonged to, if it still has no rows.
 	release(row value.Row)
 	// nextChanged takes a family from the list of those whose value may have changed. It returns nil if there is none.
-	nextChanged() *parents
+	nextChanged() *family
 	Close()
 	measure(m *footprint.Meter)
 }
 
-type extending struct {
+type extend struct {
 	unary
 	*Extend
 	subqueries []subquery
@@ -48,140 +48,148 @@ type extending struct {
 
 // Open implements Node.
 func (n *Extend) Open(s *Scope, out Edge) Operator {
-	x := &extending{unary: unary{scope: s, out: out}, Extend: n, subqueries: make([]subquery, len(n.Subqueries))}
-	x.input = s.openToHold(n.Input, x)
+	x := &extend{unary: unary{scope: s, out: out}, Extend: n, subqueries: make([]subquery, len(n.Subqueries))}
+	x.input = n.Input.Open(s, Edge{To: x})
 	for i, sub := range n.Subqueries {
 		x.subqueries[i] = sub.open(x)
 	}
-	entered := s.run.world.record(x)
+	recording := s.record(x)
 	x.input.Fetch(Request{}, func(row value.Row) bool {
-		entered.add(x.enter(row))
+		recording.add(x.add(row))
 		return s.Err == nil
 	})
-	entered.end()
+	recording.finish()
 	return x
 }
 
-func (x *extending) Close() {
+func (x *extend) Close() {
 	x.input.Close()
 	for _, sub := range x.subqueries {
 		sub.Close()
 	}
-	x.scheduled = false
 }
 
-func (x *extending) width() int { return x.Width + len(x.subqueries) }
+func (x *extend) measure(m *footprint.Meter) {
+	footprint.Of(m, x)
+	footprint.Slice(m, x.subqueries)
+	for _, sub := range x.subqueries { // before the input, since a take there may point into their longer rows
+		sub.measure(m)
+	}
+	x.input.measure(m)
+}
 
-// enter is adopt for a row that is not held yet.
-func (x *extending) enter(row value.Row) value.Row {
-	row = x.adopt(row)
-	x.scope.run.hold(row, len(x.subqueries)*EntryBytes)
+func (x *extend) outputWidth() int { return x.Width + len(x.subqueries) }
+
+// add is store for a row that is new.
+func (x *extend) add(row value.Row) value.Row {
+	row = x.store(row)
+	x.scope.keep(row, len(x.subqueries)*EntryBytes)
 	return row
 }
 
-// adopt returns an input row with its new columns, and holds it in place of any other with its identity.
-func (x *extending) adopt(row value.Row) value.Row {
-	extended := make(value.Row, x.width())
-	copy(extended, row[:x.Width])
+// store returns an input row with the latest values, and keeps it in place of any other with its identity.
+func (x *extend) store(row value.Row) value.Row {
+	extended := widened(row[:x.Width], x.outputWidth())
 	for i, sub := range x.subqueries {
-		p := sub.parentsOf(extended)
-		extended[x.Width+i] = p.value
-		p.put(x.Identity, extended)
+		f := sub.familyOf(extended)
+		extended[x.Width+i] = f.value
+		f.put(x.Identity, extended)
 	}
-	if t, ok := x.input.(*take); ok {
-		t.reclaim(extended[:x.Width])
+	if t, ok := unchecked(x.input).(*take); ok {
+		t.shareRow(extended[:x.Width])
 	}
 	return extended
 }
 
-// departure is the last row to leave a family. That is released only at the end of the batch, since another row may yet enter it.
-type departure struct {
-	from subquery
-	last value.Row
+// emptyFamily is a family whose last row has left. It is released only at the end of the batch, since another row may yet enter it.
+type emptyFamily struct {
+	of      subquery
+	lastRow value.Row
 }
 
-func release(left []departure) {
-	for _, d := range left {
-		d.from.release(d.last)
+func releaseAll(families []emptyFamily) {
+	for _, f := range families {
+		f.of.release(f.lastRow)
 	}
 }
 
-// leave takes a held row out of those families of later subqueries to which its renewed copy does not belong.
-func (x *extending) leave(later []subquery, row, renewed value.Row, left []departure) []departure {
-	for _, sub := range later {
-		if p := sub.parentsOf(row); p != sub.parentsOf(renewed) {
-			if p.remove(x.Identity, row, x.width()); p.empty() {
-				left = append(left, departure{sub, row})
-			}
-		}
+func (x *extend) Fetch(req Request, yield func(value.Row) bool) {
+	if x.scope.replayed(x, req, yield) {
+		return
 	}
-	return left
+	x.input.Fetch(req, func(row value.Row) bool {
+		return x.scope.Err == nil && yield(x.subqueries[0].familyOf(row).get(x.Identity, row, x.outputWidth()))
+	})
 }
 
-// held returns an input row with its new columns. After a failure it may not be held.
-func (x *extending) held(row value.Row) value.Row {
-	return x.subqueries[0].parentsOf(row).get(x.Identity, row, x.width())
-}
-
-func (x *extending) Fetch(req Request, yield func(value.Row) bool) {
-	if !x.scope.replayed(x, req, yield) {
-		x.input.Fetch(req, func(row value.Row) bool { return x.scope.Err == nil && yield(x.held(row)) })
-	}
-}
-
-func (x *extending) Push(_ int, changes []change.Change) {
-	var buf [4]departure
-	left := buf[:0]
+func (x *extend) Push(_ int, changes []change.Change) {
+	var buf [4]emptyFamily
+	empty := buf[:0]
 	for i, c := range changes {
 		if c.Old == nil {
 			continue
 		}
-		for _, sub := range x.subqueries { // the first gives the whole row, which the others may need
-			p := sub.parentsOf(c.Old)
-			if c.Old = p.remove(x.Identity, c.Old, x.width()); p.empty() {
-				left = append(left, departure{sub, c.Old})
+		old := c.Old
+		for _, sub := range x.subqueries {
+			f := sub.familyOf(old)
+			old = f.remove(x.Identity, old, x.outputWidth()) // now with its values, which a later subquery may read
+			if f.empty() {
+				empty = append(empty, emptyFamily{sub, old})
 			}
 		}
-		changes[i].Old = c.Old
+		changes[i].Old = old
 	}
 	for i, c := range changes {
 		if c.New != nil {
-			changes[i].New = x.enter(c.New)
+			changes[i].New = x.add(c.New)
 		}
 	}
-	release(left)
-	x.out.push(x.scope.run, changes)
+	releaseAll(empty)
+	x.scope.push(x.out, changes)
 }
 
-// touch has the operator settle, since the value of some family may have changed.
-func (x *extending) touch() {
+// valueChanged schedules a flush, since the value of some family may have changed.
+func (x *extend) valueChanged() {
 	if !x.scheduled {
 		x.scheduled = true
-		x.scope.run.schedule(x.Rank, x)
+		x.scope.schedule(x.Rank, x)
 	}
 }
 
-func (x *extending) settle() {
-	if !x.scheduled { // it was closed
-		return
-	}
+func (x *extend) flush() {
 	x.scheduled = false
-	var left []departure
-	changes := x.scope.run.world.Pool.Get()
+	var empty []emptyFamily
+	changes := x.scope.newBatch()
 	for i, sub := range x.subqueries {
-		for p := sub.nextChanged(); p != nil; p = sub.nextChanged() {
+		for f := sub.nextChanged(); f != nil; f = sub.nextChanged() {
 			// A row gets all of its new values at once, so the other subqueries will find nothing left to do.
-			p.each(x.width(), func(row value.Row) {
-				if value.Unchanged(row[x.Width+i], p.value) {
+			f.each(x.outputWidth(), func(row value.Row) {
+				if value.Unchanged(row[x.Width+i], f.value) {
 					return
 				}
-				renewed := x.adopt(row)
-				if changes = append(changes, change.Change{Old: row, New: renewed}); x.Chained {
-					left = x.leave(x.subqueries[i+1:], row, renewed, left)
+				renewed := x.store(row)
+				changes = append(changes, change.Change{Old: row, New: renewed})
+				if x.Chained {
+					empty = x.leaveOldFamilies(x.subqueries[i+1:], row, renewed, empty)
 				}
 			})
 		}
 	}
-	release(left)
-	x.out.pushBorrowed(x.scope.run, changes)
+	releaseAll(empty)
+	x.scope.pushPooled(x.out, changes)
+}
+
+// leaveOldFamilies takes a row out of those families of some subqueries to which its renewed copy does not belong.
+func (x *extend) leaveOldFamilies(subqueries []subquery, row, renewed value.Row, empty []emptyFamily) []emptyFamily {
+	for _, sub := range subqueries {
+		f := sub.familyOf(row)
+		if f == sub.familyOf(renewed) {
+			continue
+		}
+		f.remove(x.Identity, row, x.outputWidth())
+		if f.empty() {
+			empty = append(empty, emptyFamily{sub, row})
+		}
+	}
+	return empty
 }

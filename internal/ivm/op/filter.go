@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
@@ -13,40 +14,32 @@ type Filter struct {
 	Predicate expr.Func
 }
 
-// unary is what every operator with one input has.
-type unary struct {
-	scope *Scope
-	input Operator
-	out   Edge
-}
-
-func (u *unary) Close() { u.input.Close() }
-
-type filtering struct {
+type filter struct {
 	unary
 	predicate expr.Func
 }
 
 // Open implements Node.
 func (n *Filter) Open(s *Scope, out Edge) Operator {
-	f := &filtering{unary{scope: s, out: out}, n.Predicate}
+	f := &filter{unary{scope: s, out: out}, n.Predicate}
 	f.input = n.Input.Open(s, Edge{To: f})
 	return f
 }
 
-func (f *filtering) Fetch(req Request, yield func(value.Row) bool) {
+func (f *filter) Fetch(req Request, yield func(value.Row) bool) {
 	f.input.Fetch(req, func(row value.Row) bool { return !f.scope.passes(f.predicate, row) || yield(row) })
 }
 
-func (f *filtering) Push(_ int, changes []change.Change) {
-	f.out.push(f.scope.run, filter(f.scope, f.predicate, changes))
+func (f *filter) Push(_ int, changes []change.Change) {
+	f.scope.push(f.out, transform(changes, func(row value.Row) value.Row { return f.scope.admit(f.predicate, row) }))
 }
 
-func filter(s *Scope, predicate expr.Func, changes []change.Change) []change.Change {
-	return transform(changes, func(row value.Row) value.Row {
-		if s.passes(predicate, row) {
-			return row
-		}
+func (f *filter) measure(m *footprint.Meter) { measureUnary(m, f, &f.unary) }
+
+// admit returns row if it passes a predicate, and otherwise nil. Either may be nil.
+func (s *Scope) admit(predicate expr.Func, row value.Row) value.Row {
+	if row == nil || !s.passes(predicate, row) {
 		return nil
-	})
+	}
+	return row
 }

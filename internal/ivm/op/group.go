@@ -2,64 +2,65 @@ package op
 
 import (
 	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
 
-// Group makes one row of each set of input rows that agree in Keys: the carried
-// columns, then the aggregates. With no Keys it has exactly one row, even for no input.
-// It holds the groups and what their aggregates need, and a change costs O(log n).
-// It answers only the zero Request.
+// Group makes one row of each set of input rows that agree in Keys: the carried columns, then the aggregates.
+// With no Keys it has exactly one row, even for no input. It keeps the groups and what their aggregates need,
+// and a change costs O(log n). It answers only the zero Request.
 type Group struct {
 	Input Node
 	Keys  value.Order
 	// Carry lists the input columns that appear in the output.
 	Carry []int
-	// If Choose is set, the rows of a group may differ in those columns. They then
-	// come from the first row by ChooseBy, and among ties by their spelling.
+	// If Choose is set, the rows of a group may differ in those columns. They then come from the first row by
+	// ChooseBy. Among rows that tie in that, their exact values decide, so that 1 and 1.0 are told apart.
 	Choose     bool
 	ChooseBy   value.Order
 	Aggregates []*Aggregate
 	// NeedsRows makes an empty input a failure with expr.ErrAmbiguous.
 	NeedsRows bool
-	// Tallies means that it only counts rows, and that rows of one group are identical in the columns of Carry.
-	Tallies bool
-	Rank    int
+	// OnlyCounts means that it only counts rows, and that those of one group are identical in the columns of Carry.
+	// The leaf may then do the counting.
+	OnlyCounts bool
+	Rank       int
 }
 
 type grouping struct {
 	unary
 	*Group
-	whole  *group // the only group, if there are no keys
-	groups btree.Tree[*group]
-	dirty  []*group
+	only    *group // if there are no keys
+	groups  btree.Tree[*group]
+	changed []*group
 }
 
 type group struct {
 	key          string
 	size         int
 	carried      value.Row
-	candidates   *bag[value.Row]
+	candidates   *bag[value.Row] // for the carried columns, if they have to be chosen
 	accumulators []accumulator
 	row          value.Row // as last pushed, or nil
-	dirty        bool
+	changed      bool
 }
 
 // Open implements Node.
 func (n *Group) Open(s *Scope, out Edge) Operator {
 	o := &grouping{unary: unary{scope: s, out: out}, Group: n}
 	if len(n.Keys) == 0 {
-		o.whole = o.newGroup("")
+		o.only = o.newGroup("")
 	}
 	o.input = n.Input.Open(s, Edge{To: o})
 	add := func(row value.Row, count int64) bool {
 		if count > 0 {
 			o.update(row, int(count))
 		}
-		return s.run.spend()
+		return s.spend()
 	}
-	if table, ok := o.input.(*scan); !ok || !n.Tallies || !table.tally(table.All, nil, n.Carry, add) {
+	if table, ok := unchecked(o.input).(*scan); !ok || !n.OnlyCounts || !table.countBy(table.All, nil, n.Carry, add) {
 		o.input.Fetch(Request{}, func(row value.Row) bool { return add(row, 1) })
 	}
 	o.each(func(g *group) bool {
@@ -69,9 +70,25 @@ func (n *Group) Open(s *Scope, out Edge) Operator {
 	return o
 }
 
-func (o *grouping) Close() {
-	o.input.Close()
-	o.dirty = nil
+func (o *grouping) measure(m *footprint.Meter) {
+	measureUnary(m, o, &o.unary)
+	o.groups.Measure(m, func(g *group) { g.measure(m) })
+	if o.only != nil {
+		o.only.measure(m)
+	}
+}
+
+func (g *group) measure(m *footprint.Meter) {
+	footprint.Of(m, g)
+	footprint.Slice(m, g.accumulators)
+	g.carried.Measure(m)
+	g.row.Measure(m)
+	if footprint.Of(m, g.candidates) {
+		g.candidates.measure(m, value.Row.Measure)
+	}
+	for _, a := range g.accumulators {
+		a.measure(m)
+	}
 }
 
 func (o *grouping) newGroup(key string) *group {
@@ -86,8 +103,8 @@ func (o *grouping) newGroup(key string) *group {
 }
 
 func (o *grouping) each(visit func(*group) bool) {
-	if o.whole != nil {
-		visit(o.whole)
+	if o.only != nil {
+		visit(o.only)
 		return
 	}
 	for g := range o.groups.Values() {
@@ -101,27 +118,35 @@ func (o *grouping) Fetch(_ Request, yield func(value.Row) bool) {
 	o.each(func(g *group) bool { return g.row == nil || yield(g.row) })
 }
 
-// update adds a row to its group, or with a sign of -1 takes it out. If it only tallies, the sign may be any count.
-func (o *grouping) update(row value.Row, sign int) *group {
-	var buf [64]byte
-	g := o.whole
-	if g == nil {
-		key := o.Keys.AppendKey(buf[:0], row)
-		if g, _ = o.groups.Get(btree.Borrow(key)); g == nil {
-			g = o.newGroup(string(key))
-			o.groups.Set(g.key, g)
-			o.scope.run.take(operatorBytes + len(key))
-		}
+// groupOf returns a row's group, which it starts if need be.
+func (o *grouping) groupOf(row value.Row) *group {
+	if o.only != nil {
+		return o.only
 	}
+	var buf [64]byte
+	key := o.Keys.AppendKey(buf[:0], row)
+	g, found := o.groups.Get(btree.Borrow(key))
+	if !found {
+		g = o.newGroup(string(key))
+		o.groups.Set(g.key, g)
+		o.scope.charge(operatorBytes + len(key))
+	}
+	return g
+}
+
+// update adds a row to its group, or with a sign of -1 takes it out. With OnlyCounts, the sign may be any count.
+func (o *grouping) update(row value.Row, sign int) *group {
+	g := o.groupOf(row)
 	if o.Choose {
+		var buf [64]byte
 		key := o.ChooseBy.AppendKey(buf[:0], row)
 		for _, position := range o.Carry {
 			key = value.AppendExactKey(key, row[position])
 		}
-		g.candidates.update(o.scope.run, key, row, sign)
+		g.candidates.update(o.scope, key, row, sign)
 	} else if g.size == 0 {
 		g.carried = pick(row, o.Carry)
-		o.scope.run.hold(g.carried, 0)
+		o.scope.keep(g.carried, 0)
 	}
 	g.size += sign
 	for i, a := range o.Aggregates {
@@ -134,7 +159,7 @@ func (o *grouping) update(row value.Row, sign int) *group {
 
 // compute returns a group's row, or nil if it has none.
 func (o *grouping) compute(g *group) value.Row {
-	if g.size == 0 && g != o.whole {
+	if g.size == 0 && g != o.only {
 		return nil
 	}
 	if g.size == 0 && o.NeedsRows {
@@ -142,7 +167,7 @@ func (o *grouping) compute(g *group) value.Row {
 	}
 	row := make(value.Row, len(o.Carry), len(o.Carry)+len(o.Aggregates))
 	if g.size > 0 && o.Choose {
-		copy(row, pick(g.candidates.at(0), o.Carry))
+		place(row, g.candidates.at(0), o.Carry)
 	} else if g.size > 0 {
 		copy(row, g.carried)
 	}
@@ -155,33 +180,37 @@ func (o *grouping) compute(g *group) value.Row {
 func (o *grouping) Push(_ int, changes []change.Change) {
 	for _, c := range changes {
 		if c.Old != nil {
-			o.touch(o.update(c.Old, -1))
+			o.markChanged(o.update(c.Old, -1))
 		}
 	}
 	for _, c := range changes {
 		if c.New != nil {
-			o.touch(o.update(c.New, 1))
+			o.markChanged(o.update(c.New, 1))
 		}
 	}
 }
 
-func (o *grouping) touch(g *group) {
-	if !g.dirty {
-		if g.dirty, o.dirty = true, append(o.dirty, g); len(o.dirty) == 1 {
-			o.scope.run.schedule(o.Rank, o)
-		}
+func (o *grouping) markChanged(g *group) {
+	if g.changed {
+		return
+	}
+	g.changed = true
+	o.changed = append(o.changed, g)
+	if len(o.changed) == 1 {
+		o.scope.schedule(o.Rank, o)
 	}
 }
 
-func (o *grouping) settle() {
-	changes := o.scope.run.world.Pool.Get()
-	for _, g := range o.dirty {
+func (o *grouping) flush() {
+	changes := o.scope.newBatch()
+	for _, g := range o.changed {
 		row := o.compute(g)
 		changes = appendChange(changes, g.row, row)
-		if g.row, g.dirty = row, false; row == nil {
+		g.row, g.changed = row, false
+		if row == nil {
 			o.groups.Delete(g.key)
 		}
 	}
-	o.dirty = emptied(o.dirty)
-	o.out.pushBorrowed(o.scope.run, changes)
+	o.changed = emptied(o.changed)
+	o.scope.pushPooled(o.out, changes)
 }

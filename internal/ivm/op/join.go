@@ -3,28 +3,24 @@ package op
 import (
 	"slices"
 
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// Join pairs the rows of two inputs whose keys are equal and that pass Residual.
-// It has no state: a change on one side probes the other, and costs as much as
-// its matches. A preserved row's padding comes and goes as its matches cross zero.
+// Join pairs the rows of two inputs whose keys are equal and that pass Residual. It keeps no rows: a change on one side
+// probes the other, and costs as much as its matches. In an outer join, a row's padded form comes and goes as its
+// number of matches crosses zero.
 type Join struct {
 	Sides [2]JoinSide
 	// Residual tests an output row, and may be nil.
 	Residual expr.Func
-	All      *Path
-	Demands  []*Demand
-	// Appends means that the output starts with the whole of the first side's row.
-	Appends bool
-	// Dead lists the columns of that row that nothing reads any more. They are cleared, which takes
-	// a copy, unless a later join will see to it. See Carry.
-	Dead    []int
-	carries bool
-	room    int
+	// All answers the zero Request.
+	All *Path
+	// Filters name each side by its position.
+	Filters []*DynamicFilter
 }
 
 // JoinSide is one input of a Join.
@@ -35,15 +31,15 @@ type JoinSide struct {
 	Probe Probe
 	// Keep lists the columns that go into the output.
 	Keep []int
-	// Reads is the probe's, and those of Keep that are read.
+	// Reads is those, and the probe's. An edit to any other column is dropped.
 	Reads change.Columns
 	// Preserved means that a row with no match is padded with NULLs.
 	Preserved bool
 	Threshold *Threshold
 }
 
-// Threshold is a column that serves only as one side of an inequality. When
-// nothing else in its row changes, only partners between its two values can be affected.
+// Threshold is a column that serves only as one side of an inequality, as the average does in score > (SELECT avg(score) …).
+// When nothing else in its row changes, only the partners between its old value and its new one can be affected.
 type Threshold struct {
 	Column int
 	Others change.Columns // the rest of what the join reads of that side
@@ -51,12 +47,25 @@ type Threshold struct {
 	Probe Probe
 }
 
+// JoinPath is the part of a Path that only a Join uses. A fetch is a nested loop: it reads one side, the driver,
+// by Via[0], and probes the other for each row. If the path has an order, Via[1] is for that probe.
+type JoinPath struct {
+	Driver int
+	// Pick lists the positions in the request's key of the values that the driver is asked for.
+	Pick []int
+	// Lead is how many terms of the order the driver decides. Rest is the others, in the other side's columns.
+	Lead int
+	Rest value.Order
+	// SortPartners means that there is no Via[1]. The join finds a row's partners in any order, and sorts them.
+	SortPartners bool
+}
+
 type join struct {
 	*Join
 	scope   *Scope
 	inputs  [2]Operator
 	out     Edge
-	demands demands
+	filters dynamicFilters
 }
 
 // Open implements Node.
@@ -65,7 +74,7 @@ func (n *Join) Open(s *Scope, out Edge) Operator {
 	for side := range j.inputs {
 		j.inputs[side] = n.Sides[side].Input.Open(s, Edge{j, side})
 	}
-	j.demands = s.demand(n.Demands, func(side int) Operator { return j.inputs[side] })
+	j.filters = s.startFilters(n.Filters, func(side int) Operator { return j.inputs[side] })
 	return j
 }
 
@@ -74,57 +83,63 @@ func (j *join) Close() {
 	j.inputs[1].Close()
 }
 
-// pair returns the output for a row of one side and its partner, or nil if they do not match.
-func (j *join) pair(side int, row, partner value.Row) value.Row {
-	if row == nil || !j.scope.run.spend() {
-		return nil
-	}
-	if joined := j.combine(side, row, partner); j.scope.passes(j.Residual, joined) {
-		return joined
-	}
-	return nil
+func (j *join) measure(m *footprint.Meter) {
+	footprint.Of(m, j)
+	j.inputs[0].measure(m)
+	j.inputs[1].measure(m)
+	j.filters.measure(m)
 }
 
-// combine lays out two rows. With no partner, it pads.
+// pair returns the output for a row of one side and its partner, or nil if row is nil or they do not match.
+func (j *join) pair(side int, row, partner value.Row) value.Row {
+	if row == nil || !j.scope.spend() {
+		return nil
+	}
+	return j.scope.admit(j.Residual, j.combine(side, row, partner))
+}
+
+// pad returns the output for a row with no partner, or nil if row is nil.
+func (j *join) pad(side int, row value.Row) value.Row {
+	if row == nil {
+		return nil
+	}
+	return j.combine(side, row, nil)
+}
+
 func (j *join) combine(side int, row, partner value.Row) value.Row {
-	rows := [2]value.Row{}
+	var rows [2]value.Row
 	rows[side], rows[1-side] = row, partner
 	left, right := j.Sides[0].Keep, j.Sides[1].Keep
-	var joined value.Row
-	if j.Appends && (j.carries || len(j.Dead) == 0) {
-		joined = grow(rows[0], len(left)+len(right), j.room)
-	} else {
-		joined = newRow(len(left)+len(right), j.room)
-		place(joined, rows[0], left)
-		for _, position := range j.Dead {
-			joined[position] = value.Value{}
-		}
-	}
+	joined := make(value.Row, len(left)+len(right))
+	place(joined, rows[0], left)
 	place(joined[len(left):], rows[1], right)
 	return joined
 }
 
-// probe yields the candidate partners of a row.
+// probe yields the candidate partners of a row. They have yet to pass the residual.
 func (j *join) probe(side int, row value.Row, yield func(value.Row) bool) {
 	j.Sides[side].Probe.fetch(j.inputs[1-side], row, yield)
 }
 
-// probeInOrder yields the candidate partners of a row by an ordered path.
-func (j *join) probeInOrder(side int, row value.Row, path *Path, req Request, yield func(value.Row) bool) {
-	probe := &j.Sides[side].Probe
-	if req.Path = path.Via[1]; req.Path != nil && req.Path.Sort {
+// probeInOrder is probe for a row of the driver of an ordered path.
+func (j *join) probeInOrder(path *Path, row value.Row, req Request, yield func(value.Row) bool) {
+	side := path.Driver
+	if path.SortPartners {
 		var rows []value.Row
-		j.probe(side, row, j.scope.run.collect(&rows))
-		yieldSorted(rows, req.Path.Order, req.Start, yield)
+		j.probe(side, row, j.scope.collect(&rows))
+		yieldSorted(rows, path.Rest, req.Start, yield)
 		return
 	}
+	probe := &j.Sides[side].Probe
 	var span source.Span
-	if len(path.Next) > 0 && probe.Range.Index(path.Next[0]) == 0 {
+	if len(path.Rest) > 0 && probe.Range.Index(path.Rest[0]) == 0 {
 		span = probe.span(row)
-		if span.Term = path.Next[0]; span.Term.Desc {
+		span.Term = path.Rest[0]
+		if span.Term.Desc {
 			span.From, span.To = span.To, span.From
 		}
 	}
+	req.Path = path.Via[1]
 	probe.fetchIn(j.inputs[1-side], req, row, span, yield)
 }
 
@@ -139,18 +154,32 @@ func (j *join) count(side int, row value.Row, limit int) (n int) {
 	return n
 }
 
-// partners remembers the last probe, since rows in a run often share their key.
-type partners struct {
-	of   value.Row
-	rows []value.Row
+// lastProbe remembers a row's candidate partners, since neighbouring rows often share their key.
+type lastProbe struct {
+	of       value.Row
+	partners []value.Row
 }
 
-func (p *partners) find(j *join, side int, row value.Row) []value.Row {
+func (p *lastProbe) find(j *join, side int, row value.Row) []value.Row {
 	if p.of == nil || !j.Sides[side].Probe.same(p.of, row) {
-		p.of, p.rows = row, p.rows[:0]
-		j.probe(side, row, j.scope.run.collect(&p.rows))
+		p.of, p.partners = row, p.partners[:0]
+		j.probe(side, row, j.scope.collect(&p.partners))
 	}
-	return p.rows
+	return p.partners
+}
+
+// split divides a request between the driver and the partners. A start within the driver's
+// terms concerns it alone. A longer one also falls among the partners of the row that it names.
+func (p *Path) split(req Request) (driver, partners Request) {
+	driver = Request{Path: p.Via[0], Key: pick(req.Key, p.Pick), Start: req.Start, Expect: req.Expect}
+	if values := req.Start.Values; len(values) > p.Lead {
+		driver.Start = source.Start{Values: values[:p.Lead]}
+		partners.Start = source.Start{Values: values[p.Lead:], After: req.Start.After}
+	}
+	if p.Lead == 0 { // the driver is a single row
+		driver.Expect, partners.Expect = 0, req.Expect
+	}
+	return driver, partners
 }
 
 func (j *join) Fetch(req Request, yield func(value.Row) bool) {
@@ -165,118 +194,100 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 		return more
 	}
 
-	// The start falls on the driver's row that it names, and within that row's partners.
-	drive, rest := Request{Path: path.Via[0], Key: pick(req.Key, path.Pick), Start: req.Start, Expect: req.Expect}, source.Start{}
-	if values := req.Start.Values; len(values) > path.Lead {
-		drive.Start, rest = source.Start{Values: values[:path.Lead]}, source.Start{Values: values[path.Lead:], After: req.Start.After}
-	}
-	expect := 0
-	if path.Lead == 0 { // the driver is a single row
-		expect, drive.Expect = drive.Expect, 0
-	}
-	var memo partners
-	j.scope.fetch(j.inputs[side], drive, func(row value.Row) bool {
+	driver, partners := path.split(req)
+	var last lastProbe
+	j.scope.fetch(j.inputs[side], driver, func(row value.Row) bool {
 		matched := false
 		visit := func(partner value.Row) bool {
 			joined := j.pair(side, row, partner)
 			matched = matched || joined != nil
 			return joined == nil || emit(joined)
 		}
-		resumed := rest.Values != nil && (path.Lead == 0 || path.Order.CompareTo(j.combine(side, row, nil), drive.Start.Values) == 0)
+		// The fetch resumes in the middle of this row's partners.
+		resumes := partners.Start.Values != nil && (path.Lead == 0 || path.Order.CompareTo(j.pad(side, row), driver.Start.Values) == 0)
 		switch {
 		case len(path.Order) == 0:
-			_ = slices.ContainsFunc(memo.find(j, side, row), func(partner value.Row) bool { return !visit(partner) })
-		case resumed:
-			j.probeInOrder(side, row, path, Request{Start: rest, Expect: expect}, visit)
+			_ = slices.ContainsFunc(last.find(j, side, row), func(partner value.Row) bool { return !visit(partner) })
+		case resumes:
+			j.probeInOrder(path, row, partners, visit)
 		default:
-			j.probeInOrder(side, row, path, Request{Expect: expect}, visit)
+			j.probeInOrder(path, row, Request{Expect: partners.Expect}, visit)
 		}
 		if more && !matched && j.Sides[side].Preserved {
-			padded := j.combine(side, row, nil)
-			if !resumed || req.Start.Admits(path.Order, padded) && j.count(side, row, 1) == 0 {
+			padded := j.pad(side, row)
+			if !resumes || req.Start.Admits(path.Order, padded) && j.count(side, row, 1) == 0 {
 				emit(padded)
 			}
 		}
 		return more && j.scope.Err == nil
 	})
 	if other := 1 - side; more && j.Sides[other].Preserved && len(path.Match) == 0 {
-		j.scope.run.world.recalling = true // in a chain of these, each would probe all that is below it
-		j.inputs[other].Fetch(Request{}, func(row value.Row) bool {
-			return j.count(other, row, 1) > 0 || emit(j.combine(other, row, nil))
-		})
+		j.inputs[other].Fetch(Request{}, func(row value.Row) bool { return j.count(other, row, 1) > 0 || emit(j.pad(other, row)) })
 	}
 }
 
 func (j *join) Push(side int, changes []change.Change) {
-	j.demands.follow(side, changes)
+	j.filters.follow(side, changes)
 	own, other := &j.Sides[side], &j.Sides[1-side]
 	var (
-		out   []change.Change
-		memo  partners
-		gains tally
+		out     []change.Change
+		last    lastProbe
+		matches matchChanges // of the other side's rows, if that is preserved
 	)
-	// join pairs the two images of a row, which share their key, with its partners.
-	join := func(before, after value.Row, partners []value.Row) {
-		padBefore, padAfter := before, after
+	// pairAll pairs the old and the new form of a row with some partners. Either form may be nil.
+	pairAll := func(before, after value.Row, partners []value.Row) {
+		unmatchedBefore, unmatchedAfter := before, after
 		for _, partner := range partners {
 			was, is := j.pair(side, before, partner), j.pair(side, after, partner)
 			out = appendChange(out, was, is)
 			if was != nil {
-				padBefore = nil
+				unmatchedBefore = nil
 			}
 			if is != nil {
-				padAfter = nil
+				unmatchedAfter = nil
 			}
 			if other.Preserved {
-				gains.add(other.Identity, partner, was != nil, is != nil)
+				matches.add(other.Identity, partner, was != nil, is != nil)
 			}
 		}
 		if own.Preserved {
-			out = appendChange(out, j.pad(side, padBefore), j.pad(side, padAfter))
+			out = appendChange(out, j.pad(side, unmatchedBefore), j.pad(side, unmatchedAfter))
 		}
 	}
 	for _, c := range changes {
 		switch {
 		case j.scope.Err != nil || !c.Affects(own.Reads):
 		case c.Old == nil || c.New == nil:
-			join(c.Old, c.New, memo.find(j, side, c.Row()))
+			pairAll(c.Old, c.New, last.find(j, side, c.Row()))
 		case own.Threshold != nil && !c.Affects(own.Threshold.Others):
-			join(c.Old, c.New, j.between(side, c))
+			pairAll(c.Old, c.New, j.between(side, c))
 		case !own.Probe.same(c.Old, c.New):
-			join(c.Old, nil, memo.find(j, side, c.Old))
-			join(nil, c.New, memo.find(j, side, c.New))
+			pairAll(c.Old, nil, last.find(j, side, c.Old))
+			pairAll(nil, c.New, last.find(j, side, c.New))
 		default:
-			join(c.Old, c.New, memo.find(j, side, c.New))
+			pairAll(c.Old, c.New, last.find(j, side, c.New))
 		}
 	}
-	gains.crossings(other.Probe.Single,
-		func(row value.Row, limit int) int { return j.count(1-side, row, limit) },
-		func(row value.Row, matched bool) {
-			if padded := j.pad(1-side, row); matched {
-				out = append(out, change.Change{Old: padded})
-			} else {
-				out = append(out, change.Change{New: padded})
-			}
-		})
-	j.out.push(j.scope.run, out)
-}
-
-func (j *join) pad(side int, row value.Row) value.Row {
-	if row == nil {
-		return nil
-	}
-	return j.combine(side, row, nil)
+	count := func(row value.Row, limit int) int { return j.count(1-side, row, limit) }
+	matches.crossings(other.Probe.Single, count, func(row value.Row, matched bool) {
+		if padded := j.pad(1-side, row); matched {
+			out = append(out, change.Change{Old: padded})
+		} else {
+			out = append(out, change.Change{New: padded})
+		}
+	})
+	j.scope.push(j.out, out)
 }
 
 // between returns the partners that lie between the two values of an edit's threshold.
 func (j *join) between(side int, c change.Change) (rows []value.Row) {
 	t := j.Sides[side].Threshold
 	span := source.Span{Term: t.Probe.Range[0], From: c.Old[t.Column:][:1], To: c.New[t.Column:][:1]}
-	if span.Empty() {
+	if span.Empty() { // to or from NULL, any row may be affected
 		span = source.Span{}
 	} else if span.Term.Compare(span.From[0], span.To[0]) > 0 {
 		span.From, span.To = span.To, span.From
 	}
-	t.Probe.fetchIn(j.inputs[1-side], Request{Path: t.Probe.Path}, c.New, span, j.scope.run.collect(&rows))
+	t.Probe.fetchIn(j.inputs[1-side], Request{Path: t.Probe.Path}, c.New, span, j.scope.collect(&rows))
 	return rows
 }

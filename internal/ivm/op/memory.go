@@ -3,91 +3,89 @@ package op
 import (
 	"errors"
 
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// A run counts what it takes and never what it gives back, which is nearly free and cannot drift low.
-// In a hydration that is what it holds. Later, whoever drains it weighs it each time that its room is used up.
+// A dataflow is charged for what it allocates and never credited for what it frees. That is nearly free, and cannot
+// drift low. In a hydration the total is about what it has, so passing the limit fails it. Later, whoever drains it
+// measures it each time that its room is used up, and either discards it or gives it new room.
 
 var (
-	// ErrStateTooLarge ends a run whose operators hold more than World.MaxBytes.
+	// ErrStateTooLarge ends a dataflow whose operators keep more than Resources.MaxBytes.
 	ErrStateTooLarge = errors.New("the operators need more memory than a view may have")
-	// ErrResultTooLarge is that for a run in which the result is the larger part.
+	// ErrResultTooLarge is that for a dataflow in which the result is the larger part.
 	ErrResultTooLarge = errors.New("the result needs more memory than a view may have")
 )
 
 const (
 	// EntryBytes is about what a tree spends on an entry, beside its key and its row.
 	EntryBytes = 64
-	// operatorBytes is about what a scan takes with the operators above it, or a group or a family with its accumulators.
+	// operatorBytes is about what a scan takes with the operators above it, or a group with its accumulators.
 	operatorBytes = 256
-	valueBytes    = 16
 )
 
-// hold accounts for a row that is kept under a key.
-func (r *Run) hold(row value.Row, key int) {
-	const sharedFrom, trackedFrom = 128, 1 << 20
-	bytes := row.Size()
-	// Several operators often hold the same long text. That matters only in a large view, so a small one pays nothing for it.
-	if w := r.world; bytes >= sharedFrom && w.hydrating && w.MaxBytes-r.room > min(trackedFrom, w.MaxBytes/8) {
-		for i := range row {
-			if v := row[i]; v.Kind() >= value.Text && v.Doc() == nil && len(v.Bytes()) >= sharedFrom {
-				before := w.texts.Bytes
-				if w.texts.String(v.Bytes()); w.texts.Bytes == before {
-					bytes -= len(v.Bytes())
-				}
-			}
+// keep charges for a row that is kept under a key of some length.
+func (s *Scope) keep(row value.Row, keyBytes int) {
+	s.charge(s.dataflow.unsharedBytes(row) + keyBytes + EntryBytes)
+}
+
+// unsharedBytes returns the size of a row, less its long texts that a hydration has counted already. Several operators
+// often keep the same text. That matters only in a large view, so a small one does not pay to track it.
+func (d *Dataflow) unsharedBytes(row value.Row) int {
+	const longText, largeView = 128, 1 << 20
+	r, bytes := d.resources, row.Size()
+	if bytes < longText || !r.hydrating || r.MaxBytes-d.room <= min(largeView, r.MaxBytes/8) {
+		return bytes
+	}
+	for _, v := range row {
+		if v.Kind() < value.Text || v.Doc() != nil || len(v.Bytes()) < longText {
+			continue
+		}
+		before := r.texts.Bytes
+		r.texts.String(v.Bytes())
+		if r.texts.Bytes == before {
+			bytes -= len(v.Bytes())
 		}
 	}
-	r.take(bytes + key + EntryBytes)
+	return bytes
 }
 
-// holdResult is hold for a row of the result in a hydration, which is also counted whole, as it is sent.
-func (r *Run) holdResult(row value.Row, key int) {
-	if r.world.result += int64(row.Size() + key + EntryBytes); r.world.result > r.world.MaxBytes {
-		r.Fail(ErrResultTooLarge)
+// keepResult is keep for a row of the result in a hydration. The result is also counted with nothing shared, as it is sent.
+func (s *Scope) keepResult(row value.Row, keyBytes int) {
+	r := s.dataflow.resources
+	r.resultBytes += int64(row.Size() + keyBytes + EntryBytes)
+	if r.resultBytes > r.MaxBytes {
+		s.Fail(ErrResultTooLarge)
 	}
-	r.hold(row, key)
+	s.keep(row, keyBytes)
 }
 
-func (r *Run) take(bytes int) {
-	switch r.room -= int64(bytes); {
-	case r.room >= r.world.leastRoom:
-	case r.world.result > r.world.MaxBytes/2:
-		r.Fail(ErrResultTooLarge)
+// charge takes some bytes from the dataflow's room.
+func (s *Scope) charge(bytes int) {
+	d := s.dataflow
+	d.room -= int64(bytes)
+	switch r := d.resources; {
+	case d.room >= r.leastRoom:
+	case r.resultBytes > r.MaxBytes/2:
+		s.Fail(ErrResultTooLarge)
 	default:
-		r.Fail(ErrStateTooLarge)
+		s.Fail(ErrStateTooLarge)
 	}
 }
 
-// spare is what a step may use beside the run's state: this much for rows that wait, and again for those that it recalls.
-func (w *World) spare() int64 { return w.MaxBytes / 8 }
-
-// reserve accounts for rows that are to wait, or reports that there is no room and they must go on.
-func (w *World) reserve(bytes int64) bool {
-	if w.reserved+bytes > w.spare() {
-		return false
-	}
-	w.reserved += bytes
-	return true
-}
-
-// collect returns what appends rows that are kept only for a moment.
-func (r *Run) collect(rows *[]value.Row) func(value.Row) bool {
-	left := r.world.MaxBytes
+// collect returns a yield function that appends to rows, for rows that are kept only for a moment.
+func (s *Scope) collect(rows *[]value.Row) func(value.Row) bool {
+	bytesLeft := s.MaxBytes
 	return func(row value.Row) bool {
-		if *rows, left = append(*rows, row), left-int64(row.Size()); left < 0 {
-			r.Fail(ErrStateTooLarge)
+		*rows = append(*rows, row)
+		bytesLeft -= int64(row.Size())
+		if bytesLeft < 0 {
+			s.Fail(ErrStateTooLarge)
 		}
-		return left >= 0
+		return bytesLeft >= 0
 	}
 }
-
-// Room returns how many more bytes the run may take before it has to be weighed.
-func (r *Run) Room() int64 { return r.room }
-
-// Weighed gives the run new room, of at least an eighth of the limit, so that weighing costs a constant for each byte taken.
-func (r *Run) Weighed(bytes, limit int64) { r.room = max(limit-bytes, limit/8) }
 
 // keyBytes returns about how long a row's key is in an order.
 func keyBytes(order value.Order, row value.Row) (bytes int) {
@@ -95,4 +93,32 @@ func keyBytes(order value.Order, row value.Row) (bytes int) {
 		bytes += row[term.Column:][:1].Size()
 	}
 	return bytes
+}
+
+// Room returns how many more bytes the dataflow may be charged before it has to be measured.
+func (d *Dataflow) Room() int64 { return d.room }
+
+// Measure counts the dataflow's operators and all that they keep, but not their plan.
+func (d *Dataflow) Measure(m *footprint.Meter) {
+	footprint.Of(m, d)
+	footprint.Slice(m, d.queue.tasks)
+	d.context.Params.Measure(m)
+	d.root.measure(m)
+}
+
+// Measured gives the dataflow new room, now that it is known to have some bytes. That is at least an eighth of the limit,
+// so that measuring costs a constant for each byte charged.
+func (d *Dataflow) Measured(bytes, limit int64) { d.room = max(limit-bytes, limit/8) }
+
+// measureUnary counts the struct of an operator that embeds u, and its input.
+func measureUnary[T any](m *footprint.Meter, operator *T, u *unary) {
+	footprint.Of(m, operator)
+	u.input.measure(m)
+}
+
+func measureAll(m *footprint.Meter, inputs []Operator) {
+	footprint.Slice(m, inputs)
+	for _, input := range inputs {
+		input.measure(m)
+	}
 }

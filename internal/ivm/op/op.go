@@ -1,44 +1,71 @@
 // Package op holds the operators that keep a query's result current.
 //
-// A plan is an immutable tree of Nodes. Opening it makes a tree of Operators,
-// which speak one contract:
+// A plan is an immutable tree of Nodes. Opening it makes a tree of Operators, called a Dataflow. Changes are pushed
+// from the scans towards the root, and rows are fetched in the other direction. Filter is the smallest example of an
+// operator, and Arrange the smallest that has state.
 //
-//   - Push sends a batch of changes towards the root. The batch's old rows leave,
-//     then its new rows enter. An identity occurs at most once as old and once as
-//     new, and an edit pairs two images of one row. The receiver may overwrite
-//     the slice, and must not keep it.
-//   - Fetch pulls rows from an input. It yields exactly what the input has pushed
-//     so far, the batch being pushed included. It never causes a push.
+// # What an operator must do
 //
-// So an operator can consult any of its inputs at any time. Rows are immutable.
-// Columns that no operator reads may hold anything.
+// Check enforces the rules for rows, fetches and pushes. Tests put one on every edge.
 //
-// A failure is recorded in the Run. Streams then end early, and all of the run's
-// state must be discarded.
+// Rows. A row is never written to once it has been yielded or pushed. Each has an identity: the columns that the planner
+// has chosen to tell it from the operator's other rows. A column that nothing reads may hold anything.
+//
+// Open. Open each input once, with an Edge back to the new operator, and read from it whatever state is needed. The
+// operator then stands for the current data. Open pushes nothing.
+//
+// Fetch. Yield exactly the rows that the operator has pushed so far, and stop as soon as yield returns false. A batch
+// counts as pushed from the moment that its push begins, so update any state first. Fetch never pushes, and may be
+// called again from within its own yield. So an operator can consult any of its inputs at any time.
+//
+// Every operator answers the zero Request. Any other has a Path, which the operator's node in the planner has agreed
+// to answer. An operator that keeps its input's order and needs nothing from the path hands the request on as it is.
+// Any other has a Path of its own, and finds in Via those by which to ask its inputs.
+//
+// Push. A batch means that its old rows leave, and then its new rows enter. An identity occurs at most once as old and
+// once as new. An edit means no more than its removal and its addition, and even the identity may differ between them:
+// the pairing only lets a receiver skip work. The receiver may overwrite the slice, and must not keep it.
+// Send a batch on with Scope.push. An input may push several times in one step.
+//
+// Flush. An operator may collect changes and push their net effect once, as Group does. It calls Scope.schedule with
+// its node's rank, and its flush then runs after everything below it has pushed. Until then, Fetch yields the rows as
+// they were. No flush runs after Close.
+//
+// Memory. Call Scope.keep for each row that the operator starts to keep, and Scope.charge for other state. Give nothing
+// back. That running total only decides when the dataflow is measured. The operator's measure method then counts what
+// it really has, and calls measure on its inputs.
+//
+// Work. Reading from a scan is counted already. An operator that can make many rows from few, as a join can, calls
+// Scope.spend for each, and stops when that returns false.
+//
+// Failure. Call Scope.Fail, and stop reading once Scope.Err is set. From then on inputs may yield too few rows, and
+// nothing is pushed. The dataflow is thrown away, so there is no need to repair its state.
+//
+// Close. Close each input. Embedding unary does that for an operator with one.
+//
+// # The one exception
+//
+// A scan under a DynamicFilter or a GroupJoin is not told of rows that cannot match there. Between that scan and that
+// operator, such rows come and go with no push. So the planner puts only stateless operators between them.
 package op
 
 import (
-	"slices"
-
 	"github.com/freshet/freshet/internal/base/fault"
 	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
-	"github.com/freshet/freshet/internal/ivm/source"
 )
 
 // Node is a planned operator. Any number of views may share it.
 type Node interface {
-	// Open makes an operator whose state is that of the current data. It pushes only later changes.
+	// Open makes an operator that pushes its changes to out.
 	Open(s *Scope, out Edge) Operator
 }
 
 // Operator is an opened Node. It is a pointer, so that two can be compared.
 type Operator interface {
-	// Fetch yields the rows of req, lazily, until yield returns false.
 	Fetch(req Request, yield func(value.Row) bool)
-	// Close disconnects the operator and its inputs from their sources.
 	Close()
 	measure(m *footprint.Meter)
 }
@@ -48,148 +75,69 @@ type Receiver interface {
 	Push(port int, changes []change.Change)
 }
 
+// flusher is an operator that collects changes, and pushes them later in one batch.
+type flusher interface {
+	flush()
+}
+
 // Edge is where an operator's changes go.
 type Edge struct {
 	To   Receiver
 	Port int
 }
 
-func (e Edge) push(run *Run, changes []change.Change) {
-	if len(changes) > 0 && run.Err == nil {
-		fault.At(fault.Operator)
-		run.Work.Changes += int64(len(changes))
-		e.To.Push(e.Port, changes)
-	}
+// unary is the part that all operators with one input have in common.
+type unary struct {
+	scope *Scope
+	input Operator
+	out   Edge
 }
 
-// pushBorrowed is push for a slice from the world's pool.
-func (e Edge) pushBorrowed(run *Run, changes []change.Change) {
-	e.push(run, changes)
-	run.world.Pool.Put(changes)
-}
+func (u *unary) Close() { u.input.Close() }
 
-// Scope is one opening of a plan: a view's own, or a subquery's for one set of outer values.
+// Scope is what the operators of one opening of a plan share. A view has one, and so has each instance of an Apply.
 type Scope struct {
 	expr.Env
-	run *Run
+	dataflow *Dataflow // nil once the scope's operators are closed
 }
 
-// Request asks an operator for rows. The zero Request asks for all of them, in any order.
-type Request struct {
-	Path *Path
-	// Key holds the values that the path's columns must equal. NULL matches nothing.
-	Key value.Row
-	// Keys holds distinct alternatives in place of Key, if the path is Multi.
-	Keys   []value.Row
-	Start  source.Start
-	Expect int // how many rows the caller is likely to take, or 0
-}
-
-// Path is a kind of request that was planned for: some columns to match and an
-// order. It is made for the operator that answers it. Operators on the way pass
-// it on untouched, since requests carry values and no positions.
-type Path struct {
-	Match value.Order
-	Order value.Order
-	// Reverse means that the order wanted is Order, backwards.
-	Reverse bool
-	// Unindexed means that each fetch may read far more than it yields.
-	Unindexed bool
-	// Multi means that Request.Keys is understood.
-	Multi bool
-	// Sort means that the caller fetches the rows in any order, and sorts them by Order itself.
-	Sort bool
-	// Via holds the paths by which the operator fetches from its own inputs.
-	Via []*Path
-	// Walk, if set, is a scan without the conditions for which SQLite might give up the order's
-	// index for another, and then sort. That is right only if few rows pass.
-	Walk *source.Scan
-	// Asked is the order that a scan was asked for. Its Order leaves out the terms that are in Match.
-	Asked value.Order
-	// Pick selects the values of the key that a join passes on.
-	Pick []int
-	// Driver is the side that a join reads first, and Lead how many terms of the order it decides.
-	Driver, Lead int
-	// Next is the rest of that order, in the other side's columns.
-	Next value.Order
-}
-
-// Request returns the kind of request that the path makes of a table or an arrangement.
-func (p *Path) Request() *source.Request {
-	return &source.Request{Constraint: source.Constraint{Columns: p.Match}, Order: p.Order}
-}
-
-// ofSet returns the request as a source.Set takes it.
-func (req *Request) ofSet() source.Request {
-	r := source.Request{Start: req.Start}
-	if path := req.Path; path != nil {
-		r.Order, r.Reverse = path.Order, path.Reverse
-		if req.Keys != nil {
-			r.Multi = source.MultiConstraint{Columns: path.Match, Values: req.Keys}
-		} else {
-			r.Constraint = source.Constraint{Columns: path.Match, Values: req.Key}
-		}
-	}
-	return r
-}
-
-func yieldAll(rows []value.Row, yield func(value.Row) bool) {
-	for _, row := range rows {
-		if !yield(row) {
-			return
-		}
+// push sends a batch along an edge, unless it is empty or the dataflow has failed.
+func (s *Scope) push(out Edge, changes []change.Change) {
+	if len(changes) > 0 && s.Err == nil {
+		fault.At(fault.Operator)
+		s.dataflow.resources.Work.Changes += int64(len(changes))
+		out.To.Push(out.Port, changes)
 	}
 }
 
-func yieldSorted(rows []value.Row, order value.Order, start source.Start, yield func(value.Row) bool) {
-	slices.SortFunc(rows, order.Compare)
-	for _, row := range rows {
-		if start.Admits(order, row) && !yield(row) {
-			return
-		}
+// newBatch returns an empty batch from a pool. Give it to pushPooled.
+func (s *Scope) newBatch() []change.Change { return s.dataflow.resources.Pool.Get() }
+
+// pushPooled is push for a batch from newBatch, which goes back to the pool.
+func (s *Scope) pushPooled(out Edge, changes []change.Change) {
+	pool := s.dataflow.resources.Pool
+	s.push(out, changes)
+	pool.Put(changes)
+}
+
+// schedule has f flushed once everything of a lower rank has been.
+func (s *Scope) schedule(rank int, f flusher) {
+	d := s.dataflow
+	d.queue.push(task{rank, f, s})
+	if !d.busy {
+		d.busy = true
+		d.owner.Ready()
 	}
 }
 
-// transform replaces each row of a batch by f(row), or drops it where that is nil.
-func transform(changes []change.Change, f func(value.Row) value.Row) []change.Change {
-	kept := changes[:0]
-	for _, c := range changes {
-		if c.Old != nil {
-			c.Old = f(c.Old)
-		}
-		if c.New != nil {
-			c.New = f(c.New)
-		}
-		kept = appendChange(kept, c.Old, c.New)
-	}
-	return kept
-}
-
-// appendChange appends the change from before to after, unless there is none.
-func appendChange(changes []change.Change, before, after value.Row) []change.Change {
-	if c := (change.Change{Old: before, New: after}); !c.Empty() {
-		return append(changes, c)
-	}
-	return changes
-}
-
-// appendInSequence appends a batch as changes that happen one after another: its removals, and then its additions.
-func appendInSequence(sequence, batch []change.Change) []change.Change {
-	for _, c := range batch {
-		sequence = appendChange(sequence, c.Old, nil)
-	}
-	for _, c := range batch {
-		sequence = appendChange(sequence, nil, c.New)
-	}
-	return sequence
-}
-
+// evaluate returns the value of each expression for a row.
 func (s *Scope) evaluate(columns []expr.Func, row value.Row) value.Row {
 	values := make(value.Row, len(columns))
-	left := s.MaxBytes
+	bytesLeft := s.MaxBytes
 	for i, f := range columns {
 		values[i] = f(&s.Env, row)
-		if left -= values[i : i+1].Length(); left < 0 { // each value may be near the limit
+		bytesLeft -= values[i : i+1].Length()
+		if bytesLeft < 0 { // checked for each value, since each may be near the limit
 			s.Fail(ErrStateTooLarge)
 			break
 		}
@@ -197,8 +145,9 @@ func (s *Scope) evaluate(columns []expr.Func, row value.Row) value.Row {
 	return values
 }
 
-func (s *Scope) appendValues(dst value.Row, columns []expr.Func) value.Row {
-	for _, f := range columns {
+// appendConstants appends the values of expressions that read no row.
+func (s *Scope) appendConstants(dst value.Row, constants []expr.Func) value.Row {
+	for _, f := range constants {
 		dst = append(dst, f(&s.Env, nil))
 	}
 	return dst
@@ -207,34 +156,4 @@ func (s *Scope) appendValues(dst value.Row, columns []expr.Func) value.Row {
 // passes reports whether row satisfies a predicate, which may be nil.
 func (s *Scope) passes(predicate expr.Func, row value.Row) bool {
 	return predicate == nil || predicate(&s.Env, row).True()
-}
-
-// extend returns row with more columns.
-func extend(row value.Row, more ...value.Value) value.Row {
-	return append(append(make(value.Row, 0, len(row)+len(more)), row...), more...)
-}
-
-func pick(row value.Row, positions []int) value.Row {
-	values := make(value.Row, len(positions))
-	place(values, row, positions)
-	return values
-}
-
-// place copies some columns of a row, which may be nil.
-func place(dst, row value.Row, positions []int) {
-	if row != nil {
-		for i, position := range positions {
-			dst[i] = row[position]
-		}
-	}
-}
-
-// emptied returns scratch with nothing in it, and with no room either if it has grown large.
-func emptied[T any](scratch []T) []T {
-	const keptRoom = 4
-	if cap(scratch) > keptRoom {
-		return nil
-	}
-	clear(scratch[:cap(scratch)])
-	return scratch[:0]
 }

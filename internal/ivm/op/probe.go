@@ -15,8 +15,8 @@ type Probe struct {
 	// Range, if set, is the one column that orders the path. Low and High are each
 	// empty or one column of the row, which bounds it.
 	Range, Low, High value.Order
-	// Either, if set, replaces all that: a candidate is one that any of these finds.
-	Either []Alternative
+	// Alternatives, if set, replaces all that for a condition with an OR. A candidate is a row that any of them finds.
+	Alternatives []Alternative
 	// Single means that the key is the other input's identity, so a row has at most one candidate.
 	Single bool
 }
@@ -30,7 +30,7 @@ type Alternative struct {
 // Reads returns the columns of a row that decide its candidates.
 func (p *Probe) Reads() value.Order {
 	reads := slices.Concat(p.Key, p.Low, p.High)
-	for _, a := range p.Either {
+	for _, a := range p.Alternatives {
 		reads = append(reads, a.Key...)
 	}
 	return reads
@@ -39,19 +39,19 @@ func (p *Probe) Reads() value.Order {
 // same reports whether two rows find the same candidates.
 func (p *Probe) same(a, b value.Row) bool {
 	return p.Key.Compare(a, b) == 0 && p.Low.Compare(a, b) == 0 && p.High.Compare(a, b) == 0 &&
-		!slices.ContainsFunc(p.Either, func(way Alternative) bool { return way.Key.Compare(a, b) != 0 })
+		!slices.ContainsFunc(p.Alternatives, func(way Alternative) bool { return way.Key.Compare(a, b) != 0 })
 }
 
 // fetch yields the candidates for row, each once.
 func (p *Probe) fetch(input Operator, row value.Row, yield func(value.Row) bool) {
-	if p.Either == nil {
+	if p.Alternatives == nil {
 		p.fetchIn(input, Request{Path: p.Path}, row, p.span(row), yield)
 		return
 	}
 	var earlier []source.Constraint
 	more := true
-	for i := 0; more && i < len(p.Either); i++ {
-		way := p.Either[i]
+	for i := 0; more && i < len(p.Alternatives); i++ {
+		way := p.Alternatives[i]
 		own := source.Constraint{Columns: way.Match, Values: way.Key.Values(row)}
 		input.Fetch(Request{Path: way.Path, Key: own.Values}, func(candidate value.Row) bool {
 			more = slices.ContainsFunc(earlier, func(c source.Constraint) bool { return c.Holds(candidate) }) || yield(candidate)
@@ -71,7 +71,8 @@ func (p *Probe) span(row value.Row) (s source.Span) {
 
 // fetchIn yields the rows of req that have the key of row and lie within a span of the first term of its order.
 func (p *Probe) fetchIn(input Operator, req Request, row value.Row, span source.Span, yield func(value.Row) bool) {
-	req.Key, req.Start = p.Key.Values(row), span.Start(req.Start)
+	req.Key = p.Key.Values(row)
+	req.Start = span.Start(req.Start)
 	switch {
 	case source.HasNull(req.Key) || span.Empty():
 	case len(span.To) == 0:

@@ -1,13 +1,7 @@
 package op
 
-// settler is an operator that gathers changes and pushes them later, in one
-// batch. Until then its Fetch yields the rows as they were.
-type settler interface {
-	settle()
-}
-
-// queue orders settlers by rank. A plan ranks each node above its inputs, so an
-// operator settles once in a step, after all that feeds it.
+// queue orders the flushes of a step by rank. A plan ranks each node above its inputs,
+// so an operator is flushed once, after all that feeds it.
 //
 // It is a binary heap. container/heap would allocate for each task.
 type queue struct {
@@ -16,11 +10,12 @@ type queue struct {
 
 type task struct {
 	rank    int
-	settler settler
+	flusher flusher
+	scope   *Scope
 }
 
-func (q *queue) push(rank int, s settler) {
-	q.tasks = append(q.tasks, task{rank, s})
+func (q *queue) push(t task) {
+	q.tasks = append(q.tasks, t)
 	for i := len(q.tasks) - 1; i > 0; {
 		parent := (i - 1) / 2
 		if q.tasks[parent].rank <= q.tasks[i].rank {
@@ -31,9 +26,10 @@ func (q *queue) push(rank int, s settler) {
 	}
 }
 
-func (q *queue) pop() settler {
-	first, last := q.tasks[0].settler, len(q.tasks)-1
-	q.tasks[0], q.tasks[last] = q.tasks[last], task{}
+func (q *queue) pop() task {
+	first, last := q.tasks[0], len(q.tasks)-1
+	q.tasks[0] = q.tasks[last]
+	q.tasks[last] = task{}
 	q.tasks = q.tasks[:last]
 	for i := 0; ; {
 		child := 2*i + 1

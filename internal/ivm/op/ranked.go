@@ -11,7 +11,7 @@ import (
 // mostInSlice is about where moving a slice's tail costs as much as making a key for a tree.
 const mostInSlice = 256
 
-// ranked holds rows of one width in a total order. Most windows are small, and then it is a slice, which needs no keys.
+// ranked keeps the rows of a take in a total order. Most limits are small, and then it is a slice, which needs no keys.
 type ranked struct {
 	few   []value.Ref
 	width int
@@ -54,7 +54,7 @@ func (r *ranked) rank(order value.Order, row value.Row) (int, bool) {
 	return low, false
 }
 
-// set adds row, or replaces the one in its place. most is how many rows are likely to be held.
+// set adds row, or replaces the one in its place. most is how many rows are likely to be kept.
 func (r *ranked) set(order value.Order, row value.Row, most int) {
 	if r.many == nil {
 		if i, found := r.rank(order, row); found {
@@ -86,7 +86,8 @@ func (r *ranked) makeRoom(order value.Order, row value.Row, most int) bool {
 		if n < most {
 			room = min(room, most)
 		}
-		r.few, r.width = append(make([]value.Ref, 0, room), r.few...), len(row)
+		r.few = append(make([]value.Ref, 0, room), r.few...)
+		r.width = len(row)
 	default:
 		r.many = new(btree.Tree[value.Row])
 		for _, ref := range r.few {
@@ -117,7 +118,7 @@ func (r *ranked) truncate(n int) {
 	}
 }
 
-// span is a run of ranks.
+// span is the ranks from one up to, but not including, another.
 type span struct{ from, to int }
 
 func (r *ranked) each(s span, visit func(value.Row) bool) {

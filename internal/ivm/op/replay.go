@@ -2,87 +2,78 @@ package op
 
 import "github.com/freshet/freshet/internal/data/value"
 
-// replay holds the rows of the last operator that was read whole in a hydration, in which they cannot change.
-// The operator above is likely to read them next, and each link of a chain would otherwise read all that is below it.
+// replay is the rows of the last operator that was read whole in a hydration, during which they cannot change.
+// The operator above is likely to read them next, and would otherwise read all that is below it again.
 type replay struct {
-	input Operator
-	rows  []value.Row
+	of   Operator
+	rows []value.Row
 }
 
-// recording is a replay being made. It has no world if it has been given up.
+// maxReplayBytes bounds a replay. It is not charged to the dataflow, since it ends with the hydration.
+const maxReplayBytes = 16 << 20
+
+// recording is a replay being made. The zero recording is one that has been given up.
 type recording struct {
 	replay
-	world *World
-	bytes int
+	resources *Resources
+	bytes     int
 }
 
-func (w *World) record(input Operator) recording {
-	if !w.hydrating || w.replay.input == input {
+// record starts a recording of all the rows of an operator.
+func (s *Scope) record(of Operator) recording {
+	r := s.dataflow.resources
+	if !r.hydrating || r.replay.of == of {
 		return recording{}
 	}
-	return recording{replay: replay{input: input}, world: w}
+	return recording{replay: replay{of: of}, resources: r}
 }
 
 func (r *recording) add(row value.Row) {
-	const mostBytes = 16 << 20
-	if r.world == nil {
+	if r.resources == nil {
 		return
-	} else if r.rows, r.bytes = append(r.rows, row), r.bytes+row.Size(); r.bytes > mostBytes {
+	}
+	r.rows = append(r.rows, row)
+	r.bytes += row.Size()
+	if r.bytes > maxReplayBytes {
 		*r = recording{}
 	}
 }
 
-// end is for a recording that has every row.
-func (r *recording) end() {
-	if r.world != nil {
-		r.world.replay = r.replay
+// finish is for a recording that has every row.
+func (r *recording) finish() {
+	if r.resources != nil {
+		r.resources.replay = r.replay
 	}
 }
 
-// replayed answers a request to input, or reports that the rows are not at hand.
-func (s *Scope) replayed(input Operator, req Request, yield func(value.Row) bool) bool {
-	last := s.run.world.replay
-	if last.input != input || req.Path != nil {
+// replayed answers a request to an operator, or reports that its rows were not recorded.
+func (s *Scope) replayed(of Operator, req Request, yield func(value.Row) bool) bool {
+	last := s.dataflow.resources.replay
+	if last.of != of || req.Path != nil {
 		return false
 	}
 	yieldAll(last.rows, yield)
 	return true
 }
 
-// openToHold opens the input of an operator that will read all of it.
-func (s *Scope) openToHold(input Node, to Receiver) Operator {
-	before := s.run.world.holders
-	opened := input.Open(s, Edge{To: to})
-	s.run.world.countHolder(before)
-	return opened
-}
-
-// countHolder counts an operator that reads a whole input, given the count before that was opened.
-// If many below have done so, each probing those before it, merges are to recall.
-func (w *World) countHolder(before int) {
-	if w.holders++; w.holders-before > FewBatches {
-		w.recalling = true
-	}
-}
-
-// fetch is input.Fetch, unless the rows are at hand.
+// fetch is input.Fetch, unless the rows can be replayed.
 func (s *Scope) fetch(input Operator, req Request, yield func(value.Row) bool) {
 	if !s.replayed(input, req, yield) {
 		input.Fetch(req, yield)
 	}
 }
 
-// readWhole visits the rows of input and counts them. It stops once there are more than limit.
-func (s *Scope) readWhole(input Operator, limit int, visit func(value.Row)) (count int) {
-	read := s.run.world.record(input)
+// readAll visits the rows of input, records them, and counts them. It stops once there are more than limit.
+func (s *Scope) readAll(input Operator, limit int, visit func(value.Row)) (count int) {
+	recording := s.record(input)
 	s.fetch(input, Request{}, func(row value.Row) bool {
 		visit(row)
-		read.add(row)
+		recording.add(row)
 		count++
 		return count <= limit
 	})
 	if count <= limit {
-		read.end()
+		recording.finish()
 	}
 	return count
 }

@@ -1,118 +1,159 @@
 package op
 
 import (
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// Filing is a place in the router: a route, and the value that each of its terms must have.
-type Filing struct {
+// RoutingKey tells the router which changes a scan wants: those with given values in the columns of a route.
+// For WHERE project = ?1, the route is (project) and the value is ?1.
+type RoutingKey struct {
 	source.Route
-	Key []expr.Func
-	// When, if set, is a test that reads no row. The filing is void unless it passes.
+	Values []expr.Func
+	// When, if set, is a test that reads no row. The key is used only if that passes.
 	When expr.Func
 }
 
-// narrower is the connections that stand in for a scan's own, because only their keys can matter.
-type narrower interface {
+// routing is a scan's connections to the router.
+type routing struct {
+	connection   source.Connection // for Scan.RoutingKey
+	alternatives *[]source.Connection
+	// restriction, if set, has the connections that are used in place of those.
+	restriction restriction
+	// unrestrictable means that a dynamic filter takes its keys from this scan, and so needs all its changes.
+	unrestrictable bool
+	rank           int32
+}
+
+// restriction is an operator that knows which keys of a scan below it can matter: a dynamic filter or a group join.
+type restriction interface {
 	connections(visit func(*source.Route, *source.Connection))
 }
 
-// connectionFor returns the connection of a filing. It has no listener if no row can match, as when its key has a NULL.
-func (s *scan) connectionFor(f *Filing) source.Connection {
-	if !s.scope.passes(f.When, nil) {
+func (r *routing) measure(m *footprint.Meter) {
+	m.String(r.connection.Key)
+	if footprint.Of(m, r.alternatives) {
+		measureConnections(m, *r.alternatives)
+	}
+}
+
+func measureConnections(m *footprint.Meter, connections []source.Connection) {
+	footprint.Slice(m, connections)
+	for _, c := range connections {
+		m.String(c.Key)
+	}
+}
+
+func (s *scan) startRouting() {
+	s.rank = int32(s.Rank)
+	s.connection = s.connectionFor(&s.RoutingKey)
+	if s.Alternatives != nil {
+		s.alternatives = new(s.connectionsFor(s.Alternatives))
+	}
+	s.connect()
+}
+
+// connectionFor returns a connection with a key. It has no listener if no row can match, as when a value is NULL.
+func (s *scan) connectionFor(k *RoutingKey) source.Connection {
+	if !s.scope.passes(k.When, nil) {
 		return source.Connection{}
 	}
 	var buf [64]byte
 	key := buf[:0]
-	for i, part := range f.Key {
-		v := part(&s.scope.Env, nil)
-		if v.IsNull() && !f.Terms[i].MatchesNull {
+	for i, f := range k.Values {
+		v := f(&s.scope.Env, nil)
+		if v.IsNull() && !k.Terms[i].MatchesNull {
 			return source.Connection{}
 		}
-		key = f.Terms[i].AppendKey(key, v)
+		key = k.Terms[i].AppendKey(key, v)
 	}
 	return source.Connection{Listener: s, Key: string(key)}
 }
 
-func (s *scan) file(filings []Filing) []source.Connection {
-	connections := make([]source.Connection, len(filings))
-	for i := range filings {
-		connections[i] = s.connectionFor(&filings[i])
+func (s *scan) connectionsFor(keys []RoutingKey) []source.Connection {
+	connections := make([]source.Connection, len(keys))
+	for i := range keys {
+		connections[i] = s.connectionFor(&keys[i])
 	}
 	return connections
 }
 
-func eachFiled(filings []Filing, connections []source.Connection, visit func(*source.Route, *source.Connection)) {
+// eachConnection visits those of the connections for some keys that have a listener.
+func eachConnection(keys []RoutingKey, connections []source.Connection, visit func(*source.Route, *source.Connection)) {
 	for i := range connections {
 		if connections[i].Listener != nil {
-			visit(&filings[i].Route, &connections[i])
+			visit(&keys[i].Route, &connections[i])
 		}
 	}
 }
 
-// connections visits those by which the scan is to be reached now.
+// matchesNothing reports whether the routing key shows that no row can pass the filter.
+func (s *scan) matchesNothing() bool { return s.connection.Listener == nil }
+
+// connections visits those by which the router is to reach the scan now.
 func (s *scan) connections(visit func(*source.Route, *source.Connection)) {
 	switch {
-	case s.connection.Listener == nil:
-	case s.narrowed != nil:
-		s.narrowed.connections(visit)
-	case s.either != nil:
-		eachFiled(s.Either, *s.either, visit)
+	case s.matchesNothing():
+	case s.restriction != nil:
+		s.restriction.connections(visit)
+	case s.alternatives != nil:
+		eachConnection(s.Alternatives, *s.alternatives, visit)
 	default:
-		visit(&s.Filing.Route, &s.connection)
+		visit(&s.RoutingKey.Route, &s.connection)
 	}
 }
 
 func (s *scan) connect() {
-	if router := s.scope.run.router; router != nil {
+	if router := s.scope.dataflow.router; router != nil {
 		s.connections(router.Connect)
 	}
 }
 
 func (s *scan) disconnect() {
-	if router := s.scope.run.router; router != nil {
+	if router := s.scope.dataflow.router; router != nil {
 		s.connections(router.Disconnect)
 	}
 }
 
-func (s *scan) mayNarrow() bool {
-	return s.connection.Listener != nil && s.narrowed == nil && !s.pinned
+func (s *scan) mayRestrict() bool {
+	return !s.matchesNothing() && s.restriction == nil && !s.unrestrictable
 }
 
-// narrow has the scan reached by the connections of n, or if that is nil by its own again. rank is that of n's operator.
+// restrict has the router reach the scan by the connections of r, or if that is nil by its own again.
+// rank is that of r's operator.
 //
-// Until a narrowed scan has pushed, it shows old rows for the changes that it was offered and new ones for
-// the rest, which together can break a UNIQUE constraint. So it goes before all that could bring a new
-// key to that operator: the other scans, and those narrowed by operators further down. No merge on the way may delay it.
-func (s *scan) narrow(n narrower, rank int) {
+// The operator may add keys while it handles a push, and the scan was not offered this step's changes to those.
+// It must then read the new version, which it does only once it has pushed. So it pushes before everything that can bring
+// that operator a new key: before the ordinary scans, and before those that lower operators have restricted.
+func (s *scan) restrict(r restriction, rank int) {
 	s.disconnect()
-	s.narrowed, s.rank = n, int32(-1-rank)
+	s.restriction = r
+	s.rank = int32(-1 - rank)
 	s.connect()
 }
 
-// narrowerRank returns the rank of the operator that narrowed a scan, given the scan's. It is negative if none did.
-func narrowerRank(rank int) int { return -1 - rank }
-
-// watch connects what the scan's narrower has just gained. It does nothing to a nil scan.
-func (s *scan) watch(route *source.Route, c *source.Connection) {
-	if s != nil {
-		if c.Listener = s; s.scope.run.router != nil {
-			s.scope.run.router.Connect(route, c)
-		}
+// addKey connects a key that the scan's restriction has just gained. It does nothing to a nil scan.
+func (s *scan) addKey(route *source.Route, c *source.Connection) {
+	if s == nil {
+		return
+	}
+	c.Listener = s
+	if router := s.scope.dataflow.router; router != nil {
+		router.Connect(route, c)
 	}
 }
 
-// unwatch is the opposite of watch.
-func (s *scan) unwatch(route *source.Route, c *source.Connection) {
-	if s != nil && s.scope.run.router != nil {
-		s.scope.run.router.Disconnect(route, c)
+// removeKey is the opposite of addKey.
+func (s *scan) removeKey(route *source.Route, c *source.Connection) {
+	if s != nil && s.scope.dataflow.router != nil {
+		s.scope.dataflow.router.Disconnect(route, c)
 	}
 }
 
-// opened returns the scan that was opened for n in this scope. The newest scans come first.
+// opened returns the scan that was opened for n in this scope. It is near the front of the list, where the newest are.
 func (s *Scope) opened(n *Scan) *scan {
-	found := s.run.scans
+	found := s.dataflow.scans
 	for found.Scan != n || found.scope != s {
 		found = found.next
 	}

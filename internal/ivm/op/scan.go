@@ -1,153 +1,164 @@
 package op
 
 import (
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// Scan is a connection to a table: its rows that pass a filter. It keeps no rows.
-// A change that misses its route costs it nothing.
+// Scan is the rows of a table that pass a filter. It keeps no rows: it fetches them from the leaf,
+// and the router offers it their changes. A change that misses its routing key costs it nothing.
 type Scan struct {
 	source.Scan
 	// Args gives the arguments of the conditions in Where.
 	Args []expr.Func
 	// Filter is the whole predicate, or nil.
 	Filter expr.Func
+	// Fixed gives the values that the filter requires of the columns that start the Match of each path.
+	Fixed []expr.Func
 	// Exact means that Filter asks no more than Fixed does.
 	Exact bool
-	// Filing holds for every row that passes the filter. So does one of Either, if there are any.
-	Filing Filing
-	Either []Filing
-	// Fixed gives the values of the columns that start the Match of each path.
-	Fixed []expr.Func
+	// RoutingKey holds for every row that passes the filter. So does one of Alternatives, if there are any.
+	RoutingKey   RoutingKey
+	Alternatives []RoutingKey
 	// Paths lists every path that was planned, and All answers the zero Request.
 	Paths []*Path
 	All   *Path
 	Rank  int
 }
 
+// ScanPath is the part of a Path that only a Scan uses.
+type ScanPath struct {
+	// Asked is the order that the scan was asked for. Path.Order leaves out the terms that are in Path.Match.
+	Asked value.Order
+	// Total means that no two rows tie in that order, so that a fetch can be resumed after any row.
+	Total bool
+	// Walk, if set, is the scan without those conditions for which SQLite might use another index than
+	// the order's, and then sort. That is the better plan only if few rows pass.
+	Walk *source.Scan
+}
+
 type scan struct {
 	*Scan
 	scope      *Scope
 	out        Edge
-	connection source.Connection // of Filing; with no listener, no row can pass
-	either     *[]source.Connection
-	narrowed   narrower
-	pinned     bool // a demand relies on all its changes
-	rank       int32
-	prev, next *scan
+	prev, next *scan // in the dataflow's list
+	routing
 
-	// pending holds the step's changes until they are pushed. The leaf has them
-	// already, so until then a fetch has to undo them.
-	pending []change.Change
-	undo    *source.Delta
+	// offers is the step's changes, until they are pushed. The leaf has them already, so until then a fetch undoes them.
+	offers source.Offers
 }
 
 // Open implements Node.
 func (n *Scan) Open(scope *Scope, out Edge) Operator {
-	s := &scan{Scan: n, rank: int32(n.Rank), scope: scope, out: out, next: scope.run.scans}
+	s := &scan{Scan: n, scope: scope, out: out, next: scope.dataflow.scans}
 	if s.next != nil {
 		s.next.prev = s
 	}
-	scope.run.scans = s
-	scope.run.take(operatorBytes)
-	if s.connection = s.connectionFor(&n.Filing); n.Either != nil {
-		either := s.file(n.Either)
-		s.either = &either
-	}
-	s.connect()
+	scope.dataflow.scans = s
+	scope.charge(operatorBytes)
+	s.startRouting()
 	return s
 }
 
 func (s *scan) Close() {
-	run := s.scope.run
 	s.disconnect()
+	s.offers.Clear()
 	if s.next != nil {
 		s.next.prev = s.prev
 	}
 	if s.prev != nil {
 		s.prev.next = s.next
 	} else {
-		run.scans = s.next
+		s.scope.dataflow.scans = s.next
 	}
-	s.pending, s.undo = nil, nil
+}
+
+func (s *scan) measure(m *footprint.Meter) {
+	footprint.Of(m, s)
+	s.routing.measure(m)
 }
 
 // Offer implements source.Listener.
-func (s *scan) Offer(c change.Change) {
-	if !c.Affects(s.Columns) {
+func (s *scan) Offer(d *source.Delta, position int) {
+	first := !s.pending()
+	if !s.offers.Add(d, position, s.Columns) {
 		return
 	}
-	if n := len(s.pending); n == 0 {
-		s.pending = s.scope.run.router.Pool.Get()
-		s.scope.run.schedule(int(s.rank), s)
-	} else if &s.pending[n-1].Row()[0] == &c.Row()[0] { // it came by another connection too
-		return
+	s.scope.dataflow.offered++
+	if first {
+		s.scope.schedule(int(s.rank), s)
 	}
-	s.pending = append(s.pending, c)
-	s.scope.run.offered++
 }
 
-func (s *scan) settle() {
-	changes := s.filtered()
-	s.pending, s.undo = nil, nil
-	s.out.pushBorrowed(s.scope.run, changes)
-}
+// pending reports whether the scan has changes that it has not pushed.
+func (s *scan) pending() bool { return s.offers.Delta() != nil }
 
-// filtered cuts pending down to the rows that pass the filter.
-func (s *scan) filtered() []change.Change {
-	if s.undo == nil && s.Filter != nil {
-		s.pending = filter(s.scope, s.Filter, s.pending)
-	}
-	return s.pending
+func (s *scan) flush() {
+	changes := s.scope.newBatch()
+	s.offers.Each(func(c change.Change) {
+		if !c.Affects(s.Columns) {
+			return
+		}
+		c.Old, c.New = s.scope.admit(s.Filter, c.Old), s.scope.admit(s.Filter, c.New)
+		if c.Row() != nil {
+			changes = append(changes, c)
+		}
+	})
+	s.offers.Clear()
+	s.scope.pushPooled(s.out, changes)
 }
 
 func (s *scan) Fetch(req Request, yield func(value.Row) bool) {
 	if req.Path == nil {
 		req.Path = s.All
 	}
-	if s.fetchHeld(req, yield) {
+	if s.fetchInMemory(req, yield) {
 		return
 	}
 	key := append(s.scope.evaluate(s.Fixed, nil), req.Key...)
 	if start, more := req.Path.start(req.Start, key); more {
-		s.scope.run.Work.Fetches++
-		r := s.request(req, key, start)
-		s.fetchFromLeaf(req.Path, &r, s.scope.evaluate(s.Args, nil), yield)
+		s.scope.dataflow.resources.Work.Fetches++
+		r := s.leafRequest(req, key, start)
+		s.fetchFromLeaf(req.Path, &r, yield)
 	}
 }
 
-// fetchHeld answers a request, with no allocation, if the table is in memory and there is nothing to undo.
-func (s *scan) fetchHeld(req Request, yield func(value.Row) bool) (answered bool) {
-	run := s.scope.run
-	if s.connection.Listener == nil || run.Err != nil {
+// fetchInMemory answers a request, with no allocation, if the table is in memory and there is nothing to undo.
+func (s *scan) fetchInMemory(req Request, yield func(value.Row) bool) (answered bool) {
+	scope := s.scope
+	if s.matchesNothing() || scope.Err != nil {
 		return true
 	}
-	rows := run.world.Leaf.Held(&s.Scan.Scan)
-	if rows == nil || len(s.pending) > 0 {
+	resources := scope.dataflow.resources
+	rows := resources.Leaf.InMemory(&s.Scan.Scan)
+	if rows == nil || s.pending() {
 		return false
 	}
 	var keyBuf, argBuf [4]value.Value
-	key := append(s.scope.appendValues(keyBuf[:0], s.Fixed), req.Key...)
+	key := append(scope.appendConstants(keyBuf[:0], s.Fixed), req.Key...)
 	if start, more := req.Path.start(req.Start, key); more {
-		run.Work.Fetches++
-		r := s.request(req, key, start)
-		rows.Scan(&s.Scan.Scan, s.scope.appendValues(argBuf[:0], s.Args), &r, func(row value.Row) bool {
-			return run.read() && (!s.Exact && !s.scope.passes(s.Filter, row) || yield(row))
+		resources.Work.Fetches++
+		r := s.leafRequest(req, key, start)
+		rows.Scan(&s.Scan.Scan, scope.appendConstants(argBuf[:0], s.Args), &r, func(row value.Row) bool {
+			return scope.read() && (!s.Exact && !scope.passes(s.Filter, row) || yield(row))
 		})
 	}
 	return true
 }
 
-func (s *scan) request(req Request, key value.Row, start source.Start) source.Request {
+func (s *scan) leafRequest(req Request, key value.Row, start source.Start) source.Request {
 	path := req.Path
 	r := source.Request{
 		Constraint: source.Constraint{Columns: path.Match, Values: key},
-		Order:      path.Order, Start: start, Reverse: path.Reverse, Unindexed: path.Unindexed,
+		Order:      path.Order,
+		Start:      start,
+		Reverse:    path.Reverse,
+		Unindexed:  path.Unindexed,
 	}
-	if len(path.Order) > 0 && (path.Unindexed || path.Walk != nil) {
+	if path.Total && len(path.Order) > 0 && (path.Unindexed || path.Walk != nil) {
 		r.Expect = req.Expect
 	}
 	if req.Keys != nil {
@@ -157,76 +168,83 @@ func (s *scan) request(req Request, key value.Row, start source.Start) source.Re
 	return r
 }
 
-// tally counts the rows with a key, by some columns, without reading them. It reports false if it cannot.
-func (s *scan) tally(path *Path, key value.Row, by []int, yield func(row value.Row, count int64) bool) bool {
-	run := s.scope.run
-	if !s.Exact || len(s.pending) > 0 || path.Unindexed && len(key) > 0 || s.connection.Listener == nil {
-		return false
-	}
-	c := source.Constraint{Columns: path.Match, Values: append(s.scope.evaluate(s.Fixed, nil), key...)}
-	done, err := run.world.Leaf.Tally(&s.Scan.Scan, s.scope.evaluate(s.Args, nil), c, by, yield)
-	if run.fetched(err); done {
-		run.Work.Fetches++
-	}
-	return done
-}
-
-// count is tally by no columns.
-func (s *scan) count(path *Path, key value.Row) (n int64, ok bool) {
-	run := s.scope.run
-	if rows := run.world.Leaf.Held(&s.Scan.Scan); rows != nil && s.Exact && len(s.pending) == 0 {
-		var buf [4]value.Value
-		run.Work.Fetches++
-		return int64(rows.Count(source.Constraint{Columns: path.Match, Values: append(s.scope.appendValues(buf[:0], s.Fixed), key...)})), true
-	}
-	counted := new(int64)
-	ok = s.tally(path, key, nil, func(_ value.Row, count int64) bool {
-		*counted = count
-		return true
-	})
-	return *counted, ok
-}
-
-func (s *scan) fetchFromLeaf(path *Path, r *source.Request, args value.Row, yield func(value.Row) bool) {
-	run := s.scope.run
-	base := func(yield func(value.Row) bool) error {
-		visit := func(row value.Row) bool { return run.read() && (!s.scope.passes(s.Filter, row) || yield(row)) }
-		if path.Walk != nil && r.Expect > 0 {
-			return s.walk(path.Walk, args, *r, visit)
+func (s *scan) fetchFromLeaf(path *Path, req *source.Request, yield func(value.Row) bool) {
+	scope := s.scope
+	args := scope.evaluate(s.Args, nil)
+	fetch := func(visit func(value.Row) bool) error {
+		if path.Walk != nil && req.Expect > 0 {
+			return s.walk(path.Walk, args, *req, visit)
 		}
-		return run.world.Leaf.Fetch(&s.Scan.Scan, args, r, visit)
+		return scope.dataflow.resources.Leaf.Fetch(&s.Scan.Scan, args, req, visit)
 	}
-	if len(s.pending) == 0 {
-		run.fetched(base(yield))
+	if !s.pending() {
+		scope.afterLeaf(fetch(func(row value.Row) bool { return scope.read() && (!scope.passes(s.Filter, row) || yield(row)) }))
 		return
 	}
-	if s.undo == nil {
-		s.undo = source.Undo(s.Table.Identity, s.filtered())
+	after := func(yield func(value.Row) bool) error {
+		return fetch(func(row value.Row) bool { return scope.read() && yield(row) })
 	}
-	run.fetched(s.undo.Overlay(r, base, yield))
+	scope.afterLeaf(s.offers.Delta().Overlay(req, after, func(row value.Row) bool {
+		return scope.spend() && (!scope.passes(s.Filter, row) || yield(row))
+	}))
 }
 
-// walk follows the order's index for a while, which is enough if many rows pass. For the rest, SQLite chooses.
+// walk follows the order's index for a while, which is enough if many rows pass. For the rest, SQLite chooses the plan.
 func (s *scan) walk(inOrder *source.Scan, args value.Row, req source.Request, visit func(value.Row) bool) error {
 	const leastRows, rowsPerExpected = 128, 16
-	var last value.Row
-	leaf, first := s.scope.run.world.Leaf, req
+	leaf := s.scope.dataflow.resources.Leaf
+	first := req
 	first.Expect = 0
-	left := leastRows + rowsPerExpected*min(req.Expect, maxReadAhead)
+	rowsLeft := leastRows + rowsPerExpected*min(req.Expect, maxReadAhead)
+	var stoppedAt value.Row
 	err := leaf.Fetch(inOrder, args, &first, func(row value.Row) bool {
 		if !visit(row) {
 			return false
 		}
-		if left--; left == 0 {
-			last = row
+		rowsLeft--
+		if rowsLeft == 0 {
+			stoppedAt = row
 		}
-		return last == nil
+		return stoppedAt == nil
 	})
-	if err != nil || last == nil {
+	if err != nil || stoppedAt == nil {
 		return err
 	}
-	req.Start = source.Start{Values: req.Order.Values(last), After: true}
+	req.Start = source.Start{Values: req.Order.Values(stoppedAt), After: true}
 	return leaf.Fetch(&s.Scan.Scan, args, &req, visit)
+}
+
+// countBy has the leaf count the rows with a key, for each set of values in some columns, without reading them.
+// It reports false if the leaf cannot.
+func (s *scan) countBy(path *Path, key value.Row, by []int, yield func(row value.Row, count int64) bool) bool {
+	if !s.Exact || s.pending() || path.Unindexed && len(key) > 0 || s.matchesNothing() {
+		return false
+	}
+	resources := s.scope.dataflow.resources
+	c := source.Constraint{Columns: path.Match, Values: append(s.scope.evaluate(s.Fixed, nil), key...)}
+	done, err := resources.Leaf.Tally(&s.Scan.Scan, s.scope.evaluate(s.Args, nil), c, by, yield)
+	s.scope.afterLeaf(err)
+	if done {
+		resources.Work.Fetches++
+	}
+	return done
+}
+
+// count is countBy with no columns.
+func (s *scan) count(path *Path, key value.Row) (n int64, ok bool) {
+	resources := s.scope.dataflow.resources
+	if rows := resources.Leaf.InMemory(&s.Scan.Scan); rows != nil && s.Exact && !s.pending() {
+		var buf [4]value.Value
+		resources.Work.Fetches++
+		whole := append(s.scope.appendConstants(buf[:0], s.Fixed), key...)
+		return int64(rows.Count(source.Constraint{Columns: path.Match, Values: whole})), true
+	}
+	counted := new(int64) // allocated only here, and not for a table in memory
+	ok = s.countBy(path, key, nil, func(_ value.Row, count int64) bool {
+		*counted = count
+		return true
+	})
+	return *counted, ok
 }
 
 // start restates a start in the terms of Order, which leaves out those that key

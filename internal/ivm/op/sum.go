@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"math/bits"
 
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
@@ -67,6 +68,13 @@ func (t *sum) result(s *Scope, a *Aggregate) value.Value {
 		return value.NewReal(t.real())
 	}
 	return value.NewInt(t.integer())
+}
+
+func (t *sum) measure(m *footprint.Meter) {
+	footprint.Of(m, t)
+	if footprint.Of(m, t.reals.Finite) {
+		m.Add(uintptr(t.reals.Finite.MinPrec()/8 + 8))
+	}
 }
 
 // fits reports whether the integers can be added in any order with no overflow.

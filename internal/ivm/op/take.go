@@ -5,14 +5,15 @@ import (
 	"math"
 	"slices"
 
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// Take is LIMIT and OFFSET. It holds its input's first rows: those that it skips,
-// the window, and a few in reserve. A change beyond them costs one comparison, and
+// Take is LIMIT and OFFSET. It keeps its input's first rows: those that it skips, the page
+// that it shows, and a few in reserve. A change beyond them costs one comparison, and
 // any other O(log n). When too few are left it fetches more, starting after the last.
 // It answers only the zero Request.
 type Take struct {
@@ -22,7 +23,7 @@ type Take struct {
 	Path  *Path
 	// Limit and Offset may be nil.
 	Limit, Offset expr.Func
-	// Borrows means that the input's rows are those of a table in memory, and so cost nothing to hold.
+	// Borrows means that the input's rows are those of a table in memory, and so cost nothing to keep.
 	Borrows bool
 }
 
@@ -38,17 +39,17 @@ var errLimitType = errors.New("datatype mismatch")
 type take struct {
 	unary
 	*Take
-	offset, end int // the window, as ranks in rows
+	offset, end int // the page, as ranks in rows
 	reserve     int
 
-	// rows holds every input row up to bound, or the whole input if bound is nil.
+	// rows has every input row up to bound, or the whole input if bound is nil.
 	rows  ranked
 	bound value.Row
 }
 
 // Open implements Node.
 func (n *Take) Open(s *Scope, out Edge) Operator {
-	t := n.start(s, out)
+	t := n.newTake(s, out)
 	if t == nil {
 		return &values{&Values{}, s}
 	}
@@ -57,21 +58,29 @@ func (n *Take) Open(s *Scope, out Edge) Operator {
 	return t
 }
 
-// start returns a take with no input yet, or nil if the limit is 0.
-func (n *Take) start(s *Scope, out Edge) *take {
+// newTake returns a take with no input yet, or nil if the limit is 0.
+func (n *Take) newTake(s *Scope, out Edge) *take {
 	const unbounded = math.MaxInt / 4
-	limit := s.count(n.Limit, -1)
+	limit := s.integer(n.Limit, -1)
 	if limit == 0 {
 		return nil
 	} else if limit < 0 {
 		limit = unbounded
 	}
-	t := &take{unary: unary{scope: s, out: out}, Take: n, offset: int(min(max(s.count(n.Offset, 0), 0), unbounded))}
-	t.end, t.reserve = t.offset+int(min(limit, unbounded)), leastReserve
+	t := &take{unary: unary{scope: s, out: out}, Take: n, reserve: leastReserve}
+	t.offset = int(min(max(s.integer(n.Offset, 0), 0), unbounded))
+	t.end = t.offset + int(min(limit, unbounded))
 	return t
 }
 
-func (s *Scope) count(f expr.Func, absent int64) int64 {
+func (t *take) measure(m *footprint.Meter) {
+	measureUnary(m, t, &t.unary)
+	t.rows.measure(m)
+	t.bound.Measure(m)
+}
+
+// integer returns the value of a LIMIT or an OFFSET.
+func (s *Scope) integer(f expr.Func, absent int64) int64 {
 	if f == nil {
 		return absent
 	}
@@ -83,26 +92,27 @@ func (s *Scope) count(f expr.Func, absent int64) int64 {
 	return v.Int()
 }
 
-// most returns how many rows are held, if only for a moment, when one enters a full window.
+// most returns how many rows it has, if only for a moment, when one enters a full page.
 func (t *take) most() int { return t.end + t.reserve + 1 }
 
-// fill fetches until size rows are held, or the input ends.
+// fill fetches until it has size rows, or the input ends.
 func (t *take) fill(start source.Start, size int) {
 	t.bound = nil
 	t.input.Fetch(Request{Path: t.Path, Start: start, Expect: size - t.rows.len()}, func(row value.Row) bool {
-		if t.rows.append(t.Order, row, t.most()); t.rows.len() >= size && t.Path != nil {
+		t.rows.append(t.Order, row, t.most())
+		if t.rows.len() >= size && t.Path != nil {
 			t.bound = row
 		}
-		t.scope.run.hold(row, keyBytes(t.Order, row))
+		t.scope.keep(row, keyBytes(t.Order, row))
 		return t.bound == nil && t.scope.Err == nil
 	})
 }
 
-func (t *take) window() span {
+func (t *take) page() span {
 	return span{min(t.offset, t.rows.len()), min(t.end, t.rows.len())}
 }
 
-func (t *take) Fetch(_ Request, yield func(value.Row) bool) { t.rows.each(t.window(), yield) }
+func (t *take) Fetch(_ Request, yield func(value.Row) bool) { t.rows.each(t.page(), yield) }
 
 func (t *take) Push(_ int, changes []change.Change) {
 	if t.bound != nil {
@@ -124,19 +134,19 @@ func (t *take) Push(_ int, changes []change.Change) {
 	}
 	after := t.edges()
 
-	// The batch's own rows are judged by the window that each belongs to. The others enter or leave as the edges move.
+	// The batch's own rows are judged by the page that each belongs to. The others enter or leave as the edges move.
 	out := changes[:0]
 	for _, c := range changes {
 		out = appendChange(out, before.admit(t.Order, c.Old), after.admit(t.Order, c.New))
 	}
-	was, is := t.ranks(before), t.window()
+	was, is := t.ranks(before), t.page()
 	t.outside(was, is, added, func(row value.Row) { out = append(out, change.Change{Old: row}) })
 	t.outside(is, was, added, func(row value.Row) { out = append(out, change.Change{New: row}) })
 	t.trim()
-	t.out.push(t.scope.run, out)
+	t.scope.push(t.out, out)
 }
 
-// pushOne is the common case of Push: one change that moves no row, and a small window with no offset.
+// pushOne is the common case of Push: one change that moves no row, and a small page with no offset.
 // It reports false if it does not apply.
 func (t *take) pushOne(changes []change.Change) bool {
 	c, rows := changes[0], &t.rows
@@ -147,12 +157,14 @@ func (t *take) pushOne(changes []change.Change) bool {
 	i, _ := rows.rank(t.Order, c.Row())
 	switch {
 	case c.Old == nil:
-		if rows.few = slices.Insert(rows.few, i, c.New.Ref()); len(rows.few) > t.end {
+		rows.few = slices.Insert(rows.few, i, c.New.Ref())
+		if len(rows.few) > t.end {
 			changes = append(changes, change.Change{Old: rows.at(t.end)})
 		}
 		t.trim()
 	case c.New == nil:
-		if rows.few = slices.Delete(rows.few, i, i+1); t.bound != nil && len(rows.few) < t.end {
+		rows.few = slices.Delete(rows.few, i, i+1)
+		if t.bound != nil && len(rows.few) < t.end {
 			t.refill()
 		}
 		if rows.len() >= t.end {
@@ -162,12 +174,12 @@ func (t *take) pushOne(changes []change.Change) bool {
 		rows.few[i] = c.New.Ref()
 	}
 	if i < t.end {
-		t.out.push(t.scope.run, changes)
+		t.scope.push(t.out, changes)
 	}
 	return true
 }
 
-// apply appends the batch's new rows to added, in order.
+// apply updates the rows from a batch, and appends its new rows to added, in order.
 func (t *take) apply(changes []change.Change, added []value.Row) []value.Row {
 	for _, c := range changes {
 		if c.Old != nil && (c.New == nil || t.Order.Compare(c.Old, c.New) != 0) {
@@ -177,7 +189,7 @@ func (t *take) apply(changes []change.Change, added []value.Row) []value.Row {
 	for _, c := range changes {
 		if c.New != nil {
 			t.rows.set(t.Order, c.New, t.most())
-			t.scope.run.hold(c.New, keyBytes(t.Order, c.New))
+			t.scope.keep(c.New, keyBytes(t.Order, c.New))
 			added = append(added, c.New)
 		}
 	}
@@ -207,8 +219,8 @@ func (t *take) trim() {
 	t.bound = t.rows.at(t.rows.len() - 1)
 }
 
-// reclaim lets go of a row in the window for a copy of it, which something else holds anyway.
-func (t *take) reclaim(copied value.Row) {
+// shareRow saves memory by replacing one of the take's rows with a copy, which the operator above keeps anyway.
+func (t *take) shareRow(copied value.Row) {
 	if !t.Borrows && t.rows.many == nil {
 		if i, found := t.rows.rank(t.Order, copied); found {
 			t.rows.few[i] = copied.Ref()
@@ -216,12 +228,12 @@ func (t *take) reclaim(copied value.Row) {
 	}
 }
 
-// edges is the first and last row of a window, which is empty if they are nil.
+// edges is the first and last row of a page, which is empty if they are nil.
 type edges struct{ first, last value.Row }
 
 func (t *take) edges() (e edges) {
-	if w := t.window(); w.from < w.to {
-		e = edges{t.rows.at(w.from), t.rows.at(w.to - 1)}
+	if page := t.page(); page.from < page.to {
+		e = edges{t.rows.at(page.from), t.rows.at(page.to - 1)}
 	}
 	return e
 }
@@ -242,8 +254,9 @@ func (t *take) ranks(e edges) (s span) {
 	if t.offset > 0 { // otherwise only the batch's own rows can come before the first
 		s.from, _ = t.rows.rank(t.Order, e.first)
 	}
-	last, held := t.rows.rank(t.Order, e.last)
-	if s.to = last; held {
+	last, present := t.rows.rank(t.Order, e.last)
+	s.to = last
+	if present {
 		s.to++
 	}
 	return s

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
@@ -27,3 +28,5 @@ func (v *values) Fetch(_ Request, yield func(value.Row) bool) {
 }
 
 func (v *values) Close() {}
+
+func (v *values) measure(m *footprint.Meter) { footprint.Of(m, v) }

@@ -4,20 +4,19 @@ import (
 	"slices"
 
 	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
 
-// Window adds the columns of window functions. It holds each row once, however many ways the functions
-// partition the rows, and has SQLite rerun each touched partition once in a step.
+// Window adds the columns of window functions. It keeps each row once, however many ways the functions
+// partition the rows, and has SQLite rerun each changed partition once in a step.
 // It answers only the zero Request.
 type Window struct {
 	Input Node
 	// Order is total. The rows go to SQLite in it, so ties always fall the same way.
 	Order value.Order
-	// If Deep is set, Order only tells rows apart, and they go to SQLite in that.
-	Deep  DeepOrder
 	Overs []*Over
 	// Width is that of the rows that it makes.
 	Width int
@@ -40,11 +39,11 @@ type window struct {
 	*Window
 	rows       btree.Tree[*windowRow]
 	partitions []btree.Tree[*partition] // for each Over
-	dirty      []*partition
+	changed    []*partition
 	edited     []*windowRow
 }
 
-// windowRow has two images while it is in window.edited. Only then may next be written to.
+// windowRow has two forms while it is in window.edited. Only then may next be written to.
 type windowRow struct {
 	key          string
 	pushed, next value.Row // either may be nil
@@ -52,10 +51,10 @@ type windowRow struct {
 }
 
 type partition struct {
-	over  int
-	key   string
-	rows  btree.Tree[*windowRow]
-	dirty bool
+	over    int
+	key     string
+	rows    btree.Tree[*windowRow]
+	changed bool
 }
 
 // Open implements Node.
@@ -70,9 +69,19 @@ func (n *Window) Open(s *Scope, out Edge) Operator {
 	return w
 }
 
-func (w *window) Close() {
-	w.input.Close()
-	w.dirty, w.edited = nil, nil
+func (w *window) measure(m *footprint.Meter) {
+	measureUnary(m, w, &w.unary)
+	w.rows.Measure(m, func(r *windowRow) {
+		footprint.Of(m, r)
+		r.pushed.Measure(m)
+	})
+	footprint.Slice(m, w.partitions)
+	for i := range w.partitions {
+		w.partitions[i].Measure(m, func(p *partition) {
+			footprint.Of(m, p)
+			p.rows.Measure(m, nil)
+		})
+	}
 }
 
 func (w *window) Fetch(_ Request, yield func(value.Row) bool) {
@@ -85,13 +94,13 @@ func (w *window) Fetch(_ Request, yield func(value.Row) bool) {
 
 func (w *window) Push(_ int, changes []change.Change) {
 	if len(w.edited) == 0 {
-		w.scope.run.schedule(w.Rank, w)
+		w.scope.schedule(w.Rank, w)
 	}
 	for _, c := range changes {
 		if c.Old != nil {
 			r := w.replace(c.Old, nil)
 			for i := range w.Overs {
-				w.touch(i, c.Old).rows.Delete(r.key)
+				w.changing(i, c.Old).rows.Delete(r.key)
 			}
 		}
 	}
@@ -103,18 +112,18 @@ func (w *window) Push(_ int, changes []change.Change) {
 }
 
 func (w *window) add(row value.Row) {
-	r := w.replace(row, append(make(value.Row, 0, w.Width), row...)[:w.Width])
+	r := w.replace(row, widened(row, w.Width))
 	for i := range w.Overs {
-		w.touch(i, row).rows.Set(r.key, r)
+		w.changing(i, row).rows.Set(r.key, r)
 	}
-	w.scope.run.hold(r.next, len(r.key)+(len(w.Overs)+1)*EntryBytes)
+	w.scope.keep(r.next, len(r.key)+(len(w.Overs)+1)*EntryBytes)
 }
 
-// replace sets the next image of a row.
+// replace sets the next form of an input row.
 func (w *window) replace(row, next value.Row) *windowRow {
 	key := w.Order.Key(row)
-	r, _ := w.rows.Get(key)
-	if r == nil {
+	r, found := w.rows.Get(key)
+	if !found {
 		r = &windowRow{key: key}
 		w.rows.Set(key, r)
 	}
@@ -123,36 +132,40 @@ func (w *window) replace(row, next value.Row) *windowRow {
 }
 
 func (w *window) edit(r *windowRow, next value.Row) {
-	if r.next = next; !r.edited {
-		r.edited, w.edited = true, append(w.edited, r)
+	r.next = next
+	if !r.edited {
+		r.edited = true
+		w.edited = append(w.edited, r)
 	}
 }
 
-// touch returns a row's partition, which is then to be rerun.
-func (w *window) touch(over int, row value.Row) *partition {
+// changing returns a row's partition, and marks it to be rerun.
+func (w *window) changing(over int, row value.Row) *partition {
 	key := w.Overs[over].Partition.Key(row)
-	p, _ := w.partitions[over].Get(key)
-	if p == nil {
+	p, found := w.partitions[over].Get(key)
+	if !found {
 		p = &partition{over: over, key: key}
 		w.partitions[over].Set(key, p)
-		w.scope.run.take(len(key) + operatorBytes)
+		w.scope.charge(len(key) + operatorBytes)
 	}
-	if !p.dirty {
-		p.dirty, w.dirty = true, append(w.dirty, p)
+	if !p.changed {
+		p.changed = true
+		w.changed = append(w.changed, p)
 	}
 	return p
 }
 
-func (w *window) settle() {
+func (w *window) flush() {
 	var changes []change.Change
 	w.refresh(func(before, after value.Row) { changes = appendChange(changes, before, after) })
-	w.out.push(w.scope.run, changes)
+	w.scope.push(w.out, changes)
 }
 
-// refresh reruns the touched partitions, and makes the next image of each edited row the pushed one.
+// refresh reruns the changed partitions, and makes the next form of each edited row the pushed one.
 func (w *window) refresh(replaced func(before, after value.Row)) {
-	for _, p := range w.dirty {
-		if p.dirty = false; p.rows.Len() == 0 {
+	for _, p := range w.changed {
+		p.changed = false
+		if p.rows.Len() == 0 {
 			w.partitions[p.over].Delete(p.key)
 		} else if w.scope.Err == nil {
 			w.rerun(p)
@@ -160,23 +173,22 @@ func (w *window) refresh(replaced func(before, after value.Row)) {
 	}
 	for _, r := range w.edited {
 		replaced(r.pushed, r.next)
-		if r.pushed, r.edited = r.next, false; r.next == nil {
+		r.pushed, r.edited = r.next, false
+		if r.next == nil {
 			w.rows.Delete(r.key)
 		}
 	}
-	w.dirty, w.edited = nil, nil
+	w.changed, w.edited = nil, nil
 }
 
 func (w *window) rerun(p *partition) {
 	over := w.Overs[p.over]
-	rows, table := slices.AppendSeq(make([]*windowRow, 0, p.rows.Len()), p.rows.Values()), make([]value.Row, 0, p.rows.Len())
-	if w.Deep != nil {
-		slices.SortFunc(rows, func(a, b *windowRow) int { return w.Deep.compare(a.next, b.next) })
+	rows := slices.AppendSeq(make([]*windowRow, 0, p.rows.Len()), p.rows.Values())
+	table := make([]value.Row, len(rows))
+	for i, r := range rows {
+		table[i] = w.scope.evaluate(over.Columns, r.next)
 	}
-	for _, r := range rows {
-		table = append(table, w.scope.evaluate(over.Columns, r.next))
-	}
-	results, err := w.scope.run.world.Host.Over(over.SQL, w.scope.evaluate(over.Args, nil), table)
+	results, err := w.scope.dataflow.resources.Host.Over(over.SQL, w.scope.evaluate(over.Args, nil), table)
 	if err != nil {
 		w.scope.Fail(err)
 		return
@@ -187,9 +199,9 @@ func (w *window) rerun(p *partition) {
 			continue
 		}
 		if !r.edited {
-			w.edit(r, extend(r.next))
+			w.edit(r, widened(r.next, w.Width))
 		}
 		copy(r.next[over.At:], values)
-		w.scope.run.take(int(values.Length()))
+		w.scope.charge(int(values.Length()))
 	}
 }

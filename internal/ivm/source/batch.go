@@ -58,10 +58,12 @@ func (b *Batch) Add(name string, table *schema.Table, columns change.Columns, ch
 // grow adds an empty table, which may be one that Reset left.
 func (b *Batch) grow(name string) *TableBatch {
 	n := len(b.Tables)
-	if b.Tables = slices.Grow(b.Tables, 1)[:n+1]; b.Tables[n] == nil {
+	b.Tables = slices.Grow(b.Tables, 1)[:n+1]
+	if b.Tables[n] == nil {
 		b.Tables[n] = new(TableBatch)
 	}
-	if b.Tables[n].Name = name; n == fewTables {
+	b.Tables[n].Name = name
+	if n == fewTables {
 		b.byName = map[string]*TableBatch{}
 	}
 	if n >= fewTables {
@@ -74,7 +76,8 @@ func (b *Batch) grow(name string) *TableBatch {
 func (b *Batch) Reset() {
 	const keptChanges = 1024
 	for _, t := range b.Tables {
-		if clear(t.Changes); cap(t.Changes) > keptChanges {
+		clear(t.Changes)
+		if cap(t.Changes) > keptChanges {
 			t.Changes = nil
 		}
 		t.Table, t.Changes = nil, t.Changes[:0]
@@ -94,8 +97,8 @@ func (b *Batch) Find(name string) *TableBatch {
 
 var seed = maphash.MakeSeed()
 
-// Net merges each row's later changes into its first, and leaves them empty.
-func Net(identity value.Order, changes []change.Change) {
+// net merges each row's later changes into its first, and leaves them empty.
+func net(identity value.Order, changes []change.Change) {
 	var small [16]int32
 	firsts := small[:] // a hash table of positions, counted from 1
 	if 2*len(changes) > len(small) {
@@ -113,7 +116,9 @@ func Net(identity value.Order, changes []change.Change) {
 				row = gone[firsts[at]]
 			}
 			if identity.Compare(row, c.Row()) == 0 {
-				if first.New, changes[i] = c.New, (change.Change{}); first.Row() == nil {
+				first.New = c.New
+				changes[i] = change.Change{}
+				if first.Row() == nil {
 					gone[firsts[at]] = row
 				}
 				break
@@ -129,7 +134,7 @@ func Net(identity value.Order, changes []change.Change) {
 func (b *Batch) Seal() {
 	for _, t := range b.Tables {
 		if len(t.Changes) > 1 {
-			Net(t.Table.Identity, t.Changes)
+			net(t.Table.Identity, t.Changes)
 		} else if len(t.Changes) == 0 || t.Changes[0].Affects(t.Columns) {
 			continue
 		}

@@ -1,65 +1,115 @@
 package source
 
 import (
+	"errors"
+	"sync"
+
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// Delta is how one version of a table diverges from the version that a leaf reads.
+// Delta is one table's changes in one step. All the scans of the table share it, on any goroutines.
 //
-// A leaf reads the version after the step. A connection that has not yet
-// received its changes lays their delta over the leaf, and so sees the version
-// before. That is what makes self-joins right.
+// A leaf reads the version after the step. A scan that has not yet pushed its changes must show the version before,
+// which is what makes self-joins right. So it reads through Overlay, which undoes the changes.
 type Delta struct {
+	// Changes has at most one change for each row.
+	Changes []change.Change
+
 	identity value.Order
-	touched  map[string]struct{} // the leaf's rows with these keys are suppressed
-	rows     *Set                // the row of each touched key that is present
+	budget   *Budget
+
+	// The undo is built by the first fetch that needs it.
+	mu        sync.Mutex
+	written   map[string]struct{} // the identities of the rows that the leaf has in a new state
+	before    *Set                // the old rows, in each order that a fetch has asked for
+	undoBytes int64
 }
 
-// Undo returns the delta that takes a table back to before a netted batch.
-func Undo(identity value.Order, changes []change.Change) *Delta {
-	d := &Delta{identity: identity, touched: make(map[string]struct{}, len(changes)), rows: NewSet(identity)}
-	for _, c := range changes {
+// ErrDeltaTooLarge fails a fetch for whose undo the budget has no room.
+var ErrDeltaTooLarge = errors.New("the changes of one step need more memory than their budget")
+
+// undoEntryBytes is about what a change takes in the set of identities, or in one order.
+const undoEntryBytes = 48
+
+// NewDelta returns the delta of some netted changes, with no budget.
+func NewDelta(identity value.Order, changes []change.Change) *Delta {
+	return &Delta{Changes: changes, identity: identity}
+}
+
+// oldRows returns the old rows in an order that serves req. The tree is the caller's own, since a cursor writes to it.
+func (d *Delta) oldRows(req *Request) (*index, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	orderBytes := int64(len(d.Changes)) * undoEntryBytes
+	if d.before == nil {
+		if !d.reserve(2 * orderBytes) {
+			return nil, ErrDeltaTooLarge
+		}
+		d.buildUndo()
+	}
+	if !d.before.Prepared(req) && !d.reserve(orderBytes) {
+		return nil, ErrDeltaTooLarge
+	}
+	shared := d.before.indexFor(req)
+	return &index{shared.order, shared.rows.Snapshot().Edit()}, nil
+}
+
+func (d *Delta) reserve(bytes int64) bool {
+	fits := d.budget.reserve(bytes)
+	if fits {
+		d.undoBytes += bytes
+	}
+	return fits
+}
+
+func (d *Delta) buildUndo() {
+	d.written = make(map[string]struct{}, len(d.Changes))
+	d.before = NewSet(d.identity)
+	for _, c := range d.Changes {
 		if c.Old != nil {
-			d.rows.Put(c.Old)
+			d.before.Put(c.Old)
 		}
 		if c.New != nil {
-			d.touched[identity.Key(c.New)] = struct{}{}
+			d.written[d.identity.Key(c.New)] = struct{}{}
 		}
 	}
-	return d
 }
 
-// Overlay yields the rows of req in the delta's version. base yields them in the
-// leaf's. The two are merged lazily, so a fetch costs only what it takes.
-func (d *Delta) Overlay(req *Request, base func(yield func(value.Row) bool) error, yield func(value.Row) bool) error {
-	var own stream
-	own.open(d.rows, req)
-	defer own.close()
+// Overlay yields the rows of req as they were before the changes. leaf yields them as they are afterwards.
+// The two are merged lazily, so a fetch costs only what its caller takes.
+func (d *Delta) Overlay(req *Request, leaf func(yield func(value.Row) bool) error, yield func(value.Row) bool) error {
+	tree, err := d.oldRows(req)
+	if err != nil {
+		return err
+	}
+	var old stream
+	old.open(tree, d.before.width, req)
+	defer old.close()
 
 	order, more := req.Direction(), true
-	// flush yields the delta's rows up to limit, or all of them.
-	flush := func(limit value.Row) {
+	// yieldOld yields the old rows up to limit, or all of them if that is nil.
+	yieldOld := func(limit value.Row) {
 		for more {
-			row := own.peek()
+			row := old.peek()
 			if row == nil || limit != nil && order.Compare(row, limit) > 0 {
 				return
 			}
 			more = yield(row)
-			own.advance()
+			old.advance()
 		}
 	}
 	var key []byte
-	err := base(func(row value.Row) bool {
-		flush(row)
+	err = leaf(func(row value.Row) bool {
+		yieldOld(row)
 		key = d.identity.AppendKey(key[:0], row)
-		if _, touched := d.touched[string(key)]; more && !touched {
+		if _, written := d.written[string(key)]; more && !written {
 			more = yield(row)
 		}
 		return more
 	})
 	if err == nil {
-		flush(nil)
+		yieldOld(nil)
 	}
 	return err
 }

@@ -18,8 +18,8 @@ type Leaf interface {
 	// false. It may also yield rows that fail scan.Where. args fills the
 	// condition's arguments. Fetches may nest, and rows stay valid.
 	Fetch(scan *Scan, args value.Row, req *Request, yield func(value.Row) bool) error
-	// Held returns the scan's table if it is in memory, and otherwise nil. Fetching from that directly allocates nothing.
-	Held(scan *Scan) *Set
+	// InMemory returns the scan's table if it is in memory, and otherwise nil. Fetching from that directly allocates nothing.
+	InMemory(scan *Scan) *Set
 	// Tally counts the rows that meet c and the scan's conditions, for each set of values in the columns of by, which
 	// it yields in a row of the table. It reports false, having yielded nothing, if it has no better way than Fetch.
 	Tally(scan *Scan, args value.Row, c Constraint, by []int, yield func(row value.Row, count int64) bool) (bool, error)
@@ -51,7 +51,8 @@ func (t *Texts) Get(shape []byte, write func() string) string {
 	defer t.mu.Unlock()
 	text, found := t.byShape[string(shape)]
 	if !found {
-		if text = write(); t.byShape == nil {
+		text = write()
+		if t.byShape == nil {
 			t.byShape = map[string]string{}
 		}
 		t.byShape[string(shape)] = text
@@ -185,5 +186,11 @@ func (w *Work) Add(other Work) {
 
 // Since returns the work done after w was earlier.
 func (w Work) Since(earlier Work) Work {
-	return Work{w.Offers - earlier.Offers, w.Fetches - earlier.Fetches, w.RowsRead - earlier.RowsRead, w.VMSteps - earlier.VMSteps, w.Changes - earlier.Changes}
+	return Work{
+		Offers:   w.Offers - earlier.Offers,
+		Fetches:  w.Fetches - earlier.Fetches,
+		RowsRead: w.RowsRead - earlier.RowsRead,
+		VMSteps:  w.VMSteps - earlier.VMSteps,
+		Changes:  w.Changes - earlier.Changes,
+	}
 }

@@ -6,25 +6,21 @@ import (
 
 	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/base/keyed"
-	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// Router finds the connections that a change concerns. Connections are filed
-// under the values that they require of some columns, so a change costs one
-// probe for each such set of columns, however many connections there are.
+// Router finds the scans that a change concerns. A scan connects with a routing key: the values that it requires of
+// some columns, such as project = 7. A change costs one lookup for each such set of columns, however many scans there are.
 type Router struct {
-	// Pool is for the listeners to gather their changes in.
-	Pool change.Pool
-
 	tables map[*schema.Table][]*directory
+	deltas []*Delta // those of this step, and past its length some for reuse
 	shared *sync.Mutex
 	oldKey []byte
 	newKey []byte
 }
 
-// Route names the columns under which a connection is filed.
+// Route names the columns of a routing key.
 type Route struct {
 	Table *schema.Table
 	Terms []RouteTerm
@@ -47,7 +43,7 @@ func (t RouteTerm) AppendKey(dst []byte, v value.Value) []byte {
 // Listener is offered every change whose old or new row has the key of one of its
 // connections: once for each of them, with no other change in between.
 type Listener interface {
-	Offer(c change.Change)
+	Offer(d *Delta, position int)
 }
 
 // Connection is a listener's place in a Router.
@@ -78,7 +74,7 @@ func (r *Router) find(route *Route) *directory {
 // Share has Connect and Disconnect take mu, so that several goroutines may call them, until it is called with nil.
 func (r *Router) Share(mu *sync.Mutex) { r.shared = mu }
 
-// Connect files c under route.
+// Connect adds c, whose key has the columns of route.
 func (r *Router) Connect(route *Route, c *Connection) {
 	if r.shared != nil {
 		r.shared.Lock()
@@ -92,12 +88,13 @@ func (r *Router) Connect(route *Route, c *Connection) {
 		d = &directory{terms: route.Terms}
 		r.tables[route.Table] = append(r.tables[route.Table], d)
 	}
-	if c.next = d.byKey.Put(c); c.next != nil {
+	c.next = d.byKey.Put(c)
+	if c.next != nil {
 		c.next.prev = c
 	}
 }
 
-// Disconnect removes c, which must be filed under route.
+// Disconnect removes c, which must be connected with route.
 func (r *Router) Disconnect(route *Route, c *Connection) {
 	if r.shared != nil {
 		r.shared.Lock()
@@ -115,36 +112,60 @@ func (r *Router) Disconnect(route *Route, c *Connection) {
 	d := r.find(route)
 	if next != nil {
 		d.byKey.Put(next)
-	} else if d.byKey.Delete(c); d.byKey.Len() == 0 {
-		rest := slices.DeleteFunc(r.tables[route.Table], func(other *directory) bool { return other == d })
-		if r.tables[route.Table] = rest; len(rest) == 0 {
-			delete(r.tables, route.Table)
-		}
+		return
+	}
+	d.byKey.Delete(c)
+	if d.byKey.Len() > 0 {
+		return
+	}
+	r.tables[route.Table] = slices.DeleteFunc(r.tables[route.Table], func(other *directory) bool { return other == d })
+	if len(r.tables[route.Table]) == 0 {
+		delete(r.tables, route.Table)
 	}
 }
 
-// Deliver offers a table's changes to the connections that they concern. It stops between
-// two changes once it has made enough offers, and returns how many, and the changes that are left.
-func (r *Router) Deliver(table *schema.Table, changes []change.Change, enough int64) (offers int64, rest []change.Change) {
-	directories := r.tables[table]
-	for i, c := range changes {
-		if offers >= enough {
-			return offers, changes[i:]
-		}
-		for _, d := range directories {
+// Deliver makes a Delta of a table's changes, and offers each to the connections that it concerns. The delta is charged
+// to budget, and is valid until EndStep. After each change, Deliver tells progress how many offers that took.
+func (r *Router) Deliver(t *TableBatch, budget *Budget, progress func(offers int64)) {
+	if len(t.Changes) == 0 || len(r.tables[t.Table]) == 0 {
+		return
+	}
+	delta := r.newDelta(t, budget)
+	for position, c := range t.Changes {
+		var offers int64
+		for _, d := range r.tables[t.Table] { // progress may have disconnected some
 			if c.Old != nil {
 				r.oldKey = d.appendKey(r.oldKey[:0], c.Old)
-				offers += d.offer(r.oldKey, c)
+				offers += d.offer(r.oldKey, delta, position)
 			}
 			if c.New != nil {
 				r.newKey = d.appendKey(r.newKey[:0], c.New)
 				if c.Old == nil || string(r.oldKey) != string(r.newKey) {
-					offers += d.offer(r.newKey, c)
+					offers += d.offer(r.newKey, delta, position)
 				}
 			}
 		}
+		progress(offers)
 	}
-	return offers, nil
+}
+
+func (r *Router) newDelta(t *TableBatch, budget *Budget) *Delta {
+	n := len(r.deltas)
+	r.deltas = slices.Grow(r.deltas, 1)[:n+1]
+	if r.deltas[n] == nil {
+		r.deltas[n] = new(Delta)
+	}
+	*r.deltas[n] = Delta{Changes: t.Changes, identity: t.Table.Identity, budget: budget}
+	return r.deltas[n]
+}
+
+// EndStep frees the step's deltas. No listener may still have Offers.
+func (r *Router) EndStep() {
+	for _, d := range r.deltas {
+		d.budget.charge(-d.undoBytes)
+		*d = Delta{}
+	}
+	r.deltas = r.deltas[:0]
 }
 
 func (d *directory) appendKey(dst []byte, row value.Row) []byte {
@@ -154,9 +175,9 @@ func (d *directory) appendKey(dst []byte, row value.Row) []byte {
 	return dst
 }
 
-func (d *directory) offer(key []byte, c change.Change) (offers int64) {
+func (d *directory) offer(key []byte, delta *Delta, position int) (offers int64) {
 	for connection := d.byKey.Get(key); connection != nil; connection = connection.next {
-		connection.Listener.Offer(c)
+		connection.Listener.Offer(delta, position)
 		offers++
 	}
 	return offers

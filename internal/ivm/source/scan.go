@@ -22,7 +22,8 @@ func (s *Set) Scan(scan *Scan, args value.Row, req *Request, yield func(value.Ro
 		return
 	}
 	span := spanOf(scan, args, req)
-	if narrowed.Start = span.Start(req.Start); !span.Empty() {
+	narrowed.Start = span.Start(req.Start)
+	if !span.Empty() {
 		s.Fetch(&narrowed, func(row value.Row) bool { return !span.Passed(row) && yield(row) })
 	}
 }

@@ -168,7 +168,7 @@ func (s *Set) indexFor(req *Request) *index {
 // Fetch yields the rows that match req until yield returns false.
 func (s *Set) Fetch(req *Request, yield func(value.Row) bool) {
 	var rows stream
-	rows.open(s, req)
+	rows.open(s.indexFor(req), s.width, req)
 	for row := rows.peek(); row != nil && yield(row); row = rows.peek() {
 		rows.advance()
 	}

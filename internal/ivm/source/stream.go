@@ -22,25 +22,26 @@ type seek struct {
 	valid   bool
 }
 
-func (s *stream) open(set *Set, req *Request) {
+// open starts on a tree that serves req, and whose rows have a width.
+func (s *stream) open(x *index, width int, req *Request) {
 	if HasNull(req.Constraint.Values) {
 		return
 	}
-	x := set.indexFor(req)
-	s.width = set.width
+	s.width = width
 	var buf [64]byte
 	prefix := req.Constraint.Columns.AppendValues(buf[:0], req.Constraint.Values)
 	if len(req.Multi.Columns) == 0 {
 		s.single.open(x, prefix, req)
 		return
 	}
-	s.merging = &seeks{width: set.width, order: x.order[len(req.Constraint.Columns)+len(req.Multi.Columns):]}
+	s.merging = &seeks{width: width, order: x.order[len(req.Constraint.Columns)+len(req.Multi.Columns):]}
 	for _, values := range req.Multi.Values {
 		if HasNull(values) {
 			continue
 		}
 		k := new(seek)
-		if k.open(x, req.Multi.Columns.AppendValues(prefix, values), req); k.valid {
+		k.open(x, req.Multi.Columns.AppendValues(prefix, values), req)
+		if k.valid {
 			s.merging.all = append(s.merging.all, k)
 		}
 	}
@@ -64,7 +65,8 @@ func (s *stream) advance() {
 		return
 	}
 	first := s.merging.all[0]
-	if first.advance(); first.valid {
+	first.advance()
+	if first.valid {
 		heap.Fix(s.merging, 0)
 	} else {
 		heap.Pop(s.merging)
@@ -106,7 +108,8 @@ func (k *seek) advance() {
 
 // check closes the cursor once it has left the prefix.
 func (k *seek) check(found bool) {
-	if k.valid = found && k.cursor.Under(&k.prefix); !k.valid {
+	k.valid = found && k.cursor.Under(&k.prefix)
+	if !k.valid {
 		k.cursor.Close()
 	}
 }

@@ -13,10 +13,8 @@ import (
 
 // Query is a bound SELECT.
 type Query struct {
-	Input   Rel
-	Exprs   []*expr.Expr
-	Order   []Key
-	Columns *Columns
+	Root  *Output
+	Scope Scope
 }
 
 // Schema finds what a name in FROM stands for.
@@ -34,12 +32,12 @@ type View struct {
 // Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if there is no rule for some part,
 // and with the first error of interrupted.
 func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error) (*Query, error) {
-	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes, layers: map[*expr.Expr]int{}}
+	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes}
 	r := b.selectStmt(stmt, nil, nil)
 	if b.err != nil {
 		return nil, b.err
 	}
-	return &Query{Input: r.rel, Exprs: r.exprs(), Order: r.order.keys, Columns: b.Columns}, nil
+	return &Query{&Output{r.rel, r.exprs(), r.order}, Scope{Columns: b.Columns, interrupted: interrupted}}, nil
 }
 
 // maxNodes bounds the work of binding, since views, CTEs and aliases that each use the last twice grow exponentially.
@@ -53,7 +51,6 @@ type binder struct {
 	interrupted func() error
 	budget      int
 	subqueries  int
-	layers      map[*expr.Expr]int // see layersOf
 	err         error
 }
 
@@ -72,13 +69,15 @@ func (b *binder) advise(hint, format string, args ...any) {
 	b.fail(sqlexpr.Unsupported{What: fmt.Sprintf(format, args...), Hint: hint})
 }
 
-// attempt returns a scope over sources whose errors are its own.
-func (b *binder) attempt(sources ...*source) *scope {
-	return &scope{binder: &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, budget: b.budget, layers: b.layers}, sources: sources}
+// attempt returns names over sources whose errors are their own.
+func (b *binder) attempt(sources ...*source) *names {
+	own := &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, budget: b.budget}
+	return &names{binder: own, sources: sources}
 }
 
 func (b *binder) spend(nodes int) {
-	if b.budget -= nodes; b.budget < 0 {
+	b.budget -= nodes
+	if b.budget < 0 {
 		b.unsupported("a query of this size")
 	}
 }
@@ -87,7 +86,7 @@ func (b *binder) spend(nodes int) {
 type relation struct {
 	rel     Rel
 	columns []output
-	order   rowOrder
+	order   []Key // also settles ties in whatever reads the rows
 }
 
 // output is a column that can be named.
@@ -128,9 +127,10 @@ type with struct {
 	expanding map[*ast.CTE]bool
 }
 
-func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope, ctes *with) *relation {
+func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *names, ctes *with) *relation {
 	b.fail(b.interrupted())
-	if b.spend(100); b.err != nil {
+	b.spend(100)
+	if b.err != nil {
 		return failed()
 	}
 	if stmt.With != nil {
@@ -146,19 +146,20 @@ func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope, ctes *with) *rel
 		r = b.values(stmt.Cores[0].(*ast.ValuesClause), outer, ctes)
 	}
 	if last != nil && last.Limit != nil {
-		constants := &scope{binder: b, ctes: ctes}
-		limit := &Limit{Input: r.rel, Order: r.order.keys, Count: constants.optional(last.Limit.Count), Offset: constants.optional(last.Limit.Offset)}
+		constants := &names{binder: b, ctes: ctes}
+		limit := &Limit{Input: r.rel, Order: r.order}
+		limit.Count, limit.Offset = constants.optional(last.Limit.Count), constants.optional(last.Limit.Offset)
 		b.Visit([]*expr.Expr{limit.Count, limit.Offset}, func(expr.ColumnID) bool {
 			b.advise("pass the number as a parameter", "a subquery in LIMIT or OFFSET")
 			return false
 		})
-		r.rel, r.order = limit, r.order.held()
+		r.rel = limit
 	}
 	return r
 }
 
-func (b *binder) values(clause *ast.ValuesClause, outer *scope, ctes *with) *relation {
-	s := &scope{binder: b, outer: outer, ctes: ctes}
+func (b *binder) values(clause *ast.ValuesClause, outer *names, ctes *with) *relation {
+	s := &names{binder: b, outer: outer, ctes: ctes}
 	arms := make([]*relation, len(clause.Rows))
 	rel, start := &Values{}, b.next()
 	for i, row := range clause.Rows {
@@ -173,6 +174,7 @@ func (b *binder) values(clause *ast.ValuesClause, outer *scope, ctes *with) *rel
 	}
 	r := &relation{rel: rel}
 	rel.Columns, r.columns = b.merge(arms, rel.Rows)
+	rel.Number = b.Add(Column{Name: "row"})
 	return r
 }
 
@@ -199,15 +201,4 @@ func (b *binder) compute(input Rel, exprs []*expr.Expr) (Rel, []expr.ColumnID) {
 		return input, ids
 	}
 	return rel, ids
-}
-
-func filtered(input Rel, predicates ...*expr.Expr) Rel {
-	var conjuncts []*expr.Expr
-	for _, p := range predicates {
-		conjuncts = append(conjuncts, expr.Conjuncts(p)...)
-	}
-	if len(conjuncts) == 0 {
-		return input
-	}
-	return &Filter{Input: input, Predicate: expr.NewAnd(conjuncts...)}
 }

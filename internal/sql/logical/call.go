@@ -15,7 +15,7 @@ import (
 const maxName = 48
 
 // Aggregate implements sqlexpr.Scope.
-func (s *scope) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
+func (s *names) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
 	uses, derivedUsed := s.uses, s.derivedUsed
 	call := &Call{Name: value.Fold(e.Name.Name), Distinct: e.Distinct, Filter: s.optional(e.Filter)}
 	var args []sqlexpr.Operand
@@ -49,15 +49,17 @@ func (s *scope) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
 		return sqlexpr.Derive(expr.NewColumn(call.Column), args...), s.err
 	}
 	call.Order = s.keys(s.terms(e.OrderBy))
-	if s.derivedUsed = derivedUsed; s.uses == uses {
+	s.derivedUsed = derivedUsed
+	if s.uses == uses {
 		s.checkOwn(call)
 	}
 	return sqlexpr.Derive(expr.NewColumn(s.addAggregate(call, column)), args...), s.err
 }
 
 // addAggregate returns the column of a call, which it shares with any that is the same.
-func (s *scope) addAggregate(call *Call, column Column) expr.ColumnID {
-	text := s.Format(&expr.Expr{Op: expr.Call, Name: call.Name, Args: slices.DeleteFunc(call.Exprs(), func(e *expr.Expr) bool { return e == nil })})
+func (s *names) addAggregate(call *Call, column Column) expr.ColumnID {
+	args := slices.DeleteFunc(call.Reads(), func(e *expr.Expr) bool { return e == nil })
+	text := s.Format(&expr.Expr{Op: expr.Call, Name: call.Name, Args: args})
 	alike := s.aggregatesByText[text]
 	if i := slices.IndexFunc(alike, call.same); i >= 0 {
 		return alike[i].Column
@@ -66,11 +68,12 @@ func (s *scope) addAggregate(call *Call, column Column) expr.ColumnID {
 		s.aggregatesByText = map[string][]*Call{}
 	}
 	call.Column = s.Add(column)
-	s.aggregates, s.aggregatesByText[text] = append(s.aggregates, call), append(slices.Clip(alike), call)
+	s.aggregates = append(s.aggregates, call)
+	s.aggregatesByText[text] = append(slices.Clip(alike), call)
 	return call.Column
 }
 
-func (s *scope) terms(orderBy []*ast.OrderingTerm) (terms []term) {
+func (s *names) terms(orderBy []*ast.OrderingTerm) (terms []term) {
 	for _, t := range orderBy {
 		terms = append(terms, newTerm(t, s.bind(t.Expr)))
 	}
@@ -78,8 +81,8 @@ func (s *scope) terms(orderBy []*ast.OrderingTerm) (terms []term) {
 }
 
 // checkOwn refuses an aggregate that names no column of its own SELECT but reads one of an enclosing query: SQL makes it theirs.
-func (s *scope) checkOwn(call *Call) {
-	s.Visit(call.Exprs(), func(id expr.ColumnID) bool {
+func (s *names) checkOwn(call *Call) {
+	s.Visit(call.Reads(), func(id expr.ColumnID) bool {
 		if id < s.start {
 			s.advise("move it out of the subquery", "an aggregate over the columns of an enclosing query")
 		}

@@ -2,6 +2,7 @@ package logical
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
@@ -23,12 +24,14 @@ type Column struct {
 	// Scan is the table that the column comes straight from, if any.
 	Scan *Scan
 
-	// A column with Expr or Subquery is lazy: no Rel makes it.
+	// A column with Expr or Subquery is lazy: no Rel makes it until a rewrite puts one where it is needed.
 	Expr     *expr.Expr
 	Subquery *Subquery
 
-	json  bool // may carry the JSON subtype
-	early bool // holds an expression that SQLite may evaluate at a later level
+	// IsBranchKey marks the BranchKey of a Union.
+	IsBranchKey bool
+
+	json bool // may carry the JSON subtype
 }
 
 // Subquery is a scalar subquery, or with no Value an EXISTS.
@@ -39,8 +42,21 @@ type Subquery struct {
 	Order []Key
 	// Free lists the columns of enclosing queries that it reads.
 	Free []expr.ColumnID
-	// Names, if set, gives the ID by which the subquery knows each of Free.
+	// Names is set once a rewrite has made it read other columns than it names. See OuterColumns.
 	Names []expr.ColumnID
+}
+
+// OuterColumns returns the ID by which the subquery knows each of Free.
+func (sub *Subquery) OuterColumns() []expr.ColumnID {
+	if sub.Names != nil {
+		return sub.Names
+	}
+	return sub.Free
+}
+
+// exprs returns everything that the subquery evaluates. Some entries may be nil.
+func (sub *Subquery) exprs() []*expr.Expr {
+	return slices.Concat(Exprs(sub.Input), KeyExprs(sub.Order), []*expr.Expr{sub.Value})
 }
 
 // Get returns the column with that ID.
@@ -75,6 +91,42 @@ func (c *Columns) Format(e *expr.Expr) string {
 	return expr.Format(e, func(id expr.ColumnID) string { return c.all[id].Name })
 }
 
+// FormatAll returns a list of expressions as text.
+func (c *Columns) FormatAll(exprs []*expr.Expr) string {
+	texts := make([]string, len(exprs))
+	for i, e := range exprs {
+		texts[i] = c.Format(e)
+	}
+	return strings.Join(texts, ", ")
+}
+
+// FormatKeys returns a list of keys as text.
+func (c *Columns) FormatKeys(keys []Key) string {
+	texts := make([]string, len(keys))
+	for i, k := range keys {
+		texts[i] = c.Get(k.Column).Name
+		if k.Collation != value.Binary {
+			texts[i] += " COLLATE " + k.Collation.String()
+		}
+		texts[i] += value.Term{Desc: k.Desc, NullsHigh: k.NullsHigh}.Direction()
+	}
+	return strings.Join(texts, ", ")
+}
+
+// FormatClause is FormatKeys after some words, or "" if there are no keys.
+func (c *Columns) FormatClause(words string, keys []Key) string {
+	if len(keys) == 0 {
+		return ""
+	}
+	return words + c.FormatKeys(keys)
+}
+
+// EqualMeansIdentical reports whether values that are equal under a key are always identical.
+// 1 and 1.0 are equal but not identical, and so are 'a' and 'A' under NOCASE.
+func (c *Columns) EqualMeansIdentical(k Key) bool {
+	return k.Collation == value.Binary && c.Get(k.Column).Stored > value.BlobAffinity
+}
+
 // Lazy reports whether the column is computed where it is needed.
 func (c *Column) Lazy() bool { return c.Expr != nil || c.Subquery != nil }
 
@@ -98,7 +150,8 @@ func (c *Columns) Visit(exprs []*expr.Expr, visit func(expr.ColumnID) bool) {
 		if seen[id] {
 			return
 		}
-		if seen[id] = true; !visit(id) {
+		seen[id] = true
+		if !visit(id) {
 			return
 		}
 		expression(c.all[id].Expr)
@@ -121,34 +174,6 @@ func (c *Columns) Read(exprs []*expr.Expr, through func(expr.ColumnID) bool) []e
 		return through != nil && through(id)
 	})
 	return read
-}
-
-// Varies reports whether exprs read a parameter or an outer column, even inside a subquery.
-func (c *Columns) Varies(exprs []*expr.Expr, outer func(expr.ColumnID) bool) (found bool) {
-	seen := map[expr.ColumnID]bool{}
-	var visit func(*expr.Expr) bool
-	visit = func(e *expr.Expr) bool {
-		found = found || e.Op == expr.Param || e.Op == expr.Column && outer(e.Column)
-		if e.Op == expr.Column && !found && !seen[e.Column] {
-			seen[e.Column] = true
-			column := c.all[e.Column]
-			parts := []*expr.Expr{column.Expr}
-			if sub := column.Subquery; sub != nil {
-				parts = slices.Concat(Exprs(sub.Input), KeyExprs(sub.Order), []*expr.Expr{sub.Value})
-				for _, free := range sub.Free {
-					parts = append(parts, expr.NewColumn(free))
-				}
-			}
-			for _, part := range parts {
-				expr.Walk(part, visit)
-			}
-		}
-		return !found
-	}
-	for _, e := range exprs {
-		expr.Walk(e, visit)
-	}
-	return found
 }
 
 // plain returns e without the JSON subtype, which no value keeps on its way out of a subquery.

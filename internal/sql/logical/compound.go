@@ -14,11 +14,10 @@ import (
 
 // compound binds a compound SELECT. UNION, INTERSECT and EXCEPT are each a
 // UNION ALL that is grouped by all its columns.
-func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relation {
+func (b *binder) compound(stmt *ast.SelectStmt, outer *names, ctes *with) *relation {
 	var (
 		arms  []*relation
 		lists []*selectList
-		own   = b.next() // any earlier column is of an enclosing query
 	)
 	for _, core := range stmt.Cores {
 		if q, ok := core.(*ast.SelectQuery); ok {
@@ -32,20 +31,11 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 		return failed()
 	}
 
-	r, fixed := arms[0], -1
-	if len(stmt.Ops)-1 > fewRuns { // or there can be no turns
-		fixed = slices.IndexFunc(arms, func(arm *relation) bool {
-			return b.Varies(append(Exprs(arm.rel), arm.exprs()...), func(id expr.ColumnID) bool { return id < own })
-		})
-	}
+	r := arms[0]
 	for from := 0; from < len(stmt.Ops); {
-		// Turns leave out the last operator, whose arms may be converted for an enclosing query. And they end where views stop sharing.
-		turns := stmt.Ops[from : len(stmt.Ops)-1]
-		if from < fixed {
-			turns = turns[:fixed-1-from]
-		}
-		to := from + cmp.Or(turnsOf(turns), runOf(stmt.Ops[from:]))
-		r, from = b.combine(stmt.Ops[from:to], append([]*relation{r}, arms[from+1:to+1]...)), to
+		to := from + leadingAlike(stmt.Ops[from:])
+		r = b.combine(stmt.Ops[from:to], append([]*relation{r}, arms[from+1:to+1]...))
+		from = to
 	}
 	b.checkCollations(stmt.Ops, arms, r)
 
@@ -55,7 +45,7 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 			inner, collation := uncollate(t.Expr)
 			order = append(order, newTerm(t, b.collate(r.columns[b.compoundColumn(inner, lists)].Operand, collation)))
 		}
-		r.order = rowOrder{keys: b.keys(order)}
+		r.order = b.keys(order)
 	}
 	return r
 }
@@ -63,41 +53,25 @@ func (b *binder) compound(stmt *ast.SelectStmt, outer *scope, ctes *with) *relat
 // checkCollations leaves the compound r to SQLite if an arm after the first operator that compares rows gives a column
 // its collation. Some of SQLite's plans apply that to the earlier operators too.
 func (b *binder) checkCollations(ops []ast.CompoundOp, arms []*relation, r *relation) {
-	first := runOf(ops)
+	first := leadingAlike(ops)
 	for first < len(ops) && ops[first-1].All {
-		first += runOf(ops[first:])
+		first += leadingAlike(ops[first:])
 	}
 	for i, c := range r.columns {
-		if c.Collation != value.Binary && !slices.ContainsFunc(arms[:first+1], func(arm *relation) bool { return arm.columns[i].Origin != sqlexpr.NoCollation }) {
+		collated := func(arm *relation) bool { return arm.columns[i].Origin != sqlexpr.NoCollation }
+		if c.Collation != value.Binary && !slices.ContainsFunc(arms[:first+1], collated) {
 			b.advise("give the first arm that COLLATE", "a compound SELECT in which only a later arm gives %s a collation", c.name)
 		}
 	}
 }
 
-// fewRuns is how many runs of operators may as well each hold the rows of those before it.
-const fewRuns = 3
-
-// turnsOf returns how many of the first operators are unions and EXCEPTs, as far as the last that compares rows.
-// It returns 0 if they come to few runs.
-func turnsOf(ops []ast.CompoundOp) (length int) {
-	runs := 0
-	for next := 0; next < len(ops) && ops[next].Op != "INTERSECT"; {
-		if next += runOf(ops[next:]); !ops[next-1].All {
-			length, runs = next, runs+1
-		}
-	}
-	if runs <= fewRuns {
-		return 0
-	}
-	return length
-}
-
-// runOf returns how many of the first operators act as the last of them would. A UNION takes in the unions
+// leadingAlike returns how many of the first operators act as the last of them would. A UNION takes in the unions
 // of either kind before it, since it removes every duplicate that they keep.
-func runOf(ops []ast.CompoundOp) int {
+func leadingAlike(ops []ast.CompoundOp) int {
 	unions, distinct := 0, 0
 	for unions < len(ops) && ops[unions].Op == "UNION" {
-		if unions++; !ops[unions-1].All {
+		unions++
+		if !ops[unions-1].All {
 			distinct = unions
 		}
 	}
@@ -122,7 +96,7 @@ func (b *binder) compoundColumn(e ast.Expr, lists []*selectList) int {
 	return 0
 }
 
-// combine joins arms by the operators between them, which are one run, or unions and EXCEPTs in turns.
+// combine joins arms by the operators between them, which all act as the last of them would.
 func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
 	operator, union := ops[len(ops)-1], new(Union)
 	r := &relation{rel: union}
@@ -130,32 +104,30 @@ func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
 	for i, arm := range arms {
 		// The room is for the markers, so that the mixtures still point into the arm.
 		rows = append(rows, slices.Grow(b.plainAll(arm.exprs()), 3))
-		union.Arms = append(union.Arms, Arm{Input: arm.rel, Exprs: rows[i], Order: arm.order.keys})
+		union.Arms = append(union.Arms, Arm{Input: arm.rel, Exprs: rows[i], Order: arm.order})
 	}
 	union.Columns, r.columns = b.merge(arms, rows)
+	union.BranchKey = b.Add(Column{Name: "branch key", IsBranchKey: true})
 	if operator.All {
 		return r
 	}
 	group := &Group{Input: union, Name: operator.Op}
-	if operator.Op != "EXCEPT" || len(ops) > 1 {
-		group.Order, group.SpelledInOrder = b.spellingOrder(union, ops), true
+	if operator.Op != "EXCEPT" {
+		group.ChooseBy, group.ChoosesKeys = b.rankArms(union, ops), true
 	}
 	for i, c := range r.columns {
 		group.Keys = append(group.Keys, Key{Column: union.Columns[i], Collation: c.Collation})
 	}
-	switch {
-	case runOf(ops) < len(ops):
-		r.rel = b.byLastArm(group, union, ops)
-	case operator.Op == "UNION":
-		r.rel = group
-	default:
+	r.rel = group
+	if operator.Op != "UNION" {
 		r.rel = b.bySides(group, union)
 	}
 	return r
 }
 
-// spellingOrder ranks the arms. Of two equal values, such as 1 and 1.0, SQLite's UNION keeps the later side's, and anything else the earlier one.
-func (b *binder) spellingOrder(union *Union, ops []ast.CompoundOp) []Key {
+// rankArms returns an order that puts first the arm whose value is kept. Of two equal values, such as 1 and 1.0,
+// SQLite's UNION keeps the later side's, and anything else the earlier one.
+func (b *binder) rankArms(union *Union, ops []ast.CompoundOp) []Key {
 	rank := b.mark(union, "rank", func(arm int) value.Value {
 		if arm > 0 && ops[arm-1].Op == "UNION" && !ops[arm-1].All {
 			return value.NewInt(int64(-arm))
@@ -176,27 +148,13 @@ func (b *binder) bySides(group *Group, union *Union) Rel {
 			return v
 		})
 		count := &Call{Column: b.Add(Column{Name: "count(" + name + ")"}), Name: "count", Args: []*expr.Expr{marker}}
-		group.Aggregates, counts[side] = append(group.Aggregates, count), expr.NewColumn(count.Column)
+		group.Aggregates = append(group.Aggregates, count)
+		counts[side] = expr.NewColumn(count.Column)
 	}
 	if group.Name == "EXCEPT" {
 		counts[1] = not(counts[1])
 	}
-	return filtered(group, counts[:]...)
-}
-
-// byLastArm returns the groups that unions and EXCEPTs keep: those for which the last arm with a row is a union's.
-// Neighbours of one kind are a turn, and the odd turns are the unions'.
-func (b *binder) byLastArm(group *Group, union *Union, ops []ast.CompoundOp) Rel {
-	turn := int64(1)
-	marker := b.mark(union, "turn", func(arm int) value.Value {
-		if adds := arm == 0 || ops[arm-1].Op == "UNION"; adds != (turn%2 == 1) {
-			turn++
-		}
-		return value.NewInt(turn)
-	})
-	last := &Call{Column: b.Add(Column{Name: "max(turn)"}), Name: "max", Args: []*expr.Expr{marker}}
-	group.Name, group.Aggregates = "compound", []*Call{last}
-	return filtered(group, &expr.Expr{Op: expr.Remainder, Args: []*expr.Expr{expr.NewColumn(last.Column), expr.NewConst(value.NewInt(2))}})
+	return Filtered(group, counts[:]...)
 }
 
 // mark adds a column to a union, with a constant for each arm in turn.

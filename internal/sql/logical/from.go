@@ -17,7 +17,7 @@ import (
 type from struct {
 	rel Rel
 	// order is that of a lone subquery, which carries over.
-	order rowOrder
+	order []Key
 	// conditions are bound after the select list, since they may use its aliases.
 	conditions []condition
 }
@@ -34,7 +34,7 @@ const tableFunctionHint = "keep those rows in a table, or list them as IN (?, ?)
 func has(ref *ast.TableRef, t ast.JoinType) bool { return ref.Join != nil && ref.Join.Type&t != 0 }
 
 // joins binds a list of FROM items. If padded, an outer join can put NULLs in place of their rows.
-func (s *scope) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel Rel) {
+func (s *names) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel Rel) {
 	isRight := func(ref *ast.TableRef) bool { return has(ref, ast.JoinRight) }
 	first := len(s.sources)
 	for i, ref := range refs {
@@ -49,20 +49,19 @@ func (s *scope) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel R
 			floats := !nested && !has(ref, ast.JoinLeft) && !slices.ContainsFunc(refs, isRight)
 			f.conditions = append(f.conditions, condition{join, ref.On, floats})
 		}
-		rel, f.order = join, rowOrder{}
+		rel, f.order = join, nil
 		if ref.Using != nil || has(ref, ast.JoinNatural) {
 			if nested || ref.List != nil {
 				s.unsupported("USING or NATURAL with a join in parentheses")
 			}
-			rel = s.layer(join, s.using(join, ref, s.sources[first:left], s.sources[len(s.sources)-1])...)
+			s.using(join, ref, s.sources[first:left], s.sources[len(s.sources)-1])
 		}
 	}
 	return rel
 }
 
-// using sets the join's condition, and returns the columns that come from either side.
-func (s *scope) using(join *Join, ref *ast.TableRef, left []*source, right *source) (merged []*output) {
-	var equalities []*expr.Expr
+// using sets the condition of a join with USING or NATURAL, and what the bare names of its columns stand for.
+func (s *names) using(join *Join, ref *ast.TableRef, left []*source, right *source) {
 	for _, r := range right.columns {
 		if ref.Using != nil && !slices.ContainsFunc(ref.Using, func(id *ast.Ident) bool { return sameName(id.Name, r.name) }) {
 			continue
@@ -76,22 +75,19 @@ func (s *scope) using(join *Join, ref *ast.TableRef, left []*source, right *sour
 		if l.merged != nil && (either.Affinity != l.Affinity || either.Collation != l.Collation) {
 			s.unsupported("a chain of outer joins USING a column whose affinity or collation differs")
 		}
-		equalities, r.hidden = append(equalities, sqlexpr.Compare(expr.Eq, s.use(either), s.use(r.output))), true
+		join.On = append(join.On, sqlexpr.Compare(expr.Eq, s.use(either), s.use(r.output)))
+		r.hidden = true
 		switch join.Preserved {
 		case [2]bool{false, true}:
 			l.merged = &r.output
 		case [2]bool{true, true}:
 			either.Expr = &expr.Expr{Op: expr.Call, Name: "coalesce", Args: []*expr.Expr{either.Expr, r.Expr}}
-			l.merged, merged = &either, append(merged, &either)
+			l.merged = &either
 		}
 	}
-	if len(equalities) > 0 {
-		join.On = expr.NewAnd(equalities...)
-	}
-	return merged
 }
 
-func (s *scope) item(f *from, ref *ast.TableRef, padded bool) Rel {
+func (s *names) item(f *from, ref *ast.TableRef, padded bool) Rel {
 	src := new(source)
 	var r *relation
 	switch {
@@ -128,7 +124,7 @@ func (s *scope) item(f *from, ref *ast.TableRef, padded bool) Rel {
 }
 
 // relationNamed binds a CTE, a view or a table. Only a table has a rowid.
-func (s *scope) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *scope) (r *relation, rowid *output) {
+func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *names) (r *relation, rowid *output) {
 	for w := s.ctes; w != nil && name.Schema == nil; w = w.outer {
 		i := slices.IndexFunc(w.ctes, func(c *ast.CTE) bool { return sameName(c.Name.Name, name.Name.Name) })
 		if i < 0 {
@@ -147,7 +143,8 @@ func (s *scope) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 	if name.Schema != nil && !sameName(name.Schema.Name, "main") {
 		s.unsupported("the database %s", name.Schema.Name)
 	}
-	if s.fail(err); s.err != nil {
+	s.fail(err)
+	if s.err != nil {
 		return failed(), nil
 	}
 	if table != nil {
@@ -156,13 +153,13 @@ func (s *scope) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 		}
 		return s.table(table, alias.Name)
 	}
-	var names []*ast.Ident
+	var columnNames []*ast.Ident
 	for _, c := range view.Columns {
-		names = append(names, c.Name)
+		columnNames = append(columnNames, c.Name)
 	}
 	defer func(sql string) { s.sql = sql }(s.sql)
 	s.sql = view.SQL
-	r = s.derived(s.selectStmt(view.Select, nil, nil), names)
+	r = s.derived(s.selectStmt(view.Select, nil, nil), columnNames)
 	for _, c := range r.columns {
 		if slices.Contains(schema.RowidNames, value.Fold(c.name)) { // SQLite may name it after the rowid's alias
 			s.unsupported("a view with a column named %s", c.name)
@@ -172,13 +169,12 @@ func (s *scope) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 }
 
 // derived returns a subquery as the query around it sees it.
-func (b *binder) derived(r *relation, names []*ast.Ident) *relation {
-	taken, columns := map[string]bool{}, make([]*output, len(r.columns))
+func (b *binder) derived(r *relation, columnNames []*ast.Ident) *relation {
+	taken := map[string]bool{}
 	for i := range r.columns {
 		c := &r.columns[i]
-		columns[i] = c
-		if i < len(names) {
-			c.name = names[i].Name
+		if i < len(columnNames) {
+			c.name = columnNames[i].Name
 		}
 		if sameName(c.name, "true") || sameName(c.name, "false") {
 			c.name = fmt.Sprintf("column%d", i+1)
@@ -192,7 +188,6 @@ func (b *binder) derived(r *relation, names []*ast.Ident) *relation {
 		}
 		c.Expr, c.Origin = b.plain(c.Expr), sqlexpr.Implicit
 	}
-	r.rel = b.layer(r.rel, columns...)
 	return r
 }
 
@@ -205,7 +200,8 @@ func (b *binder) table(t *schema.Table, alias string) (r *relation, rowid *outpu
 	for i, c := range t.Columns {
 		id := b.Add(Column{Name: alias + "." + c.Name, Stored: c.Affinity, NotNull: c.NotNull, Scan: scan})
 		scan.Columns = append(scan.Columns, id)
-		columns[i] = output{name: c.Name, Operand: sqlexpr.Operand{Expr: expr.NewColumn(id), Affinity: c.Affinity, Collation: c.Collation, Origin: sqlexpr.Implicit}}
+		operand := sqlexpr.Operand{Expr: expr.NewColumn(id), Affinity: c.Affinity, Collation: c.Collation, Origin: sqlexpr.Implicit}
+		columns[i] = output{name: c.Name, Operand: operand}
 		if c.CustomCollation != "" {
 			columns[i].unusable = "the collation " + c.CustomCollation
 		}
@@ -263,7 +259,8 @@ func (b *binder) expandVirtual(t *schema.Table, own *source) {
 	columns := own.columns
 	for i, c := range t.Columns {
 		if c.Virtual && c.CustomCollation == "" {
-			columns[i].unusable, pending = "the generated column "+c.Name, append(pending, i)
+			columns[i].unusable = "the generated column " + c.Name
+			pending = append(pending, i)
 		}
 	}
 	// One may use another that is declared after it, so go round until none is left that can be bound.
@@ -272,7 +269,8 @@ func (b *binder) expandVirtual(t *schema.Table, own *source) {
 		pending = slices.DeleteFunc(pending, func(i int) bool {
 			e := b.bindStored(own, t.Columns[i].Generated).Expr
 			if e != nil {
-				columns[i].Expr, columns[i].unusable = &expr.Expr{Op: expr.Coerce, Affinity: columns[i].Affinity, Args: []*expr.Expr{e}}, ""
+				columns[i].Expr = &expr.Expr{Op: expr.Coerce, Affinity: columns[i].Affinity, Args: []*expr.Expr{e}}
+				columns[i].unusable = ""
 			}
 			return e != nil
 		})

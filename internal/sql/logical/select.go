@@ -13,7 +13,7 @@ import (
 
 // selectList is a bound select list, as ORDER BY and GROUP BY refer to it.
 type selectList struct {
-	scope   *scope
+	scope   *names
 	columns []output
 	// named says which columns have a name that a term can use: an alias, or one from a star.
 	named []bool
@@ -25,8 +25,8 @@ type term struct {
 	expr *expr.Expr
 }
 
-func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, outer *scope, ctes *with) (*relation, *selectList) {
-	s := &scope{binder: b, outer: outer, ctes: ctes, start: b.next(), named: q.Windows}
+func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, outer *names, ctes *with) (*relation, *selectList) {
+	s := &names{binder: b, outer: outer, ctes: ctes, start: b.next(), named: q.Windows}
 	f := &from{rel: Unit()}
 	if len(q.From) > 0 {
 		f.rel = s.joins(f, q.From, false, false)
@@ -42,10 +42,10 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 		if on := s.optional(c.on); c.floats {
 			where = append(where, on)
 		} else {
-			c.join.On = on
+			c.join.On = expr.Conjuncts(on)
 		}
 	}
-	r := &relation{rel: filtered(f.rel, append(where, s.optional(q.Where))...), columns: slices.Clone(list.columns), order: f.order}
+	r := &relation{rel: Filtered(f.rel, append(where, s.optional(q.Where))...), columns: slices.Clone(list.columns), order: f.order}
 
 	var groupBy []sqlexpr.Operand
 	for _, e := range q.GroupBy {
@@ -71,8 +71,9 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 	}
 	if len(groupBy) > 0 || len(s.aggregates) > 0 || having != nil {
 		group := b.group(r, "GROUP BY", groupBy, slices.Concat(later, s.windowExprs(), []**expr.Expr{&having}))
-		group.Aggregates, group.NeedsRows = s.aggregates, len(groupBy) == 0 && s.derivedUsed
-		r.rel = filtered(group, having)
+		b.setAggregates(group, s.aggregates)
+		group.NeedsRows = len(groupBy) == 0 && s.derivedUsed
+		r.rel = Filtered(group, having)
 	}
 	s.addWindows(r, later)
 	if q.Distinct == ast.DistinctDistinct {
@@ -82,10 +83,10 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 		}
 		arriving := r.order
 		b.group(r, "DISTINCT", keys, later)
-		r.order = arriving.held() // each row stays where it first occurs
+		r.order = arriving // each row stays where it first occurs
 	}
 	if len(order) > 0 {
-		r.order = rowOrder{keys: b.keys(order)}
+		r.order = b.keys(order)
 	}
 	return r, list
 }
@@ -97,7 +98,7 @@ func (b *binder) group(r *relation, name string, keys []sqlexpr.Operand, later [
 		exprs[i] = k.Expr
 	}
 	input, ids := b.compute(r.rel, exprs)
-	group := &Group{Input: input, Order: r.order.keys, Name: name}
+	group := &Group{Input: input, ChooseBy: r.order, Name: name}
 	for i, id := range ids {
 		group.Keys = append(group.Keys, Key{Column: id, Collation: keys[i].Collation})
 	}
@@ -112,7 +113,7 @@ func (b *binder) group(r *relation, name string, keys []sqlexpr.Operand, later [
 			return nil
 		})
 	}
-	r.rel, r.order = group, rowOrder{}
+	r.rel, r.order = group, nil
 	return group
 }
 
@@ -130,7 +131,7 @@ func (b *binder) keys(terms []term) (keys []Key) {
 	return keys
 }
 
-func (s *scope) selectList(columns []*ast.ResultColumn) *selectList {
+func (s *names) selectList(columns []*ast.ResultColumn) *selectList {
 	list := &selectList{scope: s}
 	var aliases []output
 	for _, c := range columns {

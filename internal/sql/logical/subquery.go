@@ -5,13 +5,12 @@ import (
 
 	"github.com/sqlc-dev/meyer/ast"
 
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/sql/sqlexpr"
 )
 
 // Subquery implements sqlexpr.Scope.
-func (s *scope) Subquery(e ast.Expr) (sqlexpr.Operand, error) {
+func (s *names) Subquery(e ast.Expr) (sqlexpr.Operand, error) {
 	start := s.next()
 	switch e := e.(type) {
 	case *ast.SubqueryExpr:
@@ -26,12 +25,12 @@ func (s *scope) Subquery(e ast.Expr) (sqlexpr.Operand, error) {
 }
 
 // Row implements sqlexpr.Scope. Each column is a subquery of its own.
-func (s *scope) Row(e *ast.SubqueryExpr) (row []sqlexpr.Operand, err error) {
+func (s *names) Row(e *ast.SubqueryExpr) (row []sqlexpr.Operand, err error) {
 	start := s.next()
 	r := s.selectStmt(e.Select, s, s.ctes)
 	for _, c := range r.columns {
 		operand := s.only(c)
-		operand.Expr = s.lazy("subquery", &Subquery{Input: r.rel, Value: operand.Expr, Order: r.order.keys}, start)
+		operand.Expr = s.lazy("subquery", &Subquery{Input: r.rel, Value: operand.Expr, Order: r.order}, start)
 		row = append(row, operand)
 	}
 	return row, s.err
@@ -39,7 +38,7 @@ func (s *scope) Row(e *ast.SubqueryExpr) (row []sqlexpr.Operand, err error) {
 
 // lazy returns the column of a subquery whose own columns were all made from start on.
 func (b *binder) lazy(name string, sub *Subquery, start expr.ColumnID) *expr.Expr {
-	b.Visit(append(append(Exprs(sub.Input), KeyExprs(sub.Order)...), sub.Value), func(id expr.ColumnID) bool {
+	b.Visit(sub.exprs(), func(id expr.ColumnID) bool {
 		if id < start {
 			sub.Free = append(sub.Free, id)
 		}
@@ -50,7 +49,7 @@ func (b *binder) lazy(name string, sub *Subquery, start expr.ColumnID) *expr.Exp
 }
 
 func (b *binder) exists(input Rel, start expr.ColumnID, predicates ...*expr.Expr) *expr.Expr {
-	return b.lazy("exists", &Subquery{Input: filtered(input, predicates...)}, start)
+	return b.lazy("exists", &Subquery{Input: Filtered(input, predicates...)}, start)
 }
 
 // withoutDistinct drops the DISTINCT of an EXISTS, as SQLite does even when an OFFSET could tell.
@@ -66,7 +65,7 @@ func withoutDistinct(stmt *ast.SelectStmt) *ast.SelectStmt {
 
 // anyRow strips a LIMIT that cannot change whether r has a row.
 func anyRow(r Rel) Rel {
-	if l, ok := r.(*Limit); ok && l.Offset == nil && l.Count.Op == expr.Const && l.Count.Value.Kind() == value.Integer && l.Count.Value.Int() != 0 {
+	if l, ok := r.(*Limit); ok && l.KeepsFirst() {
 		return anyRow(l.Input)
 	}
 	return r
@@ -74,7 +73,7 @@ func anyRow(r Rel) Rel {
 
 // in rewrites x IN (SELECT y ...) to EXISTS. It is true if some y equals x.
 // Otherwise it is NULL if some y might: if y is NULL, or x is and there is any y.
-func (s *scope) in(e *ast.InExpr) (sqlexpr.Operand, error) {
+func (s *names) in(e *ast.InExpr) (sqlexpr.Operand, error) {
 	left, err := sqlexpr.BindVector(e.X, s)
 	if err != nil {
 		return null, err
@@ -134,7 +133,8 @@ func (b *binder) only(c output) sqlexpr.Operand {
 	operand := b.use(c)
 	if m := c.mixture; m != nil {
 		operand.Affinity, operand.Collation, operand.Origin = m.rightmost.Affinity, m.rightmost.Collation, m.rightmost.Origin
-		if operand.Loose = m.rightmost.Loose; m.uneven { // the other arms' values need not conform to it
+		operand.Loose = m.rightmost.Loose
+		if m.uneven { // the other arms' values need not conform to it
 			operand.Expr = expr.Guard(expr.Compared, operand.Affinity, operand.Expr)
 		}
 	}

@@ -25,7 +25,7 @@ var (
 	}
 )
 
-func (s *scope) window(call *Call, over *ast.WindowDef) {
+func (s *names) window(call *Call, over *ast.WindowDef) {
 	def := s.inherit(*over, len(s.named))
 	w := &windowCall{Call: call, order: s.terms(def.OrderBy)}
 	for _, e := range def.Partition {
@@ -37,7 +37,8 @@ func (s *scope) window(call *Call, over *ast.WindowDef) {
 		if end == nil {
 			end = &ast.FrameBound{Type: ast.BoundCurrentRow}
 		}
-		call.Frame = frameTypes[def.Frame] + " BETWEEN " + boundTypes[def.StartBound.Type] + " AND " + boundTypes[end.Type] + exclusions[def.Exclude]
+		between := " BETWEEN " + boundTypes[def.StartBound.Type] + " AND " + boundTypes[end.Type]
+		call.Frame = frameTypes[def.Frame] + between + exclusions[def.Exclude]
 		for _, bound := range []*ast.FrameBound{def.StartBound, end} {
 			if bound.Expr != nil {
 				call.Bounds = append(call.Bounds, s.bind(bound.Expr).Expr)
@@ -52,7 +53,7 @@ func (s *scope) window(call *Call, over *ast.WindowDef) {
 }
 
 // inherit fills in def from the named window that it builds on, among the first n.
-func (s *scope) inherit(def ast.WindowDef, n int) ast.WindowDef {
+func (s *names) inherit(def ast.WindowDef, n int) ast.WindowDef {
 	if def.Base == nil {
 		return def
 	}
@@ -64,7 +65,8 @@ func (s *scope) inherit(def ast.WindowDef, n int) ast.WindowDef {
 		if def.NameOnly {
 			return base
 		}
-		if def.Partition = base.Partition; def.OrderBy == nil {
+		def.Partition = base.Partition
+		if def.OrderBy == nil {
 			def.OrderBy = base.OrderBy
 		}
 		return def
@@ -74,7 +76,7 @@ func (s *scope) inherit(def ast.WindowDef, n int) ast.WindowDef {
 }
 
 // windowExprs returns the places of all that the window calls evaluate.
-func (s *scope) windowExprs() (exprs []**expr.Expr) {
+func (s *names) windowExprs() (exprs []**expr.Expr) {
 	for _, w := range s.windows {
 		exprs = append(exprs, &w.Filter)
 		for i := range w.Args {
@@ -90,7 +92,7 @@ func (s *scope) windowExprs() (exprs []**expr.Expr) {
 }
 
 // addWindows adds one Window to r for each distinct partition.
-func (s *scope) addWindows(r *relation, later []**expr.Expr) {
+func (s *names) addWindows(r *relation, later []**expr.Expr) {
 	if len(s.windows) == 0 {
 		return
 	}
@@ -103,7 +105,6 @@ func (s *scope) addWindows(r *relation, later []**expr.Expr) {
 			return nil
 		})
 	}
-	r.order = r.order.inherited()
 	var (
 		windows    []*Window
 		partitions [][]term
@@ -114,12 +115,26 @@ func (s *scope) addWindows(r *relation, later []**expr.Expr) {
 		})
 		if i < 0 {
 			i, partitions = len(windows), append(partitions, w.partition)
-			windows = append(windows, &Window{Input: r.rel, Partition: s.keys(w.partition), Order: r.order.keys})
+			over := Over{Partition: s.keys(w.partition)}
+			windows = append(windows, &Window{Input: r.rel, Overs: []Over{over}, Order: r.order, Grouped: grouped(r.rel)})
 			r.rel = windows[i]
 		}
 		w.Order = s.keys(w.order)
-		windows[i].Calls = append(windows[i].Calls, w.Call)
+		over := &windows[i].Overs[0]
+		over.Calls = append(over.Calls, w.Call)
 	}
 	// The rows come out as SQLite sorted them for the first call.
-	r.order = r.order.sortedFor(slices.Concat(windows[0].Partition, s.windows[0].Order))
+	r.order = slices.Concat(windows[0].Overs[0].Partition, s.windows[0].Order, r.order)
+}
+
+// grouped reports whether r has a row for each group of a Group.
+func grouped(r Rel) bool {
+	switch r := r.(type) {
+	case *Filter:
+		return grouped(r.Input)
+	case *Window:
+		return r.Grouped
+	}
+	_, isGroup := r.(*Group)
+	return isGroup
 }

@@ -2,257 +2,154 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
-// child is an EXISTS subquery with its correlation pulled out into a link.
-type child struct {
-	link
-	name   string
-	input  logical.Rel
-	filter []*expr.Expr
-	stream *stream
+// exists has the parents as its first input, and then one for each child.
+type exists struct {
+	forwarding
+	rel  *logical.Exists
+	test *test
+
+	// These are set by planFetches.
+	children []op.Child // with only their probes
+	branches []flippedBranch
+
+	filters dynamicFilters // set by planRouting
 }
 
-// decorrelate returns the child for an EXISTS, or nil.
-func (p *planner) decorrelate(id expr.ColumnID) *child {
-	if sub := p.Get(id).Subquery; sub != nil && sub.Value == nil {
-		return p.childOf(id, sub.Input)
-	}
-	return nil
+// test is an op.Test before it is compiled.
+type test struct {
+	op    op.TestOp
+	args  []*test
+	plain *expr.Expr
+	child int
 }
 
-// childOf returns nil unless all that a subquery reads of the enclosing row is in the WHERE of input.
-func (p *planner) childOf(id expr.ColumnID, input logical.Rel) *child {
-	sub := p.Get(id).Subquery
-	if sub.Names != nil || p.isOuter(id) {
-		return nil
+func (s scope) lowerExists(r *logical.Exists, reads logical.Set) node {
+	n := &exists{forwarding: forwarding{over(s.lower(r.Input, reads))}, rel: r}
+	for _, child := range r.Children {
+		own := slices.Concat(child.Condition.Residual, logical.KeyExprs(child.Condition.Columns(1)))
+		n.inputs = append(n.inputs, s.lower(child.Input, s.needing(logical.Set{}, own...)))
 	}
-	parent := p.needs(wants{}, columnExprs(sub.Free)).set
-	c := &child{name: p.Get(id).Name, input: input}
-	var predicates []*expr.Expr
-	for filter, ok := c.input.(*logical.Filter); ok; filter, ok = c.input.(*logical.Filter) {
-		c.input, predicates = filter.Input, slices.Concat(expr.Conjuncts(filter.Predicate), predicates)
-	}
-	if p.touches(parent, logical.Exprs(c.input)...) {
-		return nil
-	}
-	var correlated, leftOver []*expr.Expr
-	correlated, c.filter = partition(predicates, func(e *expr.Expr) bool { return p.touches(parent, e) })
-	own := logical.Produces(c.input)
-	if c.link, leftOver = p.link([2]set{parent, own}, correlated); len(leftOver) > 0 {
-		return nil
-	}
-	c.filter = append(c.filter, p.oneSided(own, correlated)...)
-	return c
-}
-
-// tester plans one Exists operator.
-type tester struct {
-	*planner
-	parent   *stream
-	info     *Operator
-	children []*child
-	plain    map[*op.Test]*expr.Expr
-}
-
-func (p *planner) newTester(parent *stream, detail string) *tester {
-	info := &Operator{Name: "exists", Detail: detail, Reason: "a parent probes its children, and a child whose matches cross zero looks up its parents"}
-	return &tester{planner: p, parent: parent, info: info, plain: map[*op.Test]*expr.Expr{}}
-}
-
-// existsMarks adds an EXISTS to s as a column, or returns nil if it has to be opened for each row. The same operator
-// adds those of some later subqueries that read no other, unless that would bring a parameter into what views can share.
-func (p *planner) existsMarks(s *stream, first expr.ColumnID, later []expr.ColumnID) *stream {
-	t, all := p.newTester(s, ""), &op.Test{Op: op.TestAnd}
-	var marks []expr.ColumnID
-	add := func(id expr.ColumnID) {
-		if test := t.test(expr.NewColumn(id)); test.Op == op.TestChild {
-			all.Args, marks = append(all.Args, test), append(marks, id)
+	if r.Test == nil {
+		n.test = &test{op: op.TestAnd}
+		for i, child := range r.Children {
+			n.columns = append(n.columns, child.Column)
+			n.test.args = append(n.test.args, &test{op: op.TestChild, child: i})
 		}
+		return n
 	}
-	if add(first); marks == nil {
-		return nil
+	n.test = n.newTest(r.Test, logical.SetOf(r.Parts().Adds...))
+	n.personal = n.personal || n.picksRows(n.test)
+	n.size = min(n.size, filtered)
+	if len(n.findBranches()) > 0 {
+		n.size = min(n.size, max(n.sizeOf(n.test), sought))
 	}
-	ready := func(id expr.ColumnID) bool { return p.ready(s, expr.NewAnd(columnExprs(p.Get(id).Subquery.Free)...)) }
-	if varies := p.varies(expr.NewColumn(first)); ready(first) {
-		for _, id := range later {
-			if p.Get(id).Subquery.Value == nil && ready(id) && p.varies(expr.NewColumn(id)) == varies {
-				add(id)
-			}
-		}
-	}
-	t.info.Detail = p.formatAll(columnExprs(marks))
-	return t.stream(all, marks...)
+	return n
 }
 
-// existsFilter applies those predicates that have an EXISTS under AND, OR and NOT, and returns the rest.
-func (p *planner) existsFilter(s *stream, predicates []*expr.Expr) (*stream, []*expr.Expr) {
-	own, rest := partition(predicates, func(e *expr.Expr) bool {
-		trial := p.newTester(s, "")
-		trial.test(truth(e))
-		return len(trial.children) > 0
-	})
-	if len(own) == 0 {
-		return s, rest
-	}
-	all := truth(expr.NewAnd(own...))
-	t := p.newTester(s, p.Format(all))
-	return t.stream(t.test(all)), rest
-}
-
-// truth returns an expression that is true when e is, though it may be false where e is NULL.
-// That drops the part of an IN that only tells those two apart.
-func truth(e *expr.Expr) *expr.Expr {
-	if e.Op != expr.And && e.Op != expr.Or {
-		return e
-	}
-	simpler := &expr.Expr{Op: e.Op}
-	for _, arg := range e.Args {
-		if neverTrue := arg.Op == expr.And && expr.Equal(arg.Args[0], expr.NewConst(value.Value{})); e.Op == expr.And || !neverTrue || len(simpler.Args) == 0 {
-			simpler.Args = append(simpler.Args, truth(arg))
-		}
-	}
-	if len(simpler.Args) == 1 {
-		return simpler.Args[0]
-	}
-	return simpler
-}
-
-func (t *tester) test(e *expr.Expr) *op.Test {
+// newTest takes e apart as far as it reads the columns of children.
+func (n *exists) newTest(e *expr.Expr, children logical.Set) *test {
 	switch {
-	case t.ready(t.parent, e):
+	case !slices.ContainsFunc(n.Read([]*expr.Expr{e}, nil), children.Has):
+		return &test{op: op.TestPlain, plain: e}
 	case e.Op == expr.Column:
-		c := t.decorrelate(e.Column)
-		// With no key a child would rescan its parents, so few parents are better off each with its own subquery.
-		if c != nil && (c.keyed() || len(c.residual) == 0 || t.parent.size > bounded) {
-			t.children = append(t.children, c)
-			return &op.Test{Op: op.TestChild, Child: len(t.children) - 1}
-		}
-	case e.Op == expr.Not:
-		return &op.Test{Op: op.TestNot, Args: []*op.Test{t.test(e.Args[0])}}
-	case e.Op == expr.And || e.Op == expr.Or:
-		test := &op.Test{Op: op.TestAnd}
-		if e.Op == expr.Or {
-			test.Op = op.TestOr
-		}
-		cheap, probing := partition(e.Args, func(arg *expr.Expr) bool { return t.ready(t.parent, arg) })
-		for _, arg := range slices.Concat(cheap, probing) {
-			test.Args = append(test.Args, t.test(arg))
-		}
-		return test
+		return &test{op: op.TestChild, child: slices.IndexFunc(n.rel.Children, func(c logical.Child) bool { return c.Column == e.Column })}
 	}
-	test := &op.Test{Op: op.TestPlain}
-	t.plain[test] = e
-	return test
+	t := &test{op: map[expr.Op]op.TestOp{expr.And: op.TestAnd, expr.Or: op.TestOr, expr.Not: op.TestNot}[e.Op]}
+	for _, arg := range e.Args {
+		t.args = append(t.args, n.newTest(arg, children))
+	}
+	return t
 }
 
-func (t *tester) eachPlain(test *op.Test, visit func(*op.Test)) {
-	if test.Op == op.TestPlain {
-		visit(test)
+func (n *exists) child(i int) *base                  { return n.input(1 + i) }
+func (n *exists) condition(i int) *logical.Condition { return &n.rel.Children[i].Condition }
+
+// picksRows reports whether a row can pass a test only by matching a personal child.
+func (n *exists) picksRows(t *test) bool {
+	if t.op == op.TestChild {
+		return n.condition(t.child).Keyed() && n.child(t.child).personal
 	}
-	for _, arg := range test.Args {
-		t.eachPlain(arg, visit)
+	return t.op == op.TestAnd && slices.ContainsFunc(t.args, n.picksRows)
+}
+
+func (n *exists) exprs() []*expr.Expr { return n.rel.Parts().Exprs }
+
+func (n *exists) planFetches(p *pathPlanner) {
+	n.children = make([]op.Child, len(n.rel.Children))
+	for i := range n.children {
+		n.children[i].Rows = p.probe(n.condition(i), 0, n.input(0), &n.inputs[1+i])
+		n.children[i].Parents = p.probe(n.condition(i), 1, n.child(i), &n.inputs[0])
+	}
+	n.branches = n.findBranches()
+	for i, b := range n.branches {
+		n.branches[i].path = p.pathFor(&n.inputs[0], access{match: b.match})
 	}
 }
 
-// stream makes the operator: a filter, or with marks, one that adds those columns.
-func (t *tester) stream(test *op.Test, marks ...expr.ColumnID) *stream {
-	t.prepareParent(test)
-	parent := t.parent
-	t.eachPlain(test, func(test *op.Test) { test.Plain = t.compile(parent.columns, t.info, t.plain[test]) })
+func (n *exists) path(p *pathPlanner, a access) *op.Path {
+	via := p.pathFor(&n.inputs[0], a)
+	path := &op.Path{Via: []*op.Path{via}, Unindexed: via.Unindexed || len(n.branches) > 0} // a flipped fetch reads all the children
+	if len(a.match) == 0 && logical.Covers(a.order, n.identity.keys()...) {
+		path.Order = n.positions(a.order)
+	}
+	return path
+}
 
-	node := &op.Exists{Identity: parent.columns.order(parent.identity(nil)), Test: test, Mark: len(marks) > 0}
-	s := over(parent, t.info, func(inputs []op.Node, rank int) op.Node {
-		if node.Input, node.Rank = inputs[0], rank; node.Mark {
-			op.LeaveRoom(node.Input, len(parent.columns)+len(marks))
+func (n *exists) compile(c *compiler, inputs []op.Node) op.Node {
+	parents := n.input(0)
+	compiled := &op.Exists{
+		Input:    inputs[0],
+		Identity: parents.identityOrder(),
+		Test:     n.compileTestTree(n.test),
+		Children: slices.Clone(n.children),
+		Mark:     n.rel.Test == nil,
+		Filters:  n.filters.compile(c),
+	}
+	for i := range compiled.Children {
+		compiled.Children[i].Input = inputs[1+i]
+		compiled.Children[i].Residual = n.compileTest(slices.Concat(parents.columns, n.child(i).columns), n.condition(i).Residual...)
+	}
+	for _, b := range n.branches {
+		compiled.Branches = append(compiled.Branches, op.Branch{Child: b.child, Path: b.path, Key: n.compileAll(nil, b.key)})
+	}
+	return compiled
+}
+
+func (n *exists) compileTestTree(t *test) *op.Test {
+	compiled := &op.Test{Op: t.op, Plain: n.compileExpr(n.input(0).columns, t.plain), Child: t.child}
+	for _, arg := range t.args {
+		compiled.Args = append(compiled.Args, n.compileTestTree(arg))
+	}
+	return compiled
+}
+
+func (n *exists) describe() *Operator {
+	o := &Operator{
+		Name:   "exists",
+		Detail: n.FormatAll(logical.ColumnExprs(n.rel.Parts().Adds)),
+		Reason: "a parent probes its children, and a child whose matches cross zero looks up its parents",
+		State:  n.filters.describe(),
+	}
+	if n.rel.Test != nil {
+		o.Detail = n.Format(n.rel.Test)
+	}
+	for _, child := range n.rel.Children {
+		if child.Condition.Empty() {
+			continue
 		}
-		for i := range node.Children {
-			node.Children[i].Input = inputs[1+i]
-		}
-		node.Demands = finishDemands(t.demands(test, !node.Mark), t.info, rank)
-		return node
-	}, marks...)
-	for _, c := range t.children {
-		node.Children = append(node.Children, t.child(c))
-		s.inputs, s.repeats = append(s.inputs, c.stream), s.repeats+c.stream.repeats+1
-	}
-	if len(t.children) > op.FewBatches { // their changes wait for one another
-		s.repeats, s.wide = parent.repeats+1, true
-	}
-	if !node.Mark {
-		s.personal = s.personal || t.personal(test)
-		if s.size = min(s.size, narrowed); parent.size > bounded {
-			node.Branches, _ = t.branches(test)
+		o.addDetail(n.Get(child.Column).Name + " " + child.Condition.Clause(n.Columns))
+		if !child.Condition.Keyed() {
+			o.Reason = "no equality ties a child to its parents, so a changed child may be tested against every parent"
 		}
 	}
-	if len(node.Branches) > 0 {
-		s.size = min(s.size, max(t.sizeOf(test), narrow))
-		t.info.Reason += "; a fetch takes turns between parent first and flipped"
+	if len(n.branches) > 0 {
+		o.Reason += "; a fetch takes turns between parent first and flipped"
 	}
-	s.commit = func(a access) *op.Path {
-		via := parent.path(a)
-		path := &op.Path{Via: []*op.Path{via}, Unindexed: via.Unindexed || len(node.Branches) > 0} // a flipped fetch reads all the children
-		if len(a.match) == 0 && !a.partial {
-			path.Order = parent.columns.order(a.order)
-		}
-		return path
-	}
-	return s
-}
-
-// prepareParent gives the parent the columns that the test and the links read.
-func (t *tester) prepareParent(test *op.Test) {
-	t.eachPlain(test, func(test *op.Test) { t.parent = t.provide(t.parent, []*expr.Expr{t.plain[test]}, nil) })
-	for _, c := range t.children { // all the subqueries before any key, so that one operator holds the rows for them
-		t.parent = t.provide(t.parent, slices.Concat(c.subqueries[0], c.columns(0)), nil)
-	}
-	for _, c := range t.children {
-		t.parent = t.prepare(t.parent, &c.link, 0)
-	}
-	if slices.ContainsFunc(t.children, func(c *child) bool { return c.arranges(t.parent, 0) }) {
-		t.parent = t.slimmest(t.parent)
-	}
-	t.parent = t.probed(t.parent)
-}
-
-// plan plans the child's rows, with the columns that more reads.
-func (c *child) plan(p *planner, more ...*expr.Expr) {
-	defer p.enter(c.input)()
-	r := c.input
-	if len(c.filter) > 0 {
-		r = &logical.Filter{Input: r, Predicate: expr.NewAnd(c.filter...)}
-	}
-	c.stream = p.prepare(p.build(r, nil, p.needs(wants{}, c.exprs(), more)), &c.link, 1)
-}
-
-// personal reports whether a row can pass the test only by matching a personal child.
-func (t *tester) personal(test *op.Test) bool {
-	if test.Op == op.TestChild {
-		return t.children[test.Child].keyed() && t.children[test.Child].stream.personal
-	}
-	return test.Op == op.TestAnd && slices.ContainsFunc(test.Args, t.personal)
-}
-
-func (t *tester) child(c *child) op.Child {
-	c.plan(t.planner)
-	switch link := t.formatLink(&c.link); {
-	case link == "": // every parent asks the same, so hold one witness
-		c.stream = t.first(c.stream, nil)
-	case !c.keyed():
-		t.info.Reason = "no equality ties a child to its parents, so a changed child may be tested against every parent"
-		fallthrough
-	default:
-		t.info.addDetail(strings.Replace(link, "ON", c.name+" ON", 1))
-	}
-	c.stream = t.probed(c.stream)
-	return op.Child{
-		Rows: t.probe(&c.link, 0, t.parent, c.stream), Parents: t.probe(&c.link, 1, c.stream, t.parent),
-		Residual: t.compileTest(slices.Concat(t.parent.columns, c.stream.columns), t.info, c.residual...),
-	}
+	return o
 }

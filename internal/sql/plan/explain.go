@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
-	"github.com/freshet/freshet/internal/sql/logical"
 )
 
 // Mode says how much SQLite has to rerun to keep something current.
@@ -30,13 +28,11 @@ type Operator struct {
 	Detail string `json:"detail,omitempty"`
 	Mode   Mode   `json:"mode"`
 	Reason string `json:"reason"`
-	// State is what it holds in memory, if anything.
+	// State is what it keeps in memory, if anything.
 	State string `json:"state,omitempty"`
 	// Indexes holds the CREATE INDEX statements that would make its fetches cheap.
 	Indexes []string    `json:"indexes,omitempty"`
 	Inputs  []*Operator `json:"inputs,omitempty"`
-
-	readsParams, readsOuter bool
 }
 
 // Worst returns the worst mode of o and all that feeds it.
@@ -46,6 +42,30 @@ func (o *Operator) Worst() Mode {
 		worst = max(worst, input.Worst())
 	}
 	return worst
+}
+
+// explain is the walk that describes a tree.
+func explain(n node) *Operator {
+	o := n.describe()
+	for _, e := range n.exprs() {
+		expr.Walk(e, func(e *expr.Expr) bool {
+			if e.Op == expr.Hosted && !expr.Fixed(e) {
+				o.rerun(fmt.Sprintf("SQLite evaluates %s for each changed row", functionName(e)))
+			}
+			return true
+		})
+	}
+	for _, input := range n.common().inputs {
+		o.Inputs = append(o.Inputs, explain(input))
+	}
+	return o
+}
+
+func functionName(call *expr.Expr) string {
+	if strings.HasPrefix(call.Name, "-") { // the operators -> and ->>
+		return call.Name
+	}
+	return call.Name + "()"
 }
 
 func (o *Operator) addDetail(detail string) {
@@ -68,49 +88,4 @@ func (o *Operator) rerun(reason string) {
 	} else if !strings.Contains(o.Reason, reason) {
 		o.Reason += "; " + reason
 	}
-}
-
-// note records what an expression over rows of a layout needs besides them.
-func (o *Operator) note(e *expr.Expr, l layout) {
-	expr.Walk(e, func(e *expr.Expr) bool {
-		o.readsParams = o.readsParams || e.Op == expr.Param
-		o.readsOuter = o.readsOuter || e.Op == expr.Column && !l.has(e.Column)
-		if name := e.Name + "()"; e.Op == expr.Hosted && !expr.Fixed(e) {
-			if strings.HasPrefix(name, "-") {
-				name = e.Name
-			}
-			o.rerun(fmt.Sprintf("SQLite evaluates %s for each changed row", name))
-		}
-		return true
-	})
-}
-
-func (p *shared) formatAll(exprs []*expr.Expr) string {
-	texts := make([]string, len(exprs))
-	for i, e := range exprs {
-		texts[i] = p.Format(e)
-	}
-	return strings.Join(texts, ", ")
-}
-
-func (p *shared) formatKeys(keys []logical.Key) string {
-	texts := make([]string, len(keys))
-	for i, k := range keys {
-		if texts[i] = p.Get(k.Column).Name; k.Collation != value.Binary {
-			texts[i] += " COLLATE " + k.Collation.String()
-		}
-		texts[i] += value.Term{Desc: k.Desc, NullsHigh: k.NullsHigh}.Direction()
-	}
-	return strings.Join(texts, ", ")
-}
-
-func (p *shared) formatAccess(a access) string {
-	var parts []string
-	if len(a.match) > 0 {
-		parts = append(parts, "by "+p.formatKeys(a.match))
-	}
-	if len(a.order) > 0 {
-		parts = append(parts, "in the order "+p.formatKeys(a.order))
-	}
-	return strings.Join(parts, " ")
 }

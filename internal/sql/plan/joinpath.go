@@ -1,148 +1,123 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
-// driver returns the side that a fetch reads first.
-func (j *joiner) driver(a access) int {
-	sideOf := func(k logical.Key) int {
-		if j.sides[0].columns.has(k.Column) {
-			return 0
-		}
-		return 1
-	}
+// A fetch from a join is a nested loop. It reads one side, the driver, and probes the other for each row.
+
+func (n *join) answers(a access) quality {
+	_, q := n.chooseDriver(a)
+	return q
+}
+
+// chooseDriver asks each side at most once, or a chain of joins would take exponential time.
+func (n *join) chooseDriver(a access) (driver int, q quality) {
 	switch {
-	case len(a.order) > 0 && len(a.match) == 0 && j.steers(1-sideOf(a.order[0]), a):
-		return 1 - sideOf(a.order[0])
 	case len(a.order) > 0:
-		return sideOf(a.order[0])
-	case len(a.match) > 0:
-		side := sideOf(a.match[0])
-		if own, _ := j.split(a, 1-side); len(own.match) > 0 && j.sides[1-side].answers(own) > j.answersFrom(a, side) {
-			return 1 - side
+		return n.orderedDriver(a)
+	case len(a.match) == 0:
+		driver = n.defaultDriver()
+		return driver, answers(n.inputs[driver], a)
+	}
+	driver = n.sideOf(a.match[0])
+	own, _ := n.split(a, driver)
+	q = answers(n.inputs[driver], own)
+	if other, _ := n.split(a, 1-driver); len(other.match) > 0 {
+		if better := answers(n.inputs[1-driver], other); better > q {
+			driver, q = 1-driver, better
 		}
-		return side
-	case j.preserved[0]:
-		return 0
-	case j.preserved[1] || j.sides[1].size < j.sides[0].size:
+	}
+	if q == impossible { // so the driver will be materialized, which keeps less than the join's own rows
+		q = seeking
+	}
+	return driver, q
+}
+
+// defaultDriver returns the side that a fetch of all rows starts with.
+func (n *join) defaultDriver() int {
+	if !n.preserved[0] && (n.preserved[1] || n.input(1).size < n.input(0).size) {
 		return 1
 	}
 	return 0
 }
 
-// steers reports whether a side is a single row, whose partners can be fetched in an order.
-func (j *joiner) steers(side int, a access) bool {
-	other, probe := j.sides[1-side], access{match: j.keys[1-side], order: a.order, partial: a.partial}
-	return j.sides[side].size == single && !j.preserved[1-side] && j.either == nil && probe.within(other.columns) && other.answers(probe) != impossible
+func (n *join) orderedDriver(a access) (int, quality) {
+	side := n.sideOf(a.order[0])
+	sorted, other := n.input(side), n.input(1-side)
+
+	// A single row can drive, if its partners can be fetched in the order.
+	if len(a.match) == 0 && other.size == single && !n.preserved[side] && n.condition.Alternatives == nil && sorted.columns.hasAll(a.order) {
+		keys := n.condition.Keys[side]
+		if q := answers(n.inputs[side], access{keys, a.order}); q != impossible || len(keys) == 0 {
+			return 1 - side, q
+		}
+	}
+
+	own, _ := n.split(a, side)
+	rest := a.order[len(own.order):]
+	driverRowsTie := sorted.size != single && !logical.Covers(own.order, sorted.identity.keys()...)
+	switch {
+	case len(a.match) > 0 && len(own.match) == 0:
+		return side, impossible
+	case len(a.match) == 0 && n.preserved[1-side]: // the rows with no driver would be out of place
+		return side, impossible
+	case len(rest) > 0 && (driverRowsTie || !other.columns.hasAll(rest)):
+		return side, impossible
+	case len(a.match) == 0 && n.condition.Keyed() && !n.preserved[side] && other.size <= ranged && sorted.size > max(other.size, sought):
+		// Few of the driver's rows have a match, so it is better to keep the few results in order.
+		return side, impossible
+	}
+	return side, answers(n.inputs[side], own)
 }
 
-func (j *joiner) answersFrom(a access, side int) quality {
-	own, _ := j.split(a, side)
-	return j.sides[side].answers(own)
+func (n *join) sideOf(k logical.Key) int {
+	if n.input(0).columns.has(k.Column) {
+		return 0
+	}
+	return 1
 }
 
-// split returns the part of an access that one side can answer, and which of the matched columns that has.
-func (j *joiner) split(a access, side int) (own access, picked []int) {
-	columns := j.sides[side].columns
+// split returns the part of an access that one side can answer, and the positions in a.match of the keys that that has.
+func (n *join) split(a access, side int) (own access, picked []int) {
+	columns := n.input(side).columns
 	for i, k := range a.match {
 		if columns.has(k.Column) {
-			own.match, picked = append(own.match, k), append(picked, i)
+			own.match = append(own.match, k)
+			picked = append(picked, i)
 		}
 	}
 	for len(own.order) < len(a.order) && columns.has(a.order[len(own.order)].Column) {
 		own.order = a.order[:len(own.order)+1]
 	}
-	own.partial = a.partial
 	return own, picked
 }
 
-// identity puts the driver's part first, so that its rows can be read in order.
-func (j *joiner) identity(order []logical.Key) (identity []logical.Key) {
-	if !j.columns.holds(order) {
-		order = nil
+func (n *join) path(p *pathPlanner, a access) *op.Path {
+	driver, _ := n.chooseDriver(a)
+	own, picked := n.split(a, driver)
+	via := p.pathFor(&n.inputs[driver], own)
+	path := &op.Path{
+		Match:     n.positions(a.match),
+		Order:     n.positions(a.order),
+		Via:       []*op.Path{via},
+		Unindexed: via != nil && via.Unindexed,
+		JoinPath:  op.JoinPath{Driver: driver, Pick: picked, Lead: len(own.order)},
 	}
-	if len(order) == 0 && j.unordered != nil {
-		return j.unordered
-	}
-	first := j.driver(access{order: order})
-	for _, side := range [...]int{first, 1 - first} {
-		// A single row needs no identity, except to tell it from the padding of a full join.
-		if own, _ := j.split(access{order: order}, side); j.sides[side].size != single || j.preserved == [2]bool{true, true} {
-			identity = append(identity, j.sides[side].identity(own.order)...)
-		}
-	}
-	if identity = slices.Clip(identity); len(order) == 0 {
-		j.unordered = identity
-	}
-	return identity
-}
-
-// judgment is the quality of an access, as it was when some number of streams had been replaced.
-type judgment struct {
-	access
-	quality  quality
-	replaced int
-}
-
-// quality remembers its last few answers. A join may ask each side twice, which would double the cost at each link of a chain.
-func (j *joiner) quality(a access) quality {
-	const remembered = 8
-	for _, known := range j.judged {
-		if known.replaced == j.replaced && known.equal(a) {
-			return known.quality
-		}
-	}
-	q := j.judge(a)
-	j.judged = slices.Insert(j.judged[:min(len(j.judged), remembered-1)], 0, judgment{a, q, j.replaced})
-	return q
-}
-
-func (j *joiner) judge(a access) quality {
-	side := j.driver(a)
-	driver, other := j.sides[side], j.sides[1-side]
-	own, _ := j.split(a, side)
-	if len(a.order) == 0 {
-		if q := driver.answers(own); q != impossible {
-			return q
-		}
-		return seeking // the driver will be arranged
-	}
-	rest := a.order[len(own.order):]
-	switch {
-	case len(own.order) == 0:
-		return other.answers(access{match: j.keys[1-side], order: rest, partial: a.partial})
-	case len(a.match) > 0 && len(own.match) == 0,
-		len(a.match) == 0 && j.preserved[1-side], // rows with no driver would be out of place
-		len(rest) > 0 && (driver.size != single && !covers(own.order, driver.identity(nil)...) || !other.columns.holds(rest)):
-		return impossible
-	case len(a.match) == 0 && j.keyed() && !j.preserved[side] && other.size <= ranged && driver.size > max(other.size, narrow):
-		// Few of the driver's rows have a match, so it is better to hold the few results in order.
-		return impossible
-	}
-	return driver.answers(own)
-}
-
-func (j *joiner) path(a access) *op.Path {
-	side := j.driver(a)
-	own, picked := j.split(a, side)
-	path := &op.Path{Match: j.columns.order(a.match), Order: j.columns.order(a.order), Pick: picked, Driver: side, Lead: len(own.order)}
-	path.Via = []*op.Path{j.pathFor(j.sides[side], own)}
-	path.Unindexed = path.Via[0] != nil && path.Via[0].Unindexed
 	if len(a.order) == 0 {
 		return path
 	}
-	other, probe := j.sides[1-side], access{match: j.keys[1-side], order: a.order[path.Lead:], partial: a.partial}
-	path.Next = other.columns.order(probe.order)
-	// One row's matches are few enough to sort, unless that row is all there is to drive.
-	via := &op.Path{Sort: true, Order: path.Next}
-	if path.Lead == 0 || j.either == nil && len(j.inequalities) == 0 && len(probe.order) > 0 && other.answers(probe) == seeking {
-		via = j.pathFor(other, probe)
-		path.Unindexed = path.Unindexed || via.Unindexed
+	partners, other := access{n.condition.Keys[1-driver], a.order[path.Lead:]}, &n.inputs[1-driver]
+	path.Rest = n.input(1 - driver).positions(partners.order)
+	// One row's partners are few enough to sort, unless that row is the only one.
+	plainKeys := n.condition.Alternatives == nil && len(n.condition.Inequalities) == 0
+	if path.Lead > 0 && !(plainKeys && len(partners.order) > 0 && answers(*other, partners) == seeking) {
+		path.SortPartners = true
+		return path
 	}
+	via = p.pathFor(other, partners)
 	path.Via = append(path.Via, via)
+	path.Unindexed = path.Unindexed || via.Unindexed
 	return path
 }

@@ -8,112 +8,90 @@ import (
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
-// locate returns how expressions find their columns in rows of a layout.
-func (p *planner) locate(l layout) func(expr.ColumnID) expr.Slot {
-	return func(id expr.ColumnID) expr.Slot {
-		if i := slices.Index(l, id); i >= 0 {
-			return expr.Slot{Index: i}
-		}
-		i := slices.Index(p.outer, id)
-		if i < 0 {
-			unsupported("", "a use of "+p.Get(id).Name+" before its table is joined")
-		}
-		return expr.Slot{Index: i, Outer: true}
-	}
+// project makes each row anew.
+type project struct {
+	base
+	// values has an expression for each column. The first few only copy the input's.
+	values []*expr.Expr
+	copied int
+	// branch, if set, makes one more column: the branch key of a union.
+	branch *branch
 }
 
-// compile compiles e, which may be nil, and notes in info if SQLite evaluates part of it.
-func (p *planner) compile(l layout, info *Operator, e *expr.Expr) expr.Func {
-	if e == nil {
-		return nil
-	}
-	info.note(e, l)
-	return expr.Compile(e, p.locate(l))
+// newProject adds some columns to input. Since it copies each row anyway, it drops the columns that are not in need.
+func newProject(input node, need logical.Set, ids []expr.ColumnID, exprs []*expr.Expr) *project {
+	n := &project{base: over(input)}
+	need = need.With(logical.KeyColumns(n.identity.keys())...)
+	kept := slices.DeleteFunc(n.columns, func(id expr.ColumnID) bool { return !need.Has(id) })
+	n.values, n.copied = slices.Concat(logical.ColumnExprs(kept), exprs), len(kept)
+	n.columns = append(kept, ids...)
+	return n
 }
 
-func (p *planner) compileAll(l layout, info *Operator, exprs []*expr.Expr) []expr.Func {
-	funcs := make([]expr.Func, len(exprs))
-	for i, e := range exprs {
-		funcs[i] = p.compile(l, info, e)
-	}
-	return funcs
-}
-
-// compileTest compiles a conjunction. It returns nil for an empty one.
-func (p *planner) compileTest(l layout, info *Operator, predicates ...*expr.Expr) expr.Func {
-	if len(predicates) == 0 {
-		return nil
-	}
-	e := expr.NewAnd(predicates...)
-	info.note(e, l)
-	return expr.CompileCondition(e, p.locate(l))
-}
-
-// provide returns s with every lazy column that exprs read, and with every column of keys in its rows.
-// They stay wanted until the operator that reads them has been planned.
-func (p *planner) provide(s *stream, exprs, keys []*expr.Expr) *stream {
-	p.checkTime()
-	s.wanted = s.wanted.Union(p.readBy(exprs, keys))
-	var (
-		ids     []expr.ColumnID
-		defined []*expr.Expr
-	)
-	for _, key := range keys {
-		id := key.Column
-		switch {
-		case s.columns.has(id) || slices.Contains(ids, id):
-		case p.Get(id).Expr != nil:
-			ids, defined = append(ids, id), append(defined, p.Get(id).Expr)
-		case p.isOuter(id):
-			ids, defined = append(ids, id), append(defined, key)
-		default:
-			exprs = append(slices.Clip(exprs), key)
+// slim is for rows that are about to be kept. It drops the computed columns that are not in need, if there are enough to pay
+// for the copy. A table's own columns do not count, since its rows are often shared with other operators.
+func slim(input node, need logical.Set) node {
+	const worthACopy = 3
+	b, dead := input.common(), 0
+	identity := logical.KeyColumns(b.identity.keys())
+	for _, id := range b.columns {
+		if id != unread && b.Get(id).Scan == nil && !need.Has(id) && !slices.Contains(identity, id) {
+			dead++
 		}
 	}
-	s = p.project(p.withSubqueries(s, p.lacking(s.columns, slices.Concat(exprs, defined)...)), ids, defined)
-	for _, key := range keys {
-		p.locate(s.columns)(key.Column)
+	if dead < worthACopy {
+		return input
 	}
-	return s
+	return newProject(input, need, nil, nil)
 }
 
-// project adds computed columns to s, and drops its unread positions.
-func (p *planner) project(s *stream, ids []expr.ColumnID, exprs []*expr.Expr) *stream {
-	if len(ids) == 0 {
-		return s
-	}
-	kept := slices.DeleteFunc(slices.Clone(s.columns), isUnread)
-	info := &Operator{Name: "compute", Detail: p.formatAll(exprs), Reason: "each row is computed on its own"}
-	projected := p.projection(s, info, p.compileAll(s.columns, info, slices.Concat(columnExprs(kept), exprs)))
-	projected.columns = append(kept, ids...)
-	return projected
-}
+func (n *project) exprs() []*expr.Expr { return n.values }
+func (n *project) streamed() []node    { return n.inputs }
 
-// projection returns a Project over s. The caller sets its layout.
-func (p *planner) projection(s *stream, info *Operator, columns []expr.Func) *stream {
-	return over(s, info, func(inputs []op.Node, _ int) op.Node { return &op.Project{Input: inputs[0], Columns: columns} })
-}
-
-func columnExprs(ids []expr.ColumnID) []*expr.Expr {
-	exprs := make([]*expr.Expr, len(ids))
-	for i, id := range ids {
-		exprs[i] = expr.NewColumn(id)
-	}
-	return exprs
-}
-
-func (p *planner) compute(r *logical.Compute, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
-	var (
-		ids   []expr.ColumnID
-		exprs []*expr.Expr
-	)
-	own := logical.SetOf(r.Columns...)
-	for i, id := range r.Columns {
-		if need.Has(id) {
-			ids, exprs = append(ids, id), append(exprs, r.Exprs[i])
+// inInput restates an access in the input's columns. It reports false if one of its own is computed.
+func (n *project) inInput(a access) (own access, ok bool) {
+	ok = true
+	restate := func(keys []logical.Key) []logical.Key {
+		keys = slices.Clone(keys)
+		for i, k := range keys {
+			at := slices.Index(n.columns, k.Column)
+			if at >= len(n.values) || n.values[at].Op != expr.Column {
+				ok = false
+				break
+			}
+			keys[i].Column = n.values[at].Column
 		}
+		return keys
 	}
-	above, below := partition(predicates, func(e *expr.Expr) bool { return p.touches(own, e) })
-	s := p.provide(p.build(r.Input, below, p.needs(need, exprs)), exprs, nil)
-	return p.project(s, ids, exprs), above
+	own = access{restate(a.match), restate(a.order)}
+	return own, ok
+}
+
+func (n *project) answers(a access) quality {
+	own, ok := n.inInput(a)
+	if !ok {
+		return impossible
+	}
+	return answers(n.inputs[0], own)
+}
+
+func (n *project) path(p *pathPlanner, a access) *op.Path {
+	own, _ := n.inInput(a)
+	return p.pathFor(&n.inputs[0], own)
+}
+
+func (n *project) compile(_ *compiler, inputs []op.Node) op.Node {
+	compiled := &op.Project{Input: inputs[0], Columns: n.compileAll(n.input(0).columns, n.values)}
+	if n.branch != nil {
+		compiled.Columns = append(compiled.Columns, n.branch.compile(n.input(0)))
+	}
+	return compiled
+}
+
+func (n *project) describe() *Operator {
+	o := &Operator{Name: "compute", Detail: n.FormatAll(n.values[n.copied:]), Reason: "each row is computed on its own"}
+	if o.Detail == "" && n.branch == nil {
+		o.Detail = "only the columns that are still needed"
+	}
+	return o
 }

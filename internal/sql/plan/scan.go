@@ -13,212 +13,164 @@ import (
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
-// scanner plans the fetches of one scan.
-type scanner struct {
-	*planner
-	table   *schema.Table
-	columns layout
-	node    *op.Scan
-	info    *Operator
-	// fixed lists the columns that the filter holds equal to constants.
-	fixed value.Order
+// scan reads the rows of a table that pass some predicates. If it has an input, that is a shared subplan, which fills the table.
+type scan struct {
+	base
+	lookup     *logical.Lookup
+	predicates []*expr.Expr
+	// where is what the leaf can test itself, and args the values for that.
+	where []source.Condition
 	args  []*expr.Expr
-	// indexes lists those that hold every row that passes the filter.
-	indexes     []schema.Index
-	expressions []logical.Indexed
+	// Every row that passes has the routing key, and one of the alternatives if there are any.
+	routingKey   routingKey
+	alternatives []routingKey
+	// columnsRead has the positions that are not unread.
+	columnsRead change.Columns
 }
 
-func (p *planner) scan(r *logical.Scan, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
-	t := r.Table
-	columns := slices.Repeat(layout{unread}, len(r.Columns))
-	var identity []logical.Key
-	for _, term := range t.Identity {
-		identity = append(identity, logical.Key{Column: r.Columns[term.Column], Collation: term.Collation, Desc: term.Desc})
-		columns[term.Column] = r.Columns[term.Column]
-	}
+func (s scope) lowerScan(r *logical.Scan, predicates []*expr.Expr, need logical.Set) node {
+	need = need.With(logical.KeyColumns(r.Identity())...)
+	table := *r
+	table.Columns = slices.Clone(r.Columns)
 	for i, id := range r.Columns {
-		if need.Has(id) {
-			columns[i] = id
+		if !need.Has(id) {
+			table.Columns[i] = unread
 		}
 	}
-	info := &Operator{Name: "scan", Detail: t.Name, Reason: "each changed row is tested"}
-	if value.Fold(r.Alias) != value.Fold(t.Name) {
-		info.Detail += " AS " + r.Alias
-	}
-	return p.scanTable(r, columns, identity, info, predicates)
+	return s.newScan(&table, identity{r.Identity()}, predicates)
 }
 
-// scanTable reads some columns of a table. It applies the predicates that have no subquery, and returns the rest.
-func (p *planner) scanTable(r *logical.Scan, columns layout, identity []logical.Key, info *Operator, predicates []*expr.Expr) (*stream, []*expr.Expr) {
-	t := r.Table
-	var read []int
-	for i, id := range columns {
-		if id != unread {
-			read = append(read, i)
-		}
+func (s scope) lowerShared(r *logical.Shared, predicates []*expr.Expr, need logical.Set) node {
+	return s.newSharedScan(scope{Scope: s.Scope, once: true}.lower(r.Input, need), predicates)
+}
+
+// newSharedScan makes a table in memory of a subplan's rows, and scans that.
+func (s scope) newSharedScan(subplan node, predicates []*expr.Expr) *scan {
+	if len(subplan.common().columns) == 0 { // a table needs a column
+		subplan = newProject(subplan, logical.Set{}, []expr.ColumnID{unread}, []*expr.Expr{logical.One})
 	}
-	own, rest := partition(predicates, func(e *expr.Expr) bool { return len(p.subqueries(e)) == 0 })
-	node := &op.Scan{Scan: source.Scan{Table: t, Columns: change.ColumnsOf(read...), Texts: new(source.Texts)}, Filing: op.Filing{Route: source.Route{Table: t}}}
-	sc := &scanner{planner: p, table: t, columns: columns, node: node, info: info, expressions: r.Indexed}
-	s := &stream{
-		shape: shape{columns: columns, identity: fixedIdentity(identity), size: whole},
-		info:  info, quality: sc.quality, commit: sc.path, scanner: sc,
-		node: func(_ []op.Node, rank int) op.Node {
-			node.Rank, node.Paths = rank, append(node.Paths, node.All)
-			p.scans = append(p.scans, node)
-			return node
-		},
+	rows := subplan.common()
+	t := &schema.Table{Name: "shared", Declared: len(rows.columns), Rowid: -1, Identity: rows.identityOrder(), InMemory: true, Derived: true}
+	t.Indexes = []schema.Index{{Order: t.Identity, Unique: len(t.Identity)}}
+	t.Columns = make([]schema.Column, len(rows.columns))
+	for _, i := range rows.columns.readPositions() {
+		column := s.Get(rows.columns[i])
+		t.Columns[i] = schema.Column{Name: column.Name, Affinity: column.Stored}
 	}
-	sc.findIndexes(r, own)
-	if len(own) > 0 {
-		info.Detail = strings.TrimSpace(info.Detail + " WHERE " + p.Format(expr.NewAnd(own...)))
-		node.Filter, s.size = p.compileTest(columns, info, own...), narrowed
-		s.personal = sc.useFilter(own)
-	}
-	node.Exact = len(sc.fixed) == len(own)
+	t.FindStored()
+
+	n := s.newScan(&logical.Scan{Table: t, Columns: rows.columns}, rows.identity, predicates)
+	n.inputs = []node{subplan}
+	n.size = min(n.size, rows.size)
+	n.neverAllNull = rows.neverAllNull
+	return n
+}
+
+// newScan is given a table whose Columns are the layout of the scan's rows.
+func (s scope) newScan(table *logical.Scan, id identity, predicates []*expr.Expr) *scan {
+	n := &scan{base: base{scope: s}, lookup: s.Lookup(table, predicates), predicates: predicates}
+	n.columns, n.identity = table.Columns, id
+	n.columnsRead = change.ColumnsOf(n.columns.readPositions()...)
+	n.findConditions()
+	n.findRoutingKeys()
 	switch {
-	case unique(t, sc.fixed):
-		s.size = single
-	case len(sc.fixed) > 0 && sc.indexed(nil, nil):
-		s.size = narrow
+	case n.lookup.Unique(nil):
+		n.size = single
+	case len(n.lookup.Fixed) > 0 && n.lookup.Seeks(nil, nil):
+		n.size = sought
+	case len(predicates) > 0:
+		n.size = min(n.sizeOf(n.where), filtered)
 	default:
-		s.size = min(s.size, sc.sizeOf(node.Where))
+		n.size = whole
 	}
-	node.All = &op.Path{Match: sc.fixed, Unindexed: !sc.indexed(nil, nil)}
-	if node.All.Unindexed && len(p.outer) > 0 { // it is fetched for each new outer row
-		sc.advise(nil, nil)
-	}
-	if len(node.Filing.Terms)+len(node.Either) == 0 && p.correlated(own) {
-		info.Reason = "no equality ties it to the outer row, so a change is tested for every outer row"
-	}
-	return s, rest
+	return n
 }
 
-func (p *planner) correlated(predicates []*expr.Expr) (found bool) {
-	p.Visit(predicates, func(id expr.ColumnID) bool {
-		found = found || p.isOuter(id)
-		return false
-	})
-	return found
+func (n *scan) exprs() []*expr.Expr { return n.predicates }
+
+func (n *scan) answers(a access) quality {
+	if n.lookup.Seeks(n.lookup.Access(a.match, a.order)) {
+		return seeking
+	}
+	return scanning
 }
 
-// useFilter derives the route, the fixed columns and the leaf's conditions from the filter.
-// It reports whether the route differs from view to view.
-func (sc *scanner) useFilter(predicates []*expr.Expr) (personal bool) {
-	var equalities []comparison
-	partial := slices.ContainsFunc(sc.table.Indexes, func(x schema.Index) bool { return x.Partial })
-	for _, e := range predicates {
-		c, ok := sc.comparison(e)
-		if ok && c.op == expr.Eq {
-			equalities = append(equalities, c)
-		} else if ok && c.op == expr.Is && sc.varies(c.value) {
-			sc.file(&sc.node.Filing, c)
-			personal = true
-		}
-		// A literal goes into the leaf's SQL as well if it may select a partial index. SQLite then tests it for each row.
-		if !ok || c.op != expr.Eq || c.converts || c.value.Op == expr.Const && partial {
-			sc.node.Where = append(sc.node.Where, sc.conditions(e)...)
-		}
+func (n *scan) path(_ *pathPlanner, a access) *op.Path {
+	match, order := n.lookup.Access(a.match, a.order)
+	path := indexPath(slices.Concat(n.lookup.Fixed, match), order)
+	path.Asked = n.lookup.Terms(a.order)
+	path.Total = logical.Covers(slices.Concat(a.match, a.order), n.identity.keys()...)
+	path.Unindexed = !n.lookup.Seeks(match, order)
+	if !path.Unindexed && len(order) > 0 && !n.lookup.Table.InMemory {
+		path.Walk = n.withoutRivals(order[0])
 	}
-	slices.SortStableFunc(equalities, func(a, b comparison) int { return a.column - b.column })
-	for _, c := range equalities {
-		if sc.file(&sc.node.Filing, c); !c.converts {
-			sc.fixed = append(sc.fixed, value.Term{Column: c.column, Collation: c.collation})
-			sc.node.Fixed = append(sc.node.Fixed, sc.compile(nil, sc.info, c.value))
-		}
-		personal = personal || sc.varies(c.value)
-	}
-	for _, e := range predicates {
-		if disjuncts(e) == nil || !sc.varies(e) || sc.constant(e) {
-			continue
-		}
-		// An optional filter narrows only the views that use it.
-		if sc.node.Either == nil || optional(sc.node.Either) {
-			if either := sc.filings(e); sc.node.Either == nil || either != nil && !optional(either) {
-				sc.node.Either = either
-			}
-		}
-	}
-	sc.node.Args = sc.compileAll(nil, sc.info, sc.args)
-	return personal || sc.node.Either != nil
-}
-
-func optional(filings []op.Filing) bool {
-	return slices.ContainsFunc(filings, func(f op.Filing) bool { return f.When != nil })
-}
-
-// file adds an equality to a filing.
-func (sc *scanner) file(f *op.Filing, c comparison) {
-	term := source.RouteTerm{Column: c.column, Collation: c.collation, MatchesNull: c.op == expr.Is}
-	if c.converts {
-		term.Affinity = c.affinity
-	}
-	f.Terms, f.Key = append(f.Terms, term), append(f.Key, sc.compile(nil, sc.info, c.value))
-}
-
-// terms returns an access by position. The order leaves out the terms that are
-// constant within a fetch, since SQLite would scan to find a start on one of those.
-func (sc *scanner) terms(a access) (match, order value.Order) {
-	match = sc.normal(sc.columns.order(a.match))
-	return match, slices.DeleteFunc(sc.normal(sc.columns.order(a.order)), func(term value.Term) bool {
-		return hasTerm(match, term) || hasTerm(sc.fixed, term)
-	})
-}
-
-// normal drops distinctions that the column's values cannot show, since they would keep SQLite from an index.
-func (sc *scanner) normal(order value.Order) value.Order {
-	for i := range order {
-		if order[i].Column == sc.table.Rowid {
-			order[i].Collation = value.Binary
-		}
-		order[i].NullsHigh = order[i].NullsHigh && !sc.table.Columns[order[i].Column].NotNull
-	}
-	return order
-}
-
-func (sc *scanner) quality(a access) quality {
-	if match, order := sc.terms(a); !sc.indexed(match, order) {
-		return scanning
-	}
-	return seeking
-}
-
-func (sc *scanner) path(a access) *op.Path {
-	match, order := sc.terms(a)
-	path := forwards(slices.Concat(sc.fixed, match), order)
-	path.Asked = sc.normal(sc.columns.order(a.order))
-	if path.Unindexed = !sc.indexed(match, order); path.Unindexed {
-		sc.advise(match, order)
-	} else if len(order) > 0 && !sc.table.InMemory {
-		if path.Walk = sc.withoutRivals(order[0]); len(path.Match) == 0 {
-			sc.adviseList()
-		}
-	}
-	sc.node.Paths = append(sc.node.Paths, path)
 	return path
+}
+
+// leafScan returns what the leaf is told of the scan, with some conditions.
+func (n *scan) leafScan(where []source.Condition) source.Scan {
+	return source.Scan{Table: n.lookup.Table, Columns: n.columnsRead, Where: where, Texts: new(source.Texts)}
 }
 
 // withoutRivals returns the scan without the conditions that an index could serve
 // in place of the one that starts an order with first, or nil if there are none.
-func (sc *scanner) withoutRivals(first value.Term) *source.Scan {
-	walk := sc.node.Scan
-	walk.Texts = new(source.Texts)
-	walk.Where = slices.DeleteFunc(slices.Clone(walk.Where), func(c source.Condition) bool {
-		own := c.Op > source.Flag && c.Op != source.In && (c.Column == first.Column || c.Op == source.Eq)
-		return !own && sc.mayUseIndex(c)
+func (n *scan) withoutRivals(first value.Term) *source.Scan {
+	where := slices.DeleteFunc(slices.Clone(n.where), func(c source.Condition) bool {
+		sameIndex := c.Op > source.Flag && c.Op != source.In && (c.Column == first.Column || c.Op == source.Eq)
+		return !sameIndex && n.mayUseIndex(c)
 	})
-	if len(walk.Where) == len(sc.node.Where) {
+	if len(where) == len(n.where) {
 		return nil
 	}
-	return &walk
+	return new(n.leafScan(where))
 }
 
-func (sc *scanner) mayUseIndex(c source.Condition) bool {
+func (n *scan) mayUseIndex(c source.Condition) bool {
 	if c.Op == source.All || c.Op == source.Any {
-		return slices.ContainsFunc(c.Parts, sc.mayUseIndex)
+		return slices.ContainsFunc(c.Parts, n.mayUseIndex)
 	}
-	return c.Computed != "" || c.Op != source.Flag && slices.ContainsFunc(sc.indexes, func(x schema.Index) bool {
-		n := leading(x, sc.fixed)
-		return n < len(x.Order) && x.Order[n].Column == c.Column
+	return c.Computed != "" || c.Op != source.Flag && slices.ContainsFunc(n.lookup.Indexes, func(x schema.Index) bool {
+		next := logical.Leading(x, n.lookup.Fixed)
+		return next < len(x.Order) && x.Order[next].Column == c.Column
 	})
+}
+
+func (n *scan) compile(c *compiler, inputs []op.Node) op.Node {
+	if len(inputs) > 0 {
+		c.plan.Subplans = append(c.plan.Subplans, Subplan{n.lookup.Table, &op.Emit{Input: inputs[0]}})
+	}
+	compiled := &op.Scan{
+		Scan:         n.leafScan(n.where),
+		Args:         n.compileAll(nil, n.args),
+		Filter:       n.compileTest(n.columns, n.predicates...),
+		Exact:        len(n.lookup.Fixed) == len(n.predicates),
+		RoutingKey:   n.compileRoutingKey(n.routingKey),
+		Alternatives: n.compileRoutingKeys(n.alternatives),
+		All:          &op.Path{Match: n.lookup.Fixed, Unindexed: !n.lookup.Seeks(nil, nil)},
+		Rank:         c.rank,
+	}
+	for _, equality := range n.lookup.Equalities {
+		if !equality.Converts {
+			compiled.Fixed = append(compiled.Fixed, n.compileExpr(nil, equality.Value))
+		}
+	}
+	for _, asked := range n.asked {
+		compiled.Paths = append(compiled.Paths, asked.path)
+	}
+	compiled.Paths = append(compiled.Paths, compiled.All)
+	c.scans[n] = compiled
+	c.plan.Scans = append(c.plan.Scans, compiled)
+	return compiled
+}
+
+func (n *scan) describe() *Operator {
+	o := &Operator{Name: "shared", Reason: "its input reads no parameter, so it is kept once for all subscribers", State: "every input row"}
+	if len(n.inputs) == 0 {
+		o = &Operator{Name: "scan", Detail: n.lookup.Name(), Reason: "each changed row is tested"}
+	}
+	if len(n.predicates) > 0 {
+		o.Detail = strings.TrimSpace(o.Detail + " WHERE " + n.Format(expr.NewAnd(n.predicates...)))
+	}
+	n.advise(o)
+	return o
 }

@@ -3,94 +3,85 @@ package plan
 import (
 	"slices"
 
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
-// take applies a limit to s, which holds the rows of the limit's input.
-func (p *planner) take(s *stream, r *logical.Limit) *stream {
-	s = p.provide(s, nil, logical.KeyExprs(r.Order))
-	arranged := s.lacks(access{order: s.total(r.Order)})
-	if arranged {
-		s = p.slimmest(s)
-	}
-	s = p.merged(s)
-	order := s.total(r.Order)
-	info := &Operator{
-		Name: "take", Detail: p.formatLimit(r),
-		Reason: "a change beyond the window costs one comparison, and a gap is refilled from the last row",
-		State:  "the window, and a few rows after it",
-	}
-	if r.Offset != nil {
-		info.State = "the skipped rows, " + info.State
-	}
-	node := p.takeNode(s, r, order, info)
-	if s.size != single {
-		node.Path = p.pathFor(s, access{order: order})
-	}
-	scanners := s.scanners()
-	node.Borrows = len(scanners) == 1 && scanners[0].table.InMemory && len(s.columns) == len(scanners[0].columns)
+// take is a limit. It fetches from its input in a total order.
+type take struct {
+	base
+	limit *logical.Limit
 
-	taken := &stream{shape: s.shape, inputs: []*stream{s}, info: info, node: func(inputs []op.Node, _ int) op.Node {
-		node.Input = inputs[0]
-		return node
-	}}
-	taken.identity, taken.size = fixedIdentity(s.identity(r.Order)), min(s.size, bounded)
-	if isOne(r.Count) {
-		taken.size = single
-	}
-	if !arranged { // its input had to keep the identity that an index sorts by
-		return p.held(taken)
-	}
-	return taken
+	// These are set by planFetches. There is no path if the input has at most one row.
+	order   []logical.Key
+	ordered *op.Path
 }
 
-// takeNode returns a limit on s, in a total order, with no path yet.
-func (p *planner) takeNode(s *stream, r *logical.Limit, order []logical.Key, info *Operator) *op.Take {
-	return &op.Take{Order: s.columns.order(order), Limit: p.compile(nil, info, r.Count), Offset: p.compile(nil, info, r.Offset)}
+func newTake(input node, limit *logical.Limit) *take {
+	n := &take{base: over(input), limit: limit}
+	n.size = min(n.size, bounded)
+	if limit.KeepsOne() {
+		n.size = single
+	}
+	return n
 }
 
-func (p *planner) formatLimit(r *logical.Limit) string {
-	text := "LIMIT " + p.Format(r.Count)
-	if r.Early {
-		text = "LIMIT as many as the take above may need"
+func (n *take) exprs() []*expr.Expr { return []*expr.Expr{n.limit.Count, n.limit.Offset} }
+
+func (n *take) planFetches(p *pathPlanner) {
+	input := &n.inputs[0]
+	n.order = n.totalOrder(n.limit.Order)
+	if n.input(0).size == single {
+		return
 	}
-	if r.Offset != nil {
-		text += " OFFSET " + p.Format(r.Offset)
+	if n.limit.AnyTie {
+		n.order, _ = bestTotalOrder(*input, n.limit.Order)
 	}
-	if len(r.Order) > 0 {
-		text = "ORDER BY " + p.formatKeys(r.Order) + " " + text
+	if answers(*input, access{order: n.order}) == impossible {
+		if sorted := newSortTies(*input, n.limit.Order, n.order); sorted != nil {
+			p.insert(input, sorted)
+		}
 	}
-	return text
+	n.ordered = p.pathFor(input, access{order: n.order})
 }
 
-var one = expr.NewConst(value.NewInt(1))
-
-func isOne(e *expr.Expr) bool { return expr.Equal(e, one) }
-
-// first returns the first row of s, if it has one.
-func (p *planner) first(s *stream, order []logical.Key) *stream {
-	if s.size == single {
-		return s
+// bestTotalOrder settles the ties of an order in whichever way a node serves best. That is usually by the sorted table's identity.
+func bestTotalOrder(n node, order []logical.Key) (best []logical.Key, q quality) {
+	b := n.common()
+	best = b.totalOrder(order)
+	q = answers(n, access{order: best})
+	for _, first := range b.identity {
+		total := logical.TotalOrder(order, slices.Concat(first, b.identity.keys()))
+		if own := answers(n, access{order: total}); own > q {
+			best, q = total, own
+		}
 	}
-	return p.take(s, &logical.Limit{Order: order, Count: one})
+	return best, q
 }
 
-func (p *planner) values(r *logical.Values) *stream {
-	number := p.Add(logical.Column{Name: "row"})
-	info := &Operator{Name: "values", Reason: "it reads no table"}
-	node := &op.Values{}
-	for i, row := range r.Rows {
-		node.Rows = append(node.Rows, p.compileAll(nil, info, append(slices.Clip(row), expr.NewConst(value.NewInt(int64(i))))))
+func (n *take) compile(_ *compiler, inputs []op.Node) op.Node {
+	compiled := n.compileLimit(n.limit, n.order, n.ordered)
+	compiled.Input = inputs[0]
+	scans := streamedScans(n.inputs[0])
+	compiled.Borrows = len(scans) == 1 && scans[0].lookup.Table.InMemory && slices.Equal(n.columns, scans[0].columns)
+	return compiled
+}
+
+// compileLimit returns a limit on the node's rows, with no input.
+func (b *base) compileLimit(limit *logical.Limit, total []logical.Key, path *op.Path) *op.Take {
+	return &op.Take{Order: b.positions(total), Path: path, Limit: b.compileExpr(nil, limit.Count), Offset: b.compileExpr(nil, limit.Offset)}
+}
+
+func (n *take) describe() *Operator {
+	o := &Operator{
+		Name:   "take",
+		Detail: n.limit.Clause(n.Columns),
+		Reason: "a change beyond the page costs one comparison, and a gap is refilled from the last row",
+		State:  "the page, and a few rows after it",
 	}
-	s := &stream{
-		shape: shape{columns: append(slices.Clone(r.Columns), number), identity: fixedIdentity([]logical.Key{{Column: number}}), size: bounded},
-		info:  info, node: func([]op.Node, int) op.Node { return node },
+	if n.limit.Offset != nil {
+		o.State = "the skipped rows, " + o.State
 	}
-	if len(r.Rows) == 1 {
-		s.identity, s.size = fixedIdentity(nil), single
-	}
-	return s
+	return o
 }

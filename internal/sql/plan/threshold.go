@@ -12,48 +12,48 @@ import (
 // A threshold is a value of a single row, with which one inequality compares the other side of an inner join.
 // When it moves, the join fetches only the band of rows between its old place and its new one.
 
-// mayHaveThreshold reports whether the join has a threshold if one side turns out to be a single row.
-func (j *joiner) mayHaveThreshold() bool {
-	return len(j.residual) == 1 && len(j.inequalities) == 1 && j.preserved == [2]bool{}
-}
-
-// isolateThreshold reports whether the join has a threshold that nothing else reads. If so, it gives
-// that value a column of its own, so that the join reads nothing that the value was computed from.
-func (j *joiner) isolateThreshold(need wants) bool {
-	side := slices.IndexFunc(j.sides[:], func(s *stream) bool { return s.size == single })
-	if !j.mayHaveThreshold() || side < 0 || j.sides[1-side].size == single {
-		return false
+// findThreshold looks for one that nothing above the join reads. It gives the value a column of its own,
+// so that an edit to it can be told from an edit to any other.
+func (n *join) findThreshold(need, reads logical.Set) {
+	n.thresholdSide = -1
+	c := &n.condition
+	side := slices.IndexFunc(n.inputs, func(input node) bool { return input.common().size == single })
+	if len(c.Residual) != 1 || len(c.Inequalities) != 1 || n.preserved != [2]bool{} || side < 0 || n.input(1-side).size == single {
+		return
 	}
-	q := &j.inequalities[0]
-	if j.touches(need.set, expr.NewColumn(q.operands[side].Column)) {
-		return false
+	q := c.Inequalities[0]
+	operand := q.Operands[side].Column
+	if n.Touches(n.Needs(logical.ColumnExprs(slices.Collect(need.All()))...), expr.NewColumn(operand)) {
+		return
 	}
-	own := j.Add(logical.Column{Name: j.Get(q.operands[side].Column).Name})
-	j.sides[side] = j.project(j.sides[side], []expr.ColumnID{own}, logical.KeyExprs(q.operands[side:][:1]))
-	q.operands[side].Column = own
+	q.Operands[side].Column = n.Add(logical.Column{Name: n.Get(operand).Name})
+	n.inputs[side] = newProject(n.inputs[side], reads, []expr.ColumnID{q.Operands[side].Column}, []*expr.Expr{expr.NewColumn(operand)})
 
-	compared := &expr.Expr{Op: expr.Le, Collation: q.operands[0].Collation, Args: logical.KeyExprs([]logical.Key{q.operands[q.lesser], q.operands[1-q.lesser]})}
-	if strict := j.residual[0].Op; strict == expr.Lt || strict == expr.Gt {
+	ascending := []logical.Key{q.Operands[q.Lesser], q.Operands[1-q.Lesser]}
+	compared := &expr.Expr{Op: expr.Le, Collation: q.Operands[0].Collation, Args: logical.KeyExprs(ascending)}
+	if written := c.Residual[0].Op; written == expr.Lt || written == expr.Gt {
 		compared.Op = expr.Lt
 	}
-	j.residual = []*expr.Expr{compared}
+	c.Residual, c.Inequalities = []*expr.Expr{compared}, []logical.Inequality{q}
+	n.thresholdSide = side
+}
 
-	if rows, at := j.sides[1-side], j.runs[1-side]; rows.lacks(j.band(1 - side)) {
-		at.near = j.withRead(at.near, j.residual)
-		j.sides[1-side] = j.bundled(j.slimmest(rows), at)
+// planBand plans the fetch of the rows that the threshold has passed over.
+func (n *join) planBand(p *pathPlanner) {
+	if n.thresholdSide < 0 {
+		return
 	}
-	return true
+	other := 1 - n.thresholdSide
+	a := access{n.condition.Keys[other], []logical.Key{n.condition.Inequalities[0].Operands[other]}}
+	n.band = op.Probe{Path: p.pathFor(&n.inputs[other], a), Key: n.probes[n.thresholdSide].Key, Range: n.input(other).positions(a.order)}
 }
 
-// band returns the access to the rows of a side that a threshold on the other has passed over.
-func (j *joiner) band(side int) access {
-	return access{match: j.keys[side], order: []logical.Key{j.inequalities[0].operands[side]}, partial: true}
-}
-
-func (j *joiner) threshold(side int, own *op.JoinSide) *op.Threshold {
-	other, a := j.sides[1-side], j.band(1-side)
-	t := &op.Threshold{Column: slices.Index(j.sides[side].columns, j.inequalities[0].operands[side].Column)}
-	t.Others = change.ColumnsOf(slices.DeleteFunc(slices.Collect(own.Reads.All()), func(position int) bool { return position == t.Column })...)
-	t.Probe = op.Probe{Path: j.pathFor(other, a), Key: own.Probe.Key, Range: other.columns.order(a.order)}
-	return t
+// compileThreshold returns that of a side, or nil. reads lists the positions that the join reads of that side.
+func (n *join) compileThreshold(side int, reads []int) *op.Threshold {
+	if side != n.thresholdSide {
+		return nil
+	}
+	column := slices.Index(n.input(side).columns, n.condition.Inequalities[0].Operands[side].Column)
+	others := slices.DeleteFunc(slices.Clone(reads), func(position int) bool { return position == column })
+	return &op.Threshold{Column: column, Others: change.ColumnsOf(others...), Probe: n.band}
 }

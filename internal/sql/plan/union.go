@@ -8,78 +8,64 @@ import (
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
-func (p *planner) union(r *logical.Union, predicates []*expr.Expr, need wants) (*stream, []*expr.Expr) {
-	below, above := partition(predicates, func(e *expr.Expr) bool { return len(p.subqueries(e)) == 0 })
-	need = p.needs(need, above)
-	wanted := slices.DeleteFunc(slices.Clone(r.Columns), func(id expr.ColumnID) bool { return !need.Has(id) })
-	origin := p.newOrigin()
-	s := &stream{
-		shape: shape{columns: append(slices.Clone(wanted), origin), identity: fixedIdentity([]logical.Key{{Column: origin}}), marked: true, size: bounded},
-		info:  &Operator{Name: "union all", Reason: "each arm's changes pass through"},
-		node:  func(inputs []op.Node, _ int) op.Node { return &op.Union{Inputs: inputs} },
-	}
+// union has a project for each arm, which gives its rows the union's layout.
+type union struct{ base }
 
-	// sources holds, for each arm, its rows and the expression for each wanted column.
-	type source struct {
-		rows  *stream
-		exprs []*expr.Expr
-	}
-	var sources []source
-	for i, arm := range r.Arms {
-		var exprs, filter []*expr.Expr
-		for _, id := range wanted {
-			exprs = append(exprs, arm.Exprs[slices.Index(r.Columns, id)])
-		}
-		for _, e := range below {
-			filter = append(filter, substitute(e, r.Columns, arm.Exprs))
-		}
-		keys := logical.KeyExprs(arm.Order)
-		rows := p.provide(p.build(arm.Input, filter, p.needs(wants{}, exprs, keys)), exprs, keys)
-		s.inputs, s.size = append(s.inputs, p.arm(rows, exprs, arm.Order)), max(s.size, rows.size)
-		s.repeats, s.holders = s.repeats+rows.repeats+min(i, 1), max(s.holders, rows.holders)
-		sources = append(sources, source{rows, exprs})
-	}
-
-	// inArm restates an access in an arm's own columns.
-	inArm := func(src source, a access) (own access, ok bool) {
-		for _, k := range a.match {
-			i := slices.Index(wanted, k.Column)
-			if i < 0 || src.exprs[i].Op != expr.Column || !src.rows.columns.has(src.exprs[i].Column) {
-				return own, false
-			}
-			own.match = append(own.match, logical.Key{Column: src.exprs[i].Column, Collation: k.Collation})
-		}
-		return own, len(a.order) == 0
-	}
-	s.quality = func(a access) quality {
-		worst := seeking
-		for _, src := range sources {
-			own, ok := inArm(src, a)
-			if !ok {
-				return impossible
-			}
-			worst = min(worst, src.rows.answers(own))
-		}
-		return worst
-	}
-	s.commit = func(a access) *op.Path {
-		path := new(op.Path)
-		for _, src := range sources {
-			own, _ := inArm(src, a)
-			via := src.rows.path(own)
-			path.Via, path.Unindexed = append(path.Via, via), path.Unindexed || via.Unindexed
-		}
-		return path
-	}
-	return s, above
+// branch describes the branch key of one arm: its number, and a total order of its rows.
+type branch struct {
+	number int
+	order  []logical.Key
 }
 
-// arm returns rows as an input of a union: some expressions, and then their origin.
-func (p *planner) arm(rows *stream, exprs []*expr.Expr, order []logical.Key) *stream {
-	total := rows.total(order)
-	if p.isOrigin(rows, total) && slices.EqualFunc(columnExprs(rows.columns), append(slices.Clip(exprs), expr.NewColumn(total[0].Column)), expr.Equal) {
-		return rows
+func (s scope) lowerUnion(r *logical.Union) node {
+	n := &union{base{scope: s}}
+	n.rows = rows{
+		columns:      append(slices.Clone(r.Columns), r.BranchKey),
+		identity:     identity{{{Column: r.BranchKey}}},
+		neverAllNull: true,
+		size:         bounded,
 	}
-	info := &Operator{Name: "compute", Detail: p.formatAll(exprs), Reason: "each row is computed on its own"}
-	return p.projection(rows, info, append(p.compileAll(rows.columns, info, exprs), p.originOf(rows, total)))
+	for i, arm := range r.Arms {
+		input := s.lower(arm.Input, s.needing(logical.Set{}, slices.Concat(arm.Exprs, logical.KeyExprs(arm.Order))...))
+		p := &project{base: over(input), values: arm.Exprs, branch: &branch{i, input.common().totalOrder(arm.Order)}}
+		p.columns, p.identity = n.columns, n.identity
+		n.inputs = append(n.inputs, p)
+		n.size = max(n.size, p.size)
+	}
+	return n
+}
+
+func (b *branch) compile(input *base) expr.Func {
+	nested := make([]bool, len(b.order))
+	for i, k := range b.order {
+		nested[i] = input.Get(k.Column).IsBranchKey
+	}
+	return op.BranchKey(b.number, input.positions(b.order), nested)
+}
+
+func (n *union) answers(a access) quality {
+	if len(a.order) > 0 {
+		return impossible
+	}
+	worst := seeking
+	for _, arm := range n.inputs {
+		worst = min(worst, answers(arm, a))
+	}
+	return worst
+}
+
+func (n *union) path(p *pathPlanner, a access) *op.Path {
+	path := new(op.Path)
+	for i := range n.inputs {
+		via := p.pathFor(&n.inputs[i], a)
+		path.Via = append(path.Via, via)
+		path.Unindexed = path.Unindexed || via.Unindexed
+	}
+	return path
+}
+
+func (n *union) compile(_ *compiler, inputs []op.Node) op.Node { return &op.Union{Inputs: inputs} }
+
+func (n *union) describe() *Operator {
+	return &Operator{Name: "union all", Reason: "each arm's changes pass through"}
 }

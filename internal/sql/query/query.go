@@ -89,6 +89,8 @@ func isOtherStatement(first token.Kind) bool {
 type Options struct {
 	// Clock allows 'now'. Whoever runs the query must then hold the connection's clock still.
 	Clock bool
+	// Check is that of plan.Options.
+	Check bool
 }
 
 // Prepare prepares a live query. conn must be pinned at the catalog's version.
@@ -104,7 +106,7 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 	}
 
 	var unsupported sqlexpr.Unsupported
-	switch q.Plan, err = q.plan(conn); {
+	switch q.Plan, err = q.plan(conn, opts); {
 	case err == nil:
 		q.Explain, q.Mode = q.Plan.Explain, q.Plan.Explain.Worst()
 		for _, scan := range q.Plan.Scans {
@@ -129,7 +131,7 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 	return q, nil
 }
 
-func (q *Query) plan(conn *sqlite.Conn) (p *plan.Plan, err error) {
+func (q *Query) plan(conn *sqlite.Conn, opts Options) (p *plan.Plan, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // the answer stays right, and explain shows the fault
 			p, err = nil, sqlexpr.Unsupported{What: fmt.Sprintf("this query, on which the planner failed: %v", cause)}
@@ -145,10 +147,10 @@ func (q *Query) plan(conn *sqlite.Conn) (p *plan.Plan, err error) {
 	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted)
 	if err != nil {
 		return nil, err
-	} else if len(bound.Exprs) != len(q.Columns) {
+	} else if len(bound.Root.Exprs) != len(q.Columns) {
 		return nil, sqlexpr.Unsupported{What: "this use of *"}
 	}
-	return plan.Build(bound, conn.Interrupted)
+	return plan.Build(bound, plan.Options{Check: opts.Check})
 }
 
 // names implements logical.Schema.

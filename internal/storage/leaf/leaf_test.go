@@ -253,7 +253,7 @@ func TestBatchDeltaEqualsReallyApplyingTheWrites(t *testing.T) {
 				forwards.Put(row)
 			}
 			forwards.Apply(changes)
-			l, undo := open(f), source.Undo(f.table.Identity, changes)
+			l, undo := open(f), source.NewDelta(f.table.Identity, changes)
 			for range 10 {
 				scan, args, req := randomRequest(t, f)
 				compare(t, expected(f.rows(), scan, args, req), scan, args, func(yield func(value.Row) bool) error {
@@ -352,7 +352,7 @@ func TestOverlayReadsOnlyWhatIsTaken(t *testing.T) {
 					changes = append(changes, c)
 				}
 			}
-			l, undo, scan := open(f), source.Undo(f.table.Identity, changes), &source.Scan{Table: f.table, Columns: f.table.Stored}
+			l, undo, scan := open(f), source.NewDelta(f.table.Identity, changes), &source.Scan{Table: f.table, Columns: f.table.Stored}
 			for _, row := range before {
 				req := &source.Request{Order: f.table.Identity, Start: source.Start{Values: row[:1]}}
 				base := func(yield func(value.Row) bool) error {

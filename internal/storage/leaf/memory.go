@@ -128,17 +128,17 @@ func (m *Memory) Measure(meter *footprint.Meter) {
 	}
 }
 
-// Held implements source.Leaf.
-func (m *Memory) Held(scan *source.Scan) *source.Set {
+// InMemory implements source.Leaf.
+func (m *Memory) InMemory(scan *source.Scan) *source.Set {
 	if rows := m.Rows(scan.Table, scan.Columns); rows != nil {
 		return rows
 	}
-	return m.Stored.Held(scan)
+	return m.Stored.InMemory(scan)
 }
 
 // Fetch implements source.Leaf.
 func (m *Memory) Fetch(scan *source.Scan, args value.Row, req *source.Request, yield func(value.Row) bool) error {
-	rows := m.Held(scan)
+	rows := m.InMemory(scan)
 	if rows == nil {
 		return m.Stored.Fetch(scan, args, req, yield)
 	}
@@ -150,7 +150,7 @@ func (m *Memory) Fetch(scan *source.Scan, args value.Row, req *source.Request, y
 func (m *Memory) Tally(
 	scan *source.Scan, args value.Row, c source.Constraint, by []int, yield func(value.Row, int64) bool,
 ) (bool, error) {
-	rows := m.Held(scan)
+	rows := m.InMemory(scan)
 	if rows == nil {
 		return m.Stored.Tally(scan, args, c, by, yield)
 	} else if len(by) == 0 {

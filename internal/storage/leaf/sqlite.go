@@ -62,8 +62,8 @@ func (l *SQLite) Fetch(scan *source.Scan, args value.Row, req *source.Request, y
 	return f.from(start, -1)
 }
 
-// Held implements source.Leaf.
-func (*SQLite) Held(*source.Scan) *source.Set { return nil }
+// InMemory implements source.Leaf.
+func (*SQLite) InMemory(*source.Scan) *source.Set { return nil }
 
 // Tally implements source.Leaf.
 func (l *SQLite) Tally(

@@ -73,6 +73,7 @@ func (r runner) run(ctx context.Context, c casefile.Case, counts *tally) (err er
 	if err != nil {
 		return err
 	}
+	checker.CheckOperators()
 	defer func() {
 		if fault := recover(); fault != nil { // it may hold a lock, so it is not closed
 			err = &verify.Mismatch{Kind: panicked, Detail: fmt.Sprintf("%v\n%s", fault, debug.Stack())}

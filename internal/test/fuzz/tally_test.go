@@ -37,7 +37,8 @@ func (t *tally) addPlan(p *plan.Operator) {
 	for name := range operatorsOf(p, map[string]bool{}) {
 		t.operators[name]++
 	}
-	if t.modes[p.Worst()]++; p.Worst() == plan.Recompute {
+	t.modes[p.Worst()]++
+	if p.Worst() == plan.Recompute {
 		if t.reasons == nil {
 			t.reasons = map[string]int{}
 		}
@@ -45,12 +46,14 @@ func (t *tally) addPlan(p *plan.Operator) {
 	}
 }
 
-// operatorsOf adds the names in a plan to found, with "demand" if it narrows a scan to some keys, and "limit" for a gather with one.
+// operatorsOf adds the names in a plan to found, with "filter by keys" for a dynamic filter,
+// and "limited group join" for a group join with a limit.
 func operatorsOf(p *plan.Operator, found map[string]bool) map[string]bool {
-	if found[p.Name] = true; strings.Contains(p.State, "never reach it") {
-		found["demand"] = true
-	} else if p.Name == "gather" && strings.Contains(p.State, "window") {
-		found["limit"] = true
+	found[p.Name] = true
+	if strings.Contains(p.State, "never reach it") {
+		found["filter by keys"] = true
+	} else if p.Name == "group join" && strings.Contains(p.State, "page") {
+		found["limited group join"] = true
 	}
 	for _, input := range p.Inputs {
 		operatorsOf(input, found)
@@ -74,7 +77,8 @@ func share(part, whole int) string {
 
 func (t *tally) summary(elapsed time.Duration) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "commits:     %d, at %.0f a second; %d more transactions failed\n", t.commits, float64(t.commits)/elapsed.Seconds(), t.rollbacks)
+	fmt.Fprintf(&b, "commits:     %d, at %.0f a second; %d more transactions failed\n",
+		t.commits, float64(t.commits)/elapsed.Seconds(), t.rollbacks)
 	fmt.Fprintf(&b, "queries:     %d: %s incremental, %s partial, %s recompute\n", t.queries,
 		share(t.modes[plan.Incremental], t.queries), share(t.modes[plan.Partial], t.queries), share(t.modes[plan.Recompute], t.queries))
 	reasons := slices.SortedFunc(maps.Keys(t.reasons), func(a, b string) int {
@@ -83,9 +87,10 @@ func (t *tally) summary(elapsed time.Duration) string {
 	for _, reason := range reasons[:min(8, len(reasons))] {
 		fmt.Fprintf(&b, "%19s %s\n", share(t.reasons[reason], t.queries), reason)
 	}
-	fmt.Fprintf(&b, "sharing:     %s have a shared part, which advanced %d times; %s have a demand, %s a gather, and %s one with a limit\n",
-		share(t.operators["shared"], t.queries), t.sharedSteps, share(t.operators["demand"], t.queries), share(t.operators["gather"], t.queries),
-		share(t.operators["limit"], t.queries))
+	with := func(operator string) string { return share(t.operators[operator], t.queries) }
+	fmt.Fprintf(&b, "sharing:     %s have a shared subplan, which advanced %d times\n", with("shared"), t.sharedSteps)
+	fmt.Fprintf(&b, "operators:   %s have a dynamic filter, %s a group join, %s one with a limit, and %s a sort of ties\n",
+		with("filter by keys"), with("group join"), with("limited group join"), with("sort ties"))
 	fmt.Fprintf(&b, "returns:     %d to idle views, of which %s caught up\n", t.returns, share(t.caughtUp, t.returns))
 	fmt.Fprintf(&b, "comparisons: %d: %s had rows, %s had changed\n", t.checks, share(t.nonEmpty, t.checks), share(t.changed, t.checks))
 	fmt.Fprintf(&b, "disputed:    %d queries on which SQLite disagreed with itself\n", t.disputes)

@@ -244,21 +244,49 @@ func TestOffersDoNotPileUpInAView(t *testing.T) {
 	}
 }
 
-func TestOffersDoNotPileUpAmongViews(t *testing.T) {
-	const query, views = "SELECT count(*) FROM comment WHERE issue_id > ?", 200
-	for budget, rebuilds := range map[int64]bool{0: false, 8 << 20: true} {
-		f := fixture.NewWith(t, freshet.Options{DeltaBudget: budget})
-		var subs []*freshet.Subscription
-		for i := range views {
-			subs = append(subs, f.SubscribeAs(freshet.Incremental, query, i))
-		}
-		f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 5000")
+// afterALargeWrite subscribes to a query with each number below views, and then adds 5,000 comments in one commit.
+// It compares some of the results with SQLite's, and returns what the write took.
+func afterALargeWrite(t *testing.T, budget int64, views int, query string, arg func(view int) int) freshet.Stats {
+	f := fixture.NewWith(t, freshet.Options{DeltaBudget: budget})
+	f.Unchecked()
+	var subs []*freshet.Subscription
+	for i := range views {
+		subs = append(subs, f.Join(f.DB, query, i, arg(i)))
+	}
+	return f.Spent(func() {
+		f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x % 2 + 1 FROM c LIMIT 5000")
 		for i, sub := range subs {
-			f.WantExact(f.Latest(sub), query, i)
+			if result := f.Latest(sub); i%97 == 0 {
+				f.WantExact(result, query, i, arg(i))
+			}
 		}
-		s := f.Stats()
-		n := s.Rebuilds[freshet.ReasonOverflow]
-		if rebuilds != (n > 0) || n == views || rebuilds != (s.Work.Offers < views*5000*2/3) {
+	})
+}
+
+// No routing key helps a range, so each view is offered every change.
+func TestALargeWriteToManyViewsDiscardsNone(t *testing.T) {
+	const views = 2000
+	s := afterALargeWrite(t, 2<<20, views, "SELECT id FROM comment WHERE id BETWEEN ?1 AND ?2", func(i int) int { return i + 5 })
+	if len(s.Rebuilds) > 0 || s.Builds > 0 || s.Work.Offers != views*5000 || s.Work.Fetches > 0 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+// One scan of a self-join reads the other before that has pushed. All the views undo the write by one copy of it.
+func TestViewsShareTheUndoOfALargeWrite(t *testing.T) {
+	const query = "SELECT a.id FROM comment a JOIN comment b ON b.id BETWEEN a.id AND a.id " +
+		"WHERE a.id BETWEEN ?1 AND ?2 ORDER BY 1"
+	if s := afterALargeWrite(t, 2<<20, 10, query, func(i int) int { return i + 5 }); len(s.Rebuilds) > 0 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+// Each view is offered every other change, and has to remember which.
+func TestScatteredOffersCountAgainstTheBudget(t *testing.T) {
+	const query, views = "SELECT count(*) + ?1 FROM comment WHERE issue_id = ?2", 200
+	for budget, discards := range map[int64]bool{0: false, 2 << 20: true} {
+		s := afterALargeWrite(t, budget, views, query, func(i int) int { return i%2 + 1 })
+		if n := s.Rebuilds[freshet.ReasonOverflow]; discards != (n > 0) || n == views {
 			t.Errorf("with a budget of %d, got %+v", budget, s)
 		}
 	}

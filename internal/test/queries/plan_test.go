@@ -93,7 +93,7 @@ func TestLargeQueries(t *testing.T) {
 		"70 uses of one subquery": {freshet.Incremental,
 			"SELECT id FROM (SELECT id, next, (SELECT max(id) FROM t) AS k FROM t) WHERE " +
 				fixture.List("next - # NOT IN (SELECT next FROM t WHERE id = k)", " AND ", 70)},
-		"16 subqueries that are no gathers": {freshet.Incremental, "SELECT id FROM t t0 WHERE 0 < " +
+		"16 subqueries that are no group joins": {freshet.Incremental, "SELECT id FROM t t0 WHERE 0 < " +
 			fixture.List("(SELECT count(*) FROM t t# WHERE t#.next + 0 = t@.id AND 0 < ", "", 16) +
 			"1" + strings.Repeat(")", 16)},
 		"CTEs that double": {freshet.Recompute, "WITH c0 AS (SELECT next AS x FROM t), " +

@@ -77,7 +77,7 @@ func TestSubqueriesWithALimitAreOpenedOnce(t *testing.T) {
 		for _, subquery := range append(limitedSubqueries, strings.Join(limitedSubqueries, ", ")) {
 			query := `SELECT id, ` + subquery + ` FROM task t WHERE owner <> ?1 ORDER BY id LIMIT 5`
 			plan, err := m.Explain(m.Ctx, query)
-			if fixture.Must(t, err); strings.Contains(plan.String(), "nest") {
+			if fixture.Must(t, err); strings.Contains(plan.String(), "apply") {
 				t.Errorf("it is opened for each row:\n%s", plan)
 			}
 			queries = append(queries, query)

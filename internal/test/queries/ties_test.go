@@ -2,6 +2,7 @@ package queries_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -177,4 +178,44 @@ func TestTiesInEachWindowFallByRowid(t *testing.T) {
 			})
 		}
 	}
+}
+
+// The parameter and the order of the conditions decide which table is joined first, and the index which is read first.
+func TestTiesFollowTheFromClauseWhateverTheJoinOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(options ...string) string { return options[random.IntN(len(options))] }
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, b INTEGER, c INTEGER)")
+	f.Exec("CREATE INDEX t_a ON t (a); CREATE INDEX t_b ON t (b)")
+	f.Exec(fixture.Counting + "INSERT INTO t SELECT x, x * 7 % 12, x * 5 % 4, x % 2 FROM c LIMIT 12")
+
+	references, sorted := map[*freshet.Subscription]string{}, 0
+	for range 150 {
+		tables, conditions := []string{"x", "y", "z"}, []string{pick("x.c = ?1", "y.c = ?1", "z.c = ?1", "z.b = ?1", "?1", "?1")}
+		random.Shuffle(3, func(i, j int) { tables[i], tables[j] = tables[j], tables[i] })
+		for i := range 2 {
+			conditions = append(conditions, tables[i]+pick(".id", ".a", ".a")+" = "+tables[i+1]+pick(".id", ".a", ".b"))
+		}
+		from := "SELECT x.id, y.id, z.id FROM t x, t y, t z WHERE " + strings.Join(conditions, " AND ")
+		key, direction, limit := pick("x", "y", "z")+pick(".b", ".a", ".c"), pick("", " DESC"), pick("", " LIMIT 3", " LIMIT 4 OFFSET 2")
+		order, rowids := " ORDER BY "+key+direction, fmt.Sprintf("x.id%[1]s, y.id%[1]s, z.id%[1]s", direction)
+		query, reference := from+order+limit, from+order+", "+rowids+limit
+		if random.IntN(4) == 0 {
+			query, reference = from+limit, from+" ORDER BY x.id, y.id, z.id"+limit
+		}
+		references[f.SubscribeAs(freshet.Incremental, query, 1)] = reference
+		sorted += strings.Count(f.PlanText(query), "sort ties")
+	}
+	if sorted < 20 {
+		t.Errorf("only %d of the plans sort their ties", sorted)
+	}
+	f.WithNoBuild(func() {
+		for range 20 {
+			f.Exec("DELETE FROM t WHERE id = ?; REPLACE INTO t VALUES (?, ?, ?, 1), (?, ?, ?, 0)", random.IntN(12),
+				random.IntN(12), random.IntN(12), random.IntN(4), random.IntN(12), random.IntN(12), random.IntN(4))
+			for sub, reference := range references {
+				f.WantExact(f.Latest(sub), reference, 1)
+			}
+		}
+	})
 }

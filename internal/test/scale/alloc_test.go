@@ -53,6 +53,7 @@ func TestAllocationsPerWrite(t *testing.T) {
 		for s, most := range map[fixture.Storage]float64{fixture.AsFed: c.fed, fixture.InFile: c.file} {
 			t.Run(c.name+"/"+string(s), func(t *testing.T) {
 				m := fixture.NewTeam(t, s, 100, freshet.Options{})
+				m.Unchecked()
 				commits := [2]func(){m.Prepare(c.writes[0]), m.Prepare(c.writes[1])}
 				perWrite := func(after func()) float64 {
 					return testing.AllocsPerRun(200, func() {

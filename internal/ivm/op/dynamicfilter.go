@@ -1,0 +1,161 @@
+package op
+
+import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/base/keyed"
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/source"
+)
+
+// DynamicFilter keeps the router from offering a scan the rows that cannot match at a Join or an Exists above it.
+// That operator keeps the join keys of its other inputs, and the scan is connected by those alone. So in a join of
+// one user's memberships with the issues, a write to another project's issue never reaches the view.
+//
+// No operator between the scan and the join may have state, since it would miss those rows' changes.
+type DynamicFilter struct {
+	Target *Scan
+	// Port is the input that the target is under.
+	Port int
+	// A row of the target matters only if it has a key of one of Sources, or one of Fixed.
+	Sources []KeySource
+	Fixed   []RoutingKey
+	// Limit bounds the rows read to find the keys, and the keys kept. Past it, the scan is offered every row again.
+	Limit int
+	// Feeds lists the scans under the sources. They must be offered all their changes.
+	Feeds []*Scan
+	// Rank is that of the operator.
+	Rank int
+}
+
+// KeySource is an input whose rows name the keys that matter.
+type KeySource struct {
+	Port int
+	Key  value.Order
+	// Route is the target's own route, followed by the columns that Key must equal.
+	Route source.Route
+}
+
+type dynamicFilter struct {
+	*DynamicFilter
+	target *scan
+	fixed  []source.Connection
+	keys   []keyed.Set[*countedKey] // for each source; nil once there were too many
+}
+
+// countedKey is a key, and how many rows of a source have it.
+type countedKey struct {
+	source.Connection
+	rows int
+}
+
+// dynamicFilters is those of one operator that are in use.
+type dynamicFilters []*dynamicFilter
+
+// startFilters starts each of candidates that fits its limit, unless it takes its keys from an input that an earlier one filters.
+func (s *Scope) startFilters(candidates []*DynamicFilter, input func(port int) Operator) (started dynamicFilters) {
+	for _, n := range candidates {
+		target := s.opened(n.Target)
+		if !target.mayRestrict() || slices.ContainsFunc(n.Sources, started.filterInputOf) {
+			continue
+		}
+		f := &dynamicFilter{DynamicFilter: n, target: target, keys: make([]keyed.Set[*countedKey], len(n.Sources))}
+		rowsLeft := n.Limit
+		for i := 0; i < len(n.Sources) && rowsLeft >= 0; i++ {
+			rowsLeft -= s.readAll(input(n.Sources[i].Port), rowsLeft, func(row value.Row) { f.add(i, row) })
+		}
+		if rowsLeft < 0 {
+			continue
+		}
+		f.fixed = target.connectionsFor(n.Fixed)
+		target.restrict(f, n.Rank)
+		for _, feed := range n.Feeds {
+			s.opened(feed).unrestrictable = true
+		}
+		started = append(started, f)
+	}
+	return started
+}
+
+func (all dynamicFilters) filterInputOf(from KeySource) bool {
+	return slices.ContainsFunc(all, func(f *dynamicFilter) bool { return f.Port == from.Port })
+}
+
+func (f *dynamicFilter) connections(visit func(*source.Route, *source.Connection)) {
+	eachConnection(f.Fixed, f.fixed, visit)
+	for i := range f.keys {
+		for k := range f.keys[i].All() {
+			visit(&f.Sources[i].Route, &k.Connection)
+		}
+	}
+}
+
+func (f *dynamicFilter) appendKey(dst []byte, i int, row value.Row) []byte {
+	return f.Sources[i].Key.AppendKey(append(dst, f.target.connection.Key...), row)
+}
+
+// add counts a row of source i, and returns its key if that is new.
+func (f *dynamicFilter) add(i int, row value.Row) *countedKey {
+	var buf [64]byte
+	key := f.appendKey(buf[:0], i, row)
+	if k := f.keys[i].Get(key); k != nil {
+		k.rows++
+		return nil
+	}
+	k := &countedKey{source.Connection{Listener: f.target, Key: string(key)}, 1}
+	f.keys[i].Put(k)
+	return k
+}
+
+// follow updates the keys from the changes that the operator receives on a port.
+func (all dynamicFilters) follow(port int, changes []change.Change) {
+	for _, f := range all {
+		for i := 0; i < len(f.keys); i++ { // which may become nil
+			if f.Sources[i].Port == port {
+				f.follow(i, changes)
+			}
+		}
+	}
+}
+
+func (f *dynamicFilter) follow(i int, changes []change.Change) {
+	route := &f.Sources[i].Route
+	for _, c := range changes {
+		if c.New != nil {
+			if k := f.add(i, c.New); k != nil {
+				f.target.addKey(route, &k.Connection)
+			}
+		}
+		if c.Old != nil {
+			var buf [64]byte
+			k := f.keys[i].Get(f.appendKey(buf[:0], i, c.Old))
+			k.rows--
+			if k.rows == 0 {
+				f.keys[i].Delete(k)
+				f.target.removeKey(route, &k.Connection)
+			}
+		}
+	}
+	if f.keys[i].Len() > f.Limit {
+		f.target.restrict(nil, f.Rank)
+		f.keys, f.fixed = nil, nil
+	}
+}
+
+func (all dynamicFilters) measure(m *footprint.Meter) {
+	footprint.Slice(m, all)
+	for _, f := range all {
+		footprint.Of(m, f)
+		footprint.Slice(m, f.keys)
+		measureConnections(m, f.fixed)
+		for i := range f.keys {
+			f.keys[i].Measure(m)
+			for k := range f.keys[i].All() {
+				footprint.Of(m, k)
+				m.String(k.Key)
+			}
+		}
+	}
+}

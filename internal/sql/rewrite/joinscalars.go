@@ -1,0 +1,29 @@
+package rewrite
+
+import (
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/sql/logical"
+)
+
+// joinScalars turns each uncorrelated scalar subquery in a filter into a join with one row, as in
+// WHERE score > (SELECT avg(score) FROM issue). When the value changes, the join fetches the rows concerned,
+// where a subquery's column would have to be kept for them all.
+func (w *rewriter) joinScalars(r logical.Rel) logical.Rel {
+	r = logical.MapInputs(r, w.joinScalars)
+	filter, ok := r.(*logical.Filter)
+	if !ok {
+		return r
+	}
+	input, predicates := filter.Input, filter.Predicates
+	for _, id := range w.Subqueries(predicates...) {
+		subquery := expr.NewColumn(id)
+		if w.Get(id).Subquery.Value == nil || !w.Within(logical.Set{}, subquery) {
+			continue
+		}
+		joined := w.Add(logical.Column{Name: w.Get(id).Name})
+		row := &logical.Compute{Input: logical.Unit(), Columns: []expr.ColumnID{joined}, Exprs: []*expr.Expr{subquery}}
+		input = &logical.Join{Sides: [2]logical.Rel{input, row}}
+		predicates = replaceColumn(predicates, id, joined)
+	}
+	return logical.Filtered(input, predicates...)
+}
