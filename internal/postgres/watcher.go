@@ -67,10 +67,24 @@ type lockHolder struct {
 
 var errYielded = errors.New("the copy gave way to a statement that waited for one of its tables, and starts again")
 
+// pace spaces observations by what they cost Postgres.
+type pace struct {
+	previous time.Duration
+}
+
+// restAfter returns how long to wait after an observation. It goes by the quicker of the last two, because one slow
+// answer is more often a stalled network than a large catalog, and a long rest would keep the node stale.
+func (p *pace) restAfter(took time.Duration) time.Duration {
+	cost := min(took, p.previous)
+	p.previous = took
+	return restFactor * cost
+}
+
 func (w *watcher) run(ctx context.Context) error {
 	timer := time.NewTimer(pollInterval)
 	defer timer.Stop()
 	asked, rested := w.tracker.Asked(), (<-chan time.Time)(nil)
+	var pace pace
 	for {
 		var reply chan *observation
 		select {
@@ -89,8 +103,9 @@ func (w *watcher) run(ctx context.Context) error {
 		} else if reply != nil {
 			reply <- w.latest.Load()
 		}
-		asked, rested = nil, time.After(restFactor*took)
-		timer.Reset(max(pollInterval, restFactor*took))
+		rest := pace.restAfter(took)
+		asked, rested = nil, time.After(rest)
+		timer.Reset(max(pollInterval, rest))
 		if w.copying.Load() != nil {
 			timer.Reset(copyPollInterval)
 		}
