@@ -3,6 +3,7 @@ linters:
   default: standard
   enable:
     - errorlint
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -11,6 +12,9 @@ linters:
     errcheck:
       exclude-functions:
         - (*github.com/coder/websocket.Conn).CloseNow
+    lll:
+      line-length: 140
+      tab-width: 4
   exclusions:
     presets:
       - std-error-handling

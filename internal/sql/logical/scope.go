@@ -39,7 +39,7 @@ func (s Scope) CheckTime() {
 	}
 }
 
-// Recover, when deferred, turns an end by Unsupported or CheckTime into an error.
+// Recover turns an end by Unsupported or CheckTime into an error. It must be deferred.
 func Recover(err *error) {
 	switch cause := recover().(type) {
 	case nil:

@@ -76,9 +76,10 @@ func (n *group) compile(c *compiler, inputs []op.Node) op.Node {
 
 func (n *group) onlyCounts() bool {
 	keys := n.rel.Keys
+	needsValues := func(c *logical.Call) bool { return c.Name != "count" || len(c.Args) > 0 || c.Filter != nil }
 	return !slices.ContainsFunc(n.carried, func(id expr.ColumnID) bool { return !logical.Covers(keys, logical.Key{Column: id}) }) &&
 		!slices.ContainsFunc(keys, func(k logical.Key) bool { return !n.EqualMeansIdentical(k) }) &&
-		!slices.ContainsFunc(n.rel.Aggregates, func(c *logical.Call) bool { return c.Name != "count" || len(c.Args) > 0 || c.Filter != nil })
+		!slices.ContainsFunc(n.rel.Aggregates, needsValues)
 }
 
 func (n *group) describe() *Operator {

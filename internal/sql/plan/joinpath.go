@@ -48,7 +48,8 @@ func (n *join) orderedDriver(a access) (int, quality) {
 	sorted, other := n.input(side), n.input(1-side)
 
 	// A single row can drive, if its partners can be fetched in the order.
-	if len(a.match) == 0 && other.size == single && !n.preserved[side] && n.condition.Alternatives == nil && sorted.columns.hasAll(a.order) {
+	singleDriver := other.size == single && !n.preserved[side] && n.condition.Alternatives == nil
+	if len(a.match) == 0 && singleDriver && sorted.columns.hasAll(a.order) {
 		keys := n.condition.Keys[side]
 		if q := answers(n.inputs[side], access{keys, a.order}); q != impossible || len(keys) == 0 {
 			return 1 - side, q
@@ -112,7 +113,7 @@ func (n *join) path(p *pathPlanner, a access) *op.Path {
 	path.Rest = n.input(1 - driver).positions(partners.order)
 	// One row's partners are few enough to sort, unless that row is the only one.
 	plainKeys := n.condition.Alternatives == nil && len(n.condition.Inequalities) == 0
-	if path.Lead > 0 && !(plainKeys && len(partners.order) > 0 && answers(*other, partners) == seeking) {
+	if path.Lead > 0 && (!plainKeys || len(partners.order) == 0 || answers(*other, partners) != seeking) {
 		path.SortPartners = true
 		return path
 	}

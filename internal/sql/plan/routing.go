@@ -218,5 +218,6 @@ func (all dynamicFilters) describe() string {
 	if len(all) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("up to %d keys, so that other rows of %s never reach it", all[0].selectivity.maxKeys(), all[0].target.lookup.Table.Name)
+	table := all[0].target.lookup.Table.Name
+	return fmt.Sprintf("up to %d keys, so that other rows of %s never reach it", all[0].selectivity.maxKeys(), table)
 }

@@ -50,7 +50,14 @@ func (s scope) newSharedScan(subplan node, predicates []*expr.Expr) *scan {
 		subplan = newProject(subplan, logical.Set{}, []expr.ColumnID{unread}, []*expr.Expr{logical.One})
 	}
 	rows := subplan.common()
-	t := &schema.Table{Name: "shared", Declared: len(rows.columns), Rowid: -1, Identity: rows.identityOrder(), InMemory: true, Derived: true}
+	t := &schema.Table{
+		Name:     "shared",
+		Declared: len(rows.columns),
+		Rowid:    -1,
+		Identity: rows.identityOrder(),
+		InMemory: true,
+		Derived:  true,
+	}
 	t.Indexes = []schema.Index{{Order: t.Identity, Unique: len(t.Identity)}}
 	t.Columns = make([]schema.Column, len(rows.columns))
 	for _, i := range rows.columns.readPositions() {

@@ -42,7 +42,8 @@ func (w *rewriter) rewriteSubquery(bound logical.Rel, root *logical.Output) *log
 
 	w.copies, w.uses = copies*uses[bound], nil
 	if w.copies > maxCopies {
-		logical.Unsupported("so many levels of IN on values that may be NULL", "declare NOT NULL the columns that they compare, or use EXISTS")
+		logical.Unsupported("so many levels of IN on values that may be NULL",
+			"declare NOT NULL the columns that they compare, or use EXISTS")
 	}
 	return w.rewrite(root)
 }

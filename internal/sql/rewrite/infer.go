@@ -121,7 +121,8 @@ func (w *rewriter) equalConstants(from, to logical.Rel, on []*expr.Expr) (implie
 		}
 		for _, f := range fixed {
 			follows := fixedColumn{logical.Key{Column: own.Column, Collation: e.Collation}, f.constant}
-			if f.Column != other.Column || f.Collation != e.Collation || !columns.Has(own.Column) || slices.ContainsFunc(known, follows.equal) {
+			related := f.Column == other.Column && f.Collation == e.Collation
+			if !related || !columns.Has(own.Column) || slices.ContainsFunc(known, follows.equal) {
 				continue
 			}
 			known = append(known, follows)

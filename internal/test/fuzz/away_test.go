@@ -57,7 +57,8 @@ func (r *run) comeBack(ctx context.Context, s *seat) error {
 		r.tally.caughtUp++
 	case wasFailing || s.Live.Err != nil || builtFor(before, after, engine.Idled, engine.SchemaChange, engine.Referral, engine.Rerun):
 	default:
-		return r.blame(s.Watch, &verify.Mismatch{Kind: verify.Rehydrated, Detail: fmt.Sprint("on coming back, for ", after.Report().Rebuilds)})
+		detail := fmt.Sprint("on coming back, for ", after.Report().Rebuilds)
+		return r.blame(s.Watch, &verify.Mismatch{Kind: verify.Rehydrated, Detail: detail})
 	}
 	return nil
 }
