@@ -162,7 +162,9 @@ func (r *Router) newDelta(t *TableBatch, budget *Budget) *Delta {
 // EndStep frees the step's deltas. No listener may still have Offers.
 func (r *Router) EndStep() {
 	for _, d := range r.deltas {
-		d.budget.charge(-d.undoBytes)
+		if d.undoBytes > 0 {
+			d.budget.charge(-d.undoBytes)
+		}
 		*d = Delta{}
 	}
 	r.deltas = r.deltas[:0]
