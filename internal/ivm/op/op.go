@@ -2,7 +2,7 @@
 //
 // A plan is an immutable tree of Nodes. Opening it makes a tree of Operators, called a Dataflow. Changes are pushed
 // from the scans towards the root, and rows are fetched in the other direction. Filter is the smallest example of an
-// operator, and Arrange the smallest that has state.
+// operator, Arrange the smallest that has state, and Group one that makes rows of its own.
 //
 // # What an operator must do
 //
@@ -25,18 +25,21 @@
 // Push. A batch means that its old rows leave, and then its new rows enter. An identity occurs at most once as old and
 // once as new. An edit means no more than its removal and its addition, and even the identity may differ between them:
 // the pairing only lets a receiver skip work. The receiver may overwrite the slice, and must not keep it.
-// Send a batch on with Scope.push. An input may push several times in one step.
+// Send a batch on with Scope.push, or make a new one with Scope.newBatch and send that with Scope.pushPooled.
+// An input may push several times in one step.
 //
-// Flush. An operator may collect changes and push their net effect once, as Group does. It calls Scope.schedule with
-// its node's rank, and its flush then runs after everything below it has pushed. Until then, Fetch yields the rows as
-// they were. No flush runs after Close.
+// Flush. An operator may push at once. Or, if many changes in a step are likely to edit the same row, it may collect
+// them and push their net effect, as Group does. It then calls Scope.schedule with its node's rank, a number that the
+// planner makes higher than those of its inputs, and its flush runs after everything below it has pushed. Until then,
+// Fetch yields the rows as they were. No flush runs after Close.
 //
 // Memory. Call Scope.keep for each row that the operator starts to keep, and Scope.charge for other state. Give nothing
 // back. That running total only decides when the dataflow is measured. The operator's measure method then counts what
-// it really has, and calls measure on its inputs.
+// it really has, with package footprint, and calls measure on its inputs. See measureUnary.
 //
-// Work. Reading from a scan is counted already. An operator that can make many rows from few, as a join can, calls
-// Scope.spend for each, and stops when that returns false.
+// Work. Rows that come from an input are counted already. An operator calls Scope.read for each row that it finds in
+// an index of its own, as Arrange does, and Scope.spend for each that it makes if it can make many from few, as a join
+// can. It stops when either returns false. Other operators need call neither.
 //
 // Failure. Call Scope.Fail, and stop reading once Scope.Err is set. From then on inputs may yield too few rows, and
 // nothing is pushed. The dataflow is thrown away, so there is no need to repair its state.

@@ -114,7 +114,7 @@ func (p *Parts) addCalls(calls []*Call) {
 
 // Parts implements Rel.
 func (r *Group) Parts() Parts {
-	parts := Parts{Inputs: []Rel{r.Input}, Exprs: ColumnExprs(r.Carry), Keys: slices.Concat(r.Keys, r.ChooseBy)}
+	parts := Parts{Inputs: []Rel{r.Input}, Exprs: ColumnExprs(r.Carry), Keys: slices.Concat(r.Keys, r.ChooseBy), KeepsRows: true}
 	parts.addCalls(r.Aggregates)
 	return parts
 }
@@ -159,7 +159,7 @@ type Over struct {
 
 // Parts implements Rel.
 func (r *Window) Parts() Parts {
-	parts := Parts{Inputs: []Rel{r.Input}}
+	parts := Parts{Inputs: []Rel{r.Input}, KeepsRows: true}
 	for _, over := range r.Overs {
 		parts.Keys = append(parts.Keys, over.Partition...)
 		parts.addCalls(over.Calls)

@@ -190,7 +190,7 @@ func (r *Limit) Clause(c *Columns) string {
 
 // Parts implements Rel.
 func (r *Limit) Parts() Parts {
-	return Parts{Inputs: []Rel{r.Input}, Exprs: []*expr.Expr{r.Count, r.Offset}, Keys: r.Order}
+	return Parts{Inputs: []Rel{r.Input}, Exprs: []*expr.Expr{r.Count, r.Offset}, Keys: r.Order, KeepsRows: true}
 }
 
 // WithInputs implements Rel.

@@ -15,15 +15,6 @@ func Exprs(r Rel) (all []*expr.Expr) {
 	return all
 }
 
-// KeepsRows reports whether r itself is a group, a window or a limit, which must keep rows in memory to follow changes.
-func KeepsRows(r Rel) bool {
-	switch r.(type) {
-	case *Group, *Window, *Limit:
-		return true
-	}
-	return false
-}
-
 // RowBound is what is certain about the number of a relation's rows.
 type RowBound uint8
 

@@ -36,6 +36,8 @@ type Parts struct {
 	Keys []Key
 	// Adds lists the columns that it makes.
 	Adds []expr.ColumnID
+	// KeepsRows means that it must keep rows in memory to follow changes, which makes it worth sharing among views.
+	KeepsRows bool
 }
 
 // Reads returns Exprs, and Keys as expressions.

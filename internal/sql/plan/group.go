@@ -20,16 +20,15 @@ type group struct {
 
 func (s scope) lowerGroup(r *logical.Group) node {
 	input := s.lower(r.Input, s.needing(logical.Set{}, r.Parts().Reads()...))
-	n := &group{base: base{scope: s, inputs: []node{input}}, rel: r}
+	n := &group{rel: r}
 	for _, id := range slices.Concat(logical.KeyColumns(r.Keys), r.Carry) {
 		if !slices.Contains(n.carried, id) {
 			n.carried = append(n.carried, id)
 		}
 	}
-	n.columns = slices.Concat(n.carried, r.Parts().Adds)
-	if len(r.Keys) > 0 {
-		n.identity = identity{r.Keys}
-		n.size, n.personal = input.common().size, input.common().personal
+	n.base = making(input, slices.Concat(n.carried, r.Parts().Adds), identity{r.Keys})
+	if len(r.Keys) == 0 {
+		n.identity, n.size, n.personal = nil, single, false
 	}
 	return n
 }

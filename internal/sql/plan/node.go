@@ -14,7 +14,7 @@ import (
 // requests on to its input embeds forwarding instead.
 type node interface {
 	common() *base
-	// exprs returns all that it evaluates. They decide its mode, and whether views can share it.
+	// exprs returns the expressions that it evaluates, without its keys. They decide its mode, and whether views can share it.
 	exprs() []*expr.Expr
 
 	// answers says how well it could serve an access to its own columns.
@@ -68,6 +68,16 @@ func over(input node, added ...expr.ColumnID) base {
 	b := base{scope: in.scope, inputs: []node{input}, rows: in.rows}
 	b.columns = slices.Concat(in.columns, added)
 	return b
+}
+
+// making returns the base of a node that makes new rows from its input's, and no more of them.
+func making(input node, columns layout, id identity) base {
+	in := input.common()
+	return base{
+		scope:  in.scope,
+		inputs: []node{input},
+		rows:   rows{columns: columns, identity: id, size: in.size, personal: in.personal},
+	}
 }
 
 func (b *base) common() *base            { return b }

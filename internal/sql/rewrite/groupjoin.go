@@ -122,7 +122,7 @@ func (w *rewriter) limitByIndex(r *logical.GroupJoin, c *correlation) bool {
 
 // hasState reports whether any operator in r keeps rows.
 func hasState(r logical.Rel) bool {
-	return logical.KeepsRows(r) || slices.ContainsFunc(r.Parts().Inputs, hasState)
+	return r.Parts().KeepsRows || slices.ContainsFunc(r.Parts().Inputs, hasState)
 }
 
 // streamedTables returns the tables whose rows reach the top of r without being kept on the way.

@@ -15,7 +15,7 @@ type rule struct {
 	apply func(*rewriter, logical.Rel) logical.Rel
 }
 
-// rules returns the rewrites of one SELECT, in order. The last runs them all again on each of its subqueries.
+// rules returns the rewrites of one SELECT, in order. Decorrelate runs them all again on each of its subqueries.
 func rules() []rule {
 	return []rule{
 		{"limit-early", (*rewriter).limitEarly},

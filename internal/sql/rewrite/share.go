@@ -41,5 +41,5 @@ func (w *rewriter) worthSharing(r logical.Rel) bool {
 		input := r.Parts().Inputs[0]
 		return w.MaxRows(input) == logical.Unlimited || w.worthSharing(input)
 	}
-	return logical.KeepsRows(r)
+	return r.Parts().KeepsRows
 }
