@@ -31,7 +31,8 @@ type Scan struct {
 
 // ScanPath is the part of a Path that only a Scan uses.
 type ScanPath struct {
-	// Asked is the order that the scan was asked for. Path.Order leaves out the terms that are in Path.Match.
+	// Asked is the order that the scan was asked for. Path.Order leaves out the terms that are in Path.Match,
+	// and puts NULLs first in a column that has none, as an index does.
 	Asked value.Order
 	// Total means that no two rows tie in that order, so that a fetch can be resumed after any row.
 	Total bool

@@ -106,6 +106,9 @@ func (n *scan) path(_ *pathPlanner, a access) *op.Path {
 	match, order := n.lookup.Access(a.match, a.order)
 	path := indexPath(slices.Concat(n.lookup.Fixed, match), order)
 	path.Asked = n.lookup.Terms(a.order)
+	for i, k := range a.order {
+		path.Asked[i].NullsHigh = k.NullsHigh
+	}
 	path.Total = logical.Covers(slices.Concat(a.match, a.order), n.identity.keys()...)
 	path.Unindexed = !n.lookup.Seeks(match, order)
 	if !path.Unindexed && len(order) > 0 && !n.lookup.Table.InMemory {
