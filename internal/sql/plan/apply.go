@@ -17,7 +17,7 @@ type apply struct {
 
 func (s scope) lowerApply(r *logical.Apply, reads logical.Set) node {
 	input := s.lower(r.Input, reads)
-	inner, result := scope{s.Subquery(r.Outer), s.once && len(r.Outer) == 0}, r.Subquery.Exprs[0]
+	inner, result := scope{Scope: s.Subquery(r.Outer), once: s.once && len(r.Outer) == 0}, r.Subquery.Exprs[0]
 	subquery := inner.lower(r.Subquery.Input, inner.needing(logical.Set{}, result))
 	value := result.Column
 	if result.Op != expr.Column || !subquery.common().columns.has(value) {

@@ -42,6 +42,7 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 	case *logical.Window:
 		return s.lowerWindow(r, reads)
 	case *logical.Limit:
+		s.anyTie = r.AnyTie
 		return newTake(slim(s.lower(r.Input, reads), reads), r)
 	case *logical.Union:
 		return s.lowerUnion(r)

@@ -49,6 +49,8 @@ type scope struct {
 	logical.Scope
 	// once means that its operators are opened once, and not for each set of parameters or outer values.
 	once bool
+	// anyTie means that the rows go to a limit that may settle ties in any order, such as that of an EXISTS.
+	anyTie bool
 }
 
 // rows is the derived properties of a node's output.

@@ -51,13 +51,35 @@ func bestTotalOrder(n node, order []logical.Key) (best []logical.Key, q quality)
 	b := n.common()
 	best = b.totalOrder(order)
 	q = answers(n, access{order: best})
-	for _, first := range b.identity {
-		total := logical.TotalOrder(order, slices.Concat(first, b.identity.keys()))
+	for first := 0; first < len(b.identity) && q != seeking; first++ {
+		total := logical.TotalOrder(order, tieBreakFrom(n, order, first))
 		if own := answers(n, access{order: total}); own > q {
 			best, q = total, own
 		}
 	}
 	return best, q
+}
+
+// tieBreakFrom returns the keys of a node's identity, starting with one part of it. Each next part is the one that the
+// node serves best after those before, which for a chain of joins is the order in which it finds its tables.
+func tieBreakFrom(n node, order []logical.Key, first int) (keys []logical.Key) {
+	b := n.common()
+	rest, next := slices.Clone(b.identity), first
+	for len(rest) > 0 {
+		b.CheckTime()
+		keys = append(keys, rest[next]...)
+		rest = slices.Delete(rest, next, next+1)
+		best := impossible
+		for i := 0; i < len(rest) && best != seeking; i++ {
+			if q := answers(n, access{order: logical.TotalOrder(order, slices.Concat(keys, rest[i]))}); q > best {
+				next, best = i, q
+			}
+		}
+		if best == impossible {
+			break
+		}
+	}
+	return append(keys, rest.keys()...)
 }
 
 func (n *take) compile(_ *compiler, inputs []op.Node) op.Node {
