@@ -26,7 +26,7 @@ type Options struct {
 	BusyTimeout time.Duration
 	// DeltaBudget bounds the bytes of changed rows that wait to reach subscriptions.
 	// A write that exceeds it still commits, and the queries that it affects are
-	// computed afresh. It also bounds the copies that views take of those rows. The default is 256 MiB.
+	// computed afresh. It also bounds the indexes that are built on those rows. The default is 256 MiB.
 	DeltaBudget int64
 	// RetainVersions is how many results each view keeps for [Result.Resume].
 	// The default is 16, and a negative number means none.

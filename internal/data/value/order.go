@@ -73,3 +73,11 @@ func (o Order) Index(t Term) int {
 func (o Order) HasNull(row Row) bool {
 	return slices.ContainsFunc(o, func(t Term) bool { return row[t.Column].IsNull() })
 }
+
+// KeySize returns about how many bytes a row's key takes.
+func (o Order) KeySize(row Row) (bytes int) {
+	for _, term := range o {
+		bytes += row[term.Column:][:1].Size()
+	}
+	return bytes
+}

@@ -38,7 +38,7 @@ type instance struct {
 // HashKey implements keyed.Item.
 func (in *instance) HashKey() string { return in.key }
 
-func (n *Apply) open(x *extend) subquery { return &apply{Apply: n, owner: x} }
+func (n *Apply) open(x *extend) openSubquery { return &apply{Apply: n, owner: x} }
 
 func (a *apply) Close() {
 	for in := range a.instances.All() {

@@ -40,7 +40,7 @@ func (n *Arrange) Open(s *Scope, out Edge) Operator {
 func (a *arrange) chargeFor(row value.Row) {
 	indexBytes := 0
 	for _, path := range a.Paths {
-		indexBytes += EntryBytes + keyBytes(path.Match, row) + keyBytes(path.Order, row)
+		indexBytes += EntryBytes + path.Match.KeySize(row) + path.Order.KeySize(row)
 	}
 	a.scope.keep(row, indexBytes)
 }

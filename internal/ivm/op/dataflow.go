@@ -167,7 +167,7 @@ func (s *Scope) read() bool {
 
 // spend counts one row against the drain's budget, and reports whether to go on.
 func (s *Scope) spend() bool {
-	const rowsPerContextCheck = 4096
+	const rowsPerContextCheck = 4096 // often enough for a deadline, and too seldom to cost anything
 	d := s.dataflow
 	d.rowsLeft--
 	if d.rowsLeft < 0 {

@@ -24,11 +24,12 @@ type Extend struct {
 
 // Subquery is one column of an Extend: a *GroupJoin or an *Apply.
 type Subquery interface {
-	open(x *extend) subquery
+	open(x *extend) openSubquery
 }
 
-// subquery sorts the rows of an Extend into families: the rows for which it has one value, since it reads the same of them.
-type subquery interface {
+// openSubquery is an opened Subquery. It sorts the rows of an Extend into families. The rows of one family
+// agree in all that the subquery reads, and so have one value.
+type openSubquery interface {
 	// familyOf returns the family that row belongs to, with its latest value. It starts the family if need be.
 	familyOf(row value.Row) *family
 	// release ends the family that row belonged to, if it still has no rows.
@@ -42,13 +43,13 @@ type subquery interface {
 type extend struct {
 	unary
 	*Extend
-	subqueries []subquery
+	subqueries []openSubquery
 	scheduled  bool
 }
 
 // Open implements Node.
 func (n *Extend) Open(s *Scope, out Edge) Operator {
-	x := &extend{unary: unary{scope: s, out: out}, Extend: n, subqueries: make([]subquery, len(n.Subqueries))}
+	x := &extend{unary: unary{scope: s, out: out}, Extend: n, subqueries: make([]openSubquery, len(n.Subqueries))}
 	x.input = n.Input.Open(s, Edge{To: x})
 	for i, sub := range n.Subqueries {
 		x.subqueries[i] = sub.open(x)
@@ -103,7 +104,7 @@ func (x *extend) store(row value.Row) value.Row {
 
 // emptyFamily is a family whose last row has left. It is released only at the end of the batch, since another row may yet enter it.
 type emptyFamily struct {
-	of      subquery
+	of      openSubquery
 	lastRow value.Row
 }
 
@@ -180,7 +181,7 @@ func (x *extend) flush() {
 }
 
 // leaveOldFamilies takes a row out of those families of some subqueries to which its renewed copy does not belong.
-func (x *extend) leaveOldFamilies(subqueries []subquery, row, renewed value.Row, empty []emptyFamily) []emptyFamily {
+func (x *extend) leaveOldFamilies(subqueries []openSubquery, row, renewed value.Row, empty []emptyFamily) []emptyFamily {
 	for _, sub := range subqueries {
 		f := sub.familyOf(row)
 		if f == sub.familyOf(renewed) {

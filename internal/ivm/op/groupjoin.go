@@ -49,7 +49,7 @@ type bucket struct {
 // outdated is the value of a bucket whose children have changed, until it is needed. Only its address matters.
 var outdated = value.NewDoc(value.NewOwnDoc(value.Array, nil, nil))
 
-func (n *GroupJoin) open(x *extend) subquery {
+func (n *GroupJoin) open(x *extend) openSubquery {
 	g := &groupJoin{GroupJoin: n, owner: x}
 	g.child = n.Child.Open(x.scope, Edge{To: g})
 	if n.Target == nil {

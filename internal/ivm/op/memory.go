@@ -87,14 +87,6 @@ func (s *Scope) collect(rows *[]value.Row) func(value.Row) bool {
 	}
 }
 
-// keyBytes returns about how long a row's key is in an order.
-func keyBytes(order value.Order, row value.Row) (bytes int) {
-	for _, term := range order {
-		bytes += row[term.Column:][:1].Size()
-	}
-	return bytes
-}
-
 // Room returns how many more bytes the dataflow may be charged before it has to be measured.
 func (d *Dataflow) Room() int64 { return d.room }
 

@@ -6,7 +6,8 @@
 //
 // # What an operator must do
 //
-// Check enforces the rules for rows, fetches and pushes. Tests put one on every edge.
+// Check enforces the rules for rows, fetches and pushes. Tests put one on every edge. It can compare fetches with
+// pushes only for an input of a few hundred rows, so test an operator on small tables.
 //
 // Rows. A row is never written to once it has been yielded or pushed. Each has an identity: the columns that the planner
 // has chosen to tell it from the operator's other rows. A column that nothing reads may hold anything.

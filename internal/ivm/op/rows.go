@@ -53,7 +53,7 @@ func place(dst, row value.Row, positions []int) {
 
 // emptied returns a scratch slice with nothing in it, and with no capacity either if it has grown large.
 func emptied[T any](scratch []T) []T {
-	const keptCapacity = 4
+	const keptCapacity = 4 // enough for a usual write, and little for each idle view to keep
 	if cap(scratch) > keptCapacity {
 		return nil
 	}

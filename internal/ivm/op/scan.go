@@ -182,16 +182,23 @@ func (s *scan) fetchFromLeaf(path *Path, req *source.Request, yield func(value.R
 		scope.afterLeaf(fetch(func(row value.Row) bool { return scope.read() && (!scope.passes(s.Filter, row) || yield(row)) }))
 		return
 	}
+	if !s.Exact {
+		s.offers.Narrow()
+	}
 	after := func(yield func(value.Row) bool) error {
 		return fetch(func(row value.Row) bool { return scope.read() && yield(row) })
 	}
 	scope.afterLeaf(s.offers.Delta().Overlay(req, after, func(row value.Row) bool {
-		return scope.spend() && (!scope.passes(s.Filter, row) || yield(row))
+		if !scope.passes(s.Filter, row) {
+			return scope.read() // so that passing over old rows shows in the counted work
+		}
+		return scope.spend() && yield(row)
 	}))
 }
 
 // walk follows the order's index for a while, which is enough if many rows pass. For the rest, SQLite chooses the plan.
 func (s *scan) walk(inOrder *source.Scan, args value.Row, req source.Request, visit func(value.Row) bool) error {
+	// It succeeds if one row in rowsPerExpected passes. leastRows keeps a small page from giving up by chance.
 	const leastRows, rowsPerExpected = 128, 16
 	leaf := s.scope.dataflow.resources.Leaf
 	first := req
@@ -248,19 +255,26 @@ func (s *scan) count(path *Path, key value.Row) (n int64, ok bool) {
 	return *counted, ok
 }
 
-// start restates a start in the terms of Order, which leaves out those that key
-// makes constant. It reports false if no row is at or beyond the start.
+// start restates a start in the terms of Order, where it was given in those of Asked.
+// It reports false if no row is at or beyond the start.
 func (p *Path) start(given source.Start, key value.Row) (start source.Start, more bool) {
-	if len(given.Values) == 0 || len(p.Asked) == len(p.Order) {
+	if len(given.Values) == 0 || len(p.Asked) == len(p.Order) && !source.HasNull(given.Values) {
 		return given, true
 	}
 	start.After = given.After
 	for i, v := range given.Values {
-		term := p.Asked[i]
-		if k := p.Match.Index(term); k < 0 {
+		term, rowsAre := p.Asked[i], 0 // before v, if negative, or after it
+		switch k := p.Match.Index(term); {
+		case k >= 0:
+			rowsAre = term.Compare(key[k], v)
+		case v.IsNull() && term.NullsHigh != p.Order[len(start.Values)].NullsHigh:
+			// The column has no NULL. This one is the padding of an outer join, and any value compares alike with it.
+			rowsAre = term.Compare(value.NewInt(0), v)
+		default:
 			start.Values = append(start.Values, v)
-		} else if c := term.Compare(key[k], v); c != 0 { // the later terms no longer matter
-			start.After = c < 0
+		}
+		if rowsAre != 0 { // the later terms no longer matter
+			start.After = rowsAre < 0
 			break
 		}
 	}

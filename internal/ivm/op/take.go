@@ -103,7 +103,7 @@ func (t *take) fill(start source.Start, size int) {
 		if t.rows.len() >= size && t.Path != nil {
 			t.bound = row
 		}
-		t.scope.keep(row, keyBytes(t.Order, row))
+		t.scope.keep(row, t.Order.KeySize(row))
 		return t.bound == nil && t.scope.Err == nil
 	})
 }
@@ -189,7 +189,7 @@ func (t *take) apply(changes []change.Change, added []value.Row) []value.Row {
 	for _, c := range changes {
 		if c.New != nil {
 			t.rows.set(t.Order, c.New, t.most())
-			t.scope.keep(c.New, keyBytes(t.Order, c.New))
+			t.scope.keep(c.New, t.Order.KeySize(c.New))
 			added = append(added, c.New)
 		}
 	}

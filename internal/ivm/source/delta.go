@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/freshet/freshet/internal/data/change"
@@ -18,6 +19,7 @@ type Delta struct {
 
 	identity value.Order
 	budget   *Budget
+	private  bool // to one Offers, which has narrowed
 
 	// The undo is built by the first fetch that needs it.
 	mu        sync.Mutex
@@ -29,7 +31,7 @@ type Delta struct {
 // ErrDeltaTooLarge fails a fetch for whose undo the budget has no room.
 var ErrDeltaTooLarge = errors.New("the changes of one step need more memory than their budget")
 
-// undoEntryBytes is about what a change takes in the set of identities, or in one order.
+// undoEntryBytes is about what a change takes in the set of identities, or in one order, besides its key.
 const undoEntryBytes = 48
 
 // NewDelta returns the delta of some netted changes, with no budget.
@@ -41,18 +43,37 @@ func NewDelta(identity value.Order, changes []change.Change) *Delta {
 func (d *Delta) oldRows(req *Request) (*index, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	orderBytes := int64(len(d.Changes)) * undoEntryBytes
 	if d.before == nil {
-		if !d.reserve(2 * orderBytes) {
+		if !d.reserve(2 * d.indexBytes()) {
 			return nil, ErrDeltaTooLarge
 		}
 		d.buildUndo()
 	}
-	if !d.before.Prepared(req) && !d.reserve(orderBytes) {
+	if !d.before.Prepared(req) && !d.reserve(d.indexBytes(req.Constraint.Columns, req.Multi.Columns, req.Order)) {
 		return nil, ErrDeltaTooLarge
 	}
 	shared := d.before.indexFor(req)
 	return &index{shared.order, shared.rows.Snapshot().Edit()}, nil
+}
+
+// indexBytes returns about what an index of the changes takes, whose keys are some columns and then the identity.
+func (d *Delta) indexBytes(columns ...value.Order) (bytes int64) {
+	order := append(slices.Concat(columns...), d.identity...)
+	for _, c := range d.Changes {
+		row := c.Old
+		if row == nil {
+			row = c.New
+		}
+		bytes += int64(undoEntryBytes + order.KeySize(row))
+	}
+	return bytes
+}
+
+// release gives the undo's bytes back to the budget.
+func (d *Delta) release() {
+	if d.undoBytes > 0 {
+		d.budget.charge(-d.undoBytes)
+	}
 }
 
 func (d *Delta) reserve(bytes int64) bool {

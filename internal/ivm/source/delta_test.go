@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/freshet/freshet/internal/data/change"
@@ -58,7 +59,7 @@ func TestOffersTakeMemoryOnlyWhereTheyAreScattered(t *testing.T) {
 }
 
 func TestAnUndoIsBuiltOnceAndCharged(t *testing.T) {
-	budget := &Budget{Limit: 3500 * undoEntryBytes} // for the identities and two orders
+	budget := &Budget{Limit: 3500 * (undoEntryBytes + 20)} // for the identities and two orders
 	router, all, odd := deliverEdits(budget)
 	first := func(l *listener, order value.Order) (id int64, err error) {
 		noRows := func(func(value.Row) bool) error { return nil }
@@ -82,5 +83,47 @@ func TestAnUndoIsBuiltOnceAndCharged(t *testing.T) {
 	router.EndStep()
 	if budget.Used() != 0 {
 		t.Errorf("%d bytes are still charged after the step", budget.Used())
+	}
+}
+
+func TestAnUndoIsChargedForItsKeys(t *testing.T) {
+	const rows, length = 100, 1000
+	d := NewDelta(value.Order{{Column: 0}}, nil)
+	d.budget = &Budget{Limit: 1 << 20}
+	for id := range int64(rows) {
+		d.Changes = append(d.Changes, change.Change{Old: value.Row{value.NewInt(id), value.NewText(strings.Repeat("x", length))}})
+	}
+	if _, err := d.oldRows(&Request{Order: value.Order{{Column: 1}}}); err != nil || d.budget.Used() < rows*length {
+		t.Errorf("%d bytes are charged, with %v", d.budget.Used(), err)
+	}
+}
+
+func TestNarrowedOffersGiveAllBack(t *testing.T) {
+	budget := &Budget{Limit: 1 << 20}
+	router, all, odd := deliverEdits(budget)
+	shared := all.offers.Delta()
+	all.offers.Narrow()
+	odd.offers.Narrow()
+	if all.offers.Delta() != shared || len(odd.offers.Delta().Changes) != 167 {
+		t.Errorf("the deltas have %d and %d changes", len(all.offers.Delta().Changes), len(odd.offers.Delta().Changes))
+	}
+	if _, err := odd.offers.Delta().oldRows(new(Request)); err != nil || budget.Used() == 0 {
+		t.Errorf("%d bytes are charged, with %v", budget.Used(), err)
+	}
+	router.EndStep()
+	odd.offers.Clear()
+	if budget.Used() != 0 {
+		t.Errorf("%d bytes are still charged", budget.Used())
+	}
+}
+
+// A panic can end a step before its views are discarded.
+func TestOffersThatOutliveTheirStepGiveAllBack(t *testing.T) {
+	budget := &Budget{Limit: 1 << 20}
+	router, _, odd := deliverEdits(budget)
+	router.EndStep()
+	odd.offers.Clear()
+	if budget.Used() != 0 {
+		t.Errorf("%d bytes are still charged", budget.Used())
 	}
 }

@@ -11,13 +11,22 @@ import (
 type Offers struct {
 	delta   *Delta
 	last    positions
-	earlier *[]positions
+	earlier *scattered
 }
 
 // positions is those from start up to, but not including, end.
 type positions struct{ start, end int32 }
 
+func (p positions) len() int { return int(p.end - p.start) }
+
 const positionsBytes = int64(unsafe.Sizeof(positions{}))
+
+// scattered is the ranges of an Offers before its last.
+type scattered struct {
+	ranges  []positions
+	changes int     // in all of them
+	budget  *Budget // to which they are charged
+}
 
 // Delta returns the delta that the changes belong to, or nil if there are none.
 func (o *Offers) Delta() *Delta { return o.delta }
@@ -46,12 +55,14 @@ func (o *Offers) Add(d *Delta, position int, columns change.Columns) bool {
 
 func (o *Offers) startRange(at int32) {
 	if o.earlier == nil {
-		o.earlier = new([]positions)
+		o.earlier = &scattered{budget: o.delta.budget}
 	}
-	room := cap(*o.earlier)
-	*o.earlier = append(*o.earlier, o.last)
-	if grown := cap(*o.earlier) - room; grown > 0 {
-		o.delta.budget.charge(int64(grown) * positionsBytes)
+	s := o.earlier
+	room := cap(s.ranges)
+	s.ranges = append(s.ranges, o.last)
+	s.changes += o.last.len()
+	if grown := cap(s.ranges) - room; grown > 0 {
+		s.budget.charge(int64(grown) * positionsBytes)
 	}
 	o.last = positions{at, at + 1}
 }
@@ -64,7 +75,7 @@ func (o *Offers) Each(visit func(change.Change)) {
 		}
 	}
 	if o.earlier != nil {
-		for _, r := range *o.earlier {
+		for _, r := range o.earlier.ranges {
 			visitRange(r)
 		}
 	}
@@ -73,10 +84,31 @@ func (o *Offers) Each(visit func(change.Change)) {
 	}
 }
 
+// Narrow moves the changes to a delta of their own if they are a small part of the table's. It is for a scan that cannot
+// seek past other scans' changes in the shared undo, such as one that is routed by an IN list. No more may be offered.
+func (o *Offers) Narrow() {
+	// With a larger part, the rows that a fetch passes over are within a constant factor of those that were offered.
+	const smallPart = 4
+	count := o.last.len()
+	if o.earlier != nil {
+		count += o.earlier.changes
+	}
+	if count*smallPart >= len(o.delta.Changes) {
+		return
+	}
+	own := &Delta{Changes: make([]change.Change, 0, count), identity: o.delta.identity, budget: o.delta.budget, private: true}
+	o.Each(func(c change.Change) { own.Changes = append(own.Changes, c) })
+	o.Clear()
+	*o = Offers{delta: own, last: positions{0, int32(count)}}
+}
+
 // Clear empties o.
 func (o *Offers) Clear() {
-	if o.earlier != nil {
-		o.delta.budget.charge(-int64(cap(*o.earlier)) * positionsBytes)
+	if s := o.earlier; s != nil {
+		s.budget.charge(-int64(cap(s.ranges)) * positionsBytes)
+	}
+	if o.delta != nil && o.delta.private {
+		o.delta.release()
 	}
 	*o = Offers{}
 }

@@ -162,9 +162,7 @@ func (r *Router) newDelta(t *TableBatch, budget *Budget) *Delta {
 // EndStep frees the step's deltas. No listener may still have Offers.
 func (r *Router) EndStep() {
 	for _, d := range r.deltas {
-		if d.undoBytes > 0 {
-			d.budget.charge(-d.undoBytes)
-		}
+		d.release()
 		*d = Delta{}
 	}
 	r.deltas = r.deltas[:0]

@@ -29,7 +29,7 @@ func (n *exists) findBranches() []flippedBranch {
 func (n *exists) branchesOf(t *test) (branches []flippedBranch) {
 	switch t.op {
 	case op.TestChild:
-		// If SQLite had to search for the child's rows, that work would escape the budget of the race.
+		// A race limits each turn by the rows that it reads. It could not stop SQLite in a long search that yields none.
 		childSeeks := n.child(t.child).size != filtered && answers(n.inputs[1+t.child], access{}) == seeking
 		if keys := n.condition(t.child).Keys[0]; len(keys) > 0 && childSeeks && answers(n.inputs[0], access{match: keys}) == seeking {
 			return []flippedBranch{{child: t.child, match: keys}}

@@ -34,8 +34,9 @@ func (w *rewriter) existsFilter(p placed, predicates []*expr.Expr) (placed, []*e
 	return b.parents.under(r), rest
 }
 
-// existsColumns adds a subquery as a column, or reports that it is no EXISTS that can be decorrelated. The same operator
-// takes those of some later subqueries that read no other, unless that would bring a parameter into what views can share.
+// existsColumns adds the subquery first as a column, or reports that it is no EXISTS that can be decorrelated.
+// Any EXISTS among later becomes a column of the same operator, with two exceptions: one that reads another
+// subquery's value, and one that would bring a parameter into an operator that views could otherwise share.
 func (w *rewriter) existsColumns(p placed, first expr.ColumnID, later []expr.ColumnID) (placed, bool) {
 	b := existsBuilder{rewriter: w, parents: p}
 	if !b.addChild(first, first) {
@@ -72,7 +73,8 @@ func (b *existsBuilder) addChild(id, column expr.ColumnID) bool {
 	return true
 }
 
-// test returns e with a child's column in place of each EXISTS that can be one. In an AND or an OR, those come last.
+// test returns e with a child's column in place of each EXISTS that can become a child. In an AND or an OR it puts the
+// operands that need no probe first, since they may decide the answer.
 func (b *existsBuilder) test(e *expr.Expr) *expr.Expr {
 	switch {
 	case b.ready(b.parents, e):

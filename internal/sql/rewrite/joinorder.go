@@ -27,7 +27,8 @@ func (w *rewriter) orderJoins(r logical.Rel) logical.Rel {
 	edges := w.joinEdges(inputs, predicates)
 	order, crossJoins := orderFrom(0, len(inputs), edges)
 	// With x.id = y.a + z.a, x can be looked up only after both others. If x is small it is cheaper to cross it with y.
-	// A wrong guess of large may keep the others' join in memory, but a wrong guess of small costs a product of two tables.
+	// So another table goes first if x may be large. That may keep the join of y and z in memory, which is
+	// a smaller risk than the product of two large tables.
 	if slices.ContainsFunc(edges, func(e edge) bool { return e.keyed && len(e.inputs) > 2 }) && w.large(inputs[0], nil) {
 		for first := 1; first < len(inputs) && crossJoins > 0; first++ {
 			w.CheckTime()

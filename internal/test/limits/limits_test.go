@@ -281,6 +281,21 @@ func TestViewsShareTheUndoOfALargeWrite(t *testing.T) {
 	}
 }
 
+// Each view is offered a few comments, and fetches them by an issue that has thousands more in the same write.
+func TestAViewDoesNotReadOtherViewsChangesInTheUndo(t *testing.T) {
+	const query = "SELECT i.title, c.body FROM issue i JOIN comment c ON c.issue_id = i.id WHERE c.id IN (?1, ?1 + 1) ORDER BY c.id"
+	f := fixture.New(t)
+	f.Exec(fixture.Counting + "INSERT INTO comment (issue_id, body) SELECT 1, '' FROM c LIMIT 5000")
+	sub := f.SubscribeAs(freshet.Incremental, query, 100)
+	s := f.Spent(func() {
+		f.Exec("BEGIN; UPDATE issue SET title = title || '!'; UPDATE comment SET body = body || '!'; COMMIT")
+		f.WantExact(f.Latest(sub), query, 100)
+	})
+	if len(s.Rebuilds) > 0 || s.Work.RowsRead > 20 {
+		t.Errorf("got %+v", s)
+	}
+}
+
 // Each view is offered every other change, and has to remember which.
 func TestScatteredOffersCountAgainstTheBudget(t *testing.T) {
 	const query, views = "SELECT count(*) + ?1 FROM comment WHERE issue_id = ?2", 200
