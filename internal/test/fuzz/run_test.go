@@ -192,6 +192,9 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 		r.tally.disputes++
 		s.excused = true
 		s.Close()
+	case m.Kind == verify.Rehydrated:
+		m.Detail += fmt.Sprint("; the reasons so far are ", r.Stats().Report().Rebuilds)
+		return r.blame(s.Watch, m)
 	default:
 		return r.blame(s.Watch, m)
 	}

@@ -224,3 +224,13 @@ func TestRowsThatSwapTheKeyOfASecondSubqueryReadNothing(t *testing.T) {
 		f.WantExact(f.Latest(sub), query)
 	}).Work.RowsRead, 0)
 }
+
+// SQLite itself finds the row if it searches the index, and does not if it is told NOT INDEXED.
+func TestAnIndexDoesNotChangeTheCollationOfIn(t *testing.T) {
+	const query = "SELECT name FROM tag %s WHERE name IN (SELECT lower(name) COLLATE BINARY FROM tag) ORDER BY id"
+	f := fixture.New(t)
+	f.Exec("CREATE TABLE tag (id INTEGER PRIMARY KEY, name TEXT COLLATE NOCASE); CREATE INDEX tag_name ON tag (name)")
+	sub := f.SubscribeAs(freshet.Incremental, fmt.Sprintf(query, ""))
+	f.Exec("INSERT INTO tag (name) VALUES ('Bug'), ('idea')")
+	f.WantExact(f.Latest(sub), fmt.Sprintf(query, "NOT INDEXED"))
+}
