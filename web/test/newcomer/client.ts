@@ -20,7 +20,8 @@ export async function nodeExample(t: TestContext): Promise<void> {
 }
 
 export async function packageReadme(t: TestContext): Promise<void> {
-  const { port, url } = await serve(t, await withQueries(t, "package"), "freshet serve --queries queries.sql app.db");
+  const command = `freshet serve --queries queries.sql --jwt-secret '${secret}' app.db`;
+  const { port, url } = await serve(t, await withQueries(t, "package"), command);
   const app = directory("app", { "page.js": onPort(port, block("client/README.md")) });
   const logged = await inBrowser(t, url, await run(t, app, `'${tools}/esbuild' --bundle page.js`));
   await expectOutput(logged, `live [{"id":2,"title":"Slow search"},{"id":1,"title":"Crash on save"}]\n`);

@@ -4,7 +4,7 @@ import { untaken } from "./manual.ts";
 
 const exempt = [
   { page: "README.md", blocks: 1, reason: "It runs the test suite, and the demo, which web/test/demo.test.ts drives." },
-  { page: "docs/architecture.md", blocks: 1, reason: "It is a diagram." },
+  { page: "docs/architecture.md", blocks: 5, reason: "Two are diagrams, and TestTheUpdateOnTheArchitecturePage runs the rest." },
   { page: "docs/inspector.md", blocks: 1, reason: ".ci/run runs these commands." },
   { page: "docs/performance.md", blocks: 2, reason: "Benchmarks take minutes." },
   { page: "bench/README.md", blocks: 2, reason: "Benchmarks take minutes." },
