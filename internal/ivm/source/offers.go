@@ -96,7 +96,8 @@ func (o *Offers) Narrow() {
 	if count*smallPart >= len(o.delta.Changes) {
 		return
 	}
-	own := &Delta{Changes: make([]change.Change, 0, count), identity: o.delta.identity, budget: o.delta.budget, private: true}
+	own := NewDelta(o.delta.identity, make([]change.Change, 0, count))
+	own.budget, own.private = o.delta.budget, true
 	o.Each(func(c change.Change) { own.Changes = append(own.Changes, c) })
 	o.Clear()
 	*o = Offers{delta: own, last: positions{0, int32(count)}}

@@ -70,11 +70,11 @@ func (n *join) joinedIdentity() identity {
 		}
 	}
 	for side, own := range sides {
-		// The other side's row decides this one's, as an issue decides its author.
-		lookedUp := !n.preserved[side] && logical.Covers(n.condition.Keys[side], own.keys()...)
 		if n.anyTie && side == n.defaultDriver() { // its order may be the only one that the join can fetch in
 			continue
 		}
+		// The other side's row decides this one's, as an issue decides its author.
+		lookedUp := !n.preserved[side] && logical.Covers(n.condition.Keys[side], own.keys()...)
 		later := func(part []logical.Key) bool { return fromPosition(part) > fromPosition(own[0]) }
 		if len(own) > 0 && lookedUp && !slices.ContainsFunc(sides[1-side], later) {
 			sides[side] = nil

@@ -106,7 +106,7 @@ func (n *scan) path(_ *pathPlanner, a access) *op.Path {
 	match, order := n.lookup.Access(a.match, a.order)
 	path := indexPath(slices.Concat(n.lookup.Fixed, match), order)
 	path.Asked = n.lookup.Terms(a.order)
-	for i, k := range a.order {
+	for i, k := range a.order { // Terms has dropped this for a NOT NULL column, but a start may hold the NULL of a padded row
 		path.Asked[i].NullsHigh = k.NullsHigh
 	}
 	path.Total = logical.Covers(slices.Concat(a.match, a.order), n.identity.keys()...)

@@ -46,7 +46,7 @@ func (w *rewriter) newGroupJoin(id expr.ColumnID, personal bool) *logical.GroupJ
 	if table == nil || w.HasSubquery(reads...) || w.Touches(c.enclosing, reads...) || r.Limit != nil && !w.limitByIndex(r, c) {
 		return nil
 	}
-	if r.Limit == nil {
+	if r.Limit == nil { // limitByIndex may have dropped it
 		order = r.Call.Order
 	}
 	r.Children = w.rewriteRows(c, exprs, order)

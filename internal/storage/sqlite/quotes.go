@@ -65,9 +65,7 @@ func (c *Conn) checkViews() error {
 			return err
 		}
 		name := views.Row()[0].AsText()
-		probe, _, err := c.Prepare("SELECT * FROM main." + schema.Quote(name))
-		probe.Close()
-		if e, ok := errors.AsType[*Error](err); ok && e.QuotedName() != "" {
+		if e := c.quotedNameError("SELECT * FROM main." + schema.Quote(name)); e != nil {
 			return &Error{Extended: CodeError, Message: fmt.Sprintf("error in view %s: %s", name, e.Message), Offset: -1}
 		}
 	}
@@ -81,13 +79,22 @@ func (c *Conn) checkAddedColumn(alter *ast.AlterTableStmt, sql string) error {
 		if constraint.Kind != ast.ColumnCheck && constraint.Kind != ast.ColumnGenerated {
 			continue
 		}
-		probe, _, err := c.Prepare(fmt.Sprintf("SELECT %s FROM %s, (SELECT NULL AS %s)",
-			textOf(constraint.Expr), textOf(alter.Table), schema.Quote(alter.ColumnDef.Name.Name)))
-		probe.Close()
-		if e, ok := errors.AsType[*Error](err); ok && e.QuotedName() != "" {
+		probe := fmt.Sprintf("SELECT %s FROM %s, (SELECT NULL AS %s)",
+			textOf(constraint.Expr), textOf(alter.Table), schema.Quote(alter.ColumnDef.Name.Name))
+		if e := c.quotedNameError(probe); e != nil {
 			e.Offset += constraint.Expr.Pos() - len("SELECT ")
 			return e
 		}
+	}
+	return nil
+}
+
+// quotedNameError compiles a query, and returns its error only if that is about such a name.
+func (c *Conn) quotedNameError(query string) *Error {
+	stmt, _, err := c.Prepare(query)
+	stmt.Close()
+	if e, ok := errors.AsType[*Error](err); ok && e.QuotedName() != "" {
+		return e
 	}
 	return nil
 }
