@@ -185,11 +185,22 @@ func (b *builder) compute(t *task) (err error) {
 	b.conn.SetNow(t.now)
 	defer b.conn.SetNow(time.Time{})
 	t.outcome.Result.Columns = q.Columns
-	t.outcome.Result.Rows, err = q.Run(b.conn, params, maxBytes, &t.work)
+	t.outcome.Result.Rows, err = b.rerun(t, q, params)
 	if err == nil && identical(t.previous, t.outcome) {
 		t.outcome = t.previous // so that nobody is notified, and no new result is retained
 	}
 	return err
+}
+
+// rerun has SQLite answer a query. If the operators have found a recursion in it to be endless, SQLite can answer only by
+// not reading that far. So unless a LIMIT would stop it, it gets a few times the work that they did, and not until the timeout.
+func (b *builder) rerun(t *task, q *query.Query, params value.Row) (value.List, error) {
+	const leastSteps, timesTheWork = 1 << 20, 4
+	endless, proved := errors.AsType[*op.EndlessError](t.failure)
+	if proved && !endless.MayStop {
+		defer b.conn.LimitSteps(leastSteps+timesTheWork*t.work.VMSteps, &query.Error{Message: endless.Error(), SQL: q.SQL, Offset: -1, Cause: query.ErrTooLarge})()
+	}
+	return q.Run(b.conn, params, b.engine.limits.MaxViewBytes, &t.work)
 }
 
 // identical reports whether a rerun gave exactly the result of the rerun before it.

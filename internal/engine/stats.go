@@ -38,8 +38,9 @@ func (r Reason) String() string {
 }
 
 func reasonFor(failure error) Reason {
+	_, endless := errors.AsType[*op.EndlessError](failure)
 	switch {
-	case errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON):
+	case endless || errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON) || errors.Is(failure, sqlite.ErrClock):
 		return Referral
 	case errors.Is(failure, op.ErrStateTooLarge) || errors.Is(failure, expr.ErrTooBig) ||
 		sqlite.PrimaryCode(failure) == sqlite.CodeTooBig:

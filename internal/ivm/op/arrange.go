@@ -46,8 +46,13 @@ func (a *arrange) chargeFor(row value.Row) {
 }
 
 func (a *arrange) Fetch(req Request, yield func(value.Row) bool) {
+	a.scope.fetchSet(a.rows, req, yield)
+}
+
+// fetchSet answers a request from rows that an operator keeps.
+func (s *Scope) fetchSet(rows *source.Set, req Request, yield func(value.Row) bool) {
 	r := req.ofSet()
-	a.rows.Fetch(&r, func(row value.Row) bool { return a.scope.read() && yield(row) })
+	rows.Fetch(&r, func(row value.Row) bool { return s.read() && yield(row) })
 }
 
 func (a *arrange) Push(_ int, changes []change.Change) {

@@ -41,6 +41,7 @@ type Resources struct {
 	lastVMStep  int64           // the count of Work.VMSteps at which a drain is over its budget
 	replay      replay
 	races       races
+	opening     looping // the innermost whose input is being opened
 }
 
 // Dataflow is the operators of one view. One goroutine uses it at a time.

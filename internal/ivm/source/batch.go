@@ -97,8 +97,8 @@ func (b *Batch) Find(name string) *TableBatch {
 
 var seed = maphash.MakeSeed()
 
-// net merges each row's later changes into its first, and leaves them empty.
-func net(identity value.Order, changes []change.Change) {
+// Net merges each row's later changes into its first, and leaves them empty.
+func Net(identity value.Order, changes []change.Change) {
 	var small [16]int32
 	firsts := small[:] // a hash table of positions, counted from 1
 	if 2*len(changes) > len(small) {
@@ -134,7 +134,7 @@ func net(identity value.Order, changes []change.Change) {
 func (b *Batch) Seal() {
 	for _, t := range b.Tables {
 		if len(t.Changes) > 1 {
-			net(t.Table.Identity, t.Changes)
+			Net(t.Table.Identity, t.Changes)
 		} else if len(t.Changes) == 0 || t.Changes[0].Affects(t.Columns) {
 			continue
 		}

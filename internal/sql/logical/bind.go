@@ -52,7 +52,11 @@ type binder struct {
 	budget      int
 	subqueries  int
 	err         error
+	// gaps lists what has no rule, in the SELECTs that are being bound.
+	gaps []sqlexpr.Unsupported
 }
+
+func (b *binder) gap(what sqlexpr.Unsupported) { b.fail(what) }
 
 func (b *binder) fail(err error) {
 	if b.err == nil {
@@ -87,6 +91,8 @@ type relation struct {
 	rel     Rel
 	columns []output
 	order   []Key // also settles ties in whatever reads the rows
+	// ordersJoins means that a join of the rows has their order too. SQLite makes a recursive CTE the outer loop.
+	ordersJoins bool
 }
 
 // output is a column that can be named.
@@ -122,9 +128,18 @@ func (b *binder) use(c output) sqlexpr.Operand {
 
 // with is the CTEs in scope.
 type with struct {
-	outer     *with
-	ctes      []*ast.CTE
-	expanding map[*ast.CTE]bool
+	outer *with
+	ctes  []*ast.CTE
+	// loops has those that are recursive, while their own arms are bound.
+	loops map[*ast.CTE]*loop
+}
+
+// nested returns the scope inside a statement whose WITH clause may be nil.
+func (w *with) nested(clause *ast.With) *with {
+	if clause == nil {
+		return w
+	}
+	return &with{outer: w, ctes: clause.CTEs, loops: map[*ast.CTE]*loop{}}
 }
 
 func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *names, ctes *with) *relation {
@@ -133,9 +148,7 @@ func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *names, ctes *with) *rel
 	if b.err != nil {
 		return failed()
 	}
-	if stmt.With != nil {
-		ctes = &with{outer: ctes, ctes: stmt.With.CTEs, expanding: map[*ast.CTE]bool{}}
-	}
+	ctes = ctes.nested(stmt.With)
 	var r *relation
 	last, _ := stmt.Cores[len(stmt.Cores)-1].(*ast.SelectQuery)
 	if len(stmt.Cores) > 1 {

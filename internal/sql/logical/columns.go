@@ -32,6 +32,8 @@ type Column struct {
 	IsBranchKey bool
 
 	json bool // may carry the JSON subtype
+	// element means that it may be the value of a json_each, whose subtype SQLite keeps or loses as its plan has it.
+	element bool
 }
 
 // Subquery is a scalar subquery, or with no Value an EXISTS.
@@ -200,6 +202,14 @@ func (c *Columns) neverReal(e *expr.Expr) bool {
 	return e.Op == expr.Column && c.all[e.Column].NeverReal || e.Op == expr.Const && e.Value.Kind() != value.Real
 }
 
+// storedAffinity returns the Stored of e if that is a column.
+func (c *Columns) storedAffinity(e *expr.Expr) value.Affinity {
+	if e.Op != expr.Column {
+		return value.NoAffinity
+	}
+	return c.all[e.Column].Stored
+}
+
 // Converted reports whether a comparison under affinity a would leave every value of e as it is.
 func (c *Columns) Converted(e *expr.Expr, a value.Affinity) bool {
 	var stored value.Affinity
@@ -224,3 +234,5 @@ func (c *Columns) nullable(r Rel) {
 		c.all[id].NotNull = false
 	}
 }
+
+func (c *Columns) isElement(*expr.Expr) bool { return false }

@@ -98,16 +98,9 @@ func (b *binder) compoundColumn(e ast.Expr, lists []*selectList) int {
 
 // combine joins arms by the operators between them, which all act as the last of them would.
 func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
-	operator, union := ops[len(ops)-1], new(Union)
-	r := &relation{rel: union}
-	var rows [][]*expr.Expr
-	for i, arm := range arms {
-		// The room is for the markers, so that the mixtures still point into the arm.
-		rows = append(rows, slices.Grow(b.plainAll(arm.exprs()), 3))
-		union.Arms = append(union.Arms, Arm{Input: arm.rel, Exprs: rows[i], Order: arm.order})
-	}
-	union.Columns, r.columns = b.merge(arms, rows)
-	union.BranchKey = b.Add(Column{Name: "branch key", IsBranchKey: true})
+	operator := ops[len(ops)-1]
+	union, columns := b.unionOf(arms)
+	r := &relation{rel: union, columns: columns}
 	if operator.All {
 		return r
 	}
@@ -123,6 +116,20 @@ func (b *binder) combine(ops []ast.CompoundOp, arms []*relation) *relation {
 		r.rel = b.bySides(group, union)
 	}
 	return r
+}
+
+// unionOf returns the UNION ALL of some arms, and its columns.
+func (b *binder) unionOf(arms []*relation) (union *Union, columns []output) {
+	union = new(Union)
+	var rows [][]*expr.Expr
+	for i, arm := range arms {
+		// The room is for the markers, so that the mixtures still point into the arm.
+		rows = append(rows, slices.Grow(b.plainAll(arm.exprs()), 3))
+		union.Arms = append(union.Arms, Arm{Input: arm.rel, Exprs: rows[i], Order: arm.order})
+	}
+	union.Columns, columns = b.merge(arms, rows)
+	union.BranchKey = b.Add(Column{Name: "branch key", IsBranchKey: true})
+	return union, columns
 }
 
 // rankArms returns an order that puts first the arm whose value is kept. Of two equal values, such as 1 and 1.0,

@@ -16,8 +16,8 @@ import (
 // from is a bound FROM clause.
 type from struct {
 	rel Rel
-	// order is that of a lone subquery, which carries over.
-	order []Key
+	// order is that of a lone subquery, which carries over. joinOrder is that of the first item whose order survives a join.
+	order, joinOrder []Key
 	// conditions are bound after the select list, since they may use its aliases.
 	conditions []condition
 }
@@ -49,7 +49,7 @@ func (s *names) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel R
 			floats := !nested && !has(ref, ast.JoinLeft) && !slices.ContainsFunc(refs, isRight)
 			f.conditions = append(f.conditions, condition{join, ref.On, floats})
 		}
-		rel, f.order = join, nil
+		rel, f.order = join, f.joinOrder
 		if ref.Using != nil || has(ref, ast.JoinNatural) {
 			if nested || ref.List != nil {
 				s.unsupported("USING or NATURAL with a join in parentheses")
@@ -120,6 +120,9 @@ func (s *names) item(f *from, ref *ast.TableRef, padded bool) Rel {
 		src.columns = append(src.columns, &sourceColumn{output: c})
 	}
 	s.sources, f.order = append(s.sources, src), r.order
+	if r.ordersJoins && !padded && f.joinOrder == nil {
+		f.joinOrder = r.order
+	}
 	return r.rel
 }
 
@@ -130,13 +133,14 @@ func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 		if i < 0 {
 			continue
 		}
-		cte := w.ctes[i]
-		if w.expanding[cte] {
-			s.advise("write a bounded depth as joins or nested subqueries", "the recursive CTE %s", cte.Name.Name)
+		switch cte := w.ctes[i]; {
+		case w.loops[cte] != nil:
+			return s.reference(w.loops[cte]), nil
+		case anchorArms(cte) < len(cte.Select.Cores):
+			return s.recursion(cte, outer, w), nil
+		default:
+			return s.derived(s.selectStmt(cte.Select, outer, w), cte.Columns), nil
 		}
-		w.expanding[cte] = true
-		defer delete(w.expanding, cte)
-		return s.derived(s.selectStmt(cte.Select, outer, w), cte.Columns), nil
 	}
 
 	table, view, err := s.schema.Lookup(name.Name.Name)

@@ -46,6 +46,7 @@ func (b *binder) merge(arms []*relation, rows [][]*expr.Expr) (ids []expr.Column
 			m.uneven = m.uneven || own.Affinity != first.Affinity
 			info.NotNull = info.NotNull && b.neverNull(own.Expr)
 			info.NeverReal = info.NeverReal && b.neverReal(own.Expr)
+			info.element = info.element || b.isElement(own.Expr)
 		}
 		if !m.uneven && b.storedAs(m.exprs, c.Affinity) {
 			info.Stored = c.Affinity
@@ -67,6 +68,8 @@ func (m *mixture) add(arm output, e **expr.Expr) {
 		m.affinities, m.uneven = append(m.affinities, value.TextAffinity, value.NumericAffinity), true
 	case arm.Loose:
 		m.affinities, m.uneven = append(m.affinities, arm.Affinity, value.NoAffinity), true
+	case arm.Expr.Op == expr.Concat && len(m.affinities) > 0 && m.affinities[0].IsNumeric(): // SQLite knows it to be text
+		m.affinities = append(m.affinities, value.TextAffinity)
 	case arm.Expr.Op != expr.Const || !arm.Expr.Value.IsNull():
 		m.affinities = append(m.affinities, arm.Affinity)
 	}

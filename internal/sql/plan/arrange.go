@@ -6,21 +6,27 @@ import (
 	"github.com/freshet/freshet/internal/ivm/op"
 )
 
-// arrange keeps its input's rows, with an index for each access that it is asked for.
-type arrange struct{ base }
+// indexed is the base of a node that keeps its rows in a source.Set, and so answers any access.
+type indexed struct{ base }
 
-func (n *arrange) answers(access) quality { return seeking }
+func (n *indexed) answers(access) quality { return seeking }
 
-func (n *arrange) path(_ *pathPlanner, a access) *op.Path {
+func (n *indexed) path(_ *pathPlanner, a access) *op.Path {
 	return indexPath(n.positions(a.match), n.positions(a.order))
 }
 
-func (n *arrange) compile(_ *compiler, inputs []op.Node) op.Node {
-	compiled := &op.Arrange{Input: inputs[0], Identity: n.identityOrder()}
-	for _, asked := range n.asked {
-		compiled.Paths = append(compiled.Paths, asked.path)
+func (b *base) askedPaths() (paths []*op.Path) {
+	for _, asked := range b.asked {
+		paths = append(paths, asked.path)
 	}
-	return compiled
+	return paths
+}
+
+// arrange keeps its input's rows, with an index for each access that it is asked for.
+type arrange struct{ indexed }
+
+func (n *arrange) compile(_ *compiler, inputs []op.Node) op.Node {
+	return &op.Arrange{Input: inputs[0], Identity: n.identityOrder(), Paths: n.askedPaths()}
 }
 
 func (n *arrange) describe() *Operator {

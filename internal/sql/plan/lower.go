@@ -42,8 +42,12 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 	case *logical.Window:
 		return s.lowerWindow(r, reads)
 	case *logical.Limit:
-		s.anyTie = r.AnyTie
+		s.anyTie, s.stopsEarly = r.AnyTie, logical.TakesAsTheyCome(r)
 		return newTake(slim(s.lower(r.Input, reads), reads), r)
+	case *logical.Recursion:
+		return s.lowerRecursion(r, need)
+	case *logical.Working:
+		return s.lowerWorking(r)
 	case *logical.Union:
 		return s.lowerUnion(r)
 	}

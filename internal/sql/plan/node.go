@@ -51,6 +51,8 @@ type scope struct {
 	once bool
 	// anyTie means that the rows go to a limit that may settle ties in any order, such as that of an EXISTS.
 	anyTie bool
+	// stopsEarly means that they go to a limit that takes them as they come, so that SQLite would not compute them all.
+	stopsEarly bool
 }
 
 // rows is the derived properties of a node's output.

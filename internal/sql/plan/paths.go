@@ -78,10 +78,10 @@ func (p *pathPlanner) insert(input *node, above node) {
 func materialize(n node) node {
 	var exprs []*expr.Expr
 	walk(n, func(n node) { exprs = append(exprs, n.exprs()...) })
-	if b := n.common(); !b.once && !b.Varies(exprs...) {
+	if b := n.common(); !b.once && !b.Varies(exprs...) && workingsIn(n) == nil {
 		return b.newSharedScan(n, nil)
 	}
-	return &arrange{over(n)}
+	return &arrange{indexed{over(n)}}
 }
 
 // indexPath returns a path for a scan or an arrangement. Its order starts ascending, so that one index serves both directions.

@@ -164,10 +164,7 @@ func (n *scan) compile(c *compiler, inputs []op.Node) op.Node {
 			compiled.Fixed = append(compiled.Fixed, n.compileExpr(nil, equality.Value))
 		}
 	}
-	for _, asked := range n.asked {
-		compiled.Paths = append(compiled.Paths, asked.path)
-	}
-	compiled.Paths = append(compiled.Paths, compiled.All)
+	compiled.Paths = append(n.askedPaths(), compiled.All)
 	c.scans[n] = compiled
 	c.plan.Scans = append(c.plan.Scans, compiled)
 	return compiled

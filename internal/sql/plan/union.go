@@ -17,7 +17,7 @@ type branch struct {
 	order  []logical.Key
 }
 
-func (s scope) lowerUnion(r *logical.Union) node {
+func (s scope) lowerUnion(r *logical.Union) *union {
 	n := &union{base{scope: s}}
 	n.rows = rows{
 		columns:      append(slices.Clone(r.Columns), r.BranchKey),

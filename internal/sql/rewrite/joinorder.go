@@ -149,6 +149,8 @@ func bestNext(edges []edge, joined []bool) int {
 func (w *rewriter) personal(r logical.Rel) bool {
 	inputs := r.Parts().Inputs
 	switch r := r.(type) {
+	case *logical.Working:
+		return true
 	case *logical.Filter:
 		if slices.ContainsFunc(r.Predicates, w.picks) {
 			return true

@@ -16,7 +16,7 @@ func (w *rewriter) share(r logical.Rel) logical.Rel {
 // shareIn is told whether r is opened only once anyway, and not for each set of parameters or outer values.
 func (w *rewriter) shareIn(r logical.Rel, once bool) logical.Rel {
 	w.CheckTime()
-	if !once && w.worthSharing(r) {
+	if !once && w.worthSharing(r) && !logical.InLoop(r) {
 		if !w.Varies(logical.Exprs(r)...) {
 			return &logical.Shared{Input: w.shareIn(r, true)}
 		}

@@ -62,6 +62,8 @@ type Conn struct {
 	busyTimeout time.Duration
 	busySince   time.Time
 	watched     []context.Context
+	stepsLeft   int64 // matters only if outOfSteps is set
+	outOfSteps  error
 	unwatch     func()
 	aborted     atomic.Pointer[error]
 

@@ -42,12 +42,21 @@ func (c *Conn) Unwatch() {
 	c.watched = c.watched[:0]
 }
 
+// LimitSteps makes the connection's statements fail with cause once they have run about so many instructions, until stop is called.
+func (c *Conn) LimitSteps(steps int64, cause error) (stop func()) {
+	c.stepsLeft, c.outOfSteps = steps, cause
+	return func() { c.outOfSteps = nil }
+}
+
 // Abort makes the running statement, and every later one, fail with cause.
 // Any goroutine may call it.
 func (c *Conn) Abort(cause error) { c.aborted.Store(&cause) }
 
-// Interrupted returns the cause given to Abort, the error of a watched context, or nil.
+// Interrupted returns the cause given to Abort or to LimitSteps, the error of a watched context, or nil.
 func (c *Conn) Interrupted() error {
+	if c.outOfSteps != nil && c.stepsLeft < 0 {
+		return c.outOfSteps
+	}
 	if cause := c.aborted.Load(); cause != nil {
 		return *cause
 	}
@@ -61,6 +70,7 @@ func (c *Conn) Interrupted() error {
 
 func onProgress(tls *libc.TLS, self uintptr) int32 {
 	c := at[Conn](self)
+	c.stepsLeft -= progressInterval
 	if c.Interrupted() == nil && !c.overgrown {
 		return 0
 	}
