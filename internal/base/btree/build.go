@@ -79,6 +79,9 @@ func (n *node[V]) measure(m *footprint.Meter, value func(V)) {
 		}
 	}
 	if n.branch != nil {
+		for item := n.branch.summaries.Load(); item != nil; item = item.next {
+			m.Add(item.bytes)
+		}
 		for _, child := range n.branch.children {
 			child.value.node.measure(m, value)
 		}

@@ -1,6 +1,9 @@
 package btree
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
 const (
 	maxSlots = 16
@@ -22,8 +25,9 @@ type node[V any] struct {
 }
 
 type branch[V any] struct {
-	children []slot[subtree[V]] // each under exactly its least key, which Diff relies on
-	size     int
+	children  []slot[subtree[V]] // each under exactly its least key, which Diff relies on
+	size      int
+	summaries atomic.Pointer[summaries]
 }
 
 type subtree[V any] struct {

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 )
@@ -31,6 +32,34 @@ func (s *RealSum) Update(f float64, sign int) {
 		}
 		s.Finite.Add(s.Finite, big.NewFloat(f*float64(sign)))
 	}
+}
+
+// Merge adds all the terms of another sum, or with a sign of -1 takes them out.
+func (s *RealSum) Merge(other *RealSum, sign int) {
+	s.plusInf, s.minusInf = s.plusInf+int64(sign)*other.plusInf, s.minusInf+int64(sign)*other.minusInf
+	if other.Finite == nil {
+		return
+	}
+	if s.Finite == nil {
+		s.Finite = new(big.Float).SetPrec(ExactBits)
+	}
+	if sign > 0 {
+		s.Finite.Add(s.Finite, other.Finite)
+	} else {
+		s.Finite.Sub(s.Finite, other.Finite)
+	}
+}
+
+// Infinite reports whether some term is.
+func (s *RealSum) Infinite() bool { return s.plusInf > 0 || s.minusInf > 0 }
+
+// AppendExact appends bytes that are the same for two sums only if those are equal.
+func (s *RealSum) AppendExact(dst []byte) []byte {
+	dst = binary.AppendVarint(binary.AppendVarint(dst, s.plusInf), s.minusInf)
+	if s.Finite != nil && s.Finite.Sign() != 0 {
+		dst = s.Finite.Append(dst, 'p', 0)
+	}
+	return append(dst, ';')
 }
 
 // Plus returns the sum and rest, correctly rounded. It changes rest, which has ExactBits of precision or is a new zero.

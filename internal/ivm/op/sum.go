@@ -1,6 +1,7 @@
 package op
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
@@ -33,13 +34,22 @@ func (m *magnitude) update(n uint64, sign int) {
 	}
 }
 
+func (m *magnitude) merge(other magnitude, sign int) {
+	m.update(other.low, sign)
+	m.high += uint64(sign) * other.high
+}
+
 func (m magnitude) float() *big.Float {
 	f := new(big.Float).SetPrec(value.ExactBits).SetUint64(m.high)
 	return f.SetMantExp(f, 64).Add(f, new(big.Float).SetUint64(m.low))
 }
 
 func (t *sum) update(s *Scope, a *Aggregate, row value.Row, sign int) {
-	v := a.Args[0](&s.Env, row).Numeric()
+	t.add(a.Args[0](&s.Env, row), sign)
+}
+
+func (t *sum) add(v value.Value, sign int) {
+	v = v.Numeric()
 	if v.IsNull() {
 		return
 	}
@@ -55,16 +65,38 @@ func (t *sum) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 	t.reals.Update(v.AsReal(), sign)
 }
 
-func (t *sum) result(s *Scope, a *Aggregate) value.Value {
+// merge adds all the values of another sum, or with a sign of -1 takes them out.
+func (t *sum) merge(other *sum, sign int) {
+	t.values += int64(sign) * other.values
+	t.inexact += int64(sign) * other.inexact
+	t.positive.merge(other.positive, sign)
+	t.negative.merge(other.negative, sign)
+	t.reals.Merge(&other.reals, sign)
+}
+
+// leavesResidue reports whether SQLite could fail to take some of the values out of its own sum again.
+func (t *sum) leavesResidue() bool { return !t.fits() || t.reals.Infinite() }
+
+// appendState appends bytes that are the same for two sums only if those are.
+func (t *sum) appendState(dst []byte) []byte {
+	for _, n := range [...]uint64{uint64(t.values), uint64(t.inexact), t.positive.high, t.positive.low, t.negative.high, t.negative.low} {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return t.reals.AppendExact(dst)
+}
+
+func (t *sum) result(s *Scope, a *Aggregate) value.Value { return t.value(&s.Env, a.Function) }
+
+func (t *sum) value(env *expr.Env, f Function) value.Value {
 	switch {
-	case t.values == 0 && a.Function != Total:
+	case t.values == 0 && f != Total:
 		return value.Value{}
-	case a.Function == Avg:
+	case f == Avg:
 		return value.NewReal(t.real() / float64(t.values))
-	case a.Function == Sum && !t.fits(): // whether it overflows depends on the order of the rows
-		s.Fail(expr.ErrAmbiguous)
+	case f == Sum && !t.fits(): // whether it overflows depends on the order of the rows
+		env.Fail(expr.ErrAmbiguous)
 		return value.Value{}
-	case a.Function == Total || t.inexact > 0:
+	case f == Total || t.inexact > 0:
 		return value.NewReal(t.real())
 	}
 	return value.NewInt(t.integer())

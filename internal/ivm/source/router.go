@@ -4,8 +4,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/freshet/freshet/internal/base/btree"
 	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/base/keyed"
+	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 )
@@ -24,6 +26,17 @@ type Router struct {
 type Route struct {
 	Table *schema.Table
 	Terms []RouteTerm
+	// Derived, if set, gives the rest of the key.
+	Derived *DerivedKey
+}
+
+// DerivedKey is the end of a routing key that is no column. It has one of its two functions.
+type DerivedKey struct {
+	// Keys appends to prefix each such end that a row has, such as the elements of a JSON array, and visits the results.
+	// If it reports false, the row is offered to every connection.
+	Keys func(row value.Row, prefix []byte, visit func(key []byte)) bool
+	// Ranges visits the keys that a change concerns, from one up to, but not including, another. The route has no Terms.
+	Ranges func(c change.Change, visit func(from, to string))
 }
 
 // RouteTerm is a column as one comparison sees it.
@@ -58,13 +71,15 @@ type Connection struct {
 func (c *Connection) HashKey() string { return c.Key }
 
 type directory struct {
-	terms []RouteTerm
-	byKey keyed.Set[*Connection]
+	terms   []RouteTerm
+	derived *DerivedKey
+	byKey   keyed.Set[*Connection]
+	sorted  btree.Tree[struct{}] // the same keys, if they are found by ranges
 }
 
 func (r *Router) find(route *Route) *directory {
 	for _, d := range r.tables[route.Table] {
-		if slices.Equal(d.terms, route.Terms) {
+		if d.derived == route.Derived && slices.Equal(d.terms, route.Terms) {
 			return d
 		}
 	}
@@ -85,12 +100,14 @@ func (r *Router) Connect(route *Route, c *Connection) {
 		if r.tables == nil {
 			r.tables = map[*schema.Table][]*directory{}
 		}
-		d = &directory{terms: route.Terms}
+		d = &directory{terms: route.Terms, derived: route.Derived}
 		r.tables[route.Table] = append(r.tables[route.Table], d)
 	}
 	c.next = d.byKey.Put(c)
 	if c.next != nil {
 		c.next.prev = c
+	} else if d.byRanges() {
+		d.sorted.Set(c.Key, struct{}{})
 	}
 }
 
@@ -115,6 +132,7 @@ func (r *Router) Disconnect(route *Route, c *Connection) {
 		return
 	}
 	d.byKey.Delete(c)
+	d.sorted.Delete(c.Key)
 	if d.byKey.Len() > 0 {
 		return
 	}
@@ -134,6 +152,10 @@ func (r *Router) Deliver(t *TableBatch, budget *Budget, progress func(offers int
 	for position, c := range t.Changes {
 		var offers int64
 		for _, d := range r.tables[t.Table] { // progress may have disconnected some
+			if d.derived != nil {
+				offers += d.offerDerived(delta, position)
+				continue
+			}
 			if c.Old != nil {
 				r.oldKey = d.appendKey(r.oldKey[:0], c.Old)
 				offers += d.offer(r.oldKey, delta, position)
@@ -175,10 +197,41 @@ func (d *directory) appendKey(dst []byte, row value.Row) []byte {
 	return dst
 }
 
-func (d *directory) offer(key []byte, delta *Delta, position int) (offers int64) {
-	for connection := d.byKey.Get(key); connection != nil; connection = connection.next {
-		connection.Listener.Offer(delta, position)
+func (d *directory) offer(key []byte, delta *Delta, position int) int64 {
+	return d.byKey.Get(key).offerAll(delta, position)
+}
+
+// offerAll offers a change to c, which may be nil, and to the later connections with its key.
+func (c *Connection) offerAll(delta *Delta, position int) (offers int64) {
+	for ; c != nil; c = c.next {
+		c.Listener.Offer(delta, position)
 		offers++
+	}
+	return offers
+}
+
+func (d *directory) byRanges() bool { return d.derived != nil && d.derived.Ranges != nil }
+
+func (d *directory) offerDerived(delta *Delta, position int) (offers int64) {
+	c := delta.Changes[position]
+	offer := func(key []byte) { offers += d.offer(key, delta, position) }
+	if d.byRanges() {
+		cursor := d.sorted.Cursor()
+		defer cursor.Close()
+		d.derived.Ranges(c, func(from, to string) {
+			for ok := cursor.SeekGE(from); ok && cursor.Key() < to; ok = cursor.Next() {
+				offer([]byte(cursor.Key()))
+			}
+		})
+		return offers
+	}
+	for _, row := range [...]value.Row{c.Old, c.New} {
+		if row != nil && !d.derived.Keys(row, d.appendKey(make([]byte, 0, 64), row), offer) {
+			for first := range d.byKey.All() {
+				offers += first.offerAll(delta, position)
+			}
+			break
+		}
 	}
 	return offers
 }
@@ -189,6 +242,7 @@ func (r *Router) Measure(m *footprint.Meter) {
 		for _, d := range directories {
 			footprint.Of(m, d)
 			d.byKey.Measure(m)
+			d.sorted.Measure(m, nil)
 		}
 	}
 }

@@ -193,7 +193,7 @@ func (b *binder) values(clause *ast.ValuesClause, outer *names, ctes *with) *rel
 
 func (b *binder) plainAll(exprs []*expr.Expr) []*expr.Expr {
 	for i, e := range exprs {
-		exprs[i] = b.plain(e)
+		exprs[i] = b.Plain(e)
 	}
 	return exprs
 }
@@ -207,7 +207,7 @@ func (b *binder) compute(input Rel, exprs []*expr.Expr) (Rel, []expr.ColumnID) {
 			ids[i] = e.Column
 			continue
 		}
-		ids[i] = b.Add(Column{Name: b.Format(e), json: b.plain(e) != e})
+		ids[i] = b.Add(Column{Name: b.Format(e), json: b.Plain(e) != e})
 		rel.Columns, rel.Exprs = append(rel.Columns, ids[i]), append(rel.Exprs, e)
 	}
 	if len(rel.Columns) == 0 {

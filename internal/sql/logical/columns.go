@@ -178,8 +178,8 @@ func (c *Columns) Read(exprs []*expr.Expr, through func(expr.ColumnID) bool) []e
 	return read
 }
 
-// plain returns e without the JSON subtype, which no value keeps on its way out of a subquery.
-func (c *Columns) plain(e *expr.Expr) *expr.Expr {
+// Plain returns e without the JSON subtype, which no value keeps on its way out of a subquery.
+func (c *Columns) Plain(e *expr.Expr) *expr.Expr {
 	switch e.Op {
 	case expr.Column:
 		if !c.all[e.Column].json {

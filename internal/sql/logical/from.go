@@ -190,7 +190,7 @@ func (b *binder) derived(r *relation, columnNames []*ast.Ident) *relation {
 		if c.mixture != nil {
 			b.settle(c)
 		}
-		c.Expr, c.Origin = b.plain(c.Expr), sqlexpr.Implicit
+		c.Expr, c.Origin = b.Plain(c.Expr), sqlexpr.Implicit
 	}
 	return r
 }

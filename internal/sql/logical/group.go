@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/ivm/op"
 )
 
 // Group aggregates. As in SQLite, its input's columns stay visible, and come from one row of each group.
@@ -52,6 +53,8 @@ type Call struct {
 	// Frame is a window's frame in SQL, with a %s for each of Bounds.
 	Frame  string
 	Bounds []*expr.Expr
+	// Sliding is the same frame, or nil if it has an EXCLUDE or an offset in GROUPS.
+	Sliding *op.Frame
 }
 
 // Exprs returns what the call evaluates, apart from its order. Some entries may be nil.

@@ -91,6 +91,17 @@ func TieBreak(order, identity []Key) []Key {
 	return identity
 }
 
+// Appended returns order, followed by those of some more keys that could still settle a tie.
+func Appended(order []Key, more ...[]Key) []Key {
+	order = slices.Clone(order)
+	for _, k := range slices.Concat(more...) {
+		if !Covers(order, k) {
+			order = append(order, k)
+		}
+	}
+	return order
+}
+
 // TotalOrder returns the shortest order that agrees with order, and in which no two rows with different identities tie.
 func TotalOrder(order, identity []Key) (total []Key) {
 	for _, k := range slices.Concat(order, TieBreak(order, identity)) {

@@ -60,7 +60,7 @@ func (s Scope) MaxRows(r Rel) RowBound {
 			return Unlimited
 		}
 		return bound
-	case *Output, *Compute, *Window, *Exists, *GroupJoin, *Apply, *Shared:
+	case *Output, *Compute, *Window, *SortedWindow, *Exists, *GroupJoin, *Apply, *Shared:
 		return s.MaxRows(r.Parts().Inputs[0])
 	}
 	return Unlimited

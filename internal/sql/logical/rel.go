@@ -34,14 +34,18 @@ type Parts struct {
 	Exprs []*expr.Expr
 	// Keys lists what it sorts, groups or matches by. Unlike Exprs, those have to be columns of its input's rows.
 	Keys []Key
+	// SideKeys is the same for a second input whose columns go no further.
+	SideKeys []Key
 	// Adds lists the columns that it makes.
 	Adds []expr.ColumnID
 	// KeepsRows means that it must keep rows in memory to follow changes, which makes it worth sharing among views.
 	KeepsRows bool
 }
 
-// Reads returns Exprs, and Keys as expressions.
-func (p Parts) Reads() []*expr.Expr { return slices.Concat(p.Exprs, KeyExprs(p.Keys)) }
+// Reads returns Exprs, and the keys as expressions.
+func (p Parts) Reads() []*expr.Expr {
+	return slices.Concat(p.Exprs, KeyExprs(p.Keys), KeyExprs(p.SideKeys))
+}
 
 // Walk visits r, and then the trees of its inputs.
 func Walk(r Rel, visit func(Rel, Parts)) {

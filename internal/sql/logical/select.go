@@ -85,7 +85,7 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 		b.group(r, "DISTINCT", keys, later)
 		r.order = arriving // each row stays where it first occurs
 	}
-	if len(order) > 0 {
+	if len(order) > 0 && (q.Distinct == ast.DistinctDistinct || !s.followsWindows(order, r.order)) {
 		r.order = b.keys(order)
 	}
 	return r, list

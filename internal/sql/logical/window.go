@@ -2,10 +2,12 @@ package logical
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/ivm/op"
 )
 
 // windowCall is a window call whose keys may still be rewritten by GROUP BY.
@@ -20,6 +22,9 @@ var (
 		ast.BoundUnboundedPreceding: "UNBOUNDED PRECEDING", ast.BoundPreceding: "%s PRECEDING", ast.BoundCurrentRow: "CURRENT ROW",
 		ast.BoundFollowing: "%s FOLLOWING", ast.BoundUnboundedFollowing: "UNBOUNDED FOLLOWING",
 	}
+	slidingBounds = map[ast.FrameBoundType]op.Bound{
+		ast.BoundPreceding: op.Preceding, ast.BoundCurrentRow: op.CurrentRow, ast.BoundFollowing: op.Following,
+	}
 	exclusions = map[ast.FrameExclude]string{
 		ast.ExcludeCurrentRow: " EXCLUDE CURRENT ROW", ast.ExcludeGroup: " EXCLUDE GROUP", ast.ExcludeTies: " EXCLUDE TIES",
 	}
@@ -32,6 +37,7 @@ func (s *names) window(call *Call, over *ast.WindowDef) {
 		operand := s.bind(e)
 		w.partition = append(w.partition, term{Key{Collation: operand.Collation}, operand.Expr})
 	}
+	call.Sliding = &op.Frame{ByValue: true, End: op.CurrentRow}
 	if def.Frame != ast.FrameNone {
 		end := def.EndBound
 		if end == nil {
@@ -43,6 +49,10 @@ func (s *names) window(call *Call, over *ast.WindowDef) {
 			if bound.Expr != nil {
 				call.Bounds = append(call.Bounds, s.bind(bound.Expr).Expr)
 			}
+		}
+		call.Sliding = &op.Frame{ByValue: def.Frame != ast.FrameRows, Start: slidingBounds[def.StartBound.Type], End: slidingBounds[end.Type]}
+		if exclusions[def.Exclude] != "" || def.Frame == ast.FrameGroups && len(call.Bounds) > 0 {
+			call.Sliding = nil
 		}
 		s.Visit(call.Bounds, func(expr.ColumnID) bool {
 			s.unsupported("a window frame that is not constant")
@@ -100,7 +110,7 @@ func (s *names) addWindows(r *relation, later []**expr.Expr) {
 	for _, e := range later {
 		*e = expr.Rewrite(*e, func(e *expr.Expr) *expr.Expr {
 			if e.Op == expr.Column {
-				return s.plain(e)
+				return s.Plain(e)
 			}
 			return nil
 		})
@@ -123,8 +133,25 @@ func (s *names) addWindows(r *relation, later []**expr.Expr) {
 		over := &windows[i].Overs[0]
 		over.Calls = append(over.Calls, w.Call)
 	}
-	// The rows come out as SQLite sorted them for the first call.
+	// The rows come out as SQLite sorted them for the first call. Where that tells ties apart, they are shown as it took them.
 	r.order = slices.Concat(windows[0].Overs[0].Partition, s.windows[0].Order, r.order)
+	if identity, known := Identity(r.rel); known && slices.ContainsFunc(s.windows, (*windowCall).seesTies) {
+		r.order = Appended(r.order, identity)
+	}
+}
+
+// seesTies reports whether the call's values can differ between rows that tie in its order.
+func (w *windowCall) seesTies() bool {
+	return slices.Contains([]string{"row_number", "ntile", "lag", "lead"}, w.Name) || strings.HasPrefix(w.Frame, "ROWS")
+}
+
+// followsWindows reports whether an ORDER BY only repeats the start of the order that the windows have left. SQLite then sorts no more.
+func (s *names) followsWindows(order []term, sorted []Key) bool {
+	return len(s.windows) > 0 && slices.ContainsFunc(s.windows, (*windowCall).seesTies) && len(order) <= len(sorted) &&
+		slices.EqualFunc(order, sorted[:len(order)], func(t term, k Key) bool {
+			t.Column = k.Column
+			return t.Key == k && expr.Equal(t.expr, s.Expr(k.Column))
+		})
 }
 
 // grouped reports whether r has a row for each group of a Group.

@@ -41,6 +41,8 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 		return s.lowerGroup(r)
 	case *logical.Window:
 		return s.lowerWindow(r, reads)
+	case *logical.SortedWindow:
+		return s.lowerSortedWindow(r, reads)
 	case *logical.Limit:
 		s.anyTie, s.stopsEarly = r.AnyTie, logical.TakesAsTheyCome(r)
 		return newTake(slim(s.lower(r.Input, reads), reads), r)

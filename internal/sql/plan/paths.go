@@ -76,12 +76,17 @@ func (p *pathPlanner) insert(input *node, above node) {
 
 // materialize returns a node that keeps the rows of n, and answers any access. All views share it if they can.
 func materialize(n node) node {
-	var exprs []*expr.Expr
-	walk(n, func(n node) { exprs = append(exprs, n.exprs()...) })
-	if b := n.common(); !b.once && !b.Varies(exprs...) && workingsIn(n) == nil {
-		return b.newSharedScan(n, nil)
+	if shareable(n) {
+		return n.common().newSharedScan(n, nil)
 	}
 	return &arrange{indexed{over(n)}}
+}
+
+// shareable reports whether n would be opened many times, and would have the same rows each time.
+func shareable(n node) bool {
+	var exprs []*expr.Expr
+	walk(n, func(n node) { exprs = append(exprs, n.exprs()...) })
+	return !n.common().once && !n.common().Varies(exprs...) && workingsIn(n) == nil
 }
 
 // indexPath returns a path for a scan or an arrangement. Its order starts ascending, so that one index serves both directions.

@@ -19,6 +19,8 @@ func planRouting(root node) {
 			n.filters = n.findFilters().chosen(n.inputs)
 		case *groupJoin:
 			n.findTarget()
+		case *sortedWindow:
+			n.findTarget()
 		}
 	})
 }

@@ -12,6 +12,7 @@ import (
 //
 //   - an Exists, if it is an EXISTS or an IN that reads the enclosing row only in its WHERE (exists.go)
 //   - a GroupJoin, if it is one aggregate or one row, found by equalities with the enclosing row (groupjoin.go)
+//   - a SortedWindow, if it is a rank or a running total (countranks.go)
 //   - an Apply, which stays correlated (apply.go)
 func (w *rewriter) decorrelate(r logical.Rel) logical.Rel { return w.place(r).Rel }
 
@@ -27,7 +28,7 @@ func (p placed) under(r logical.Rel, adds ...expr.ColumnID) placed {
 	return placed{r, p.computed.With(adds...)}
 }
 
-// place handles any operator with one input through its Parts.
+// place handles most operators through its Parts.
 func (w *rewriter) place(r logical.Rel) placed {
 	w.CheckTime()
 	w.countOperator()
@@ -49,6 +50,9 @@ func (w *rewriter) place(r logical.Rel) placed {
 	input := w.provide(w.place(parts.Inputs[0]), parts.Exprs, parts.Keys)
 	if _, isGroup := r.(*logical.Group); isGroup { // which carries no lazy column
 		input.computed = logical.Set{}
+	}
+	if len(parts.Inputs) > 1 {
+		return input.under(r.WithInputs(input.Rel, w.provide(w.place(parts.Inputs[1]), nil, parts.SideKeys).Rel))
 	}
 	return input.under(r.WithInputs(input.Rel))
 }
@@ -113,6 +117,8 @@ func (w *rewriter) addSubqueries(p placed, ids []expr.ColumnID) placed {
 			p = marked
 		} else if joined, ok := w.groupJoin(p, id); ok {
 			p = joined
+		} else if ranked, ok := w.rankSubquery(p, id); ok {
+			p = ranked
 		} else {
 			p = w.apply(p, id)
 		}

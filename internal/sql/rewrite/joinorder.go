@@ -165,7 +165,7 @@ func (w *rewriter) personal(r logical.Rel) bool {
 				inputs = append(inputs, child.Input)
 			}
 		}
-	case *logical.GroupJoin, *logical.Apply:
+	case *logical.GroupJoin, *logical.Apply, *logical.SortedWindow:
 		inputs = inputs[:1]
 	}
 	return slices.ContainsFunc(inputs, w.personal)

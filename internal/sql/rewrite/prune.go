@@ -26,6 +26,8 @@ func (w *rewriter) prune(r logical.Rel, need logical.Set) logical.Rel {
 			return w.prune(own.Input, need)
 		}
 		r = kept
+	case *logical.SortedWindow:
+		return w.pruneSortedWindow(own, need)
 	case *logical.Union:
 		kept := own.MapArms(func(_ int, arm logical.Arm) logical.Arm {
 			arm.Exprs = pick(arm.Exprs, own.Columns, need)
@@ -61,6 +63,18 @@ func pruneWindow(r *logical.Window, need logical.Set) *logical.Window {
 		if calls := neededCalls(over.Calls, need); len(calls) > 0 {
 			kept.Overs = append(kept.Overs, logical.Over{Partition: over.Partition, Calls: calls})
 		}
+	}
+	return &kept
+}
+
+func (w *rewriter) pruneSortedWindow(r *logical.SortedWindow, need logical.Set) logical.Rel {
+	if !slices.ContainsFunc(r.Parts().Adds, need.Has) {
+		return w.prune(r.Input, need)
+	}
+	kept, parts := *r, r.Parts()
+	kept.Input = w.prune(r.Input, need.Union(w.Needs(logical.KeyExprs(parts.Keys)...)))
+	if r.Peers != nil {
+		kept.Peers = w.prune(r.Peers, w.Needs(logical.KeyExprs(parts.SideKeys)...))
 	}
 	return &kept
 }

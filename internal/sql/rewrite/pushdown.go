@@ -41,6 +41,11 @@ func (w *rewriter) push(r logical.Rel, predicates []*expr.Expr) logical.Rel {
 		below, above = w.splitByKeys(r.Keys, predicates)
 	case *logical.Window:
 		below, above = w.splitByKeys(r.Overs[0].Partition, predicates) // there is one until windows are merged
+	case *logical.SortedWindow:
+		if r.Peers != nil { // whose keys may be other columns
+			return logical.Filtered(r, predicates...)
+		}
+		below, above = w.splitByKeys(r.Partition, predicates)
 	default:
 		return logical.Filtered(r, predicates...)
 	}

@@ -20,13 +20,16 @@ func rules() []rule {
 	return []rule{
 		{"limit-early", (*rewriter).limitEarly},
 		{"prune-columns", (*rewriter).pruneColumns},
+		{"sort-windows", (*rewriter).sortWindows},
 		{"join-scalars", (*rewriter).joinScalars},
 		{"push-predicates", (*rewriter).pushPredicates},
 		{"simplify-outer-joins", (*rewriter).simplifyOuterJoins},
+		{"defer-windows", (*rewriter).deferWindows},
 		{"order-joins", (*rewriter).orderJoins},
 		{"infer-predicates", (*rewriter).inferPredicates},
 		{"prune-columns", (*rewriter).pruneColumns}, // for the columns that only a pushed predicate read
 		{"find-join-keys", (*rewriter).findJoinKeys},
+		{"count-ranks", (*rewriter).countRanks},
 		{"drop-limits", (*rewriter).dropLimits},
 		{"merge-windows", (*rewriter).mergeWindows},
 		{"decorrelate", (*rewriter).decorrelate},

@@ -1,0 +1,212 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/sql/logical"
+)
+
+// A rank is often spelled as a count of the rows above one of them, and a running total as the sum of those before it.
+// When that row moves, a subquery would read all that it passes. Sorted partitions give the answer in O(log n).
+//
+// They keep every row, so this is only for a value that is compared with others of its own kind. The count of the messages
+// after a reader's mark is better off as it is: the mark moves a little at a time.
+
+// countRanks makes a SortedWindow of an aggregate over a join of a single row with those on one side of it, as in
+// SELECT count(*) FROM user WHERE points > (SELECT points FROM user WHERE id = ?).
+func (w *rewriter) countRanks(r logical.Rel) logical.Rel {
+	r = logical.MapInputs(r, w.countRanks)
+	group, ok := r.(*logical.Group)
+	if !ok || len(group.Keys)+len(group.Carry) > 0 || group.NeedsRows {
+		return r
+	}
+	join, ok := group.Input.(*logical.Join)
+	if !ok || !join.Inner() || logical.InLoop(join) {
+		return r
+	}
+	for side, one := range join.Sides {
+		peers := join.Sides[1-side]
+		if w.MaxRows(one) != logical.AtMostOne || w.MaxRows(peers) != logical.Unlimited {
+			continue
+		}
+		// The row may be missing, so its values go through a group again.
+		window, outer := w.rankWindow(one, peers, &join.Condition, side, group.Aggregates), &logical.Group{Name: group.Name}
+		if window == nil {
+			continue
+		}
+		result := &logical.Compute{Input: outer}
+		for _, call := range group.Aggregates {
+			own := window.Calls[len(result.Columns)]
+			own.Column = w.Add(logical.Column{Name: w.Get(call.Column).Name})
+			only := &logical.Call{Column: w.Add(logical.Column{Name: w.Get(call.Column).Name}), Name: "max"}
+			only.Args = []*expr.Expr{expr.NewColumn(own.Column)}
+			outer.Aggregates = append(outer.Aggregates, only)
+			ofNoRows := map[string]value.Value{"count": value.NewInt(0), "total": value.NewReal(0)}[call.Name]
+			args := []*expr.Expr{expr.NewColumn(only.Column), expr.NewConst(ofNoRows)}
+			result.Columns = append(result.Columns, call.Column)
+			result.Exprs = append(result.Exprs, &expr.Expr{Op: expr.Call, Name: "coalesce", Args: args})
+		}
+		outer.Input = window
+		return result
+	}
+	return r
+}
+
+// rankSubquery adds such a subquery to p as a SortedWindow, or reports that it has not the form for one.
+func (w *rewriter) rankSubquery(p placed, id expr.ColumnID) (placed, bool) {
+	sub := w.Get(id).Subquery
+	if _, aggregated := sub.Input.(*logical.Group); !aggregated || logical.InLoop(p.Rel) {
+		return p, false
+	}
+	scalar, rows := w.splitScalar(sub)
+	if scalar == nil || scalar.Limit != nil {
+		return p, false
+	}
+	c := w.pullUp(sub, rows)
+	if c == nil {
+		return p, false
+	}
+	peers := logical.Filtered(c.input, slices.Concat(c.filter, w.fixedPartitions(p.Rel, &c.condition))...)
+	window := w.rankWindow(p.Rel, peers, &c.condition, 0, []*logical.Call{scalar.Call})
+	if window == nil || w.countsLittle(p.Rel, window) {
+		return p, false
+	}
+	window.Peers = w.rewriteSubquery(c.input, &logical.Output{Input: window.Peers, Order: window.PeerKeys()}).Input
+	p = w.provide(p, nil, window.Probe.Keys())
+	window.Input = p.Rel
+	result := scalar.Result
+	if result == nil {
+		result = expr.NewColumn(scalar.Call.Column)
+	}
+	return p.under(&logical.Compute{Input: window, Columns: []expr.ColumnID{id}, Exprs: []*expr.Expr{w.Plain(result)}}, id), true
+}
+
+// fixedPartitions returns a predicate on side 1 of a condition for each key that the rows of side 0 have fixed.
+func (w *rewriter) fixedPartitions(rows logical.Rel, c *logical.Condition) (implied []*expr.Expr) {
+	for _, fixed := range w.fixedColumns(rows) {
+		if i := slices.Index(c.Keys[0], fixed.Key); i >= 0 {
+			args := []*expr.Expr{w.Expr(c.Keys[1][i].Column), fixed.constant}
+			implied = append(implied, &expr.Expr{Op: expr.Eq, Collation: fixed.Collation, Args: args})
+		}
+	}
+	return implied
+}
+
+// countsLittle reports whether rows is a page whose subqueries read little: it has the first rows in the window's
+// order, or each of its rows has a partition of its own.
+func (w *rewriter) countsLittle(rows logical.Rel, window *logical.SortedWindow) bool {
+	for {
+		switch r := rows.(type) {
+		case *logical.Limit:
+			return len(window.Partition) > 0 || len(r.Order) > 0 && r.Order[0].Desc == window.Probe.Order[0].Desc &&
+				expr.Equal(w.Expr(r.Order[0].Column), w.Expr(window.Probe.Order[0].Column))
+		case *logical.Compute, *logical.Apply, *logical.GroupJoin, *logical.Exists:
+			rows = r.Parts().Inputs[0]
+		default:
+			return false
+		}
+	}
+}
+
+// rankWindow returns a window that aggregates, for each of rows, the peers that meet a condition with it, or nil if it
+// cannot. side is that of rows in the condition.
+func (w *rewriter) rankWindow(rows, peers logical.Rel, c *logical.Condition, side int, calls []*logical.Call) *logical.SortedWindow {
+	if len(c.Residual) != 1 {
+		return nil
+	}
+	own := logical.Produces(peers)
+	order, end := w.before(own, c.Residual[0])
+	if order[0] == nil || !w.sameKind(rows, order[0][0].Column, order[1][0].Column) {
+		return nil
+	}
+	window := &logical.SortedWindow{
+		Input:   rows,
+		Sorting: logical.Sorting{Partition: c.Keys[1-side], Order: order[1]},
+		Probe:   logical.Sorting{Partition: c.Keys[side], Order: order[0]},
+	}
+	for _, call := range calls {
+		sorted := w.frameAggregate(call)
+		if sorted == nil || call.IsExtreme() || !w.Within(own, expr.NewAnd(call.Exprs()...)) {
+			return nil
+		}
+		if call.Distinct { // which is a dense rank, if it counts the values of the order
+			counted := logical.Key{Column: sorted.Args[0].Column, Collation: call.Collation}
+			sorts := logical.Key{Column: order[1][0].Column, Collation: order[1][0].Collation}
+			if call.Name != "count" || len(order[1]) > 1 || !w.sameKeys([]logical.Key{counted}, []logical.Key{sorts}) {
+				return nil
+			}
+			sorted.Function, sorted.Args = op.PeerGroups, nil
+		}
+		sorted.Frame = op.Frame{ByValue: true, End: end}
+		window.Calls = append(window.Calls, sorted)
+	}
+	// A NULL passes no comparison. So no peer has one, and it sorts first in a row that looks for its own.
+	var known []*expr.Expr
+	for _, k := range append(slices.Clone(window.Partition), window.Order[0]) {
+		if !w.Get(k.Column).NotNull {
+			known = append(known, &expr.Expr{Op: expr.NotNull, Args: []*expr.Expr{w.Expr(k.Column)}})
+		}
+	}
+	input, predicates := logical.Unfiltered(peers)
+	window.Peers = logical.Filtered(input, append(predicates, known...)...)
+	return window
+}
+
+// before returns the order in which e says that a peer, which has some columns, comes before another row: as the
+// keys of that row, and those of the peer. It returns none if e says something else.
+func (w *rewriter) before(peer logical.Set, e *expr.Expr) (order [2][]logical.Key, end op.Bound) {
+	comparison := e
+	if e.Op == expr.Or && len(e.Args) == 2 { // a < b OR a = b AND …, which is also what a comparison of row values comes to
+		comparison = e.Args[0]
+	}
+	others := logical.SetOf(slices.DeleteFunc(slices.Collect(w.Needs(e).All()), peer.Has)...)
+	sides := [2]logical.Set{others, peer}
+	keys, left, ok := w.operands(sides, comparison)
+	if !ok || comparison.Op < expr.Lt || comparison.Op > expr.Ge || w.HasSubquery(e) {
+		return order, end
+	}
+	desc := (comparison.Op >= expr.Gt) == (left == 1)
+	for side, k := range keys {
+		k.Desc, k.NullsHigh = desc, desc
+		order[side] = []logical.Key{k}
+	}
+	strict := comparison.Op == expr.Lt || comparison.Op == expr.Gt
+	if comparison == e {
+		return order, map[bool]op.Bound{true: op.BeforePeers, false: op.CurrentRow}[strict]
+	}
+
+	tie := expr.Conjuncts(e.Args[1])
+	tied, _, ok := w.operands(sides, tie[0])
+	if !strict || len(tie) != 2 || !ok || tie[0].Op != expr.Eq || !w.sameKeys(tied[:], keys[:]) {
+		return [2][]logical.Key{}, end
+	}
+	later, end := w.before(peer, tie[1])
+	if later[1] == nil || !w.Get(later[1][0].Column).NotNull {
+		return [2][]logical.Key{}, end
+	}
+	return [2][]logical.Key{append(order[0], later[0]...), append(order[1], later[1]...)}, end
+}
+
+// sameKind reports whether a column of rows and one of their peers are the same expression over the same tables.
+func (w *rewriter) sameKind(rows logical.Rel, own, peer expr.ColumnID) bool {
+	var spelling func(id expr.ColumnID) string
+	spelling = func(id expr.ColumnID) string {
+		column := w.Get(id)
+		if compute, ok := rows.(*logical.Compute); ok && slices.Contains(compute.Columns, id) {
+			return expr.Format(compute.Exprs[slices.Index(compute.Columns, id)], spelling)
+		}
+		switch {
+		case column.Scan != nil:
+			return column.Scan.Table.Name + "." + column.Scan.Table.Columns[slices.Index(column.Scan.Columns, id)].Name
+		case column.Expr != nil:
+			return expr.Format(column.Expr, spelling)
+		case column.Subquery != nil && column.Subquery.Value != nil && !w.HasSubquery(logical.Exprs(column.Subquery.Input)...):
+			return expr.Format(column.Subquery.Value, spelling)
+		}
+		return column.Name
+	}
+	return spelling(own) == spelling(peer)
+}
