@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -122,7 +123,12 @@ func (t *stream) subscribeParams(r *http.Request) ([]byte, error) {
 	if t.lsn != "" {
 		params["after"] = t.lsn
 	}
-	return json.Marshal(params)
+	// An array or an object is bound as it is spelled, so escaping a < in one would change its value.
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(params)
+	return text.Bytes(), err
 }
 
 // send ends the stream by returning io.EOF.

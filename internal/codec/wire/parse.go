@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +15,8 @@ import (
 )
 
 // ParseValue reads one parameter. A number with a fraction or an exponent is a
-// REAL, and true and false are 1 and 0. The result does not refer to raw.
+// REAL, and true and false are 1 and 0. An array, or an object that is not a
+// BLOB, is TEXT that holds its JSON. The result does not refer to raw.
 func ParseValue(raw []byte) (value.Value, error) {
 	if !json.Valid(raw) {
 		return value.Value{}, errors.New("the value is not valid JSON")
@@ -29,9 +32,9 @@ func ParseValue(raw []byte) (value.Value, error) {
 		err := json.Unmarshal(raw, &text)
 		return value.NewText(text), err
 	case '{':
-		return parseBlob(raw)
+		return parseObject(raw)
 	case '[':
-		return value.Value{}, errors.New("an array is not a SQLite value: send its JSON as a string, and read that with json_each")
+		return minified(raw), nil
 	}
 	return parseNumber(string(raw))
 }
@@ -48,12 +51,38 @@ func parseNumber(text string) (value.Value, error) {
 	return value.NewInt(i), nil
 }
 
-func parseBlob(raw []byte) (value.Value, error) {
-	var object map[string]*string
-	if err := json.Unmarshal(raw, &object); err != nil || len(object) != 1 || object[blobName] == nil {
-		return value.Value{}, errors.New(`an object is not a SQLite value: send a BLOB as {"$blob":"<base64>"}, and other JSON as a string`)
+// minified returns valid JSON as TEXT with no white space. It is not decoded, so numbers keep their digits and members
+// their order. It has no JSON subtype, so a query cannot tell it from the same text sent as a string.
+func minified(raw []byte) value.Value {
+	text := []byte(ValidText(string(raw)))
+	return value.NewText(string(text[:compact(text)]))
+}
+
+// parseObject reserves every name that starts with $, so that a misspelled BLOB is an error and is not stored as TEXT.
+// Objects further in are plain JSON, whatever their names.
+func parseObject(raw []byte) (value.Value, error) {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(raw, &members); err != nil {
+		return value.Value{}, err
 	}
-	blob, err := base64.StdEncoding.DecodeString(*object[blobName])
+	if encoded, ok := members[blobName]; ok && len(members) == 1 && encoded[0] == '"' {
+		return parseBlob(encoded)
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if strings.HasPrefix(name, "$") {
+			return value.Value{}, fmt.Errorf(`an object with the name %q is reserved, since that starts with $: `+
+				`send a BLOB as exactly {"$blob":"<base64>"}, and other such JSON as a string`, name)
+		}
+	}
+	return minified(raw), nil
+}
+
+func parseBlob(quoted []byte) (value.Value, error) {
+	var encoded string
+	if err := json.Unmarshal(quoted, &encoded); err != nil {
+		return value.Value{}, err
+	}
+	blob, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
 		return value.Value{}, fmt.Errorf("%s is not padded standard base64: %w", blobName, err)
 	}

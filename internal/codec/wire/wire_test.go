@@ -107,12 +107,37 @@ func TestParseValue(t *testing.T) {
 		}
 	}
 	for raw, want := range map[string]string{
-		``: "not valid JSON", `1 2`: "not valid JSON", `9223372036854775808`: "64 bits", `[1]`: "an array",
-		`{}`: "an object", `{"$blob":null}`: "an object", `{"$blob":1}`: "an object",
-		`{"$blob":"","a":""}`: "an object", `{"$blob":"!"}`: "base64",
+		``: "not valid JSON", `1 2`: "not valid JSON", `9223372036854775808`: "64 bits", `[1,]`: "not valid JSON",
+		`{"$blob":null}`: "reserved", `{"$blob":1}`: "reserved", `{"$blob":["AA=="]}`: "reserved",
+		`{"$blob":"","a":""}`: "reserved", `{"$blob":"!"}`: "base64",
+		`{"$Blob":"AA=="}`: `"$Blob" is reserved`, `{"a":1,"\u0024blb":"AA=="}`: `"$blb" is reserved`,
 	} {
 		if _, err := ParseValue([]byte(raw)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("ParseValue(%s) failed with %v, want %q", raw, err, want)
+		}
+	}
+}
+
+func TestArraysAndObjectsAreMinifiedText(t *testing.T) {
+	for _, test := range []struct{ raw, want string }{
+		{" [ 1,\n\t2 ]\r\n", `[1,2]`},
+		{`[ ]`, `[]`},
+		{`{ }`, `{}`},
+		{`[1.0, 1E+2, -0, 9e999, 123456789012345678901234567890]`, `[1.0,1E+2,-0,9e999,123456789012345678901234567890]`},
+		{`{"b": [true, null], "a": 1, "a": 2}`, `{"b":[true,null],"a":1,"a":2}`},
+		{`[" a\" ", "\\", "<é\u00e9>"]`, `[" a\" ","\\","<é\u00e9>"]`},
+		{`["\ud800", "\ud83e\udda6"]`, `["\ufffd","\ud83e\udda6"]`},
+		{"[\"\xff\"]", "[\"\ufffd\"]"},
+		{`[{"$blob": "AA=="}]`, `[{"$blob":"AA=="}]`},
+		{`{"a$": {"$ref": 1}, "": "$blob"}`, `{"a$":{"$ref":1},"":"$blob"}`},
+	} {
+		raw := []byte(test.raw)
+		got, err := ParseValue(raw)
+		if err != nil || !value.Identical(got, text(test.want)) || got.IsJSON() {
+			t.Errorf("ParseValue(%s) = %v, %v, want %s", test.raw, got, err, test.want)
+		}
+		if string(raw) != test.raw {
+			t.Errorf("ParseValue(%s) changed its input to %s", test.raw, raw)
 		}
 	}
 }
