@@ -25,6 +25,7 @@ func wantQueryError(t *testing.T, err error, want string) {
 const (
 	notLive      = " can change without a write, so the query cannot be live; pass the value as a parameter"
 	needsRefresh = " can change without a write; give the query a refresh interval, or pass the value as a parameter"
+	passJSON     = ": pass its JSON as a string, and read that with json_each or ->>"
 )
 
 func TestBadQueries(t *testing.T) {
@@ -72,8 +73,10 @@ func TestBadQueries(t *testing.T) {
 			`missing a value for parameter :id: the names given are ["ib"] (line 1, column 8)`},
 		{"unknown name", `SELECT :a`, []any{sql.Named("a", 1), sql.Named("b", 1)}, `unknown parameter "b": the SQL has none of that name`},
 		{"repeated name", `SELECT :a`, []any{sql.Named("a", 1), sql.Named("a", 2)}, `parameter a is given twice (line 1, column 8)`},
-		{"slice", `SELECT 1 IN (?)`, []any{[]int{1}}, `parameter 1: unsupported type []int, a slice of int (line 1, column 14)`},
-		{"struct", `SELECT @s`, []any{sql.Named("s", struct{}{})}, `parameter s: unsupported type struct {}, a struct (line 1, column 8)`},
+		{"slice", `SELECT 1 IN (?)`, []any{[]int{1}},
+			`parameter 1: unsupported type []int, a slice of int` + passJSON + ` (line 1, column 14)`},
+		{"struct", `SELECT @s`, []any{sql.Named("s", struct{}{})},
+			`parameter s: unsupported type struct {}, a struct` + passJSON + ` (line 1, column 8)`},
 		{"huge", `SELECT ?`, []any{uint64(math.MaxUint64)},
 			`parameter 1: 18446744073709551615 is too large for a SQLite INTEGER (line 1, column 8)`},
 	} {

@@ -39,6 +39,7 @@ type Refresh time.Duration
 // Subscribe starts a live query, which lasts until it or db is closed. ctx
 // bounds only the computing of the first result. The arguments are those of
 // database/sql, sql.Named included, and may have a [Refresh] among them.
+// Pass a slice, a map or a struct as a string of its JSON, for json_each or ->> to read.
 //
 // A query that is not one deterministic SELECT, or that fails on the current data, gives a [*QueryError].
 func (db *DB) Subscribe(ctx context.Context, sql string, args ...any) (*Subscription, error) {

@@ -4,6 +4,7 @@ package gotype
 import (
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -24,10 +25,30 @@ func Args(args []any) (sqlite.Args, error) {
 			name, arg = named.Name, named.Value
 		}
 		if err := Add(&out, name, arg); err != nil {
+			if refusal, ok := errors.AsType[*sqlite.ParamError](err); ok && refusal.Cause != nil && isComposite(arg) {
+				refusal.Message += ": pass its JSON as a string, and read that with json_each or ->>"
+			}
 			return sqlite.Args{}, err
 		}
 	}
 	return out, nil
+}
+
+// isComposite reports whether arg is, or points to, a collection or a struct that has no conversion of its own.
+// Freshet does not encode one itself, since db.SQL() would refuse the same argument, and since a nil slice would be
+// null, in which json_each finds a row.
+func isComposite(arg any) bool {
+	if _, ok := arg.(driver.Valuer); ok {
+		return false
+	}
+	switch v := reflect.ValueOf(arg); v.Kind() {
+	case reflect.Slice, reflect.Array, reflect.Map, reflect.Struct:
+		return true
+	case reflect.Pointer:
+		return !v.IsNil() && isComposite(v.Elem().Interface())
+	default:
+		return false
+	}
 }
 
 // Add converts arg and adds it to args: by name, or if that is empty by position.

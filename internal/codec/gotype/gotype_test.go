@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,6 +57,23 @@ func TestArgs(t *testing.T) {
 	}
 	if _, err := Args([]any{broken{}}); !errors.Is(err, errBroken) {
 		t.Errorf("a Valuer's error became %v", err)
+	}
+}
+
+func TestOnlyCompositeQueryArgumentsAreToldToUseJSON(t *testing.T) {
+	advises := func(err error) bool { return strings.Contains(err.Error(), "JSON") }
+	for _, arg := range []any{[]int{1}, []string(nil), [1]int{}, map[string]int{}, struct{}{}, &struct{}{}} {
+		if _, err := Args([]any{arg}); !advises(err) {
+			t.Errorf("%#v: got %v", arg, err)
+		}
+		if err := Add(new(sqlite.Args), "", arg); advises(err) {
+			t.Errorf("%#v: database/sql got %v", arg, err)
+		}
+	}
+	for _, args := range [][]any{{broken{}}, {&broken{}}, {1i}, {sql.Named("a", 1), sql.Named("a", time.Time{})}} {
+		if _, err := Args(args); advises(err) {
+			t.Errorf("%#v: got %v", args, err)
+		}
 	}
 }
 
