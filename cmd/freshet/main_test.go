@@ -184,6 +184,17 @@ func TestParamTypes(t *testing.T) {
 	}
 }
 
+func TestAParamMayBeAnArrayOrAnObject(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "app.db")
+	exec := otherProgram(t, path)
+	const query = "SELECT id, :doc AS doc FROM issue WHERE id IN (SELECT value FROM json_each(:ids))"
+	expect, stop := startWatch(t, "", "--json", path, query, "-p", "ids=[2, 9007199254740993]", "-p", `doc={"a": "b=c"}`)
+	expect(`"rows":[]}`)
+	exec("INSERT INTO issue (id) VALUES (9007199254740992), (9007199254740993)")
+	expect(`"rows":[{"id":9007199254740993,"doc":"{\"a\": \"b=c\"}"}]}`)
+	stop()
+}
+
 func TestExplainCommand(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "app.db")
 	otherProgram(t, path)

@@ -32,7 +32,8 @@ const queryHelp = `SQL is one SELECT, or - to read it from standard input.
 Give --param once for each parameter: VALUE for the next ?, or NAME=VALUE for
 :NAME, @NAME or $NAME. 5 is an INTEGER, 5.0 a REAL, null is NULL, true and false
 are 1 and 0, and {"$blob":"<base64>"} is a BLOB. Anything else is TEXT. Double
-quotes, as in JSON, force TEXT: --param '"5"'.`
+quotes, as in JSON, force TEXT: --param '"5"'. For a list, give its JSON, as in
+--param 'ids=[1,2]', and write IN (SELECT value FROM json_each(:ids)).`
 
 func (f *queryFlags) register(cmd *cobra.Command) {
 	f.databaseFlags.register(cmd)
