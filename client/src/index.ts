@@ -4,6 +4,7 @@ export type { Options, Socket, SocketConstructor } from "./options.js";
 export type {
   Client,
   ExecResult,
+  JsonValue,
   Param,
   Params,
   Row,

@@ -3,8 +3,11 @@ import type { FreshetError } from "./errors.js";
 /** A name from the server's queries file, or raw SQL. `refresh` is in milliseconds. */
 export type Statement = string | { readonly sql: string; readonly refresh?: number };
 
-/** A parameter's value. A boolean is sent as 1 or 0, and bytes as a BLOB. */
-export type Param = null | boolean | number | bigint | string | Uint8Array;
+/** JSON whose integers may be bigints. It cannot hold bytes. */
+export type JsonValue = null | boolean | number | bigint | string | readonly JsonValue[] | { readonly [key: string]: JsonValue };
+
+/** A parameter's value. A boolean is bound as 1 or 0, bytes as a BLOB, and an array or a plain object as the TEXT of its JSON. */
+export type Param = JsonValue | Uint8Array;
 
 /** An array fills `?`, and an object fills `:name`. */
 export type Params = readonly Param[] | Readonly<Record<string, Param>>;

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
-import { ErrorCode, type Param } from "../src/index.js";
+import { ErrorCode, type JsonValue, type Param } from "../src/index.js";
 import { jwt } from "./jwt.js";
 import { adminToken, findBinary, serve, until } from "./server.js";
 
@@ -107,6 +107,26 @@ test("every type makes the round trip", async () => {
     expect(sub.snapshot.rows).toEqual([{ id: 1, body }]);
     expect(await client.query({ sql: "SELECT ? AS body" }, [body])).toEqual([{ body }]);
   }
+});
+
+test("an array or an object is bound as its JSON", async () => {
+  const { client } = (await serve(binary)).dial(adminToken);
+  const big = 2n ** 53n + 1n;
+  const ids = [1, big];
+  const sql = "SELECT id, json(body) AS doc FROM note WHERE id IN (SELECT value FROM json_each(:ids)) ORDER BY id";
+  const sub = client.subscribe<{ doc: JsonValue }>({ sql }, { ids });
+  const doc = { tags: ["a", null, true], huge: 2n ** 64n + 1n, far: -Infinity };
+  await client.exec({ sql: "INSERT INTO note (id, body) SELECT value, ? FROM json_each(?)" }, [doc, [1, 2, big]]);
+  expect(sub.snapshot.rows).toEqual([{ id: 1, doc }, { id: big, doc }]);
+
+  ids[0] = 2;
+  sub.setParams({ ids });
+  const [row] = (await until(sub, "live")).rows;
+  expect(row).toEqual({ id: 2, doc });
+  expect(await client.query({ sql: "SELECT id FROM note WHERE id = 1 AND body = ?" }, [row?.doc ?? null])).toEqual([{ id: 1 }]);
+
+  sub.setParams({ ids: [NaN] });
+  expect((await until(sub, "error")).error?.code).toBe(ErrorCode.InvalidParams);
 });
 
 test("JSON that looks like a BLOB stays JSON", async () => {

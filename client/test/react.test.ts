@@ -63,6 +63,14 @@ test("equal parameters change nothing", async () => {
   expect(new Set(renders)).toEqual(new Set(["live [1]"]));
 });
 
+test("an array is compared by its elements", async () => {
+  const { socket, render } = await mount({ ids: [1, { a: 2n }] });
+  await render({ params: { ids: [1, { a: 2 }] } });
+  socket.expect();
+  await render({ params: { ids: [1, { a: 3 }] } });
+  expect(socket.expect("rebind")[0].params).toMatchObject({ params: { ids: [1, { a: 3 }] } });
+});
+
 test("other parameters rebind, and no render calls the old rows live", async () => {
   const { socket, element, render, renders } = await mount([1]);
   await render({ params: [2] });

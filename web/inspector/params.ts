@@ -7,7 +7,7 @@ import { parametersOf } from "./sql.ts";
 /** SQLite's limit on N in ?N. */
 const lastPosition = 32766;
 
-const help = `Empty is NULL. 5 and 2.5 are numbers, x'00ff' is a BLOB, and "5" or anything else is text.`;
+const help = `Empty is NULL. 5 and 2.5 are numbers, x'00ff' is a BLOB, and "5" or anything else is text, such as [1, 2] for json_each.`;
 
 export function parseValue(text: string): Param {
   if (text === "" || /^null$/i.test(text)) return null;

@@ -61,6 +61,13 @@ test("every kind of value is shown as text, and a large result is cut", async (t
   await expectText(page.locator("#views-problem"), "");
 });
 
+test("a field takes an array or an object", async (t) => {
+  const { page, cells } = await inspect(t);
+  const values = { ":ids": "[7, 9007199254740993]", ":doc": '{"a": "b"}' };
+  await submit(page, "Query", "SELECT value, :doc ->> 'a' FROM json_each(:ids)", values);
+  await expectText(cells, "7", "b", "9007199254740993", "b");
+});
+
 test("an error points at its place, and a refresh interval allows the clock", async (t) => {
   const { page, cells } = await inspect(t);
   await submit(page, "Query", "SELECT id,\n  '🦦', nmae FROM score");
