@@ -14,8 +14,8 @@ const maxInlineSize = 11
 
 // parseBinary returns the root of a blob, unless SQLite would read it as text.
 func parseBinary(doc string) (root Node, isBinary bool) {
-	root = binaryNode(doc, 0, len(doc))
-	if !root.kind.exists() || root.end != len(doc) || root.kind <= kindFalse && root.start != root.end {
+	root = binaryNode(doc, 0)
+	if !root.kind.exists() || len(root.encoded) != len(doc) || root.kind <= kindFalse && root.payload() != "" {
 		return Node{}, false
 	}
 	// A short JSON text can start with what happens to be the right header. SQLite then checks the whole blob.
@@ -25,33 +25,33 @@ func parseBinary(doc string) (root Node, isBinary bool) {
 	return root, true
 }
 
-// binaryNode returns the node whose header is at i, and which must end by limit.
-func binaryNode(doc string, i, limit int) Node {
-	if i >= limit {
+// binaryNode returns the node that s starts with. s is at offset in its document.
+func binaryNode(s string, offset int) Node {
+	if s == "" {
 		return declined
 	}
-	k, size, start := kind(doc[i]&0xf), uint64(doc[i]>>4), i+1
+	k, size, header := kind(s[0]&0xf), uint64(s[0]>>4), 1
 	if size > maxInlineSize {
-		start += 1 << (size - maxInlineSize - 1)
-		if start > limit {
+		header += 1 << (size - maxInlineSize - 1)
+		if header > len(s) {
 			return declined
 		}
 		size = 0
-		for _, c := range []byte(doc[i+1 : start]) {
+		for _, c := range []byte(s[1:header]) {
 			size = size<<8 | uint64(c)
 		}
 	}
-	if !k.exists() || size > uint64(limit-start) {
+	if !k.exists() || size > uint64(len(s)-header) {
 		return declined
 	}
-	return Node{doc: doc, start: start, end: start + int(size), kind: k, binary: true, wide: start > i+1}
+	return Node{encoded: s[:header+int(size)], offset: offset, kind: k, header: uint8(header)}
 }
 
 // checkBinary reports whether n and all that is in it is well-formed, and has nothing of JSON5.
 func (n Node) checkBinary(depth int) bool {
 	switch payload := n.payload(); n.kind {
 	case kindNull, kindTrue, kindFalse:
-		return payload == "" && !n.wide
+		return len(n.encoded) == 1
 	case kindInteger, kindReal:
 		k, end := scanNumber(payload, 0)
 		return k == n.kind && end == len(payload)
@@ -75,11 +75,14 @@ func (n Node) checkBinary(depth int) bool {
 	return false
 }
 
-// toBinary returns the root of the JSONB that SQLite makes of n, which is text.
+// toBinary returns n, or if it is text, the root of the JSONB that SQLite makes of it.
 func (n Node) toBinary() Node {
+	if n.isBinary() {
+		return n
+	}
 	const slack = 16 // JSONB is seldom longer than the text
-	doc := string(n.appendBinary(make([]byte, 0, n.end-n.start+slack)))
-	return binaryNode(doc, 0, len(doc))
+	doc := string(n.appendBinary(make([]byte, 0, len(n.encoded)+slack)))
+	return binaryNode(doc, 0)
 }
 
 func (n Node) appendBinary(dst []byte) []byte {
@@ -87,7 +90,7 @@ func (n Node) appendBinary(dst []byte) []byte {
 	case n.kind <= kindFalse:
 		return appendHeader(dst, n.kind, 0)
 	case !n.kind.isContainer():
-		return append(appendHeader(dst, n.kind, n.end-n.start), n.payload()...)
+		return append(appendHeader(dst, n.kind, len(n.payload())), n.payload()...)
 	}
 	start := len(dst)
 	for c := n.children(); c.next(); {

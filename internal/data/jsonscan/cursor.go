@@ -3,7 +3,7 @@ package jsonscan
 // cursor steps through the children of an array or an object, in either encoding.
 type cursor struct {
 	parent Node
-	pos    int
+	pos    int // in parent.encoded
 	// failed means that next stopped at corrupt JSONB.
 	failed bool
 
@@ -14,18 +14,24 @@ type cursor struct {
 	node   Node
 }
 
-func (n Node) children() cursor { return cursor{parent: n, pos: n.start, index: -1} }
+func (n Node) children() cursor {
+	c := cursor{parent: n, pos: int(n.header), index: -1}
+	if !n.isBinary() {
+		c.pos = skipSpace(n.encoded, 1)
+		if c.pos == len(n.encoded)-1 { // it is empty
+			c.pos++
+		}
+	}
+	return c
+}
 
 // next moves to the next child, and reports whether there is one.
 func (c *cursor) next() bool {
-	if !c.parent.binary {
-		c.pos = skipSpace(c.parent.doc, c.pos)
-	}
-	if c.pos >= c.parent.end {
+	if c.pos == len(c.parent.encoded) {
 		return false
 	}
 	c.index++
-	c.offset = c.pos
+	c.offset = c.parent.offset + c.pos
 	if c.parent.kind == kindObject {
 		c.label = c.read()
 		if c.label.kind < kindString || c.label.kind > kindRaw {
@@ -39,15 +45,16 @@ func (c *cursor) next() bool {
 }
 
 func (c *cursor) read() Node {
-	doc := c.parent.doc
-	if c.parent.binary {
-		n := binaryNode(doc, c.pos, c.parent.end)
-		c.pos = n.end
+	s := c.parent.encoded
+	if c.parent.isBinary() {
+		n := binaryNode(s[c.pos:], c.parent.offset+c.pos)
+		c.pos += len(n.encoded)
 		return n
 	}
-	n, end := textNode(doc, skipSpace(doc, c.pos))
-	c.pos = skipSpace(doc, end) + 1 // past a colon, a comma or the closing bracket
-	return n
+	start := skipSpace(s, c.pos)
+	k, end := scanValue(s, start, 0)
+	c.pos = skipSpace(s, end) + 1 // past a colon, a comma or the closing bracket
+	return Node{encoded: s[start:end], kind: k}
 }
 
 // count returns the number of n's children, unless they are corrupt.

@@ -13,10 +13,10 @@ func (n Node) minified() string {
 		return typeNames[n.kind]
 	case n.kind < kindString:
 		return n.payload()
-	case n.binary:
-		return string(n.appendText(make([]byte, 0, 2*(n.end-n.start+1))))
+	case n.isBinary():
+		return string(n.appendText(make([]byte, 0, 2*len(n.encoded))))
 	}
-	return removeSpace(n.doc[n.start-1 : n.end+1])
+	return removeSpace(n.encoded)
 }
 
 // removeSpace returns well-formed text itself if it is minified already.

@@ -50,12 +50,11 @@ func (k kind) isContainer() bool { return k == kindArray || k == kindObject }
 // Node is one value in a document, or the lack of one. Lookups can be chained without a check between them: the method
 // that finally gives a value.Value reports false if any step was declined, and gives NULL if any found nothing.
 type Node struct {
-	doc string
-	// The payload is doc[start:end]. It leaves out the header in JSONB, and the quotes or brackets in text.
-	start, end int
-	kind       kind
-	binary     bool
-	wide       bool // its header is longer than a byte
+	// The compiler keeps a struct in registers only up to four fields and four words. BenchmarkWalk shows the difference.
+	encoded string // with its header, quotes or brackets
+	offset  int    // of encoded in a JSONB document
+	kind    kind
+	header  uint8 // the length of its JSONB header, or 0 in text
 }
 
 var (
@@ -78,10 +77,18 @@ func Parse(v value.Value) Node {
 	return parseText(doc)
 }
 
-func (n Node) payload() string { return n.doc[n.start:n.end] }
+func (n Node) isBinary() bool { return n.header > 0 }
+
+// payload returns n without its header, quotes or brackets.
+func (n Node) payload() string {
+	if !n.isBinary() && n.kind >= kindString {
+		return n.encoded[1 : len(n.encoded)-1]
+	}
+	return n.encoded[n.header:]
+}
 
 // readable reports whether n exists and everything in it is standard.
-func (n Node) readable() bool { return n.kind.exists() && (!n.binary || n.checkBinary(0)) }
+func (n Node) readable() bool { return n.kind.exists() && (!n.isBinary() || n.checkBinary(0)) }
 
 // absent is the answer for a node that cannot be read.
 func (n Node) absent() (value.Value, bool) { return value.Value{}, n.kind == kindMissing }
@@ -137,6 +144,22 @@ func (n Node) JSON() (value.Value, bool) {
 	return value.NewJSON(n.minified()), true
 }
 
+// JSONB returns what jsonb does. Like SQLite, it does not check a node that is JSONB already.
+func (n Node) JSONB() (value.Value, bool) {
+	if !n.kind.exists() {
+		return n.absent()
+	}
+	return value.NewBlob(n.toBinary().encoded), true
+}
+
+// BinaryValue returns n as jsonb_extract does. It may share the document's memory.
+func (n Node) BinaryValue() (value.Value, bool) {
+	if n.kind.isContainer() {
+		return n.JSONB()
+	}
+	return n.Value()
+}
+
 // Type returns what json_type does.
 func (n Node) Type() (value.Value, bool) {
 	if !n.kind.exists() {
@@ -162,5 +185,5 @@ func (n Node) Valid() (value.Value, bool) {
 	if n.kind == kindMissing || n.kind == kindDeclined {
 		return n.absent()
 	}
-	return value.NewBool(n.kind.exists() && !n.binary), true
+	return value.NewBool(n.kind.exists() && !n.isBinary()), true
 }

@@ -34,10 +34,12 @@ func TestNodesMatchSQLite(t *testing.T) {
 			answer func() (value.Value, bool)
 		}{
 			{"json_extract(?1, ?2)", path, root.Find(path).Value},
+			{"jsonb_extract(?1, ?2)", path, root.Find(path).BinaryValue},
 			{"json_type(?1, ?2)", path, root.Find(path).Type},
 			{"json_array_length(?1, ?2)", path, root.Find(path).ArrayLength},
 			{"?1 -> ?2", operand, root.Arrow(operand).JSON},
 			{sql: "json(?1)", answer: root.JSON},
+			{sql: "jsonb(?1)", answer: root.JSONB},
 			{sql: "json_valid(?1)", answer: root.Valid},
 		} {
 			args := value.Row{doc, c.arg}[:strings.Count(c.sql, "?")]

@@ -11,24 +11,16 @@ import (
 // where it ends. The position means nothing if the kind does not exist.
 
 func parseText(doc string) Node {
-	root, end := textNode(doc, skipSpace(doc, 0))
-	if root.kind.exists() && skipSpace(doc, end) == len(doc) {
-		return root
+	start := skipSpace(doc, 0)
+	k, end := scanValue(doc, start, 0)
+	if k.exists() && skipSpace(doc, end) == len(doc) {
+		return Node{encoded: doc[start:end], kind: k}
 	}
 	// SQLite stops reading at a NUL.
-	if root.kind == kindDeclined || strings.IndexByte(doc, 0) >= 0 {
+	if k == kindDeclined || strings.IndexByte(doc, 0) >= 0 {
 		return declined
 	}
 	return Node{kind: kindMalformed}
-}
-
-// textNode returns the value that starts at i, and where it ends.
-func textNode(doc string, i int) (Node, int) {
-	k, end := scanValue(doc, i, 0)
-	if k >= kindString {
-		return Node{doc: doc, start: i + 1, end: end - 1, kind: k}, end
-	}
-	return Node{doc: doc, start: i, end: end, kind: k}, end
 }
 
 // at returns s[i], or NUL past the end.

@@ -29,7 +29,7 @@ const (
 // Walk returns false, having yielded nothing, if only SQLite can tell what the rows are or that the call fails.
 func Walk(doc, path value.Value, tree bool, columns []Column, yield func(row value.Row) bool) (handled bool) {
 	root := Parse(doc)
-	if root.kind.exists() && !root.binary && (slices.Contains(columns, ID) || tree && slices.Contains(columns, Parent)) {
+	if root.kind.exists() && (slices.Contains(columns, ID) || tree && slices.Contains(columns, Parent)) {
 		root = root.toBinary() // an ID is an offset in JSONB
 	}
 	top := root.locate(path)
