@@ -87,8 +87,8 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 	}{
 		"now": {freshet.Incremental,
 			`SELECT count(*) FROM event WHERE at BETWEEN datetime('now', '-15 seconds') AND datetime('now') AND ?`},
-		"no time": {freshet.Partial, `SELECT count(*) FROM event WHERE unixepoch() - unixepoch(at) BETWEEN 0 AND 15 AND ?`},
-		"CURRENT_TIMESTAMP": {freshet.Partial,
+		"no time": {freshet.Incremental, `SELECT count(*) FROM event WHERE unixepoch() - unixepoch(at) BETWEEN 0 AND 15 AND ?`},
+		"CURRENT_TIMESTAMP": {freshet.Incremental,
 			`SELECT count(*) FROM event WHERE CURRENT_TIMESTAMP BETWEEN at AND datetime(at, '+15 seconds') AND ?`},
 		"in a view": {freshet.Incremental, `SELECT count(*) FROM recent WHERE ?`},
 		"in a shared part": {freshet.Incremental,

@@ -141,7 +141,7 @@ func TestExplainRunsNothing(t *testing.T) {
 	f := fixture.New(t)
 	f.WantMode(freshet.Recompute, endless)
 	f.WantMode(freshet.Incremental, nested)
-	f.WantMode(freshet.Partial, `SELECT date(due) FROM issue`)
+	f.WantMode(freshet.Partial, `SELECT hex(due) FROM issue`)
 	if stats := f.EngineStats(); stats.Hydrations+stats.Reruns != 0 {
 		t.Errorf("%+v", stats)
 	}

@@ -15,7 +15,7 @@ func TestSlowSQLTakesAViewOutOfTheStep(t *testing.T) {
 		allowed  = int(stepSQLTime / eachCall)
 	)
 	for name, sql := range map[string]string{
-		"function": "SELECT id, strftime('%Y', id) FROM t ORDER BY id",
+		"function": "SELECT id, hex(id) FROM t ORDER BY id",
 		"window":   "SELECT id, ntile(2) OVER (PARTITION BY id) FROM t ORDER BY id",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -139,7 +139,7 @@ var shapes = []struct {
 		sum(score) OVER (PARTITION BY author) FROM issue ORDER BY id`},
 	{name: "other aggregate", mode: plan.Partial,
 		sql: "SELECT issue, group_concat(body ORDER BY id) FROM comment GROUP BY issue ORDER BY issue"},
-	{name: "other function", mode: plan.Partial, sql: "SELECT printf('%05d', score) FROM issue ORDER BY created DESC LIMIT 10"},
+	{name: "other function", mode: plan.Partial, sql: "SELECT printf('%05x', score) FROM issue ORDER BY created DESC LIMIT 10"},
 }
 
 func TestWorkPerWriteIgnoresTableSize(t *testing.T) {

@@ -38,7 +38,7 @@ var functions = map[string]builder{
 	"json": simple(toJSON),
 }
 
-// Implements reports whether a Call may have this name, which is in lower case.
+// Implements reports whether a Call may have this name, which is in lower case, whatever its arguments. See also FastPathCovers.
 func Implements(name string) bool {
 	return functions[name] != nil || name == "json_array" || name == "json_object"
 }
@@ -49,6 +49,9 @@ func (c compiler) call(e *Expr) Func {
 		return jsonArray(CompileMembers(e.Args, c.locate))
 	case "json_object":
 		return c.jsonObject(e)
+	}
+	if hasFastPath(e.Name) {
+		return c.fastCall(e)
 	}
 	build := functions[e.Name]
 	if build == nil {

@@ -18,19 +18,33 @@ const normalizeSQL = "SELECT json(?1)"
 
 func isArrow(name string) bool { return name == "->" || name == "->>" }
 
-func (c compiler) hosted(e *Expr) Func {
-	name, args := e.Name, c.compileAll(e.Args)
-	plain := hostedSQL(name, make(value.Row, len(args)))
+// applier applies a function to the values of its arguments.
+type applier func(env *Env, args value.Row) value.Value
+
+func (c compiler) hosted(e *Expr) Func { return c.costlyCall(e, hostFunction(e)) }
+
+// hostFunction has SQLite apply the function that e calls.
+func hostFunction(e *Expr) applier {
+	name := e.Name
+	plain := hostedSQL(name, make(value.Row, len(e.Args)))
 	seesSubtype := isJSONFunction(name)
+	return func(env *Env, args value.Row) value.Value {
+		if seesSubtype && slices.ContainsFunc(args, value.Value.IsJSON) {
+			return askHost(env, hostedSQL(name, args), args)
+		}
+		return askHost(env, plain, args)
+	}
+}
+
+// costlyCall compiles a call whose result is worth keeping if it is Fixed.
+func (c compiler) costlyCall(e *Expr, apply applier) Func {
+	args := c.compileAll(e.Args)
 	call := func(env *Env, row value.Row) value.Value {
 		values := make(value.Row, len(args))
 		for i, arg := range args {
 			values[i] = arg(env, row)
 		}
-		if seesSubtype && slices.ContainsFunc(values, value.Value.IsJSON) {
-			return askHost(env, hostedSQL(name, values), values)
-		}
-		return askHost(env, plain, values)
+		return apply(env, values)
 	}
 	if !Fixed(e) {
 		return call
@@ -48,7 +62,7 @@ func (c compiler) hosted(e *Expr) Func {
 	}
 }
 
-// Fixed reports whether e reads no column. A view has SQLite evaluate such a call only once.
+// Fixed reports whether e reads no column. A view evaluates such a call only once, if it is Hosted or has a fast path.
 func Fixed(e *Expr) bool { return !contains(e, isColumn) }
 
 // hostedSQL returns the query that applies a function to args.

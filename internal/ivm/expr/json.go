@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/data/jsonscan"
 	"github.com/freshet/freshet/internal/data/value"
 )
 
@@ -20,6 +21,11 @@ var (
 )
 
 func isJSONFunction(name string) bool { return strings.HasPrefix(name, "json") }
+
+// BuildsJSON reports whether e is a call of json, json_array or json_object.
+func BuildsJSON(e *Expr) bool {
+	return e.Op == Call && (e.Name == "json" || e.Name == "json_array" || e.Name == "json_object")
+}
 
 // Member returns v as json_array would hold it, fit to be a member of a Doc.
 func Member(env *Env, v value.Value) value.Value {
@@ -51,6 +57,9 @@ func toJSON(args []Func) Func {
 			return emptyArray
 		case isText && v.Bytes() == "{}":
 			return emptyObject
+		}
+		if minified, ok := jsonscan.Parse(v).JSON(); ok && int64(len(minified.Bytes())) < env.maxLength() {
+			return minified
 		}
 		return askHost(env, normalizeSQL, value.Row{v})
 	}

@@ -29,7 +29,7 @@ func (s *names) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
 	}
 	if call.Name == "min" || call.Name == "max" {
 		for _, arg := range call.Args { // SQLite keeps the subtype of some winners and not of others
-			if arg.Op == expr.Call && strings.HasPrefix(arg.Name, "json") {
+			if expr.BuildsJSON(arg) {
 				s.unsupported("%s() of JSON", call.Name)
 			}
 		}

@@ -166,7 +166,7 @@ func (b *binder) binary(e *ast.BinaryExpr) Operand {
 	x, y := b.bind(e.X), b.bind(e.Y)
 	result := apply(op, x, y)
 	if op == expr.Hosted {
-		result.Name = e.Op.String()
+		result = function(e.Op.String(), x, y)
 	}
 	return Derive(result, x, y)
 }

@@ -14,7 +14,8 @@ var aggregates = strings.Fields(`
 	avg count group_concat string_agg sum total
 	json_group_array json_group_object jsonb_group_array jsonb_group_object`)
 
-// hosted lists the built-in functions that depend on their arguments alone and are left to SQLite.
+// hosted lists the built-in functions that depend on their arguments alone,
+// and are left to SQLite unless a fast path covers the call.
 var hosted = strings.Fields(`
 	char format hex printf quote soundex unhex unicode unistr unistr_quote zeroblob
 	acos acosh asin asinh atan atan2 atanh ceil ceiling cos cosh degrees exp floor ln
@@ -50,22 +51,27 @@ func (b *binder) call(e *ast.FuncCall) Operand {
 		return match(name, b.bindAll(e.Args...))
 	}
 
-	op := expr.Call
-	if !expr.Implements(name) {
-		op = expr.Hosted
-		if !slices.Contains(hosted, name) {
-			return b.unsupported("the function " + name + "()")
-		}
+	if !slices.Contains(hosted, name) && !expr.Implements(name) {
+		return b.unsupported("the function " + name + "()")
 	}
 	args := b.bindAll(e.Args...)
-	result := apply(op, args...)
-	result.Name = name
+	result := function(name, args...)
 	if name == "min" || name == "max" || name == "nullif" {
 		if i := slices.IndexFunc(args, func(arg Operand) bool { return arg.Origin != NoCollation && !arg.hollow }); i >= 0 {
 			result.Collation = args[i].Collation
 		}
 	}
 	return Derive(result, args...)
+}
+
+// function returns a call that Go evaluates if it can, and otherwise SQLite.
+func function(name string, args ...Operand) *expr.Expr {
+	e := apply(expr.Hosted, args...)
+	e.Name = name
+	if expr.Implements(name) || expr.FastPathCovers(name, e.Args) {
+		e.Op = expr.Call
+	}
+	return e
 }
 
 // match binds like() or glob(), which take the pattern first.

@@ -61,6 +61,8 @@ var templates = slicesOf(`
 	json_object('k', @E, 'j', @J); json_object(@P, @E); @J -> @E; @J ->> '$[0]'; json_quote(@E)
 	json_set(@J, '$[#]', @E); json(json_array(json_set('{}', @E, 1), @E -> '$')); json_extract(@J, '$')
 	json_valid(@E); json_type(@J); json_pretty(@J); jsonb(@J); jsonb_array(@L); jsonb_extract(@J, '$')
+	json_extract(@J, @E); json_extract(@J, '$.a', '$[0]'); @J ->> @E; json_type(@J, '$[0]'); json_array_length(@J)
+	datetime(@E, 'unixepoch'); julianday(@E, @E); strftime('%s', @E); unixepoch('2024-02-29', @E); time(@E)
 	hex(@E); quote(@E); unicode(@E); char(@S); printf('%s|%d', @E, @E); floor(@E); pi(); date(@E)
 `)
 

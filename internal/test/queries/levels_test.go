@@ -106,7 +106,7 @@ func TestADeepGuardComesBeforeWhatItGuards(t *testing.T) {
 		"length(s) > 0 AND a IN (SELECT id FROM t WHERE id % 2) AND s ->> 0 = 1",
 		"a IN (SELECT id FROM t WHERE id % 2) AND (SELECT s ->> 0 FROM t WHERE t.id = v.id) = 1",
 	} {
-		f.WantMaintained(freshet.Partial, deep+" WHERE "+test+" ORDER BY 1",
+		f.WantMaintained(freshet.Incremental, deep+" WHERE "+test+" ORDER BY 1",
 			"UPDATE t SET s = json_array(1 - (s ->> 0)) WHERE id = 3")
 	}
 }
