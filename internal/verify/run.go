@@ -146,7 +146,7 @@ func (r *Report) check(ctx context.Context, w *Watch) error {
 	var open bool
 	if m.DependsOnSQLite() {
 		err = w.checker.Inspect(ctx, func(conn *sqlite.Conn) (err error) {
-			open, err = isOpen(conn, w.Query)
+			open, err = IsOpen(conn, w.Query)
 			return err
 		})
 	}

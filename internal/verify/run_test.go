@@ -93,7 +93,7 @@ func TestIsOpen(t *testing.T) {
 		"SELECT (SELECT email FROM customer WHERE tier = number) FROM sale WHERE customer = 1 ORDER BY 1": true,
 	} {
 		if err := c.Inspect(t.Context(), func(conn *sqlite.Conn) error {
-			open, err := isOpen(conn, Query{SQL: sql, Ordered: hasOrder(sql)})
+			open, err := IsOpen(conn, Query{SQL: sql, Ordered: hasOrder(sql)})
 			if open != want {
 				t.Errorf("%s: got %t", sql, open)
 			}

@@ -25,8 +25,8 @@ func hasOrder(sql string) bool {
 	return false
 }
 
-// isOpen reports whether SQLite can be shown to have several answers to q on the current data.
-func isOpen(conn *sqlite.Conn, q Query) (bool, error) {
+// IsOpen reports whether SQLite can be shown to have several answers to q on the current data.
+func IsOpen(conn *sqlite.Conn, q Query) (bool, error) {
 	if wavers, err := Wavers(conn, q); wavers || err != nil {
 		return wavers, err
 	}

@@ -7,12 +7,14 @@ import (
 
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/test/fuzz/casefile"
 	"github.com/freshet/freshet/internal/verify"
 )
 
 // seat is one watch of a case, which has no subscriber while it is away.
 type seat struct {
 	*verify.Watch
+	spec          casefile.Watch
 	away, excused bool
 }
 

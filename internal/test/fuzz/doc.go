@@ -4,5 +4,8 @@
 //
 //	go test ./internal/test/fuzz -run Random -v -timeout 0 -seed 1 -commits 1000000 -steps 200 -findings DIR
 //
+// Some shapes, such as json_each and recursion, come in families. The flag -shapes gives every query one from the
+// families that it names. After changing the generator, run with -doubt 10 to see that each query has one right answer.
+//
 // A random failure is shrunk to a case that can be put in testdata/regressions.
 package fuzz

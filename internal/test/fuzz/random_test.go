@@ -23,6 +23,9 @@ var (
 	findings  = flag.String("findings", "", "keep going after a failure, and write each shrunk case to this `directory`")
 	failures  = flag.Int("failures", 50, "with -findings, stop after this many failures")
 	disputes  = flag.Bool("disputes", false, "fail also where SQLite disagrees with itself, to find queries with several right answers")
+	shapes    = flag.String("shapes", "", "give every query a shape from these `families`, with commas between, or none: "+
+		strings.Join(generate.Families, ", "))
+	doubt = flag.Int("doubt", 0, "every so many `steps`, fail if a query with a shape has several right answers, which tests the generator")
 )
 
 // hangAfter is far beyond what any case takes. Without it, a hang would not name its seed.
@@ -35,7 +38,7 @@ func TestRandom(t *testing.T) {
 	defer func() { t.Logf("from seed %d:\n%s", *firstSeed, counts.summary(time.Since(start))) }()
 
 	for seed := *firstSeed; counts.commits < *commits && counts.mismatches < *failures; seed++ {
-		r := runner{excuses: !*disputes}
+		r := runner{excuses: !*disputes, doubts: *doubt}
 		if seed%2 == 0 {
 			r.dir = dir
 		}
@@ -57,7 +60,7 @@ func TestRandom(t *testing.T) {
 
 // runSeed returns the fault that a seed finds, if any, and the text of a small case that shows it.
 func runSeed(t *testing.T, r runner, seed uint64, counts *tally) (*verify.Mismatch, string) {
-	scenario, err := generate.New(seed, *steps)
+	scenario, err := generate.New(seed, *steps, strings.FieldsFunc(*shapes, func(c rune) bool { return c == ',' })...)
 	if err != nil {
 		t.Fatalf("seed %d: %v", seed, err)
 	}

@@ -28,6 +28,8 @@ const (
 	wrongMode     verify.Kind = "wrong mode"
 	// disputed is a difference from an answer that SQLite itself does not give under every plan.
 	disputed verify.Kind = "disputed"
+	// undetermined is a fault of the generator: SQLite has several answers, whether or not the engine gives one of them.
+	undetermined verify.Kind = "undetermined"
 )
 
 // runner says how cases are run.
@@ -38,6 +40,8 @@ type runner struct {
 	tolerant bool
 	// excuses drops a query on which SQLite disagrees with itself, and does not fail.
 	excuses bool
+	// doubts, if positive, is how many steps apart the answers of queries with shapes are shown to be the only ones.
+	doubts int
 	// after, if set, is called once the steps are done.
 	after func(context.Context, *run) error
 }
@@ -99,7 +103,7 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 		}); err != nil {
 			return err
 		}
-		r.seats = append(r.seats, &seat{Watch: r.Watch(q)})
+		r.seats = append(r.seats, &seat{Watch: r.Watch(q), spec: w})
 	}
 	all := r.present()
 	if err := r.check(ctx); err != nil {
@@ -109,7 +113,7 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 		if m := checkMode(w.Plan, c.Watches[i].Mode); m != nil {
 			return r.blame(w, m)
 		}
-		r.tally.addPlan(w.Plan)
+		r.tally.addPlan(w.Plan, c.Watches[i].Shapes)
 	}
 	for i, step := range c.Steps {
 		if err := r.setAway(ctx, step.Away); err != nil {
@@ -181,11 +185,17 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 	if err == nil && m != nil && m.DependsOnSQLite() {
 		err = r.Inspect(ctx, func(conn *sqlite.Conn) error { return dispute(conn, s.Query, m) })
 	}
+	if err == nil && m == nil && r.doubts > 0 && r.steps%r.doubts == 0 && len(s.spec.Shapes) > 0 {
+		err = r.Inspect(ctx, func(conn *sqlite.Conn) (err error) {
+			m, err = secondAnswer(conn, s.Query)
+			return err
+		})
+	}
 	switch {
 	case err != nil:
 		return err
 	case m == nil:
-		r.tally.addCheck(s.Watch)
+		r.tally.addCheck(s.Watch, s.spec.Shapes)
 	case m.Kind == verify.Rehydrated && builtFor(before, r.Stats(), engine.Referral, engine.Rerun):
 		// A referral in a shared part is counted for one of its views, and one made before leaving is forgotten.
 	case m.Kind == disputed && r.excuses:
@@ -208,6 +218,21 @@ func dispute(conn *sqlite.Conn, q verify.Query, m *verify.Mismatch) error {
 		m.Kind = disputed
 	}
 	return err
+}
+
+// secondAnswer looks for another right answer to q. A query that SQLite reruns agrees with SQLite even if it has one.
+func secondAnswer(conn *sqlite.Conn, q verify.Query) (*verify.Mismatch, error) {
+	if m := q.Compare(unoptimized(conn, q), verify.Ask(conn, q.SQL, q.Args)); m != nil {
+		return &verify.Mismatch{Kind: undetermined, Detail: "without optimizations, " + m.Error()}, nil
+	}
+	isOpen := verify.IsOpen
+	if strings.Contains(q.SQL, casefile.InOrder) {
+		isOpen = verify.Wavers
+	}
+	if open, err := isOpen(conn, q); !open {
+		return nil, err
+	}
+	return &verify.Mismatch{Kind: undetermined, Detail: "another plan, or another order of ties, gives another answer"}, nil
 }
 
 // unoptimized answers q with all of SQLite's optimizations off. The wrapper has

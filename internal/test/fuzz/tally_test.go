@@ -14,23 +14,47 @@ import (
 
 // tally counts what a run covered and found.
 type tally struct {
-	commits, rollbacks        int
-	queries                   int
-	modes                     [plan.Recompute + 1]int
-	reasons                   map[string]int // for recomputing
-	checks, nonEmpty, changed int
-	rebuilds, referrals       int64
-	returns, caughtUp         int
-	sharedSteps               int64
-	operators                 map[string]int // the queries that have each
-	mismatches, disputes      int
+	commits, rollbacks int
+	queries            int
+	modes              [plan.Recompute + 1]int
+	reasons            map[string]int // for recomputing
+	comparisons
+	rebuilds, referrals  int64
+	returns, caughtUp    int
+	sharedSteps          int64
+	operators            map[string]int // the queries that have each
+	mismatches, disputes int
+	shaped               int // the queries that have a shape from any family
+	families             map[string]*familyTally
 }
 
-func (t *tally) addPlan(p *plan.Operator) {
+// familyTally counts the queries that have a shape from one family, and their comparisons.
+type familyTally struct {
+	queries int
+	modes   [plan.Recompute + 1]int
+	comparisons
+}
+
+func (t *tally) family(name string) *familyTally {
+	if t.families == nil {
+		t.families = map[string]*familyTally{}
+	}
+	if t.families[name] == nil {
+		t.families[name] = &familyTally{}
+	}
+	return t.families[name]
+}
+
+func (t *tally) addPlan(p *plan.Operator, shapes []string) {
 	if p == nil {
 		return
 	}
 	t.queries++
+	t.shaped += min(1, len(shapes))
+	for _, name := range shapes {
+		t.family(name).queries++
+		t.family(name).modes[p.Worst()]++
+	}
 	if t.operators == nil {
 		t.operators = map[string]int{}
 	}
@@ -61,14 +85,32 @@ func operatorsOf(p *plan.Operator, found map[string]bool) map[string]bool {
 	return found
 }
 
-func (t *tally) addCheck(w *verify.Watch) {
-	t.checks++
+func (t *tally) addCheck(w *verify.Watch, shapes []string) {
+	t.add(w)
+	for _, name := range shapes {
+		t.family(name).add(w)
+	}
+}
+
+// comparisons counts those with SQLite, by what the result was.
+type comparisons struct{ checks, nonEmpty, changed, failed int }
+
+func (c *comparisons) add(w *verify.Watch) {
+	c.checks++
 	if len(w.Live.Rows) > 0 {
-		t.nonEmpty++
+		c.nonEmpty++
 	}
 	if w.Changed {
-		t.changed++
+		c.changed++
 	}
+	if w.Live.Err != nil {
+		c.failed++
+	}
+}
+
+func (c *comparisons) shares() string {
+	return fmt.Sprintf("%s had rows, %s had changed, %s had failed",
+		share(c.nonEmpty, c.checks), share(c.changed, c.checks), share(c.failed, c.checks))
 }
 
 func share(part, whole int) string {
@@ -87,12 +129,18 @@ func (t *tally) summary(elapsed time.Duration) string {
 	for _, reason := range reasons[:min(8, len(reasons))] {
 		fmt.Fprintf(&b, "%19s %s\n", share(t.reasons[reason], t.queries), reason)
 	}
+	fmt.Fprintf(&b, "shapes:      %s have one from a family\n", share(t.shaped, t.queries))
+	for _, name := range slices.Sorted(maps.Keys(t.families)) {
+		f := t.families[name]
+		fmt.Fprintf(&b, "  %-10s %d: %d incremental, %d partial, %d recompute; %s\n",
+			name+":", f.queries, f.modes[plan.Incremental], f.modes[plan.Partial], f.modes[plan.Recompute], f.shares())
+	}
 	with := func(operator string) string { return share(t.operators[operator], t.queries) }
 	fmt.Fprintf(&b, "sharing:     %s have a shared subplan, which advanced %d times\n", with("shared"), t.sharedSteps)
 	fmt.Fprintf(&b, "operators:   %s have a dynamic filter, %s a group join, %s one with a limit, and %s a sort of ties\n",
 		with("filter by keys"), with("group join"), with("limited group join"), with("sort ties"))
 	fmt.Fprintf(&b, "returns:     %d to idle views, of which %s caught up\n", t.returns, share(t.caughtUp, t.returns))
-	fmt.Fprintf(&b, "comparisons: %d: %s had rows, %s had changed\n", t.checks, share(t.nonEmpty, t.checks), share(t.changed, t.checks))
+	fmt.Fprintf(&b, "comparisons: %d: %s\n", t.checks, t.shares())
 	fmt.Fprintf(&b, "disputed:    %d queries on which SQLite disagreed with itself\n", t.disputes)
 	fmt.Fprintf(&b, "referrals:   %d results were left to SQLite, because its plan decides them\n", t.referrals)
 	fmt.Fprintf(&b, "rebuilds:    %d\n", t.rebuilds)

@@ -39,7 +39,12 @@ type Watch struct {
 	Ordered bool
 	// Mode is the dearest that is allowed, or empty for any.
 	Mode string
+	// Shapes names the generator's families that the query has, for counting. It is not part of the text.
+	Shapes []string
 }
+
+// InOrder is a comment for a query that takes rows in the order in which json_each or a recursion yields them.
+const InOrder = "/* in order */"
 
 // Equal reports whether w and other have the same query and arguments.
 func (w Watch) Equal(other Watch) bool {

@@ -25,13 +25,14 @@ func (g *generator) aggregate(s *scope) expr {
 	if !g.percent(10) {
 		return g.unordered(s, g.filter(s), g.percent(18))
 	}
+	const joined = texts | folds | inexact
 	e := g.operand(s)
 	if g.percent(25) {
 		e = e.firm()
-		return expr{node: sql("group_concat(DISTINCT % ORDER BY %)%", e, g.directed(e.node), g.filter(s)), traits: texts | carried}
+		return expr{node: sql("group_concat(DISTINCT % ORDER BY %)%", e, g.directed(e.node), g.filter(s)), traits: joined}
 	}
 	order := list(", ", g.totalOrder(s, e)...)
-	return expr{node: sql("group_concat(%% ORDER BY %)%", e, g.maybe(50, ", '|'"), order, g.filter(s)), traits: texts | carried}
+	return expr{node: sql("group_concat(%% ORDER BY %)%", e, g.maybe(50, ", '|'"), order, g.filter(s)), traits: joined}
 }
 
 // unordered returns an aggregate that the order of its rows does not affect, with a suffix such as FILTER or OVER.

@@ -76,6 +76,6 @@ func align(arms []*core, i int, relaxed bool) expr {
 		all.traits |= e.traits
 	}
 	first = arms[0].outputs[i]
-	first.traits = all.traits
+	first.traits, first.role = all.traits, ordinary
 	return first
 }

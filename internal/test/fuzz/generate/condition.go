@@ -9,6 +9,9 @@ func truth(n *node, operands ...expr) expr {
 }
 
 func (g *generator) condition(s *scope) expr {
+	if g.wantsShape(35, s.load) {
+		return g.shapedExpr(func(f family) expr { return f.asCondition(s) })
+	}
 	if g.percent(40) && g.canNest(s) {
 		return g.quantified(s)
 	}

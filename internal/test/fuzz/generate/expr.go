@@ -29,7 +29,7 @@ func (g *generator) reference(s *scope) expr {
 	for s.outer != nil && (len(s.columns)+len(s.private) == 0 || g.percent(12)) {
 		s = s.outer
 	}
-	if all := slices.Concat(s.columns, s.private); len(all) > 0 {
+	if all := slices.DeleteFunc(slices.Concat(s.columns, s.private), expr.isDocument); len(all) > 0 {
 		return pick(g, all...)
 	}
 	return g.constant(expr{})
@@ -65,9 +65,21 @@ func (g *generator) literal(v value.Value, domain []value.Value) *node {
 	return g.parameter(v, domain)
 }
 
+// argument returns a value of domain, which is more often a parameter than a literal.
+func (g *generator) argument(domain []value.Value) *node {
+	v := pick(g, domain...)
+	if g.percent(35) {
+		return text(v.String())
+	}
+	return g.parameter(v, domain)
+}
+
 // parameter returns one that is v for the first subscriber. For the others it has
 // any value of domain with the same traits, so that their answers are unique too.
 func (g *generator) parameter(v value.Value, domain []value.Value) *node {
+	if g.fixed {
+		return text(v.String())
+	}
 	kin := slices.DeleteFunc(slices.Clone(domain), func(other value.Value) bool { return traitsOf(other) != traitsOf(v) })
 	g.params = append(g.params, append([]value.Value{v}, kin...))
 	return text("@" + strconv.Itoa(len(g.params)-1)).or(text(v.String()))
@@ -75,6 +87,9 @@ func (g *generator) parameter(v value.Value, domain []value.Value) *node {
 
 // operand is most often a plain column, as in real queries.
 func (g *generator) operand(s *scope) expr {
+	if g.wantsShape(7, s.load) {
+		return g.shapedExpr(func(f family) expr { return f.asScalar(s) })
+	}
 	if g.percent(72 + 8*min(g.depth, 3)) {
 		return g.reference(s)
 	}

@@ -71,15 +71,34 @@ func (r *relation) open(alias string, owner *node) *scope {
 	return s
 }
 
-func (g *generator) from(outer *scope) *input {
+func newInput(outer *scope) *input {
 	in := &input{scope: &scope{outer: outer, load: 1}}
 	if outer != nil {
 		in.load = outer.load
 	}
+	return in
+}
+
+// nextSource picks what to add to in.
+func (g *generator) nextSource(in *input) *relation {
+	if g.wantsShape(25, in.load) {
+		return g.shapedRelation(func(f family) *relation { return f.asSource(in) })
+	}
+	return g.relation(in.outer, in.load)
+}
+
+func (g *generator) from(outer *scope) *input { return g.fromFirst(outer, nil) }
+
+// fromFirst returns a FROM clause that starts with r, unless that is nil.
+func (g *generator) fromFirst(outer *scope, r *relation) *input {
+	in := newInput(outer)
 	var sources, operators, constraints []*node
 	keyed, plain := true, true
-	for len(sources) == 0 || len(sources) < 4 && g.percent(52-10*len(sources)) && g.canNest(in.scope) {
-		r, alias := g.relation(outer, in.load), g.name("x")
+	for r != nil || len(sources) == 0 || len(sources) < 4 && g.percent(52-10*len(sources)) && g.canNest(in.scope) {
+		if r == nil {
+			r = g.nextSource(in)
+		}
+		alias := g.name("x")
 		source := optional(sql("% %", r.source, alias))
 		next := r.open(alias, source)
 		operator, constraint := nothing, nothing
@@ -94,6 +113,10 @@ func (g *generator) from(outer *scope) *input {
 		in.star = append(in.star, r.columns...)
 		in.sources, in.load = append(in.sources, next), in.load*r.rows
 		keyed, plain = keyed && r.key != nil, plain && !slices.ContainsFunc(r.columns, func(c column) bool { return c.veiled })
+		opened := r.opened
+		if r = nil; opened != nil {
+			r = opened(in, next, alias)
+		}
 	}
 	if !keyed {
 		in.key = nil
@@ -117,6 +140,9 @@ func (g *generator) from(outer *scope) *input {
 
 // join returns the words before and after r, which is joined to what in holds so far.
 func (g *generator) join(in *input, r *relation, next *scope) (operator, constraint *node) {
+	if r.attach != nil {
+		return r.attach(in, next)
+	}
 	kind := []string{" JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN "}[g.weighted(8, 8, 2, 3)]
 	operator = text(kind).or(text(" JOIN "), text(" LEFT JOIN "))
 	left := &scope{outer: in.outer, columns: in.columns, load: in.load * r.rows}

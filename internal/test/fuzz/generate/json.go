@@ -96,7 +96,9 @@ func (g *generator) document(s *scope, depth int, more ...*node) *node {
 // member returns an operand that JSON can hold.
 func (g *generator) member(s *scope) *node {
 	e := g.operand(s)
-	if e.may(blobs) {
+	if e.may(subtyped) {
+		return sql("hex(%)", e)
+	} else if e.may(blobs) {
 		return sql("quote(%)", e)
 	}
 	return e.node

@@ -16,6 +16,8 @@ type node struct {
 	chosen  *node // of simpler
 	// owner is a node without which this one is left out.
 	owner *node
+	// label names the family whose shape this is, if it is one.
+	label string
 }
 
 var nothing = text("")
@@ -76,6 +78,38 @@ func (n *node) of(owner *node) *node {
 	owned := sql("%", n)
 	owned.owner = owner
 	return owned
+}
+
+func (n *node) labelled(label string) *node {
+	marked := sql("%", n)
+	marked.label = label
+	return marked
+}
+
+// labels returns those in the text of n, sorted.
+func (n *node) labels() (found []string) {
+	switch {
+	case n.gone():
+		return nil
+	case n.chosen != nil:
+		return n.chosen.labels()
+	case n.label != "":
+		found = append(found, n.label)
+	}
+	for _, part := range n.parts {
+		found = append(found, part.labels()...)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// standingFor returns the name of a view or a CTE, with the labels of its definition.
+func standingFor(name string, definition *node) *node {
+	n := text(name)
+	for _, label := range definition.labels() {
+		n = n.labelled(label)
+	}
+	return n
 }
 
 func (n *node) gone() bool { return n.chosen == nothing || n.owner != nil && n.owner.gone() }

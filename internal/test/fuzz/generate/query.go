@@ -36,18 +36,17 @@ type core struct {
 	star  bool // SELECT * is allowed
 }
 
-func (g *generator) watch() *watch {
-	if g.percent(1) {
+// watch returns a query, which may have up to the given number of shapes from families.
+func (g *generator) watch(shapes int) *watch {
+	if g.shapes = shapes; g.percent(1) {
 		return &watch{query: optional(g.failing()), subscribers: []*subscriber{newSubscriber(nil)}}
 	}
 	g.params, g.fuel = nil, g.weighted(1, 4, 6, 5, 3, 2, 1)
 	views := len(g.named)
-	var ctes []*node
+	g.ctes = list(", ")
 	for range g.weighted(16, 3, 1) {
-		name, cte := g.name("cte"), g.derived(nil)
-		ctes = append(ctes, optional(sql("% AS %(%) ", name, g.maybe(25, "MATERIALIZED ", "NOT MATERIALIZED "), cte.source)))
-		cte.source = text(name)
-		g.named, g.unused = append(g.named, cte), append(g.unused, cte)
+		cte := g.declare(g.name("cte"), g.derived(nil))
+		g.unused = append(g.unused, cte)
 	}
 	w := &watch{sigil: pick(g, "?", "?1", ":p")}
 	query := g.query(request{
@@ -56,16 +55,33 @@ func (g *generator) watch() *watch {
 		sparse:   g.tables[0].rows > smallTable && g.percent(20),
 		personal: g.percent(30),
 	})
-	w.query, w.subscribers = optional(sql("%%", clause("WITH ", ", ", ctes...), query.source)), g.subscribers()
+	w.query, w.subscribers = optional(sql("%%", clause("WITH ", "", g.ctes), query.source)), g.subscribers()
+	w.shapes = query.source.labels()
 	g.named, g.unused = g.named[:views], nil
 	return w
 }
 
+// declare makes a query a CTE of the outermost one, and returns it by its name.
+func (g *generator) declare(name string, cte *relation) *relation {
+	definition := sql("% AS %(%) ", name, g.maybe(25, "MATERIALIZED ", "NOT MATERIALIZED "), cte.source)
+	g.ctes.parts = append(g.ctes.parts, optional(definition))
+	cte.source = standingFor(name, cte.source)
+	g.named = append(g.named, cte)
+	return cte
+}
+
 func (g *generator) query(r request) *relation {
+	if g.wantsShape(35, newInput(r.outer).load) {
+		return g.shapedRelation(func(f family) *relation { return f.asQuery(r) })
+	}
 	if g.percent(16) && g.canNest(&scope{}) {
 		return g.compound(r)
 	}
-	c := g.core(r)
+	return g.finish(g.core(r), r)
+}
+
+// finish gives c its select list and its ending.
+func (g *generator) finish(c *core, r request) *relation {
 	veiled := c.distinct && r.veils && g.percent(60)
 	if c.distinct && !veiled {
 		for i, e := range c.outputs {
@@ -135,7 +151,10 @@ func (g *generator) core(r request) *core {
 	} else if r.personal {
 		return g.personal(r)
 	}
-	in := g.from(r.outer)
+	return g.coreOf(g.from(r.outer), r)
+}
+
+func (g *generator) coreOf(in *input, r request) *core {
 	c := &core{
 		scope:    in.scope,
 		rest:     sql("%%", in.clause, g.where(in, r.correlation)),

@@ -39,6 +39,10 @@ type watch struct {
 	// sigil is how parameters are written: ?, ?1 or :p.
 	sigil       string
 	subscribers []*subscriber
+	// shapes names the families that it was made with.
+	shapes []string
+	// fallible means that a shape of it is meant to fail on some data.
+	fallible bool
 }
 
 type step struct {
@@ -48,10 +52,18 @@ type step struct {
 
 type generator struct {
 	*rand.Rand
+	conn   *sqlite.Conn // a scratch database, on which queries are tried
+	setup  []*node
 	tables []*table
 	named  []*relation // views, and the CTEs of the query being made
+	ctes   *node       // the definitions of those CTEs; nil while views are made
 	unused []*relation // CTEs
 	names  int
+
+	chosenFamilies []string
+	families       map[string]family // the chosen ones, and those that they build on
+	// shapes is how many more shapes of those families the query may have.
+	shapes int
 
 	params   [][]value.Value // the values that each may have
 	fixed    bool            // there may be no parameter, as in a view
@@ -63,14 +75,21 @@ type generator struct {
 }
 
 // New returns the scenario of a seed. With more steps, it starts in the same way.
-func New(seed uint64, steps int) (*Scenario, error) {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-	s := &Scenario{setup: g.schema()}
+//
+// If families are named, every query has a shape from them, and if the one name is "none", no query has.
+// Otherwise about a third of all queries have a shape from some family.
+func New(seed uint64, steps int, families ...string) (*Scenario, error) {
+	chosen, err := chooseFamilies(seed, families)
+	if err != nil {
+		return nil, err
+	}
 	conn, err := sqlite.Open(":memory:", sqlite.Config{})
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), conn: conn, chosenFamilies: chosen, families: map[string]family{}}
+	s := &Scenario{setup: g.schema()}
 	if err := conn.Exec(s.setup.String()); err != nil {
 		return nil, fmt.Errorf("%w in\n%s", err, s.setup)
 	}
@@ -78,8 +97,15 @@ func New(seed uint64, steps int) (*Scenario, error) {
 		if attempts > 1000 {
 			return nil, errors.New("no query is valid")
 		}
-		w := g.watch()
-		w.subscribers = slices.DeleteFunc(w.subscribers, func(u *subscriber) bool { return !g.isWorthWatching(conn, w.resolve(u)) })
+		shapes := 0
+		if len(chosen) > 0 && (len(families) > 0 || len(s.watches) > 0) {
+			shapes = g.weighted(0, 6, 3, 1)
+		}
+		w := g.watch(shapes)
+		if shapes > 0 && len(w.shapes) == 0 {
+			continue
+		}
+		w.subscribers = slices.DeleteFunc(w.subscribers, func(u *subscriber) bool { return !g.isWorthWatching(w, u) })
 		if len(w.subscribers) > 0 {
 			s.watches = append(s.watches, w)
 		}
@@ -97,13 +123,17 @@ func New(seed uint64, steps int) (*Scenario, error) {
 }
 
 // isWorthWatching turns down what is invalid or slow, and most of what is empty.
-func (g *generator) isWorthWatching(conn *sqlite.Conn, w casefile.Watch) bool {
-	stmt, _, err := conn.Prepare(w.SQL)
+func (g *generator) isWorthWatching(w *watch, u *subscriber) bool {
+	resolved := w.resolve(u)
+	stmt, _, err := g.conn.Prepare(resolved.SQL)
 	if err != nil {
 		return false
 	}
 	defer stmt.Close()
-	answer := verify.Read(stmt, w.Args)
+	answer := verify.Read(stmt, resolved.Args)
+	if answer.Err != nil && len(w.shapes) > 0 {
+		return w.fallible
+	}
 	return stmt.Steps() <= maxSteps && len(answer.Rows) <= 300 && (len(answer.Rows) > 0 || g.percent(10))
 }
 
@@ -138,7 +168,7 @@ var placeholder = regexp.MustCompile(`@\d+`)
 
 // resolve numbers the parameters that are left.
 func (w *watch) resolve(u *subscriber) casefile.Watch {
-	resolved := casefile.Watch{Ordered: w.order != nil && w.order.String() != ""}
+	resolved := casefile.Watch{Ordered: w.order != nil && w.order.String() != "", Shapes: w.shapes}
 	args := &resolved.Args
 	var seen []int
 	resolved.SQL = placeholder.ReplaceAllStringFunc(w.query.String()+";", func(mark string) string {
@@ -195,17 +225,24 @@ func (g *generator) name(prefix string) string {
 	return prefix + strconv.Itoa(g.names)
 }
 
-func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+// dice is a generator, or a family that embeds one.
+type dice interface {
+	IntN(n int) int
+	Shuffle(n int, swap func(i, j int))
+	between(low, high int) int
+}
+
+func pick[T any](g dice, choices ...T) T { return choices[g.IntN(len(choices))] }
 
 // sample returns up to n of choices, in random order.
-func sample[T any](g *generator, n int, choices []T) []T {
+func sample[T any](g dice, n int, choices []T) []T {
 	shuffled := slices.Clone(choices)
 	g.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 	return shuffled[:min(n, len(shuffled))]
 }
 
 // repeat calls produce between low and high times.
-func repeat[T any](g *generator, low, high int, produce func() T) []T {
+func repeat[T any](g dice, low, high int, produce func() T) []T {
 	made := make([]T, g.between(low, high))
 	for i := range made {
 		made[i] = produce()

@@ -14,6 +14,10 @@ type relation struct {
 	// key names columns that are never NULL and are unique together, if any are known.
 	key  []string
 	rows int // an estimate
+	// attach, if set, returns the words before and after it in a join, where next is its scope.
+	attach func(in *input, next *scope) (operator, constraint *node)
+	// opened, if set, is called once it is in a FROM clause. It may add links, and return a source that must come next.
+	opened func(in *input, own *scope, alias string) *relation
 }
 
 // column is one column of a relation. Its node is its definition, which shrinking may drop.
@@ -62,7 +66,6 @@ var (
 
 // schema returns the statements that make the tables, fill them and define views.
 func (g *generator) schema() *node {
-	var statements []*node
 	names := []string{"t", "u", "v", "w"}[:g.between(2, 4)]
 	sizes := [][]int{nil, {mediumTable, mediumTable}, {bigTable, mediumTable}}[g.weighted(40, 5, 5)]
 	for i, name := range names {
@@ -71,26 +74,47 @@ func (g *generator) schema() *node {
 			t.rows = sizes[i]
 		}
 		g.tables = append(g.tables, t)
-		parts := []*node{g.createTable(t)}
-		parts = append(parts, repeat(g, 0, 3, func() *node { return optional(g.createIndex(t)) })...)
-		parts = append(parts, optional(g.insert(t, text("INSERT OR IGNORE").or(text("INSERT")), g.between(t.rows/2, t.rows), nothing)))
-		statements = append(statements, optional(list("\n", parts...)))
+		g.setup = append(g.setup, optional(list("\n", g.createTable(t), g.createIndexes(t), g.fill(t))))
+	}
+	for _, name := range g.chosenFamilies {
+		g.family(name)
 	}
 	g.fixed = true
 	for range g.weighted(5, 3, 1) {
-		g.fuel = g.between(0, 2)
+		g.fuel, g.shapes = g.between(0, 2), 0
+		if len(g.chosenFamilies) > 0 && g.percent(40) {
+			g.shapes = 1
+		}
 		name, view := g.name("view"), g.derived(nil)
-		statements = append(statements, optional(sql("CREATE VIEW % AS %;", name, view.source)))
-		view.source = text(name)
+		g.setup = append(g.setup, optional(sql("CREATE VIEW % AS %;", name, view.source)))
+		view.source = standingFor(name, view.source)
 		g.named = append(g.named, view)
 	}
 	g.fixed = false
-	return list("\n", append(statements, g.maybe(10, "ANALYZE;"))...)
+	return list("\n", append(g.setup, g.maybe(10, "ANALYZE;"))...)
 }
 
-func (g *generator) createTable(t *table) *node {
+// addTable creates an empty table for a family, with a unique id, the given columns and a few ordinary ones.
+func (g *generator) addTable(t *table, own ...column) {
+	t.source = text(t.name)
+	g.tables = slices.Insert(g.tables, len(g.tables)-1, t)
+	g.setup = append(g.setup, optional(g.createTable(t, own...)), g.createIndexes(t))
+}
+
+func (g *generator) createIndexes(t *table) *node {
+	return list("\n", repeat(g, 0, 3, func() *node { return optional(g.createIndex(t)) })...)
+}
+
+func (g *generator) fill(t *table) *node {
+	return optional(g.insert(t, text("INSERT OR IGNORE").or(text("INSERT")), g.between(t.rows/2, t.rows), nothing))
+}
+
+func (g *generator) createTable(t *table, own ...column) *node {
 	id := column{name: "id", expr: expr{traits: integers, affinity: "INTEGER", domain: ints(0, t.rows*4/3)}}
-	form := g.weighted(8, 2, 2, 1, 1, 2, 2)
+	form, most := g.weighted(8, 2, 2, 1, 1, 2, 2), 4
+	if len(own) > 0 {
+		form, most = g.weighted(8, 0, 2, 0, 1), 2
+	}
 	switch form {
 	case 0:
 		id.node = text("id INTEGER PRIMARY KEY")
@@ -99,8 +123,8 @@ func (g *generator) createTable(t *table) *node {
 	default:
 		id.node = text("id INT NOT NULL")
 	}
-	t.stored = []column{id}
-	for i, name := range sample(g, g.between(2, 4), []string{"a", "b", "c", "d", "e"}) {
+	t.stored = append([]column{id}, own...)
+	for i, name := range sample(g, g.between(2, most), []string{"a", "b", "c", "d", "e"}) {
 		c := g.column(name, t.rows)
 		if i == 0 && form >= 5 {
 			c.node = sql("% NOT NULL", c.node)
@@ -173,7 +197,7 @@ func (g *generator) column(name string, rows int) column {
 }
 
 func (g *generator) generatedColumn(t *table) column {
-	from := pick(g, t.stored...)
+	from := pick(g, slices.DeleteFunc(slices.Clone(t.stored), column.isDocument)...)
 	c := column{name: "g", expr: expr{traits: integers, affinity: "INTEGER", domain: smallInts}}
 	definition := sql("INTEGER AS (CAST(% AS INTEGER) % 3)", from.name, "%")
 	if g.percent(40) {

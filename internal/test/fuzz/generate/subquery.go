@@ -57,8 +57,7 @@ func (g *generator) scalar(s *scope) expr {
 				e, in.clause, g.where(in, 75), clause(" ORDER BY ", ", ", g.totalOrder(in.scope, e)...), limit)
 		}
 	}
-	e.node, e.affinity = sql("(%)", e).or(text("NULL")), unknownAffinity
-	return e
+	return scalarOf(e, e.node)
 }
 
 // lookup returns, p times in a hundred, a FROM and a WHERE that find at most one row, by its key.

@@ -20,11 +20,13 @@ const (
 	folds
 	// inexact means that, read as a number, it may be huge or no multiple of 0.25.
 	inexact
+	// subtyped means that it may be JSON that a JSON function embeds or quotes, as the plan decides.
+	subtyped
 
 	reals   = wholes | fractions
 	numbers = integers | reals
 	// carried passes from any operand to its result. An explicit COLLATE does, through every operator.
-	carried = folds | inexact
+	carried = folds | inexact | subtyped
 )
 
 // expr is an expression, with what must be known to keep its query's answer unique.
@@ -35,6 +37,7 @@ type expr struct {
 	affinity string
 	// domain holds values that it often has.
 	domain []value.Value
+	role   role
 }
 
 const unknownAffinity = "?"

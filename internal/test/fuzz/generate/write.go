@@ -30,13 +30,20 @@ func (g *generator) transaction() *node {
 	return list("\n", statements...)
 }
 
-// statement keeps every column within its domain, on which its traits rest.
-// Deletes take a share of the rows, so a table's size stays near where it began.
 func (g *generator) statement() *node {
+	if len(g.chosenFamilies) > 0 && g.percent(50) {
+		return g.family(pick(g, g.chosenFamilies...)).write()
+	}
 	t := pick(g, g.tables...)
 	if g.tables[0].rows == bigTable && g.percent(40) {
 		t = g.tables[0]
 	}
+	return g.change(t)
+}
+
+// change keeps every column within its domain, on which its traits rest.
+// Deletes take a share of the rows, so a table's size stays near where it began.
+func (g *generator) change(t *table) *node {
 	rows := g.weighted(0, 6, 2, 1)
 	if t.rows > smallTable && g.percent(t.rows/16) {
 		rows = 20
