@@ -13,6 +13,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -163,6 +164,16 @@ func checkMode(p *plan.Operator, required string) *verify.Mismatch {
 	return nil
 }
 
+// checkAscending checks a column by its number, unless that is 0.
+func checkAscending(rows []value.Row, column int) *verify.Mismatch {
+	for i := 1; column > 0 && i < len(rows); i++ {
+		if before, after := rows[i-1][column-1].Int(), rows[i][column-1].Int(); after < before {
+			return &verify.Mismatch{Kind: verify.WrongOrder, Detail: fmt.Sprintf("row %d has %d after %d", i+1, after, before)}
+		}
+	}
+	return nil
+}
+
 func (r *run) blame(w *verify.Watch, m *verify.Mismatch) error {
 	return fmt.Errorf("after %d steps: %w\nin %s", r.steps, m, strings.TrimSpace(w.SQL))
 }
@@ -184,6 +195,9 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 	m, err := s.Check(ctx)
 	if err == nil && m != nil && m.DependsOnSQLite() {
 		err = r.Inspect(ctx, func(conn *sqlite.Conn) error { return dispute(conn, s.Query, m) })
+	}
+	if err == nil && m == nil {
+		m = checkAscending(s.Live.Rows, s.spec.Ascending)
 	}
 	if err == nil && m == nil && r.doubts > 0 && r.steps%r.doubts == 0 && len(s.spec.Shapes) > 0 {
 		err = r.Inspect(ctx, func(conn *sqlite.Conn) (err error) {
@@ -211,10 +225,13 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 	return nil
 }
 
+// takesRowsInOrder reports whether q counts on an order that a reversed or shuffled scan would not keep.
+func takesRowsInOrder(q verify.Query) bool { return strings.Contains(q.SQL, casefile.InOrder) }
+
 // dispute changes the kind of m if SQLite has more than one answer to q.
 func dispute(conn *sqlite.Conn, q verify.Query, m *verify.Mismatch) error {
 	wavers, err := verify.Wavers(conn, q)
-	if wavers || q.Compare(unoptimized(conn, q), verify.Ask(conn, q.SQL, q.Args)) != nil {
+	if wavers && !takesRowsInOrder(q) || q.Compare(unoptimized(conn, q), verify.Ask(conn, q.SQL, q.Args)) != nil {
 		m.Kind = disputed
 	}
 	return err
@@ -225,11 +242,9 @@ func secondAnswer(conn *sqlite.Conn, q verify.Query) (*verify.Mismatch, error) {
 	if m := q.Compare(unoptimized(conn, q), verify.Ask(conn, q.SQL, q.Args)); m != nil {
 		return &verify.Mismatch{Kind: undetermined, Detail: "without optimizations, " + m.Error()}, nil
 	}
-	isOpen := verify.IsOpen
-	if strings.Contains(q.SQL, casefile.InOrder) {
-		isOpen = verify.Wavers
-	}
-	if open, err := isOpen(conn, q); !open {
+	if takesRowsInOrder(q) {
+		return nil, nil
+	} else if open, err := verify.IsOpen(conn, q); !open {
 		return nil, err
 	}
 	return &verify.Mismatch{Kind: undetermined, Detail: "another plan, or another order of ties, gives another answer"}, nil
@@ -245,7 +260,11 @@ func unoptimized(conn *sqlite.Conn, q verify.Query) verify.Answer {
 		defer libc.Xfree(tls, args)
 		lib.Xsqlite3_test_control(tls, lib.SQLITE_TESTCTRL_OPTIMIZATIONS, args)
 	}
-	disable(^uint32(0))
+	mask := ^uint32(0)
+	if takesRowsInOrder(q) { // only a co-routine lets a LIMIT end an endless recursion
+		mask &^= lib.SQLITE_Coroutines
+	}
+	disable(mask)
 	defer disable(0)
 	stmt, _, err := conn.Prepare(q.SQL)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,8 @@ func (t *tally) family(name string) *familyTally {
 	return t.families[name]
 }
 
+var cteName = regexp.MustCompile(` cte\d+`)
+
 func (t *tally) addPlan(p *plan.Operator, shapes []string) {
 	if p == nil {
 		return
@@ -66,7 +69,7 @@ func (t *tally) addPlan(p *plan.Operator, shapes []string) {
 		if t.reasons == nil {
 			t.reasons = map[string]int{}
 		}
-		t.reasons[p.Reason]++
+		t.reasons[cteName.ReplaceAllString(p.Reason, "")]++
 	}
 }
 

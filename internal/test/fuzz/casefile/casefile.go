@@ -9,6 +9,7 @@
 //
 // The setup and each step are one transaction. "ordered" says that the ORDER BY is
 // total. "incremental" requires that mode, and "partial" that or better.
+// "ascending=2" says that the integers in the second column never decrease, whatever else is open.
 // A step can end with a line such as "-- Away: [1,3]", which has those watches
 // unsubscribe before it, and come back before the first step that does not name them.
 package casefile
@@ -18,6 +19,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/freshet/freshet/internal/codec/wire"
@@ -37,6 +39,8 @@ type Watch struct {
 	SQL     string
 	Args    sqlite.Args
 	Ordered bool
+	// Ascending is the number, from 1, of a column of integers that never decrease. It is 0 for none.
+	Ascending int
 	// Mode is the dearest that is allowed, or empty for any.
 	Mode string
 	// Shapes names the generator's families that the query has, for counting. It is not part of the text.
@@ -99,13 +103,8 @@ func Parse(text string) (Case, error) {
 		case "watch":
 			w := Watch{Args: args}
 			for _, word := range words[2:] {
-				switch word {
-				case "ordered":
-					w.Ordered = true
-				case "incremental", "partial":
-					w.Mode = word
-				default:
-					return Case{}, fmt.Errorf("%q: unknown word %q", line, word)
+				if err := w.set(word); err != nil {
+					return Case{}, fmt.Errorf("%q: %w", line, err)
 				}
 			}
 			c.Watches = append(c.Watches, w)
@@ -113,6 +112,21 @@ func Parse(text string) (Case, error) {
 		}
 	}
 	return c, nil
+}
+
+// set applies one word of a watch's first line.
+func (w *Watch) set(word string) (err error) {
+	switch name, setting, _ := strings.Cut(word, "="); name {
+	case "ordered":
+		w.Ordered = true
+	case "incremental", "partial":
+		w.Mode = name
+	case "ascending":
+		w.Ascending, err = strconv.Atoi(setting)
+	default:
+		err = fmt.Errorf("unknown word %q", word)
+	}
+	return err
 }
 
 func parseArgs(text string) (args sqlite.Args, err error) {
@@ -149,6 +163,9 @@ func (c Case) String() string {
 		head := "watch "
 		if w.Ordered {
 			head += "ordered "
+		}
+		if w.Ascending > 0 {
+			head += fmt.Sprintf("ascending=%d ", w.Ascending)
 		}
 		section(head+w.Mode, w.Args, w.SQL)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Families names the groups of shapes that need tables or data of their own, and so are in only some scenarios.
-var Families = []string{"json"}
+var Families = []string{"json", "recursion"}
 
 // family makes the shapes of one group, in each of the places where a query can have one. A shape is built of
 // ordinary parts and handed to ordinary callers, so it meets every other feature both above and below.
@@ -45,7 +45,8 @@ func chooseFamilies(seed uint64, only []string) ([]string, error) {
 func (g *generator) family(name string) family {
 	if g.families[name] == nil {
 		g.families[name] = map[string]func() family{
-			"json": g.newDocuments,
+			"json":      g.newDocuments,
+			"recursion": g.newGraphs,
 		}[name]()
 	}
 	return g.families[name]
@@ -114,6 +115,16 @@ func (g *generator) only(outer *scope, first *relation) *input {
 // startingWith returns an ordinary query whose FROM clause begins with a source of f.
 func (g *generator) startingWith(f family, r request) *relation {
 	return g.finish(g.coreOf(g.fromFirst(r.outer, f.asSource(newInput(r.outer))), r), r)
+}
+
+// joinedOn returns r as a source whose first column is joined to id.
+func (g *generator) joinedOn(r *relation, id expr) *relation {
+	joined := *r
+	joined.rows = 1
+	joined.attach = func(_ *input, next *scope) (operator, constraint *node) {
+		return text(pick(g, " JOIN ", " JOIN ", " LEFT JOIN ")).or(text(" JOIN ")), sql(" ON % = %", next.columns[0], id)
+	}
+	return &joined
 }
 
 // plainCore returns a SELECT with a row for each row of in. It shows first as much of featured as r has room for.

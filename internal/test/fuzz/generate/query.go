@@ -45,7 +45,8 @@ func (g *generator) watch(shapes int) *watch {
 	views := len(g.named)
 	g.ctes = list(", ")
 	for range g.weighted(16, 3, 1) {
-		cte := g.declare(g.name("cte"), g.derived(nil))
+		name, cte := g.name("cte"), g.derived(nil)
+		g.declare(name, text(name), cte)
 		g.unused = append(g.unused, cte)
 	}
 	w := &watch{sigil: pick(g, "?", "?1", ":p")}
@@ -55,19 +56,22 @@ func (g *generator) watch(shapes int) *watch {
 		sparse:   g.tables[0].rows > smallTable && g.percent(20),
 		personal: g.percent(30),
 	})
-	w.query, w.subscribers = optional(sql("%%", clause("WITH ", "", g.ctes), query.source)), g.subscribers()
+	with := "WITH "
+	if g.families["recursion"] != nil && g.percent(85) { // SQLite does not need the word
+		with += "RECURSIVE "
+	}
+	w.query, w.subscribers = optional(sql("%%", clause(with, "", g.ctes), query.source)), g.subscribers()
 	w.shapes = query.source.labels()
 	g.named, g.unused = g.named[:views], nil
 	return w
 }
 
-// declare makes a query a CTE of the outermost one, and returns it by its name.
-func (g *generator) declare(name string, cte *relation) *relation {
-	definition := sql("% AS %(%) ", name, g.maybe(25, "MATERIALIZED ", "NOT MATERIALIZED "), cte.source)
+// declare makes a query a CTE of the outermost one, and changes its source to its name.
+func (g *generator) declare(name string, heading *node, cte *relation) {
+	definition := sql("% AS %(%) ", heading, g.maybe(25, "MATERIALIZED ", "NOT MATERIALIZED "), cte.source)
 	g.ctes.parts = append(g.ctes.parts, optional(definition))
 	cte.source = standingFor(name, cte.source)
 	g.named = append(g.named, cte)
-	return cte
 }
 
 func (g *generator) query(r request) *relation {
@@ -280,6 +284,11 @@ func (g *generator) label(columns []column, i int) *node {
 	if g.percent(60) {
 		return text(columns[i].name).of(columns[i].node)
 	}
+	return position(columns, i)
+}
+
+// position refers to a column by its number among those that are left.
+func position(columns []column, i int) *node {
 	return &node{owner: columns[i].node, join: func([]string) string {
 		return strconv.Itoa(len(slices.DeleteFunc(definitions(columns[:i+1]), (*node).gone)))
 	}}

@@ -36,6 +36,8 @@ type watch struct {
 	query *node
 	// order is the total ORDER BY, if the query has one.
 	order *node
+	// ascending is the number of a column that never decreases, if one does so with no ORDER BY.
+	ascending int
 	// sigil is how parameters are written: ?, ?1 or :p.
 	sigil       string
 	subscribers []*subscriber
@@ -168,7 +170,7 @@ var placeholder = regexp.MustCompile(`@\d+`)
 
 // resolve numbers the parameters that are left.
 func (w *watch) resolve(u *subscriber) casefile.Watch {
-	resolved := casefile.Watch{Ordered: w.order != nil && w.order.String() != "", Shapes: w.shapes}
+	resolved := casefile.Watch{Ordered: w.order != nil && w.order.String() != "", Ascending: w.ascending, Shapes: w.shapes}
 	args := &resolved.Args
 	var seen []int
 	resolved.SQL = placeholder.ReplaceAllStringFunc(w.query.String()+";", func(mark string) string {
