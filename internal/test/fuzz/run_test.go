@@ -13,6 +13,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -28,6 +29,8 @@ const (
 	wrongMode     verify.Kind = "wrong mode"
 	// disputed is a difference from an answer that SQLite itself does not give under every plan.
 	disputed verify.Kind = "disputed"
+	// undetermined is a fault of the generator: SQLite has several answers, whether or not the engine gives one of them.
+	undetermined verify.Kind = "undetermined"
 )
 
 // runner says how cases are run.
@@ -38,6 +41,8 @@ type runner struct {
 	tolerant bool
 	// excuses drops a query on which SQLite disagrees with itself, and does not fail.
 	excuses bool
+	// doubts, if positive, is how many steps apart the answers of queries with shapes are shown to be the only ones.
+	doubts int
 	// after, if set, is called once the steps are done.
 	after func(context.Context, *run) error
 }
@@ -99,7 +104,7 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 		}); err != nil {
 			return err
 		}
-		r.seats = append(r.seats, &seat{Watch: r.Watch(q)})
+		r.seats = append(r.seats, &seat{Watch: r.Watch(q), spec: w})
 	}
 	all := r.present()
 	if err := r.check(ctx); err != nil {
@@ -109,7 +114,7 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 		if m := checkMode(w.Plan, c.Watches[i].Mode); m != nil {
 			return r.blame(w, m)
 		}
-		r.tally.addPlan(w.Plan)
+		r.tally.addPlan(w.Plan, c.Watches[i].Shapes)
 	}
 	for i, step := range c.Steps {
 		if err := r.setAway(ctx, step.Away); err != nil {
@@ -159,6 +164,16 @@ func checkMode(p *plan.Operator, required string) *verify.Mismatch {
 	return nil
 }
 
+// checkAscending checks a column by its number, unless that is 0.
+func checkAscending(rows []value.Row, column int) *verify.Mismatch {
+	for i := 1; column > 0 && i < len(rows); i++ {
+		if before, after := rows[i-1][column-1].Int(), rows[i][column-1].Int(); after < before {
+			return &verify.Mismatch{Kind: verify.WrongOrder, Detail: fmt.Sprintf("row %d has %d after %d", i+1, after, before)}
+		}
+	}
+	return nil
+}
+
 func (r *run) blame(w *verify.Watch, m *verify.Mismatch) error {
 	return fmt.Errorf("after %d steps: %w\nin %s", r.steps, m, strings.TrimSpace(w.SQL))
 }
@@ -181,11 +196,20 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 	if err == nil && m != nil && m.DependsOnSQLite() {
 		err = r.Inspect(ctx, func(conn *sqlite.Conn) error { return dispute(conn, s.Query, m) })
 	}
+	if err == nil && m == nil {
+		m = checkAscending(s.Live.Rows, s.spec.Ascending)
+	}
+	if err == nil && m == nil && r.doubts > 0 && r.steps%r.doubts == 0 && len(s.spec.Shapes) > 0 {
+		err = r.Inspect(ctx, func(conn *sqlite.Conn) (err error) {
+			m, err = secondAnswer(conn, s.Query)
+			return err
+		})
+	}
 	switch {
 	case err != nil:
 		return err
 	case m == nil:
-		r.tally.addCheck(s.Watch)
+		r.tally.addCheck(s.Watch, s.spec.Shapes)
 	case m.Kind == verify.Rehydrated && builtFor(before, r.Stats(), engine.Referral, engine.Rerun):
 		// A referral in a shared part is counted for one of its views, and one made before leaving is forgotten.
 	case m.Kind == disputed && r.excuses:
@@ -201,13 +225,29 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 	return nil
 }
 
+// takesRowsInOrder reports whether q counts on an order that a reversed or shuffled scan would not keep.
+func takesRowsInOrder(q verify.Query) bool { return strings.Contains(q.SQL, casefile.InOrder) }
+
 // dispute changes the kind of m if SQLite has more than one answer to q.
 func dispute(conn *sqlite.Conn, q verify.Query, m *verify.Mismatch) error {
 	wavers, err := verify.Wavers(conn, q)
-	if wavers || q.Compare(unoptimized(conn, q), verify.Ask(conn, q.SQL, q.Args)) != nil {
+	if wavers && !takesRowsInOrder(q) || q.Compare(unoptimized(conn, q), verify.Ask(conn, q.SQL, q.Args)) != nil {
 		m.Kind = disputed
 	}
 	return err
+}
+
+// secondAnswer looks for another right answer to q. A query that SQLite reruns agrees with SQLite even if it has one.
+func secondAnswer(conn *sqlite.Conn, q verify.Query) (*verify.Mismatch, error) {
+	if m := q.Compare(unoptimized(conn, q), verify.Ask(conn, q.SQL, q.Args)); m != nil {
+		return &verify.Mismatch{Kind: undetermined, Detail: "without optimizations, " + m.Error()}, nil
+	}
+	if takesRowsInOrder(q) {
+		return nil, nil
+	} else if open, err := verify.IsOpen(conn, q); !open {
+		return nil, err
+	}
+	return &verify.Mismatch{Kind: undetermined, Detail: "another plan, or another order of ties, gives another answer"}, nil
 }
 
 // unoptimized answers q with all of SQLite's optimizations off. The wrapper has
@@ -220,7 +260,11 @@ func unoptimized(conn *sqlite.Conn, q verify.Query) verify.Answer {
 		defer libc.Xfree(tls, args)
 		lib.Xsqlite3_test_control(tls, lib.SQLITE_TESTCTRL_OPTIMIZATIONS, args)
 	}
-	disable(^uint32(0))
+	mask := ^uint32(0)
+	if takesRowsInOrder(q) { // only a co-routine lets a LIMIT end an endless recursion
+		mask &^= lib.SQLITE_Coroutines
+	}
+	disable(mask)
 	defer disable(0)
 	stmt, _, err := conn.Prepare(q.SQL)
 	if err != nil {
