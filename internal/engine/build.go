@@ -36,7 +36,7 @@ type builder struct {
 
 	ctx     context.Context
 	catalog *catalog.Catalog
-	now     time.Time // the clock of the task in progress
+	current *task
 }
 
 // task is the building of one view.
@@ -49,6 +49,7 @@ type task struct {
 
 	outcome  Outcome
 	dataflow *op.Dataflow
+	watching bool // as in view
 	shared   *sharedPlan
 	work     source.Work
 	cost     int64
@@ -131,7 +132,7 @@ func (b *builder) run(ctx context.Context) (err error) {
 // build computes a task's outcome. An error of the query becomes that outcome. Only an error that says nothing about
 // the query, such as a cancelled context, is returned.
 func (b *builder) build(t *task) error {
-	b.now = t.now
+	b.current = t
 	outer := b.ctx
 	sql := t.view.statement.SQL
 	err := b.engine.withTimeout(outer, b.conn, sql, "explain may name an index that helps", func(ctx context.Context) error {
@@ -170,7 +171,7 @@ func (b *builder) compute(t *task) (err error) {
 	b.conn.SetMaxBytes(maxBytes)
 	defer b.conn.SetMaxBytes(0)
 	if q.Plan != nil && t.reruns == 0 {
-		switch err = b.hydrate(t, q, params); {
+		switch err = b.hydrate(t, q, q.Plan, params); {
 		case t.dataflow != nil:
 			t.outcome.Result = patch.Result{Columns: q.Columns, Rows: t.dataflow.Rows(), Keys: q}
 			return nil
@@ -189,6 +190,10 @@ func (b *builder) compute(t *task) (err error) {
 	if err == nil && identical(t.previous, t.outcome) {
 		t.outcome = t.previous // so that nobody is notified, and no new result is retained
 	}
+	if err == nil && q.Watcher != nil {
+		err = b.hydrate(t, q, q.Watcher, params)
+		t.watching, t.failure = t.dataflow != nil, nil // without one, any change to its tables is cause for a rerun
+	}
 	return err
 }
 
@@ -198,7 +203,8 @@ func (b *builder) rerun(t *task, q *query.Query, params value.Row) (value.List, 
 	const leastSteps, timesTheWork = 1 << 20, 4
 	endless, proved := errors.AsType[*op.EndlessError](t.failure)
 	if proved && !endless.MayStop {
-		defer b.conn.LimitSteps(leastSteps+timesTheWork*t.work.VMSteps, &query.Error{Message: endless.Error(), SQL: q.SQL, Offset: -1, Cause: query.ErrTooLarge})()
+		failure := &query.Error{Message: endless.Error(), SQL: q.SQL, Offset: -1, Cause: query.ErrTooLarge}
+		defer b.conn.LimitSteps(leastSteps+timesTheWork*t.work.VMSteps, failure)()
 	}
 	return q.Run(b.conn, params, b.engine.limits.MaxViewBytes, &t.work)
 }
@@ -218,7 +224,8 @@ func identical(before, after Outcome) bool {
 
 // canCatchUp reports whether the view that a task builds can still be brought up to date. The caller holds the lock.
 func (b *builder) canCatchUp(t *task) bool {
-	return b.mark.lost == noReason && t.view.state != dropped && t.now.Equal(t.view.statement.now)
+	s := t.view.statement
+	return b.mark.lost == noReason && t.view.state != dropped && (t.now.Equal(s.now) || !s.hidesClock.Load())
 }
 
 // prepare returns the task's query, planned for the builder's schema. It also starts the capture of the tables that the
@@ -272,11 +279,11 @@ func (b *builder) install(t *task) {
 	e.count(t)
 	switch {
 	case v.state != stale:
-	case !b.canCatchUp(t):
+	case !b.canCatchUp(t) || (t.dataflow == nil || t.watching) && !t.now.Equal(v.statement.now):
 		v.why = max(b.mark.lost, v.why)
 	case t.shared != nil && t.shared != v.statement.shared:
 	default:
-		v.dataflow = t.dataflow
+		v.dataflow, v.watching = t.dataflow, t.watching
 		v.shared = t.shared
 		v.cost = t.cost
 		v.outcome = t.outcome

@@ -21,14 +21,15 @@ func (e *Engine) catchUp(v *view) (drained bool) {
 		e.invalidate(v, Overflow)
 	case v.dataflow == nil && (len(missed) > 0 || v.statement.reads.Everything):
 		e.invalidate(v, Rerun)
-	case len(missed) > 0:
+	case len(missed) > 0 || v.table != nil:
 		var private source.Router
 		defer private.EndStep()
 		v.dataflow.Attach(&private, ignoreReady{})
 		for _, t := range missed {
 			e.offerBy(&private, t, func() []*view { return []*view{v} })
 		}
-		drained = v.offered() > 0 && e.drain(v)
+		v.dataflow.Tick()
+		drained = v.dataflow.Busy() && e.drain(v)
 		if v.state == behind {
 			v.dataflow.Detach()
 		}

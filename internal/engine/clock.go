@@ -15,18 +15,51 @@ func (e *Engine) startClock(s *statement) {
 // tick advances the statements' clocks that are due, and retries the failed views that are due. Results can then change
 // with no commit, so it makes a new version.
 func (e *Engine) tick(now time.Time) {
-	moved := e.retry(now)
+	retried := e.retry(now)
+	var moved []*statement
 	for s := range e.ticking {
 		if next := now.Truncate(s.Refresh); !next.Equal(s.now) {
-			s.now = next
-			moved = true
-			e.invalidateStatement(s, Tick)
+			s.now, moved = next, append(moved, s)
+			e.tickStatement(s)
 		}
 		e.setAlarm(s.now.Add(s.Refresh))
 	}
-	if moved {
-		e.localVersion++
-		e.version.Add(1)
+	if !retried && moved == nil {
+		return
+	}
+	e.localVersion++
+	if moved != nil {
+		e.journal.now.ticked = true
+		snapshot, err := e.step(e.ctx, false, nil)
+		if snapshot.Close(); err == nil {
+			return
+		}
+	}
+	for _, s := range moved {
+		e.journal.abandonMarks(Tick)
+		e.invalidateStatement(s, Tick)
+	}
+	e.version.Add(1)
+}
+
+// tickStatement has the next step edit a statement's clocks, which are shared subplans. What SQLite computed is discarded.
+func (e *Engine) tickStatement(s *statement) {
+	if s.hidesClock.Load() {
+		e.invalidateStatement(s, Tick)
+		return
+	}
+	for v := range s.views.All() {
+		if v.dataflow == nil || v.watching {
+			e.invalidate(v, Tick)
+		}
+	}
+	if s.shared == nil {
+		return
+	}
+	for _, subplan := range s.shared.subplans {
+		if subplan.state == current { // any other reads the time when it catches up
+			subplan.dataflow.Tick()
+		}
 	}
 }
 

@@ -146,7 +146,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	e.deltaBudget.Limit = e.store.Budget()
 	e.ctx, e.cancel = context.WithCancelCause(context.Background())
 	e.journal.store = e.store
-	e.host = host{conn: e.scratchConn, work: &e.stats.Work}
+	e.host = host{conn: e.scratchConn, pinned: e.stepConn, work: &e.stats.Work}
 	e.resources = op.Resources{Context: e.ctx, Host: &e.host, Work: &e.stats.Work, Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes}
 	e.leaf.Begin(e.stepConn, &e.stats.Work)
 	go e.stepInBackground()

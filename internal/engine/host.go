@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"time"
 
 	"github.com/freshet/freshet/internal/data/value"
@@ -13,8 +14,14 @@ import (
 // SQL reads no stored table, so any connection will do.
 type host struct {
 	conn func() (*sqlite.Conn, error)
-	work *source.Work
-	now  *time.Time // zero unless the query may read the clock
+	// pinned is for the SQL that does read tables.
+	pinned    func() (*sqlite.Conn, error)
+	work      *source.Work
+	statement *statement
+	now       time.Time // zero unless the query may read the clock
+	// queryRows is how many rows pieces and searches may still cost in this step, for all views together.
+	// Past that, a view may spend ownQueryRows on each.
+	queryRows, ownQueryRows int64
 	// rowsLeft is how many more rows of groups and partitions SQLite may be given.
 	rowsLeft int64
 	// timeLeft is how much longer SQLite may take. A count of rows would not bound a slow function.
@@ -35,11 +42,55 @@ func (h *host) Eval(sql string, args value.Row) (_ value.Value, err error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	if !h.now.IsZero() {
-		conn.SetNow(*h.now)
-		defer conn.SetNow(time.Time{})
-	}
+	defer h.holdClock(conn)()
 	return conn.Eval(sql, args)
+}
+
+func (h *host) Now() time.Time { return h.now }
+
+// holdClock sets what 'now' means until release is called. If SQLite reads it, a tick can change what no operator follows.
+func (h *host) holdClock(conn *sqlite.Conn) (release func()) {
+	if h.now.IsZero() {
+		return func() {}
+	}
+	conn.SetNow(h.now)
+	return func() {
+		if conn.ToldTime() {
+			h.statement.hidesClock.Store(true)
+		}
+		conn.SetNow(time.Time{})
+	}
+}
+
+func (h *host) Query(sql string, args value.Row, expected int64, yield func(value.Row) bool) (cost int64, err error) {
+	allowed := max(h.queryRows, h.ownQueryRows)
+	if expected > allowed {
+		return 0, op.ErrStale
+	}
+	conn, err := h.pinned()
+	if err != nil {
+		return 0, err
+	}
+	stmt, err := conn.Acquire(sql)
+	if err != nil {
+		return 0, err
+	}
+	defer stmt.Release()
+	defer h.holdClock(conn)()
+	defer conn.LimitSteps(min(allowed, math.MaxInt64/stepsPerRow)*stepsPerRow, op.ErrStale)()
+	var work source.Work
+	for err = stmt.BindAll(args); err == nil; work.RowsRead++ {
+		var found bool
+		if found, err = stmt.Step(); !found || !yield(stmt.Row()) {
+			break
+		}
+	}
+	if work.VMSteps = int64(stmt.Steps()); err == nil && stmt.ReadClock() {
+		err = sqlite.ErrClock
+	}
+	h.work.VMSteps += work.VMSteps
+	h.queryRows -= costOf(work)
+	return costOf(work), err
 }
 
 func (h *host) Over(sql string, args value.Row, table []value.Row) (_ []value.Row, err error) {

@@ -9,20 +9,21 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // hydrate builds a view's operators and fills them from the tables. It leaves them in the task. If the operators fail,
 // it sets t.failure and returns nil, since SQLite may still answer the query.
-func (b *builder) hydrate(t *task, q *query.Query, params value.Row) error {
+func (b *builder) hydrate(t *task, q *query.Query, p *plan.Plan, params value.Row) error {
 	b.stored.Begin(b.connection, &t.work)
 	defer b.stored.End()
-	if err := b.prepareMemory(t, q.Plan.Scans); err != nil {
+	if err := b.prepareMemory(t, p.Scans); err != nil {
 		return err
 	}
 	tables := b.memory
-	if len(q.Plan.Subplans) > 0 {
+	if len(p.Subplans) > 0 {
 		shared, err := b.sharedFor(t, q, &t.work)
 		if err != nil {
 			return err
@@ -36,7 +37,7 @@ func (b *builder) hydrate(t *task, q *query.Query, params value.Row) error {
 		shared.tables.Stored = b.memory
 	}
 	before := t.work
-	t.dataflow, t.failure = op.Hydrate(q.Plan.Output, params, b.resources(tables, &t.work))
+	t.dataflow, t.failure = op.Hydrate(p.Output, params, b.resources(tables, &t.work))
 	if t.failure != nil {
 		t.dataflow, t.shared = nil, nil
 	}
@@ -45,15 +46,17 @@ func (b *builder) hydrate(t *task, q *query.Query, params value.Row) error {
 }
 
 // costOf converts work to a number of rows read, which is the unit of view.cost.
-func costOf(w source.Work) int64 {
-	const stepsPerRow = 16
-	return w.RowsRead + w.VMSteps/stepsPerRow
-}
+func costOf(w source.Work) int64 { return w.RowsRead + w.VMSteps/stepsPerRow }
+
+const stepsPerRow = 16
 
 func (b *builder) connection() (*sqlite.Conn, error) { return b.conn, nil }
 
 func (b *builder) resources(tables source.Leaf, work *source.Work) *op.Resources {
-	h := &host{conn: b.connection, work: work, now: &b.now, rowsLeft: math.MaxInt64, timeLeft: math.MaxInt64}
+	h := &host{
+		conn: b.connection, pinned: b.connection, work: work, statement: b.current.view.statement, now: b.current.now,
+		queryRows: math.MaxInt64, rowsLeft: math.MaxInt64, timeLeft: math.MaxInt64,
+	}
 	return &op.Resources{
 		Context: b.ctx, Leaf: tables, Host: h, Work: work,
 		Pool: new(change.Pool), MaxBytes: b.engine.limits.MaxViewBytes,

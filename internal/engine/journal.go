@@ -22,6 +22,7 @@ type journal struct {
 // entry is what one step did.
 type entry struct {
 	moved   bool // there was a commit
+	ticked  bool // some statement's clock moved
 	batch   source.Batch
 	derived map[*schema.Table]*source.TableBatch // the output of shared subplans
 	bytes   int64                                // how much of the store's budget the batch uses
@@ -98,12 +99,12 @@ func (j *journal) each(m *mark, visit func(*entry)) {
 
 // finish ends the step in progress.
 func (j *journal) finish() {
-	if len(j.marks) == 0 || !j.now.moved && len(j.now.derived) == 0 {
+	if len(j.marks) == 0 || !j.now.moved && !j.now.ticked && len(j.now.derived) == 0 {
 		if j.now.bytes > 0 {
 			j.store.Free(j.now.bytes)
 		}
 		j.now.batch.Reset()
-		j.now.moved, j.now.derived, j.now.bytes = false, nil, 0
+		j.now = entry{batch: j.now.batch}
 		return
 	}
 	j.total++

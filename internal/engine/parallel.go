@@ -94,16 +94,17 @@ func (e *Engine) newWorker() *worker {
 			return nil
 		}
 	}
-	w.stored.Begin(func() (*sqlite.Conn, error) {
+	pinned := func() (*sqlite.Conn, error) {
 		conn, err := w.snapshot.Conn(e.ctx)
 		if err == nil && w.unwatch == nil {
 			w.unwatch = conn.Watch(e.ctx)
 		}
 		return conn, err
-	}, &w.work)
+	}
+	w.stored.Begin(pinned, &w.work)
 	w.memory = e.memory.Lend()
 	w.memory.Stored = &w.stored
-	w.host = host{conn: func() (*sqlite.Conn, error) { return e.openScratch(&w.scratch) }, work: &w.work}
+	w.host = host{conn: func() (*sqlite.Conn, error) { return e.openScratch(&w.scratch) }, pinned: pinned, work: &w.work, queryRows: rerunRows}
 	w.resources = op.Resources{
 		Context: e.ctx, Leaf: w.memory, Host: &w.host, Work: &w.work,
 		Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes,

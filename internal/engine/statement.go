@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshet/freshet/internal/base/keyed"
@@ -33,6 +34,8 @@ type statement struct {
 	query     *query.Query // nil if it has not been prepared, or cannot be
 	reads     query.Reads  // as registered
 	now       time.Time    // zero unless it ticks
+	// hidesClock means that SQLite has read the clock for its operators, as it does for a 'now' in the data or in a piece.
+	hidesClock atomic.Bool
 
 	views  keyed.Set[*view]
 	active int                // how many of the views are wanted

@@ -40,7 +40,7 @@ func (r Reason) String() string {
 func reasonFor(failure error) Reason {
 	_, endless := errors.AsType[*op.EndlessError](failure)
 	switch {
-	case endless || errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON) || errors.Is(failure, sqlite.ErrClock):
+	case endless || errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON):
 		return Referral
 	case errors.Is(failure, op.ErrStateTooLarge) || errors.Is(failure, expr.ErrTooBig) ||
 		sqlite.PrimaryCode(failure) == sqlite.CodeTooBig:
@@ -153,7 +153,7 @@ func (e *Engine) count(t *task) {
 	v := t.view
 	s := t.view.statement
 	v.work.Add(t.work)
-	if t.dataflow != nil {
+	if t.dataflow != nil && !t.watching {
 		e.stats.Hydrations++
 	} else {
 		e.stats.Reruns++

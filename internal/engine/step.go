@@ -21,7 +21,7 @@ const (
 	// view.
 	stepRows, stepRowsPerChange = 250_000, 32
 	// In the same way, SQLite may rerun a view's groups and partitions over rerunRows rows, or over the cost of its
-	// hydration divided by rerunShare if that is more.
+	// hydration divided by rerunShare if that is more. For pieces and searches, all views share the rerunRows.
 	rerunRows, rerunShare = 20_000, 8
 	// stepSQLTime bounds the time that SQLite spends on one view's groups, partitions and functions in a step.
 	stepSQLTime = 5 * time.Second
@@ -154,7 +154,7 @@ func (e *Engine) invalidateReruns(s *statement) {
 // push drains the views that were offered changes, and has those that are behind catch up. Shared subplans go first,
 // since views read their output.
 func (e *Engine) push(snapshot *store.Snapshot, offers int64) {
-	e.snapshot = snapshot
+	e.snapshot, e.host.queryRows = snapshot, rerunRows
 	for _, shared := range e.readyShared {
 		e.advanceShared(shared)
 	}
@@ -222,7 +222,7 @@ func (e *Engine) drain(v *view) bool {
 func (v *view) drain(resources *op.Resources, h *host) error {
 	offered := v.dataflow.Offered()
 	before := *resources.Work
-	h.now = &v.statement.now
+	h.statement, h.now, h.ownQueryRows = v.statement, v.statement.now, v.cost/rerunShare
 	h.rowsLeft = max(rerunRows, v.cost/rerunShare)
 	h.timeLeft = stepSQLTime
 	err := v.dataflow.Drain(resources, max(stepRows, v.cost)+stepRowsPerChange*offered)
@@ -241,8 +241,11 @@ func (e *Engine) drained(v *view, err error) bool {
 	switch {
 	case err == nil && v.table != nil:
 		e.publishSubplan(v)
+	case err == nil && v.watching:
 	case err == nil:
 		v.publish()
+	case errors.Is(err, op.ErrStale) || v.watching:
+		e.invalidate(v, Rerun)
 	case errors.Is(err, store.ErrMoved):
 		e.invalidate(v, ForeignWrite)
 	case errors.Is(err, source.ErrDeltaTooLarge):

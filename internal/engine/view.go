@@ -20,7 +20,8 @@ type view struct {
 	why          Reason        // why it last became stale
 	reruns       uint8         // reruns left before its operators, which were too large, are tried again
 	keptByReader bool          // it follows writes even with no subscriber; see Subscriber.Leave
-	dataflow     *op.Dataflow  // nil if the outcome came from SQLite
+	watching     bool          // the outcome came from SQLite, and the dataflow only says when that is stale
+	dataflow     *op.Dataflow  // otherwise nil if the outcome came from SQLite
 	shared       *sharedPlan   // the shared subplans that it reads, or that it is one of
 	mark         *mark         // where it stands in the journal, while it is behind or parked
 	cost         int64         // the work of its hydration, in rows

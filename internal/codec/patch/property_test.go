@@ -163,35 +163,3 @@ func TestPatchSizeFollowsTheWrites(t *testing.T) {
 		}
 	})
 }
-
-func checkCommon(t rapid.TB, x, y []int32, matches []match) {
-	last := match{-1, -1}
-	for _, m := range matches {
-		if m.x <= last.x || m.y <= last.y || x[m.x] != y[m.y] {
-			t.Fatalf("%v after %v is no part of a common subsequence", m, last)
-		}
-		last = m
-	}
-}
-
-func TestShortSequencesAlignPerfectly(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		symbols := rapid.Int32Range(1, 20).Draw(t, "symbols")
-		sequence := rapid.SliceOfN(rapid.Int32Range(0, symbols-1), 0, minEdits/2)
-		x, y := sequence.Draw(t, "x"), sequence.Draw(t, "y")
-		var longest [minEdits][minEdits]int
-		for i := range x {
-			for j := range y {
-				longest[i+1][j+1] = max(longest[i][j+1], longest[i+1][j])
-				if x[i] == y[j] {
-					longest[i+1][j+1] = longest[i][j] + 1
-				}
-			}
-		}
-		matches := commonSubsequence(x, y, int(symbols))
-		checkCommon(t, x, y, matches)
-		if want := longest[len(x)][len(y)]; len(matches) != want {
-			t.Fatalf("found %d matches, want %d", len(matches), want)
-		}
-	})
-}

@@ -101,18 +101,6 @@ func TestSearchesThatAreCutShortStayCorrect(t *testing.T) {
 	}
 }
 
-func TestSearchIsLinear(t *testing.T) {
-	for _, size := range []int{10_000, 100_000} {
-		for _, s := range scenarios(size) {
-			var counted search
-			checkCommon(t, s.before, s.after, counted.align(nil, s.before, s.after, match{}))
-			if each := counted.steps / (2 * size); each > stepsPerElement+minEdits {
-				t.Errorf("%s: %d steps for each of %d elements", s.name, each, 2*size)
-			}
-		}
-	}
-}
-
 func BenchmarkRerun(b *testing.B) {
 	for _, s := range scenarios(100_000) {
 		b.Run(s.name, func(b *testing.B) {

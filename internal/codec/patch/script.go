@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/freshet/freshet/internal/base/align"
 )
 
 // script is an edit script between two versions of an array. It lists, by rank, the elements that differ. The elements
@@ -87,14 +89,14 @@ func (s *script) settle() {
 			side[i].fixed, side[i].stays = commonBefore(side, i), false
 		}
 	}
-	var candidates []match
+	var candidates []align.Match
 	for i, e := range s.before {
 		if e.partner != nil && e.partner.fixed == e.fixed {
-			candidates = append(candidates, match{i, e.partner.rank})
+			candidates = append(candidates, align.Match{X: i, Y: e.partner.rank})
 		}
 	}
-	for _, m := range longestRising(candidates) {
-		e := &s.before[m.x]
+	for _, m := range align.LongestRising(candidates) {
+		e := &s.before[m.X]
 		e.stays, e.partner.stays = true, true
 	}
 }

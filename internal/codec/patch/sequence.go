@@ -1,6 +1,9 @@
 package patch
 
-import "github.com/freshet/freshet/internal/data/value"
+import (
+	"github.com/freshet/freshet/internal/base/align"
+	"github.com/freshet/freshet/internal/data/value"
+)
 
 // diffSequences patches an array whose elements have no identity. It leaves a
 // long common subsequence alone, and pairs the rest from the surest evidence to
@@ -23,17 +26,17 @@ func (b *builder) diffSequences(before, after array) {
 
 	names := spellings{number: make(map[string]int32, len(x))}
 	xs, ys := names.numberRows(before, x), names.numberRows(after, y)
-	common := commonSubsequence(xs, ys, len(names.text))
+	common := align.Common(xs, ys, len(names.text))
 	s := script{make([]entry, 0, len(x)-len(common)), make([]entry, 0, len(y)-len(common))}
-	next := match{}
-	for _, m := range append(common, match{len(x), len(y)}) {
-		for i := next.x; i < m.x; i++ {
+	next := align.Match{}
+	for _, m := range append(common, align.Match{X: len(x), Y: len(y)}) {
+		for i := next.X; i < m.X; i++ {
 			s.before = append(s.before, entry{element: before.element(x[i]), rank: start + i, label: names.text[xs[i]]})
 		}
-		for j := next.y; j < m.y; j++ {
+		for j := next.Y; j < m.Y; j++ {
 			s.after = append(s.after, entry{element: after.element(y[j]), rank: start + j, label: names.text[ys[j]]})
 		}
-		next = match{m.x + 1, m.y + 1}
+		next = align.Match{X: m.X + 1, Y: m.Y + 1}
 	}
 
 	s.pairByLabel(func(e *entry) (string, bool) { return e.label, true })

@@ -43,6 +43,8 @@ func (c compiler) compile(e *Expr) Func {
 		return c.comparison(e)
 	case In:
 		return c.in(e)
+	case AnyEqual:
+		return c.anyEqual(e)
 	case Like, Glob:
 		return c.match(e)
 	case Case:
@@ -77,6 +79,8 @@ func operator(e *Expr, args []Func) Func {
 		})
 	case Stored, Compared:
 		return guard(e, args[0])
+	case Unnested:
+		return unnested(args[0])
 	case Plain:
 		return strict1(args, value.Value.Plain)
 	case Cast:

@@ -38,7 +38,12 @@ func (c *Context) Fail(err error) {
 type Host interface {
 	// Eval runs a SELECT of one value, with args as ?1, ?2 and so on. The result keeps its JSON subtype.
 	Eval(sql string, args value.Row) (value.Value, error)
+	// Over runs a SELECT that may read the table HostTable, whose rowids count from 0 and whose columns are c0, c1 and so on.
+	Over(sql string, args value.Row, table []value.Row) ([]value.Row, error)
 }
+
+// HostTable is the name by which SQL given to Host.Over reads its rows.
+const HostTable = `"sqlite_freshet_rows"`
 
 // Slot is where a column is found at run time.
 type Slot struct {

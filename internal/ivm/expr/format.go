@@ -29,7 +29,7 @@ var operators = map[Op]struct {
 	IsTrue: {"IS TRUE", levelCompare}, IsFalse: {"IS FALSE", levelCompare},
 	Eq: {"=", levelCompare}, Ne: {"<>", levelCompare}, Is: {"IS", levelCompare}, IsNot: {"IS NOT", levelCompare},
 	Lt: {"<", levelCompare}, Le: {"<=", levelCompare}, Gt: {">", levelCompare}, Ge: {">=", levelCompare},
-	In: {"IN", levelCompare}, Like: {"LIKE", levelCompare}, Glob: {"GLOB", levelCompare},
+	In: {"IN", levelCompare}, AnyEqual: {"IN", levelCompare}, Like: {"LIKE", levelCompare}, Glob: {"GLOB", levelCompare},
 	BitAnd: {"&", levelBits}, BitOr: {"|", levelBits}, ShiftLeft: {"<<", levelBits}, ShiftRight: {">>", levelBits},
 	Add: {"+", levelSum}, Subtract: {"-", levelSum},
 	Multiply: {"*", levelProduct}, Divide: {"/", levelProduct}, Remainder: {"%", levelProduct},
@@ -56,7 +56,7 @@ func (f *formatter) write(texts ...string) {
 
 // within formats e for a place that binds at least as tightly as level.
 func (f *formatter) within(level int, e *Expr) {
-	for e.Op == Coerce || e.Op == Plain || e.Op == Stored || e.Op == Compared {
+	for e.Op == Coerce || e.Op == Plain || e.Op == Stored || e.Op == Compared || e.Op == Unnested {
 		e = e.Args[0]
 	}
 	op, isOperator := operators[e.Op]
@@ -91,6 +91,13 @@ func (f *formatter) atom(e *Expr) {
 		f.write("CAST(")
 		f.within(levelOr, e.Args[0])
 		f.write(" AS ", e.Affinity.String(), ")")
+	case Elements:
+		f.write("json_each")
+		if path := e.Args[1]; path.Op == Const && value.Identical(path.Value, value.NewText("$")) {
+			f.list(e.Args[:1])
+		} else {
+			f.list(e.Args)
+		}
 	case Case:
 		f.branches(e.Args)
 	default:
@@ -119,7 +126,7 @@ func (f *formatter) operator(e *Expr, symbol string, level int) {
 	f.within(left, e.Args[0])
 	f.write(" ", symbol)
 	switch {
-	case e.Op == In:
+	case e.Op == In || e.Op == AnyEqual:
 		f.write(" ")
 		f.list(e.Args[1:])
 	case len(e.Args) > 1:

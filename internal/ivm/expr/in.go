@@ -77,12 +77,16 @@ func (l *inList) cached(env *Env) set {
 	entry := env.sets[l]
 	if entry.params != &env.Params[0] {
 		entry = paramSet{&env.Params[0], l.sort(env)}
-		if env.sets == nil {
-			env.sets = map[*inList]paramSet{}
-		}
-		env.sets[l] = entry
+		env.remember(l, entry)
 	}
 	return entry.set
+}
+
+func (c *Context) remember(l *inList, entry paramSet) {
+	if c.sets == nil {
+		c.sets = map[*inList]paramSet{}
+	}
+	c.sets[l] = entry
 }
 
 func (l *inList) search(s set, v value.Value) value.Value {

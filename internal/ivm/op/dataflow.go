@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/freshet/freshet/internal/base/fault"
 	"github.com/freshet/freshet/internal/base/footprint"
@@ -16,12 +17,12 @@ import (
 // Host runs SQL for operators that have no delta rule.
 type Host interface {
 	expr.Host
-	// Over runs a SELECT on the table HostTable, whose rowids count from 0 and whose columns are c0, c1 and so on.
-	Over(sql string, args value.Row, table []value.Row) ([]value.Row, error)
+	// Now returns what 'now' means to the query.
+	Now() time.Time
+	// Query runs a SELECT on the stored tables, at the leaf's version. It returns its cost, of which expected is an
+	// estimate or 0. It fails with ErrStale if that is too much for a step.
+	Query(sql string, args value.Row, expected int64, yield func(value.Row) bool) (cost int64, err error)
 }
-
-// HostTable is the name by which SQL given to Host.Over reads its rows.
-const HostTable = `"sqlite_freshet_rows"`
 
 // Resources is what a dataflow may use during one hydration or one drain. It belongs to one goroutine.
 type Resources struct {

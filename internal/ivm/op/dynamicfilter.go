@@ -41,7 +41,7 @@ type KeySource struct {
 type dynamicFilter struct {
 	*DynamicFilter
 	target *scan
-	fixed  []source.Connection
+	fixed  []routed
 	keys   []keyed.Set[*countedKey] // for each source; nil once there were too many
 }
 
@@ -84,7 +84,7 @@ func (all dynamicFilters) filterInputOf(from KeySource) bool {
 }
 
 func (f *dynamicFilter) connections(visit func(*source.Route, *source.Connection)) {
-	eachConnection(f.Fixed, f.fixed, visit)
+	eachConnection(f.fixed, visit)
 	for i := range f.keys {
 		for k := range f.keys[i].All() {
 			visit(&f.Sources[i].Route, &k.Connection)

@@ -23,6 +23,7 @@ const (
 	EntryBytes = 64
 	// operatorBytes is about what a scan takes with the operators above it, or a group with its accumulators.
 	operatorBytes = 256
+	valueBytes    = 16
 )
 
 // keep charges for a row that is kept under a key of some length.

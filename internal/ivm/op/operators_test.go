@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -59,6 +60,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// host is an op.Host on the database itself, whose clock stands still.
+type host struct{ *plantest.DB }
+
+func (host) Now() time.Time { return time.Unix(0, 0) }
+
+func (h host) Query(sql string, args value.Row, _ int64, yield func(value.Row) bool) (int64, error) {
+	rows, err := h.Rows(sql, args...)
+	_ = slices.ContainsFunc(rows, func(row value.Row) bool { return !yield(row) })
+	return int64(len(rows)), err
+}
+
 func (v *view) Ready() {}
 
 // using calls f with the resources for one hydration or drain.
@@ -66,7 +78,7 @@ func (v *view) using(t *testing.T, f func(*op.Resources)) {
 	var tables leaf.SQLite
 	tables.Begin(func() (*sqlite.Conn, error) { return v.db.Conn, nil }, &v.work)
 	defer tables.End()
-	f(&op.Resources{Context: t.Context(), Leaf: &tables, Host: v.db, Work: &v.work, Pool: new(change.Pool), MaxBytes: 1 << 20})
+	f(&op.Resources{Context: t.Context(), Leaf: &tables, Host: host{v.db}, Work: &v.work, Pool: new(change.Pool), MaxBytes: 1 << 20})
 }
 
 func (v *view) open(t *testing.T) {

@@ -1,7 +1,12 @@
 package op
 
 import (
+	"errors"
+	"slices"
+	"strings"
+
 	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
@@ -13,12 +18,44 @@ type RoutingKey struct {
 	Values []expr.Func
 	// When, if set, is a test that reads no row. The key is used only if that passes.
 	When expr.Func
+	// Listed, if set, makes a key for each of its values, which follows Values as Last sees it.
+	Listed expr.Values
+	Last   source.RouteTerm
+}
+
+// DeriveKey returns the end of a routing key that is computed from a row with no help from SQLite, and may have many values.
+func DeriveKey(values expr.Values, term source.RouteTerm) *source.DerivedKey {
+	return &source.DerivedKey{Keys: func(row value.Row, prefix []byte, visit func([]byte)) bool {
+		env := expr.Env{Context: &expr.Context{Host: noHost{}}}
+		values(&env, row, func(v value.Value) bool {
+			visit(term.AppendKey(prefix, v))
+			return true
+		})
+		return env.Err == nil
+	}}
+}
+
+// noHost is the expr.Host of the router, which has no connection.
+type noHost struct{}
+
+func (noHost) Eval(string, value.Row) (value.Value, error) {
+	return value.Value{}, errors.ErrUnsupported
+}
+
+func (noHost) Over(string, value.Row, []value.Row) ([]value.Row, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// routed is a connection with its route.
+type routed struct {
+	source.Connection
+	route *source.Route
 }
 
 // routing is a scan's connections to the router.
 type routing struct {
 	connection   source.Connection // for Scan.RoutingKey
-	alternatives *[]source.Connection
+	alternatives *[]routed
 	// restriction, if set, has the connections that are used in place of those.
 	restriction restriction
 	// unrestrictable means that a dynamic filter takes its keys from this scan, and so needs all its changes.
@@ -38,7 +75,7 @@ func (r *routing) measure(m *footprint.Meter) {
 	}
 }
 
-func measureConnections(m *footprint.Meter, connections []source.Connection) {
+func measureConnections(m *footprint.Meter, connections []routed) {
 	footprint.Slice(m, connections)
 	for _, c := range connections {
 		m.String(c.Key)
@@ -71,20 +108,37 @@ func (s *scan) connectionFor(k *RoutingKey) source.Connection {
 	return source.Connection{Listener: s, Key: string(key)}
 }
 
-func (s *scan) connectionsFor(keys []RoutingKey) []source.Connection {
-	connections := make([]source.Connection, len(keys))
+// connectionsFor returns those that have a listener.
+func (s *scan) connectionsFor(keys []RoutingKey) []routed {
+	connections := make([]routed, 0, len(keys))
 	for i := range keys {
-		connections[i] = s.connectionFor(&keys[i])
+		k := &keys[i]
+		switch c := s.connectionFor(k); {
+		case c.Listener == nil:
+		case k.Listed == nil:
+			connections = append(connections, routed{c, &k.Route})
+		default:
+			connections = append(connections, s.listedConnections(k, c.Key)...)
+		}
 	}
 	return connections
 }
 
-// eachConnection visits those of the connections for some keys that have a listener.
-func eachConnection(keys []RoutingKey, connections []source.Connection, visit func(*source.Route, *source.Connection)) {
+// listedConnections returns one for each different value of a list.
+func (s *scan) listedConnections(k *RoutingKey, prefix string) (connections []routed) {
+	k.Listed(&s.scope.Env, nil, func(v value.Value) bool {
+		key := string(k.Last.AppendKey([]byte(prefix), v))
+		connections = append(connections, routed{source.Connection{Listener: s, Key: key}, &k.Route})
+		s.scope.charge(len(key) + EntryBytes)
+		return s.scope.Err == nil
+	})
+	slices.SortFunc(connections, func(a, b routed) int { return strings.Compare(a.Key, b.Key) })
+	return slices.CompactFunc(connections, func(a, b routed) bool { return a.Key == b.Key })
+}
+
+func eachConnection(connections []routed, visit func(*source.Route, *source.Connection)) {
 	for i := range connections {
-		if connections[i].Listener != nil {
-			visit(&keys[i].Route, &connections[i])
-		}
+		visit(connections[i].route, &connections[i].Connection)
 	}
 }
 
@@ -98,7 +152,7 @@ func (s *scan) connections(visit func(*source.Route, *source.Connection)) {
 	case s.restriction != nil:
 		s.restriction.connections(visit)
 	case s.alternatives != nil:
-		eachConnection(s.Alternatives, *s.alternatives, visit)
+		eachConnection(*s.alternatives, visit)
 	default:
 		visit(&s.RoutingKey.Route, &s.connection)
 	}

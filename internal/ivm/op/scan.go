@@ -1,6 +1,8 @@
 package op
 
 import (
+	"cmp"
+
 	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
@@ -39,6 +41,8 @@ type ScanPath struct {
 	// Walk, if set, is the scan without those conditions for which SQLite might use another index than
 	// the order's, and then sort. That is the better plan only if few rows pass.
 	Walk *source.Scan
+	// Leaf, if set, is the scan with fewer conditions, which the leaf is given in place of the whole.
+	Leaf *source.Scan
 }
 
 type scan struct {
@@ -176,7 +180,7 @@ func (s *scan) fetchFromLeaf(path *Path, req *source.Request, yield func(value.R
 		if path.Walk != nil && req.Expect > 0 {
 			return s.walk(path.Walk, args, *req, visit)
 		}
-		return scope.dataflow.resources.Leaf.Fetch(&s.Scan.Scan, args, req, visit)
+		return scope.dataflow.resources.Leaf.Fetch(cmp.Or(path.Leaf, &s.Scan.Scan), args, req, visit)
 	}
 	if !s.pending() {
 		scope.afterLeaf(fetch(func(row value.Row) bool { return scope.read() && (!scope.passes(s.Filter, row) || yield(row)) }))

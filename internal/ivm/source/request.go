@@ -162,9 +162,13 @@ const (
 	Is
 	IsNot
 	In
+	InElements // of the JSON document Args[0], at the path Args[1]
 	Like
 	Glob
 )
+
+// IsList reports whether the condition holds a column to one of a list of values.
+func (op ConditionOp) IsList() bool { return op == In || op == InElements }
 
 // Work counts what was done, in units that do not depend on the machine.
 type Work struct {

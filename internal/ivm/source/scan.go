@@ -3,6 +3,7 @@ package source
 import (
 	"slices"
 
+	"github.com/freshet/freshet/internal/data/jsonscan"
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 )
@@ -58,7 +59,7 @@ func spanOf(scan *Scan, args value.Row, req *Request) Span {
 
 // listed returns an IN list by which to seek, if nothing else narrows the request.
 func listed(scan *Scan, req *Request) *Condition {
-	i := slices.IndexFunc(scan.Where, func(c Condition) bool { return c.Op == In })
+	i := slices.IndexFunc(scan.Where, func(c Condition) bool { return c.Op.IsList() })
 	if i < 0 || len(req.Constraint.Columns)+len(req.Multi.Columns) > 0 {
 		return nil
 	}
@@ -67,8 +68,16 @@ func listed(scan *Scan, req *Request) *Condition {
 
 func alternatives(table *schema.Table, list *Condition, args value.Row) MultiConstraint {
 	multi := MultiConstraint{Columns: value.Order{{Column: list.Column, Collation: list.Collation}}}
-	for _, a := range list.Args {
-		multi.Values = append(multi.Values, value.Row{table.Columns[list.Column].Affinity.Convert(a.Value(args))})
+	add := func(v value.Row) bool {
+		multi.Values = append(multi.Values, value.Row{table.Columns[list.Column].Affinity.Convert(v[0])})
+		return true
+	}
+	if list.Op == In {
+		for _, a := range list.Args {
+			add(value.Row{a.Value(args)})
+		}
+	} else if !jsonscan.Walk(list.Args[0].Value(args), list.Args[1].Value(args), false, []jsonscan.Column{jsonscan.Value}, add) {
+		return MultiConstraint{}
 	}
 	compare := value.Order{{Collation: list.Collation}}.Compare
 	slices.SortFunc(multi.Values, compare)

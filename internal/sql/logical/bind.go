@@ -15,6 +15,8 @@ import (
 type Query struct {
 	Root  *Output
 	Scope Scope
+	// Gap, if set, is a part of the outermost SELECT that has no rule. The tree then serves only to make a Watcher.
+	Gap *sqlexpr.Unsupported
 }
 
 // Schema finds what a name in FROM stands for.
@@ -29,7 +31,7 @@ type View struct {
 	SQL string
 }
 
-// Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if there is no rule for some part,
+// Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if it cannot make out some part,
 // and with the first error of interrupted.
 func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error) (*Query, error) {
 	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes}
@@ -37,7 +39,15 @@ func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() er
 	if b.err != nil {
 		return nil, b.err
 	}
-	return &Query{&Output{r.rel, r.exprs(), r.order}, Scope{Columns: b.Columns, interrupted: interrupted}}, nil
+	root := &Output{r.rel, r.exprs(), r.order}
+	if b.unnests {
+		b.guardElements(root)
+	}
+	q := &Query{Root: root, Scope: Scope{Columns: b.Columns, interrupted: interrupted}}
+	if len(b.gaps) > 0 {
+		q.Gap = &b.gaps[0]
+	}
+	return q, nil
 }
 
 // maxNodes bounds the work of binding, since views, CTEs and aliases that each use the last twice grow exponentially.
@@ -51,12 +61,11 @@ type binder struct {
 	interrupted func() error
 	budget      int
 	subqueries  int
+	unnests     bool // it has bound one
 	err         error
 	// gaps lists what has no rule, in the SELECTs that are being bound.
 	gaps []sqlexpr.Unsupported
 }
-
-func (b *binder) gap(what sqlexpr.Unsupported) { b.fail(what) }
 
 func (b *binder) fail(err error) {
 	if b.err == nil {
@@ -72,6 +81,9 @@ func (b *binder) unsupported(format string, args ...any) {
 func (b *binder) advise(hint, format string, args ...any) {
 	b.fail(sqlexpr.Unsupported{What: fmt.Sprintf(format, args...), Hint: hint})
 }
+
+// succeeded reports whether all that it was given has a rule.
+func (b *binder) succeeded() bool { return b.err == nil && len(b.gaps) == 0 }
 
 // attempt returns names over sources whose errors are their own.
 func (b *binder) attempt(sources ...*source) *names {
@@ -163,7 +175,7 @@ func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *names, ctes *with) *rel
 		limit := &Limit{Input: r.rel, Order: r.order}
 		limit.Count, limit.Offset = constants.optional(last.Limit.Count), constants.optional(last.Limit.Offset)
 		b.Visit([]*expr.Expr{limit.Count, limit.Offset}, func(expr.ColumnID) bool {
-			b.advise("pass the number as a parameter", "a subquery in LIMIT or OFFSET")
+			b.gap("pass the number as a parameter", "a subquery in LIMIT or OFFSET")
 			return false
 		})
 		r.rel = limit
@@ -183,7 +195,7 @@ func (b *binder) values(clause *ast.ValuesClause, outer *names, ctes *with) *rel
 		rel.Rows = append(rel.Rows, b.plainAll(arms[i].exprs()))
 	}
 	if b.next() != start {
-		b.unsupported("a subquery or an aggregate in VALUES")
+		b.gap("", "a subquery or an aggregate in VALUES")
 	}
 	r := &relation{rel: rel}
 	rel.Columns, r.columns = b.merge(arms, rel.Rows)
@@ -207,7 +219,7 @@ func (b *binder) compute(input Rel, exprs []*expr.Expr) (Rel, []expr.ColumnID) {
 			ids[i] = e.Column
 			continue
 		}
-		ids[i] = b.Add(Column{Name: b.Format(e), json: b.Plain(e) != e})
+		ids[i] = b.Add(Column{Name: b.Format(e), json: b.Plain(e) != e, element: b.elementCopy(e)})
 		rel.Columns, rel.Exprs = append(rel.Columns, ids[i]), append(rel.Exprs, e)
 	}
 	if len(rel.Columns) == 0 {

@@ -25,12 +25,12 @@ func (s *names) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
 	}
 	isJSON := strings.HasPrefix(call.Name, "json")
 	if isJSON && (e.Over != nil || strings.HasPrefix(call.Name, "jsonb")) {
-		s.unsupported("%s() used in this way", call.Name)
+		s.gap("", call.Name+"() used in this way")
 	}
 	if call.Name == "min" || call.Name == "max" {
 		for _, arg := range call.Args { // SQLite keeps the subtype of some winners and not of others
 			if expr.BuildsJSON(arg) {
-				s.unsupported("%s() of JSON", call.Name)
+				s.gap("", call.Name+"() of JSON")
 			}
 		}
 		call.Args = s.plainAll(call.Args)

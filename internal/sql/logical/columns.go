@@ -31,9 +31,8 @@ type Column struct {
 	// IsBranchKey marks the BranchKey of a Union.
 	IsBranchKey bool
 
-	json bool // may carry the JSON subtype
-	// element means that it may be the value of a json_each, whose subtype SQLite keeps or loses as its plan has it.
-	element bool
+	json    bool // may carry the JSON subtype
+	element elementState
 }
 
 // Subquery is a scalar subquery, or with no Value an EXISTS.
@@ -234,5 +233,3 @@ func (c *Columns) nullable(r Rel) {
 		c.all[id].NotNull = false
 	}
 }
-
-func (c *Columns) isElement(*expr.Expr) bool { return false }

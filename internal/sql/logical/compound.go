@@ -60,7 +60,7 @@ func (b *binder) checkCollations(ops []ast.CompoundOp, arms []*relation, r *rela
 	for i, c := range r.columns {
 		collated := func(arm *relation) bool { return arm.columns[i].Origin != sqlexpr.NoCollation }
 		if c.Collation != value.Binary && !slices.ContainsFunc(arms[:first+1], collated) {
-			b.advise("give the first arm that COLLATE", "a compound SELECT in which only a later arm gives %s a collation", c.name)
+			b.gap("give the first arm that COLLATE", "a compound SELECT in which only a later arm gives "+c.name+" a collation")
 		}
 	}
 }
@@ -86,7 +86,7 @@ func (b *binder) compoundColumn(e ast.Expr, lists []*selectList) int {
 		}
 		attempt := b.attempt(list.scope.sources...)
 		attempt.aliases, attempt.aggregatesByText = list.scope.aliases, maps.Clone(list.scope.aggregatesByText)
-		if bound := attempt.bind(e); attempt.err == nil {
+		if bound := attempt.bind(e); attempt.succeeded() {
 			if i := slices.IndexFunc(list.columns, func(c output) bool { return expr.Equal(c.Expr, bound.Expr) }); i >= 0 {
 				return i
 			}

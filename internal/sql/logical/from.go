@@ -20,16 +20,15 @@ type from struct {
 	order, joinOrder []Key
 	// conditions are bound after the select list, since they may use its aliases.
 	conditions []condition
+	calls      []tableCall
 }
 
 type condition struct {
-	join *Join
-	on   ast.Expr
+	predicates *[]*expr.Expr // of its join
+	on         ast.Expr
 	// floats means that it may as well be part of WHERE.
 	floats bool
 }
-
-const tableFunctionHint = "keep those rows in a table, or list them as IN (?, ?)"
 
 func has(ref *ast.TableRef, t ast.JoinType) bool { return ref.Join != nil && ref.Join.Type&t != 0 }
 
@@ -39,15 +38,19 @@ func (s *names) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel R
 	first := len(s.sources)
 	for i, ref := range refs {
 		left := len(s.sources)
+		floats := !nested && !has(ref, ast.JoinLeft) && !slices.ContainsFunc(refs, isRight)
 		item := s.item(f, ref, padded || has(ref, ast.JoinLeft) || slices.ContainsFunc(refs[i+1:], isRight))
+		if unnest, ok := item.(*Unnest); ok && isUnnest(ref) && i > 0 && s.lateral(unnest) {
+			rel = s.joinLateral(f, rel, unnest, ref, floats)
+			continue
+		}
 		if i == 0 {
 			rel = item
 			continue
 		}
 		join := &Join{Sides: [2]Rel{rel, item}, Preserved: [2]bool{has(ref, ast.JoinLeft), isRight(ref)}}
 		if ref.On != nil {
-			floats := !nested && !has(ref, ast.JoinLeft) && !slices.ContainsFunc(refs, isRight)
-			f.conditions = append(f.conditions, condition{join, ref.On, floats})
+			f.conditions = append(f.conditions, condition{&join.On, ref.On, floats})
 		}
 		rel, f.order = join, f.joinOrder
 		if ref.Using != nil || has(ref, ast.JoinNatural) {
@@ -97,9 +100,11 @@ func (s *names) item(f *from, ref *ast.TableRef, padded bool) Rel {
 		}
 		return s.joins(f, ref.List, padded, true)
 	case ref.Select != nil:
-		r = s.derived(s.selectStmt(ref.Select, s.outer, s.ctes), nil)
+		r = s.derived(s.subselect(ref.Select, s.outer, s.ctes), nil)
+	case isUnnest(ref):
+		return s.unnest(f, ref)
 	case ref.HasArgs:
-		s.advise(tableFunctionHint, "the table-valued function %s", ref.Name.Name.Name)
+		s.unsupported("the table-valued function %s", ref.Name.Name.Name)
 		r = failed()
 	default:
 		src.name = ref.Name.Name.Name
@@ -137,9 +142,9 @@ func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 		case w.loops[cte] != nil:
 			return s.reference(w.loops[cte]), nil
 		case anchorArms(cte) < len(cte.Select.Cores):
-			return s.recursion(cte, outer, w), nil
+			return s.isolated(w, nil, cte, func() *relation { return s.recursion(cte, outer, w) }), nil
 		default:
-			return s.derived(s.selectStmt(cte.Select, outer, w), cte.Columns), nil
+			return s.derived(s.subselect(cte.Select, outer, w), cte.Columns), nil
 		}
 	}
 
@@ -163,7 +168,7 @@ func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 	}
 	defer func(sql string) { s.sql = sql }(s.sql)
 	s.sql = view.SQL
-	r = s.derived(s.selectStmt(view.Select, nil, nil), columnNames)
+	r = s.derived(s.subselect(view.Select, nil, nil), columnNames)
 	for _, c := range r.columns {
 		if slices.Contains(schema.RowidNames, value.Fold(c.name)) { // SQLite may name it after the rowid's alias
 			s.unsupported("a view with a column named %s", c.name)
@@ -251,7 +256,7 @@ func (b *binder) bindStored(table *source, sql string) (none sqlexpr.Operand) {
 		return none
 	}
 	attempt := b.attempt(table)
-	if bound := attempt.bind(e); attempt.err == nil {
+	if bound := attempt.bind(e); attempt.succeeded() {
 		return bound
 	}
 	return none

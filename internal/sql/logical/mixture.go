@@ -46,7 +46,7 @@ func (b *binder) merge(arms []*relation, rows [][]*expr.Expr) (ids []expr.Column
 			m.uneven = m.uneven || own.Affinity != first.Affinity
 			info.NotNull = info.NotNull && b.neverNull(own.Expr)
 			info.NeverReal = info.NeverReal && b.neverReal(own.Expr)
-			info.element = info.element || b.isElement(own.Expr)
+			info.element = max(info.element, b.elementCopy(own.Expr))
 		}
 		if !m.uneven && b.storedAs(m.exprs, c.Affinity) {
 			info.Stored = c.Affinity

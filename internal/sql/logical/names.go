@@ -30,6 +30,7 @@ type names struct {
 	aggregatesByText map[string][]*Call
 	windows          []*windowCall
 	named            []*ast.WindowDef
+	clockUses        []clockUse
 }
 
 // source is one table or subquery in FROM.
@@ -37,6 +38,8 @@ type source struct {
 	name    string
 	columns []*sourceColumn
 	rowid   *output
+	// unlisted names its hidden columns that have no rule.
+	unlisted []string
 }
 
 type sourceColumn struct {
@@ -62,7 +65,16 @@ func (s *names) bind(e ast.Expr) sqlexpr.Operand {
 	if s.err != nil {
 		return null
 	}
+	operand.Expr = s.readClock(operand.Expr)
 	return operand
+}
+
+// condition binds a WHERE, an ON or a HAVING, which may be absent.
+func (s *names) condition(e ast.Expr) *expr.Expr {
+	if e == nil {
+		return nil
+	}
+	return whenTrue(s.bind(e).Expr)
 }
 
 // optional binds an expression that may be absent.
@@ -76,13 +88,7 @@ func (s *names) optional(e ast.Expr) *expr.Expr {
 // Column implements sqlexpr.Scope. In each SELECT, from the innermost outwards,
 // SQLite looks for a column, then the rowid, then an alias.
 func (s *names) Column(ref ast.Expr) (sqlexpr.Operand, bool, error) {
-	var table, name string
-	switch ref := ref.(type) {
-	case *ast.Ident:
-		name = ref.Name
-	case *ast.QualifiedRef:
-		table, name = ref.Parts[len(ref.Parts)-2].Name, ref.Parts[len(ref.Parts)-1].Name
-	}
+	table, name := referenceName(ref)
 	for level := s; level != nil; level = level.outer {
 		c, found := level.find(table, name)
 		if found {
@@ -101,6 +107,17 @@ func (s *names) Column(ref ast.Expr) (sqlexpr.Operand, bool, error) {
 	return null, false, nil
 }
 
+// referenceName returns the parts of a column's name, or nothing if n is none.
+func referenceName(n ast.Node) (table, name string) {
+	switch n := n.(type) {
+	case *ast.Ident:
+		return "", n.Name
+	case *ast.QualifiedRef:
+		return n.Parts[len(n.Parts)-2].Name, n.Parts[len(n.Parts)-1].Name
+	}
+	return "", ""
+}
+
 func (s *names) noteUse(c output) {
 	s.uses++
 	s.derivedUsed = s.derivedUsed || c.Expr.Op != expr.Column || c.Expr.Column < s.start || s.Get(c.Expr.Column).Lazy()
@@ -116,6 +133,9 @@ func (s *names) find(table, name string) (output, bool) {
 			return c.output, true
 		} else if c != nil && !c.hidden {
 			return c.bare(), true
+		}
+		if slices.Contains(src.unlisted, value.Fold(name)) {
+			return output{Operand: null, unusable: "the hidden column " + name}, true
 		}
 		if src.rowid != nil {
 			rowids = append(rowids, src.rowid)

@@ -1,6 +1,10 @@
 package logical
 
-import "github.com/freshet/freshet/internal/ivm/expr"
+import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/ivm/expr"
+)
 
 // Produces returns the columns that r and its inputs make.
 func Produces(r Rel) Set {
@@ -13,6 +17,34 @@ func Produces(r Rel) Set {
 func Exprs(r Rel) (all []*expr.Expr) {
 	Walk(r, func(_ Rel, parts Parts) { all = append(all, parts.Reads()...) })
 	return all
+}
+
+// walkAll is Walk for a tree whose lazy columns have no place yet. It also visits each subquery once, as an Output.
+func (c *Columns) walkAll(root Rel, visit func(Rel, Parts)) {
+	seen := map[expr.ColumnID]bool{}
+	for pending := []Rel{root}; len(pending) > 0; pending = pending[1:] {
+		Walk(pending[0], func(r Rel, parts Parts) {
+			visit(r, parts)
+			c.Visit(parts.Reads(), func(id expr.ColumnID) bool {
+				if sub := c.all[id].Subquery; sub != nil && !seen[id] {
+					seen[id], pending = true, append(pending, &Output{sub.Input, []*expr.Expr{sub.Value}, sub.Order})
+				}
+				return true
+			})
+		})
+	}
+}
+
+// ReadsNoTable reports whether a tree whose lazy columns have their places is a function of its parameters and outer columns.
+func ReadsNoTable(r Rel) bool {
+	switch r.(type) {
+	case *Values, *Working:
+		return true
+	case *Piece:
+		return false
+	}
+	inputs := r.Parts().Inputs
+	return len(inputs) > 0 && !slices.ContainsFunc(inputs, func(input Rel) bool { return !ReadsNoTable(input) })
 }
 
 // RowBound is what is certain about the number of a relation's rows.
@@ -33,6 +65,10 @@ func (s Scope) MaxRows(r Rel) RowBound {
 			return AtMostOne
 		}
 		return Limited
+	case *Clock:
+		return AtMostOne
+	case *Unnest:
+		return max(s.MaxRows(r.Input), Limited)
 	case *Filter:
 		if scan, ok := r.Input.(*Scan); ok && s.Lookup(scan, r.Predicates).Unique(nil) {
 			return AtMostOne

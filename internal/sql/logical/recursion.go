@@ -7,7 +7,6 @@ import (
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
-	"github.com/freshet/freshet/internal/sql/sqlexpr"
 )
 
 // Recursion is a recursive CTE.
@@ -38,8 +37,8 @@ type Lineage struct {
 
 func (l Lineage) columns() []expr.ColumnID { return []expr.ColumnID{l.Position, l.Checkpoint} }
 
-func (b *binder) newLineage() Lineage {
-	return Lineage{b.Add(Column{Name: "position", NotNull: true}), b.Add(Column{Name: "checkpoint"})}
+func (c *Columns) newLineage() Lineage {
+	return Lineage{c.Add(Column{Name: "position", NotNull: true}), c.Add(Column{Name: "checkpoint"})}
 }
 
 // Parts implements Rel.
@@ -62,7 +61,7 @@ func (r *Recursion) Describe(*Columns) string {
 	return "recursion " + r.Name
 }
 
-// Working is the rows of the nearest Recursion above it, as one of its arms reads them.
+// Working is the rows of the nearest Recursion or Piece above it, as one of its inputs reads them.
 type Working struct {
 	Name    string
 	Columns []expr.ColumnID
@@ -78,12 +77,12 @@ func (r *Working) WithInputs(...Rel) Rel { return r }
 // Describe implements Rel.
 func (r *Working) Describe(*Columns) string { return "the rows of " + r.Name + " so far" }
 
-// InLoop reports whether r has a Working whose Recursion is above r.
+// InLoop reports whether r has a Working whose Recursion or Piece is above r.
 func InLoop(r Rel) bool {
 	switch r.(type) {
 	case *Working:
 		return true
-	case *Recursion:
+	case *Recursion, *Piece:
 		return false
 	}
 	return slices.ContainsFunc(r.Parts().Inputs, InLoop)
@@ -115,7 +114,7 @@ func (b *binder) reference(l *loop) *relation {
 	l.working = &Working{Name: l.name}
 	r := &relation{rel: l.working}
 	for _, c := range l.columns {
-		id := b.Add(Column{Name: l.name + "." + c.name, Stored: b.storedAffinity(c.Expr), element: b.isElement(c.Expr)})
+		id := b.Add(Column{Name: l.name + "." + c.name, Stored: b.storedAffinity(c.Expr), element: b.elementCopy(c.Expr)})
 		c.Expr = expr.NewColumn(id)
 		l.working.Columns, r.columns = append(l.working.Columns, id), append(r.columns, c)
 	}
@@ -162,7 +161,7 @@ func (b *binder) recursion(cte *ast.CTE, outer *names, ctes *with) *relation {
 
 func (b *binder) sameType(x, y output) bool {
 	return x.Affinity == y.Affinity && x.Collation == y.Collation && x.Loose == y.Loose && x.unusable == y.unusable &&
-		b.storedAffinity(x.Expr) == b.storedAffinity(y.Expr) && b.isElement(x.Expr) == b.isElement(y.Expr)
+		b.storedAffinity(x.Expr) == b.storedAffinity(y.Expr) && b.elementCopy(x.Expr) == b.elementCopy(y.Expr)
 }
 
 // recurse makes a Recursion of its bound arms. workings has the Working of each, which for the anchor is nil.
@@ -201,20 +200,19 @@ func (b *binder) recurse(cte *ast.CTE, arms []*relation, workings []*Working) *r
 		union.Arms[i].Exprs = append(union.Arms[i].Exprs, parent...)
 	}
 	if last := cte.Select.Cores[len(cte.Select.Cores)-1].(*ast.SelectQuery); last.OrderBy != nil || last.Limit != nil {
-		b.gap(sqlexpr.Unsupported{What: "an ORDER BY or a LIMIT inside the recursive CTE " + rel.Name,
-			Hint: "sort by a path column outside it, and bound its depth in its WHERE"})
+		b.gap("sort by a path column outside it, and bound its depth in its WHERE", "an ORDER BY or a LIMIT inside the recursive CTE "+rel.Name)
 	}
 	return r
 }
 
-// checkLinear refuses a recursive arm unless what it makes of several rows is what it makes of each, put together.
+// checkLinear leaves to SQLite a recursive arm unless what it makes of several rows is what it makes of each, put together.
 func (b *binder) checkLinear(r Rel) {
 	for side, input := range r.Parts().Inputs {
 		if !InLoop(input) {
 			continue
 		}
 		if join, isJoin := r.(*Join); isJoin && join.Padded(side) || r.Parts().KeepsRows {
-			b.unsupported("DISTINCT in a recursive arm, or an outer join that pads the CTE's own rows")
+			b.gap("", "DISTINCT in a recursive arm, or an outer join that pads the CTE's own rows")
 		}
 		b.checkLinear(input)
 	}

@@ -36,29 +36,34 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 	}
 	list := s.selectList(q.Columns)
 	derivedShown := s.derivedUsed
+	s.checkCalls(f.calls)
 
 	var where []*expr.Expr
 	for _, c := range f.conditions {
-		if on := s.optional(c.on); c.floats {
+		if on := s.condition(c.on); c.floats {
 			where = append(where, on)
 		} else {
-			c.join.On = expr.Conjuncts(on)
+			*c.predicates = expr.Conjuncts(on)
 		}
 	}
-	r := &relation{rel: Filtered(f.rel, append(where, s.optional(q.Where))...), columns: slices.Clone(list.columns), order: f.order}
+	r := &relation{rel: Filtered(f.rel, append(where, s.condition(q.Where))...), columns: slices.Clone(list.columns), order: f.order}
 
 	var groupBy []sqlexpr.Operand
 	for _, e := range q.GroupBy {
 		groupBy = append(groupBy, list.resolve(e, false))
 	}
 	s.derivedUsed = derivedShown
-	having := s.optional(q.Having)
+	having := s.condition(q.Having)
 	var order []term
 	for _, t := range orderBy {
 		order = append(order, newTerm(t, list.resolve(t.Expr, true)))
 	}
 	if b.err != nil {
 		return failed(), list
+	}
+
+	if s.unnests && len(groupBy)+len(s.windows) > 0 {
+		s.doubtElements()
 	}
 
 	// later holds the expressions that are evaluated after each of the stages below.

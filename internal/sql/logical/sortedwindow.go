@@ -124,6 +124,9 @@ func Identity(r Rel) (keys []Key, ok bool) {
 		return r.Identity(), true
 	case *Group:
 		return r.Keys, true
+	case *Unnest:
+		keys, ok = Identity(r.Input)
+		return append(slices.Clip(keys), Key{Column: r.Ordinal}), ok
 	case *Join:
 		left, leftOK := Identity(r.Sides[0])
 		right, rightOK := Identity(r.Sides[1])

@@ -17,7 +17,8 @@ func (s *names) Subquery(e ast.Expr) (sqlexpr.Operand, error) {
 		row, err := s.Row(e)
 		return sqlexpr.Operand{Expr: row[0].Expr, Affinity: row[0].Affinity, Loose: row[0].Loose}, err
 	case *ast.ExistsExpr:
-		return sqlexpr.Operand{Expr: s.exists(anyRow(s.selectStmt(withoutDistinct(e.Select), s, s.ctes).rel), start)}, s.err
+		r := s.isolated(s.ctes, e.Select, nil, func() *relation { return s.selectStmt(withoutDistinct(e.Select), s, s.ctes) })
+		return sqlexpr.Operand{Expr: s.exists(anyRow(r.rel), start)}, s.err
 	case *ast.InExpr:
 		return s.in(e)
 	}
@@ -27,7 +28,7 @@ func (s *names) Subquery(e ast.Expr) (sqlexpr.Operand, error) {
 // Row implements sqlexpr.Scope. Each column is a subquery of its own.
 func (s *names) Row(e *ast.SubqueryExpr) (row []sqlexpr.Operand, err error) {
 	start := s.next()
-	r := s.selectStmt(e.Select, s, s.ctes)
+	r := s.subselect(e.Select, s, s.ctes)
 	for _, c := range r.columns {
 		operand := s.only(c)
 		operand.Expr = s.lazy("subquery", &Subquery{Input: r.rel, Value: operand.Expr, Order: r.order}, start)
@@ -49,7 +50,11 @@ func (b *binder) lazy(name string, sub *Subquery, start expr.ColumnID) *expr.Exp
 }
 
 func (b *binder) exists(input Rel, start expr.ColumnID, predicates ...*expr.Expr) *expr.Expr {
-	return b.lazy("exists", &Subquery{Input: Filtered(input, predicates...)}, start)
+	rows := Filtered(input, predicates...)
+	if test := b.hasElement(rows); test != nil {
+		return test
+	}
+	return b.lazy("exists", &Subquery{Input: rows}, start)
 }
 
 // withoutDistinct drops the DISTINCT of an EXISTS, as SQLite does even when an OFFSET could tell.
@@ -78,13 +83,16 @@ func (s *names) in(e *ast.InExpr) (sqlexpr.Operand, error) {
 	if err != nil {
 		return null, err
 	}
+	for i := range left {
+		left[i].Expr = s.readClock(left[i].Expr)
+	}
 	start := s.next()
 	var r *relation
 	switch {
 	case e.Select != nil:
-		r = s.selectStmt(e.Select, s, s.ctes)
+		r = s.subselect(e.Select, s, s.ctes)
 	case e.HasArgs:
-		s.advise(tableFunctionHint, "the table-valued function %s", e.Table.Name.Name)
+		s.unsupported("the table-valued function %s", e.Table.Name.Name)
 	default:
 		r, _ = s.relationNamed(e.Table, nil, s)
 	}
@@ -139,4 +147,23 @@ func (b *binder) only(c output) sqlexpr.Operand {
 		}
 	}
 	return operand
+}
+
+// whenTrue returns an expression that is true when e is, though it may be false where e is NULL.
+// That drops the parts of an IN that only tell those two apart, which are written as OR (NULL AND …).
+func whenTrue(e *expr.Expr) *expr.Expr {
+	if e.Op != expr.And && e.Op != expr.Or {
+		return e
+	}
+	simpler := &expr.Expr{Op: e.Op}
+	for _, arg := range e.Args {
+		neverTrue := arg.Op == expr.And && expr.Equal(arg.Args[0], null.Expr)
+		if e.Op == expr.And || !neverTrue || len(simpler.Args) == 0 {
+			simpler.Args = append(simpler.Args, whenTrue(arg))
+		}
+	}
+	if len(simpler.Args) == 1 {
+		return simpler.Args[0]
+	}
+	return simpler
 }

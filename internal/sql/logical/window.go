@@ -55,7 +55,7 @@ func (s *names) window(call *Call, over *ast.WindowDef) {
 			call.Sliding = nil
 		}
 		s.Visit(call.Bounds, func(expr.ColumnID) bool {
-			s.unsupported("a window frame that is not constant")
+			s.gap("", "a window frame that is not constant")
 			return false
 		})
 	}

@@ -30,7 +30,7 @@ func (n *scan) advise(o *Operator) {
 
 // adviseForList gives the index for an IN list that an ordered fetch would otherwise test on every row.
 func (n *scan) adviseForList(o *Operator) {
-	i := slices.IndexFunc(n.where, func(c source.Condition) bool { return c.Op == source.In })
+	i := slices.IndexFunc(n.where, func(c source.Condition) bool { return c.Op.IsList() })
 	if i >= 0 && n.sizeOf(n.where) > ranged {
 		n.adviseIndex(o, value.Order{{Column: n.where[i].Column, Collation: n.where[i].Collation}}, nil)
 	}

@@ -17,12 +17,18 @@ type apply struct {
 
 func (s scope) lowerApply(r *logical.Apply, reads logical.Set) node {
 	input := s.lower(r.Input, reads)
-	inner, result := scope{Scope: s.Subquery(r.Outer), once: s.once && len(r.Outer) == 0}, r.Subquery.Exprs[0]
+	pure := logical.ReadsNoTable(r.Subquery) // which has nothing to share
+	inner, result := scope{Scope: s.Subquery(r.Outer), once: pure || s.once && len(r.Outer) == 0}, r.Subquery.Exprs[0]
 	subquery := inner.lower(r.Subquery.Input, inner.needing(logical.Set{}, result))
 	value := result.Column
 	if result.Op != expr.Column || !subquery.common().columns.has(value) {
 		value = r.Column
 		subquery = newProject(subquery, logical.Set{}, []expr.ColumnID{value}, []*expr.Expr{result})
+	}
+	if pure {
+		n := &evaluate{forwarding{over(input, r.Column)}, r, value}
+		n.inputs = append(n.inputs, subquery)
+		return n
 	}
 	return &apply{newExtension(input, reads, r.Column, logical.ColumnExprs(r.Reads), subquery), r.Column, value}
 }
@@ -49,4 +55,26 @@ func (n *apply) describe() *Operator {
 		o.State += " for each"
 	}
 	return o
+}
+
+// evaluate is an apply whose subquery reads no table.
+type evaluate struct {
+	forwarding
+	rel   *logical.Apply
+	value expr.ColumnID
+}
+
+func (n *evaluate) exprs() []*expr.Expr { return n.rel.Parts().Exprs }
+
+func (n *evaluate) compile(_ *compiler, inputs []op.Node) op.Node {
+	return &op.Evaluate{
+		Input:    inputs[0],
+		Subquery: inputs[1],
+		Column:   slices.Index(n.input(1).columns, n.value),
+		Outer:    n.compileAll(n.input(0).columns, n.exprs()),
+	}
+}
+
+func (n *evaluate) describe() *Operator {
+	return &Operator{Name: "evaluate", Detail: n.Get(n.rel.Column).Name, Reason: "the subquery reads no table, so it is run for each changed row"}
 }

@@ -59,6 +59,12 @@ func (n *scan) conditions(e *expr.Expr) []source.Condition {
 		return all
 	case expr.Or:
 		return n.anyOf(e)
+	case expr.AnyEqual:
+		column, list := n.lookup.Position(e.Args[0]), e.Args[1]
+		if column >= 0 && len(e.Args) == 2 && list.Op == expr.Elements && n.Constant(list) &&
+			e.Affinity.IsNumeric() == n.lookup.Table.Columns[column].Affinity.IsNumeric() {
+			return []source.Condition{{Op: source.InElements, Column: column, Collation: e.Collation, Args: n.arguments(list.Args...)}}
+		}
 	case expr.IsNull, expr.NotNull, expr.In, expr.Like, expr.Glob:
 		column := n.lookup.Position(e.Args[0])
 		readsRow := slices.ContainsFunc(e.Args[1:], func(arg *expr.Expr) bool { return !n.Constant(arg) })
@@ -213,14 +219,14 @@ func (n *scan) sizeOf(conditions []source.Condition) size {
 					own = max(own, n.sizeOf(c.Parts[j:j+1]))
 				}
 			}
-		case source.Eq, source.In, source.Lt, source.Le, source.Gt, source.Ge:
+		case source.Eq, source.In, source.InElements, source.Lt, source.Le, source.Gt, source.Ge:
 			closesRange := func(other source.Condition) bool {
 				isRange := other.Op >= source.Lt && other.Op <= source.Ge
 				return isRange && other.Column == c.Column && other.Computed == c.Computed && (other.Op >= source.Gt) != (c.Op >= source.Gt)
 			}
 			switch {
 			case c.Computed == "" && !n.lookup.Seeks(value.Order{{Column: c.Column, Collation: c.Collation}}, nil):
-			case c.Op == source.Eq || c.Op == source.In || slices.ContainsFunc(conditions[:i], closesRange):
+			case c.Op == source.Eq || c.Op.IsList() || slices.ContainsFunc(conditions[:i], closesRange):
 				own = sought
 			default:
 				own = ranged

@@ -130,7 +130,7 @@ func compileAggregate(call *logical.Call, input *base) *op.Aggregate {
 	case op.JSONObject:
 		a.Layout.Form = value.ObjectList
 	case op.Rerun:
-		a.SQL = fmt.Sprintf("SELECT %s FROM %s", new(hostTable).call(call), op.HostTable)
+		a.SQL = fmt.Sprintf("SELECT %s FROM %s", new(hostTable).call(call), expr.HostTable)
 	}
 	return a
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/sql/logical"
+	"github.com/freshet/freshet/internal/sql/rewrite"
 )
 
 func lowerQuery(s logical.Scope, root *logical.Output) *result {
@@ -43,6 +44,14 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 		return s.lowerWindow(r, reads)
 	case *logical.SortedWindow:
 		return s.lowerSortedWindow(r, reads)
+	case *logical.Unnest:
+		return s.lowerUnnest(r, need, reads)
+	case *logical.Clock:
+		return s.lowerClock(r)
+	case *rewrite.Crossing:
+		return s.lowerCrossing(r, reads)
+	case *logical.Piece:
+		return s.lowerPiece(r)
 	case *logical.Limit:
 		s.anyTie, s.stopsEarly = r.AnyTie, logical.TakesAsTheyCome(r)
 		return newTake(slim(s.lower(r.Input, reads), reads), r)

@@ -42,6 +42,9 @@ type Options struct {
 // Build plans a query. It fails with sqlexpr.Unsupported if there is no rule for some part,
 // and with the error of the query's scope if that is interrupted.
 func Build(q *logical.Query, opts Options) (plan *Plan, err error) {
+	if q.Gap != nil {
+		return nil, *q.Gap
+	}
 	defer logical.Recover(&err)
 	root := lowerQuery(q.Scope, rewrite.Query(q))
 	planPaths(root)

@@ -57,7 +57,7 @@ func workingsIn(n node) (all []*working) {
 	switch n := n.(type) {
 	case *working:
 		return []*working{n}
-	case *recursion:
+	case *recursion, *piece:
 		return nil
 	}
 	for _, input := range n.common().inputs {

@@ -14,6 +14,8 @@ type routingKey struct {
 	terms  []source.RouteTerm
 	values []*expr.Expr
 	when   *expr.Expr
+	// listed, if set, is an AnyEqual of something of the row with constants. There is a key for each of those.
+	listed *expr.Expr
 }
 
 // maxAlternatives bounds the routing keys of one scan.
@@ -41,7 +43,10 @@ func (n *scan) findRoutingKeys() {
 		n.routingKey = n.routingKey.with(c)
 	}
 	for _, e := range n.predicates {
-		if logical.Disjuncts(e) == nil || !n.Varies(e) || n.Constant(e) {
+		// A key that is computed costs each write something, so it is only for a scan that has no better one.
+		listed := n.listed(e)
+		wanted := listed != nil && (n.lookup.Position(listed.Args[0]) >= 0 || !n.Varies(n.routingKey.values...))
+		if logical.Disjuncts(e) == nil && !wanted || !n.Varies(e) || n.Constant(e) {
 			continue
 		}
 		// An optional filter, such as ?1 IS NULL OR owner = ?1, helps only the views that use it. So any other is better.
@@ -75,6 +80,9 @@ func (n *scan) keysOfBranches(e *expr.Expr) (keys []routingKey) {
 		case n.Constant(branch):
 			key.when = branch
 			keys = append(keys, key)
+		case n.listed(branch) != nil:
+			key.listed = n.listed(branch)
+			keys = append(keys, key)
 		case branch.Op == expr.In && branch != e:
 			listed := n.keysOfBranches(branch)
 			if listed == nil {
@@ -91,6 +99,27 @@ func (n *scan) keysOfBranches(e *expr.Expr) (keys []routingKey) {
 	return keys
 }
 
+// listed returns e as an AnyEqual whose first operand is a column or is computed from the row alone, and whose others
+// are constants. It returns nil if it is not one, or is an equality of a plain column.
+func (n *scan) listed(e *expr.Expr) *expr.Expr {
+	if _, plain := n.lookup.Comparison(e); plain || e.Op != expr.Eq && e.Op != expr.AnyEqual {
+		return nil
+	}
+	args := slices.Clone(e.Args)
+	if len(args) == 2 && n.Constant(args[0]) {
+		args[0], args[1] = args[1], args[0]
+	}
+	hosted := false
+	expr.Walk(args[0], func(e *expr.Expr) bool {
+		hosted = hosted || e.Op == expr.Hosted
+		return !hosted
+	})
+	if hosted || n.Constant(args[0]) || n.Varies(args[0]) || !n.Constant(expr.NewAnd(args[1:]...)) {
+		return nil
+	}
+	return &expr.Expr{Op: expr.AnyEqual, Affinity: e.Affinity, Collation: e.Collation, Args: args}
+}
+
 // routeBy returns the scan's own route followed by those of keys that are its columns, and their positions in keys.
 func (n *scan) routeBy(keys []logical.Key) (route source.Route, picked []int) {
 	route = source.Route{Table: n.lookup.Table, Terms: slices.Clone(n.routingKey.terms)}
@@ -104,11 +133,21 @@ func (n *scan) routeBy(keys []logical.Key) (route source.Route, picked []int) {
 }
 
 func (n *scan) compileRoutingKey(k routingKey) op.RoutingKey {
-	return op.RoutingKey{
+	compiled := op.RoutingKey{
 		Route:  source.Route{Table: n.lookup.Table, Terms: k.terms},
 		Values: n.compileAll(nil, k.values),
 		When:   n.compileTest(nil, k.when),
 	}
+	if e := k.listed; e != nil {
+		compiled.Last = source.RouteTerm{Column: n.lookup.Position(e.Args[0]), Affinity: e.Affinity, Collation: e.Collation}
+		compiled.Listed = expr.CompileValues(e.Args[1:], n.locate(nil))
+		if compiled.Last.Column >= 0 {
+			compiled.Terms = append(slices.Clip(k.terms), compiled.Last)
+		} else {
+			compiled.Derived = op.DeriveKey(expr.CompileValues(e.Args[:1], n.locate(n.columns)), compiled.Last)
+		}
+	}
+	return compiled
 }
 
 func (n *scan) compileRoutingKeys(keys []routingKey) (compiled []op.RoutingKey) {

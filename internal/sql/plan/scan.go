@@ -111,8 +111,15 @@ func (n *scan) path(_ *pathPlanner, a access) *op.Path {
 	}
 	path.Total = logical.Covers(slices.Concat(a.match, a.order), n.identity.keys()...)
 	path.Unindexed = !n.lookup.Seeks(match, order)
-	if !path.Unindexed && len(order) > 0 && !n.lookup.Table.InMemory {
+	if path.Unindexed || n.lookup.Table.InMemory {
+		return path
+	}
+	if len(order) > 0 {
 		path.Walk = n.withoutRivals(order[0])
+	}
+	isList := func(c source.Condition) bool { return c.Op == source.InElements }
+	if len(match) > 0 && slices.ContainsFunc(n.where, isList) { // SQLite would read the whole list for each probe
+		path.Leaf = new(n.leafScan(slices.DeleteFunc(slices.Clone(n.where), isList)))
 	}
 	return path
 }
@@ -126,7 +133,7 @@ func (n *scan) leafScan(where []source.Condition) source.Scan {
 // in place of the one that starts an order with first, or nil if there are none.
 func (n *scan) withoutRivals(first value.Term) *source.Scan {
 	where := slices.DeleteFunc(slices.Clone(n.where), func(c source.Condition) bool {
-		sameIndex := c.Op > source.Flag && c.Op != source.In && (c.Column == first.Column || c.Op == source.Eq)
+		sameIndex := c.Op > source.Flag && !c.Op.IsList() && (c.Column == first.Column || c.Op == source.Eq)
 		return !sameIndex && n.mayUseIndex(c)
 	})
 	if len(where) == len(n.where) {

@@ -44,7 +44,7 @@ func (n *window) compile(c *compiler, inputs []op.Node) op.Node {
 		}
 		compiled.Overs = append(compiled.Overs, &op.Over{
 			Partition: input.positions(over.Partition),
-			SQL:       fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), op.HostTable),
+			SQL:       fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), expr.HostTable),
 			Columns:   n.compileAll(input.columns, table.columns),
 			Args:      n.compileAll(nil, table.params),
 			At:        at,

@@ -9,6 +9,7 @@ import (
 	"github.com/sqlc-dev/meyer/token"
 
 	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/sql/logical"
 )
 
 // ErrNotDeterministic is the cause of an Error for a query whose answer can change without a write.
@@ -22,15 +23,7 @@ const (
 var (
 	volatileFunctions = []string{"random", "randomblob", "changes", "total_changes", "last_insert_rowid"}
 	volatileKeywords  = []string{"current_date", "current_time", "current_timestamp"}
-	// timeArguments gives, for each date function, which arguments are times. If the first is left out, it is 'now'.
-	timeArguments = map[string][]int{
-		"date": {0}, "time": {0}, "datetime": {0}, "julianday": {0}, "unixepoch": {0}, "strftime": {1}, "timediff": {0, 1},
-	}
 )
-
-func meansNow(v value.Value) bool {
-	return v.Kind() >= value.Text && slices.Contains([]string{"now", "subsec", "subsecond"}, value.Fold(v.Bytes()))
-}
 
 // checkDeterministic refuses what the text shows. A 'now' that comes out of the data is caught when it is evaluated.
 func (q *Query) checkDeterministic(texts []*text, opts Options) error {
@@ -84,14 +77,14 @@ func (q *Query) findNow(t *text) (what string, offset int) {
 		if !ok {
 			return offset < 0
 		}
-		for _, i := range timeArguments[value.Fold(call.Name.Name)] {
+		for _, i := range logical.TimeArguments[value.Fold(call.Name.Name)] {
 			if i >= len(call.Args) {
 				what, offset = call.Name.Name+"() with no time means 'now', which", call.Pos()
 				continue
 			}
 			switch arg := call.Args[i].(type) {
 			case *ast.Literal:
-				if arg.Kind == ast.LitString && meansNow(value.NewText(arg.Value)) {
+				if arg.Kind == ast.LitString && logical.MeansNow(value.NewText(arg.Value)) {
 					what, offset = arg.Raw, arg.Pos()
 				}
 			case *ast.BindParam:

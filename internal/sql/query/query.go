@@ -3,6 +3,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -31,7 +32,9 @@ type Query struct {
 	Catalog *catalog.Catalog
 	Columns []wire.Column
 	// Plan is nil if SQLite has to rerun the whole query.
-	Plan    *plan.Plan
+	Plan *plan.Plan
+	// Watcher may then be set. It is a plan that has no rows, and that fails with op.ErrStale when it is time for a rerun.
+	Watcher *plan.Plan
 	Explain *plan.Operator
 	Mode    plan.Mode
 	Reads   Reads
@@ -105,38 +108,60 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 		return nil, err
 	}
 
-	var unsupported sqlexpr.Unsupported
-	switch q.Plan, err = q.plan(conn, opts); {
-	case err == nil:
-		q.Explain, q.Mode = q.Plan.Explain, q.Plan.Explain.Worst()
-		for _, scan := range q.Plan.Scans {
-			if !scan.Table.Derived {
-				q.Reads.add(scan.Table, scan.Columns)
-			}
+	var bound *logical.Query
+	err = planning(func() (err error) {
+		if bound, err = q.bind(conn); err == nil {
+			q.Plan, err = plan.Build(bound, plan.Options{Check: opts.Check})
 		}
-		return q, nil
-	case !errors.As(err, &unsupported):
+		return err
+	})
+	if unsupported, ok := errors.AsType[sqlexpr.Unsupported](err); ok {
+		err = q.prepareRerun(conn, texts, bound, unsupported)
+	} else if err == nil {
+		q.Explain, q.Mode = q.Plan.Explain, q.Plan.Explain.Worst()
+		q.Reads.addScans(q.Plan)
+	}
+	if err != nil {
 		return nil, err
-	}
-	if err := q.findReads(conn, texts); err != nil {
-		return nil, err
-	}
-	q.Mode, q.Explain = plan.Recompute, &plan.Operator{
-		Name: "rerun", Detail: q.Reads.String(), Mode: plan.Recompute, State: "the result",
-		Reason: "there is no delta rule for " + unsupported.What,
-	}
-	if unsupported.Hint != "" {
-		q.Explain.Reason += "; to avoid it, " + unsupported.Hint
 	}
 	return q, nil
 }
 
-func (q *Query) plan(conn *sqlite.Conn, opts Options) (p *plan.Plan, err error) {
+// prepareRerun finds when SQLite has to rerun the whole query. bound is nil if the binder could not make it out.
+func (q *Query) prepareRerun(conn *sqlite.Conn, texts []*text, bound *logical.Query, why sqlexpr.Unsupported) error {
+	if err := q.findReads(conn, texts); err != nil {
+		return err
+	}
+	q.Mode, q.Explain = plan.Recompute, &plan.Operator{
+		Name: "rerun", Detail: q.Reads.String(), Mode: plan.Recompute, State: "the result", Reason: plan.WhyRerun(why),
+	}
+	if bound == nil || q.Reads.Everything {
+		return nil
+	}
+	err := planning(func() (err error) {
+		q.Watcher, err = plan.Build(bound.Watcher(why), plan.Options{})
+		return err
+	})
+	if _, ok := errors.AsType[sqlexpr.Unsupported](err); ok {
+		return nil
+	} else if err == nil {
+		q.Explain.Inputs = q.Watcher.Explain.Inputs[0].Inputs
+		q.Reads.addScans(q.Watcher)
+	}
+	return err
+}
+
+// planning runs a part of the planner. After a panic the answer stays right, and explain shows the fault.
+func planning(f func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil { // the answer stays right, and explain shows the fault
-			p, err = nil, sqlexpr.Unsupported{What: fmt.Sprintf("this query, on which the planner failed: %v", cause)}
+		if cause := recover(); cause != nil {
+			err = sqlexpr.Unsupported{What: fmt.Sprintf("this query, on which the planner failed: %v", cause)}
 		}
 	}()
+	return f()
+}
+
+func (q *Query) bind(conn *sqlite.Conn) (*logical.Query, error) {
 	stmt := q.text.selectStmt()
 	switch {
 	case !q.Catalog.UTF8:
@@ -145,12 +170,10 @@ func (q *Query) plan(conn *sqlite.Conn, opts Options) (p *plan.Plan, err error) 
 		return nil, sqlexpr.Unsupported{What: "this syntax"}
 	}
 	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted)
-	if err != nil {
-		return nil, err
-	} else if len(bound.Root.Exprs) != len(q.Columns) {
+	if err == nil && len(bound.Root.Exprs) != len(q.Columns) {
 		return nil, sqlexpr.Unsupported{What: "this use of *"}
 	}
-	return plan.Build(bound, plan.Options{Check: opts.Check})
+	return bound, err
 }
 
 // names implements logical.Schema.
@@ -181,8 +204,8 @@ func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {
 func (q *Query) Compact() {
 	if q != nil {
 		q.Explain, q.text, q.uses = nil, nil, sqlite.Uses{}
-		if q.Plan != nil {
-			q.Plan.Explain = nil
+		if p := cmp.Or(q.Plan, q.Watcher); p != nil {
+			p.Explain = nil
 		}
 	}
 }
@@ -194,7 +217,7 @@ func (q *Query) Bind(args sqlite.Args) (value.Row, error) {
 		return nil, Describe(q.SQL, err)
 	}
 	for _, p := range q.timeParams {
-		if v := params[p.Number-1]; meansNow(v) {
+		if v := params[p.Number-1]; logical.MeansNow(v) {
 			return nil, newText(q.SQL).errorAt(p.Pos(), ErrNotDeterministic, "%s as the value of %s %s", v, p.Raw, needsRefresh)
 		}
 	}

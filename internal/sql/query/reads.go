@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
@@ -31,6 +32,14 @@ func (r *Reads) add(table *schema.Table, columns change.Columns) {
 		r.Tables[i].Columns = r.Tables[i].Columns.Union(columns)
 	} else {
 		r.Tables = append(r.Tables, TableRead{table, columns})
+	}
+}
+
+func (r *Reads) addScans(p *plan.Plan) {
+	for _, scan := range p.Scans {
+		if !scan.Table.Derived {
+			r.add(scan.Table, scan.Columns)
+		}
 	}
 }
 

@@ -18,7 +18,7 @@ func (w *rewriter) apply(p placed, id expr.ColumnID) placed {
 		root.Input = &logical.Group{Input: first, Aggregates: []*logical.Call{count}}
 		root.Exprs[0] = expr.NewColumn(count.Column)
 	}
-	inner := &rewriter{w.Subquery(sub.OuterColumns()), w.effort}
+	inner := &rewriter{Scope: w.Subquery(sub.OuterColumns()), effort: w.effort}
 	return p.under(&logical.Apply{
 		Input:    p.Rel,
 		Column:   id,

@@ -37,6 +37,8 @@ func (w *rewriter) place(r logical.Rel) placed {
 		return w.placeInFilter(w.place(r.Input), r.Predicates)
 	case *logical.Join:
 		return w.placeInJoin(r)
+	case *logical.Piece:
+		return placed{Rel: logical.MapInputs(r, w.decorrelate)}
 	case *logical.Union:
 		return placed{Rel: r.MapArms(func(_ int, arm logical.Arm) logical.Arm {
 			arm.Input = w.provide(w.place(arm.Input), arm.Exprs, arm.Order).Rel
@@ -163,7 +165,8 @@ func (w *rewriter) pullUp(sub *logical.Subquery, rows logical.Rel) *correlation 
 func (w *rewriter) rewriteRows(c *correlation, exprs []*expr.Expr, keys []logical.Key) logical.Rel {
 	own := logical.Produces(c.input)
 	columns := slices.DeleteFunc(w.Read(c.condition.Residual, nil), func(id expr.ColumnID) bool { return !own.Has(id) })
-	return w.rewriteSubquery(c.input, &logical.Output{
+	inner := &rewriter{w.Scope, w.effort, true}
+	return inner.rewriteSubquery(c.input, &logical.Output{
 		Input: logical.Filtered(c.input, c.filter...),
 		Exprs: slices.Concat(w.residualSubqueries(c.condition, c.enclosing)[1], logical.ColumnExprs(columns), exprs),
 		Order: slices.Concat(c.condition.Columns(1), keys),

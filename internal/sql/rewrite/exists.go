@@ -3,7 +3,6 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
@@ -23,14 +22,14 @@ type existsBuilder struct {
 func (w *rewriter) existsFilter(p placed, predicates []*expr.Expr) (placed, []*expr.Expr) {
 	own, rest := partition(predicates, func(e *expr.Expr) bool {
 		trial := existsBuilder{rewriter: w, parents: p}
-		trial.test(whenTrue(e))
+		trial.test(e)
 		return len(trial.columns) > 0
 	})
 	if len(own) == 0 {
 		return p, rest
 	}
 	b := existsBuilder{rewriter: w, parents: p}
-	r := b.build(b.test(whenTrue(expr.NewAnd(own...))))
+	r := b.build(b.test(expr.NewAnd(own...)))
 	return b.parents.under(r), rest
 }
 
@@ -113,23 +112,4 @@ func (b *existsBuilder) build(test *expr.Expr) *logical.Exists {
 		r.Children = append(r.Children, logical.Child{Column: b.columns[i], Input: rows, Condition: c.condition})
 	}
 	return r
-}
-
-// whenTrue returns an expression that is true when e is, though it may be false where e is NULL.
-// That drops the parts of an IN that only tell those two apart, which the binder writes as OR (NULL AND …).
-func whenTrue(e *expr.Expr) *expr.Expr {
-	if e.Op != expr.And && e.Op != expr.Or {
-		return e
-	}
-	simpler := &expr.Expr{Op: e.Op}
-	for _, arg := range e.Args {
-		neverTrue := arg.Op == expr.And && expr.Equal(arg.Args[0], expr.NewConst(value.Value{}))
-		if e.Op == expr.And || !neverTrue || len(simpler.Args) == 0 {
-			simpler.Args = append(simpler.Args, whenTrue(arg))
-		}
-	}
-	if len(simpler.Args) == 1 {
-		return simpler.Args[0]
-	}
-	return simpler
 }

@@ -134,8 +134,16 @@ func streamedTables(c *logical.Columns, r logical.Rel) (tables []*logical.Scan) 
 	switch r := r.(type) {
 	case *logical.Scan:
 		return []*logical.Scan{r}
-	case *logical.Filter, *logical.Compute:
+	case *logical.Filter, *logical.Compute, *logical.Unnest:
 		return streamedTables(c, r.Parts().Inputs[0])
+	case *Crossing:
+		if stored([]logical.Key{r.Operand}) {
+			return streamedTables(c, r.Input)
+		}
+	case *logical.Apply:
+		if logical.ReadsNoTable(r.Subquery) {
+			return streamedTables(c, r.Input)
+		}
 	case *logical.Exists:
 		if !slices.ContainsFunc(r.Children, func(child logical.Child) bool { return !stored(child.Condition.AllKeys(0)) }) {
 			return streamedTables(c, r.Input)

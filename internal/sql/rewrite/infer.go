@@ -12,8 +12,12 @@ import (
 //
 //   - a.x = b.x AND a.x = ? gives b.x = ?.
 //   - (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4) gives a.x = 1 OR a.x = 3, and the like for b.
+//   - json_each(a.tags).value = ? gives that a.tags has such an element, by which a is routed.
 func (w *rewriter) inferPredicates(r logical.Rel) logical.Rel {
 	input, where := logical.Unfiltered(r)
+	if unnest, ok := input.(*logical.Unnest); ok {
+		return logical.Filtered(unnest.WithInputs(w.inferPredicates(w.push(unnest.Input, w.documentTests(unnest, where)))), where...)
+	}
 	join, ok := input.(*logical.Join)
 	if !ok {
 		return logical.MapInputs(r, w.inferPredicates)
@@ -34,6 +38,17 @@ func (w *rewriter) inferPredicates(r logical.Rel) logical.Rel {
 		}
 	}
 	return logical.Filtered(join.WithInputs(w.inferPredicates(sides[0]), w.inferPredicates(sides[1])), where...)
+}
+
+// documentTests returns what some predicates on the elements of an Unnest require of its input's rows.
+func (w *rewriter) documentTests(r *logical.Unnest, predicates []*expr.Expr) (implied []*expr.Expr) {
+	for _, e := range predicates {
+		if test := w.ElementTest(r, e); test != nil && !w.Constant(r.Args[0]) && !w.HasSubquery(test) && w.Constant(expr.NewAnd(test.Args[1:]...)) {
+			test.Name = expr.Lenient
+			implied = append(implied, test)
+		}
+	}
+	return implied
 }
 
 // oneSided returns what each OR among predicates requires of some columns, whichever branch holds.

@@ -151,6 +151,10 @@ func (w *rewriter) personal(r logical.Rel) bool {
 	switch r := r.(type) {
 	case *logical.Working:
 		return true
+	case *logical.Unnest:
+		if w.Within(logical.Set{}, r.Args[0]) && w.Varies(r.Args...) {
+			return true
+		}
 	case *logical.Filter:
 		if slices.ContainsFunc(r.Predicates, w.picks) {
 			return true
@@ -172,7 +176,7 @@ func (w *rewriter) personal(r logical.Rel) bool {
 }
 
 func (w *rewriter) picks(e *expr.Expr) bool {
-	isLookup := e.Op == expr.Eq || logical.Disjuncts(e) != nil || w.HasSubquery(e)
+	isLookup := e.Op == expr.Eq || e.Op == expr.AnyEqual || logical.Disjuncts(e) != nil || w.HasSubquery(e)
 	return isLookup && !w.Within(logical.Set{}, e) && w.Varies(e)
 }
 

@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
@@ -14,16 +16,21 @@ func (w *rewriter) joinScalars(r logical.Rel) logical.Rel {
 	if !ok {
 		return r
 	}
-	input, predicates := filter.Input, filter.Predicates
-	for _, id := range w.Subqueries(predicates...) {
-		subquery := expr.NewColumn(id)
-		if w.Get(id).Subquery.Value == nil || !w.Within(logical.Set{}, subquery) {
+	input, predicates := filter.Input, slices.Clone(filter.Predicates)
+	for i, e := range filter.Predicates {
+		if _, direct := w.operandOf(e); !direct && w.hasCrossing(e) { // see markCrossings
 			continue
 		}
-		joined := w.Add(logical.Column{Name: w.Get(id).Name})
-		row := &logical.Compute{Input: logical.Unit(), Columns: []expr.ColumnID{joined}, Exprs: []*expr.Expr{subquery}}
-		input = &logical.Join{Sides: [2]logical.Rel{input, row}}
-		predicates = replaceColumn(predicates, id, joined)
+		for _, id := range w.Subqueries(e) {
+			subquery := expr.NewColumn(id)
+			if w.Get(id).Subquery.Value == nil || !w.Within(logical.Set{}, subquery) {
+				continue
+			}
+			joined := w.Add(logical.Column{Name: w.Get(id).Name})
+			row := &logical.Compute{Input: logical.Unit(), Columns: []expr.ColumnID{joined}, Exprs: []*expr.Expr{subquery}}
+			input = &logical.Join{Sides: [2]logical.Rel{input, row}}
+			predicates[i] = replaceColumn(predicates[i:i+1], id, joined)[0]
+		}
 	}
 	return logical.Filtered(input, predicates...)
 }

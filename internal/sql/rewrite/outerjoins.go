@@ -25,7 +25,7 @@ func simplify(r logical.Rel, predicates []*expr.Expr) logical.Rel {
 	switch r := r.(type) {
 	case *logical.Filter:
 		predicates = slices.Concat(r.Predicates, predicates)
-	case *logical.Compute:
+	case *logical.Compute, *logical.Unnest:
 	case *logical.Join:
 		return simplifyJoin(r, predicates)
 	default:

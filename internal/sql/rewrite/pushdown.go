@@ -34,8 +34,8 @@ func (w *rewriter) push(r logical.Rel, predicates []*expr.Expr) logical.Rel {
 		return w.pushIntoJoin(r, predicates)
 	case *logical.Union:
 		return w.pushIntoUnion(r, predicates)
-	case *logical.Compute:
-		own := logical.SetOf(r.Columns...)
+	case *logical.Compute, *logical.Unnest:
+		own := logical.SetOf(r.Parts().Adds...)
 		above, below = partition(predicates, func(e *expr.Expr) bool { return w.Touches(own, e) })
 	case *logical.Group:
 		below, above = w.splitByKeys(r.Keys, predicates)

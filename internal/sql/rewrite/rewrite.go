@@ -30,6 +30,7 @@ func rules() []rule {
 		{"prune-columns", (*rewriter).pruneColumns}, // for the columns that only a pushed predicate read
 		{"find-join-keys", (*rewriter).findJoinKeys},
 		{"count-ranks", (*rewriter).countRanks},
+		{"mark-crossings", (*rewriter).markCrossings},
 		{"drop-limits", (*rewriter).dropLimits},
 		{"merge-windows", (*rewriter).mergeWindows},
 		{"decorrelate", (*rewriter).decorrelate},
@@ -46,10 +47,12 @@ func Query(q *logical.Query) *logical.Output {
 type rewriter struct {
 	logical.Scope
 	*effort
+	// wantsColumns means that the root only lists what another operator reads, so that its expressions must stay as they are.
+	wantsColumns bool
 }
 
 func newRewriter(scope logical.Scope) *rewriter {
-	return &rewriter{scope, &effort{copies: 1, notGroupJoins: map[expr.ColumnID]bool{}}}
+	return &rewriter{Scope: scope, effort: &effort{copies: 1, notGroupJoins: map[expr.ColumnID]bool{}}}
 }
 
 // rewrite applies all the rules.

@@ -16,6 +16,9 @@ func (w *rewriter) share(r logical.Rel) logical.Rel {
 // shareIn is told whether r is opened only once anyway, and not for each set of parameters or outer values.
 func (w *rewriter) shareIn(r logical.Rel, once bool) logical.Rel {
 	w.CheckTime()
+	if _, already := r.(*logical.Shared); already {
+		return r
+	}
 	if !once && w.worthSharing(r) && !logical.InLoop(r) {
 		if !w.Varies(logical.Exprs(r)...) {
 			return &logical.Shared{Input: w.shareIn(r, true)}
@@ -26,7 +29,10 @@ func (w *rewriter) shareIn(r logical.Rel, once bool) logical.Rel {
 		}
 	}
 	if apply, ok := r.(*logical.Apply); ok {
-		inner := &rewriter{w.Subquery(apply.Outer), w.effort}
+		if logical.ReadsNoTable(apply.Subquery) {
+			return apply.WithInputs(w.shareIn(apply.Input, once), apply.Subquery)
+		}
+		inner := &rewriter{Scope: w.Subquery(apply.Outer), effort: w.effort}
 		return apply.WithInputs(w.shareIn(apply.Input, once), inner.shareIn(apply.Subquery, once && len(apply.Outer) == 0))
 	}
 	return logical.MapInputs(r, func(input logical.Rel) logical.Rel { return w.shareIn(input, once) })
@@ -39,7 +45,7 @@ func (w *rewriter) worthSharing(r logical.Rel) bool {
 		return w.worthSharing(r.Parts().Inputs[0])
 	case *logical.GroupJoin, *logical.Apply: // which keep their input's rows
 		input := r.Parts().Inputs[0]
-		return w.MaxRows(input) == logical.Unlimited || w.worthSharing(input)
+		return w.MaxRows(input) == logical.Unlimited && !logical.ReadsNoTable(r.Parts().Inputs[1]) || w.worthSharing(input)
 	}
 	return r.Parts().KeepsRows
 }

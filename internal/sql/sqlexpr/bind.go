@@ -52,6 +52,14 @@ func (b *binder) check(op Operand, err error) Operand {
 
 func (b *binder) unsupported(what string) Operand { return b.check(Operand{}, Unsupported{What: what}) }
 
+func (b *binder) opaque(name, what string, args ...ast.Expr) Operand {
+	bound := b.bindAll(args...)
+	if b.err != nil {
+		return constant(value.Value{})
+	}
+	return b.check(b.scope.Opaque(name, what, bound))
+}
+
 func (b *binder) bindAll(list ...ast.Expr) []Operand {
 	parts := make([]Operand, len(list))
 	for i, e := range list {
@@ -201,7 +209,9 @@ func (b *binder) nullCheck(e *ast.NullCheckExpr) Operand {
 func (b *binder) like(e *ast.LikeExpr) Operand {
 	name := value.Fold(e.Op.Name)
 	if name != "like" && name != "glob" {
-		return b.unsupported("the " + strings.ToUpper(name) + " operator")
+		result := b.opaque(name, "the "+strings.ToUpper(name)+" operator", e.Y, e.X)
+		result.Expr = negateIf(e.Not, result.Expr)
+		return result
 	}
 	args := []ast.Expr{e.Y, e.X}
 	if e.Escape != nil {

@@ -52,7 +52,7 @@ func (b *binder) call(e *ast.FuncCall) Operand {
 	}
 
 	if !slices.Contains(hosted, name) && !expr.Implements(name) {
-		return b.unsupported("the function " + name + "()")
+		return b.opaque(name, "the function "+name+"()", e.Args...)
 	}
 	args := b.bindAll(e.Args...)
 	result := function(name, args...)

@@ -45,6 +45,8 @@ type Scope interface {
 	Row(e *ast.SubqueryExpr) ([]Operand, error)
 	// Aggregate binds an aggregate or window call.
 	Aggregate(call *ast.FuncCall) (Operand, error)
+	// Opaque binds a function or an operator that only SQLite can evaluate. what is as in Unsupported.
+	Opaque(name, what string, args []Operand) (Operand, error)
 }
 
 // Unsupported is the error for valid SQL that has no rule here, and so must be rerun by SQLite.

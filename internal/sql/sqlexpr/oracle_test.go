@@ -245,3 +245,11 @@ func hasConnective(n ast.Node) bool {
 	text := ast.String(n)
 	return strings.Contains(text, " AND ") || strings.Contains(text, " OR ")
 }
+
+func (o *oracle) Over(string, value.Row, []value.Row) ([]value.Row, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (tableScope) Opaque(_, what string, _ []Operand) (Operand, error) {
+	return Operand{}, Unsupported{What: what}
+}

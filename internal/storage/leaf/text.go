@@ -212,6 +212,8 @@ func (w *writer) condition(c source.Condition) string {
 		return "(" + strings.Join(parts, operators[c.Op]) + ")"
 	case source.Flag:
 		return parts[0]
+	case source.InElements:
+		return column + " IN (SELECT value FROM json_each(" + strings.Join(parts, ", ") + "))"
 	case source.In:
 		return column + " IN (" + strings.Join(parts, ", ") + ")"
 	}

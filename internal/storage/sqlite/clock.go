@@ -16,7 +16,8 @@ type stoppedClock struct {
 
 type clockVFS struct {
 	lib.Tsqlite3_vfs
-	now int64 // Julian day number, in milliseconds
+	now  int64 // Julian day number, in milliseconds
+	told bool
 }
 
 const unixEpochInJulianMilliseconds = 210_866_760_000_000
@@ -42,11 +43,16 @@ func (c *Conn) SetNow(t time.Time) {
 		v.FxCurrentTimeInt64 = callback(tellTime)
 	}
 	at[clockVFS](c.clock.vfs).now = t.UnixMilli() + unixEpochInJulianMilliseconds
+	at[clockVFS](c.clock.vfs).told = false
 	c.clock.real = db.FpVfs
 	db.FpVfs = c.clock.vfs
 }
 
+// ToldTime reports whether anything has read the time that SetNow last set.
+func (c *Conn) ToldTime() bool { return c.clock.real != 0 && at[clockVFS](c.clock.vfs).told }
+
 func tellTime(_ *libc.TLS, vfs, out uintptr) int32 {
+	at[clockVFS](vfs).told = true
 	*at[int64](out) = at[clockVFS](vfs).now
 	return lib.SQLITE_OK
 }

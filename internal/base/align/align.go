@@ -1,4 +1,5 @@
-package patch
+// Package align finds what two sequences have in common.
+package align
 
 import (
 	"slices"
@@ -13,16 +14,16 @@ const (
 	minEdits        = 64
 )
 
-// match pairs a position in one sequence with a position in another.
-type match struct{ x, y int }
+// Match pairs a position in one sequence with a position in another.
+type Match struct{ X, Y int }
 
-// commonSubsequence returns a long common subsequence of x and y, whose elements
+// Common returns a long common subsequence of x and y, whose elements
 // are in [0, symbols), in O(n log n).
 //
 // It takes the better of two. Anchoring on the symbols that occur once on each
 // side copes with any reordering of distinct rows, but one such row that moves
 // through many duplicates misleads it. Myers's search is the opposite.
-func commonSubsequence(x, y []int32, symbols int) []match {
+func Common(x, y []int32, symbols int) []Match {
 	type tally struct{ inX, inY, lastY int32 }
 	tallies := make([]tally, symbols)
 	for _, symbol := range x {
@@ -32,30 +33,30 @@ func commonSubsequence(x, y []int32, symbols int) []match {
 		tallies[symbol].inY++
 		tallies[symbol].lastY = int32(j)
 	}
-	var unique []match
+	var unique []Match
 	repeats := false
 	for i, symbol := range x {
 		if t := tallies[symbol]; t.inX == 1 && t.inY == 1 {
-			unique = append(unique, match{i, int(t.lastY)})
+			unique = append(unique, Match{i, int(t.lastY)})
 		} else if t.inY > 0 {
 			repeats = true
 		}
 	}
-	anchors := longestRising(unique)
+	anchors := LongestRising(unique)
 	if !repeats {
 		return anchors
 	}
 
 	var s search
-	whole := s.align(nil, x, y, match{})
+	whole := s.align(nil, x, y, Match{})
 	if len(anchors) == 0 {
 		return whole
 	}
-	var anchored []match
-	from := match{}
+	var anchored []Match
+	from := Match{}
 	for _, anchor := range anchors {
-		anchored = append(s.align(anchored, x[:anchor.x], y[:anchor.y], from), anchor)
-		from = match{anchor.x + 1, anchor.y + 1}
+		anchored = append(s.align(anchored, x[:anchor.X], y[:anchor.Y], from), anchor)
+		from = Match{anchor.X + 1, anchor.Y + 1}
 	}
 	anchored = s.align(anchored, x, y, from)
 	if len(anchored) >= len(whole) {
@@ -64,14 +65,14 @@ func commonSubsequence(x, y []int32, symbols int) []match {
 	return whole
 }
 
-// longestRising returns a longest subsequence of matches in which y rises, by patience sorting.
-func longestRising(matches []match) []match {
+// LongestRising returns a longest subsequence of matches in which y rises, by patience sorting.
+func LongestRising(matches []Match) []Match {
 	var tails []int // tails[n] ends the run of n+1 matches whose last y is least
 	previous := make([]int, len(matches))
 	for i, m := range matches {
 		n := len(tails)
-		if n > 0 && m.y < matches[tails[n-1]].y {
-			n = sort.Search(n, func(n int) bool { return m.y < matches[tails[n]].y })
+		if n > 0 && m.Y < matches[tails[n-1]].Y {
+			n = sort.Search(n, func(n int) bool { return m.Y < matches[tails[n]].Y })
 			tails[n] = i
 		} else {
 			tails = append(tails, i)
@@ -80,7 +81,7 @@ func longestRising(matches []match) []match {
 			previous[i] = tails[n-1]
 		}
 	}
-	run := make([]match, len(tails))
+	run := make([]Match, len(tails))
 	for n := len(tails) - 1; n >= 0; n-- {
 		run[n] = matches[tails[n]]
 		if n > 0 {
@@ -99,18 +100,18 @@ type search struct {
 }
 
 // align appends a common subsequence of what follows from in x and y.
-func (s *search) align(dst []match, x, y []int32, from match) []match {
-	limit := s.steps + stepsPerElement*(len(x)-from.x+len(y)-from.y)
-	for from.x < len(x) && from.y < len(y) {
-		restX, restY := x[from.x:], y[from.y:]
+func (s *search) align(dst []Match, x, y []int32, from Match) []Match {
+	limit := s.steps + stepsPerElement*(len(x)-from.X+len(y)-from.Y)
+	for from.X < len(x) && from.Y < len(y) {
+		restX, restY := x[from.X:], y[from.Y:]
 		d, r := s.explore(restX, restY, limit)
 		origin, first := from, len(dst)
 		end := int(s.row(d)[r])
-		from = match{origin.x + end, origin.y + end + d - 2*r}
+		from = Match{origin.X + end, origin.Y + end + d - 2*r}
 		for ; d >= 0; d-- {
 			start, earlier := s.lastEdit(d, r, len(restX), len(restY))
 			for i := int(s.row(d)[r]) - 1; i >= start; i-- {
-				dst = append(dst, match{origin.x + i, origin.y + i + d - 2*r})
+				dst = append(dst, Match{origin.X + i, origin.Y + i + d - 2*r})
 			}
 			r = earlier
 		}
