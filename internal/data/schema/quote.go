@@ -33,3 +33,35 @@ func Identifier(name string) string {
 	}
 	return Quote(name)
 }
+
+// FullTextWord returns the length of the word that text starts with, as FTS5 reads a definition or a query: bare, or in
+// any of SQLite's quotes. It is 0 if there is none, or the quotes are not closed.
+func FullTextWord(text string) int {
+	if text == "" {
+		return 0
+	}
+	switch quote := text[0]; quote {
+	case '[':
+		return strings.IndexByte(text, ']') + 1
+	case '"', '\'', '`':
+		end := 0
+		for end < len(text) && text[end] == quote { // a doubled quote closes the word and opens it again
+			n := strings.IndexByte(text[end+1:], quote)
+			if n < 0 {
+				return 0
+			}
+			end += n + 2
+		}
+		return end
+	}
+	end := 0
+	for end < len(text) && isBare(text[end]) {
+		end++
+	}
+	return end
+}
+
+func isBare(b byte) bool {
+	const substitute = 0x1a
+	return b >= 0x80 || b == '_' || b == substitute || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
+}

@@ -30,6 +30,8 @@ type Table struct {
 	Fed bool
 	// Derived means that the rows are computed by a part of one plan, which alone reads them.
 	Derived bool
+	// Virtual, if set, means that the rows are not the table's own, but describe changes to a virtual table. See NewVirtual.
+	Virtual *Virtual
 	// Stored is every column but the virtual ones.
 	Stored change.Columns
 }

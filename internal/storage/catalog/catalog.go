@@ -113,11 +113,14 @@ func (c *Catalog) Find(name string) *Object {
 // Owner returns the table that the b-tree at a root page belongs to, or nil.
 func (c *Catalog) Owner(root int64) *Object { return c.roots[root] }
 
-// Table describes an object whose Kind is Table or Fed, always by the same pointer.
-// conn must be pinned at the catalog's version.
+// Table describes an object whose Kind is Table, Fed or Virtual, always by the same pointer. For a virtual table it
+// describes the rows that stand for its changes. conn must be pinned at the catalog's version.
 func (o *Object) Table(conn *sqlite.Conn) (*schema.Table, error) {
 	o.loading.Lock()
 	defer o.loading.Unlock()
+	if o.table == nil && o.Kind == Virtual {
+		o.table = describeVirtual(o)
+	}
 	if o.table == nil {
 		table, err := describe(conn, o)
 		if err != nil {
