@@ -83,8 +83,26 @@ func (e *RowEvent) Shape() (columns int, hasRowid bool) {
 // blob write looks like a delete. A virtual table flushes to its shadow tables
 // while a savepoint opens, so their events cannot be placed before or after it.
 func (e *RowEvent) Reliable() bool {
-	state := e.state()
-	return state.FiBlobWrite < 0 && at[lib.TTable](state.FpTab).FtabFlags&lib.TF_Shadow == 0
+	return e.state().FiBlobWrite < 0 && !e.Shadow()
+}
+
+// Shadow reports whether the table is a shadow table of a virtual table.
+func (e *RowEvent) Shadow() bool { return at[lib.TTable](e.state().FpTab).FtabFlags&lib.TF_Shadow != 0 }
+
+// Blob returns a column of the new row, or else of the old one. It is empty unless that is a blob, and must be cloned to
+// outlive the event.
+func (e *RowEvent) Blob(column int) (blob string, ok bool) {
+	c, read := e.conn, lib.Xsqlite3_preupdate_old
+	if e.HasNew() {
+		read = lib.Xsqlite3_preupdate_new
+	}
+	if read(c.tls, c.db, int32(column), c.out) != lib.SQLITE_OK {
+		return "", false
+	}
+	if v := view(c.tls, *at[uintptr](c.out)); v.Kind() == value.Blob {
+		return v.Bytes(), true
+	}
+	return "", true
 }
 
 // Old returns a column of the row as it was. It fails for a virtual column.

@@ -8,6 +8,7 @@ import (
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/fulltext"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -31,11 +32,12 @@ type capture struct {
 	budget  *budget
 	watches Watches
 
-	events  []event
-	bytes   int64 // charged for events
-	marks   []int // len(events) at each open savepoint
-	written []*tableState
-	dropped bool // no more rows are kept in this transaction
+	events   []event
+	bytes    int64 // charged for events
+	marks    []int // len(events) at each open savepoint
+	written  []*tableState
+	virtuals []*virtualState
+	dropped  bool // no more rows are kept in this transaction
 
 	tables map[string]*tableState // outlives transactions, to spare an allocation for each name
 	last   *tableState
@@ -55,6 +57,10 @@ type tableState struct {
 	watch   Watch // zero if the rows are not kept
 	events  int
 	changes []change.Change // filled by flush
+
+	owner   *tableState     // of a shadow table, its virtual table
+	shadow  fulltext.Shadow // which of the owner's it is
+	virtual *virtualState   // of a watched virtual table
 }
 
 // adopt makes the transaction use watches unless it has already changed a row,
@@ -67,7 +73,13 @@ func (c *capture) adopt(watches Watches) bool {
 }
 
 func (c *capture) record(e *sqlite.RowEvent) {
-	t := c.table(e.Table())
+	t, first := c.table(e.Table())
+	if first && e.Shadow() {
+		c.findOwner(t)
+	}
+	if t.owner != nil && t.owner.watch.Table != nil {
+		c.recordShadow(t, e)
+	}
 	if t.watch.Table == nil {
 		return
 	}
@@ -89,9 +101,10 @@ func (c *capture) record(e *sqlite.RowEvent) {
 	c.events = append(c.events, event{ch, t, bytes})
 }
 
-// table returns the state of a table that is being written. name is not retained.
-func (c *capture) table(name string) *tableState {
-	t := c.last
+// table returns the state of a table that is being written, and whether this is the transaction's first write to it.
+// name is not retained.
+func (c *capture) table(name string) (t *tableState, first bool) {
+	t = c.last
 	if t == nil || t.name != name {
 		if t = c.tables[name]; t == nil {
 			if c.tables == nil {
@@ -102,14 +115,15 @@ func (c *capture) table(name string) *tableState {
 		}
 		c.last = t
 	}
-	if !t.written {
+	first = !t.written
+	if first {
 		t.written = true
 		c.written = append(c.written, t)
 		if !c.dropped {
 			t.watch, _ = c.watches.Get(t.name)
 		}
 	}
-	return t
+	return t, first
 }
 
 // readChange copies the watched columns of a changed row. It fails if the event cannot be read, or if the watch
@@ -121,6 +135,9 @@ func readChange(e *sqlite.RowEvent, w Watch) (ch change.Change, ok bool) {
 	fault.At(fault.Write)
 	table := w.Table
 	if columns, hasRowid := e.Shape(); columns != table.Declared || hasRowid != (table.Rowid >= 0) || !e.Reliable() {
+		return ch, false
+	}
+	if table.Virtual != nil { // an ordinary table has taken its name
 		return ch, false
 	}
 	if e.HasOld() {
@@ -177,7 +194,13 @@ func (c *capture) mark(depth int) {
 	c.marks = append(c.marks[:depth], len(c.events))
 }
 
+// keepsRows reports whether the transaction has anything that a partial rollback would affect.
+func (c *capture) keepsRows() bool { return len(c.events) > 0 || len(c.virtuals) > 0 }
+
 func (c *capture) rollbackTo(depth int) {
+	for _, v := range c.virtuals {
+		v.decoder.Undo()
+	}
 	switch {
 	case depth < 0:
 		c.truncate(0)
@@ -203,6 +226,7 @@ func (c *capture) truncate(n int) {
 // dropRows gives up on the rows of the whole transaction.
 func (c *capture) dropRows() {
 	c.truncate(0)
+	c.dropVirtuals()
 	c.dropped = true
 	for _, t := range c.written {
 		t.watch = Watch{}
@@ -212,7 +236,14 @@ func (c *capture) dropRows() {
 // flush moves the transaction to the queue, along with its charge on the budget.
 func (c *capture) flush(q *queue) {
 	var tables []TableChanges
+	var bytes int64
 	for _, t := range c.written {
+		if t.virtual != nil && t.watch.Table != nil {
+			if changes, charged := t.virtual.flush(q); len(changes) > 0 {
+				tables = append(tables, TableChanges{Name: t.name, Watch: t.watch, Changes: changes})
+				bytes += charged
+			}
+		}
 		switch {
 		case t.watch.Table == nil:
 			q.addName(t.name)
@@ -226,14 +257,13 @@ func (c *capture) flush(q *queue) {
 		}
 	}
 	if tables != nil {
-		var bytes int64
 		for _, e := range c.events {
 			if t := e.table; t.watch.Table != nil {
 				t.changes = append(t.changes, e.change)
 				bytes += e.bytes
+				c.bytes -= e.bytes
 			}
 		}
-		c.bytes -= bytes
 		q.add(Commit{Tables: tables}, bytes)
 	}
 	c.discard()
@@ -248,6 +278,7 @@ func (c *capture) discard() {
 	}
 	c.budget.free(c.bytes)
 	c.bytes = 0
+	c.dropVirtuals()
 	for _, t := range c.written {
 		*t = tableState{name: t.name}
 	}

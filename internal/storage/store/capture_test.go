@@ -55,7 +55,7 @@ func TestCapture(t *testing.T) {
 			simple, "INSERT INTO t VALUES (NULL, NULL)\nCREATE TEMP TABLE u(a)\nINSERT INTO t VALUES (NULL, NULL)",
 			"t: +(1 _); t: +(2 _)"},
 		{"full-text search", "CREATE VIRTUAL TABLE f USING fts5(a, columnsize = 0)", "BEGIN; INSERT INTO f VALUES ('x'); COMMIT",
-			"f_content: not kept; f_data: not kept; f_idx: not kept"},
+			"f: not kept; f_content: not kept; f_data: not kept; f_idx: not kept"},
 		{"drop", two, "DROP TABLE t", "reset"},
 		{"create table as", two, "CREATE TABLE u AS SELECT * FROM t", "reset"},
 		{"vacuum", two, "VACUUM", "reset"},

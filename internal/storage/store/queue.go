@@ -10,8 +10,9 @@ import (
 
 // Commit is what one transaction did to the tables of main.
 //
-// SQLite reports no writes to its own tables, such as sqlite_sequence. A write to
-// a virtual table shows only as writes to its shadow tables.
+// SQLite reports no writes to its own tables, such as sqlite_sequence. A write to a shadow
+// table counts for its virtual table too. If that is watched, it has one added row for each changed document, with
+// all the columns of schema.NewVirtual, and is left out if no document changed.
 type Commit struct {
 	Tables []TableChanges
 }
@@ -57,6 +58,7 @@ type queue struct {
 	names   map[string]struct{} // tables written without their rows
 	reset   bool
 	foreign bool
+	serial  int64 // of the last row that was made for a virtual table; it outlives each Take
 }
 
 func (q *queue) add(c Commit, bytes int64) {
@@ -89,5 +91,5 @@ func (q *queue) moveTo(snap *Snapshot) {
 		snap.Commits = append(snap.Commits, Commit{Tables: tables})
 		clear(q.names)
 	}
-	*q = queue{names: q.names}
+	*q = queue{names: q.names, serial: q.serial}
 }

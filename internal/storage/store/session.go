@@ -217,7 +217,7 @@ func (s *Session) afterStep(err error) {
 		store.checkpoints.afterCommit(s.conn, s.step.frames)
 	}
 	s.step = stepEvents{}
-	if len(s.capture.events) > 0 && s.mayMissUndo() {
+	if s.capture.keepsRows() && s.mayMissUndo() {
 		s.capture.dropRows() // the statement was compiled again as it started, and now writes main
 	}
 	if !s.conn.Writing() {

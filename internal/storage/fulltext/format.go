@@ -1,0 +1,198 @@
+package fulltext
+
+import (
+	"strings"
+
+	"github.com/freshet/freshet/internal/data/schema"
+)
+
+// The records of %_data. Only the structure and the leaves say what the index holds: the others are totals for ranking,
+// indexes of long doclists, and tombstones, which come with a deletion from %_docsize.
+
+// structureID is the rowid of the record that lists the segments.
+const structureID = 10
+
+// mainIndex is the first byte of every key in the main index. Those of the prefix indexes start with later ones.
+const mainIndex = '0'
+
+// leafOf returns the segment and the page number, from 1, of the leaf with a rowid. It reports false for any other record.
+//
+// From the low end, a rowid has 31 bits of page number, 6 that are set only in a doclist index, and 16 of segment.
+// A tombstone page sets the next bit.
+func leafOf(rowid int64) (segment, page int64, ok bool) {
+	segment, page = rowid>>37, rowid&(1<<31-1)
+	return segment, page, 0 < segment && segment < 1<<16 && rowid>>31&(1<<6-1) == 0
+}
+
+// reader reads a record. After a read that does not fit, it is empty and has failed.
+type reader struct {
+	rest   string
+	failed bool
+}
+
+func (r *reader) fail() { *r = reader{failed: true} }
+
+// varint reads SQLite's big-endian kind, in which a ninth byte has all eight bits.
+func (r *reader) varint() uint64 {
+	var v uint64
+	for i := range len(r.rest) {
+		b := r.rest[i]
+		if i == 8 {
+			r.rest = r.rest[9:]
+			return v<<8 | uint64(b)
+		}
+		v = v<<7 | uint64(b&0x7f)
+		if b < 0x80 {
+			r.rest = r.rest[i+1:]
+			return v
+		}
+	}
+	r.fail()
+	return 0
+}
+
+func (r *reader) bytes(n uint64) string {
+	if n > uint64(len(r.rest)) {
+		r.fail()
+		return ""
+	}
+	taken := r.rest[:n]
+	r.rest = r.rest[n:]
+	return taken
+}
+
+func (r *reader) uint16() uint64 {
+	if b := r.bytes(2); b != "" {
+		return uint64(b[0])<<8 | uint64(b[1])
+	}
+	return 0
+}
+
+// accept skips prefix, if it is next.
+func (r *reader) accept(prefix string) (found bool) {
+	r.rest, found = strings.CutPrefix(r.rest, prefix)
+	return found
+}
+
+// newestSegment returns the last segment of a structure's level 0, or 0 if that is empty.
+func newestSegment(structure string) (segment int64, ok bool) {
+	r := reader{rest: structure}
+	r.bytes(4) // the configuration's cookie
+
+	// A segment is its number and its first and last pages. With contentless_delete, five numbers about tombstones follow.
+	fields := 3
+	if r.accept("\xff\x00\x00\x01") {
+		fields = 8
+	}
+	levels := r.varint()
+	r.varint() // the segments of all levels
+	r.varint() // the leaves ever written
+	if levels == 0 {
+		return 0, !r.failed
+	}
+	r.varint() // the segments that are being merged
+	for n := r.varint(); n > 0 && !r.failed; n-- {
+		segment = int64(r.varint())
+		for range fields - 1 {
+			r.varint()
+		}
+	}
+	return segment, !r.failed
+}
+
+// entry is one document's place in one key's doclist.
+type entry struct {
+	key     []byte // the index's byte and then the term; empty if the doclist starts on a page that was not read
+	rowid   int64
+	size    uint64 // of the position list
+	deletes bool   // it is a delete marker, which may have new positions too
+}
+
+// leafReader reads leaves. It remembers the last key, whose doclist may go on in the segment's next leaf.
+//
+// A leaf has a header of two offsets: of the first rowid, if that precedes every key, and of the footer. The footer has the
+// offset of each key, as a difference from the last. Each key is followed by its doclist.
+type leafReader struct {
+	detail schema.Detail
+	key    []byte
+}
+
+// read calls visit for each entry that starts on a page, and reports whether the page was well formed. An entry's key is
+// valid only during the call.
+func (l *leafReader) read(page string, visit func(entry)) bool {
+	const headerSize = 4
+	header := reader{rest: page}
+	firstRowid, footerStart := header.uint16(), header.uint16()
+	if footerStart < headerSize || footerStart > uint64(len(page)) {
+		return false
+	}
+	footer := reader{rest: page[footerStart:]}
+	nextKey := func(previous uint64) uint64 {
+		if footer.rest == "" {
+			return footerStart
+		}
+		return previous + footer.varint()
+	}
+
+	start := nextKey(0)
+	if start < headerSize || start > footerStart {
+		return false
+	}
+	// What precedes the first rowid is the end of a position list.
+	if firstRowid != 0 {
+		if firstRowid < headerSize || firstRowid > start {
+			return false
+		}
+		if !l.readDoclist(reader{rest: page[firstRowid:start]}, start == footerStart, visit) {
+			return false
+		}
+	}
+	for first := true; start < footerStart; first = false {
+		end := nextKey(start)
+		if end <= start || end > footerStart {
+			return false
+		}
+		r := reader{rest: page[start:end]}
+		var shared uint64 // with the key before, on this page
+		if !first {
+			shared = r.varint()
+		}
+		if shared > uint64(len(l.key)) {
+			return false
+		}
+		l.key = append(l.key[:shared], r.bytes(r.varint())...)
+		if !l.readDoclist(r, end == footerStart, visit) {
+			return false
+		}
+		start = end
+	}
+	return footer.rest == ""
+}
+
+// readDoclist reads one page's part of a doclist. The first rowid is whole, and the others are differences. Only the last
+// position list of a page may run past its end.
+func (l *leafReader) readDoclist(r reader, endsPage bool, visit func(entry)) bool {
+	e := entry{key: l.key}
+	for r.rest != "" {
+		e.rowid += int64(r.varint())
+		if l.detail == schema.DetailNone {
+			// One zero makes a delete marker, and a second says that the document has the term again.
+			e.deletes, e.size = r.accept("\x00"), 1
+			if e.deletes && !r.accept("\x00") {
+				e.size = 0
+			}
+		} else {
+			header := r.varint()
+			e.deletes, e.size = header&1 != 0, header>>1
+			if endsPage {
+				r.bytes(min(e.size, uint64(len(r.rest))))
+			} else {
+				r.bytes(e.size)
+			}
+		}
+		if !r.failed {
+			visit(e)
+		}
+	}
+	return !r.failed
+}

@@ -1,0 +1,153 @@
+package fulltext
+
+import (
+	"hash/maphash"
+	"strings"
+)
+
+// indexWrite follows one write of the index, which is a flush if there is anything to flush, then any merges, and last the
+// structure record. It tells the flush from the merges, so that a merge costs little and adds no documents.
+//
+// Only the first segment that is written can be the flush. But 'merge' and 'optimize' start with a merge, and nothing shows
+// that until the structure arrives. So the documents that only the first segment names are tentative until then.
+type indexWrite struct {
+	open    bool
+	merging bool // the flush is over, or there is none
+
+	segment  int64 // the first that was written, or 0
+	lastPage int64
+	consumed bool // a leaf of that segment has been deleted, so a merge has read it
+
+	tentative []int64
+
+	// The leaf that the last event deleted, if it did. Its block is kept only if a rewrite would be compared with it.
+	deleted      int64
+	deletedBlock string
+}
+
+// addIndexEvent takes an event on %_data or %_idx, and reports whether it was understood.
+func (d *Decoder) addIndexEvent(e Event) bool {
+	w := &d.write
+	deleted, deletedBlock := w.deleted, w.deletedBlock
+	w.deleted, w.deletedBlock = 0, ""
+
+	segment, page, isLeaf := leafOf(e.Rowid)
+	switch {
+	case e.Op == Update:
+		return false
+	case e.Shadow == Data && e.Rowid == structureID && e.Op == Insert:
+		return d.endWrite(e.Block)
+	case e.Shadow == Idx || e.Rowid == structureID:
+		w.open = true
+		return true
+	case !isLeaf:
+		return true
+	}
+	w.open = true
+	comparesRewrites := !d.consistent && !w.merging
+	switch {
+	case e.Op == Delete:
+		w.consumed = w.consumed || segment == w.segment
+		w.deleted = e.Rowid
+		if comparesRewrites {
+			w.deletedBlock = strings.Clone(e.Block)
+		}
+		return true
+	case e.Rowid == deleted:
+		return !comparesRewrites || d.rewriteLeaf(deletedBlock, e.Block)
+	}
+	return d.addLeaf(segment, page, e.Block)
+}
+
+func (d *Decoder) addLeaf(segment, page int64, block string) bool {
+	w := &d.write
+	if w.segment == 0 && page == 1 && !w.merging {
+		w.segment = segment
+		d.leaves.key = d.leaves.key[:0]
+	}
+	w.merging = w.merging || segment != w.segment || page != w.lastPage+1
+	if w.merging {
+		return true
+	}
+	w.lastPage = page
+	return d.leaves.read(block, func(e entry) {
+		doc := d.documents[e.rowid]
+		if doc == nil {
+			// Where documents are listed, only the deletion of stale terms comes with no event on the list.
+			if d.consistent || d.listed && !e.deletes {
+				return
+			}
+			doc = d.addDocument(e.rowid)
+		}
+		doc.removed = doc.removed || e.deletes
+		d.addTerm(doc, e.key)
+	})
+}
+
+// addDocument adds one that only the index names.
+func (d *Decoder) addDocument(rowid int64) *document {
+	doc := &document{}
+	d.documents[rowid] = doc
+	if w := &d.write; w.segment != 0 { // before the first segment, no merge has started
+		w.tentative = append(w.tentative, rowid)
+	}
+	return doc
+}
+
+// endWrite drops the tentative documents if the first segment was a merge's. A flushed one is the newest of level 0, unless a
+// merge has read it already.
+func (d *Decoder) endWrite(structure string) bool {
+	w := d.write
+	d.write = indexWrite{}
+	newest, ok := newestSegment(structure)
+	if newest != w.segment && !w.consumed {
+		for _, rowid := range w.tentative {
+			d.termBytes -= d.documents[rowid].termBytes
+			delete(d.documents, rowid)
+		}
+	}
+	return ok
+}
+
+// rewriteLeaf takes a leaf that was changed in place. With secure-delete, a flush does that to take an entry out, and writes
+// no delete marker. A merge that pauses does it too, to drop what it has read.
+func (d *Decoder) rewriteLeaf(before, after string) bool {
+	kept := d.scratch[:0]
+	leaves := leafReader{detail: d.table.Detail}
+	ok := leaves.read(after, func(e entry) { kept = append(kept, summarize(e)) })
+	d.scratch = kept
+
+	// The entries that stay are in the same order, and one that became a delete marker is in its old place.
+	leaves.key = leaves.key[:0]
+	ok = leaves.read(before, func(e entry) {
+		old := summarize(e)
+		if len(kept) > 0 && kept[0].key == old.key && kept[0].rowid == old.rowid {
+			same := kept[0] == old
+			kept = kept[1:]
+			if same {
+				return
+			}
+		}
+		doc := d.documents[e.rowid]
+		if doc == nil {
+			doc = d.addDocument(e.rowid)
+		}
+		doc.removed = true
+		d.addTerm(doc, e.key)
+	}) && ok
+	return ok && len(kept) == 0
+}
+
+// entrySummary is an entry with a hash in place of its key, so that keeping it allocates nothing.
+type entrySummary struct {
+	key     uint64
+	rowid   int64
+	size    uint64
+	deletes bool
+}
+
+var seed = maphash.MakeSeed()
+
+func summarize(e entry) entrySummary {
+	return entrySummary{maphash.Bytes(seed, e.key), e.rowid, e.size, e.deletes}
+}
