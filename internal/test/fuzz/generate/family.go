@@ -9,7 +9,7 @@ import (
 )
 
 // Families names the groups of shapes that need tables or data of their own, and so are in only some scenarios.
-var Families = []string{"json", "recursion"}
+var Families = []string{"json", "recursion", "window"}
 
 // family makes the shapes of one group, in each of the places where a query can have one. A shape is built of
 // ordinary parts and handed to ordinary callers, so it meets every other feature both above and below.
@@ -47,6 +47,7 @@ func (g *generator) family(name string) family {
 		g.families[name] = map[string]func() family{
 			"json":      g.newDocuments,
 			"recursion": g.newGraphs,
+			"window":    g.newScores,
 		}[name]()
 	}
 	return g.families[name]
@@ -84,6 +85,8 @@ const (
 	jsonList
 	jsonBody
 	jsonRaw
+	partitioning
+	ordering
 )
 
 // isDocument reports whether e would seldom equal anything, and so is left to the shapes that look inside it.
@@ -145,11 +148,21 @@ func (g *generator) padded(s *scope, r request, outputs ...expr) []expr {
 	return outputs
 }
 
-// subquery returns what produce makes, as a source in parentheses.
+// subquery returns what produce makes, as a source.
 func (g *generator) subquery(outer *scope, produce func(request) *relation) *relation {
 	r := produce(request{outer: outer, width: g.between(1, 3), correlation: 40, veils: true})
-	r.source = sql("(%)", r.source)
+	g.enclose(r, outer)
 	return r
+}
+
+// enclose makes a source of a query: a CTE at times if it reads no outer row, and otherwise a subquery.
+func (g *generator) enclose(query *relation, outer *scope) {
+	if outer != nil || g.ctes == nil || g.percent(70) {
+		query.source = sql("(%)", query.source)
+		return
+	}
+	name := g.name("cte")
+	g.declare(name, text(name), query)
 }
 
 // testOver returns an EXISTS or an IN on the rows of in.

@@ -34,6 +34,8 @@ type core struct {
 	// plain means that it has one row for each row of its input.
 	plain bool
 	star  bool // SELECT * is allowed
+	// order, if set, is the total order that it must have.
+	order []*node
 }
 
 // watch returns a query, which may have up to the given number of shapes from families.
@@ -104,7 +106,12 @@ func (g *generator) finish(c *core, r request) *relation {
 	if r.watch != nil && c.star && c.key != nil && !c.distinct && g.percent(12) {
 		items = append(items, optional(text("*")))
 	}
-	ending := g.ending(r, func() []*node { return g.order(c, columns, nests || len(items) > len(columns)) })
+	var ending *node
+	if c.order != nil {
+		ending = g.ordered(r, c.order, g.percent(80))
+	} else {
+		ending = g.ending(r, func() []*node { return g.order(c, columns, nests || len(items) > len(columns)) })
+	}
 	return &relation{source: sql("%%", c.text(items), ending), columns: columns, rows: c.rows(r)}
 }
 
@@ -230,7 +237,11 @@ func (g *generator) ending(r request, order func() []*node) *node {
 	if !r.first && !limited && (r.watch == nil || g.percent(45)) {
 		return nothing
 	}
-	by := clause(" ORDER BY ", ", ", order()...)
+	return g.ordered(r, order(), limited)
+}
+
+func (g *generator) ordered(r request, order []*node, limited bool) *node {
+	by := clause(" ORDER BY ", ", ", order...)
 	if r.first {
 		return sql("% LIMIT 1", by)
 	}

@@ -66,6 +66,8 @@ type generator struct {
 	families       map[string]family // the chosen ones, and those that they build on
 	// shapes is how many more shapes of those families the query may have.
 	shapes int
+	// effort multiplies the bounds on a query's steps and rows, for a family that needs a large table.
+	effort int
 
 	params   [][]value.Value // the values that each may have
 	fixed    bool            // there may be no parameter, as in a view
@@ -90,7 +92,7 @@ func New(seed uint64, steps int, families ...string) (*Scenario, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), conn: conn, chosenFamilies: chosen, families: map[string]family{}}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), conn: conn, chosenFamilies: chosen, families: map[string]family{}, effort: 1}
 	s := &Scenario{setup: g.schema()}
 	if err := conn.Exec(s.setup.String()); err != nil {
 		return nil, fmt.Errorf("%w in\n%s", err, s.setup)
@@ -136,7 +138,7 @@ func (g *generator) isWorthWatching(w *watch, u *subscriber) bool {
 	if answer.Err != nil && len(w.shapes) > 0 {
 		return w.fallible
 	}
-	return stmt.Steps() <= maxSteps && len(answer.Rows) <= 300 && (len(answer.Rows) > 0 || g.percent(10))
+	return stmt.Steps() <= maxSteps*g.effort && len(answer.Rows) <= 300*g.effort && (len(answer.Rows) > 0 || g.percent(10))
 }
 
 // Case returns the scenario as it stands.
