@@ -4,9 +4,12 @@ import (
 	"math"
 	"time"
 
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/terms"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/storage/fulltext"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -48,6 +51,10 @@ func (h *host) Eval(sql string, args value.Row) (_ value.Value, err error) {
 
 func (h *host) Now() time.Time { return h.now }
 
+func (*host) Terms(table *schema.FullText, query string) (terms.Search, error) {
+	return fulltext.Terms(table, query)
+}
+
 // holdClock sets what 'now' means until release is called. If SQLite reads it, a tick can change what no operator follows.
 func (h *host) holdClock(conn *sqlite.Conn) (release func()) {
 	if h.now.IsZero() {
@@ -63,7 +70,8 @@ func (h *host) holdClock(conn *sqlite.Conn) (release func()) {
 }
 
 func (h *host) Query(sql string, args value.Row, expected int64, yield func(value.Row) bool) (cost int64, err error) {
-	allowed := max(h.queryRows, h.ownQueryRows)
+	const leastRows = 256 // which is plenty to test one document
+	allowed := max(h.queryRows, h.ownQueryRows, leastRows)
 	if expected > allowed {
 		return 0, op.ErrStale
 	}

@@ -15,6 +15,18 @@ type Virtual struct {
 	FullText *FullText
 	// VocabularyOf is the name of the FTS5 table that an fts5vocab table reads, in the case that its definition uses.
 	VocabularyOf string
+	// Columns lists those that it declares and does not hide.
+	Columns []Column
+	// Followed means that its rows change only with its shadow tables, and with the table that it Reads.
+	Followed bool
+}
+
+// Reads returns the name of the other table or view that it reads, or "".
+func (v *Virtual) Reads() string {
+	if v.FullText != nil && v.FullText.Content == ExternalContent {
+		return v.FullText.ContentTable
+	}
+	return v.VocabularyOf
 }
 
 // The columns of a Table that stands for a virtual table's changes. A commit adds one row for each changed document.
@@ -106,6 +118,15 @@ const (
 func (f *FullText) StoresContent() bool {
 	unindexed := func(c FullTextColumn) bool { return c.Unindexed }
 	return f.Content == OwnContent || f.ContentlessUnindexed && slices.ContainsFunc(f.Columns, unindexed)
+}
+
+// ContentNames returns those of the columns that it reads of external content, the rowid's first.
+func (f *FullText) ContentNames() []string {
+	names := []string{f.ContentRowid}
+	for _, c := range f.Columns {
+		names = append(names, c.Name)
+	}
+	return names
 }
 
 // SplitShadow splits the name of a shadow table, such as doc_data, into its virtual table's name and a folded suffix.

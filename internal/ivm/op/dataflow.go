@@ -9,6 +9,8 @@ import (
 	"github.com/freshet/freshet/internal/base/fault"
 	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/terms"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
@@ -19,6 +21,8 @@ type Host interface {
 	expr.Host
 	// Now returns what 'now' means to the query.
 	Now() time.Time
+	// Terms returns what a full-text query searches for, or an error if that is not certain.
+	Terms(table *schema.FullText, query string) (terms.Search, error)
 	// Query runs a SELECT on the stored tables, at the leaf's version. It returns its cost, of which expected is an
 	// estimate or 0. It fails with ErrStale if that is too much for a step.
 	Query(sql string, args value.Row, expected int64, yield func(value.Row) bool) (cost int64, err error)

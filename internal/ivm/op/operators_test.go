@@ -11,10 +11,12 @@ import (
 
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/terms"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
 	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/storage/fulltext"
 	"github.com/freshet/freshet/internal/storage/leaf"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/test/plantest"
@@ -64,6 +66,10 @@ func must(t *testing.T, err error) {
 type host struct{ *plantest.DB }
 
 func (host) Now() time.Time { return time.Unix(0, 0) }
+
+func (host) Terms(table *schema.FullText, query string) (terms.Search, error) {
+	return fulltext.Terms(table, query)
+}
 
 func (h host) Query(sql string, args value.Row, _ int64, yield func(value.Row) bool) (int64, error) {
 	rows, err := h.Rows(sql, args...)

@@ -125,13 +125,18 @@ func (s *Scope) query(sql string, args value.Row, expected int64, yield func(val
 }
 
 func (p *piece) apply(changes []change.Change) []change.Change {
-	p.rows.Apply(changes)
+	p.scope.keepIn(p.rows, changes, len(p.Paths))
+	return changes
+}
+
+// keepIn applies changes to a set that has some indexes besides its primary one, and charges for the new rows.
+func (s *Scope) keepIn(rows *source.Set, changes []change.Change, indexes int) {
+	rows.Apply(changes)
 	for _, c := range changes {
 		if c.New != nil {
-			p.scope.keep(c.New, len(p.Paths)*EntryBytes)
+			s.keep(c.New, indexes*EntryBytes)
 		}
 	}
-	return changes
 }
 
 // common pairs the rows that can stay where they are.

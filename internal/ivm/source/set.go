@@ -31,6 +31,13 @@ func NewSet(identity value.Order) *Set {
 // Len returns the number of rows.
 func (s *Set) Len() int { return s.primary.rows.Len() }
 
+// Get returns the row whose identity has the given values, or nil.
+func (s *Set) Get(identity value.Row) value.Row {
+	var buf [64]byte
+	ref, _ := s.primary.rows.Get(btree.Borrow(s.primary.order.AppendValues(buf[:0], identity)))
+	return ref.Row(s.width)
+}
+
 // Put stores row, and returns the one with its identity that it replaces, or nil.
 func (s *Set) Put(row value.Row) value.Row {
 	s.changing()

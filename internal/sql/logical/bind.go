@@ -45,7 +45,7 @@ func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() er
 	}
 	q := &Query{Root: root, Scope: Scope{Columns: b.Columns, interrupted: interrupted}}
 	if len(b.gaps) > 0 {
-		q.Gap = &b.gaps[0]
+		q.Gap = &b.gaps[0].Unsupported
 	}
 	return q, nil
 }
@@ -64,7 +64,7 @@ type binder struct {
 	unnests     bool // it has bound one
 	err         error
 	// gaps lists what has no rule, in the SELECTs that are being bound.
-	gaps []sqlexpr.Unsupported
+	gaps []gap
 }
 
 func (b *binder) fail(err error) {

@@ -26,6 +26,8 @@ type from struct {
 type condition struct {
 	predicates *[]*expr.Expr // of its join
 	on         ast.Expr
+	// padded is the item that it joins, if that is a left join.
+	padded Rel
 	// floats means that it may as well be part of WHERE.
 	floats bool
 }
@@ -50,7 +52,11 @@ func (s *names) joins(f *from, refs []*ast.TableRef, padded, nested bool) (rel R
 		}
 		join := &Join{Sides: [2]Rel{rel, item}, Preserved: [2]bool{has(ref, ast.JoinLeft), isRight(ref)}}
 		if ref.On != nil {
-			f.conditions = append(f.conditions, condition{&join.On, ref.On, floats})
+			c := condition{predicates: &join.On, on: ref.On, floats: floats}
+			if has(ref, ast.JoinLeft) && !isRight(ref) {
+				c.padded = item
+			}
+			f.conditions = append(f.conditions, c)
 		}
 		rel, f.order = join, f.joinOrder
 		if ref.Using != nil || has(ref, ast.JoinNatural) {
@@ -103,12 +109,14 @@ func (s *names) item(f *from, ref *ast.TableRef, padded bool) Rel {
 		r = s.derived(s.subselect(ref.Select, s.outer, s.ctes), nil)
 	case isUnnest(ref):
 		return s.unnest(f, ref)
-	case ref.HasArgs:
-		s.unsupported("the table-valued function %s", ref.Name.Name.Name)
-		r = failed()
 	default:
 		src.name = ref.Name.Name.Name
-		r, src.rowid = s.relationNamed(ref.Name, ref.Alias, s.outer)
+		r = s.relationNamed(ref.Name, ref.Alias, s.outer, src)
+		if virtual, ok := r.rel.(*Virtual); ok && src.rowid != nil {
+			virtual.padded, s.virtuals = padded, append(s.virtuals, virtual)
+			s.takeArguments(virtual, ref.Args)
+			f.calls = append(f.calls, tableCall{ref.Args, len(s.sources)})
+		}
 	}
 	if ref.Alias != nil {
 		src.name = ref.Alias.Name
@@ -121,9 +129,7 @@ func (s *names) item(f *from, ref *ast.TableRef, padded bool) Rel {
 		}
 		s.nullable(r.rel)
 	}
-	for _, c := range r.columns {
-		src.columns = append(src.columns, &sourceColumn{output: c})
-	}
+	src.add(r.columns)
 	s.sources, f.order = append(s.sources, src), r.order
 	if r.ordersJoins && !padded && f.joinOrder == nil {
 		f.joinOrder = r.order
@@ -131,8 +137,8 @@ func (s *names) item(f *from, ref *ast.TableRef, padded bool) Rel {
 	return r.rel
 }
 
-// relationNamed binds a CTE, a view or a table. Only a table has a rowid.
-func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *names) (r *relation, rowid *output) {
+// relationNamed binds a CTE, a view or a table. It gives src the columns that a star leaves out.
+func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *names, src *source) (r *relation) {
 	for w := s.ctes; w != nil && name.Schema == nil; w = w.outer {
 		i := slices.IndexFunc(w.ctes, func(c *ast.CTE) bool { return sameName(c.Name.Name, name.Name.Name) })
 		if i < 0 {
@@ -140,11 +146,11 @@ func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 		}
 		switch cte := w.ctes[i]; {
 		case w.loops[cte] != nil:
-			return s.reference(w.loops[cte]), nil
+			return s.reference(w.loops[cte])
 		case anchorArms(cte) < len(cte.Select.Cores):
-			return s.isolated(w, nil, cte, func() *relation { return s.recursion(cte, outer, w) }), nil
+			return s.isolated(w, nil, cte, func() *relation { return s.recursion(cte, outer, w) })
 		default:
-			return s.derived(s.subselect(cte.Select, outer, w), cte.Columns), nil
+			return s.derived(s.subselect(cte.Select, outer, w), cte.Columns)
 		}
 	}
 
@@ -154,13 +160,18 @@ func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 	}
 	s.fail(err)
 	if s.err != nil {
-		return failed(), nil
+		return failed()
 	}
 	if table != nil {
 		if alias == nil {
 			alias = name.Name
 		}
-		return s.table(table, alias.Name)
+		if table.Virtual != nil {
+			r, src.rowid, src.hidden = s.virtual(table, alias.Name)
+		} else {
+			r, src.rowid = s.table(table, alias.Name)
+		}
+		return r
 	}
 	var columnNames []*ast.Ident
 	for _, c := range view.Columns {
@@ -174,7 +185,7 @@ func (s *names) relationNamed(name *ast.QualifiedName, alias *ast.Ident, outer *
 			s.unsupported("a view with a column named %s", c.name)
 		}
 	}
-	return r, nil
+	return r
 }
 
 // derived returns a subquery as the query around it sees it.
@@ -220,9 +231,7 @@ func (b *binder) table(t *schema.Table, alias string) (r *relation, rowid *outpu
 		rowid = &columns[t.Rowid]
 	}
 	own := &source{name: t.Name}
-	for _, c := range columns {
-		own.columns = append(own.columns, &sourceColumn{output: c})
-	}
+	own.add(columns)
 	b.expandVirtual(t, own)
 	for i, c := range own.columns {
 		columns[i] = c.output

@@ -19,7 +19,8 @@ type names struct {
 	// start is the first column made for this SELECT. Earlier ones belong to enclosing queries.
 	start expr.ColumnID
 
-	sources []*source
+	sources  []*source
+	virtuals []*Virtual // among those
 	// uses counts the names that have been found in sources.
 	uses int
 	// derivedUsed means that something which FROM computes has been named outside an aggregate.
@@ -38,8 +39,14 @@ type source struct {
 	name    string
 	columns []*sourceColumn
 	rowid   *output
-	// unlisted names its hidden columns that have no rule.
-	unlisted []string
+	// hidden has those of a virtual table, which a star leaves out.
+	hidden []output
+}
+
+func (src *source) add(columns []output) {
+	for _, c := range columns {
+		src.columns = append(src.columns, &sourceColumn{output: c})
+	}
 }
 
 type sourceColumn struct {
@@ -134,8 +141,8 @@ func (s *names) find(table, name string) (output, bool) {
 		} else if c != nil && !c.hidden {
 			return c.bare(), true
 		}
-		if slices.Contains(src.unlisted, value.Fold(name)) {
-			return output{Operand: null, unusable: "the hidden column " + name}, true
+		if i := slices.IndexFunc(src.hidden, func(c output) bool { return sameName(c.name, name) }); i >= 0 {
+			return src.hidden[i], true
 		}
 		if src.rowid != nil {
 			rowids = append(rowids, src.rowid)

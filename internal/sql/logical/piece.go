@@ -46,9 +46,18 @@ func (r *Piece) WithInputs(inputs ...Rel) Rel {
 // Describe implements Rel.
 func (r *Piece) Describe(*Columns) string { return "piece " + r.SQL }
 
-// gap notes a part that has no rule, but that does not keep the binder from knowing the types of all that is around it.
+// gap is a part that has no rule, but that does not keep the binder from knowing the types of all that is around it.
+type gap struct {
+	sqlexpr.Unsupported
+	of *expr.Expr // if it is an Opaque
+}
+
 func (b *binder) gap(hint, what string) {
-	b.gaps = append(b.gaps, sqlexpr.Unsupported{What: what, Hint: hint})
+	b.gaps = append(b.gaps, gap{Unsupported: sqlexpr.Unsupported{What: what, Hint: hint}})
+}
+
+func hasOpaque(e *expr.Expr) bool {
+	return e.Op == expr.Opaque || slices.ContainsFunc(e.Args, hasOpaque)
 }
 
 // Opaque implements sqlexpr.Scope.
@@ -57,7 +66,10 @@ func (s *names) Opaque(name, what string, args []sqlexpr.Operand) (sqlexpr.Opera
 	for _, arg := range args {
 		e.Args = append(e.Args, arg.Expr)
 	}
-	s.gap("", what)
+	if column := s.searchFunction(e); column != nil {
+		return sqlexpr.Derive(column, args...), s.err
+	}
+	s.gaps = append(s.gaps, gap{sqlexpr.Unsupported{What: what}, e})
 	return sqlexpr.Derive(e, args...), s.err
 }
 
@@ -74,15 +86,19 @@ func (b *binder) isolated(ctes *with, stmt *ast.SelectStmt, cte *ast.CTE, bind f
 		return r
 	}
 	root := &Output{r.rel, r.exprs(), r.order}
-	readsFed := false // which SQLite cannot see in a step
+	alone := true
 	b.walkAll(root, func(r Rel, _ Parts) {
-		scan, isScan := r.(*Scan)
-		readsFed = readsFed || isScan && scan.Table.Fed
+		switch r := r.(type) {
+		case *Scan:
+			alone = alone && !r.Table.Fed // which SQLite cannot see in a step
+		case *Virtual:
+			alone = alone && r.sources != nil
+		}
 	})
-	if readsFed || slices.ContainsFunc(b.allRead(root), func(id expr.ColumnID) bool { return id < start }) {
+	if !alone || slices.ContainsFunc(b.allRead(root), func(id expr.ColumnID) bool { return id < start }) {
 		return r
 	}
-	piece := b.newPiece(root, b.gaps[gaps], cte != nil && !skipsRows(cte))
+	piece := b.newPiece(root, b.gaps[gaps].Unsupported, cte != nil && !skipsRows(cte))
 	piece.SQL, piece.Args = b.pieceText(ctes, stmt, cte)
 	b.gaps = b.gaps[:gaps]
 

@@ -67,6 +67,10 @@ func (s Scope) MaxRows(r Rel) RowBound {
 		return Limited
 	case *Clock:
 		return AtMostOne
+	case *Virtual:
+		if r.OnlyRowid != nil {
+			return AtMostOne
+		}
 	case *Unnest:
 		return max(s.MaxRows(r.Input), Limited)
 	case *Filter:

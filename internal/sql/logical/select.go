@@ -41,12 +41,13 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 	var where []*expr.Expr
 	for _, c := range f.conditions {
 		if on := s.condition(c.on); c.floats {
-			where = append(where, on)
-		} else {
-			*c.predicates = expr.Conjuncts(on)
+			where = append(where, expr.Conjuncts(on)...)
+		} else if *c.predicates = expr.Conjuncts(on); c.padded != nil {
+			*c.predicates = s.takeMatches(*c.predicates, c.padded)
 		}
 	}
-	r := &relation{rel: Filtered(f.rel, append(where, s.condition(q.Where))...), columns: slices.Clone(list.columns), order: f.order}
+	where = s.takeMatches(append(where, expr.Conjuncts(s.condition(q.Where))...), nil)
+	r := &relation{rel: Filtered(f.rel, where...), columns: slices.Clone(list.columns), order: f.order}
 
 	var groupBy []sqlexpr.Operand
 	for _, e := range q.GroupBy {
@@ -62,6 +63,11 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 		return failed(), list
 	}
 
+	groups := len(groupBy)+len(s.aggregates)+len(s.windows) > 0
+	s.checkVirtuals(groups)
+	if s.virtuals != nil && q.Limit != nil && !groups && q.Distinct != ast.DistinctDistinct {
+		s.readTextLate(r.columns)
+	}
 	if s.unnests && len(groupBy)+len(s.windows) > 0 {
 		s.doubtElements()
 	}

@@ -122,6 +122,8 @@ func Identity(r Rel) (keys []Key, ok bool) {
 	switch r := r.(type) {
 	case *Scan:
 		return r.Identity(), true
+	case *Virtual:
+		return []Key{{Column: r.Rowid}}, true
 	case *Group:
 		return r.Keys, true
 	case *Unnest:

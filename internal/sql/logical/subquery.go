@@ -94,7 +94,10 @@ func (s *names) in(e *ast.InExpr) (sqlexpr.Operand, error) {
 	case e.HasArgs:
 		s.unsupported("the table-valued function %s", e.Table.Name.Name)
 	default:
-		r, _ = s.relationNamed(e.Table, nil, s)
+		r = s.relationNamed(e.Table, nil, s, new(source))
+		if _, isVirtual := r.rel.(*Virtual); isVirtual {
+			s.gap("", "IN with a virtual table")
+		}
 	}
 	if s.err != nil {
 		return null, s.err

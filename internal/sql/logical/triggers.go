@@ -26,6 +26,7 @@ type relaxer struct {
 	ownRows Rel
 	blocks  []*block
 	blockOf map[*Scan]*block
+	read    []expr.ColumnID        // by virtual tables
 	seen    map[expr.ColumnID]bool // the subqueries
 }
 
@@ -41,7 +42,7 @@ func (c *Columns) newPiece(root *Output, gap sqlexpr.Unsupported, ownRows bool) 
 		piece.Triggers = x.appendTriggers(piece.Triggers, top, &block{})
 	}
 	made := Produces(piece)
-	piece.Watched = slices.DeleteFunc(c.allRead(root), func(id expr.ColumnID) bool { return !made.Has(id) })
+	piece.Watched = slices.DeleteFunc(append(c.allRead(root), x.read...), func(id expr.ColumnID) bool { return !made.Has(id) })
 	for scan := range x.blockOf { // a column can also decide which rows come first, through an index
 		for _, index := range scan.Table.Indexes {
 			for _, term := range index.Order {
@@ -55,10 +56,17 @@ func (c *Columns) newPiece(root *Output, gap sqlexpr.Unsupported, ownRows bool) 
 }
 
 // Watcher returns a query that has no rows, and that fails with op.ErrStale whenever those of q may have changed.
+// It has q's gap if that cannot be told.
 func (q *Query) Watcher(gap sqlexpr.Unsupported) *Query {
 	piece := q.Scope.newPiece(q.Root, gap, false)
 	piece.Lineage = q.Scope.newLineage()
-	return &Query{Root: &Output{Input: piece}, Scope: q.Scope}
+	watcher := &Query{Root: &Output{Input: piece}, Scope: q.Scope}
+	q.Scope.walkAll(q.Root, func(r Rel, _ Parts) {
+		if virtual, ok := r.(*Virtual); ok && virtual.sources == nil {
+			watcher.Gap = &gap
+		}
+	})
+	return watcher
 }
 
 // separate adds a block for r. known says whether a Working in it is the piece's own rows.
@@ -85,6 +93,11 @@ func (x *relaxer) collect(r Rel, to *block, known bool) {
 		x.collectJoin(r, to, known)
 		parts.Inputs = nil
 	case *Output, *Compute, *Unnest:
+	case *Virtual:
+		for _, source := range r.sources {
+			x.separate(source, false)
+			x.read = append(x.read, x.allRead(source)...)
+		}
 	case *Recursion, *Piece:
 		inputsGoTo, known = nil, r == x.ownRows
 	default:
@@ -144,7 +157,7 @@ func (x *relaxer) appendTriggers(triggers []Rel, b, around *block) []Rel {
 		columns = columns.With(table.Parts().Adds...)
 	}
 	for _, e := range slices.Concat(b.predicates, around.predicates) {
-		if x.Within(columns, e) && !x.HasSubquery(e) && !x.opaque(e) {
+		if x.Within(columns, e) && !x.HasSubquery(e) && !hasOpaque(e) {
 			all.predicates = append(all.predicates, e)
 		}
 	}
@@ -157,14 +170,6 @@ func (x *relaxer) appendTriggers(triggers []Rel, b, around *block) []Rel {
 		triggers = x.appendTriggers(triggers, inner, all)
 	}
 	return triggers
-}
-
-func (x *relaxer) opaque(e *expr.Expr) (found bool) {
-	expr.Walk(e, func(e *expr.Expr) bool {
-		found = found || e.Op == expr.Opaque || e.Op == expr.Column && x.Get(e.Column).Lazy()
-		return !found
-	})
-	return found
 }
 
 // links reports whether e is an equality by which a row of either table can look up the other's with nothing computed.

@@ -106,7 +106,10 @@ func (s *names) unnest(f *from, ref *ast.TableRef) *Unnest {
 	}
 	f.calls = append(f.calls, tableCall{ref.Args, len(s.sources)})
 
-	src := &source{name: name, unlisted: []string{"json", "root"}}
+	src := &source{name: name}
+	for _, column := range [...]string{"json", "root"} {
+		src.hidden = append(src.hidden, output{name: column, Operand: null, unusable: "the hidden column " + column})
+	}
 	if ref.Alias != nil {
 		src.name = ref.Alias.Name
 	}
@@ -144,10 +147,10 @@ func (s *names) joinLateral(f *from, left Rel, r *Unnest, ref *ast.TableRef, flo
 	switch {
 	case ref.On == nil:
 	case r.Preserved || floats:
-		f.conditions = append(f.conditions, condition{&r.On, ref.On, floats})
+		f.conditions = append(f.conditions, condition{predicates: &r.On, on: ref.On, floats: floats})
 	default:
 		filter := &Filter{Input: r}
-		f.conditions = append(f.conditions, condition{&filter.Predicates, ref.On, false})
+		f.conditions = append(f.conditions, condition{predicates: &filter.Predicates, on: ref.On})
 		return filter
 	}
 	return r

@@ -52,6 +52,8 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 		return s.lowerCrossing(r, reads)
 	case *logical.Piece:
 		return s.lowerPiece(r)
+	case *logical.Virtual:
+		return s.lowerSearch(r, need)
 	case *logical.Limit:
 		s.anyTie, s.stopsEarly = r.AnyTie, logical.TakesAsTheyCome(r)
 		return newTake(slim(s.lower(r.Input, reads), reads), r)

@@ -185,11 +185,12 @@ type names struct {
 func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {
 	switch o := n.catalog.Find(name); {
 	case o == nil || o.Kind == catalog.Internal:
-		return nil, nil, sqlexpr.Unsupported{What: "SQLite's own table " + name}
-	case o.Kind == catalog.Virtual:
-		return nil, nil, sqlexpr.Unsupported{What: "the virtual table " + name}
-	case o.Kind == catalog.Table || o.Kind == catalog.Fed:
+		return nil, nil, sqlexpr.Unsupported{What: "SQLite's own table or function " + name}
+	case o.Kind != catalog.View:
 		table, err := o.Table(n.conn)
+		if err == nil && table.Virtual != nil && !table.Virtual.Followed {
+			err = sqlexpr.Unsupported{What: "the virtual table " + name}
+		}
 		return table, nil, err
 	default:
 		stmt, _ := parser.ParseStatement(o.SQL)

@@ -61,7 +61,7 @@ func (r Reads) String() string {
 // findReads works from SQLite's own account of the query. The b-trees that its
 // program opens give the tables, and the authorizer gives the columns.
 func (q *Query) findReads(conn *sqlite.Conn, texts []*text) error {
-	const opcode, p2 = 1, 3
+	const opcode, p2, p3, schemaRoot = 1, 3, 4, 1
 	program, err := conn.Rows("EXPLAIN " + q.SQL[q.text.tokens[0].Pos:])
 	if err != nil {
 		return q.text.describe(err)
@@ -75,6 +75,9 @@ func (q *Query) findReads(conn *sqlite.Conn, texts []*text) error {
 			opensVirtual = true
 		case "OpenRead", "ReopenIdx":
 			o := q.Catalog.Owner(instruction[p2].Int())
+			if instruction[p2].Int() == schemaRoot && instruction[p3].Int() == 0 { // a change to that rebuilds every view
+				continue
+			}
 			if o == nil || o.Kind != catalog.Table {
 				q.Reads.Everything = true
 				continue
@@ -122,20 +125,17 @@ func (q *Query) columnsRead(o *catalog.Object, table *schema.Table, all bool) ch
 
 // findVirtualReads goes by the names in the text, since a program does not say which virtual tables it opens.
 func (q *Query) findVirtualReads(conn *sqlite.Conn, texts []*text) error {
-	explained := false
+	explained, seen := false, map[*catalog.Object]bool{}
 	for _, t := range texts {
 		for _, tok := range t.tokens {
 			name := t.name(tok)
 			switch o := q.Catalog.Find(name); {
-			case o != nil && o.Kind == catalog.Fed:
-				table, err := o.Table(conn)
-				if err != nil {
+			case o != nil && (o.Kind == catalog.Fed || o.Kind == catalog.Virtual):
+				if err := q.readAll(conn, o, seen); err != nil {
 					return err
 				}
-				q.Reads.add(table, table.Stored)
 				explained = true
 			case o != nil:
-				q.Reads.Everything = q.Reads.Everything || o.Kind == catalog.Virtual
 			case strings.HasPrefix(name, "pragma_"), strings.HasPrefix(name, "sqlite_"), name == "dbstat":
 				q.Reads.Everything = true
 			case slices.Contains([]string{"json_each", "json_tree", "jsonb_each", "jsonb_tree"}, name): // functions of their arguments
@@ -144,5 +144,41 @@ func (q *Query) findVirtualReads(conn *sqlite.Conn, texts []*text) error {
 		}
 	}
 	q.Reads.Everything = q.Reads.Everything || !explained
+	return nil
+}
+
+// readAll adds all of a table or a view, which may be nil, and whatever that reads.
+func (q *Query) readAll(conn *sqlite.Conn, o *catalog.Object, seen map[*catalog.Object]bool) error {
+	if o == nil || seen[o] {
+		return nil
+	}
+	seen[o] = true
+	var names []string
+	switch o.Kind {
+	case catalog.Internal:
+		q.Reads.Everything = true
+	case catalog.View:
+		view := newText(o.SQL)
+		for _, tok := range view.tokens {
+			names = append(names, view.name(tok))
+		}
+	default:
+		table, err := o.Table(conn)
+		if err != nil {
+			return err
+		}
+		if table.Identity == nil || table.Virtual != nil && !table.Virtual.Followed {
+			q.Reads.Everything = true
+			return nil
+		}
+		if q.Reads.add(table, table.Stored); table.Virtual != nil {
+			names = append(names, table.Virtual.Reads())
+		}
+	}
+	for _, name := range names {
+		if err := q.readAll(conn, q.Catalog.Find(name), seen); err != nil {
+			return err
+		}
+	}
 	return nil
 }

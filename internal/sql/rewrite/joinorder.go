@@ -151,6 +151,8 @@ func (w *rewriter) personal(r logical.Rel) bool {
 	switch r := r.(type) {
 	case *logical.Working:
 		return true
+	case *logical.Virtual, *logical.Piece:
+		return w.Varies(r.Parts().Exprs...)
 	case *logical.Unnest:
 		if w.Within(logical.Set{}, r.Args[0]) && w.Varies(r.Args...) {
 			return true

@@ -119,7 +119,10 @@ func (o *Object) Table(conn *sqlite.Conn) (*schema.Table, error) {
 	o.loading.Lock()
 	defer o.loading.Unlock()
 	if o.table == nil && o.Kind == Virtual {
-		o.table = describeVirtual(o)
+		var err error
+		if o.table, err = describeVirtual(conn, o); err != nil {
+			return nil, err
+		}
 	}
 	if o.table == nil {
 		table, err := describe(conn, o)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // shadowSuffixes lists the shadow tables of each module that is built in and has any.
@@ -35,7 +36,7 @@ func (c *Catalog) ShadowOf(name string) *Object {
 	return owner
 }
 
-func describeVirtual(o *Object) *schema.Table {
+func describeVirtual(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 	module, arguments := moduleArguments(o.SQL)
 	v := &schema.Virtual{Module: module}
 	switch {
@@ -44,7 +45,18 @@ func describeVirtual(o *Object) *schema.Table {
 	case module == "fts5vocab" && len(arguments) == 2: // only a temporary table may name a database too
 		v.VocabularyOf = schema.Unquote(arguments[0])
 	}
-	return schema.NewVirtual(o.Name, v)
+	v.Followed = v.FullText != nil || v.VocabularyOf != "" || module != "fts5" && shadowSuffixes[module] != nil
+	if !v.Followed { // its module may not even be there to ask
+		return schema.NewVirtual(o.Name, v), nil
+	}
+	columns, err := conn.Rows(`SELECT name, type FROM pragma_table_info(?1, 'main') ORDER BY cid`, value.NewText(o.Name))
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range columns {
+		v.Columns = append(v.Columns, schema.Column{Name: row[0].AsText(), Type: row[1].AsText(), Affinity: value.AffinityOf(row[1].AsText())})
+	}
+	return schema.NewVirtual(o.Name, v), nil
 }
 
 // moduleArguments returns the folded module of a CREATE VIRTUAL TABLE, and the text of each argument that is not empty.
