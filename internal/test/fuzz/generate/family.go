@@ -9,7 +9,7 @@ import (
 )
 
 // Families names the groups of shapes that need tables or data of their own, and so are in only some scenarios.
-var Families = []string{"json", "recursion", "window"}
+var Families = []string{"json", "recursion", "window", "search"}
 
 // family makes the shapes of one group, in each of the places where a query can have one. A shape is built of
 // ordinary parts and handed to ordinary callers, so it meets every other feature both above and below.
@@ -48,6 +48,7 @@ func (g *generator) family(name string) family {
 			"json":      g.newDocuments,
 			"recursion": g.newGraphs,
 			"window":    g.newScores,
+			"search":    g.newFullText,
 		}[name]()
 	}
 	return g.families[name]

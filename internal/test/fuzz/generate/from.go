@@ -60,6 +60,9 @@ func (r *relation) open(alias string, owner *node) *scope {
 	for _, c := range r.columns {
 		e := c.expr
 		e.node = text(alias + "." + c.name)
+		if c.shielded {
+			e.node, e.affinity = sql("(+%)", e), ""
+		}
 		if c.veiled {
 			e = e.canonical()
 		}

@@ -34,8 +34,9 @@ type core struct {
 	// plain means that it has one row for each row of its input.
 	plain bool
 	star  bool // SELECT * is allowed
-	// order, if set, is the total order that it must have.
+	// order, if set, is the total order that it must have, and limit its LIMIT clause.
 	order []*node
+	limit *node
 }
 
 // watch returns a query, which may have up to the given number of shapes from families.
@@ -107,9 +108,15 @@ func (g *generator) finish(c *core, r request) *relation {
 		items = append(items, optional(text("*")))
 	}
 	var ending *node
-	if c.order != nil {
-		ending = g.ordered(r, c.order, g.percent(80))
-	} else {
+	switch {
+	case c.limit != nil && !r.first:
+		ending = sql("%%", clause(" ORDER BY ", ", ", c.order...), c.limit)
+		if r.watch != nil {
+			r.watch.order = ending
+		}
+	case c.order != nil:
+		ending = g.ordered(r, c.order, g.percent(75))
+	default:
 		ending = g.ending(r, func() []*node { return g.order(c, columns, nests || len(items) > len(columns)) })
 	}
 	return &relation{source: sql("%%", c.text(items), ending), columns: columns, rows: c.rows(r)}

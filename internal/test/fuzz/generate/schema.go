@@ -26,6 +26,8 @@ type column struct {
 	name string
 	// veiled means that it holds any one of several equal spellings, so only its canonical form may be read.
 	veiled bool
+	// shielded means that it is read with a unary plus, so that no comparison with it reaches its virtual table.
+	shielded bool
 }
 
 type table struct {
@@ -36,6 +38,8 @@ type table struct {
 	// primary names the primary key, if there is one.
 	primary []string
 	indexes []string
+	// triggered means that triggers must see each row go, which they do not when REPLACE deletes it.
+	triggered bool
 }
 
 // The rows that a table has at first, at most. The last table is always small.

@@ -52,7 +52,7 @@ func (g *generator) change(t *table) *node {
 	case choice == 0 || choice == 2 && t.primary == nil:
 		return g.insert(t, text("INSERT OR IGNORE").or(text("INSERT")), rows, nothing)
 	case choice == 1:
-		return g.insert(t, text("REPLACE"), rows, nothing)
+		return g.insert(t, t.replace(), rows, nothing)
 	case choice == 2:
 		c := pick(g, t.stored[1:]...)
 		upsert := sql(" ON CONFLICT (%) DO UPDATE SET % = excluded.%", strings.Join(t.primary, ", "), c.name, c.name)
@@ -67,7 +67,14 @@ func (g *generator) change(t *table) *node {
 		return sql("DELETE FROM % WHERE %;", t.name, g.target(t))
 	}
 	return list(" ", optional(sql("DELETE FROM %;", t.name)),
-		optional(g.insert(t, text("REPLACE"), g.between(1, min(t.rows, 60)), nothing)))
+		optional(g.insert(t, t.replace(), g.between(1, min(t.rows, 60)), nothing)))
+}
+
+func (t *table) replace() *node {
+	if t.triggered {
+		return text("INSERT OR IGNORE")
+	}
+	return text("REPLACE")
 }
 
 func (g *generator) insert(t *table, verb *node, count int, suffix *node) *node {
@@ -108,7 +115,11 @@ func (g *generator) update(t *table) *node {
 	if g.percent(4) {
 		where = nothing
 	}
-	return sql("UPDATE% % SET %%;", g.maybe(85, " OR IGNORE", " OR REPLACE"), t.name, list(", ", assignments...), where)
+	resolutions := []string{" OR IGNORE", " OR REPLACE"}
+	if t.triggered {
+		resolutions = resolutions[:1]
+	}
+	return sql("UPDATE% % SET %%;", g.maybe(85, resolutions...), t.name, list(", ", assignments...), where)
 }
 
 // target returns a condition that a few rows meet.
