@@ -6,7 +6,7 @@ import "time"
 // of intervals, so every subscriber reads the same one, and a daily one turns at midnight UTC.
 func (e *Engine) startClock(s *statement) {
 	if s.Refresh > 0 {
-		s.now = time.Now().Truncate(s.Refresh)
+		s.now = e.clock().Truncate(s.Refresh)
 		e.ticking[s] = struct{}{}
 		e.setAlarm(s.now.Add(s.Refresh))
 	}
@@ -47,7 +47,7 @@ func (e *Engine) runTimers() {
 	}
 	e.lock.take()
 	e.alarm.Store(0)
-	e.tick(now)
+	e.tick(e.clock())
 	for e.expire(now) {
 		e.lock.release() // lets a waiting step run between two batches of expiries
 		e.lock.take()

@@ -92,6 +92,7 @@ type Engine struct {
 	statements   map[Query]*statement
 	prepared     map[Query]*query.Query // kept from statements that have ended, in case they return
 	ticking      map[*statement]struct{}
+	manualNow    time.Time // see SetClock
 	idle         retain.Idle[*view]
 	waiting      map[*view]map[*Group]struct{} // the groups that wait for another group to build a view
 	retries      retries

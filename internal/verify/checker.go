@@ -25,6 +25,7 @@ type Checker struct {
 	log    strings.Builder // what the engine said during the last Check
 	// schema counts the scripts that may have changed the schema.
 	schema int
+	now    time.Time // see SetClock
 }
 
 // Open opens a database whose durability does not matter. Views outlive their watches by idleTime.
@@ -51,6 +52,12 @@ func (c *Checker) Close() error { return c.engine.Close() }
 
 // CheckOperators has the engine check that its operators keep their contract.
 func (c *Checker) CheckOperators() { c.engine.CheckOperators(true) }
+
+// SetClock stops the clock at now, for the engine and the oracle alike.
+func (c *Checker) SetClock(now time.Time) {
+	c.now = now
+	c.engine.SetClock(now)
+}
 
 // Stats returns the engine's counts.
 func (c *Checker) Stats() engine.Stats { return c.engine.Stats() }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -15,6 +16,8 @@ import (
 type Query struct {
 	SQL  string
 	Args sqlite.Args
+	// Refresh, if positive, lets it read the clock, which must have been set by the checker's SetClock.
+	Refresh time.Duration
 	// Ordered compares rows by position, and not as multisets.
 	Ordered bool
 	// Tolerant lets REALs differ in their last digits, as sums do with the order of their terms.

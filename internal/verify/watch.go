@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/freshet/freshet/internal/codec/patch"
 	"github.com/freshet/freshet/internal/data/value"
@@ -37,7 +38,20 @@ type Watch struct {
 // Watch subscribes to q. The first Check reads it.
 func (c *Checker) Watch(q Query) *Watch {
 	group := c.engine.NewGroup()
-	return &Watch{Query: q, checker: c, group: group, view: group.Add(engine.Query{SQL: q.SQL}, q.Args), schema: -1}
+	return &Watch{Query: q, checker: c, group: group, view: group.Add(q.statement(), q.Args), schema: -1}
+}
+
+func (q Query) statement() engine.Query { return engine.Query{SQL: q.SQL, Refresh: q.Refresh} }
+
+// Inspect lends out the oracle's connection, on which 'now' is what the query should read.
+func (w *Watch) Inspect(ctx context.Context, read func(*sqlite.Conn) error) error {
+	return w.checker.Inspect(ctx, func(conn *sqlite.Conn) error {
+		if w.Refresh > 0 {
+			conn.SetNow(w.checker.now.Truncate(w.Refresh))
+			defer conn.SetNow(time.Time{})
+		}
+		return read(conn)
+	})
 }
 
 // Close ends the subscription.
@@ -52,7 +66,7 @@ func (w *Watch) Check(ctx context.Context) (*Mismatch, error) {
 	c := w.checker
 	mayBuild := w.schema != c.schema || w.Live.Err != nil || w.referred
 	if w.schema != c.schema {
-		w.Plan, _ = c.engine.Explain(ctx, engine.Query{SQL: w.SQL}, w.Args) // the view reports the same error
+		w.Plan, _ = c.engine.Explain(ctx, w.statement(), w.Args) // the view reports the same error
 		w.schema = c.schema
 	}
 	c.log.Reset()
@@ -71,7 +85,7 @@ func (w *Watch) Check(ctx context.Context) (*Mismatch, error) {
 		}
 	}
 	var want Answer
-	if err := c.Inspect(ctx, func(conn *sqlite.Conn) error {
+	if err := w.Inspect(ctx, func(conn *sqlite.Conn) error {
 		want = Ask(conn, w.SQL, w.Args)
 		return ctx.Err()
 	}); err != nil {

@@ -79,6 +79,7 @@ func (r runner) run(ctx context.Context, c casefile.Case, counts *tally) (err er
 		return err
 	}
 	checker.CheckOperators()
+	checker.SetClock(casefile.Start)
 	defer func() {
 		if fault := recover(); fault != nil { // it may hold a lock, so it is not closed
 			err = &verify.Mismatch{Kind: panicked, Detail: fmt.Sprintf("%v\n%s", fault, debug.Stack())}
@@ -97,7 +98,7 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 		return fmt.Errorf("setup: %w", err)
 	}
 	for _, w := range c.Watches {
-		q := verify.Query{SQL: w.SQL, Args: w.Args, Ordered: w.Ordered}
+		q := verify.Query{SQL: w.SQL, Args: w.Args, Refresh: w.Refresh, Ordered: w.Ordered}
 		if err := r.Inspect(ctx, func(conn *sqlite.Conn) error {
 			q.Tolerant = r.tolerant && verify.Sums(conn, w.SQL)
 			return nil
@@ -120,11 +121,7 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 		if err := r.setAway(ctx, step.Away); err != nil {
 			return err
 		}
-		if _, err := r.Exec(ctx, step.SQL, step.Args); err == nil {
-			r.tally.commits++
-		} else {
-			r.tally.rollbacks++
-		}
+		r.take(ctx, step)
 		if r.steps++; !step.Unread || i == len(c.Steps)-1 {
 			if err := r.check(ctx); err != nil {
 				return err
@@ -147,6 +144,20 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 		}
 	}
 	return nil
+}
+
+// take makes the transaction of a step, and moves the clock.
+func (r *run) take(ctx context.Context, step casefile.Step) {
+	if step.SQL != "" {
+		if _, err := r.Exec(ctx, step.SQL, step.Args); err == nil {
+			r.tally.commits++
+		} else {
+			r.tally.rollbacks++
+		}
+	}
+	if !step.Clock.IsZero() {
+		r.SetClock(step.Clock)
+	}
 }
 
 func checkMode(p *plan.Operator, required string) *verify.Mismatch {
@@ -194,13 +205,13 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 	before := r.Stats()
 	m, err := s.Check(ctx)
 	if err == nil && m != nil && m.DependsOnSQLite() {
-		err = r.Inspect(ctx, func(conn *sqlite.Conn) error { return dispute(conn, s.Query, m) })
+		err = s.Inspect(ctx, func(conn *sqlite.Conn) error { return dispute(conn, s.Query, m) })
 	}
 	if err == nil && m == nil {
 		m = checkAscending(s.Live.Rows, s.spec.Ascending)
 	}
 	if err == nil && m == nil && r.doubts > 0 && r.steps%r.doubts == 0 && len(s.spec.Shapes) > 0 {
-		err = r.Inspect(ctx, func(conn *sqlite.Conn) (err error) {
+		err = s.Inspect(ctx, func(conn *sqlite.Conn) (err error) {
 			m, err = secondAnswer(conn, s.Query)
 			return err
 		})
@@ -212,6 +223,8 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 		r.tally.addCheck(s.Watch, s.spec.Shapes)
 	case m.Kind == verify.Rehydrated && builtFor(before, r.Stats(), engine.Referral, engine.Rerun):
 		// A referral in a shared part is counted for one of its views, and one made before leaving is forgotten.
+	case m.Kind == verify.Rehydrated && builtFor(before, r.Stats(), engine.Tick):
+		// A tick may hydrate a view again.
 	case m.Kind == disputed && r.excuses:
 		r.tally.disputes++
 		s.excused = true

@@ -12,6 +12,9 @@
 // "ascending=2" says that the integers in the second column never decrease, whatever else is open.
 // A step can end with a line such as "-- Away: [1,3]", which has those watches
 // unsubscribe before it, and come back before the first step that does not name them.
+//
+// A watch with "refresh=1h" may read the clock. That stands at Start, until a step with a line such as
+// "-- Clock: 2100-03-01T06:00:00Z" moves it, after its transaction if it has one.
 package casefile
 
 import (
@@ -21,11 +24,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
+
+// Start is the time at which every case begins. It is ahead of the real clock, as the engine's retries need.
+var Start = time.Date(2100, time.March, 1, 0, 0, 0, 0, time.UTC)
 
 // Case is a database, the queries that watch it, and the writes that follow.
 type Case struct {
@@ -41,6 +48,8 @@ type Watch struct {
 	Ordered bool
 	// Ascending is the number, from 1, of a column of integers that never decrease. It is 0 for none.
 	Ascending int
+	// Refresh, if positive, is the interval in which its clock moves.
+	Refresh time.Duration
 	// Mode is the dearest that is allowed, or empty for any.
 	Mode string
 	// Shapes names the generator's families that the query has, for counting. It is not part of the text.
@@ -52,13 +61,15 @@ const InOrder = "/* in order */"
 
 // Equal reports whether w and other have the same query and arguments.
 func (w Watch) Equal(other Watch) bool {
-	return w.SQL == other.SQL && formatArgs(w.Args) == formatArgs(other.Args)
+	return w.SQL == other.SQL && w.Refresh == other.Refresh && formatArgs(w.Args) == formatArgs(other.Args)
 }
 
 // Step is one transaction, which may fail.
 type Step struct {
 	SQL  string
 	Args sqlite.Args
+	// Clock, unless it is zero, is the time after the transaction.
+	Clock time.Time
 	// Unread says that the next step commits before any result is read.
 	Unread bool
 	// Away lists the watches that have no subscriber meanwhile, counted from 1.
@@ -69,6 +80,7 @@ type Step struct {
 const (
 	unread = "-- Nothing is read before the next step."
 	away   = "-- Away: "
+	clock  = "-- Clock: "
 )
 
 // Parse reads the text of a case.
@@ -83,6 +95,11 @@ func Parse(text string) (Case, error) {
 			continue
 		} else if list, ok := strings.CutPrefix(line, away); ok && len(c.Steps) > 0 {
 			if err := json.Unmarshal([]byte(list), &c.Steps[len(c.Steps)-1].Away); err != nil {
+				return Case{}, fmt.Errorf("%q: %w", line, err)
+			}
+			continue
+		} else if at, ok := strings.CutPrefix(line, clock); ok && len(c.Steps) > 0 {
+			if err := c.Steps[len(c.Steps)-1].Clock.UnmarshalText([]byte(strings.TrimSpace(at))); err != nil {
 				return Case{}, fmt.Errorf("%q: %w", line, err)
 			}
 			continue
@@ -121,6 +138,8 @@ func (w *Watch) set(word string) (err error) {
 		w.Ordered = true
 	case "incremental", "partial":
 		w.Mode = name
+	case "refresh":
+		w.Refresh, err = time.ParseDuration(setting)
 	case "ascending":
 		w.Ascending, err = strconv.Atoi(setting)
 	default:
@@ -156,7 +175,10 @@ func parseArgs(text string) (args sqlite.Args, err error) {
 func (c Case) String() string {
 	var b strings.Builder
 	section := func(head string, args sqlite.Args, sql string) {
-		fmt.Fprintf(&b, "-- %s%s\n%s\n", strings.TrimSpace(head), formatArgs(args), strings.TrimSpace(sql))
+		fmt.Fprintf(&b, "-- %s%s\n", strings.TrimSpace(head), formatArgs(args))
+		if sql = strings.TrimSpace(sql); sql != "" {
+			fmt.Fprintln(&b, sql)
+		}
 	}
 	section("setup", sqlite.Args{}, c.Setup)
 	for _, w := range c.Watches {
@@ -167,10 +189,16 @@ func (c Case) String() string {
 		if w.Ascending > 0 {
 			head += fmt.Sprintf("ascending=%d ", w.Ascending)
 		}
+		if w.Refresh > 0 {
+			head += fmt.Sprintf("refresh=%s ", w.Refresh)
+		}
 		section(head+w.Mode, w.Args, w.SQL)
 	}
 	for _, step := range c.Steps {
 		section("step", step.Args, step.SQL)
+		if !step.Clock.IsZero() {
+			fmt.Fprintln(&b, clock+step.Clock.Format(time.RFC3339))
+		}
 		if step.Unread {
 			b.WriteString(unread + "\n")
 		}

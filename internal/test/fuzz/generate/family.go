@@ -9,7 +9,7 @@ import (
 )
 
 // Families names the groups of shapes that need tables or data of their own, and so are in only some scenarios.
-var Families = []string{"json", "recursion", "window", "search"}
+var Families = []string{"json", "recursion", "window", "search", "moving"}
 
 // family makes the shapes of one group, in each of the places where a query can have one. A shape is built of
 // ordinary parts and handed to ordinary callers, so it meets every other feature both above and below.
@@ -49,6 +49,7 @@ func (g *generator) family(name string) family {
 			"recursion": g.newGraphs,
 			"window":    g.newScores,
 			"search":    g.newFullText,
+			"moving":    g.newMoving,
 		}[name]()
 	}
 	return g.families[name]
@@ -88,6 +89,8 @@ const (
 	jsonRaw
 	partitioning
 	ordering
+	unixTime
+	textTime
 )
 
 // isDocument reports whether e would seldom equal anything, and so is left to the shapes that look inside it.

@@ -3,6 +3,7 @@ package generate
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/freshet/freshet/internal/data/value"
 )
@@ -65,6 +66,9 @@ func (g *generator) watch(shapes int) *watch {
 	}
 	w.query, w.subscribers = optional(sql("%%", clause(with, "", g.ctes), query.source)), g.subscribers()
 	w.shapes = query.source.labels()
+	if slices.Contains(w.query.labels(), clockLabel) {
+		w.refresh = pick(g, time.Second, time.Minute, time.Hour, time.Hour, gridStep, 24*time.Hour)
+	}
 	g.named, g.unused = g.named[:views], nil
 	return w
 }

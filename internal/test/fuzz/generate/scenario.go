@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -38,6 +39,8 @@ type watch struct {
 	order *node
 	// ascending is the number of a column that never decreases, if one does so with no ORDER BY.
 	ascending int
+	// refresh is its interval, if it reads the clock.
+	refresh time.Duration
 	// sigil is how parameters are written: ?, ?1 or :p.
 	sigil       string
 	subscribers []*subscriber
@@ -49,6 +52,8 @@ type watch struct {
 
 type step struct {
 	script *node
+	// clock is the time after it, if that moves.
+	clock  *node
 	unread bool
 }
 
@@ -68,6 +73,8 @@ type generator struct {
 	shapes int
 	// effort multiplies the bounds on a query's steps and rows, for a family that needs a large table.
 	effort int
+	// time is the clock's, after the last step so far.
+	time time.Time
 
 	params   [][]value.Value // the values that each may have
 	fixed    bool            // there may be no parameter, as in a view
@@ -93,6 +100,8 @@ func New(seed uint64, steps int, families ...string) (*Scenario, error) {
 	}
 	defer conn.Close()
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), conn: conn, chosenFamilies: chosen, families: map[string]family{}, effort: 1}
+	g.time = casefile.Start
+	conn.SetNow(g.time)
 	s := &Scenario{setup: g.schema()}
 	if err := conn.Exec(s.setup.String()); err != nil {
 		return nil, fmt.Errorf("%w in\n%s", err, s.setup)
@@ -116,8 +125,15 @@ func New(seed uint64, steps int, families ...string) (*Scenario, error) {
 	}
 	// If a query could fail between two reads, a rebuild that is due could not be told from one that is not.
 	piles := !g.fallible && g.percent(35)
+	ticks := slices.ContainsFunc(s.watches, func(w *watch) bool { return w.refresh > 0 })
 	for range steps {
-		st := &step{script: optional(g.transaction()), unread: piles && g.percent(50)}
+		st := &step{script: optional(g.transaction()), clock: nothing, unread: piles && g.percent(50)}
+		if ticks {
+			st.clock = g.moveClock()
+		}
+		if st.clock != nothing && g.percent(50) {
+			st.script = nothing
+		}
 		for _, w := range s.watches {
 			g.comeAndGo(w, st)
 		}
@@ -161,8 +177,9 @@ func (s *Scenario) Case() casefile.Case {
 		}
 	}
 	for _, st := range s.steps {
-		if script := st.script.String(); script != "" {
-			c.Steps = append(c.Steps, casefile.Step{SQL: script, Unread: st.unread, Away: away[st]})
+		clock, _ := time.Parse(time.RFC3339, st.clock.String()) // zero if there is none
+		if script := st.script.String(); script != "" || !clock.IsZero() {
+			c.Steps = append(c.Steps, casefile.Step{SQL: script, Clock: clock, Unread: st.unread, Away: away[st]})
 		}
 	}
 	return c
@@ -172,7 +189,8 @@ var placeholder = regexp.MustCompile(`@\d+`)
 
 // resolve numbers the parameters that are left.
 func (w *watch) resolve(u *subscriber) casefile.Watch {
-	resolved := casefile.Watch{Ordered: w.order != nil && w.order.String() != "", Ascending: w.ascending, Shapes: w.shapes}
+	resolved := casefile.Watch{Ascending: w.ascending, Refresh: w.refresh, Shapes: w.shapes}
+	resolved.Ordered = w.order != nil && w.order.String() != ""
 	args := &resolved.Args
 	var seen []int
 	resolved.SQL = placeholder.ReplaceAllStringFunc(w.query.String()+";", func(mark string) string {

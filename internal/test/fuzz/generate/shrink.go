@@ -30,7 +30,7 @@ func (s *Scenario) Shrink(fails func(casefile.Case) bool) {
 		}
 	}
 	for _, st := range s.steps {
-		steps = append(steps, st.script)
+		steps = append(steps, st.script, st.clock)
 	}
 	for before := size + 1; size < before; {
 		before = size
