@@ -4,6 +4,9 @@
 // document hides any in an older segment. FTS5 collects writes in memory, and flushes them as a new segment that has an
 // entry or a delete marker for each term that was added or removed. So the flushed segments say what changed, and the
 // segments that merges write say nothing new.
+//
+// One misuse escapes this. A contentless_delete table accepts a second INSERT of a rowid, and a later DELETE leaves a
+// tombstone for only that one. The merge that drops the tombstone uncovers older entries, and no event shows it.
 package fulltext
 
 import (
