@@ -148,3 +148,24 @@ func BenchmarkWrite(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkSecureDelete replaces documents of 50 words in external content, where each rewritten leaf must be compared.
+func BenchmarkSecureDelete(b *testing.B) {
+	const setup = `CREATE TABLE t(a); CREATE VIRTUAL TABLE f USING fts5(a, content = t);
+		WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT 250000)
+		INSERT INTO t SELECT group_concat('w' || abs(random() % 2000), ' ') FROM n GROUP BY i / 50;
+		INSERT INTO f(f) VALUES ('rebuild'); INSERT INTO f(f, rank) VALUES ('secure-delete', 1)`
+	for _, mode := range []string{"unwatched", "watched"} {
+		b.Run(mode, func(b *testing.B) {
+			h := newHarness(b, store.Options{}, setup)
+			if mode == "unwatched" {
+				h.store.SetWatches(store.Watches{})
+			}
+			for i := 0; b.Loop(); i++ {
+				h.run(fmt.Sprintf(`BEGIN; DELETE FROM f WHERE rowid = %d;
+					INSERT INTO f(rowid, a) SELECT rowid, a FROM t WHERE rowid = %[1]d; COMMIT`, i*7%5000+1))
+				h.take()
+			}
+		})
+	}
+}

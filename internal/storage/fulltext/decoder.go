@@ -88,8 +88,7 @@ type Decoder struct {
 	termBytes int64
 	undos     int
 	write     indexWrite
-	leaves    leafReader
-	scratch   []entrySummary
+	leaf      leafReader // of the segment that is being flushed
 }
 
 type document struct {
@@ -112,7 +111,7 @@ func NewDecoder(table *schema.FullText) *Decoder {
 		d.listed = table.ColumnSize || table.StoresContent()
 		d.consistent = table.Content == schema.OwnContent || table.ContentlessDelete && table.StoresContent()
 		d.documents = map[int64]*document{}
-		d.leaves.detail = table.Detail
+		d.leaf.detail = table.Detail
 	}
 	return d
 }

@@ -1,10 +1,6 @@
 package fulltext
 
-import (
-	"strings"
-
-	"github.com/freshet/freshet/internal/data/schema"
-)
+import "strings"
 
 // The records of %_data. Only the structure and the leaves say what the index holds: the others are totals for ranking,
 // indexes of long doclists, and tombstones, which come with a deletion from %_docsize.
@@ -98,101 +94,4 @@ func newestSegment(structure string) (segment int64, ok bool) {
 		}
 	}
 	return segment, !r.failed
-}
-
-// entry is one document's place in one key's doclist.
-type entry struct {
-	key     []byte // the index's byte and then the term; empty if the doclist starts on a page that was not read
-	rowid   int64
-	size    uint64 // of the position list
-	deletes bool   // it is a delete marker, which may have new positions too
-}
-
-// leafReader reads leaves. It remembers the last key, whose doclist may go on in the segment's next leaf.
-//
-// A leaf has a header of two offsets: of the first rowid, if that precedes every key, and of the footer. The footer has the
-// offset of each key, as a difference from the last. Each key is followed by its doclist.
-type leafReader struct {
-	detail schema.Detail
-	key    []byte
-}
-
-// read calls visit for each entry that starts on a page, and reports whether the page was well formed. An entry's key is
-// valid only during the call.
-func (l *leafReader) read(page string, visit func(entry)) bool {
-	const headerSize = 4
-	header := reader{rest: page}
-	firstRowid, footerStart := header.uint16(), header.uint16()
-	if footerStart < headerSize || footerStart > uint64(len(page)) {
-		return false
-	}
-	footer := reader{rest: page[footerStart:]}
-	nextKey := func(previous uint64) uint64 {
-		if footer.rest == "" {
-			return footerStart
-		}
-		return previous + footer.varint()
-	}
-
-	start := nextKey(0)
-	if start < headerSize || start > footerStart {
-		return false
-	}
-	// What precedes the first rowid is the end of a position list.
-	if firstRowid != 0 {
-		if firstRowid < headerSize || firstRowid > start {
-			return false
-		}
-		if !l.readDoclist(reader{rest: page[firstRowid:start]}, start == footerStart, visit) {
-			return false
-		}
-	}
-	for first := true; start < footerStart; first = false {
-		end := nextKey(start)
-		if end <= start || end > footerStart {
-			return false
-		}
-		r := reader{rest: page[start:end]}
-		var shared uint64 // with the key before, on this page
-		if !first {
-			shared = r.varint()
-		}
-		if shared > uint64(len(l.key)) {
-			return false
-		}
-		l.key = append(l.key[:shared], r.bytes(r.varint())...)
-		if !l.readDoclist(r, end == footerStart, visit) {
-			return false
-		}
-		start = end
-	}
-	return footer.rest == ""
-}
-
-// readDoclist reads one page's part of a doclist. The first rowid is whole, and the others are differences. Only the last
-// position list of a page may run past its end.
-func (l *leafReader) readDoclist(r reader, endsPage bool, visit func(entry)) bool {
-	e := entry{key: l.key}
-	for r.rest != "" {
-		e.rowid += int64(r.varint())
-		if l.detail == schema.DetailNone {
-			// One zero makes a delete marker, and a second says that the document has the term again.
-			e.deletes, e.size = r.accept("\x00"), 1
-			if e.deletes && !r.accept("\x00") {
-				e.size = 0
-			}
-		} else {
-			header := r.varint()
-			e.deletes, e.size = header&1 != 0, header>>1
-			if endsPage {
-				r.bytes(min(e.size, uint64(len(r.rest))))
-			} else {
-				r.bytes(e.size)
-			}
-		}
-		if !r.failed {
-			visit(e)
-		}
-	}
-	return !r.failed
 }

@@ -1,7 +1,7 @@
 package fulltext
 
 import (
-	"hash/maphash"
+	"bytes"
 	"strings"
 )
 
@@ -63,25 +63,33 @@ func (d *Decoder) addLeaf(segment, page int64, block string) bool {
 	w := &d.write
 	if w.segment == 0 && page == 1 && !w.merging {
 		w.segment = segment
-		d.leaves.key = d.leaves.key[:0]
+		d.leaf.key = d.leaf.key[:0]
 	}
 	w.merging = w.merging || segment != w.segment || page != w.lastPage+1
 	if w.merging {
 		return true
 	}
 	w.lastPage = page
-	return d.leaves.read(block, func(e entry) {
-		doc := d.documents[e.rowid]
-		if doc == nil {
-			// Where documents are listed, only the deletion of stale terms comes with no event on the list.
-			if d.consistent || d.listed && !e.deletes {
-				return
-			}
-			doc = d.addDocument(e.rowid)
+	leaf := &d.leaf
+	for leaf.open(block); leaf.nextDoclist(); {
+		for leaf.nextEntry() {
+			d.addEntry(leaf.key, leaf.entry)
 		}
-		doc.removed = doc.removed || e.deletes
-		d.addTerm(doc, e.key)
-	})
+	}
+	return !leaf.failed
+}
+
+func (d *Decoder) addEntry(key []byte, e entry) {
+	doc := d.documents[e.rowid]
+	if doc == nil {
+		// Where documents are listed, only the deletion of stale terms comes with no event on the list.
+		if d.consistent || d.listed && !e.deletes {
+			return
+		}
+		doc = d.addDocument(e.rowid)
+	}
+	doc.removed = doc.removed || e.deletes
+	d.addTerm(doc, key)
 }
 
 // addDocument adds one that only the index names.
@@ -110,44 +118,43 @@ func (d *Decoder) endWrite(structure string) bool {
 }
 
 // rewriteLeaf takes a leaf that was changed in place. With secure-delete, a flush does that to take an entry out, and writes
-// no delete marker. A merge that pauses does it too, to drop what it has read.
-func (d *Decoder) rewriteLeaf(before, after string) bool {
-	kept := d.scratch[:0]
-	leaves := leafReader{detail: d.table.Detail}
-	ok := leaves.read(after, func(e entry) { kept = append(kept, summarize(e)) })
-	d.scratch = kept
+// no delete marker. A merge that pauses does it too, to drop what it has read. What stays is in the same order.
+func (d *Decoder) rewriteLeaf(oldBlock, newBlock string) bool {
+	before, after := leafReader{detail: d.table.Detail}, leafReader{detail: d.table.Detail}
+	before.open(oldBlock)
+	after.open(newBlock)
+	more := after.nextDoclist()
+	for before.nextDoclist() {
+		if !more || !bytes.Equal(before.key, after.key) {
+			for before.nextEntry() {
+				d.addEntry(before.key, entry{rowid: before.entry.rowid, deletes: true})
+			}
+			continue
+		}
+		if !d.rewriteDoclist(&before, &after) {
+			return false
+		}
+		more = after.nextDoclist()
+	}
+	return !more && !before.failed && !after.failed
+}
 
-	// The entries that stay are in the same order, and one that became a delete marker is in its old place.
-	leaves.key = leaves.key[:0]
-	ok = leaves.read(before, func(e entry) {
-		old := summarize(e)
-		if len(kept) > 0 && kept[0].key == old.key && kept[0].rowid == old.rowid {
-			same := kept[0] == old
-			kept = kept[1:]
-			if same {
-				return
+// rewriteDoclist records the entries that are gone, or have become delete markers. It fails if any were added.
+// A secure delete rewrites a leaf for each term, so this stops decoding as soon as the rest is the same.
+func (d *Decoder) rewriteDoclist(before, after *leafReader) bool {
+	for before.doclist != after.doclist || before.entry.rowid != after.entry.rowid {
+		more := after.nextEntry()
+		for {
+			if !before.nextEntry() {
+				return !more
+			}
+			if !more || before.entry != after.entry {
+				d.addEntry(before.key, entry{rowid: before.entry.rowid, deletes: true})
+			}
+			if more && before.entry.rowid == after.entry.rowid {
+				break
 			}
 		}
-		doc := d.documents[e.rowid]
-		if doc == nil {
-			doc = d.addDocument(e.rowid)
-		}
-		doc.removed = true
-		d.addTerm(doc, e.key)
-	}) && ok
-	return ok && len(kept) == 0
-}
-
-// entrySummary is an entry with a hash in place of its key, so that keeping it allocates nothing.
-type entrySummary struct {
-	key     uint64
-	rowid   int64
-	size    uint64
-	deletes bool
-}
-
-var seed = maphash.MakeSeed()
-
-func summarize(e entry) entrySummary {
-	return entrySummary{maphash.Bytes(seed, e.key), e.rowid, e.size, e.deletes}
+	}
+	return true
 }
