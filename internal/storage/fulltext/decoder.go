@@ -4,6 +4,9 @@
 // document hides any in an older segment. FTS5 collects writes in memory, and flushes them as a new segment that has an
 // entry or a delete marker for each term that was added or removed. So the flushed segments say what changed, and the
 // segments that merges write say nothing new.
+//
+// One misuse escapes this. A contentless_delete table accepts a second INSERT of a rowid, and a later DELETE leaves a
+// tombstone for only that one. The merge that drops the tombstone uncovers older entries, and no event shows it.
 package fulltext
 
 import (
@@ -85,8 +88,7 @@ type Decoder struct {
 	termBytes int64
 	undos     int
 	write     indexWrite
-	leaves    leafReader
-	scratch   []entrySummary
+	leaf      leafReader // of the segment that is being flushed
 }
 
 type document struct {
@@ -109,7 +111,7 @@ func NewDecoder(table *schema.FullText) *Decoder {
 		d.listed = table.ColumnSize || table.StoresContent()
 		d.consistent = table.Content == schema.OwnContent || table.ContentlessDelete && table.StoresContent()
 		d.documents = map[int64]*document{}
-		d.leaves.detail = table.Detail
+		d.leaf.detail = table.Detail
 	}
 	return d
 }
