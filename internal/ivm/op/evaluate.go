@@ -43,7 +43,9 @@ func (e *evaluate) measure(m *footprint.Meter) {
 func (e *evaluate) extend(row value.Row) value.Row {
 	outer := e.scope.evaluate(e.Outer, row)
 	if e.lastOuter == nil || !slices.EqualFunc(outer, e.lastOuter, value.Unchanged) {
-		e.lastOuter, e.last = outer, e.run(outer)
+		if e.lastOuter, e.last = outer, e.run(outer); e.scope.Err != nil {
+			e.lastOuter = nil
+		}
 	}
 	extended := widened(row, len(row)+1)
 	extended[len(row)] = e.last

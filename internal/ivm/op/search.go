@@ -18,6 +18,8 @@ type Search struct {
 	// All selects the rows, and One the row with a rowid that follows Args as the last parameter.
 	All, One string
 	Args     []expr.Func
+	// Having selects, in order, the rowids that match its one parameter.
+	Having string
 	// Queries lists the positions in Args of those that are searched for.
 	Queries []int
 	// Rowid, if set, is that of the only document to read.
@@ -144,6 +146,9 @@ func (o *search) flush() {
 	default:
 		for _, rowid := range rowids {
 			changes = o.test(changes, rowid)
+		}
+		if o.rare == nil && len(changes) == 0 && o.held(rowids[0]) == nil {
+			o.rare = o.findRareTerm()
 		}
 	}
 	o.apply(changes)

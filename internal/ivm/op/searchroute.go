@@ -53,6 +53,7 @@ type searchRouting struct {
 	tokens []terms.Token
 	// negates and unknown are said of its queries: one has a NOT, or its tokens are not known.
 	negates, unknown bool
+	rare             *rareTerm // nil until it is needed
 
 	changes, content searchListener
 }
@@ -67,6 +68,9 @@ type searchListener struct {
 
 func (r *searchRouting) measure(m *footprint.Meter) {
 	footprint.Slice(m, r.tokens)
+	if footprint.Of(m, r.rare) {
+		footprint.Slice(m, r.rare.rowids)
+	}
 	measureConnections(m, r.changes.keys)
 	measureConnections(m, r.content.keys)
 }
@@ -161,6 +165,7 @@ func (l *searchListener) Offer(d *source.Delta, position int) {
 func (o *search) mayAlter(document value.Row) bool {
 	rowid, flags := document[schema.DocumentColumn], document[schema.FlagsColumn].Int()
 	if rowid.IsNull() || o.Rowid != nil || o.Ranked || o.unknown {
+		o.rare = nil
 		return true
 	}
 	has := terms.Set(document[schema.TermsColumn].Bytes())
@@ -170,5 +175,5 @@ func (o *search) mayAlter(document value.Row) bool {
 	} else if o.negates && flags&schema.Removed != 0 {
 		mayEnter = true
 	}
-	return mayEnter || o.held(rowid) != nil
+	return o.mayHaveRareTerm(rowid.Int(), has) && (mayEnter || o.held(rowid) != nil)
 }

@@ -236,7 +236,7 @@ func (s *names) readTextLate(columns []output) {
 	for i := range columns {
 		columns[i].Expr = expr.Rewrite(columns[i].Expr, func(e *expr.Expr) *expr.Expr {
 			r := s.virtualWith(e)
-			if r == nil {
+			if r == nil || r.self < 0 || r.Changes.Table.Virtual.FullText.Content == schema.NoContent {
 				return nil
 			}
 			at := slices.IndexFunc(r.Columns, func(c VirtualColumn) bool { return c.ID == e.Column && !c.Ranks })

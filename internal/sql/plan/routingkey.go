@@ -109,12 +109,12 @@ func (n *scan) listed(e *expr.Expr) *expr.Expr {
 	if len(args) == 2 && n.Constant(args[0]) {
 		args[0], args[1] = args[1], args[0]
 	}
-	hosted := false
+	derivable := true
 	expr.Walk(args[0], func(e *expr.Expr) bool {
-		hosted = hosted || e.Op == expr.Hosted
-		return !hosted
+		derivable = derivable && e.Op != expr.Hosted && (e.Op != expr.Column || n.columns.has(e.Column))
+		return derivable
 	})
-	if hosted || n.Constant(args[0]) || n.Varies(args[0]) || !n.Constant(expr.NewAnd(args[1:]...)) {
+	if !derivable || n.Constant(args[0]) || n.Varies(args[0]) || !n.Constant(expr.NewAnd(args[1:]...)) {
 		return nil
 	}
 	return &expr.Expr{Op: expr.AnyEqual, Affinity: e.Affinity, Collation: e.Collation, Args: args}

@@ -54,6 +54,7 @@ func (n *search) compile(c *compiler, inputs []op.Node) op.Node {
 	r, table := n.rel, schema.Quote(n.rel.Changes.Table.Name)
 	compiled := &op.Search{
 		Rowid:       n.compileExpr(nil, r.OnlyRowid),
+		Having:      "SELECT rowid FROM main." + table + " WHERE " + table + " MATCH ?1 ORDER BY rowid",
 		Ranked:      n.ranked(),
 		Changes:     inputs[0],
 		ChangesScan: c.scans[n.inputs[0].(*scan)],
