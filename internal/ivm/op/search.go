@@ -160,6 +160,9 @@ func (o *search) flush() {
 
 // test appends the change, if any, of one document's row.
 func (o *search) test(changes []change.Change, rowid value.Value) []change.Change {
+	if rowid.IsNull() { // of a padded row; FTS5 would take it for no condition at all
+		return changes
+	}
 	var found value.Row
 	o.scope.dataflow.resources.Work.Fetches++
 	o.scope.query(o.One, append(slices.Clip(o.args), rowid), 0, func(row value.Row) bool {
