@@ -9,7 +9,7 @@ import (
 )
 
 // Families names the groups of shapes that need tables or data of their own, and so are in only some scenarios.
-var Families = []string{"json", "recursion", "window", "search", "moving"}
+var Families = []string{"json", "recursion", "window", "search", "moving", "piece"}
 
 // family makes the shapes of one group, in each of the places where a query can have one. A shape is built of
 // ordinary parts and handed to ordinary callers, so it meets every other feature both above and below.
@@ -50,6 +50,7 @@ func (g *generator) family(name string) family {
 			"window":    g.newScores,
 			"search":    g.newFullText,
 			"moving":    g.newMoving,
+			"piece":     g.newPieces,
 		}[name]()
 	}
 	return g.families[name]
