@@ -36,6 +36,8 @@ func (g *generator) comparator() string {
 	return pick(g, "=", "=", "<>", "<", "<=", ">", ">", ">=", "IS", "IS NOT")
 }
 
+func (g *generator) inequality() string { return pick(g, ">", ">", ">=", "<", "<=") }
+
 // collated sometimes gives e a collation of its own.
 func (g *generator) collated(e expr) expr {
 	if e.may(texts) && g.percent(10) {

@@ -38,7 +38,7 @@ func chooseFamilies(seed uint64, only []string) ([]string, error) {
 		return only, nil
 	}
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}
-	return sample(g, g.weighted(11, 7, 2), Families), nil
+	return sample(g, g.weighted(13, 6, 2), Families), nil
 }
 
 // family returns the one of a name. The first call adds its tables to the schema.

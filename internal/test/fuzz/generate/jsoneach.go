@@ -152,7 +152,7 @@ func (g *documents) asQuery(r request) *relation {
 	case choice == 2 && r.watch != nil:
 		return g.unguarded(r.watch)
 	case choice == 3 && r.watch != nil:
-		return g.rebuilt(r)
+		return g.wrapped(r)
 	case choice == 4:
 		return g.regrouped(r)
 	}
@@ -164,9 +164,9 @@ func (g *documents) asQuery(r request) *relation {
 	return g.finish(g.coreOf(in, r), r)
 }
 
-// rebuilt passes each value on to a JSON function, in the one place where an array is sure to stay an array.
+// wrapped passes each value on to a JSON function, in the one place where an array is sure to stay an array.
 // Its guard is in the WHERE, which SQLite tests before the call so long as no outer query moves it.
-func (g *documents) rebuilt(r request) *relation {
+func (g *documents) wrapped(r request) *relation {
 	first := g.table.relation
 	first.opened = func(in *input, own *scope, _ string) *relation {
 		doc, _ := g.find(own, jsonRaw, jsonBody)

@@ -200,8 +200,6 @@ func (g *scores) asQuery(r request) *relation {
 	return g.finish(c, r)
 }
 
-func (g *generator) inequality() string { return pick(g, ">", ">", ">=", "<", "<=") }
-
 // counted returns the rank of a row of s as a count of the rows ahead of it, or else their sum.
 func (g *scores) counted(s *scope) expr {
 	in := g.only(s.visible(), &g.table.relation)

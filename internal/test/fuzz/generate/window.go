@@ -109,7 +109,7 @@ func (g *scores) frame(order []sortKey, total bool) *node {
 	return optional(sql("% %%", units, extent, exclusion))
 }
 
-// ranking returns a function that numbers the rows of s from 1.
+// ranking returns a function that numbers the rows of w from 1.
 func (g *scores) ranking(w windowing, named *node) expr {
 	name, order := pick(g, "rank", "rank", "dense_rank"), w.order
 	if w.tiebreak != nil && g.percent(55) {
