@@ -178,6 +178,9 @@ func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *names, ctes *with) *rel
 			b.gap("pass the number as a parameter", "a subquery in LIMIT or OFFSET")
 			return false
 		})
+		if recursion := streamedRecursion(limit); recursion != nil && recursion.MayRepeat && recursion.Control == nil {
+			b.gap("end it by a WHERE", "the recursive CTE "+recursion.Name+", which only a LIMIT outside it ends")
+		}
 		r.rel = limit
 	}
 	return r

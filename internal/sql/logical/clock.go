@@ -90,7 +90,9 @@ func atTime(call, time *expr.Expr) (result *expr.Expr) {
 		default:
 			args[i] = time
 		}
-		result = &expr.Expr{Op: call.Op, Name: call.Name, Args: args}
+		if result = (&expr.Expr{Op: expr.Hosted, Name: call.Name, Args: args}); expr.FastPathCovers(call.Name, args) {
+			result.Op = expr.Call
+		}
 	}
 	return result
 }

@@ -264,15 +264,21 @@ func increments(e *expr.Expr, column expr.ColumnID) bool {
 	return e.Op == expr.Add && slices.ContainsFunc(e.Args, isOwn) && slices.ContainsFunc(e.Args, isPositive)
 }
 
-// TakesAsTheyCome reports whether a limit needs only the first rows of any Recursion below it.
-func TakesAsTheyCome(limit *Limit) bool {
-	var streams func(r Rel) bool
-	streams = func(r Rel) bool {
-		if recursion, ok := r.(*Recursion); ok {
-			return len(limit.Order) == 0 || limit.Order[0].Column == recursion.Position
+// StopsEarly reports whether the limit needs only the first rows of a Recursion below it.
+func (r *Limit) StopsEarly() bool { return streamedRecursion(r) != nil }
+
+// streamedRecursion returns that Recursion, or nil.
+func streamedRecursion(limit *Limit) *Recursion {
+	for pending := []Rel{limit.Input}; len(pending) > 0; pending = pending[1:] {
+		switch r := pending[0].(type) {
+		case *Recursion:
+			if len(limit.Order) == 0 || limit.Order[0].Column == r.Position {
+				return r
+			}
+		case *Group, *Limit:
+		default:
+			pending = append(pending, r.Parts().Inputs...)
 		}
-		_, isGroup := r.(*Group)
-		return !isGroup && slices.ContainsFunc(r.Parts().Inputs, streams)
 	}
-	return streams(limit.Input)
+	return nil
 }

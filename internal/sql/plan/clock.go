@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
@@ -14,8 +13,6 @@ type clock struct {
 func (s scope) lowerClock(r *logical.Clock) node {
 	return &clock{base{scope: s, rows: rows{columns: layout{r.Column}, size: single}}, r}
 }
-
-func (n *clock) exprs() []*expr.Expr { return []*expr.Expr{n.rel.Expr} }
 
 func (n *clock) compile(*compiler, []op.Node) op.Node {
 	return &op.Clock{Value: n.compileExpr(layout{n.rel.Now}, n.rel.Expr)}

@@ -55,7 +55,7 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 	case *logical.Virtual:
 		return s.lowerSearch(r, need)
 	case *logical.Limit:
-		s.anyTie, s.stopsEarly = r.AnyTie, logical.TakesAsTheyCome(r)
+		s.anyTie, s.stopsEarly = r.AnyTie, r.StopsEarly()
 		return newTake(slim(s.lower(r.Input, reads), reads), r)
 	case *logical.Recursion:
 		return s.lowerRecursion(r, need)

@@ -24,6 +24,8 @@ type Plan struct {
 	// Scans lists what the plan and its subplans read of each table.
 	Scans   []*op.Scan
 	Explain *Operator
+	// Recursive means that it has a recursion.
+	Recursive bool
 }
 
 // Subplan is a piece of a plan that keeps rows and reads no parameter. It runs once for all

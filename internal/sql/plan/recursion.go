@@ -68,6 +68,7 @@ func workingsIn(n node) (all []*working) {
 
 func (n *recursion) compile(c *compiler, inputs []op.Node) op.Node {
 	r := n.rel
+	c.plan.Recursive = true
 	compiled := &op.Recursion{
 		Input:     inputs[0],
 		Name:      r.Name,

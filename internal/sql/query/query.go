@@ -120,6 +120,10 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 	} else if err == nil {
 		q.Explain, q.Mode = q.Plan.Explain, q.Plan.Explain.Worst()
 		q.Reads.addScans(q.Plan)
+		if q.Plan.Recursive && len(q.Plan.Scans) == 0 { // operators would keep a series of any length, for nothing
+			q.Plan, q.Mode = nil, plan.Incremental
+			q.Explain = &plan.Operator{Name: "run", Reason: "it reads no table, so SQLite runs it once", State: "the result"}
+		}
 	}
 	if err != nil {
 		return nil, err

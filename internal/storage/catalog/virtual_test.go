@@ -73,7 +73,8 @@ func TestVirtualTables(t *testing.T) {
 	for name, want := range map[string]schema.Virtual{"v": {Module: "fts5vocab", VocabularyOf: "my_doc"}, "g": {Module: "geopoly"}} {
 		table, _ := c.Find(name).Table(conn)
 		again, _ := c.Find(name).Table(conn)
-		if *table.Virtual != want || table != again || table.InMemory || table.Name != name {
+		if v := table.Virtual; v.Module != want.Module || v.Reads() != want.VocabularyOf || !v.Followed || len(v.Columns) == 0 ||
+			table != again || table.InMemory || table.Name != name {
 			t.Errorf("%s is %+v, of %+v", name, table, table.Virtual)
 		}
 	}
