@@ -105,7 +105,7 @@ func (t *trial) measure(screen screens.Screen) string {
 	if screen.Personal {
 		args = append(args, 1)
 	}
-	rerun := t.median(func() { t.check(t.db.Read(t.ctx, sql, args...)) })
+	rerun := t.median(func() { t.check(nil, t.rerun(sql, args)) })
 	if screen.Writes == nil {
 		args = append(args, freshet.Refresh(time.Hour))
 	}
@@ -131,6 +131,24 @@ func (t *trial) measure(screen screens.Screen) string {
 	}
 	defer sub.Close()
 	return fmt.Sprintf("%s %s | %s |", line, milliseconds(alone), milliseconds(t.write(screen, sub)))
+}
+
+// rerun has SQLite answer a query, and scans every row.
+func (t *trial) rerun(query string, args []any) error {
+	rows, err := t.db.SQL().QueryContext(t.ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	cells := make([]any, len(columns))
+	for i := range cells {
+		cells[i] = new(any)
+	}
+	for err == nil && rows.Next() {
+		err = rows.Scan(cells...)
+	}
+	return errors.Join(err, rows.Err())
 }
 
 // write returns the time of one of a screen's writes, until a subscriber, if there is one, has its result.

@@ -14,6 +14,9 @@ type Builder[V any] struct {
 	unsorted bool
 }
 
+// Grow makes room for n more entries.
+func (b *Builder[V]) Grow(n int) { b.entries = slices.Grow(b.entries, n) }
+
 // Add adds an entry, whose key must differ from all the others.
 func (b *Builder[V]) Add(key string, v V) {
 	k := makeProbe(key)

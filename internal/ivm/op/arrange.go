@@ -29,11 +29,15 @@ func (n *Arrange) Open(s *Scope, out Edge) Operator {
 		a.rows.Prepare(path.Request())
 	}
 	a.input = n.Input.Open(s, Edge{To: a})
+	var rows []value.Row
 	a.input.Fetch(Request{}, func(row value.Row) bool {
-		a.rows.Put(row)
+		rows = append(rows, row)
 		a.chargeFor(row)
 		return s.Err == nil
 	})
+	if s.Err == nil {
+		a.rows.Load(rows)
+	}
 	return a
 }
 

@@ -17,6 +17,8 @@ import (
 type Crossing struct {
 	// Values has one row.
 	Input, Values Node
+	// Keep lists the input's columns that go into the output.
+	Keep []int
 	// Test reads the value of the input's column Operand, followed by that row. Band fetches in the order of Operand.
 	Test    expr.Func
 	Operand value.Term
@@ -66,8 +68,9 @@ func (c *crossing) test(operand value.Value, args value.Row) value.Value {
 }
 
 func (c *crossing) mark(row, args value.Row) value.Row {
-	marked := widened(row, len(row)+1)
-	marked[len(row)] = c.test(row[c.Operand.Column], args)
+	marked := make(value.Row, len(c.Keep)+1)
+	place(marked, row, c.Keep)
+	marked[len(c.Keep)] = c.test(row[c.Operand.Column], args)
 	return marked
 }
 

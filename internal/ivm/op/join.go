@@ -158,9 +158,13 @@ func (j *join) count(side int, row value.Row, limit int) (n int) {
 type lastProbe struct {
 	of       value.Row
 	partners []value.Row
+	ahead    *prefetched // may be nil
 }
 
 func (p *lastProbe) find(j *join, side int, row value.Row) []value.Row {
+	if p.ahead != nil && p.ahead.valid {
+		return p.ahead.of(j, side, row)
+	}
 	if p.of == nil || !j.Sides[side].Probe.same(p.of, row) {
 		p.of, p.partners = row, p.partners[:0]
 		j.probe(side, row, j.scope.collect(&p.partners))
@@ -196,7 +200,7 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 
 	driver, partners := path.split(req)
 	var last lastProbe
-	j.scope.fetch(j.inputs[side], driver, func(row value.Row) bool {
+	joinRow := func(row value.Row) bool {
 		matched := false
 		visit := func(partner value.Row) bool {
 			joined := j.pair(side, row, partner)
@@ -220,7 +224,13 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 			}
 		}
 		return more && j.scope.Err == nil
-	})
+	}
+	if req.Path == nil && j.prefetches(side) {
+		last.ahead = new(prefetched)
+		j.fetchAhead(side, last.ahead, driver, joinRow)
+	} else {
+		j.scope.fetch(j.inputs[side], driver, joinRow)
+	}
 	if other := 1 - side; more && j.Sides[other].Preserved && len(path.Match) == 0 {
 		j.inputs[other].Fetch(Request{}, func(row value.Row) bool { return j.count(other, row, 1) > 0 || emit(j.pad(other, row)) })
 	}
@@ -234,6 +244,9 @@ func (j *join) Push(side int, changes []change.Change) {
 		last    lastProbe
 		matches matchChanges // of the other side's rows, if that is preserved
 	)
+	if len(changes) > 1 {
+		out = make([]change.Change, 0, len(changes))
+	}
 	// pairAll pairs the old and the new form of a row with some partners. Either form may be nil.
 	pairAll := func(before, after value.Row, partners []value.Row) {
 		unmatchedBefore, unmatchedAfter := before, after
@@ -254,7 +267,14 @@ func (j *join) Push(side int, changes []change.Change) {
 			out = appendChange(out, j.pad(side, unmatchedBefore), j.pad(side, unmatchedAfter))
 		}
 	}
-	for _, c := range changes {
+	const fewChanges = 16
+	if len(changes) > fewChanges && own.Threshold == nil && j.prefetches(side) {
+		last.ahead = new(prefetched)
+	}
+	for i, c := range changes {
+		if last.ahead != nil && i%probesAtOnce == 0 {
+			last.ahead.fill(j, side, own.probing(changes[i:min(i+probesAtOnce, len(changes))]))
+		}
 		switch {
 		case j.scope.Err != nil || !c.Affects(own.Reads):
 		case c.Old == nil || c.New == nil:

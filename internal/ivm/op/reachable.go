@@ -2,7 +2,6 @@ package op
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/freshet/freshet/internal/base/btree"
 	"github.com/freshet/freshet/internal/base/footprint"
@@ -40,6 +39,8 @@ type vertex struct {
 
 	// parent is nil unless it is in the tree. Its children there are a list.
 	parent, firstChild, prev, next *vertex
+	// newest, if set, is the parent of an edge that has just come.
+	newest *vertex
 	// rooted holds during the pass of that number.
 	rooted bool
 	pass   uint32
@@ -104,27 +105,30 @@ func (g *reachable) count(derivation value.Row, sign int) {
 	}
 
 	key = append(key, r.parentOf(derivation)...)
-	e, found := g.edges.Get(btree.Borrow(key))
-	if !found {
-		e.parent = &g.anchor
-		if parent := key[len(child.key):]; len(parent) > 0 {
-			e.parent = g.vertices.Get(parent)
-		}
-		r.scope.charge(len(key) + EntryBytes)
+	if sign < 0 {
+		g.removeEdge(btree.Borrow(key), child)
+		return
 	}
-	e.derivations += sign
-	if e.derivations > 0 {
-		g.edges.Set(btree.Borrow(key), e)
-	} else {
-		g.edges.Delete(btree.Borrow(key))
+	parent := &g.anchor
+	if len(key) > len(child.key) {
+		parent = g.vertices.Get(key[len(child.key):])
 	}
+	r.scope.charge(len(key) + EntryBytes)
+	if old, found := g.edges.Set(btree.Borrow(key), edge{parent, 1}); found {
+		g.edges.Set(btree.Borrow(key), edge{parent, old.derivations + 1})
+	} else if child.parent == nil {
+		child.newest, g.loose = parent, append(g.loose, child)
+	}
+}
 
-	switch {
-	case e.derivations == 0 && child.parent == e.parent:
+func (g *reachable) removeEdge(key string, child *vertex) {
+	e, _ := g.edges.Delete(key)
+	child.newest = nil
+	if e.derivations > 1 {
+		g.edges.Set(key, edge{e.parent, e.derivations - 1})
+	} else if child.parent == e.parent {
 		child.unhang()
 		g.cut = append(g.cut, child)
-	case !found && child.parent == nil:
-		g.loose = append(g.loose, child)
 	}
 }
 
@@ -132,7 +136,8 @@ func (g *reachable) count(derivation value.Row, sign int) {
 func (g *reachable) findParent(v *vertex, test func(parent *vertex) bool) *vertex {
 	cursor := g.edges.Cursor()
 	defer cursor.Close()
-	for ok := cursor.SeekGE(v.key); ok && strings.HasPrefix(cursor.Key(), v.key) && g.owner.scope.read(); ok = cursor.Next() {
+	prefix := btree.NewPrefix(v.key)
+	for ok := cursor.SeekGE(v.key); ok && cursor.Under(&prefix) && g.owner.scope.read(); ok = cursor.Next() {
 		if parent := cursor.Value().parent; test(parent) {
 			return parent
 		}
@@ -183,7 +188,10 @@ func (g *reachable) next() (changes []change.Change, more bool) {
 		if v.parent != nil {
 			continue
 		}
-		parent := g.findParent(v, g.inTree)
+		parent := v.newest
+		if v.newest = nil; parent == nil || !g.inTree(parent) {
+			parent = g.findParent(v, g.inTree)
+		}
 		if parent == nil {
 			g.wait(v)
 			continue

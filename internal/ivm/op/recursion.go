@@ -140,16 +140,29 @@ func (r *recursion) settle(handOn func([]change.Change)) {
 		if !more {
 			break
 		}
-		r.rows.Apply(changes)
-		for _, c := range changes {
-			if r.scope.spend() && c.New != nil {
-				r.scope.keep(c.New, max(len(r.Paths), 1)*(len(c.New[r.Width].Bytes())+EntryBytes))
-			}
+		size := len(changes) + 1
+		if !slices.ContainsFunc(changes, func(c change.Change) bool { return c.Old != nil }) {
+			size = addsAtOnce
 		}
-		r.scope.pushToAll(r.readers, changes)
-		handOn(changes)
+		for part := range slices.Chunk(changes, size) {
+			r.apply(part)
+			handOn(part)
+		}
 	}
 	r.busy = false
+}
+
+// addsAtOnce keeps the batches of a wide level small enough for the processor's cache.
+const addsAtOnce = 128
+
+func (r *recursion) apply(changes []change.Change) {
+	r.rows.Apply(changes)
+	for _, c := range changes {
+		if r.scope.spend() && c.New != nil {
+			r.scope.keep(c.New, max(len(r.Paths), 1)*(len(c.New[r.Width].Bytes())+EntryBytes))
+		}
+	}
+	r.scope.pushToAll(r.readers, changes)
 }
 
 // pushToAll sends a copy of a batch along each of some edges.

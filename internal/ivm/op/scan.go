@@ -36,6 +36,8 @@ type ScanPath struct {
 	// Asked is the order that the scan was asked for. Path.Order leaves out the terms that are in Path.Match,
 	// and puts NULLs first in a column that has none, as an index does.
 	Asked value.Order
+	// Stored means that SQLite answers the fetch.
+	Stored bool
 	// Total means that no two rows tie in that order, so that a fetch can be resumed after any row.
 	Total bool
 	// Walk, if set, is the scan without those conditions for which SQLite might use another index than

@@ -67,11 +67,13 @@ func (n *Search) Open(s *Scope, out Edge) Operator {
 		o.only = n.Rowid(&s.Env, nil)
 		o.apply(o.test(nil, o.only))
 	} else {
+		var rows []value.Row
 		o.cost = s.query(n.All, o.args, 0, func(row value.Row) bool {
-			o.rows.Put(row)
+			rows = append(rows, row)
 			s.keep(row, len(n.Paths)*EntryBytes)
 			return true
 		})
+		o.rows.Load(rows)
 	}
 	o.startRouting()
 	return o

@@ -2,7 +2,6 @@ package op
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/freshet/freshet/internal/base/btree"
 	"github.com/freshet/freshet/internal/base/footprint"
@@ -66,7 +65,7 @@ func (p *shortestPaths) note(derivation value.Row) string {
 func (p *shortestPaths) least(key string) value.Row {
 	cursor := p.derivations.Cursor()
 	defer cursor.Close()
-	if cursor.SeekGE(key) && strings.HasPrefix(cursor.Key(), key) {
+	if prefix := btree.NewPrefix(key); cursor.SeekGE(key) && cursor.Under(&prefix) {
 		return cursor.Value()
 	}
 	return nil

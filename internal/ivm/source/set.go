@@ -52,6 +52,27 @@ func (s *Set) Put(row value.Row) value.Row {
 	return old
 }
 
+// Load fills an empty set, which is quicker than to put each row.
+func (s *Set) Load(rows []value.Row) {
+	if len(rows) == 0 {
+		return
+	}
+	s.changing()
+	s.width = len(rows[0])
+	for _, x := range append([]*index{&s.primary}, s.secondary...) {
+		var (
+			tree btree.Builder[value.Ref]
+			key  []byte
+		)
+		tree.Grow(len(rows))
+		for _, row := range rows {
+			key = x.order.AppendKey(key[:0], row)
+			tree.Add(btree.Borrow(key), row.Ref())
+		}
+		x.rows = tree.Tree()
+	}
+}
+
 // Remove removes the row whose identity has the given values, and returns it, or nil.
 func (s *Set) Remove(identity value.Row) value.Row {
 	s.changing()

@@ -13,11 +13,14 @@ import (
 type crossing struct {
 	forwarding
 	rel  *rewrite.Crossing
+	keep []int
 	band *op.Path // set by planFetches
 }
 
-func (s scope) lowerCrossing(r *rewrite.Crossing, reads logical.Set) node {
-	n := &crossing{forwarding: forwarding{over(s.lower(r.Input, reads), r.Column)}, rel: r}
+func (s scope) lowerCrossing(r *rewrite.Crossing, need, reads logical.Set) node {
+	n := &crossing{forwarding: forwarding{over(s.lower(r.Input, reads))}, rel: r}
+	n.keep = n.narrow(need)
+	n.columns = append(n.columns, r.Column)
 	n.inputs = append(n.inputs, s.lower(r.Values, s.needing(logical.Set{}, r.Test)))
 	return n
 }
@@ -35,7 +38,8 @@ func (n *crossing) compile(_ *compiler, inputs []op.Node) op.Node {
 		Input:     inputs[0],
 		Values:    inputs[1],
 		Test:      n.compileExpr(args, r.Test),
-		Operand:   n.positions([]logical.Key{r.Operand})[0],
+		Keep:      n.keep,
+		Operand:   n.input(0).positions([]logical.Key{r.Operand})[0],
 		Band:      n.band,
 		Threshold: n.compileExpr(args, r.Threshold),
 	}

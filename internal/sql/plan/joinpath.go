@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
@@ -89,8 +91,16 @@ func (n *join) split(a access, side int) (own access, picked []int) {
 			picked = append(picked, i)
 		}
 	}
-	for len(own.order) < len(a.order) && columns.has(a.order[len(own.order)].Column) {
-		own.order = a.order[:len(own.order)+1]
+	for _, k := range a.order {
+		// In ORDER BY rank, issue.id the search's own rowid will do, if that is what it is joined by.
+		if i := slices.Index(n.condition.Keys[1-side], logical.Key{Column: k.Column, Collation: k.Collation}); i >= 0 && len(own.order) > 0 &&
+			n.preserved == [2]bool{} {
+			k.Column = n.condition.Keys[side][i].Column
+		}
+		if !columns.has(k.Column) {
+			break
+		}
+		own.order = append(own.order, k)
 	}
 	return own, picked
 }

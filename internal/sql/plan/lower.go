@@ -49,7 +49,7 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 	case *logical.Clock:
 		return s.lowerClock(r)
 	case *rewrite.Crossing:
-		return s.lowerCrossing(r, reads)
+		return s.lowerCrossing(r, need, reads)
 	case *logical.Piece:
 		return s.lowerPiece(r)
 	case *logical.Virtual:

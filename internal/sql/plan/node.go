@@ -100,6 +100,20 @@ func (b *base) path(*pathPlanner, access) *op.Path {
 	panic("a node was asked for a path that it does not answer")
 }
 
+// narrow is for a node that copies its input's rows. It drops the columns that are neither in need nor in the
+// identity, and returns the positions that the others had.
+func (b *base) narrow(need logical.Set) (kept []int) {
+	need = need.With(logical.KeyColumns(b.identity.keys())...)
+	var columns layout
+	for position, id := range b.columns {
+		if need.Has(id) {
+			kept, columns = append(kept, position), append(columns, id)
+		}
+	}
+	b.columns = columns
+	return kept
+}
+
 // input returns the properties of one input.
 func (b *base) input(i int) *base { return b.inputs[i].common() }
 

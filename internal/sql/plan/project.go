@@ -21,10 +21,9 @@ type project struct {
 // newProject adds some columns to input. Since it copies each row anyway, it drops the columns that are not in need.
 func newProject(input node, need logical.Set, ids []expr.ColumnID, exprs []*expr.Expr) *project {
 	n := &project{base: over(input)}
-	need = need.With(logical.KeyColumns(n.identity.keys())...)
-	kept := slices.DeleteFunc(n.columns, func(id expr.ColumnID) bool { return !need.Has(id) })
-	n.values, n.copied = slices.Concat(logical.ColumnExprs(kept), exprs), len(kept)
-	n.columns = append(kept, ids...)
+	n.copied = len(n.narrow(need))
+	n.values = slices.Concat(logical.ColumnExprs(n.columns), exprs)
+	n.columns = append(n.columns, ids...)
 	return n
 }
 

@@ -111,7 +111,7 @@ func (n *scan) path(_ *pathPlanner, a access) *op.Path {
 	}
 	path.Total = logical.Covers(slices.Concat(a.match, a.order), n.identity.keys()...)
 	path.Unindexed = !n.lookup.Seeks(match, order)
-	if path.Unindexed || n.lookup.Table.InMemory {
+	if path.Stored = !n.lookup.Table.InMemory; path.Unindexed || !path.Stored {
 		return path
 	}
 	if len(order) > 0 {

@@ -24,13 +24,8 @@ func (s scope) lowerUnnest(r *logical.Unnest, need, reads logical.Set) node {
 	}
 	input := s.lower(r.Input, reads)
 	n := &unnest{forwarding: forwarding{over(input)}, rel: r}
-	need = s.needing(need, r.On...).With(logical.KeyColumns(n.identity.keys())...)
-	n.columns = nil
-	for position, id := range input.common().columns {
-		if need.Has(id) {
-			n.keep, n.columns = append(n.keep, position), append(n.columns, id)
-		}
-	}
+	need = s.needing(need, r.On...)
+	n.keep = n.narrow(need)
 	for i, id := range r.Columns {
 		if need.Has(id) {
 			n.made, n.columns = append(n.made, jsonscan.Column(i)), append(n.columns, id)

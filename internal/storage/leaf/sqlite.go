@@ -2,6 +2,9 @@
 package leaf
 
 import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/source"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -42,7 +45,7 @@ func (l *SQLite) Fetch(scan *source.Scan, args value.Row, req *source.Request, y
 		return nil
 	}
 	f := fetch{leaf: l, scan: scan, args: args, req: req, order: req.Direction(), yield: yield}
-	if len(req.Multi.Columns) > 0 {
+	if slices.ContainsFunc(req.Multi.Values, func(values value.Row) bool { return converts(scan.Table, req.Multi.Columns, values) }) {
 		f.alternatives = make(map[string]struct{}, len(req.Multi.Values))
 		for _, values := range req.Multi.Values {
 			if !source.HasNull(values) {
@@ -69,12 +72,7 @@ func (*SQLite) InMemory(*source.Scan) *source.Set { return nil }
 func (l *SQLite) Tally(
 	scan *source.Scan, args value.Row, c source.Constraint, by []int, yield func(value.Row, int64) bool,
 ) (bool, error) {
-	for i, v := range c.Values { // a constraint allows no conversion, and SQLite would make one
-		if scan.Table.Columns[c.Columns[i].Column].Affinity.Convert(v).Kind() != v.Kind() {
-			return false, nil
-		}
-	}
-	if scan.Table.Fed {
+	if scan.Table.Fed || converts(scan.Table, c.Columns, c.Values) {
 		return false, nil
 	}
 	var buf [16]value.Value
@@ -89,6 +87,16 @@ func (l *SQLite) Tally(
 		}
 		return yield(row, stmt.Column(0).Int())
 	})
+}
+
+// converts reports whether SQLite would convert one of some values to compare it with its column, which a request does not allow.
+func converts(table *schema.Table, columns value.Order, values value.Row) bool {
+	for i, v := range values {
+		if table.Columns[columns[i].Column].Affinity.Convert(v).Kind() != v.Kind() {
+			return true
+		}
+	}
+	return false
 }
 
 // run visits the rows of a statement until visit returns false. There may be more params than it has.
@@ -140,9 +148,7 @@ func (f *fetch) from(start source.Start, limit int) error {
 			break
 		}
 		s.limited = limit >= 0
-		for i, v := range start.Values {
-			s.raw = s.raw || f.scan.Table.Columns[f.order[i].Column].Affinity.Convert(v).Kind() != v.Kind()
-		}
+		s.raw = s.raw || converts(f.scan.Table, f.order, start.Values)
 		if err := f.run(s, start.Values, limit-f.read); err != nil {
 			return err
 		}

@@ -152,7 +152,7 @@ var All = []Screen{
 	{Name: "search/ranked, other writes", Writes: vote, Partial: true, SQL: `SELECT i.id, votes, snippet(search, 0, '[', ']', '…', 5)
   FROM search JOIN issue i ON i.id = search.rowid WHERE search MATCH 'crash' ORDER BY rank, i.id LIMIT 20`},
 
-	{Name: "clock/last hour", SQL: `SELECT project, count(*) FROM issue WHERE created > unixepoch('now', '-1 hour') GROUP BY 1 ORDER BY 1`},
+	{Name: "clock/last week", SQL: `SELECT project, count(*) FROM issue WHERE created > unixepoch('now', '-7 days') GROUP BY 1 ORDER BY 1`},
 	{Name: "clock/not yet due", SQL: `SELECT count(*) FROM issue WHERE due IS NULL OR due > CURRENT_TIMESTAMP`},
 	{Name: "clock/overdue of all", SQL: `SELECT count(*), sum(due < datetime('now')) FROM issue`},
 	{Name: "clock/by age", SQL: `SELECT count(*) FROM issue WHERE unixepoch() - created < 3600`},
