@@ -33,8 +33,11 @@ type View struct {
 
 // Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if it cannot make out some part,
 // and with the first error of interrupted.
-func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error) (*Query, error) {
-	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, budget: maxNodes}
+//
+// Some forms have a rule only in some plans. If the planner has given up on one, bind again with it as refused,
+// and each SELECT that has such a form becomes a Piece.
+func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error, refused ...sqlexpr.Unsupported) (*Query, error) {
+	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, refused: refused, budget: maxNodes}
 	r := b.selectStmt(stmt, nil, nil)
 	if b.err != nil {
 		return nil, b.err
@@ -59,6 +62,7 @@ type binder struct {
 	sql         string // of the query or the view being bound
 	schema      Schema
 	interrupted func() error
+	refused     []sqlexpr.Unsupported
 	budget      int
 	subqueries  int
 	unnests     bool // it has bound one

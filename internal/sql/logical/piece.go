@@ -56,6 +56,21 @@ func (b *binder) gap(hint, what string) {
 	b.gaps = append(b.gaps, gap{Unsupported: sqlexpr.Unsupported{What: what, Hint: hint}})
 }
 
+// The forms that the planner may give up on, which the binder can point out.
+const (
+	WholeWindow      = "this window over a whole table"
+	TwoSidedSubquery = "a subquery in the ON of an outer join that reads both sides"
+)
+
+// mayBe notes a gap if a form has been refused.
+func (b *binder) mayBe(form string) {
+	for _, refused := range b.refused {
+		if refused.What == form {
+			b.gap(refused.Hint, form)
+		}
+	}
+}
+
 func hasOpaque(e *expr.Expr) bool {
 	return e.Op == expr.Opaque || slices.ContainsFunc(e.Args, hasOpaque)
 }

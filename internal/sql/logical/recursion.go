@@ -5,6 +5,7 @@ import (
 
 	"github.com/sqlc-dev/meyer/ast"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
@@ -196,6 +197,7 @@ func (b *binder) recurse(cte *ast.CTE, arms []*relation, workings []*Working) *r
 		if working != nil {
 			parent = ColumnExprs(working.columns())
 			b.checkLinear(union.Arms[i].Input)
+			union.Arms[i].Order = b.siblingOrder(union.Arms[i].Input, working)
 		}
 		union.Arms[i].Exprs = append(union.Arms[i].Exprs, parent...)
 	}
@@ -203,6 +205,33 @@ func (b *binder) recurse(cte *ast.CTE, arms []*relation, workings []*Working) *r
 		b.gap("sort by a path column outside it, and bound its depth in its WHERE", "an ORDER BY or a LIMIT inside the recursive CTE "+rel.Name)
 	}
 	return r
+}
+
+// siblingOrder returns the order in which SQLite finds the children of a row, if just one index can find them, as one on
+// (parent, position) does. Otherwise their identity decides.
+func (b *binder) siblingOrder(arm Rel, working *Working) (order []Key) {
+	_, predicates := Unfiltered(arm)
+	for _, e := range predicates {
+		at := slices.IndexFunc(e.Args, func(arg *expr.Expr) bool {
+			return arg.Op == expr.Column && slices.Contains(working.Columns, arg.Column)
+		})
+		if e.Op != expr.Eq || at < 0 || e.Args[1-at].Op != expr.Column || b.Get(e.Args[1-at].Column).Scan == nil {
+			continue
+		}
+		key := e.Args[1-at].Column
+		scan := b.Get(key).Scan
+		indexes := slices.DeleteFunc(slices.Clone(scan.Table.Indexes), func(x schema.Index) bool {
+			isVirtual := func(term value.Term) bool { return scan.Table.Columns[term.Column].Virtual }
+			return x.Partial || len(x.Order) == 0 || scan.Columns[x.Order[0].Column] != key || slices.ContainsFunc(x.Order, isVirtual)
+		})
+		if len(indexes) == 1 && indexes[0].Unique != 1 && Produces(arm).Has(key) {
+			for _, term := range indexes[0].Order[1:] {
+				order = append(order, Key{Column: scan.Columns[term.Column], Collation: term.Collation, Desc: term.Desc})
+			}
+			return order
+		}
+	}
+	return nil
 }
 
 // checkLinear leaves to SQLite a recursive arm unless what it makes of several rows is what it makes of each, put together.

@@ -40,10 +40,16 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 
 	var where []*expr.Expr
 	for _, c := range f.conditions {
-		if on := s.condition(c.on); c.floats {
-			where = append(where, expr.Conjuncts(on)...)
-		} else if *c.predicates = expr.Conjuncts(on); c.padded != nil {
-			*c.predicates = s.takeMatches(*c.predicates, c.padded)
+		on := expr.Conjuncts(s.condition(c.on))
+		if c.floats {
+			where = append(where, on...)
+			continue
+		}
+		if (Scope{Columns: s.Columns}).HasSubquery(on...) {
+			s.mayBe(TwoSidedSubquery)
+		}
+		if *c.predicates = on; c.padded != nil {
+			*c.predicates = s.takeMatches(on, c.padded)
 		}
 	}
 	where = s.takeMatches(append(where, expr.Conjuncts(s.condition(q.Where))...), nil)

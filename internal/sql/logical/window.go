@@ -59,6 +59,9 @@ func (s *names) window(call *Call, over *ast.WindowDef) {
 			return false
 		})
 	}
+	if len(w.partition) == 0 {
+		s.mayBe(WholeWindow)
+	}
 	s.windows = append(s.windows, w)
 }
 

@@ -20,8 +20,7 @@ func (s scope) lowerWindow(r *logical.Window, reads logical.Set) node {
 	n := &window{over(slim(s.lower(r.Input, reads), reads), r.Parts().Adds...), r}
 	// Each change would rerun the window over the whole table, and in the step, where it delays other views.
 	if n.unpartitioned() && n.size > sought && !r.Grouped && !s.Correlated(logical.Exprs(r.Input)...) {
-		logical.Unsupported("a window with no PARTITION BY over a whole table",
-			"add a PARTITION BY, or put a LIMIT or an indexed WHERE on its input")
+		logical.Unsupported(logical.WholeWindow, "do without EXCLUDE, offsets in GROUPS and functions that have no rule")
 	}
 	return n
 }

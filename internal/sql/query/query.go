@@ -5,17 +5,14 @@ package query
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
-	"github.com/sqlc-dev/meyer/parser"
 	"github.com/sqlc-dev/meyer/token"
 
 	"github.com/freshet/freshet/internal/base/btree"
 	"github.com/freshet/freshet/internal/base/fault"
 	"github.com/freshet/freshet/internal/codec/wire"
-	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
@@ -108,101 +105,14 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 		return nil, err
 	}
 
-	var bound *logical.Query
-	err = planning(func() (err error) {
-		if bound, err = q.bind(conn); err == nil {
-			q.Plan, err = plan.Build(bound, plan.Options{Check: opts.Check})
-		}
-		return err
-	})
+	bound, err := q.plan(conn, opts)
 	if unsupported, ok := errors.AsType[sqlexpr.Unsupported](err); ok {
 		err = q.prepareRerun(conn, texts, bound, unsupported)
-	} else if err == nil {
-		q.Explain, q.Mode = q.Plan.Explain, q.Plan.Explain.Worst()
-		q.Reads.addScans(q.Plan)
-		if q.Plan.Recursive && len(q.Plan.Scans) == 0 { // operators would keep a series of any length, for nothing
-			q.Plan, q.Mode = nil, plan.Incremental
-			q.Explain = &plan.Operator{Name: "run", Reason: "it reads no table, so SQLite runs it once", State: "the result"}
-		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	return q, nil
-}
-
-// prepareRerun finds when SQLite has to rerun the whole query. bound is nil if the binder could not make it out.
-func (q *Query) prepareRerun(conn *sqlite.Conn, texts []*text, bound *logical.Query, why sqlexpr.Unsupported) error {
-	if err := q.findReads(conn, texts); err != nil {
-		return err
-	}
-	q.Mode, q.Explain = plan.Recompute, &plan.Operator{
-		Name: "rerun", Detail: q.Reads.String(), Mode: plan.Recompute, State: "the result", Reason: plan.WhyRerun(why),
-	}
-	if bound == nil || q.Reads.Everything {
-		return nil
-	}
-	err := planning(func() (err error) {
-		q.Watcher, err = plan.Build(bound.Watcher(why), plan.Options{})
-		return err
-	})
-	if _, ok := errors.AsType[sqlexpr.Unsupported](err); ok {
-		return nil
-	} else if err == nil {
-		q.Explain.Inputs = q.Watcher.Explain.Inputs[0].Inputs
-		q.Reads.addScans(q.Watcher)
-	}
-	return err
-}
-
-// planning runs a part of the planner. After a panic the answer stays right, and explain shows the fault.
-func planning(f func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = sqlexpr.Unsupported{What: fmt.Sprintf("this query, on which the planner failed: %v", cause)}
-		}
-	}()
-	return f()
-}
-
-func (q *Query) bind(conn *sqlite.Conn) (*logical.Query, error) {
-	stmt := q.text.selectStmt()
-	switch {
-	case !q.Catalog.UTF8:
-		return nil, sqlexpr.Unsupported{What: "a UTF-16 database"}
-	case stmt == nil:
-		return nil, sqlexpr.Unsupported{What: "this syntax"}
-	}
-	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted)
-	if err == nil && len(bound.Root.Exprs) != len(q.Columns) {
-		return nil, sqlexpr.Unsupported{What: "this use of *"}
-	}
-	return bound, err
-}
-
-// names implements logical.Schema.
-type names struct {
-	conn    *sqlite.Conn
-	catalog *catalog.Catalog
-}
-
-func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {
-	switch o := n.catalog.Find(name); {
-	case o == nil || o.Kind == catalog.Internal:
-		return nil, nil, sqlexpr.Unsupported{What: "SQLite's own table or function " + name}
-	case o.Kind != catalog.View:
-		table, err := o.Table(n.conn)
-		if err == nil && table.Virtual != nil && !table.Virtual.Followed {
-			err = sqlexpr.Unsupported{What: "the virtual table " + name}
-		}
-		return table, nil, err
-	default:
-		stmt, _ := parser.ParseStatement(o.SQL)
-		if view, ok := stmt.(*ast.CreateViewStmt); ok {
-			return nil, &logical.View{CreateViewStmt: view, SQL: o.SQL}, nil
-		}
-		return nil, nil, sqlexpr.Unsupported{What: "the syntax of the view " + name}
-	}
 }
 
 // Compact drops what only preparing and explaining need, which is most of a query's memory. It does nothing to nil.

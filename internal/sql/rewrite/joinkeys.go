@@ -136,8 +136,7 @@ func (w *rewriter) moveSubqueriesRight(keys [2][]logical.Key, sides [2]logical.S
 		}
 		moved := w.Add(logical.Column{Name: w.Get(id).Name, Subquery: &sub})
 		if !w.Within(sides[1], expr.NewColumn(moved)) {
-			logical.Unsupported("a subquery in the ON of an outer join that reads both sides",
-				"make it read one side, or the other's join key")
+			logical.Unsupported(logical.TwoSidedSubquery, "make it read one side, or the other's join key")
 		}
 		predicates = replaceColumn(predicates, id, moved)
 	}

@@ -62,7 +62,18 @@ func (b *binder) vector(e ast.Expr) []Operand {
 		return b.bindAll(v.List...)
 	}
 	if width(e) > 1 {
-		b.unsupported(rowSubquery)
+		return b.opaqueRow(e)
+	}
+	return b.bindAll(e)
+}
+
+// opaqueRow binds a subquery of several columns on the left of a comparison, which is left to SQLite.
+func (b *binder) opaqueRow(e ast.Expr) []Operand {
+	if b.opaque("", rowSubquery); b.err == nil {
+		var parts []Operand
+		if parts, b.err = b.scope.Row(unwrap(e).(*ast.SubqueryExpr)); b.err == nil {
+			return parts
+		}
 	}
 	return b.bindAll(e)
 }
@@ -70,7 +81,7 @@ func (b *binder) vector(e ast.Expr) []Operand {
 // subject binds the left side of a comparison with other.
 func (b *binder) subject(e, other ast.Expr) []Operand {
 	if isRowSubquery(e, other) {
-		b.unsupported(rowSubquery)
+		return b.opaqueRow(e)
 	}
 	return b.vector(e)
 }
