@@ -107,7 +107,7 @@ type relation struct {
 	rel     Rel
 	columns []output
 	order   []Key // also settles ties in whatever reads the rows
-	// ordersJoins means that a join of the rows has their order too. SQLite makes a recursive CTE the outer loop.
+	// ordersJoins means that a join of the rows has their order too. SQLite usually makes a recursive CTE the outer loop.
 	ordersJoins bool
 }
 

@@ -122,6 +122,9 @@ func (w *rewriter) rankWindow(rows, peers logical.Rel, c *logical.Condition, sid
 	if order[0] == nil || !w.sameKind(rows, order[0][0].Column, order[1][0].Column) {
 		return nil
 	}
+	if slices.ContainsFunc(order[1][1:], func(k logical.Key) bool { return !w.neverNull(peers, k.Column) }) {
+		return nil
+	}
 	window := &logical.SortedWindow{
 		Input:   rows,
 		Sorting: logical.Sorting{Partition: c.Keys[1-side], Order: order[1]},
@@ -146,13 +149,22 @@ func (w *rewriter) rankWindow(rows, peers logical.Rel, c *logical.Condition, sid
 	// A NULL passes no comparison. So no peer has one, and it sorts first in a row that looks for its own.
 	var known []*expr.Expr
 	for _, k := range append(slices.Clone(window.Partition), window.Order[0]) {
-		if !w.Get(k.Column).NotNull {
+		if !w.neverNull(peers, k.Column) {
 			known = append(known, &expr.Expr{Op: expr.NotNull, Args: []*expr.Expr{w.Expr(k.Column)}})
 		}
 	}
 	input, predicates := logical.Unfiltered(peers)
 	window.Peers = logical.Filtered(input, append(predicates, known...)...)
 	return window
+}
+
+// neverNull reports whether a column has a value in all of rows, though an operator above them may give it a NULL.
+func (w *rewriter) neverNull(rows logical.Rel, id expr.ColumnID) bool {
+	column := w.Get(id)
+	if input, _ := logical.Unfiltered(rows); column.Scan != nil && input == logical.Rel(column.Scan) {
+		return column.Scan.Table.Columns[slices.Index(column.Scan.Columns, id)].NotNull
+	}
+	return column.NotNull
 }
 
 // before returns the order in which e says that a peer, which has some columns, comes before another row: as the
@@ -184,7 +196,7 @@ func (w *rewriter) before(peer logical.Set, e *expr.Expr) (order [2][]logical.Ke
 		return [2][]logical.Key{}, end
 	}
 	later, end := w.before(peer, tie[1])
-	if later[1] == nil || !w.Get(later[1][0].Column).NotNull {
+	if later[1] == nil {
 		return [2][]logical.Key{}, end
 	}
 	return [2][]logical.Key{append(order[0], later[0]...), append(order[1], later[1]...)}, end

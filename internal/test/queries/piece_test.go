@@ -87,7 +87,7 @@ func TestANowThatOnlySQLiteSeesStillMoves(t *testing.T) {
 		engine.Of(f.DB).SetClock(now)
 		sub := f.Join(f.DB, query, freshet.Refresh(time.Second))
 		engine.Of(f.DB).SetClock(now.Add(time.Second))
-		fixture.WantEqual(t, fixture.Shown(f.Latest(sub)), "1900000001")
+		fixture.WantEqual(t, fixture.Shown(f.Latest(sub)), "1900000001 / ")
 	}
 }
 

@@ -27,7 +27,7 @@ func TestRecursionsComeInSQLitesOrder(t *testing.T) {
 	for _, query := range []string{
 		descendants("UNION ALL", "SELECT * FROM t"),
 		descendants("UNION", "SELECT * FROM t"),
-		descendants("UNION ALL", "SELECT name FROM t JOIN node USING (id)"),
+		descendants("UNION ALL", "SELECT name FROM t CROSS JOIN node USING (id)"),
 		descendants("UNION ALL", "SELECT group_concat(id) FROM t"),
 		`WITH RECURSIVE up (id) AS (SELECT 6 UNION SELECT parent FROM node JOIN up USING (id)) SELECT json_group_array(id) FROM up`,
 	} {

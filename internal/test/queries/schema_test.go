@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/test/fixture"
 )
 
@@ -50,7 +50,7 @@ func TestAVolatileDefaultIsNotPartOfTheQuery(t *testing.T) {
 
 func TestNoTableHidesTheRowsThatSQLiteReruns(t *testing.T) {
 	f := fixture.New(t)
-	_, err := f.SQL().Exec(`CREATE TABLE ` + op.HostTable + ` (c0)`)
+	_, err := f.SQL().Exec(`CREATE TABLE ` + expr.HostTable + ` (c0)`)
 	if err == nil || !strings.Contains(err.Error(), "reserved") {
 		t.Errorf("got %v, want the name refused", err)
 	}

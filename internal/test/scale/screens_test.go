@@ -41,8 +41,12 @@ func (tr *tracker) work(t *testing.T, screen screens.Screen, subscribers int) in
 	if screen.Personal {
 		args = append(args, 1)
 	}
-	first := tr.SubscribeAs(mode, sql, args...)
+	first := tr.Join(tr.DB, sql, args...)
 	defer first.Close()
+	plan, err := tr.Explain(tr.Ctx, sql, args...)
+	if fixture.Must(t, err); plan.Mode != mode {
+		t.Errorf("%s is %s", screen.Name, plan)
+	}
 	for k := 2; k <= subscribers; k++ {
 		defer tr.Join(tr.DB, sql, k).Close()
 	}
