@@ -19,9 +19,10 @@ type Reason string
 
 // The reasons.
 const (
-	// ReasonRerun is the normal cost of a query whose mode is Recompute: something that it reads changed.
+	// ReasonRerun is the normal cost of a query whose mode is Recompute, or of one with a large piece that SQLite reruns:
+	// something that it reads changed.
 	ReasonRerun Reason = "rerun"
-	// ReasonTick is the end of a [Refresh] interval.
+	// ReasonTick is the end of a [Refresh] interval, for a query in which only SQLite reads the time.
 	ReasonTick Reason = "tick"
 	// ReasonIdle is a return to a view that missed many writes while it had no subscriber.
 	ReasonIdle Reason = "idle"

@@ -24,7 +24,7 @@ type Context struct {
 	Err error
 
 	sets  map[*inList]paramSet
-	fixed map[*Expr]value.Value // the calls of Host that read no column
+	fixed map[*Expr]value.Value // the outcomes of costly calls that read no column
 }
 
 // Fail records err, unless there was an earlier failure.

@@ -74,7 +74,7 @@ func (g *generator) group(in *input) (*node, *scope) {
 	groups := &scope{outer: s.outer, load: s.load}
 	var keys []*node
 	more := g.weighted(2, 7, 2)
-	if parent := pick(g, in.sources...); parent.key != nil && len(in.sources) > 1 && g.percent(40) {
+	if parent := pick(g, in.sources...); parent.key != nil && !parent.lateral && len(in.sources) > 1 && g.percent(40) {
 		// Grouping by a table's key fixes all its columns.
 		keys, more = slices.Clone(parent.key), g.weighted(5, 1)
 		groups.key, groups.columns = slices.Clone(keys), slices.Clone(parent.columns)

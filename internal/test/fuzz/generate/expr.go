@@ -15,6 +15,8 @@ type scope struct {
 	private []expr
 	// key orders the rows totally. It is nil if none is known.
 	key []*node
+	// lateral means that key tells apart only the rows that come of one row of the sources before it.
+	lateral bool
 	// load estimates how often an expression is evaluated.
 	load int
 }

@@ -56,7 +56,7 @@ func (g *generator) derived(outer *scope) *relation {
 
 // open returns the scope of r under an alias. Its key goes when owner does.
 func (r *relation) open(alias string, owner *node) *scope {
-	s := &scope{load: r.rows}
+	s := &scope{load: r.rows, lateral: r.lateral}
 	for _, c := range r.columns {
 		e := c.expr
 		e.node = text(alias + "." + c.name)

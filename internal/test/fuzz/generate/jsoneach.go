@@ -83,7 +83,7 @@ func (g *documents) rowsOf(x expansion) *relation {
 		of("fullkey", texts, names("$[0]", "$[1]", "$.k", "$.tags[0]")),
 		of("path", texts, names("$", "$.tags", "$.items")),
 	})
-	r := &relation{source: sql("%(%)", x.function, x.arguments), key: []string{"id"}, rows: 3, attach: g.attach}
+	r := &relation{source: sql("%(%)", x.function, x.arguments), key: []string{"id"}, rows: 3, lateral: true, attach: g.attach}
 	if x.function == "json_tree" {
 		r.rows = smallTable
 	}
@@ -141,7 +141,7 @@ func (g *documents) asSource(in *input) *relation {
 		return g.holder(in.outer)
 	}
 	r := g.rowsOf(g.expand(nil))
-	r.attach = nil // a call on a constant joins like a table
+	r.lateral, r.attach = false, nil // a call on a constant joins like a table
 	return r
 }
 

@@ -14,6 +14,8 @@ type relation struct {
 	// key names columns that are never NULL and are unique together, if any are known.
 	key  []string
 	rows int // an estimate
+	// lateral means that it reads the sources before it.
+	lateral bool
 	// attach, if set, returns the words before and after it in a join, where next is its scope.
 	attach func(in *input, next *scope) (operator, constraint *node)
 	// opened, if set, is called once it is in a FROM clause. It may add links, and return a source that must come next.
