@@ -16,7 +16,7 @@ func TestSetArgsGivesASmallPatch(t *testing.T) {
 	const page = `SELECT id, title, ` + fixture.RemarkList + ` AS remarks FROM task t WHERE id > ? ORDER BY id LIMIT ?`
 	for mode, query := range map[freshet.Mode]string{
 		freshet.Incremental: page,
-		freshet.Recompute:   `SELECT task.id, title FROM task, json_each('[1]') WHERE task.id > ? ORDER BY 1 LIMIT ?`,
+		freshet.Recompute:   `SELECT id, title FROM task WHERE id > ? ORDER BY id LIMIT (SELECT ?)`,
 	} {
 		t.Run(string(mode), func(t *testing.T) {
 			m := fixture.NewTeam(t, fixture.InFile, 50, freshet.Options{IdleTime: -1})
@@ -93,7 +93,7 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 		"in a view": {freshet.Incremental, `SELECT count(*) FROM recent WHERE ?`},
 		"in a shared part": {freshet.Incremental,
 			`SELECT coalesce(sum(n), 0) FROM (SELECT at, count(*) AS n FROM recent GROUP BY at) WHERE n >= ?`},
-		"rerun": {freshet.Recompute, `SELECT count(*) FROM recent, json_each('[1]') WHERE ?`},
+		"rerun": {freshet.Recompute, `SELECT count(*) FROM recent WHERE ?` + fixture.RerunQuery},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -135,7 +135,11 @@ func TestRefreshMovesNowInSteps(t *testing.T) {
 					want(1)
 					want(0)
 				})
-				fixture.WantEqual(t, spent.Rebuilds, rebuilds{freshet.ReasonTick: 3})
+				if c.mode == freshet.Recompute {
+					fixture.WantEqual(t, spent.Rebuilds, rebuilds{freshet.ReasonTick: 3})
+				} else if spent.Builds != 0 || len(spent.Rebuilds) != 0 {
+					t.Errorf("three ticks cost %+v", spent)
+				}
 				fixture.WantEqual(t, spent.Prepared, 0)
 			})
 		})
@@ -176,8 +180,8 @@ func TestRefreshAllowsNothingElse(t *testing.T) {
 		fixture.WantMessage(t, err, "one Refresh, of at least a millisecond")
 	}
 	// The clock of a connection that has served a view runs on for others.
-	f.Join(f, `SELECT date('now') FROM json_each('[1]')`, freshet.Refresh(200*365*24*time.Hour))
+	f.Join(f, `SELECT date('now')`+fixture.RerunQuery, freshet.Refresh(200*365*24*time.Hour))
 	f.Exec(`CREATE TABLE t AS SELECT 'now' AS x`)
-	_, err = f.Subscribe(f.Ctx, `SELECT date(x) FROM t, json_each('[1]')`)
+	_, err = f.Subscribe(f.Ctx, `SELECT date(x) FROM t`+fixture.RerunQuery)
 	fixture.WantIs(t, err, freshet.ErrNotDeterministic)
 }

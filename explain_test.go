@@ -115,9 +115,8 @@ func TestQueriesThatOnlyLookBad(t *testing.T) {
 
 func TestNowInTheData(t *testing.T) {
 	const want = "a date function was given 'now', which" + needsRefresh
-	for _, query := range []string{
-		`SELECT date(due) AS d FROM issue WHERE id = 1`, `SELECT date(due) AS d FROM issue, json_each('[1]') WHERE issue.id = 1`,
-	} {
+	const due = `SELECT date(due) AS d FROM issue WHERE id = 1`
+	for _, query := range []string{due, due + fixture.RerunQuery} {
 		f := fixture.New(t)
 		sub, err := f.Subscribe(f.Ctx, query)
 		fixture.Must(t, err)
@@ -142,7 +141,8 @@ func TestOnlyExplainNeedsNoArguments(t *testing.T) {
 
 func TestExplainRunsNothing(t *testing.T) {
 	f := fixture.New(t)
-	f.WantMode(freshet.Recompute, endless)
+	f.WantMode(freshet.Incremental, endless)
+	f.WantMode(freshet.Recompute, endless+fixture.RerunQuery)
 	f.WantMode(freshet.Incremental, nested)
 	f.WantMode(freshet.Partial, `SELECT hex(due) FROM issue`)
 	if stats := f.EngineStats(); stats.Hydrations+stats.Reruns != 0 {

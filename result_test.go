@@ -18,8 +18,7 @@ const (
 			FROM (SELECT id, body FROM comment WHERE issue_id = issue.id ORDER BY id DESC LIMIT 3)
 		) AS comments
 		FROM issue WHERE open ORDER BY title, id LIMIT 5`
-	rerunNested = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2)
-		SELECT id, title, json(comments) AS comments FROM (` + nested + `) WHERE 1 IN (SELECT i FROM n) ORDER BY title, id`
+	rerunNested = `SELECT id, title, json(comments) AS comments FROM (` + nested + `) ORDER BY title, id` + fixture.RerunQuery
 )
 
 // churn commits one random write to the tracker.

@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	rerunTitles = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2)
-		SELECT title FROM issue WHERE open AND 1 IN (SELECT i FROM n) ORDER BY id`
-	endless = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n`
+	rerunTitles = fixture.Titles + fixture.RerunQuery
+	endless     = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n`
 )
 
 // inEachMode runs a test on the titles of the open issues, kept by delta and kept by SQLite.
@@ -292,7 +291,8 @@ func TestConcurrentTransfersKeepTheSum(t *testing.T) {
 		`SELECT balance FROM account ORDER BY balance LIMIT 5`:                               freshet.Incremental,
 		`SELECT sum(balance) FROM account GROUP BY id % 2`:                                   freshet.Incremental,
 		`SELECT (SELECT b.balance FROM account b WHERE b.id = a.id) FROM account a`:          freshet.Incremental,
-		`SELECT value FROM json_each((SELECT json_group_array(balance) FROM account)) AS it`: freshet.Recompute,
+		`SELECT value FROM json_each((SELECT json_group_array(balance) FROM account)) AS it`: freshet.Incremental,
+		`SELECT balance FROM account` + fixture.RerunQuery:                                   freshet.Recompute,
 	}
 	// audit checks every result until the subscription or the database is closed.
 	audit := func(query string, closeAfter int) error {

@@ -27,9 +27,11 @@ func TestFedTablesBehaveLikeStoredOnes(t *testing.T) {
 			"FROM team LEFT JOIN @_view ON team = id GROUP BY id ORDER BY id"},
 		{freshet.Incremental, "SELECT a.k, a.n, b.k, b.n FROM @ a JOIN @ b ON a.team = b.n ORDER BY 1, 2, 3, 4 LIMIT 5 OFFSET 1"},
 		{freshet.Incremental, "SELECT id FROM team WHERE id NOT IN (SELECT team FROM @) ORDER BY id"},
-		{freshet.Partial, "SELECT k, n, rank() OVER (PARTITION BY team ORDER BY score) FROM @ ORDER BY k, n"},
+		{freshet.Incremental, "SELECT k, n, rank() OVER (PARTITION BY team ORDER BY score) FROM @ ORDER BY k, n"},
+		{freshet.Partial, "SELECT k, n, count(*) OVER (PARTITION BY team ORDER BY score, k, n" + fixture.RerunFrame +
+			") FROM @ ORDER BY k, n"},
 		{freshet.Recompute, "SELECT k, n, name FROM json_each('[1, 2]') " +
-			"JOIN @_view ON team = value JOIN team ON team.id = n ORDER BY k, n"},
+			"JOIN @_view ON team = value JOIN team ON team.id = n ORDER BY k, n" + fixture.RerunQuery},
 	}
 	var subs []*freshet.Subscription
 	for _, q := range queries {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/flow"
+	"github.com/freshet/freshet/internal/test/fixture"
 	"github.com/freshet/freshet/internal/test/pagetest"
 	"github.com/freshet/freshet/page"
 )
@@ -308,6 +309,7 @@ func TestPatchesFollowAnyQuery(t *testing.T) {
 		`SELECT a, b FROM t UNION ALL SELECT b, a FROM t ORDER BY 1, 2`,
 		`SELECT DISTINCT a, b FROM t ORDER BY b, a`, `SELECT count(*) AS a FROM t`,
 		`SELECT a, rank() OVER (ORDER BY b) AS b FROM t ORDER BY id`,
+		`SELECT a, rank() OVER (ORDER BY b) AS b FROM t ORDER BY id` + fixture.RerunQuery,
 	}
 	show, ids := page.HTML[rec](`{{.A}},{{.B}} `), regexp.MustCompile(`<!--.*?-->`)
 	type sqlRec struct{ A, B *int }

@@ -16,7 +16,7 @@ func TestSlowSQLTakesAViewOutOfTheStep(t *testing.T) {
 	)
 	for name, sql := range map[string]string{
 		"function": "SELECT id, hex(id) FROM t ORDER BY id",
-		"window":   "SELECT id, ntile(2) OVER (PARTITION BY id) FROM t ORDER BY id",
+		"window":   "SELECT id, count(*) OVER (PARTITION BY id" + rerunFrame + ") FROM t ORDER BY id",
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

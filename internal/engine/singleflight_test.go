@@ -33,7 +33,7 @@ func (h harness) until(holds func() bool) {
 
 func TestARerunUnderWritesServesAllWhoWaited(t *testing.T) {
 	const waiters = 20
-	const rerun = `WITH RECURSIVE n(i) AS (SELECT count(*) FROM t UNION ALL SELECT i - 1 FROM n WHERE i > 0) SELECT max(i) FROM n`
+	const rerun = `SELECT count(*) AS n FROM t` + rerunQuery
 	h := newHarness(t, "file", Options{}, "CREATE TABLE t (x)")
 	first := h.watch(plan.Recompute, rerun)
 	v := first.view.view
@@ -73,7 +73,7 @@ func TestARerunUnderWritesServesAllWhoWaited(t *testing.T) {
 		t.Errorf("%d reruns, want the one in progress and one for all who waited", reruns)
 	}
 	for _, w := range all {
-		if got := text(w.outcome); got != `[{"max(i)":2}]` {
+		if got := text(w.outcome); got != `[{"n":2}]` {
 			t.Errorf("a waiter got %s", got)
 		}
 	}
@@ -135,7 +135,7 @@ func TestACancelledHydrationIsNotAFailure(t *testing.T) {
 	})
 }
 
-// A tick makes a version, but leaves no entry in the journal.
+// A tick makes a version with no commit, which a build that began before it must not miss.
 func TestAViewAndItsSharedPartReadOneClock(t *testing.T) {
 	q := Query{SQL: `SELECT unixepoch() - at + ? FROM (SELECT max(x + unixepoch()) AS at FROM t)`, Refresh: time.Hour}
 	h := newHarness(t, "file", Options{}, "CREATE TABLE t (x); INSERT INTO t VALUES (0)")

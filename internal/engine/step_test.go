@@ -18,8 +18,11 @@ import (
 
 const (
 	newest = `SELECT id, title, (SELECT count(*) FROM comment WHERE issue = i.id) AS n FROM issue i ORDER BY created DESC LIMIT 5`
-	// rerun has no delta rule.
-	rerun = `SELECT title, value FROM issue, json_each('[1]') WHERE issue.id <= 3 ORDER BY issue.id`
+	rerun  = `SELECT title FROM issue WHERE id <= 3 ORDER BY id` + rerunQuery
+
+	// These are fixture.RerunQuery and fixture.RerunFrame, whose package imports this one.
+	rerunQuery = " LIMIT (SELECT -1)"
+	rerunFrame = " ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW"
 )
 
 func TestChildOfARowOutsideTheWindowCostsNothing(t *testing.T) {
@@ -51,26 +54,34 @@ func TestNoViewMeansNoStepAndNoRows(t *testing.T) {
 }
 
 func TestRerunOnlyWhenWhatItReadsChanges(t *testing.T) {
-	w := newHarness(t, "file", Options{}, tracker(100)+"; ALTER TABLE issue ADD COLUMN note").watch(plan.Recompute, rerun)
-	for _, script := range []string{"DELETE FROM comment", "UPDATE issue SET note = 1", "UPDATE issue SET title = title"} {
-		if _, changed := w.write(script); changed {
-			t.Errorf("%s reached the view", script)
-		}
-	}
-	w.exec("UPDATE issue SET title = 'new' WHERE id = 2")
-	w.verify()
-	if !strings.Contains(text(w.outcome), "new") {
-		t.Error("the result is stale")
+	for name, sql := range map[string]string{
+		"by its watcher":      rerun,
+		"by SQLite's account": `SELECT title FROM issue, jsonb_each('[1]') WHERE issue.id <= 3 ORDER BY issue.id`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newHarness(t, "file", Options{}, tracker(100)+"; ALTER TABLE issue ADD COLUMN note").watch(plan.Recompute, sql)
+			for _, script := range []string{"DELETE FROM comment", "UPDATE issue SET note = 1", "UPDATE issue SET title = title"} {
+				if _, changed := w.write(script); changed {
+					t.Errorf("%s reached the view", script)
+				}
+			}
+			w.exec("UPDATE issue SET title = 'new' WHERE id = 2")
+			w.verify()
+			if !strings.Contains(text(w.outcome), "new") {
+				t.Error("the result is stale")
+			}
+		})
 	}
 }
 
+// The binder cannot make out jsonb_each, so what these queries read is known only by SQLite's account.
 func TestRerunFollowsColumnsThatTheAuthorizerMisses(t *testing.T) {
 	h := newHarness(t, "file", Options{},
 		"CREATE TABLE a (k, x); CREATE TABLE b (k, y AS (z + 1), z); INSERT INTO a VALUES (1, 1); INSERT INTO b VALUES (2, 2)")
 	for _, sql := range []string{
-		"SELECT x FROM a JOIN b USING (k), json_each('[1]')",
-		"SELECT count(*) FROM a NATURAL JOIN b, json_each('[1]')",
-		"SELECT y FROM b, json_each('[1]')",
+		"SELECT x FROM a JOIN b USING (k), jsonb_each('[1]')",
+		"SELECT count(*) FROM a NATURAL JOIN b, jsonb_each('[1]')",
+		"SELECT y FROM b, jsonb_each('[1]')",
 	} {
 		w := h.watch(plan.Recompute, sql)
 		for _, script := range []string{"UPDATE b SET k = 1", "UPDATE b SET z = z + 1", "UPDATE b SET k = 2"} {
@@ -127,13 +138,14 @@ func TestAHugePartitionIsLeftToItsOwnReader(t *testing.T) {
 	large(t)
 	h := newHarness(t, "file", Options{}, `CREATE TABLE t (id INTEGER PRIMARY KEY, part, v);
 		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 21000) INSERT INTO t SELECT i, i > 10, i FROM n`)
-	ranks := h.watch(plan.Partial, `SELECT id, rank() OVER (PARTITION BY part ORDER BY v) FROM t ORDER BY id LIMIT 20`)
+	pairs := h.watch(plan.Partial, `SELECT id, group_concat(id) OVER (PARTITION BY part ORDER BY v ROWS 1 PRECEDING)
+		FROM t ORDER BY id LIMIT 20`)
 	other := h.watch(plan.Incremental, `SELECT v FROM t WHERE id = 15`)
-	ranks.write(`UPDATE t SET v = -1 WHERE id = 5`)
+	pairs.write(`UPDATE t SET v = -1 WHERE id = 5`)
 	if work, _ := other.write(`UPDATE t SET v = -1 WHERE id = 15`); work.RowsRead > 10 {
 		t.Errorf("the step did %+v", work)
 	}
-	ranks.verify()
+	pairs.verify()
 	if h.Stats().Again[Costly] != 1 {
 		t.Errorf("got %+v", h.Stats())
 	}
@@ -288,7 +300,7 @@ func TestAGroupIsAlwaysAtOneVersion(t *testing.T) {
 		h := newHarness(t, kind, Options{}, "CREATE TABLE a (n); CREATE TABLE b (n); INSERT INTO a VALUES (0); INSERT INTO b VALUES (0)")
 		g := h.NewGroup()
 		defer g.Close()
-		for _, sql := range []string{"SELECT n FROM a", "SELECT max(n) AS n FROM b", "SELECT n FROM b, json_each('[1]')"} {
+		for _, sql := range []string{"SELECT n FROM a", "SELECT max(n) AS n FROM b", "SELECT n FROM b" + rerunQuery} {
 			defer g.Add(Query{SQL: sql}, sqlite.Args{}).Close()
 		}
 		ctx, stop := context.WithCancel(t.Context())

@@ -18,6 +18,7 @@ import (
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/base/fault"
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/test/fixture"
 )
 
 const schema = `PRAGMA page_size = 512;
@@ -37,8 +38,9 @@ var queries = []struct {
 	{freshet.Incremental, "SELECT id FROM issue i WHERE owner = 2 AND NOT EXISTS (SELECT 1 FROM comment WHERE issue = i.id) ORDER BY id"},
 	// with a shared part
 	{freshet.Incremental, "SELECT * FROM (SELECT owner, count(*) AS n FROM issue GROUP BY owner) WHERE n > :least ORDER BY owner"},
-	{freshet.Partial, "SELECT id, rank() OVER (PARTITION BY owner ORDER BY id) FROM issue WHERE id > 8 ORDER BY id"},
-	{freshet.Recompute, "SELECT count(*) FROM comment, json_each('[1, 2]')"},
+	{freshet.Partial, "SELECT id, count(*) OVER (PARTITION BY owner ORDER BY id" + fixture.RerunFrame +
+		") FROM issue WHERE id > 8 ORDER BY id"},
+	{freshet.Recompute, "SELECT count(*) FROM comment" + fixture.RerunQuery},
 }
 
 // Each is one transaction.

@@ -111,6 +111,7 @@ func TestAViewThatGrowsPastItsMemory(t *testing.T) {
 		{"SELECT DISTINCT body FROM comment", false},
 		{"SELECT json_group_array(body) FROM comment", false},
 		{"SELECT body, row_number() OVER (PARTITION BY issue_id ORDER BY id) FROM comment", false},
+		{"SELECT body, count(*) OVER (PARTITION BY issue_id ORDER BY id" + fixture.RerunFrame + ") FROM comment", false},
 		{"SELECT (SELECT json_group_array(body) FROM comment WHERE issue_id = i.id OR 1) FROM issue i WHERE id = 1", false},
 		{"SELECT length(max(body)) FROM comment", true},
 		{"SELECT count(DISTINCT body) FROM comment", true},

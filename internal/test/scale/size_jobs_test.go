@@ -225,10 +225,10 @@ var largeLoads = []largeJob{
 
 // largeReruns compute something afresh after a write.
 var largeReruns = []largeJob{
-	{"rows_rerun", 100_000, reading("SELECT t.id FROM t, json_each('[1]')")},
-	{"reorder_rerun", 10_000, changing("SELECT t.id FROM t, json_each('[1]') ORDER BY a", shuffle)},
-	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t, json_each('[1]') ORDER BY t.id", shuffle)},
-	{"partition", 10_000, changing("SELECT id, rank() OVER (ORDER BY a) FROM t", shuffle)},
+	{"rows_rerun", 100_000, reading("SELECT id FROM t" + fixture.RerunQuery)},
+	{"reorder_rerun", 10_000, changing("SELECT id FROM t ORDER BY a"+fixture.RerunQuery, shuffle)},
+	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t ORDER BY id"+fixture.RerunQuery, shuffle)},
+	{"partition", 10_000, changing("SELECT id, group_concat(id) OVER (ORDER BY a ROWS 1 PRECEDING) FROM t", shuffle)},
 	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t",
 		"UPDATE t SET a = a + 1")},
 	{"texts", 500, func(w *workshop, n int) func() {

@@ -41,7 +41,7 @@ func TestCloseDuringARerunLeavesOneWholeFile(t *testing.T) {
 	done := make(chan error)
 	go func() {
 		_, err := f.Subscribe(context.Background(),
-			"WITH RECURSIVE n(i) AS (SELECT x FROM t UNION ALL SELECT i FROM n) SELECT count(*) FROM n")
+			"WITH RECURSIVE n(i) AS (SELECT x FROM t UNION ALL SELECT i FROM n) SELECT count(*) FROM n"+fixture.RerunQuery)
 		done <- err
 	}()
 	f.AwaitCall("(*Query).Run")

@@ -35,6 +35,8 @@ var stressQueries = []string{
 	`SELECT sum(n) AS total FROM (SELECT task, count(*) AS n FROM remark GROUP BY task) WHERE n < ?`,
 	`SELECT id, place FROM (SELECT id, project, rank() OVER (ORDER BY title) AS place FROM task) WHERE project IN ` +
 		fixture.ProjectsOfUser + ` ORDER BY id`,
+	`SELECT id, place FROM (SELECT id, project, count(*) OVER (ORDER BY title, id` + fixture.RerunFrame + `) AS place FROM task)
+		WHERE project IN ` + fixture.ProjectsOfUser + ` ORDER BY id`,
 	`SELECT id, ` + fixture.RemarkCount + ` AS n FROM (SELECT id FROM task ORDER BY title, id LIMIT 6) t ORDER BY id LIMIT ?`,
 }
 
