@@ -16,6 +16,8 @@ func TestBind(t *testing.T) {
 		q, err := db.Bind(t, d.Input)
 		if err != nil {
 			return err.Error()
+		} else if q.Gap != nil {
+			return q.Gap.Error()
 		}
 		return logical.Format(q.Root, q.Scope.Columns)
 	})

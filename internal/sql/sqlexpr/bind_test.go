@@ -107,7 +107,7 @@ func TestUnsupported(t *testing.T) {
 		"s MATCH 'a'":                           "the MATCH operator",
 		"s regexp 'a'":                          "the REGEXP operator",
 		"s COLLATE foo":                         "the collation foo",
-		"bm25(t)":                               "the function bm25()",
+		"bm25(s)":                               "the function bm25()",
 		"subtype(s)":                            "the function subtype()",
 		"1 + RANDOM()":                          "the function random()",
 		"CAST(jsonb_array(1) AS TEXT)":          "a CAST of JSONB to TEXT",

@@ -88,10 +88,12 @@ func TestASubqueryInAWindowsKeyIsPlannedOnce(t *testing.T) {
 	f := fixture.Empty(t)
 	f.Exec(fixture.CreateT)
 	count := "(SELECT count(*) FROM t u WHERE u.a = t.id + #)"
-	query := "SELECT sum((SELECT a FROM t u WHERE u.id = t.a)) OVER (PARTITION BY " +
-		fixture.List(count, " + ", 3) + " ORDER BY " + fixture.List(count, " * ", 3) + ") FROM t"
-	if plan := f.PlanText(query); strings.Count(plan, "scan t AS u") != 7 {
-		t.Errorf("the plan is\n%s", plan)
+	for _, frame := range []string{"", fixture.RerunFrame} {
+		query := "SELECT sum((SELECT a FROM t u WHERE u.id = t.a)) OVER (PARTITION BY " +
+			fixture.List(count, " + ", 3) + " ORDER BY " + fixture.List(count, " * ", 3) + frame + ") FROM t"
+		if plan := f.PlanText(query); strings.Count(plan, "scan t AS u") != 7 {
+			t.Errorf("the plan is\n%s", plan)
+		}
 	}
 }
 

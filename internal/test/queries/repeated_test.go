@@ -44,7 +44,7 @@ func wantSameRowsThroughWrites(t *testing.T, query string, args ...any) {
 		writes = slices.Insert(writes, 0, "UPDATE t4 SET a = 2 WHERE id = 1", "UPDATE t4 SET a = 1 WHERE id = 1")
 	}
 	mode := freshet.Incremental
-	if strings.Contains(query, " OVER ") {
+	if strings.Contains(query, fixture.RerunFrame) {
 		mode = freshet.Partial
 	}
 	sub := f.SubscribeAs(mode, query, args...)
@@ -65,6 +65,11 @@ func joins(columns, join string) string { return "SELECT " + columns + " FROM t 
 
 // deep nests a SELECT of the columns id and a, which reads them from v@.
 func deep(level string) string { return levels(level, repeats) }
+
+// rerunMax is a window that SQLite reruns. It has the value of a column that is the same throughout each partition.
+func rerunMax(column, partition string) string {
+	return fmt.Sprintf("ifnull(max(%s) OVER (PARTITION BY %s%s), %[1]s)", column, partition, fixture.RerunFrame)
+}
 
 // wide is a subquery with the columns c1 to c8.
 var wide = "(SELECT " + each("max(a + # - #) c#", ", ") + " FROM t GROUP BY id) "
@@ -125,6 +130,7 @@ func TestRepeatedSubqueriesStayExact(t *testing.T) {
 		"own EXISTS columns":  columns("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > #)", "t"),
 		"mixed columns":       columns(referred+", (SELECT max(s) FROM t WHERE a = c$)", "r"),
 		"windows":             columns("rank() OVER (PARTITION BY (a + #) % 5 ORDER BY a)", "t"),
+		"rerun windows":       columns("count(*) OVER (PARTITION BY (a + #) % 5 ORDER BY a, id"+fixture.RerunFrame+")", "t"),
 		"EXISTS":              tests("EXISTS (SELECT 1 FROM t u WHERE u.a = t.id AND u.id > -#)", "t"),
 		"EXISTS of tables":    tests("EXISTS (SELECT 1 FROM t# WHERE t#.a = t.id)", "t"),
 		"NOT EXISTS":          tests("(c1 < 0 OR NOT "+referred+")", "r"),
@@ -171,21 +177,24 @@ func TestRepeatedCompoundsStayExact(t *testing.T) {
 func TestRepeatedLevelsStayExact(t *testing.T) {
 	const threshold = " FROM v@ FULL JOIN t ON t.id = v@.id WHERE ifnull(t.a, 0) <= (SELECT max(id) FROM t)"
 	for name, query := range map[string]string{
-		"FROM":             "SELECT * FROM " + fixture.Wrapped("(SELECT id, a + 1 AS a FROM ", "t", " WHERE id > 0)", repeats),
-		"filters":          deep("SELECT id, a FROM v@ WHERE id > -#"),
-		"EXISTS":           deep("SELECT id, 1 + EXISTS (SELECT 1 FROM t WHERE t.id = v@.a - 1) AS a FROM v@"),
-		"defaults":         deep("SELECT v@.id, coalesce(t.a, v@.a) AS a FROM v@ LEFT JOIN t ON t.id = v@.a"),
-		"limits":           deep("SELECT id, a + 1 AS a FROM v@ ORDER BY 2, 1 LIMIT 1000"),
-		"windows":          deep("SELECT id, max(a) OVER (PARTITION BY id) AS a FROM v@"),
-		"tied windows":     deep("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@"),
-		"joined windows":   deep("SELECT v@.id, max(t.a) OVER (PARTITION BY v@.id) AS a FROM v@ JOIN t ON t.id + 0 = v@.id"),
-		"unions":           deep("SELECT id, a FROM v@ UNION ALL SELECT id, a FROM t WHERE id = 1"),
-		"joined limits":    deep("SELECT v@.id, t.a FROM v@ JOIN t ON t.id + 0 = v@.id ORDER BY 2 LIMIT 1000"),
-		"joined unions":    deep("SELECT v@.id, t.a FROM v@ JOIN t ON t.id = v@.a + 0 UNION ALL SELECT id, a FROM t WHERE id = -1"),
-		"thresholds":       deep("SELECT v@.id, t.a" + threshold),
-		"more columns":     deep("SELECT v@.*, t.s AS s#, t.a AS a#" + threshold),
-		"more rows":        deep("SELECT id, a FROM v@ UNION SELECT id + # * 100, a FROM t"),
-		"more joined rows": deep("SELECT v@.id, t.a FROM v@ JOIN t ON t.id = v@.a + 0 UNION ALL SELECT id, a FROM t WHERE id = 1"),
+		"FROM":                 "SELECT * FROM " + fixture.Wrapped("(SELECT id, a + 1 AS a FROM ", "t", " WHERE id > 0)", repeats),
+		"filters":              deep("SELECT id, a FROM v@ WHERE id > -#"),
+		"EXISTS":               deep("SELECT id, 1 + EXISTS (SELECT 1 FROM t WHERE t.id = v@.a - 1) AS a FROM v@"),
+		"defaults":             deep("SELECT v@.id, coalesce(t.a, v@.a) AS a FROM v@ LEFT JOIN t ON t.id = v@.a"),
+		"limits":               deep("SELECT id, a + 1 AS a FROM v@ ORDER BY 2, 1 LIMIT 1000"),
+		"windows":              deep("SELECT id, max(a) OVER (PARTITION BY id) AS a FROM v@"),
+		"tied windows":         deep("SELECT id, max(a) OVER (PARTITION BY a) AS a FROM v@"),
+		"joined windows":       deep("SELECT v@.id, max(t.a) OVER (PARTITION BY v@.id) AS a FROM v@ JOIN t ON t.id + 0 = v@.id"),
+		"unions":               deep("SELECT id, a FROM v@ UNION ALL SELECT id, a FROM t WHERE id = 1"),
+		"joined limits":        deep("SELECT v@.id, t.a FROM v@ JOIN t ON t.id + 0 = v@.id ORDER BY 2 LIMIT 1000"),
+		"joined unions":        deep("SELECT v@.id, t.a FROM v@ JOIN t ON t.id = v@.a + 0 UNION ALL SELECT id, a FROM t WHERE id = -1"),
+		"thresholds":           deep("SELECT v@.id, t.a" + threshold),
+		"more columns":         deep("SELECT v@.*, t.s AS s#, t.a AS a#" + threshold),
+		"more rows":            deep("SELECT id, a FROM v@ UNION SELECT id + # * 100, a FROM t"),
+		"more joined rows":     deep("SELECT v@.id, t.a FROM v@ JOIN t ON t.id = v@.a + 0 UNION ALL SELECT id, a FROM t WHERE id = 1"),
+		"rerun windows":        deep("SELECT id, " + rerunMax("a", "id") + " AS a FROM v@"),
+		"tied rerun windows":   deep("SELECT id, " + rerunMax("a", "a") + " AS a FROM v@"),
+		"joined rerun windows": deep("SELECT v@.id, " + rerunMax("t.a", "v@.id") + " AS a FROM v@ JOIN t ON t.id + 0 = v@.id"),
 		"more values": deep("SELECT id, id * EXISTS (SELECT 1 FROM t WHERE t.id = v@.a + 0) a FROM v@ " +
 			"WHERE ifnull(a, 0) <= (SELECT max(id) FROM t) AND a + 0 IN (SELECT id FROM t WHERE id > 0)"),
 	} {
@@ -229,12 +238,15 @@ func levelKinds() (kinds []string) {
 		"SELECT id, id - 1 + row_number() OVER (PARTITION BY id + 0 ORDER BY a) a FROM %",
 		"SELECT * FROM % v WHERE id < 60",
 		"SELECT * FROM % LIMIT 1000 OFFSET 0",
+		"SELECT id, "+rerunMax("a", "id")+" a FROM %",
+		"SELECT id, id + count(*) OVER (PARTITION BY id + 0 ORDER BY a"+fixture.RerunFrame+") a FROM %",
 	)
 }
 
 // hardPairs are pairs of levelKinds that are tested whatever the stride.
 var hardPairs = [][2]int{
 	{1, 9}, {13, 13}, {19, 22}, {13, 22}, {29, 31}, {15, 21}, {15, 34}, {12, 34}, {13, 34}, {23, 36}, {27, 35}, {35, 37},
+	{27, 39}, {37, 39},
 }
 
 func TestAlternatingLevelsStayExact(t *testing.T) {

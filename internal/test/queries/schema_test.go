@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/test/fixture"
 )
 
@@ -23,7 +23,7 @@ func TestAVolatileDefaultIsNotPartOfTheQuery(t *testing.T) {
 				CREATE VIEW above AS SELECT * FROM moving`)
 			for _, query := range []string{
 				`SELECT * FROM log`, `SELECT * FROM plain`, `SELECT random AS moving, 'random()' AS "current_date" FROM log`,
-				`SELECT log.random FROM log, json_each('[1]')`,
+				`SELECT log.random FROM log` + fixture.RerunQuery,
 			} {
 				sub, err := f.Subscribe(f.Ctx, query)
 				fixture.Must(t, err)
@@ -50,7 +50,7 @@ func TestAVolatileDefaultIsNotPartOfTheQuery(t *testing.T) {
 
 func TestNoTableHidesTheRowsThatSQLiteReruns(t *testing.T) {
 	f := fixture.New(t)
-	_, err := f.SQL().Exec(`CREATE TABLE ` + op.HostTable + ` (c0)`)
+	_, err := f.SQL().Exec(`CREATE TABLE ` + expr.HostTable + ` (c0)`)
 	if err == nil || !strings.Contains(err.Error(), "reserved") {
 		t.Errorf("got %v, want the name refused", err)
 	}
@@ -107,9 +107,9 @@ func TestAQuotedNameThatIsNoColumnIsAnError(t *testing.T) {
 	f.Exec(`CREATE TABLE post (body, "isPrivate"); INSERT INTO post VALUES ('hello', 0), ('secret', 1);
 		CREATE VIEW shown AS SELECT body FROM post WHERE NOT "isPrivat"`)
 	for query, place := range map[string]string{
-		`SELECT body FROM post WHERE NOT "isPrivat"`:                   "column 33",
-		`SELECT body FROM post, json_each('[1]') WHERE NOT "isPrivat"`: "column 51",
-		`SELECT 1 WHERE EXISTS (SELECT 1 FROM post WHERE body = "it")`: "column 56",
+		`SELECT body FROM post WHERE NOT "isPrivat"`:                      "column 33",
+		`SELECT body FROM post WHERE NOT "isPrivat"` + fixture.RerunQuery: "column 33",
+		`SELECT 1 WHERE EXISTS (SELECT 1 FROM post WHERE body = "it")`:    "column 56",
 		`SELECT * FROM shown`: "in a view or a trigger",
 	} {
 		_, err := f.Subscribe(f.Ctx, query)
@@ -121,10 +121,10 @@ func TestAQuotedNameThatIsNoColumnIsAnError(t *testing.T) {
 }
 
 func TestARenamedColumnDoesNotBecomeAString(t *testing.T) {
-	for mode, from := range map[freshet.Mode]string{freshet.Incremental: "post", freshet.Recompute: "post, json_each('[1]')"} {
+	for mode, end := range map[freshet.Mode]string{freshet.Incremental: "", freshet.Recompute: fixture.RerunQuery} {
 		f := fixture.New(t)
 		f.Exec(`CREATE TABLE post (body, "isPrivate"); INSERT INTO post VALUES ('hello', 0), ('secret', 1)`)
-		sub := f.SubscribeAs(mode, `SELECT body FROM `+from+` WHERE NOT "isPrivate"`)
+		sub := f.SubscribeAs(mode, `SELECT body FROM post WHERE NOT "isPrivate"`+end)
 		f.Exec(`ALTER TABLE post RENAME "isPrivate" TO private`)
 		_, err := sub.Latest(f.Ctx)
 		fixture.WantMessage(t, err, quotesAdvice)

@@ -79,18 +79,29 @@ func TestALimitBetweenJoinsGoesByRowid(t *testing.T) {
 	wantOrderOf(t, freshet.Incremental, around(""), around(" ORDER BY t0.id, "+fixture.List("t#.id", ", ", n)))
 }
 
-func TestNestedWindowsSettleTiesAsSQLiteDoes(t *testing.T) {
-	const level = "SELECT id, a, s, 2 * n + row_number() OVER (PARTITION BY (n + %d) / 9000 ORDER BY n < 0) AS n FROM (%s)"
-	for name, order := range map[string]string{"by the windows below": "", "by an expression": " ORDER BY s || 'x' DESC, id"} {
-		query := "SELECT id, a, s, row_number() OVER (PARTITION BY a ORDER BY id DESC) AS n FROM t"
-		for i := range 8 {
-			if i == 5 {
-				query = "SELECT * FROM (" + query + ")" + order
-			}
-			query = fmt.Sprintf(level, i, query)
-		}
-		t.Run(name, func(t *testing.T) { wantOrderOf(t, freshet.Partial, query, query) })
+// inEachWindowMode runs a test with row_number kept by delta, and with the same numbers from a window that SQLite reruns.
+func inEachWindowMode(t *testing.T, test func(t *testing.T, mode freshet.Mode, rowNumber func(window string) string)) {
+	for mode, call := range map[freshet.Mode]string{
+		freshet.Incremental: "row_number() OVER (%s)", freshet.Partial: "1 + count(*) OVER (%s" + fixture.RerunFrame + ")",
+	} {
+		t.Run(string(mode), func(t *testing.T) { test(t, mode, func(window string) string { return fmt.Sprintf(call, window) }) })
 	}
+}
+
+func TestNestedWindowsSettleTiesAsSQLiteDoes(t *testing.T) {
+	inEachWindowMode(t, func(t *testing.T, mode freshet.Mode, rowNumber func(string) string) {
+		level := "SELECT id, a, s, 2 * n + " + rowNumber("PARTITION BY (n + %d) / 9000 ORDER BY n < 0") + " AS n FROM (%s)"
+		for name, order := range map[string]string{"by the windows below": "", "by an expression": " ORDER BY s || 'x' DESC, id"} {
+			query := "SELECT id, a, s, " + rowNumber("PARTITION BY a ORDER BY id DESC") + " AS n FROM t"
+			for i := range 8 {
+				if i == 5 {
+					query = "SELECT * FROM (" + query + ")" + order
+				}
+				query = fmt.Sprintf(level, i, query)
+			}
+			t.Run(name, func(t *testing.T) { wantOrderOf(t, mode, query, query) })
+		}
+	})
 }
 
 func TestLookupsDoNotChangeTheOrderOfTies(t *testing.T) {
@@ -146,12 +157,15 @@ func TestTiesUnderManyWindowsEndWithTheLastOrderBy(t *testing.T) {
 		}
 		return query
 	}
-	windows := nested("SELECT id, a, s FROM t ORDER BY s DESC LIMIT 1000",
-		"id, max(a) OVER (PARTITION BY id % 2 ORDER BY id % 3) a, s FROM (#)", 6)
+	windows := func(frame string) string {
+		inner := nested("SELECT id, a, s FROM t ORDER BY s DESC LIMIT 1000",
+			"id, max(a) OVER (PARTITION BY id % 2 ORDER BY id % 3"+frame+") a, s FROM (#)", 6)
+		return nested(inner, "id, max(a) OVER (PARTITION BY id / 100"+frame+") a, s FROM (#)", 3)
+	}
+	sorted := nested("SELECT * FROM t", "* FROM (#) ORDER BY "+fixture.List("id / 10#", ", ", 8)+", s DESC", 7)
 	for _, query := range []string{
-		nested(windows, "id, max(a) OVER (PARTITION BY id / 100) a, s FROM (#)", 3),
-		"SELECT id, row_number() OVER () FROM (" +
-			nested("SELECT * FROM t", "* FROM (#) ORDER BY "+fixture.List("id / 10#", ", ", 8)+", s DESC", 7) + ")",
+		windows(""), "SELECT id, row_number() OVER () FROM (" + sorted + ")",
+		windows(fixture.RerunFrame), "SELECT id, count(*) OVER (" + fixture.RerunFrame + ") FROM (" + sorted + ")",
 	} {
 		f.WantExact(f.MustRead(query), query)
 	}
@@ -159,25 +173,25 @@ func TestTiesUnderManyWindowsEndWithTheLastOrderBy(t *testing.T) {
 
 // SQLite breaks such ties by the order of whichever window it computed before.
 func TestTiesInEachWindowFallByRowid(t *testing.T) {
-	const (
-		descending = "row_number() OVER (PARTITION BY a ORDER BY rowid DESC) AS down"
-		tied       = "row_number() OVER (PARTITION BY b ORDER BY a%s) AS tied"
-	)
-	for _, windows := range []string{descending + ", " + tied, tied + ", " + descending} {
-		f := fixture.New(t)
-		f.Exec("CREATE TABLE twin (a, b); INSERT INTO twin VALUES (1, 1), (2, 1)")
-		query := "SELECT " + windows + " FROM twin ORDER BY rowid"
-		sub := f.SubscribeAs(freshet.Partial, fmt.Sprintf(query, ""))
-		f.Latest(sub)
-		for _, write := range []string{
-			"UPDATE twin SET a = 1", "INSERT INTO twin (rowid, a, b) VALUES (0, 1, 1)", "DELETE FROM twin WHERE rowid = 1",
-		} {
-			f.WithNoBuild(func() {
-				f.Exec(write)
-				f.WantExact(f.Latest(sub), fmt.Sprintf(query, ", rowid"))
-			})
+	inEachWindowMode(t, func(t *testing.T, mode freshet.Mode, rowNumber func(string) string) {
+		descending := rowNumber("PARTITION BY a ORDER BY rowid DESC") + " AS down"
+		tied := rowNumber("PARTITION BY b ORDER BY a%s") + " AS tied"
+		for _, windows := range []string{descending + ", " + tied, tied + ", " + descending} {
+			f := fixture.New(t)
+			f.Exec("CREATE TABLE twin (a, b); INSERT INTO twin VALUES (1, 1), (2, 1)")
+			query := "SELECT " + windows + " FROM twin ORDER BY rowid"
+			sub := f.SubscribeAs(mode, fmt.Sprintf(query, ""))
+			f.Latest(sub)
+			for _, write := range []string{
+				"UPDATE twin SET a = 1", "INSERT INTO twin (rowid, a, b) VALUES (0, 1, 1)", "DELETE FROM twin WHERE rowid = 1",
+			} {
+				f.WithNoBuild(func() {
+					f.Exec(write)
+					f.WantExact(f.Latest(sub), fmt.Sprintf(query, ", rowid"))
+				})
+			}
 		}
-	}
+	})
 }
 
 // The parameter and the order of the conditions decide which table is joined first, and the index which is read first.
