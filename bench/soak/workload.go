@@ -86,16 +86,22 @@ var queries = []query{
 		WHERE project = ?1 ORDER BY total DESC, owner LIMIT ?2`},
 	{freshet.Incremental, `SELECT id FROM issue i WHERE owner = ?1 AND NOT EXISTS (SELECT 1 FROM comment WHERE issue = i.id)
 		UNION SELECT id FROM issue WHERE project = ?1 AND points > 90 ORDER BY 1 DESC LIMIT ?2`},
-	{freshet.Partial, `SELECT id, rank() OVER (PARTITION BY owner ORDER BY points) AS place
+	{freshet.Incremental, `SELECT id, rank() OVER (PARTITION BY owner ORDER BY points) AS place
+		FROM issue WHERE project = ?1 ORDER BY id DESC LIMIT ?2`},
+	{freshet.Partial, `SELECT id, count(*) OVER (PARTITION BY owner ORDER BY points RANGE UNBOUNDED PRECEDING EXCLUDE GROUP) AS below
 		FROM issue WHERE project = ?1 ORDER BY id DESC LIMIT ?2`},
 	{freshet.Partial, `SELECT project, group_concat(printf('%02x', points), ' ' ORDER BY id) AS points
 		FROM issue WHERE owner = ?1 GROUP BY project ORDER BY project LIMIT ?2`},
-	{freshet.Recompute, `WITH RECURSIVE chain(id, depth) AS (SELECT max(id), 1 FROM issue WHERE project = ?1
+	{freshet.Incremental, `WITH RECURSIVE chain(id, depth) AS (SELECT max(id), 1 FROM issue WHERE project = ?1
 			UNION ALL SELECT (SELECT max(id) FROM issue WHERE project = ?1 AND id < chain.id), depth + 1 FROM chain WHERE depth < ?2)
 		SELECT id FROM chain ORDER BY depth`},
-	{freshet.Recompute, `SELECT issue, points FROM json_each(json_array(?1, ?1 + 1)) j
+	{freshet.Incremental, `SELECT issue, points FROM json_each(json_array(?1, ?1 + 1)) j
 		JOIN (SELECT id AS issue, owner, points FROM issue) ON owner = j.value
 		WHERE points > 80 ORDER BY issue DESC LIMIT ?2`},
+	// The first is rerun after a write to its own project, and the second after a write to any.
+	{freshet.Recompute, `SELECT id, points FROM issue WHERE project = ?1 ORDER BY id DESC LIMIT (SELECT ?2)`},
+	{freshet.Recompute, `SELECT issue.id, points FROM jsonb_each(json_array(?1, ?1 + 1)) j JOIN issue ON owner = j.value
+		WHERE points > 80 ORDER BY issue.id DESC LIMIT ?2`},
 }
 
 // call is a query with its arguments.
