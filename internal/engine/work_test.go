@@ -201,8 +201,8 @@ func TestWorkIsLinearInTheBatch(t *testing.T) {
 					w := newHarness(t, kind, Options{}, tracker(15_500)).watch(plan.Incremental, sql)
 					work, _ := w.write(fmt.Sprintf("DELETE FROM comment WHERE id %% 5 = 1 AND issue <= %d", n))
 					w.verify()
-					if work.Fetches < int64(n) {
-						t.Errorf("%d changes made only %d fetches", n, work.Fetches)
+					if work.RowsRead < int64(n) {
+						t.Errorf("%d changes read only %d rows", n, work.RowsRead)
 					}
 					return work.RowsRead + work.VMSteps + work.Changes
 				}

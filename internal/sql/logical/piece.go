@@ -58,7 +58,7 @@ func (b *binder) gap(hint, what string) {
 
 // The forms that the planner may give up on, which the binder can point out.
 const (
-	WholeWindow      = "this window over a whole table"
+	WholeWindow      = "a window over a whole table, with a function or a frame that has no rule"
 	TwoSidedSubquery = "a subquery in the ON of an outer join that reads both sides"
 )
 

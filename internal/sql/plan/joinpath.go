@@ -91,18 +91,30 @@ func (n *join) split(a access, side int) (own access, picked []int) {
 			picked = append(picked, i)
 		}
 	}
-	for _, k := range a.order {
-		// In ORDER BY rank, issue.id the search's own rowid will do, if that is what it is joined by.
-		if i := slices.Index(n.condition.Keys[1-side], logical.Key{Column: k.Column, Collation: k.Collation}); i >= 0 && len(own.order) > 0 &&
-			n.preserved == [2]bool{} {
-			k.Column = n.condition.Keys[side][i].Column
-		}
-		if !columns.has(k.Column) {
-			break
-		}
-		own.order = append(own.order, k)
+	if whole := n.throughIdentity(a.order, side); columns.hasAll(whole) {
+		own.order = whole
+		return own, picked
+	}
+	for len(own.order) < len(a.order) && columns.has(a.order[len(own.order)].Column) {
+		own.order = a.order[:len(own.order)+1]
 	}
 	return own, picked
+}
+
+// throughIdentity restates the later terms of an order in one side's identity, where the join makes them equal to that.
+// In ORDER BY rank, issue.id a search's own rowid will do.
+func (n *join) throughIdentity(order []logical.Key, side int) []logical.Key {
+	keys := n.condition.Keys
+	if len(keys[side]) != 1 || n.preserved != [2]bool{} || !logical.Covers(keys[side], n.input(side).identity.keys()...) {
+		return order
+	}
+	order = slices.Clone(order)
+	for i := 1; i < len(order); i++ {
+		if logical.Covers(keys[1-side], order[i]) {
+			order[i].Column = keys[side][0].Column
+		}
+	}
+	return order
 }
 
 func (n *join) path(p *pathPlanner, a access) *op.Path {

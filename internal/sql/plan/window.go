@@ -20,7 +20,7 @@ func (s scope) lowerWindow(r *logical.Window, reads logical.Set) node {
 	n := &window{over(slim(s.lower(r.Input, reads), reads), r.Parts().Adds...), r}
 	// Each change would rerun the window over the whole table, and in the step, where it delays other views.
 	if n.unpartitioned() && n.size > sought && !r.Grouped && !s.Correlated(logical.Exprs(r.Input)...) {
-		logical.Unsupported(logical.WholeWindow, "do without EXCLUDE, offsets in GROUPS and functions that have no rule")
+		logical.Unsupported(logical.WholeWindow, "add a PARTITION BY, or do without EXCLUDE, offsets in GROUPS and group_concat")
 	}
 	return n
 }
@@ -56,9 +56,9 @@ func (n *window) compile(c *compiler, inputs []op.Node) op.Node {
 func (n *window) describe() *Operator {
 	o := &Operator{Name: "window", State: "every input row"}
 	if n.unpartitioned() {
-		o.rerun("with no PARTITION BY, SQLite reruns the window over its whole input")
+		o.rerun("its function or frame has no rule, so SQLite reruns it over its whole input")
 	} else {
-		o.rerun("SQLite reruns each touched partition")
+		o.rerun("its function or frame has no rule, so SQLite reruns each touched partition")
 	}
 	for _, id := range n.rel.Parts().Adds {
 		o.addDetail(n.Get(id).Name)

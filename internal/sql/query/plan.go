@@ -99,8 +99,10 @@ type names struct {
 
 func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {
 	switch o := n.catalog.Find(name); {
-	case o == nil || o.Kind == catalog.Internal:
-		return nil, nil, sqlexpr.Unsupported{What: "SQLite's own table or function " + name}
+	case o == nil:
+		return nil, nil, sqlexpr.Unsupported{What: "the built-in table or function " + name}
+	case o.Kind == catalog.Internal:
+		return nil, nil, sqlexpr.Unsupported{What: "SQLite's own table " + name}
 	case o.Kind != catalog.View:
 		table, err := o.Table(n.conn)
 		if err == nil && table.Virtual != nil && !table.Virtual.Followed {

@@ -30,14 +30,16 @@ export async function protocolPage(t: TestContext): Promise<void> {
 export async function sqlPage(t: TestContext): Promise<void> {
   const dir = directory("sql");
   await run(t, dir, `freshet shell app.db <<'END'
-CREATE TABLE user (id INTEGER PRIMARY KEY, name TEXT);
-CREATE TABLE issue (id INTEGER PRIMARY KEY, title TEXT, author INTEGER, open INTEGER, created INTEGER);
+CREATE TABLE user (id INTEGER PRIMARY KEY, name TEXT, points INTEGER);
+CREATE TABLE issue (id INTEGER PRIMARY KEY, title TEXT, author INTEGER, open INTEGER, created INTEGER,
+  tags TEXT, parent INTEGER, project INTEGER, votes INTEGER);
 CREATE TABLE comment (id INTEGER PRIMARY KEY, issue INTEGER, author INTEGER, body TEXT);
+CREATE VIRTUAL TABLE search USING fts5 (title, content = issue, content_rowid = id);
 END`);
-  for (const mode of ["incremental", "partial"]) {
-    for (const query of block(`docs/sql.md#${mode}`).split(";\n").filter(Boolean)) {
-      const plan = await run(t, dir, `freshet explain app.db - <<'END'\n${query}\nEND`);
-      assert.equal(plan.split("\n")[0], `mode: ${mode}`, query);
+  for (const section of ["incremental", "tags-and-lists", "trees-and-graphs", "ranks-and-windows", "search", "the-clock"]) {
+    for (const query of block(`docs/sql.md#${section}`).split(";\n").filter(Boolean)) {
+      const plan = await run(t, dir, `freshet explain --refresh 1m app.db - <<'END'\n${query}\nEND`);
+      assert.equal(plan.split("\n")[0], "mode: incremental", query);
     }
   }
 }

@@ -23,7 +23,7 @@ const checks = {
   "tutorial.md: the program runs, and prints its plan": tutorial,
   "cli.md: the commands print what is shown": commandLinePage,
   "protocol.md: the session prints what is shown": protocolPage,
-  "sql.md: the queries have the modes of their sections": sqlPage,
+  "sql.md: the queries are incremental": sqlPage,
   "server.md: dev mode": devServer,
   "server.md: the queries file, with auth": closedServer,
   "server.md: server-sent events": serverSentEvents,
