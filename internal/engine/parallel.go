@@ -104,7 +104,9 @@ func (e *Engine) newWorker() *worker {
 	w.stored.Begin(pinned, &w.work)
 	w.memory = e.memory.Lend()
 	w.memory.Stored = &w.stored
-	w.host = host{conn: func() (*sqlite.Conn, error) { return e.openScratch(&w.scratch) }, pinned: pinned, work: &w.work, queryRows: rerunRows}
+	w.host = host{
+		conn: func() (*sqlite.Conn, error) { return e.openScratch(&w.scratch) }, pinned: pinned, work: &w.work, queryRows: rerunRows,
+	}
 	w.resources = op.Resources{
 		Context: e.ctx, Leaf: w.memory, Host: &w.host, Work: &w.work,
 		Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes,

@@ -100,7 +100,9 @@ func (p *piece) flush() {
 func (p *piece) rerun() (changes []change.Change) {
 	var before, after []value.Row
 	collect := p.scope.collect(&after)
-	p.cost = p.scope.query(p.SQL, p.scope.evaluate(p.Args, nil), p.cost, func(row value.Row) bool { return collect(widened(row, p.Width+2)) })
+	p.cost = p.scope.query(p.SQL, p.scope.evaluate(p.Args, nil), p.cost, func(row value.Row) bool {
+		return collect(widened(row, p.Width+2))
+	})
 	p.rows.Fetch(new(source.Request), p.scope.collect(&before))
 	if p.scope.Err != nil {
 		return nil

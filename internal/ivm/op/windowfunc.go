@@ -99,7 +99,7 @@ func (c *WindowCall) add(s *frameSummary, item value.Item) {
 	case c.Aggregate >= Min:
 		c.merge(s, &frameSummary{best: row[c.Arg]}, 1)
 	case c.Aggregate != Count:
-		s.sum.add(row[c.Arg], 1)
+		s.add(row[c.Arg], 1)
 	case !row[c.Arg].IsNull():
 		s.values++
 	}
@@ -111,7 +111,7 @@ func (c *WindowCall) invertible() bool { return c.Function == Aggregated && c.Ag
 func (c *WindowCall) merge(s, later *frameSummary, sign int) {
 	switch {
 	case c.invertible():
-		s.sum.merge(&later.sum, sign)
+		s.merge(&later.sum, sign)
 	case c.Function != Aggregated:
 		s.groups += later.groups
 		if s.first == nil {
@@ -255,7 +255,7 @@ func (r windowReader) aggregate(env *expr.Env, i int, s *spot) value.Value {
 	case f == Sum && own.values > 0 && passed.inexact > 0: // once SQLite's sum has seen a REAL, it stays one
 		return value.NewReal(own.real())
 	default:
-		return own.sum.value(env, f)
+		return own.value(env, f)
 	}
 }
 

@@ -128,8 +128,10 @@ func (b *binder) isolated(ctes *with, stmt *ast.SelectStmt, cte *ast.CTE, bind f
 		if c.Expr = expr.NewColumn(piece.Columns[i]); c.Loose {
 			c.Expr = expr.Guard(expr.Stored, c.Affinity, c.Expr)
 		} else if c.mixture != nil { // whose checks are yet to be added
-			guards.Columns, guards.Exprs = append(guards.Columns, b.Add(column)), append(slices.Grow(guards.Exprs, len(r.columns)-i), c.Expr)
-			c.mixture.exprs, c.Expr = []**expr.Expr{&guards.Exprs[len(guards.Exprs)-1]}, expr.NewColumn(guards.Columns[len(guards.Columns)-1])
+			guards.Columns = append(guards.Columns, b.Add(column))
+			guards.Exprs = append(slices.Grow(guards.Exprs, len(r.columns)-i), c.Expr)
+			c.mixture.exprs = []**expr.Expr{&guards.Exprs[len(guards.Exprs)-1]}
+			c.Expr = expr.NewColumn(guards.Columns[len(guards.Columns)-1])
 		}
 	}
 	piece.Lineage = b.newLineage()

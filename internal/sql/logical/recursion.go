@@ -202,7 +202,8 @@ func (b *binder) recurse(cte *ast.CTE, arms []*relation, workings []*Working) *r
 		union.Arms[i].Exprs = append(union.Arms[i].Exprs, parent...)
 	}
 	if last := cte.Select.Cores[len(cte.Select.Cores)-1].(*ast.SelectQuery); last.OrderBy != nil || last.Limit != nil {
-		b.gap("sort by a path column outside it, and bound its depth in its WHERE", "an ORDER BY or a LIMIT inside the recursive CTE "+rel.Name)
+		b.gap("sort by a path column outside it, and bound its depth in its WHERE",
+			"an ORDER BY or a LIMIT inside the recursive CTE "+rel.Name)
 	}
 	return r
 }

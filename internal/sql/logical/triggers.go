@@ -186,7 +186,8 @@ func (x *relaxer) linked(first Rel, b *block) []Rel {
 	tables := []Rel{first}
 	for i := 0; i < len(tables); i++ {
 		for _, other := range b.tables {
-			if !slices.Contains(tables, other) && slices.ContainsFunc(b.predicates, func(e *expr.Expr) bool { return x.links(e, tables[i], other) }) {
+			links := func(e *expr.Expr) bool { return x.links(e, tables[i], other) }
+			if !slices.Contains(tables, other) && slices.ContainsFunc(b.predicates, links) {
 				tables = append(tables, other)
 			}
 		}

@@ -50,7 +50,9 @@ func (s *names) window(call *Call, over *ast.WindowDef) {
 				call.Bounds = append(call.Bounds, s.bind(bound.Expr).Expr)
 			}
 		}
-		call.Sliding = &op.Frame{ByValue: def.Frame != ast.FrameRows, Start: slidingBounds[def.StartBound.Type], End: slidingBounds[end.Type]}
+		call.Sliding = &op.Frame{
+			ByValue: def.Frame != ast.FrameRows, Start: slidingBounds[def.StartBound.Type], End: slidingBounds[end.Type],
+		}
 		if exclusions[def.Exclude] != "" || def.Frame == ast.FrameGroups && len(call.Bounds) > 0 {
 			call.Sliding = nil
 		}

@@ -76,5 +76,7 @@ func (n *evaluate) compile(_ *compiler, inputs []op.Node) op.Node {
 }
 
 func (n *evaluate) describe() *Operator {
-	return &Operator{Name: "evaluate", Detail: n.Get(n.rel.Column).Name, Reason: "the subquery reads no table, so it is run for each changed row"}
+	return &Operator{
+		Name: "evaluate", Detail: n.Get(n.rel.Column).Name, Reason: "the subquery reads no table, so it is run for each changed row",
+	}
 }

@@ -46,5 +46,7 @@ func (n *crossing) compile(_ *compiler, inputs []op.Node) op.Node {
 }
 
 func (n *crossing) describe() *Operator {
-	return &Operator{Name: "crossing", Detail: n.Format(n.rel.Test), Reason: "when the value moves, only the rows that it passes are edited"}
+	return &Operator{
+		Name: "crossing", Detail: n.Format(n.rel.Test), Reason: "when the value moves, only the rows that it passes are edited",
+	}
 }

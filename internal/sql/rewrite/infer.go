@@ -43,7 +43,8 @@ func (w *rewriter) inferPredicates(r logical.Rel) logical.Rel {
 // documentTests returns what some predicates on the elements of an Unnest require of its input's rows.
 func (w *rewriter) documentTests(r *logical.Unnest, predicates []*expr.Expr) (implied []*expr.Expr) {
 	for _, e := range predicates {
-		if test := w.ElementTest(r, e); test != nil && !w.Constant(r.Args[0]) && !w.HasSubquery(test) && w.Constant(expr.NewAnd(test.Args[1:]...)) {
+		test := w.ElementTest(r, e)
+		if test != nil && !w.Constant(r.Args[0]) && !w.HasSubquery(test) && w.Constant(expr.NewAnd(test.Args[1:]...)) {
 			test.Name = expr.Lenient
 			implied = append(implied, test)
 		}

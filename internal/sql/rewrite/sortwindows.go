@@ -20,7 +20,8 @@ func (w *rewriter) sortWindows(r logical.Rel) logical.Rel {
 	left := logical.Over{Partition: over.Partition}
 	var sorted []*logical.SortedWindow
 	// Any order serves an aggregate of the whole partition, so those go last. With no partition, one may need no rows at all.
-	calls := slices.SortedStableFunc(slices.Values(over.Calls), func(a, b *logical.Call) int { return min(len(b.Order), 1) - min(len(a.Order), 1) })
+	orderedFirst := func(a, b *logical.Call) int { return min(len(b.Order), 1) - min(len(a.Order), 1) }
+	calls := slices.SortedStableFunc(slices.Values(over.Calls), orderedFirst)
 	for _, call := range calls {
 		own := w.sortedCall(call)
 		if own == nil {
@@ -35,7 +36,8 @@ func (w *rewriter) sortWindows(r logical.Rel) logical.Rel {
 			return w.sameKeys(s.Order, order) || own.Whole() && len(over.Partition) > 0
 		})
 		if i < 0 {
-			i, sorted = len(sorted), append(sorted, &logical.SortedWindow{Sorting: logical.Sorting{Partition: over.Partition, Order: order}})
+			i = len(sorted)
+			sorted = append(sorted, &logical.SortedWindow{Sorting: logical.Sorting{Partition: over.Partition, Order: order}})
 		}
 		sorted[i].Calls = append(sorted[i].Calls, own)
 	}

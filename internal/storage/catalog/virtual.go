@@ -54,7 +54,9 @@ func describeVirtual(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 		return nil, err
 	}
 	for _, row := range columns {
-		v.Columns = append(v.Columns, schema.Column{Name: row[0].AsText(), Type: row[1].AsText(), Affinity: value.AffinityOf(row[1].AsText())})
+		v.Columns = append(v.Columns, schema.Column{
+			Name: row[0].AsText(), Type: row[1].AsText(), Affinity: value.AffinityOf(row[1].AsText()),
+		})
 	}
 	return schema.NewVirtual(o.Name, v), nil
 }

@@ -35,7 +35,8 @@ func (l *SQLite) End() {
 // Fetch implements source.Leaf.
 func (l *SQLite) Fetch(scan *source.Scan, args value.Row, req *source.Request, yield func(value.Row) bool) error {
 	// A fed table gets here only if it was declared after this version. The changes of a virtual table are not stored.
-	if scan.Table.Fed || scan.Table.Virtual != nil || source.HasNull(req.Constraint.Values) || len(req.Multi.Columns) > 0 && len(req.Multi.Values) == 0 {
+	noKey := source.HasNull(req.Constraint.Values) || len(req.Multi.Columns) > 0 && len(req.Multi.Values) == 0
+	if scan.Table.Fed || scan.Table.Virtual != nil || noKey {
 		return nil
 	}
 	if set, err := l.automaticIndex(scan, req); err != nil {

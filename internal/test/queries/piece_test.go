@@ -51,12 +51,14 @@ func TestWhatHasNoRuleIsRerunAsAPiece(t *testing.T) {
 		"SELECT id, group_concat(title) OVER (ORDER BY id ROWS 1 PRECEDING) FROM task",
 		"SELECT id, title FROM task WHERE (SELECT 3, 3) = (owner, id % 10)",
 		"SELECT a.id, b.title FROM task a LEFT JOIN task b ON b.id = a.id + 1 AND EXISTS (SELECT 1 FROM task WHERE id = a.owner + b.owner)",
-		"WITH RECURSIVE r (id) AS (SELECT 3 UNION ALL SELECT t.id FROM task t JOIN r ON owner = r.id AND t.id > 9 ORDER BY 1 DESC) SELECT id, 0 FROM r",
+		"WITH RECURSIVE r (id) AS (SELECT 3 UNION ALL SELECT t.id FROM task t JOIN r ON owner = r.id AND t.id > 9 ORDER BY 1 DESC) " +
+			"SELECT id, 0 FROM r",
 	} {
 		f := withTasks(t)
 		query := "WITH p (id, x) AS (" + piece + ") SELECT p.*, done FROM p JOIN step ON task = p.id ORDER BY p.id"
 		f.WantMaintained(freshet.Partial, query, "UPDATE task SET title = 'new' WHERE id = 13", "DELETE FROM task WHERE id = 23")
-		if spent := f.Spent(func() { f.Exec("UPDATE step SET done = 1 WHERE id = 13") }); spent.Work.VMSteps > 0 || spent.Work.RowsRead > 1 {
+		spent := f.Spent(func() { f.Exec("UPDATE step SET done = 1 WHERE id = 13") })
+		if spent.Work.VMSteps > 0 || spent.Work.RowsRead > 1 {
 			t.Errorf("%s\nwas rerun for a write outside it: %+v", piece, spent.Work)
 		}
 	}

@@ -57,11 +57,14 @@ func TestARankedSearchIsRerunOnlyWhenItsIndexChanges(t *testing.T) {
 	f := withPosts(t, external)
 	const query = "SELECT id, votes, bm25(doc) FROM doc JOIN post ON id = doc.rowid WHERE doc MATCH 'red' ORDER BY rank, id LIMIT 5"
 	sub := f.SubscribeAs(freshet.Partial, query)
-	if spent := f.WithNoBuild(func() { f.Exec("UPDATE post SET votes = 1 WHERE id = 1; INSERT INTO other VALUES (1)") }); spent.Work.VMSteps > 0 {
+	spent := f.WithNoBuild(func() { f.Exec("UPDATE post SET votes = 1 WHERE id = 1; INSERT INTO other VALUES (1)") })
+	if spent.Work.VMSteps > 0 {
 		t.Errorf("SQLite did %+v", spent.Work)
 	}
 	f.WantExact(f.Latest(sub), query)
-	f.WithNoBuild(func() { f.Exec("INSERT INTO post VALUES (4, 'eel', 0); INSERT INTO doc (rowid, title) VALUES (4, 'eel')") })
+	f.WithNoBuild(func() {
+		f.Exec("INSERT INTO post VALUES (4, 'eel', 0); INSERT INTO doc (rowid, title) VALUES (4, 'eel')")
+	})
 	f.WantExact(f.Latest(sub), query)
 }
 
@@ -78,7 +81,8 @@ func TestAVirtualTableIsRerunOnlyForWritesThatCanAffectIt(t *testing.T) {
 		f := withPosts(t, external)
 		f.Exec(`CREATE VIRTUAL TABLE box USING rtree (id, x0, x1); CREATE VIRTUAL TABLE words USING fts5vocab (doc, row);
 			CREATE VIEW loud AS SELECT id, upper(title) AS title FROM post;
-			CREATE VIRTUAL TABLE viewed USING fts5 (title, content = loud, content_rowid = id); INSERT INTO viewed (viewed) VALUES ('rebuild')`)
+			CREATE VIRTUAL TABLE viewed USING fts5 (title, content = loud, content_rowid = id);
+			INSERT INTO viewed (viewed) VALUES ('rebuild')`)
 		sub := f.SubscribeAs(freshet.Recompute, query)
 		before := fixture.Shown(f.Latest(sub))
 		f.WithNoBuild(func() {

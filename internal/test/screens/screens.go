@@ -132,22 +132,26 @@ var All = []Screen{
 		SQL: `SELECT place FROM (SELECT id, rank() OVER (ORDER BY points DESC) AS place FROM user) WHERE id = ?1`},
 	{Name: "window/place in a league", Writes: leap,
 		SQL: `SELECT place FROM (SELECT id, row_number() OVER (PARTITION BY league ORDER BY points DESC) AS place FROM user) WHERE id = 1`},
-	{Name: "window/page with a total", Writes: issue, SQL: `SELECT id, count(*) OVER () FROM issue ORDER BY created DESC, id DESC LIMIT 20`},
+	{Name: "window/page with a total", Writes: issue,
+		SQL: `SELECT id, count(*) OVER () FROM issue ORDER BY created DESC, id DESC LIMIT 20`},
 	{Name: "window/ledger", Writes: append(vote, issue...), SQL: `SELECT id, sum(votes) OVER w, votes - lag(votes) OVER w
   FROM issue WINDOW w AS (ORDER BY created, id) ORDER BY created DESC, id DESC LIMIT 20`},
-	{Name: "window/neighbours", Writes: vote, SQL: `SELECT id, lead(votes) OVER (ORDER BY id), avg(votes) OVER (ORDER BY id ROWS 6 PRECEDING),
-  max(votes) OVER (ORDER BY id RANGE BETWEEN 2 PRECEDING AND 2 FOLLOWING) FROM issue`},
+	{Name: "window/neighbours", Writes: vote, SQL: `SELECT id, lead(votes) OVER (ORDER BY id),
+  avg(votes) OVER (ORDER BY id ROWS 6 PRECEDING), max(votes) OVER (ORDER BY id RANGE BETWEEN 2 PRECEDING AND 2 FOLLOWING) FROM issue`},
 	{Name: "window/every rank", Writes: nudge, SQL: `SELECT id, rank() OVER (ORDER BY points DESC) FROM user ORDER BY id`},
-	{Name: "window/count above me", Writes: leap, SQL: `SELECT count(*) + 1 FROM user WHERE points > (SELECT points FROM user WHERE id = 1)`},
+	{Name: "window/count above me", Writes: leap,
+		SQL: `SELECT count(*) + 1 FROM user WHERE points > (SELECT points FROM user WHERE id = 1)`},
 	{Name: "window/count above each", Writes: nudge, Personal: true,
 		SQL: `SELECT name, 1 + (SELECT count(*) FROM user b WHERE b.points > a.points) FROM user a WHERE id = ?1`},
 
 	{Name: "search/newest", Writes: indexed,
-		SQL: `SELECT i.id, votes FROM search JOIN issue i ON i.id = search.rowid WHERE search MATCH 'crash' ORDER BY created DESC LIMIT 20`},
+		SQL: `SELECT i.id, votes FROM search JOIN issue i ON i.id = search.rowid
+  WHERE search MATCH 'crash' ORDER BY created DESC LIMIT 20`},
 	{Name: "search/prefix", Writes: indexed, SQL: `SELECT count(*) FROM search('cra*')`},
 	{Name: "search/box", Writes: indexed, Personal: true, SQL: `SELECT rowid, highlight(search, 0, '[', ']')
   FROM search WHERE search MATCH ` + word + ` ORDER BY rowid DESC LIMIT 5`},
-	{Name: "search/stemmed", Writes: note, Personal: true, SQL: `SELECT rowid, body FROM note WHERE note MATCH ` + word + ` ORDER BY rowid`},
+	{Name: "search/stemmed", Writes: note, Personal: true,
+		SQL: `SELECT rowid, body FROM note WHERE note MATCH ` + word + ` ORDER BY rowid`},
 	{Name: "search/contentless", Writes: indexed, SQL: `SELECT count(*) FROM trigrams WHERE trigrams MATCH 'rash'`},
 	{Name: "search/ranked, other writes", Writes: vote, Partial: true, SQL: `SELECT i.id, votes, snippet(search, 0, '[', ']', '…', 5)
   FROM search JOIN issue i ON i.id = search.rowid WHERE search MATCH 'crash' ORDER BY rank, i.id LIMIT 20`},
