@@ -83,7 +83,10 @@ type Decoder struct {
 	// which no later event reveals. There, even a rowid that is not listed may have terms, and may lose them.
 	consistent bool
 
-	unknown   bool
+	unknown bool
+	// recounted means that the totals on which ranks depend were written. In a table that is not listed, nothing else
+	// shows a document that has no terms.
+	recounted bool
 	documents map[int64]*document
 	termBytes int64
 	undos     int
@@ -181,7 +184,9 @@ func (d *Decoder) Undo() {
 }
 
 // Size returns upper bounds on the number of documents so far, and on the bytes of their terms.
-func (d *Decoder) Size() (documents int, termBytes int64) { return len(d.documents), d.termBytes }
+func (d *Decoder) Size() (documents int, termBytes int64) {
+	return max(len(d.documents), 1), d.termBytes
+}
 
 // Unknown reports whether anything may have changed, if the transaction ends here. Documents then means nothing.
 func (d *Decoder) Unknown() bool {
@@ -189,9 +194,14 @@ func (d *Decoder) Unknown() bool {
 	return d.unknown || d.write.open
 }
 
-// Documents yields the changed documents in the order of their rowids.
+// Documents yields the changed documents in the order of their rowids. If all that changed have no terms and are not listed,
+// the rowid 0 stands for them.
 func (d *Decoder) Documents() iter.Seq[Document] {
 	return func(yield func(Document) bool) {
+		if d.recounted && len(d.documents) == 0 {
+			yield(Document{})
+			return
+		}
 		var list []string
 		for _, rowid := range slices.Sorted(maps.Keys(d.documents)) {
 			doc := d.documents[rowid]

@@ -5,8 +5,8 @@ import "strings"
 // The records of %_data. Only the structure and the leaves say what the index holds: the others are totals for ranking,
 // indexes of long doclists, and tombstones, which come with a deletion from %_docsize.
 
-// structureID is the rowid of the record that lists the segments.
-const structureID = 10
+// The rowids of the record that counts all documents and their tokens, and of the one that lists the segments.
+const averagesID, structureID = 1, 10
 
 // mainIndex is the first byte of every key in the main index. Those of the prefix indexes start with later ones.
 const mainIndex = '0'

@@ -41,6 +41,7 @@ func (d *Decoder) addIndexEvent(e Event) bool {
 		w.open = true
 		return true
 	case !isLeaf:
+		d.recounted = d.recounted || e.Rowid == averagesID && !d.listed
 		return true
 	}
 	w.open = true
