@@ -245,7 +245,7 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	known := q != nil && q.Catalog == b.catalog
 	if !known {
 		e.lock.release()
-		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Check: b.engine.checking.Load()})
+		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Options: e.planOptions()})
 		q.Compact()
 		e.lock.take()
 		e.stats.Prepared++

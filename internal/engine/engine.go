@@ -23,6 +23,7 @@ import (
 	"github.com/freshet/freshet/internal/engine/fed"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
+	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/leaf"
@@ -61,10 +62,10 @@ type Engine struct {
 		known *catalog.Catalog
 		epoch uint64
 	}
-	inMemory bool
-	checking atomic.Bool // see CheckOperators
-	fed      atomic.Pointer[[]*schema.Table]
-	fedNames sync.Map // of the same tables, by folded name
+	inMemory        bool
+	checking, tight atomic.Bool // see CheckOperators and TightenPages
+	fed             atomic.Pointer[[]*schema.Table]
+	fedNames        sync.Map // of the same tables, by folded name
 	// builders bounds the hydrations and reruns that are in progress, each on its own pin.
 	builders slots
 
@@ -217,3 +218,10 @@ func (e *Engine) stepInBackground() {
 
 // CheckOperators sets whether later plans check that their operators keep the contract. That is for tests, and is slow.
 func (e *Engine) CheckOperators(on bool) { e.checking.Store(on) }
+
+// TightenPages gives the pages of the queries that are planned from now on tiny reserves and allowances. It is for tests.
+func (e *Engine) TightenPages(on bool) { e.tight.Store(on) }
+
+func (e *Engine) planOptions() plan.Options {
+	return plan.Options{Check: e.checking.Load(), Tight: e.tight.Load()}
+}

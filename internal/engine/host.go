@@ -85,7 +85,7 @@ func (h *host) Query(sql string, args value.Row, expected int64, yield func(valu
 	}
 	defer stmt.Release()
 	defer h.holdClock(conn)()
-	defer conn.LimitSteps(min(allowed, math.MaxInt64/stepsPerRow)*stepsPerRow, op.ErrStale)()
+	defer conn.LimitSteps(min(allowed, math.MaxInt64/source.StepsPerRow)*source.StepsPerRow, op.ErrStale)()
 	var work source.Work
 	for err = stmt.BindAll(args); err == nil; work.RowsRead++ {
 		var found bool
@@ -97,8 +97,8 @@ func (h *host) Query(sql string, args value.Row, expected int64, yield func(valu
 		err = sqlite.ErrClock
 	}
 	h.work.VMSteps += work.VMSteps
-	h.queryRows -= costOf(work)
-	return costOf(work), err
+	h.queryRows -= work.Cost()
+	return work.Cost(), err
 }
 
 func (h *host) Over(sql string, args value.Row, table []value.Row) (_ []value.Row, err error) {

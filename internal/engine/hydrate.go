@@ -41,14 +41,9 @@ func (b *builder) hydrate(t *task, q *query.Query, p *plan.Plan, params value.Ro
 	if t.failure != nil {
 		t.dataflow, t.shared = nil, nil
 	}
-	t.cost = costOf(t.work.Since(before))
+	t.cost = t.work.Since(before).Cost()
 	return nil
 }
-
-// costOf converts work to a number of rows read, which is the unit of view.cost.
-func costOf(w source.Work) int64 { return w.RowsRead + w.VMSteps/stepsPerRow }
-
-const stepsPerRow = 16
 
 func (b *builder) connection() (*sqlite.Conn, error) { return b.conn, nil }
 

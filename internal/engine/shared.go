@@ -182,7 +182,7 @@ func (b *builder) hydrateShared(s *statement, q *query.Query, work *source.Work)
 		}
 		shared.tables.Rows(subplan.Table, subplan.Table.Stored).Apply(dataflow.Emitted())
 		shared.subplans = append(shared.subplans, &view{
-			statement: s, table: subplan.Table, shared: shared, dataflow: dataflow, cost: costOf(work.Since(before)),
+			statement: s, table: subplan.Table, shared: shared, dataflow: dataflow, cost: work.Since(before).Cost(),
 		})
 		// The operators have not counted the keys of the table, so a subplan that has used over a quarter of its limit
 		// is measured.

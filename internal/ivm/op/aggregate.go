@@ -1,6 +1,7 @@
 package op
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/freshet/freshet/internal/base/btree"
@@ -69,10 +70,13 @@ func (a *Aggregate) newAccumulator() accumulator {
 	default:
 		acc = new(list)
 	}
-	if a.Distinct {
-		return &distinct{inner: acc}
+	switch {
+	case !a.Distinct:
+		return acc
+	case a.Function.Ordered():
+		return &distinctRows{inner: acc}
 	}
-	return acc
+	return &distinctValues{inner: acc.(adder)}
 }
 
 // countsRows reports whether a is a plain count(*), whose update takes any number as its sign.
@@ -97,6 +101,12 @@ type count int64
 
 func (c *count) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 	if len(a.Args) == 0 || !a.Args[0](&s.Env, row).IsNull() {
+		*c += count(sign)
+	}
+}
+
+func (c *count) add(v value.Value, sign int) {
+	if !v.IsNull() {
 		*c += count(sign)
 	}
 }
@@ -130,35 +140,52 @@ func (e *extreme) measure(m *footprint.Meter) {
 	e.values.measure(m, value.Value.Measure)
 }
 
-// distinct passes on one row for each value: the first in the aggregate's order, or else by exact value, which tells 1 from 1.0.
-type distinct struct {
+// adder is an accumulator that needs only the value of its argument.
+type adder interface {
+	accumulator
+	add(v value.Value, sign int)
+}
+
+// distinctValues passes on one of each set of equal values: the first by exact value, which tells 1 from 1.0.
+type distinctValues struct {
+	values bag[value.Value]
+	inner  adder
+}
+
+func (d *distinctValues) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	var buf [64]byte
+	v := a.Args[0](&s.Env, row)
+	prefix := value.Term{Collation: a.Collation}.AppendKey(buf[:0], v)
+	d.values.updateFirst(s, prefix, value.AppendExactKey(prefix, v), v, sign, d.inner.add)
+}
+
+func (d *distinctValues) result(s *Scope, a *Aggregate) value.Value { return d.inner.result(s, a) }
+
+func (d *distinctValues) measure(m *footprint.Meter) {
+	footprint.Of(m, d)
+	d.values.measure(m, value.Value.Measure)
+	d.inner.measure(m)
+}
+
+// distinctRows passes on one row for each value: the first in the aggregate's order.
+type distinctRows struct {
 	rows  bag[value.Row]
 	inner accumulator
 }
 
-func (d *distinct) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+func (d *distinctRows) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 	var buf [64]byte
 	v := a.Args[0](&s.Env, row)
 	prefix := value.Term{Collation: a.Collation}.AppendKey(buf[:0], v)
 	key, _ := a.Order.appendKey(prefix, row)
-
-	oldKey, oldRow := d.rows.first(prefix)
-	d.rows.update(s, value.AppendExactKey(key, v), row, sign)
-	newKey, newRow := d.rows.first(prefix)
-	if oldKey == newKey {
-		return
-	}
-	if oldKey != "" {
-		d.inner.update(s, a, oldRow, -1)
-	}
-	if newKey != "" {
-		d.inner.update(s, a, newRow, 1)
-	}
+	d.rows.updateFirst(s, prefix, value.AppendExactKey(key, v), slices.Clone(row), sign, func(row value.Row, sign int) {
+		d.inner.update(s, a, row, sign)
+	})
 }
 
-func (d *distinct) result(s *Scope, a *Aggregate) value.Value { return d.inner.result(s, a) }
+func (d *distinctRows) result(s *Scope, a *Aggregate) value.Value { return d.inner.result(s, a) }
 
-func (d *distinct) measure(m *footprint.Meter) {
+func (d *distinctRows) measure(m *footprint.Meter) {
 	footprint.Of(m, d)
 	d.rows.measure(m, value.Row.Measure)
 	d.inner.measure(m)

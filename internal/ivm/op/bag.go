@@ -32,6 +32,24 @@ func (b *bag[T]) update(s *Scope, key []byte, item T, sign int) {
 	}
 }
 
+// updateFirst is update. If that changes which item is the first with some prefix of the key,
+// it calls follow to take out the one that was, and to add the one that is.
+func (b *bag[T]) updateFirst(s *Scope, prefix, key []byte, item T, sign int, follow func(item T, sign int)) {
+	oldKey, oldItem := b.first(prefix)
+	b.update(s, key, item, sign)
+	if sign > 0 && oldKey == "" {
+		follow(item, 1)
+		return
+	} else if sign > 0 && oldKey <= string(key) {
+		return
+	}
+	if newKey, newItem := b.first(prefix); newKey != oldKey {
+		if follow(oldItem, -1); newKey != "" {
+			follow(newItem, 1)
+		}
+	}
+}
+
 // distinct returns the number of different keys.
 func (b *bag[T]) distinct() int { return b.entries.Len() }
 

@@ -79,8 +79,8 @@ func (n *Check) Open(s *Scope, out Edge) Operator {
 // peek reads the input, and then takes back the work that was counted, and any failure. The query might never have read those rows.
 func (c *check) peek() (rows []value.Row, whole bool) {
 	d := c.scope.dataflow
-	work, rowsLeft := *d.resources.Work, d.rowsLeft
-	d.rowsLeft = maxShadowWork
+	work, rowsLeft, allowance := *d.resources.Work, d.rowsLeft, d.resources.allowance
+	d.rowsLeft, d.resources.allowance = maxShadowWork, nil
 	c.input.Fetch(Request{}, func(row value.Row) bool {
 		rows = append(rows, row)
 		return len(rows) <= maxShadowRows
@@ -89,7 +89,7 @@ func (c *check) peek() (rows []value.Row, whole bool) {
 	if _, broken := c.scope.Err.(*ContractError); !broken { //nolint:errorlint // nothing wraps a scope's error
 		c.scope.Err = nil
 	}
-	*d.resources.Work, d.rowsLeft = work, rowsLeft
+	*d.resources.Work, d.rowsLeft, d.resources.allowance = work, rowsLeft, allowance
 	return rows, whole
 }
 

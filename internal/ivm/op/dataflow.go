@@ -44,6 +44,7 @@ type Resources struct {
 	resultBytes int64           // of the result so far, in a hydration
 	texts       footprint.Meter // the long ones that a hydration has counted
 	lastVMStep  int64           // the count of Work.VMSteps at which a drain is over its budget
+	allowance   *allowance      // of the operators that are running, or nil
 	replay      replay
 	races       races
 	opening     looping // the innermost whose input is being opened
@@ -133,7 +134,12 @@ func (d *Dataflow) Drain(r *Resources, maxRows int64) error {
 	return d.using(r, func() {
 		for len(d.queue.tasks) > 0 && d.context.Err == nil {
 			if next := d.queue.pop(); next.scope.dataflow != nil {
+				r.allowance = next.scope.page.renewed()
 				next.flusher.flush()
+			}
+			if spent, ok := d.context.Err.(*allowance); ok { //nolint:errorlint // nothing wraps a scope's error
+				d.context.Err = nil
+				spent.of.owner.abandonInput()
 			}
 		}
 		d.busy = false
@@ -148,7 +154,7 @@ func (d *Dataflow) Rows() value.List { return d.root.(*output).rows.Snapshot() }
 func (d *Dataflow) using(r *Resources, f func()) error {
 	d.resources, d.context.Host = r, r.Host
 	d.scope.failOn(recovering(f))
-	d.resources, d.context.Host = nil, nil
+	d.resources, d.context.Host, r.allowance = nil, nil, nil
 	return d.context.Err
 }
 
@@ -176,6 +182,11 @@ func (s *Scope) spend() bool {
 	const rowsPerContextCheck = 4096 // often enough for a deadline, and too seldom to cost anything
 	d := s.dataflow
 	d.rowsLeft--
+	if a := d.resources.allowance; a != nil {
+		if a.rowsLeft--; a.rowsLeft < 0 {
+			s.Fail(a)
+		}
+	}
 	if d.rowsLeft < 0 {
 		s.Fail(ErrOverBudget)
 	} else if d.rowsLeft%rowsPerContextCheck == 0 {

@@ -23,7 +23,8 @@ type DynamicFilter struct {
 	Sources []KeySource
 	Fixed   []RoutingKey
 	// Limit bounds the rows read to find the keys, and the keys kept. Past it, the scan is offered every row again.
-	Limit int
+	// MostKeys takes its place for as long as most rows have a key of their own, as in a list of memberships.
+	Limit, MostKeys int
 	// Feeds lists the scans under the sources. They must be offered all their changes.
 	Feeds []*Scan
 	// Rank is that of the operator.
@@ -62,11 +63,16 @@ func (s *Scope) startFilters(candidates []*DynamicFilter, input func(port int) O
 			continue
 		}
 		f := &dynamicFilter{DynamicFilter: n, target: target, keys: make([]keyed.Set[*countedKey], len(n.Sources))}
-		rowsLeft := n.Limit
-		for i := 0; i < len(n.Sources) && rowsLeft >= 0; i++ {
-			rowsLeft -= s.readAll(input(n.Sources[i].Port), rowsLeft, func(row value.Row) { f.add(i, row) })
+		rows, keys, fits := 0, 0, true
+		for i := 0; i < len(n.Sources) && fits; i++ {
+			fits = s.readAll(input(n.Sources[i].Port), func(row value.Row) bool {
+				if rows++; f.add(i, row) != nil {
+					keys++
+				}
+				return rows <= max(n.Limit, min(2*keys, n.MostKeys))
+			})
 		}
-		if rowsLeft < 0 {
+		if !fits {
 			continue
 		}
 		f.fixed = target.connectionsFor(n.Fixed)
@@ -106,6 +112,7 @@ func (f *dynamicFilter) add(i int, row value.Row) *countedKey {
 	}
 	k := &countedKey{source.Connection{Listener: f.target, Key: string(key)}, 1}
 	f.keys[i].Put(k)
+	f.target.scope.charge(len(key) + EntryBytes)
 	return k
 }
 
@@ -138,7 +145,7 @@ func (f *dynamicFilter) follow(i int, changes []change.Change) {
 			}
 		}
 	}
-	if f.keys[i].Len() > f.Limit {
+	if f.keys[i].Len() > f.MostKeys {
 		f.target.restrict(nil, f.Rank)
 		f.keys, f.fixed = nil, nil
 	}

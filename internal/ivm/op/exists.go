@@ -24,6 +24,8 @@ type Exists struct {
 	Mark bool
 	// Branches, if any, together find every parent that passes the filter. See race.go.
 	Branches []Branch
+	// Whole may be nil. See Select.
+	Whole *Select
 	// Filters name the input as ParentPort, and a child by its position.
 	Filters []*DynamicFilter
 }
@@ -177,7 +179,11 @@ func (e *exists) matches(i int, parent, row value.Row) bool {
 }
 
 // Fetch takes a Path whose Via has the input's. Its Order is set only if that is total and there is no key.
+// Via may then also have one for each branch, which fetches by the branch's key in that order.
 func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
+	if e.Whole.fetchAll(e.scope, req, yield) {
+		return
+	}
 	last := make([]lastAnswer, len(e.Children))
 	visitor := func(given assumption) func(value.Row) bool {
 		return func(parent value.Row) bool {
@@ -194,7 +200,14 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 	case len(e.Branches) > 0 && path == nil:
 		e.race(visit, visitor(e.knownOfFlipped()))
 	case len(e.Branches) > 0 && len(path.Order) > 0:
-		e.raceInOrder(req, path.Order, visit, visitor(e.knownOfFlipped()))
+		flipped := func(req Request, budget int) bool { return e.flippedInOrder(path, req, budget, last, yield) }
+		if len(path.Via) > 1 && req.Path.Unindexed { // a walk would sort the table
+			flipped(req, noBudget)
+			return
+		}
+		e.scope.raceInOrder(req, len(path.Via) > 1, flipped, func(req Request, budget int) source.Start {
+			return e.parentsInOrder(req, path.Order, budget, visit)
+		})
 	default:
 		e.scope.fetch(e.input, req, visit)
 	}

@@ -26,7 +26,9 @@ type Group struct {
 	// OnlyCounts means that it only counts rows, and that those of one group are identical in the columns of Carry.
 	// The leaf may then do the counting.
 	OnlyCounts bool
-	Rank       int
+	// Counts may then be set. It gives a row of the input for each group, followed by its count.
+	Counts *Select
+	Rank   int
 }
 
 type grouping struct {
@@ -60,8 +62,11 @@ func (n *Group) Open(s *Scope, out Edge) Operator {
 		}
 		return s.spend()
 	}
-	if table, ok := unchecked(o.input).(*scan); !ok || !n.OnlyCounts || !table.countBy(table.All, nil, n.Carry, add) {
-		o.input.Fetch(Request{}, func(row value.Row) bool { return add(row, 1) })
+	switch table, isScan := unchecked(o.input).(*scan); {
+	case isScan && n.OnlyCounts && table.countBy(table.All, nil, n.Carry, add):
+	case n.Counts.streamAll(s, func(row value.Row) bool { return add(row, row[len(row)-1].Int()) }):
+	default:
+		s.stream(o.input, func(row value.Row) bool { return add(row, 1) })
 	}
 	o.each(func(g *group) bool {
 		g.row = o.compute(g)
@@ -135,6 +140,7 @@ func (o *grouping) groupOf(row value.Row) *group {
 }
 
 // update adds a row to its group, or with a sign of -1 takes it out. With OnlyCounts, the sign may be any count.
+// It keeps only values of the row.
 func (o *grouping) update(row value.Row, sign int) *group {
 	g := o.groupOf(row)
 	if o.Choose {
@@ -143,7 +149,7 @@ func (o *grouping) update(row value.Row, sign int) *group {
 		for _, position := range o.Carry {
 			key = value.AppendExactKey(key, row[position])
 		}
-		g.candidates.update(o.scope, key, row, sign)
+		g.candidates.update(o.scope, key, pick(row, o.Carry), sign)
 	} else if g.size == 0 {
 		g.carried = pick(row, o.Carry)
 		o.scope.keep(g.carried, 0)
@@ -167,7 +173,7 @@ func (o *grouping) compute(g *group) value.Row {
 	}
 	row := make(value.Row, len(o.Carry), len(o.Carry)+len(o.Aggregates))
 	if g.size > 0 && o.Choose {
-		place(row, g.candidates.at(0), o.Carry)
+		copy(row, g.candidates.at(0))
 	} else if g.size > 0 {
 		copy(row, g.carried)
 	}

@@ -45,7 +45,7 @@ func (g *groupJoin) fillLimited(b *bucket, key value.Row) {
 	}
 	b.children = &limited{accumulator: b.children, reserve: leastReserve}
 	l.beginTurn(b, key)
-	l.take.fill(source.Start{}, l.take.end)
+	l.take.fill(l.take.end)
 	l.take.Fetch(Request{}, func(child value.Row) bool { return g.update(b, child, 1) })
 	l.endTurn()
 }

@@ -19,6 +19,8 @@ type Join struct {
 	Residual expr.Func
 	// All answers the zero Request.
 	All *Path
+	// Whole may be nil. See Select.
+	Whole *Select
 	// Filters name each side by its position.
 	Filters []*DynamicFilter
 }
@@ -58,6 +60,10 @@ type JoinPath struct {
 	Rest value.Order
 	// SortPartners means that there is no Via[1]. The join finds a row's partners in any order, and sorts them.
 	SortPartners bool
+	// Merge means that the partners decide those Lead terms instead, and that the order is total. Walk, which may
+	// be nil, is then the path that they drive. See merge.go.
+	Merge bool
+	Walk  *Path
 }
 
 type join struct {
@@ -187,6 +193,17 @@ func (p *Path) split(req Request) (driver, partners Request) {
 }
 
 func (j *join) Fetch(req Request, yield func(value.Row) bool) {
+	switch {
+	case j.Whole.fetchAll(j.scope, req, yield):
+	case req.Path != nil && req.Path.Merge:
+		j.fetchMerged(req, yield)
+	default:
+		j.nestedLoop(req, noBudget, yield)
+	}
+}
+
+// nestedLoop answers a request, but reads at most budget rows of the driver. If that stops it, it returns where to resume.
+func (j *join) nestedLoop(req Request, budget int, yield func(value.Row) bool) (resume source.Start) {
 	path := req.Path
 	if path == nil {
 		path = j.All
@@ -223,6 +240,9 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 				emit(padded)
 			}
 		}
+		if budget--; more && budget == 0 {
+			resume, more = source.Start{Values: path.Order[:path.Lead].Values(j.pad(side, row)), After: true}, false
+		}
 		return more && j.scope.Err == nil
 	}
 	if req.Path == nil && j.prefetches(side) {
@@ -234,6 +254,7 @@ func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 	if other := 1 - side; more && j.Sides[other].Preserved && len(path.Match) == 0 {
 		j.inputs[other].Fetch(Request{}, func(row value.Row) bool { return j.count(other, row, 1) > 0 || emit(j.pad(other, row)) })
 	}
+	return resume
 }
 
 func (j *join) Push(side int, changes []change.Change) {

@@ -43,14 +43,14 @@
 // can. It stops when either returns false. Other operators need call neither.
 //
 // Failure. Call Scope.Fail, and stop reading once Scope.Err is set. From then on inputs may yield too few rows, and
-// nothing is pushed. The dataflow is thrown away, so there is no need to repair its state.
+// nothing is pushed. The operator is thrown away, so there is no need to repair its state, but Close must still work.
 //
 // Close. Close each input. Embedding unary does that for an operator with one.
 //
 // # The one exception
 //
-// A scan under a DynamicFilter or a GroupJoin is not told of rows that cannot match there. Between that scan and that
-// operator, such rows come and go with no push. So the planner puts only stateless operators between them.
+// A scan under a DynamicFilter, a GroupJoin or a Take is not told of rows that cannot matter there. Between that scan and
+// that operator, such rows come and go with no push. So the planner puts only stateless operators between them.
 package op
 
 import (
@@ -99,10 +99,12 @@ type unary struct {
 
 func (u *unary) Close() { u.input.Close() }
 
-// Scope is what the operators of one opening of a plan share. A view has one, and so has each instance of an Apply.
+// Scope is what the operators of one opening of a plan share. A view has one, and so have each instance of an Apply
+// and the input of a Take that rereads.
 type Scope struct {
 	expr.Env
-	dataflow *Dataflow // nil once the scope's operators are closed
+	dataflow *Dataflow  // nil once the scope's operators are closed
+	page     *pageScope // the innermost that it is or is in, or nil
 }
 
 // push sends a batch along an edge, unless it is empty or the dataflow has failed.
@@ -136,7 +138,12 @@ func (s *Scope) schedule(rank int, f flusher) {
 
 // evaluate returns the value of each expression for a row.
 func (s *Scope) evaluate(columns []expr.Func, row value.Row) value.Row {
-	values := make(value.Row, len(columns))
+	return s.evaluateInto(make(value.Row, len(columns)), columns, row)
+}
+
+// evaluateInto is evaluate, in memory that has room.
+func (s *Scope) evaluateInto(values value.Row, columns []expr.Func, row value.Row) value.Row {
+	values = values[:len(columns)]
 	bytesLeft := s.MaxBytes
 	for i, f := range columns {
 		values[i] = f(&s.Env, row)

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"math"
 	"slices"
 
 	"github.com/freshet/freshet/internal/data/value"
@@ -25,37 +26,54 @@ const (
 	firstBudget = 32
 	// maxBudget bounds the rows that either way may collect. Past it, parent first streams them.
 	maxBudget = 1 << 18
+	noBudget  = math.MaxInt
 	// keysPerFetch is how many keys one request for parents has.
 	keysPerFetch = 256
 )
 
-// raceInOrder visits the candidate parents in a total order. Parent first resumes where it stopped, and so wastes nothing.
-func (e *exists) raceInOrder(req Request, order value.Order, visit, visitFlipped func(value.Row) bool) {
-	races := &e.scope.dataflow.resources.races
+// raceInOrder answers a request for a total order. walk follows that order for some rows, and returns where to resume if
+// it did not finish, so it wastes nothing. flipped yields nothing unless it fits its budget.
+func (s *Scope) raceInOrder(req Request, flippedFirst bool, flipped func(Request, int) bool, walk func(Request, int) source.Start) {
+	races := &s.dataflow.resources.races
 	races.running++
 	defer races.end()
-	for budget := firstBudget + 2*min(req.Expect, maxBudget/4); e.scope.Err == nil; budget *= 2 {
-		var stoppedAt value.Row
-		rowsLeft := budget
-		e.input.Fetch(req, func(row value.Row) bool {
-			if !visit(row) {
-				return false
-			}
-			rowsLeft--
-			if rowsLeft == 0 && budget <= maxBudget {
-				stoppedAt = row
-			}
-			return stoppedAt == nil
-		})
-		if stoppedAt == nil {
-			return
+	budget := firstBudget + 2*min(req.Expect, maxBudget/4)
+	for ; s.Err == nil && (!flippedFirst || !flipped(req, budget)); budget *= 2 {
+		if flippedFirst = true; budget > maxBudget {
+			budget = noBudget
 		}
-		req.Start = source.Start{Values: order.Values(stoppedAt), After: true}
-		if rows, complete := e.flipped(budget); complete {
-			yieldSorted(rows, order, req.Start, visitFlipped)
+		if req.Start = walk(req, budget); req.Start.Values == nil {
 			return
 		}
 	}
+}
+
+// parentsInOrder is parent first, as the walk of raceInOrder.
+func (e *exists) parentsInOrder(req Request, order value.Order, budget int, visit func(value.Row) bool) (resume source.Start) {
+	e.input.Fetch(req, func(row value.Row) bool {
+		if !visit(row) {
+			return false
+		}
+		if budget--; budget == 0 {
+			resume = source.Start{Values: order.Values(row), After: true}
+		}
+		return budget > 0
+	})
+	return resume
+}
+
+// flippedInOrder reports whether it has answered a request.
+func (e *exists) flippedInOrder(path *Path, req Request, budget int, last []lastAnswer, yield func(value.Row) bool) bool {
+	given := e.knownOfFlipped()
+	passes := func(parent value.Row) bool { return e.decide(parent, given, last) != nil }
+	if len(path.Via) > 1 {
+		return e.scope.yieldBest(path.Order, req, yield, func(b *best) bool { return e.merge(path.Via[1:], &merger{b, budget}, passes) })
+	}
+	rows, complete := e.flipped(budget)
+	if complete {
+		yieldSorted(rows, path.Order, req.Start, func(parent value.Row) bool { return !passes(parent) || yield(parent) })
+	}
+	return complete
 }
 
 // race visits all the candidate parents, as found by the way that first fits the budget.
@@ -167,11 +185,7 @@ func (e *exists) flipped(budget int) (rows []value.Row, complete bool) {
 	}
 	for _, b := range e.Branches {
 		var keys []value.Row
-		if b.Child < 0 {
-			keys = []value.Row{e.scope.evaluate(b.Key, nil)}
-		} else {
-			keys, budget = e.childKeys(b.Child, budget)
-		}
+		keys, budget = e.keysOf(b, budget)
 		for batch := range slices.Chunk(keys, keysPerFetch) {
 			if budget >= 0 && b.Path.Multi {
 				e.input.Fetch(Request{Path: b.Path, Keys: batch}, collect)
@@ -189,8 +203,12 @@ func (e *exists) flipped(budget int) (rows []value.Row, complete bool) {
 	return slices.CompactFunc(rows, func(a, b value.Row) bool { return e.Identity.Compare(a, b) == 0 }), true
 }
 
-// childKeys returns the distinct keys of child i, and what is left of the budget.
-func (e *exists) childKeys(i, budget int) (keys []value.Row, left int) {
+// keysOf returns the distinct keys of a branch, and what is left of the budget.
+func (e *exists) keysOf(b Branch, budget int) (keys []value.Row, left int) {
+	i := b.Child
+	if i < 0 {
+		return []value.Row{e.scope.evaluate(b.Key, nil)}, budget
+	}
 	columns, seen := e.Children[i].Parents.Key, map[string]bool{}
 	e.scope.fetch(e.children[i], Request{}, func(row value.Row) bool {
 		if key := columns.Key(row); !seen[key] {

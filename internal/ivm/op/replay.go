@@ -63,17 +63,17 @@ func (s *Scope) fetch(input Operator, req Request, yield func(value.Row) bool) {
 	}
 }
 
-// readAll visits the rows of input, records them, and counts them. It stops once there are more than limit.
-func (s *Scope) readAll(input Operator, limit int, visit func(value.Row)) (count int) {
+// readAll visits the rows of input and records them, until visit returns false. It reports whether that never happened.
+func (s *Scope) readAll(input Operator, visit func(value.Row) bool) (whole bool) {
 	recording := s.record(input)
+	whole = true
 	s.fetch(input, Request{}, func(row value.Row) bool {
-		visit(row)
 		recording.add(row)
-		count++
-		return count <= limit
+		whole = visit(row)
+		return whole
 	})
-	if count <= limit {
+	if whole {
 		recording.finish()
 	}
-	return count
+	return whole
 }

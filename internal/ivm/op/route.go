@@ -60,7 +60,10 @@ type routing struct {
 	restriction restriction
 	// unrestrictable means that a dynamic filter takes its keys from this scan, and so needs all its changes.
 	unrestrictable bool
-	rank           int32
+	// paged means that a take may have ended its interval early.
+	paged  bool
+	rank   int32
+	within *source.Interval // nil unless it has a Range
 }
 
 // restriction is an operator that knows which keys of a scan below it can matter: a dynamic filter or a group join.
@@ -70,6 +73,10 @@ type restriction interface {
 
 func (r *routing) measure(m *footprint.Meter) {
 	m.String(r.connection.Key)
+	if footprint.Of(m, r.within) {
+		m.String(r.within.From)
+		m.String(r.within.To)
+	}
 	if footprint.Of(m, r.alternatives) {
 		measureConnections(m, *r.alternatives)
 	}
@@ -84,7 +91,7 @@ func measureConnections(m *footprint.Meter, connections []routed) {
 
 func (s *scan) startRouting() {
 	s.rank = int32(s.Rank)
-	s.connection = s.connectionFor(&s.RoutingKey)
+	s.connection, s.within = s.connectionFor(&s.RoutingKey), s.filterInterval()
 	if s.Alternatives != nil {
 		s.alternatives = new(s.connectionsFor(s.Alternatives))
 	}
@@ -158,15 +165,20 @@ func (s *scan) connections(visit func(*source.Route, *source.Connection)) {
 	}
 }
 
-func (s *scan) connect() {
+// connect returns how many connections it made.
+func (s *scan) connect() (count int) {
 	if router := s.scope.dataflow.router; router != nil {
-		s.connections(router.Connect)
+		s.connections(func(route *source.Route, c *source.Connection) {
+			router.Connect(route, c, s.within)
+			count++
+		})
 	}
+	return count
 }
 
 func (s *scan) disconnect() {
 	if router := s.scope.dataflow.router; router != nil {
-		s.connections(router.Disconnect)
+		s.connections(func(route *source.Route, c *source.Connection) { router.Disconnect(route, c, s.within) })
 	}
 }
 
@@ -194,14 +206,14 @@ func (s *scan) addKey(route *source.Route, c *source.Connection) {
 	}
 	c.Listener = s
 	if router := s.scope.dataflow.router; router != nil {
-		router.Connect(route, c)
+		router.Connect(route, c, s.within)
 	}
 }
 
 // removeKey is the opposite of addKey.
 func (s *scan) removeKey(route *source.Route, c *source.Connection) {
 	if s != nil && s.scope.dataflow.router != nil {
-		s.scope.dataflow.router.Disconnect(route, c)
+		s.scope.dataflow.router.Disconnect(route, c, s.within)
 	}
 }
 

@@ -25,9 +25,12 @@ type Scan struct {
 	// RoutingKey holds for every row that passes the filter. So does one of Alternatives, if there are any.
 	RoutingKey   RoutingKey
 	Alternatives []RoutingKey
+	Range        *Range // may be nil
 	// Paths lists every path that was planned, and All answers the zero Request.
 	Paths []*Path
 	All   *Path
+	// Whole may be nil. See Select.
+	Whole *Select
 	Rank  int
 }
 
@@ -40,9 +43,9 @@ type ScanPath struct {
 	Stored bool
 	// Total means that no two rows tie in that order, so that a fetch can be resumed after any row.
 	Total bool
-	// Walk, if set, is the scan without those conditions for which SQLite might use another index than
+	// InOrder, if set, is the scan without those conditions for which SQLite might use another index than
 	// the order's, and then sort. That is the better plan only if few rows pass.
-	Walk *source.Scan
+	InOrder *source.Scan
 	// Leaf, if set, is the scan with fewer conditions, which the leaf is given in place of the whole.
 	Leaf *source.Scan
 }
@@ -120,6 +123,9 @@ func (s *scan) flush() {
 
 func (s *scan) Fetch(req Request, yield func(value.Row) bool) {
 	if req.Path == nil {
+		if !s.Exact && s.Whole.fetchAll(s.scope, req, yield) {
+			return
+		}
 		req.Path = s.All
 	}
 	if s.fetchInMemory(req, yield) {
@@ -165,7 +171,7 @@ func (s *scan) leafRequest(req Request, key value.Row, start source.Start) sourc
 		Reverse:    path.Reverse,
 		Unindexed:  path.Unindexed,
 	}
-	if path.Total && len(path.Order) > 0 && (path.Unindexed || path.Walk != nil) {
+	if path.Total && len(path.Order) > 0 && (path.Unindexed || path.InOrder != nil) {
 		r.Expect = req.Expect
 	}
 	if req.Keys != nil {
@@ -179,8 +185,8 @@ func (s *scan) fetchFromLeaf(path *Path, req *source.Request, yield func(value.R
 	scope := s.scope
 	args := scope.evaluate(s.Args, nil)
 	fetch := func(visit func(value.Row) bool) error {
-		if path.Walk != nil && req.Expect > 0 {
-			return s.walk(path.Walk, args, *req, visit)
+		if path.InOrder != nil && req.Expect > 0 {
+			return s.walk(path.InOrder, args, *req, visit)
 		}
 		return scope.dataflow.resources.Leaf.Fetch(cmp.Or(path.Leaf, &s.Scan.Scan), args, req, visit)
 	}
@@ -188,8 +194,8 @@ func (s *scan) fetchFromLeaf(path *Path, req *source.Request, yield func(value.R
 		scope.afterLeaf(fetch(func(row value.Row) bool { return scope.read() && (!scope.passes(s.Filter, row) || yield(row)) }))
 		return
 	}
-	if !s.Exact {
-		s.offers.Narrow()
+	if !s.Exact || s.paged {
+		s.offers.Narrow(s.paged)
 	}
 	after := func(yield func(value.Row) bool) error {
 		return fetch(func(row value.Row) bool { return scope.read() && yield(row) })

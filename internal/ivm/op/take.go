@@ -25,6 +25,17 @@ type Take struct {
 	Limit, Offset expr.Func
 	// Borrows means that the input's rows are those of a table in memory, and so cost nothing to keep.
 	Borrows bool
+	// Scans means that a fetch reads far more than it yields. The take then starts with a reserve.
+	Scans bool
+	// Select, if set, gives the first rows, as many as its last argument says. It is used if Path Scans, or turns out to be slow.
+	Select *Select
+	// Rereads means that a change may have many matches under it. See reread.go.
+	Rereads bool
+	// Target, if set, is the scan whose Range has the first terms of Order. See pageRouting.
+	Target *Scan
+	// Tight makes its reserve and its allowances tiny, so that tests on small tables use them up.
+	Tight bool
+	Rank  int
 }
 
 // The reserve saves a fetch when a row leaves. It doubles with each refill, and wanes as rows are pushed out.
@@ -45,6 +56,9 @@ type take struct {
 	// rows has every input row up to bound, or the whole input if bound is nil.
 	rows  ranked
 	bound value.Row
+
+	under  *pageScope   // nil unless it Rereads
+	target *pageRouting // may be nil
 }
 
 // Open implements Node.
@@ -53,8 +67,7 @@ func (n *Take) Open(s *Scope, out Edge) Operator {
 	if t == nil {
 		return &values{&Values{}, s}
 	}
-	t.input = n.Input.Open(s, Edge{To: t})
-	t.fill(source.Start{}, t.end)
+	t.openInput()
 	return t
 }
 
@@ -70,6 +83,7 @@ func (n *Take) newTake(s *Scope, out Edge) *take {
 	t := &take{unary: unary{scope: s, out: out}, Take: n, reserve: leastReserve}
 	t.offset = int(min(max(s.integer(n.Offset, 0), 0), unbounded))
 	t.end = t.offset + int(min(limit, unbounded))
+	t.reserve = max(t.reserve, t.spares())
 	return t
 }
 
@@ -77,6 +91,16 @@ func (t *take) measure(m *footprint.Meter) {
 	measureUnary(m, t, &t.unary)
 	t.rows.measure(m)
 	t.bound.Measure(m)
+	footprint.Of(m, t.under)
+	footprint.Of(m, t.target)
+}
+
+// spares returns how many rows it reads at first, besides the page.
+func (t *take) spares() int {
+	if !t.Scans || t.Tight {
+		return 0
+	}
+	return mostReserve
 }
 
 // integer returns the value of a LIMIT or an OFFSET.
@@ -95,17 +119,56 @@ func (s *Scope) integer(f expr.Func, absent int64) int64 {
 // most returns how many rows it has, if only for a moment, when one enters a full page.
 func (t *take) most() int { return t.end + t.reserve + 1 }
 
-// fill fetches until it has size rows, or the input ends.
-func (t *take) fill(start source.Start, size int) {
+// fill adds rows until it has size of them, or the input ends.
+func (t *take) fill(size int) {
+	// The input's own way succeeds if one row in rowsPerWanted passes. leastRows keeps a small page from giving up by chance.
+	const leastRows, rowsPerWanted = 256, 32
+	if t.Select == nil || !t.scope.settled(t.Rank) {
+		t.fetchMore(size)
+		return
+	}
+	rows := int64(leastRows + rowsPerWanted*min(size-t.rows.len(), math.MaxInt32))
+	if t.Tight {
+		rows = 8
+	}
+	if !t.Scans && t.scope.attempt(rows, func() { t.fetchMore(size) }) {
+		return
+	}
+	start := t.resume()
 	t.bound = nil
-	t.input.Fetch(Request{Path: t.Path, Start: start, Expect: size - t.rows.len()}, func(row value.Row) bool {
-		t.rows.append(t.Order, row, t.most())
-		if t.rows.len() >= size && t.Path != nil {
-			t.bound = row
-		}
-		t.scope.keep(row, t.Order.KeySize(row))
-		return t.bound == nil && t.scope.Err == nil
-	})
+	err := t.Select.run(t.scope, nil, func(row value.Row) bool { return !start.Admits(t.Order, row) || t.append(row, size) },
+		value.NewInt(int64(size)))
+	t.scope.afterLeaf(nil)
+	if err != nil { // SQLite may have failed on a row that the operators pass over, or be unable to rule on it
+		t.fetchMore(size)
+	}
+}
+
+// resume returns the start of the rows that it lacks.
+func (t *take) resume() source.Start {
+	switch {
+	case t.bound != nil:
+		return source.Start{Values: t.Order.Values(t.bound), After: true}
+	case t.rows.len() > 0:
+		return source.Start{Values: t.Order.Values(t.rows.at(t.rows.len() - 1)), After: true}
+	}
+	return source.Start{}
+}
+
+func (t *take) fetchMore(size int) {
+	req := Request{Path: t.Path, Start: t.resume(), Expect: size - t.rows.len()}
+	t.bound = nil
+	t.input.Fetch(req, func(row value.Row) bool { return t.scope.Err == nil && t.append(row, size) })
+}
+
+// append adds the next row, and reports whether it still has fewer than size.
+func (t *take) append(row value.Row, size int) bool {
+	t.rows.append(t.Order, row, t.most())
+	if t.rows.len() >= size && t.Path != nil {
+		t.bound = row
+	}
+	t.scope.keep(row, t.Order.KeySize(row))
+	return t.bound == nil && t.scope.Err == nil
 }
 
 func (t *take) page() span {
@@ -115,6 +178,19 @@ func (t *take) page() span {
 func (t *take) Fetch(_ Request, yield func(value.Row) bool) { t.rows.each(t.page(), yield) }
 
 func (t *take) Push(_ int, changes []change.Change) {
+	if t.under == nil {
+		t.push(changes)
+		return
+	}
+	// From here on, the work is no longer that of the operators under it.
+	r := t.scope.dataflow.resources
+	own := r.allowance
+	r.allowance = t.scope.page.renewed()
+	t.push(changes)
+	r.allowance = own
+}
+
+func (t *take) push(changes []change.Change) {
 	if t.bound != nil {
 		changes = transform(changes, func(row value.Row) value.Row {
 			if t.Order.Compare(row, t.bound) > 0 {
@@ -123,7 +199,10 @@ func (t *take) Push(_ int, changes []change.Change) {
 			return row
 		})
 	}
-	if len(changes) == 0 || len(changes) == 1 && t.pushOne(changes) {
+	if len(changes) == 0 {
+		t.passedOver()
+		return
+	} else if len(changes) == 1 && t.pushOne(changes) {
 		return
 	}
 	var buf [4]value.Row
@@ -146,7 +225,7 @@ func (t *take) Push(_ int, changes []change.Change) {
 	t.scope.push(t.out, out)
 }
 
-// pushOne is the common case of Push: one change that moves no row, and a small page with no offset.
+// pushOne is the common case of push: one change that moves no row, and a small page with no offset.
 // It reports false if it does not apply.
 func (t *take) pushOne(changes []change.Change) bool {
 	c, rows := changes[0], &t.rows
@@ -200,12 +279,15 @@ func (t *take) apply(changes []change.Change, added []value.Row) []value.Row {
 }
 
 func (t *take) refill() {
-	if t.Path.Unindexed {
+	switch {
+	case t.Tight:
+	case t.Path.Unindexed:
 		t.reserve = min(2*t.reserve+mostReserve, maxReadAhead)
-	} else {
+	default:
 		t.reserve = min(2*t.reserve, mostReserve, t.end)
 	}
-	t.fill(source.Start{Values: t.Order.Values(t.bound), After: true}, t.end+t.reserve)
+	t.fill(t.end + t.reserve)
+	t.route(false)
 }
 
 func (t *take) trim() {

@@ -36,8 +36,8 @@ func deliverEdits(budget *Budget) (router *Router, all, odd *listener) {
 	byParity := &Route{Table: table, Terms: []RouteTerm{{Column: 1}}}
 	all.Listener, odd.Listener = all, odd
 	odd.Key = string(byParity.Terms[0].AppendKey(nil, value.NewInt(1)))
-	router.Connect(&Route{Table: table}, &all.Connection)
-	router.Connect(byParity, &odd.Connection)
+	router.Connect(&Route{Table: table}, &all.Connection, nil)
+	router.Connect(byParity, &odd.Connection, nil)
 	router.Deliver(batch, budget, func(int64) {})
 	return router, all, odd
 }
@@ -102,8 +102,8 @@ func TestNarrowedOffersGiveAllBack(t *testing.T) {
 	budget := &Budget{Limit: 1 << 20}
 	router, all, odd := deliverEdits(budget)
 	shared := all.offers.Delta()
-	all.offers.Narrow()
-	odd.offers.Narrow()
+	all.offers.Narrow(false)
+	odd.offers.Narrow(false)
 	if all.offers.Delta() != shared || len(odd.offers.Delta().Changes) != 167 {
 		t.Errorf("the deltas have %d and %d changes", len(all.offers.Delta().Changes), len(odd.offers.Delta().Changes))
 	}

@@ -86,14 +86,16 @@ func (o *Offers) Each(visit func(change.Change)) {
 
 // Narrow moves the changes to a delta of their own if they are a small part of the table's. It is for a scan that cannot
 // seek past other scans' changes in the shared undo, such as one that is routed by an IN list. No more may be offered.
-func (o *Offers) Narrow() {
+//
+// With always, it does so for any part. That is for a scan which must not undo the changes that it was not offered.
+func (o *Offers) Narrow(always bool) {
 	// With a larger part, the rows that a fetch passes over are within a constant factor of those that were offered.
 	const smallPart = 4
 	count := o.last.len()
 	if o.earlier != nil {
 		count += o.earlier.changes
 	}
-	if count*smallPart >= len(o.delta.Changes) {
+	if count == len(o.delta.Changes) || !always && count*smallPart >= len(o.delta.Changes) {
 		return
 	}
 	own := NewDelta(o.delta.identity, make([]change.Change, 0, count))

@@ -23,6 +23,16 @@ type Leaf interface {
 	// Tally counts the rows that meet c and the scan's conditions, for each set of values in the columns of by, which
 	// it yields in a row of the table. It reports false, having yielded nothing, if it has no better way than Fetch.
 	Tally(scan *Scan, args value.Row, c Constraint, by []int, yield func(row value.Row, count int64) bool) (bool, error)
+	// Select yields the rows of a statement on tables that are not in memory. If into is not nil, it writes each row over that.
+	Select(s *Select, args, into value.Row, yield func(value.Row) bool) error
+}
+
+// Select is a statement, and the rows to make of its results.
+type Select struct {
+	SQL string
+	// Positions has the place of each result column in a row of some Width.
+	Positions []int
+	Width     int
 }
 
 // Scan is the part of a fetch that is known when planning.
@@ -198,3 +208,9 @@ func (w Work) Since(earlier Work) Work {
 		Changes:  w.Changes - earlier.Changes,
 	}
 }
+
+// StepsPerRow is how many of SQLite's instructions cost about as much as reading a row.
+const StepsPerRow = 16
+
+// Cost returns the work as a number of rows read.
+func (w Work) Cost() int64 { return w.RowsRead + w.VMSteps/StepsPerRow }

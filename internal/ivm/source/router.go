@@ -14,6 +14,7 @@ import (
 
 // Router finds the scans that a change concerns. A scan connects with a routing key: the values that it requires of
 // some columns, such as project = 7. A change costs one lookup for each such set of columns, however many scans there are.
+// A scan may also give an Interval, and finding those that hold a row costs O(log n) more.
 type Router struct {
 	tables map[*schema.Table][]*directory
 	deltas []*Delta // those of this step, and past its length some for reuse
@@ -75,34 +76,52 @@ type directory struct {
 	derived *DerivedKey
 	byKey   keyed.Set[*Connection]
 	sorted  btree.Tree[struct{}] // the same keys, if they are found by ranges
+
+	// With an order, the connections have intervals of that, and each key has a tree of them in place of byKey.
+	order value.Order
+	trees keyed.Set[*interval]
 }
 
-func (r *Router) find(route *Route) *directory {
+// find returns the directory of a route and an order, which it starts if need be.
+func (r *Router) find(route *Route, order value.Order) *directory {
 	for _, d := range r.tables[route.Table] {
-		if d.derived == route.Derived && slices.Equal(d.terms, route.Terms) {
+		if d.derived == route.Derived && slices.Equal(d.terms, route.Terms) && slices.Equal(d.order, order) {
 			return d
 		}
 	}
-	return nil
+	if r.tables == nil {
+		r.tables = map[*schema.Table][]*directory{}
+	}
+	d := &directory{terms: route.Terms, derived: route.Derived, order: order}
+	r.tables[route.Table] = append(r.tables[route.Table], d)
+	return d
+}
+
+func (r *Router) dropIfEmpty(t *schema.Table, d *directory) {
+	if d.byKey.Len()+d.trees.Len() > 0 {
+		return
+	}
+	r.tables[t] = slices.DeleteFunc(r.tables[t], func(other *directory) bool { return other == d })
+	if len(r.tables[t]) == 0 {
+		delete(r.tables, t)
+	}
 }
 
 // Share has Connect and Disconnect take mu, so that several goroutines may call them, until it is called with nil.
 func (r *Router) Share(mu *sync.Mutex) { r.shared = mu }
 
-// Connect adds c, whose key has the columns of route.
-func (r *Router) Connect(route *Route, c *Connection) {
+// Connect adds c, whose key has the columns of route. within may be nil, and is ignored if the key is derived.
+func (r *Router) Connect(route *Route, c *Connection, within *Interval) {
 	if r.shared != nil {
 		r.shared.Lock()
 		defer r.shared.Unlock()
 	}
-	d := r.find(route)
-	if d == nil {
-		if r.tables == nil {
-			r.tables = map[*schema.Table][]*directory{}
-		}
-		d = &directory{terms: route.Terms, derived: route.Derived}
-		r.tables[route.Table] = append(r.tables[route.Table], d)
+	if within != nil && route.Derived == nil {
+		d := r.find(route, within.Order)
+		d.trees.Put(d.trees.Get([]byte(c.Key)).insert(newInterval(c, within)))
+		return
 	}
+	d := r.find(route, nil)
 	c.next = d.byKey.Put(c)
 	if c.next != nil {
 		c.next.prev = c
@@ -111,11 +130,22 @@ func (r *Router) Connect(route *Route, c *Connection) {
 	}
 }
 
-// Disconnect removes c, which must be connected with route.
-func (r *Router) Disconnect(route *Route, c *Connection) {
+// Disconnect removes c, which must be connected with the same route and interval.
+func (r *Router) Disconnect(route *Route, c *Connection, within *Interval) {
 	if r.shared != nil {
 		r.shared.Lock()
 		defer r.shared.Unlock()
+	}
+	if within != nil && route.Derived == nil {
+		d := r.find(route, within.Order)
+		root := d.trees.Get([]byte(c.Key))
+		if rest := root.remove(within.From, c); rest != nil {
+			d.trees.Put(rest)
+		} else {
+			d.trees.Delete(root)
+			r.dropIfEmpty(route.Table, d)
+		}
+		return
 	}
 	prev, next := c.prev, c.next
 	c.prev, c.next = nil, nil
@@ -126,20 +156,14 @@ func (r *Router) Disconnect(route *Route, c *Connection) {
 		prev.next = next
 		return
 	}
-	d := r.find(route)
+	d := r.find(route, nil)
 	if next != nil {
 		d.byKey.Put(next)
 		return
 	}
 	d.byKey.Delete(c)
 	d.sorted.Delete(c.Key)
-	if d.byKey.Len() > 0 {
-		return
-	}
-	r.tables[route.Table] = slices.DeleteFunc(r.tables[route.Table], func(other *directory) bool { return other == d })
-	if len(r.tables[route.Table]) == 0 {
-		delete(r.tables, route.Table)
-	}
+	r.dropIfEmpty(route.Table, d)
 }
 
 // Deliver makes a Delta of a table's changes, and offers each to the connections that it concerns. The delta is charged
@@ -155,6 +179,9 @@ func (r *Router) Deliver(t *TableBatch, budget *Budget, progress func(offers int
 			if d.derived != nil {
 				offers += d.offerDerived(delta, position)
 				continue
+			} else if d.order != nil {
+				offers += r.offerWithin(d, delta, position)
+				continue
 			}
 			if c.Old != nil {
 				r.oldKey = d.appendKey(r.oldKey[:0], c.Old)
@@ -169,6 +196,27 @@ func (r *Router) Deliver(t *TableBatch, budget *Budget, progress func(offers int
 		}
 		progress(offers)
 	}
+}
+
+// offerWithin offers a change to the connections whose intervals hold its old or its new row.
+func (r *Router) offerWithin(d *directory, delta *Delta, position int) (offers int64) {
+	c := delta.Changes[position]
+	r.oldKey = r.oldKey[:0]
+	for _, row := range [...]value.Row{c.Old, c.New} {
+		if row == nil {
+			continue
+		}
+		r.newKey = d.appendKey(r.newKey[:0], row)
+		tree, length := d.trees.Get(r.newKey), len(r.newKey)
+		if tree == nil {
+			continue
+		}
+		if r.newKey = d.order.AppendKey(r.newKey, row); string(r.newKey) != string(r.oldKey) {
+			offers += tree.offer(r.newKey[length:], delta, position)
+		}
+		r.oldKey, r.newKey = r.newKey, r.oldKey
+	}
+	return offers
 }
 
 func (r *Router) newDelta(t *TableBatch, budget *Budget) *Delta {
@@ -243,6 +291,10 @@ func (r *Router) Measure(m *footprint.Meter) {
 			footprint.Of(m, d)
 			d.byKey.Measure(m)
 			d.sorted.Measure(m, nil)
+			d.trees.Measure(m)
+			for tree := range d.trees.All() {
+				tree.measure(m)
+			}
 		}
 	}
 }

@@ -8,9 +8,29 @@ import (
 
 // Produces returns the columns that r and its inputs make.
 func Produces(r Rel) Set {
-	var made []expr.ColumnID
-	Walk(r, func(_ Rel, parts Parts) { made = append(made, parts.Adds...) })
-	return SetOf(made...)
+	return SetOf(appendProduced(nil, r)...)
+}
+
+func appendProduced(made []expr.ColumnID, r Rel) []expr.ColumnID {
+	if dedupe, ok := r.(*Dedupe); ok {
+		r = dedupe.Table
+	}
+	parts := r.Parts()
+	for _, input := range parts.Inputs {
+		made = appendProduced(made, input)
+	}
+	return append(made, parts.Adds...)
+}
+
+// Pads reports whether a join in r can put NULLs in place of a row of a table.
+func Pads(r Rel, table *Scan) (pads bool) {
+	Walk(r, func(r Rel, _ Parts) {
+		join, ok := r.(*Join)
+		for side := 0; ok && side < len(join.Sides); side++ {
+			pads = pads || join.Padded(side) && Produces(join.Sides[side]).Has(table.Columns[0])
+		}
+	})
+	return pads
 }
 
 // Exprs returns everything that r and its inputs read. Some entries may be nil.
@@ -100,7 +120,7 @@ func (s Scope) MaxRows(r Rel) RowBound {
 			return Unlimited
 		}
 		return bound
-	case *Output, *Compute, *Window, *SortedWindow, *Exists, *GroupJoin, *Apply, *Shared:
+	case *Output, *Compute, *Window, *SortedWindow, *Exists, *GroupJoin, *Apply, *Shared, *Dedupe:
 		return s.MaxRows(r.Parts().Inputs[0])
 	}
 	return Unlimited

@@ -69,6 +69,9 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 		return failed(), list
 	}
 
+	if len(groupBy) == 0 && len(s.aggregates) > 0 && len(s.windows) == 0 { // it has one row
+		order = nil
+	}
 	groups := len(groupBy)+len(s.aggregates)+len(s.windows) > 0
 	s.checkVirtuals(groups)
 	if s.virtuals != nil && q.Limit != nil && !groups && q.Distinct != ast.DistinctDistinct {

@@ -92,11 +92,24 @@ func (n *exists) planFetches(p *pathPlanner) {
 	}
 }
 
+func (n *exists) answers(a access) quality {
+	q := answers(n.inputs[0], a)
+	if q == scanning && len(a.order) > 0 && n.merges(a, n.findBranches()) {
+		return seeking
+	}
+	return q
+}
+
 func (n *exists) path(p *pathPlanner, a access) *op.Path {
 	via := p.pathFor(&n.inputs[0], a)
 	path := &op.Path{Via: []*op.Path{via}, Unindexed: via.Unindexed || len(n.branches) > 0} // a flipped fetch reads all the children
 	if len(a.match) == 0 && logical.Covers(a.order, n.identity.keys()...) {
 		path.Order = n.positions(a.order)
+	}
+	if n.merges(a, n.branches) {
+		for _, b := range n.branches {
+			path.Via = append(path.Via, p.pathFor(&n.inputs[0], access{b.match, a.order}))
+		}
 	}
 	return path
 }
@@ -109,6 +122,7 @@ func (n *exists) compile(c *compiler, inputs []op.Node) op.Node {
 		Test:     n.compileTestTree(n.test),
 		Children: slices.Clone(n.children),
 		Mark:     n.rel.Test == nil,
+		Whole:    selectAll(n),
 		Filters:  n.filters.compile(c),
 	}
 	for i := range compiled.Children {

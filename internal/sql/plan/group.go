@@ -63,6 +63,9 @@ func (n *group) compile(c *compiler, inputs []op.Node) op.Node {
 	if r.Variation == logical.InValue {
 		compiled.ChooseBy = append(compiled.ChooseBy, input.identityOrder()...)
 	}
+	if compiled.OnlyCounts {
+		compiled.Counts = selectCounts(n.inputs[0], r.Keys)
+	}
 	for _, id := range n.carried {
 		n.require(input.columns.has(id), id)
 		compiled.Carry = append(compiled.Carry, slices.Index(input.columns, id))

@@ -31,13 +31,13 @@ type join struct {
 
 // lowerJoin is given what is needed above the join, and that with what the join reads.
 func (s scope) lowerJoin(r *logical.Join, need, reads logical.Set) node {
-	n := &join{base: base{scope: s}, name: r.Name(), preserved: r.Preserved, condition: r.Condition}
-	for _, side := range r.Sides {
-		input := s.lower(side, reads)
-		if n.full() {
-			input = withPresence(input, reads)
-		}
-		n.inputs = append(n.inputs, input)
+	return s.newJoin(r, []node{s.lower(r.Sides[0], reads), s.lower(r.Sides[1], reads)}, need, reads)
+}
+
+func (s scope) newJoin(r *logical.Join, inputs []node, need, reads logical.Set) *join {
+	n := &join{base: base{scope: s, inputs: inputs}, name: r.Name(), preserved: r.Preserved, condition: r.Condition}
+	for side := 0; side < len(inputs) && n.full(); side++ {
+		inputs[side] = withPresence(inputs[side], reads)
 	}
 	n.findThreshold(need, reads)
 	n.identity, n.neverAllNull = n.joinedIdentity(), n.full()
@@ -137,6 +137,7 @@ func (n *join) planFetches(p *pathPlanner) {
 
 func (n *join) compile(c *compiler, inputs []op.Node) op.Node {
 	compiled := &op.Join{Residual: n.compileTest(n.pair, n.condition.Residual...), All: n.all, Filters: n.filters.compile(c)}
+	compiled.Whole = selectAll(n)
 	for side, input := range inputs {
 		reads := slices.Clone(n.keep[side])
 		for _, term := range n.probes[side].Reads() {

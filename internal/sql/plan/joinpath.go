@@ -68,9 +68,11 @@ func (n *join) orderedDriver(a access) (int, quality) {
 		return side, impossible
 	case len(rest) > 0 && (driverRowsTie || !other.columns.hasAll(rest)):
 		return side, impossible
-	case len(a.match) == 0 && n.condition.Keyed() && !n.preserved[side] && other.size <= ranged && sorted.size > max(other.size, sought):
-		// Few of the driver's rows have a match, so it is better to keep the few results in order.
-		return side, impossible
+	case len(a.match) == 0 && n.fewMatch(side):
+		if n.mergeFor(a.order, own.order, side) == nil {
+			return side, impossible
+		}
+		return side, seeking
 	}
 	return side, answers(n.inputs[side], own)
 }
@@ -119,6 +121,14 @@ func (n *join) throughIdentity(order []logical.Key, side int) []logical.Key {
 
 func (n *join) path(p *pathPlanner, a access) *op.Path {
 	driver, _ := n.chooseDriver(a)
+	if len(a.match) == 0 && len(a.order) > 0 && driver == n.sideOf(a.order[0]) && n.fewMatch(driver) {
+		own, _ := n.split(a, driver)
+		return n.mergePath(p, n.mergeFor(a.order, own.order, driver), driver)
+	}
+	return n.drivenPath(p, a, driver)
+}
+
+func (n *join) drivenPath(p *pathPlanner, a access, driver int) *op.Path {
 	own, picked := n.split(a, driver)
 	via := p.pathFor(&n.inputs[driver], own)
 	path := &op.Path{

@@ -55,8 +55,9 @@ func (s scope) lower(r logical.Rel, need logical.Set) node {
 	case *logical.Virtual:
 		return s.lowerSearch(r, need)
 	case *logical.Limit:
-		s.anyTie, s.stopsEarly = r.AnyTie, r.StopsEarly()
-		return newTake(slim(s.lower(r.Input, reads), reads), r)
+		return s.lowerLimit(r, need, reads)
+	case *logical.Dedupe:
+		return s.lowerDedupe(r, need)
 	case *logical.Recursion:
 		return s.lowerRecursion(r, need)
 	case *logical.Working:

@@ -39,6 +39,8 @@ type Subplan struct {
 type Options struct {
 	// Check puts an op.Check on every edge. That makes the plan many times slower.
 	Check bool
+	// Tight is that of op.Take.
+	Tight bool
 }
 
 // Build plans a query. It fails with sqlexpr.Unsupported if there is no rule for some part,

@@ -21,8 +21,28 @@ func planRouting(root node) {
 			n.findTarget()
 		case *sortedWindow:
 			n.findTarget()
+		case *take:
+			n.findTarget()
+			n.limitFilters(n.inputs[0])
 		}
 	})
+}
+
+// limitFilters keeps the dynamic filters under a take from reading many of the rows that it is there to pass over.
+func (n *take) limitFilters(input node) {
+	var filters dynamicFilters
+	switch input := input.(type) {
+	case *join:
+		filters = input.filters
+	case *exists:
+		filters = input.filters
+	}
+	for i, f := range filters {
+		filters[i].underPage = len(n.order) > 0 && slices.Contains(f.feeds, sortedScan(input, n.order[0]))
+	}
+	for _, below := range input.streamed() {
+		n.limitFilters(below)
+	}
 }
 
 // streamedScans returns the scans that feed n through operators which keep no rows.
@@ -87,6 +107,16 @@ type dynamicFilter struct {
 	fixed       []routingKey
 	feeds       []*scan
 	selectivity selectivity
+	// underPage means that a take above it sorts by one of feeds.
+	underPage bool
+}
+
+// mostKeys is op.DynamicFilter's.
+func (f dynamicFilter) mostKeys() int {
+	if f.selectivity == byConstant || f.underPage {
+		return f.selectivity.maxKeys()
+	}
+	return 1 << 17
 }
 
 type dynamicFilters []dynamicFilter
@@ -109,7 +139,7 @@ func filterFrom(from, to joinSide, target *scan) (f dynamicFilter, ok bool) {
 	for _, i := range picked {
 		source.Key = append(source.Key, from.node.common().positions(from.keys[i:i+1])...)
 	}
-	return dynamicFilter{target, to.port, []op.KeySource{source}, nil, streamedScans(from.node), selectivity}, true
+	return dynamicFilter{target, to.port, []op.KeySource{source}, nil, streamedScans(from.node), selectivity, false}, true
 }
 
 // filtersFrom is filterFrom for each scan of the other side.
@@ -200,12 +230,13 @@ func (all dynamicFilters) chosen(inputs []node) dynamicFilters {
 func (all dynamicFilters) compile(c *compiler) (compiled []*op.DynamicFilter) {
 	for _, f := range all {
 		own := &op.DynamicFilter{
-			Target:  c.scans[f.target],
-			Port:    f.port,
-			Sources: f.sources,
-			Fixed:   f.target.compileRoutingKeys(f.fixed),
-			Limit:   f.selectivity.maxKeys(),
-			Rank:    c.rank,
+			Target:   c.scans[f.target],
+			Port:     f.port,
+			Sources:  f.sources,
+			Fixed:    f.target.compileRoutingKeys(f.fixed),
+			Limit:    f.selectivity.maxKeys(),
+			MostKeys: f.mostKeys(),
+			Rank:     c.rank,
 		}
 		for _, feed := range f.feeds {
 			own.Feeds = append(own.Feeds, c.scans[feed])
@@ -221,5 +252,5 @@ func (all dynamicFilters) describe() string {
 		return ""
 	}
 	table := all[0].target.lookup.Table.Name
-	return fmt.Sprintf("up to %d keys, so that other rows of %s never reach it", all[0].selectivity.maxKeys(), table)
+	return fmt.Sprintf("up to %d keys, so that other rows of %s never reach it", all[0].mostKeys(), table)
 }

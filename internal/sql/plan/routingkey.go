@@ -18,8 +18,8 @@ type routingKey struct {
 	listed *expr.Expr
 }
 
-// maxAlternatives bounds the routing keys of one scan.
-const maxAlternatives = 1024
+// maxAlternatives bounds the routing keys of one scan. It is above SQLite's limit on parameters.
+const maxAlternatives = 1 << 15
 
 // with returns k with one more equality.
 func (k routingKey) with(c logical.Comparison) routingKey {

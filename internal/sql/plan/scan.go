@@ -24,6 +24,8 @@ type scan struct {
 	// Every row that passes has the routing key, and one of the alternatives if there are any.
 	routingKey   routingKey
 	alternatives []routingKey
+	// rangeOrder, if set, is the order by a range of which it is routed too.
+	rangeOrder value.Order
 	// columnsRead has the positions that are not unread.
 	columnsRead change.Columns
 }
@@ -90,10 +92,14 @@ func (s scope) newScan(table *logical.Scan, id identity, predicates []*expr.Expr
 	default:
 		n.size = whole
 	}
+	n.findRange()
 	return n
 }
 
 func (n *scan) exprs() []*expr.Expr { return n.predicates }
+
+// leafTests reports whether the leaf is given about all that the predicates ask.
+func (n *scan) leafTests() bool { return len(n.where)+len(n.lookup.Fixed) >= len(n.predicates) }
 
 func (n *scan) answers(a access) quality {
 	if n.lookup.Seeks(n.lookup.Access(a.match, a.order)) {
@@ -115,7 +121,7 @@ func (n *scan) path(_ *pathPlanner, a access) *op.Path {
 		return path
 	}
 	if len(order) > 0 {
-		path.Walk = n.withoutRivals(order[0])
+		path.InOrder = n.withoutRivals(order[0])
 	}
 	isList := func(c source.Condition) bool { return c.Op == source.InElements }
 	if len(match) > 0 && slices.ContainsFunc(n.where, isList) { // SQLite would read the whole list for each probe
@@ -164,7 +170,11 @@ func (n *scan) compile(c *compiler, inputs []op.Node) op.Node {
 		RoutingKey:   n.compileRoutingKey(n.routingKey),
 		Alternatives: n.compileRoutingKeys(n.alternatives),
 		All:          &op.Path{Match: n.lookup.Fixed, Unindexed: !n.lookup.Seeks(nil, nil)},
+		Range:        n.compileRange(),
 		Rank:         c.rank,
+	}
+	if n.size > single {
+		compiled.Whole = selectAll(n)
 	}
 	for _, equality := range n.lookup.Equalities {
 		if !equality.Converts {

@@ -16,6 +16,8 @@ type take struct {
 	// These are set by planFetches. There is no path if the input has at most one row.
 	order   []logical.Key
 	ordered *op.Path
+
+	target *scan // set by planRouting; may be nil
 }
 
 func newTake(input node, limit *logical.Limit) *take {
@@ -41,6 +43,8 @@ func (n *take) planFetches(p *pathPlanner) {
 	if answers(*input, access{order: n.order}) == impossible {
 		if sorted := newSortTies(*input, n.limit.Order, n.order); sorted != nil {
 			p.insert(input, sorted)
+		} else if fromTables(*input) {
+			p.insert(input, &sorter{over(*input), n.order})
 		}
 	}
 	n.ordered = p.pathFor(input, access{order: n.order})
@@ -82,9 +86,25 @@ func tieBreakFrom(n node, order []logical.Key, first int) (keys []logical.Key) {
 	return append(keys, rest.keys()...)
 }
 
-func (n *take) compile(_ *compiler, inputs []op.Node) op.Node {
-	compiled := n.compileLimit(n.limit, n.order, n.ordered)
-	compiled.Input = inputs[0]
+// fansOut reports whether one change can become many on its way to n.
+func fansOut(n node) bool {
+	switch n.(type) {
+	case *join, *exists:
+		return true
+	}
+	return slices.ContainsFunc(n.streamed(), fansOut)
+}
+
+func (n *take) compile(c *compiler, inputs []op.Node) op.Node {
+	input, compiled := n.inputs[0], n.compileLimit(n.limit, n.order, n.ordered)
+	compiled.Input, compiled.Target, compiled.Tight, compiled.Rank = inputs[0], c.scans[n.target], c.Tight, c.rank
+	if n.ordered != nil {
+		compiled.Scans = answers(input, access{order: n.order}) == scanning
+		compiled.Rereads = fansOut(input) && workingsIn(input) == nil
+		if table, ok := input.(*scan); !ok || !table.leafTests() {
+			compiled.Select = selectFirst(input, n.order)
+		}
+	}
 	scans := streamedScans(n.inputs[0])
 	compiled.Borrows = len(scans) == 1 && scans[0].lookup.Table.InMemory && slices.Equal(n.columns, scans[0].columns)
 	return compiled

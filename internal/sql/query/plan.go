@@ -21,7 +21,7 @@ func (q *Query) plan(conn *sqlite.Conn, opts Options) (bound *logical.Query, err
 	for refused := []sqlexpr.Unsupported(nil); ; {
 		err = planning(func() (err error) {
 			if bound, err = q.bind(conn, refused); err == nil {
-				q.Plan, err = plan.Build(bound, plan.Options{Check: opts.Check})
+				q.Plan, err = plan.Build(bound, opts.Options)
 			}
 			return err
 		})

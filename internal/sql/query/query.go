@@ -89,8 +89,7 @@ func isOtherStatement(first token.Kind) bool {
 type Options struct {
 	// Clock allows 'now'. Whoever runs the query must then hold the connection's clock still.
 	Clock bool
-	// Check is that of plan.Options.
-	Check bool
+	plan.Options
 }
 
 // Prepare prepares a live query. conn must be pinned at the catalog's version.

@@ -114,7 +114,7 @@ func (w *rewriter) countsLittle(rows logical.Rel, window *logical.SortedWindow) 
 // rankWindow returns a window that aggregates, for each of rows, the peers that meet a condition with it, or nil if it
 // cannot. side is that of rows in the condition.
 func (w *rewriter) rankWindow(rows, peers logical.Rel, c *logical.Condition, side int, calls []*logical.Call) *logical.SortedWindow {
-	if len(c.Residual) != 1 {
+	if len(withNew(leadingBounds(c.Residual), c.Residual)) != len(leadingBounds(c.Residual))+1 {
 		return nil
 	}
 	own := logical.Produces(peers)
@@ -156,15 +156,6 @@ func (w *rewriter) rankWindow(rows, peers logical.Rel, c *logical.Condition, sid
 	input, predicates := logical.Unfiltered(peers)
 	window.Peers = logical.Filtered(input, append(predicates, known...)...)
 	return window
-}
-
-// neverNull reports whether a column has a value in all of rows, though an operator above them may give it a NULL.
-func (w *rewriter) neverNull(rows logical.Rel, id expr.ColumnID) bool {
-	column := w.Get(id)
-	if input, _ := logical.Unfiltered(rows); column.Scan != nil && input == logical.Rel(column.Scan) {
-		return column.Scan.Table.Columns[slices.Index(column.Scan.Columns, id)].NotNull
-	}
-	return column.NotNull
 }
 
 // before returns the order in which e says that a peer, which has some columns, comes before another row: as the

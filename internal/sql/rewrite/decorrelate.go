@@ -50,7 +50,8 @@ func (w *rewriter) place(r logical.Rel) placed {
 		return placed{Rel: r}
 	}
 	input := w.provide(w.place(parts.Inputs[0]), parts.Exprs, parts.Keys)
-	if _, isGroup := r.(*logical.Group); isGroup { // which carries no lazy column
+	switch r.(type) {
+	case *logical.Group, *logical.Dedupe: // which carry no lazy column
 		input.computed = logical.Set{}
 	}
 	if len(parts.Inputs) > 1 {

@@ -12,6 +12,7 @@ import (
 //
 //   - a.x = b.x AND a.x = ? gives b.x = ?.
 //   - (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4) gives a.x = 1 OR a.x = 3, and the like for b.
+//   - a.x < b.x OR a.x = b.x AND …, as in a comparison of row values, gives a.x <= b.x, by which either can be sought.
 //   - json_each(a.tags).value = ? gives that a.tags has such an element, by which a is routed.
 func (w *rewriter) inferPredicates(r logical.Rel) logical.Rel {
 	input, where := logical.Unfiltered(r)
@@ -23,6 +24,9 @@ func (w *rewriter) inferPredicates(r logical.Rel) logical.Rel {
 		return logical.MapInputs(r, w.inferPredicates)
 	}
 	w.CheckTime()
+	if bounds := leadingBounds(join.On); join.Inner() && len(withNew(join.On, bounds)) > len(join.On) {
+		join = w.pushIntoJoin(join, bounds).(*logical.Join)
+	}
 	sides, columns := join.Sides, sideColumns(join)
 	for side := range sides {
 		if !join.Padded(side) {
@@ -38,6 +42,22 @@ func (w *rewriter) inferPredicates(r logical.Rel) logical.Rel {
 		}
 	}
 	return logical.Filtered(join.WithInputs(w.inferPredicates(sides[0]), w.inferPredicates(sides[1])), where...)
+}
+
+// leadingBounds returns what each comparison of row values among predicates requires of their first parts.
+func leadingBounds(predicates []*expr.Expr) (implied []*expr.Expr) {
+	for _, e := range predicates {
+		if e.Op != expr.Or || len(e.Args) != 2 {
+			continue
+		}
+		bound, tie := *e.Args[0], *expr.Conjuncts(e.Args[1])[0]
+		orEqual, strict := map[expr.Op]expr.Op{expr.Lt: expr.Le, expr.Gt: expr.Ge}[bound.Op]
+		if bound.Op = expr.Eq; strict && expr.Equal(&bound, &tie) {
+			bound.Op = orEqual
+			implied = append(implied, &bound)
+		}
+	}
+	return implied
 }
 
 // documentTests returns what some predicates on the elements of an Unnest require of its input's rows.
@@ -82,6 +102,8 @@ func (w *rewriter) fixedColumns(r logical.Rel) (fixed []fixedColumn) {
 	switch r := r.(type) {
 	case *logical.Union:
 		return w.fixedInEveryArm(r)
+	case *logical.Dedupe:
+		return slices.DeleteFunc(w.fixedColumns(r.Input), func(f fixedColumn) bool { return w.Get(f.Column).Scan != r.Table })
 	case *logical.Filter:
 		for _, e := range r.Predicates {
 			// A lazy column does not count, since it is computed again for a padded row.

@@ -37,6 +37,8 @@ func (w *rewriter) push(r logical.Rel, predicates []*expr.Expr) logical.Rel {
 	case *logical.Compute, *logical.Unnest:
 		own := logical.SetOf(r.Parts().Adds...)
 		above, below = partition(predicates, func(e *expr.Expr) bool { return w.Touches(own, e) })
+	case *logical.Dedupe:
+		below = predicates
 	case *logical.Group:
 		below, above = w.splitByKeys(r.Keys, predicates)
 	case *logical.Window:

@@ -20,6 +20,7 @@ func rules() []rule {
 	return []rule{
 		{"limit-early", (*rewriter).limitEarly},
 		{"prune-columns", (*rewriter).pruneColumns},
+		{"limit-groups", (*rewriter).limitGroups},
 		{"sort-windows", (*rewriter).sortWindows},
 		{"join-scalars", (*rewriter).joinScalars},
 		{"push-predicates", (*rewriter).pushPredicates},
@@ -29,6 +30,7 @@ func rules() []rule {
 		{"infer-predicates", (*rewriter).inferPredicates},
 		{"prune-columns", (*rewriter).pruneColumns}, // for the columns that only a pushed predicate read
 		{"find-join-keys", (*rewriter).findJoinKeys},
+		{"simplify-groups", (*rewriter).simplifyGroups},
 		{"count-ranks", (*rewriter).countRanks},
 		{"mark-crossings", (*rewriter).markCrossings},
 		{"drop-limits", (*rewriter).dropLimits},

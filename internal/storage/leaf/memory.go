@@ -159,6 +159,11 @@ func (m *Memory) Tally(
 	return len(by) == 0, nil
 }
 
+// Select implements source.Leaf.
+func (m *Memory) Select(s *source.Select, args, into value.Row, yield func(value.Row) bool) error {
+	return m.Stored.Select(s, args, into, yield)
+}
+
 // Prepare builds the index that a scan's requests like req will use, and reports whether there was none.
 func (m *Memory) Prepare(scan *source.Scan, req *source.Request) bool {
 	rows := m.Rows(scan.Table, scan.Columns)

@@ -90,6 +90,20 @@ func (l *SQLite) Tally(
 	})
 }
 
+// Select implements source.Leaf.
+func (l *SQLite) Select(s *source.Select, args, into value.Row, yield func(value.Row) bool) error {
+	return l.run(s.SQL, args, func(stmt *sqlite.Stmt) bool {
+		row := into
+		if row == nil {
+			row = make(value.Row, s.Width)
+		}
+		for i, position := range s.Positions {
+			row[position] = stmt.Column(i)
+		}
+		return yield(row)
+	})
+}
+
 // converts reports whether SQLite would convert one of some values to compare it with its column, which a request does not allow.
 func converts(table *schema.Table, columns value.Order, values value.Row) bool {
 	for i, v := range values {
@@ -120,7 +134,10 @@ func (l *SQLite) run(text string, params value.Row, visit func(*sqlite.Stmt) boo
 		}
 	}
 	for {
-		if found, err := stmt.Step(); !found || !visit(stmt) {
+		found, err := stmt.Step()
+		if err == nil && stmt.ReadClock() { // for a 'now' in the data
+			return sqlite.ErrClock
+		} else if !found || !visit(stmt) {
 			return err
 		}
 	}

@@ -1,0 +1,113 @@
+package op
+
+import (
+	"github.com/freshet/freshet/internal/data/change"
+	"github.com/freshet/freshet/internal/data/value"
+)
+
+// One change can have far more matches than a page has rows, as when a busy author is renamed, or a user joins a large project.
+// So the operators under a Take may spend on a change only about what it cost to read the page. Past that they are stopped
+// and closed, and the take opens them again. Either way, the change costs at most twice the cheaper of the two.
+
+// leastAllowance is the rows that a change may cost even under a page that cost nothing.
+const leastAllowance = 64
+
+// allowance is how many more rows may be read or made before some work is given up. It is also the failure that ends that work.
+type allowance struct {
+	// of is nil for an attempt.
+	of       *pageScope
+	rowsLeft int64
+}
+
+func (*allowance) Error() string { return "some work has cost more than its allowance" }
+
+// pageScope is the scope of the operators under a take that may open them again.
+type pageScope struct {
+	Scope
+	allowance allowance
+	owner     *take
+	cost      int64
+}
+
+// renewed returns the whole allowance of p, or nil if p is nil.
+func (p *pageScope) renewed() *allowance {
+	if p == nil {
+		return nil
+	}
+	p.allowance = allowance{p, leastAllowance + p.cost}
+	if p.owner.Tight {
+		p.allowance.rowsLeft = 3
+	}
+	return &p.allowance
+}
+
+// attempt runs f, which may only fetch from operators that have no state, and reports whether it needed no more than some rows.
+// Otherwise f saw a failure, which is then taken back.
+func (s *Scope) attempt(rows int64, f func()) (finished bool) {
+	r, own := s.dataflow.resources, &allowance{rowsLeft: rows}
+	outer := r.allowance
+	r.allowance = own
+	f()
+	r.allowance = outer
+	if s.Err == error(own) { //nolint:errorlint // nothing wraps a scope's error
+		s.Err = nil
+		return false
+	}
+	return true
+}
+
+// openInput opens the input and reads the first rows.
+func (t *take) openInput() {
+	s, work := t.scope, t.scope.dataflow.resources.Work
+	before := *work
+	if t.Rereads {
+		t.under = &pageScope{Scope: *s, owner: t}
+		s = &t.under.Scope
+		s.page = t.under
+	}
+	t.input = t.Input.Open(s, Edge{To: t})
+	t.fill(t.end + t.spares())
+	t.startRouting(s)
+	if t.Rereads {
+		t.under.cost = work.Since(before).Cost()
+	}
+}
+
+func (t *take) Close() {
+	t.input.Close()
+	if t.under != nil {
+		t.under.dataflow = nil // which cancels the flushes that its operators have scheduled
+	}
+}
+
+// abandonInput closes operators that were stopped in the middle of a change.
+func (t *take) abandonInput() {
+	t.Close()
+	t.input, t.target = &values{&Values{}, t.scope}, nil
+	t.scope.schedule(t.Rank, t)
+}
+
+// flush reads the page again, and pushes how it differs.
+func (t *take) flush() {
+	var before []value.Row
+	t.Fetch(Request{}, t.scope.collect(&before))
+	t.rows, t.bound = ranked{}, nil
+	t.openInput()
+
+	var changes []change.Change
+	t.Fetch(Request{}, func(row value.Row) bool {
+		for ; len(before) > 0 && t.Order.Compare(before[0], row) < 0; before = before[1:] {
+			changes = append(changes, change.Change{Old: before[0]})
+		}
+		var old value.Row
+		if len(before) > 0 && t.Order.Compare(before[0], row) == 0 {
+			old, before = before[0], before[1:]
+		}
+		changes = appendChange(changes, old, row)
+		return true
+	})
+	for _, row := range before {
+		changes = append(changes, change.Change{Old: row})
+	}
+	t.scope.push(t.out, changes)
+}

@@ -1,0 +1,78 @@
+package op
+
+import (
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/ivm/source"
+)
+
+// Select is one statement by which SQLite gives the rows of some operators that have no state. It is for reading many rows
+// at once. SQLite then orders the joins by its statistics, and passes over rows with no copy.
+//
+// It sees the leaf's version, so it is right only when no scan among those operators has changes to push.
+type Select struct {
+	source.Select
+	Args []expr.Func
+}
+
+// run yields the rows. If into is not nil, that is every one of them in turn. more follows Args.
+func (n *Select) run(s *Scope, into value.Row, yield func(value.Row) bool, more ...value.Value) error {
+	args, r := append(s.evaluate(n.Args, nil), more...), s.dataflow.resources
+	if s.Err != nil {
+		return nil
+	}
+	r.Work.Fetches++
+	return r.Leaf.Select(&n.Select, args, into, func(row value.Row) bool { return s.read() && yield(row) })
+}
+
+// fetchAll answers a request for all rows in a hydration. It reports false if this is none, or n is nil.
+func (n *Select) fetchAll(s *Scope, req Request, yield func(value.Row) bool) bool {
+	if n == nil || req.Path != nil || !s.dataflow.resources.hydrating {
+		return false
+	}
+	s.afterLeaf(n.run(s, nil, yield))
+	return true
+}
+
+// streamAll is fetchAll for a streamer.
+func (n *Select) streamAll(s *Scope, yield func(value.Row) bool) bool {
+	if n == nil || !s.dataflow.resources.hydrating {
+		return false
+	}
+	s.afterLeaf(n.run(s, make(value.Row, n.Width), yield))
+	return true
+}
+
+// settled reports whether every operator up to some rank has pushed all that it has to in this step.
+func (s *Scope) settled(rank int) bool {
+	d := s.dataflow
+	return d.resources.hydrating || len(d.queue.tasks) == 0 || d.queue.tasks[0].rank >= rank
+}
+
+// streamer is an operator that has a quicker way to yield all its rows to a caller who keeps none of them.
+type streamer interface {
+	// stream may write each row over the last. It reports false, having yielded nothing, if it has no such way just now.
+	stream(yield func(value.Row) bool) bool
+}
+
+// stream yields all the rows of input. Each is valid only until yield returns, though its values stay so.
+func (s *Scope) stream(input Operator, yield func(value.Row) bool) {
+	if quick, ok := unchecked(input).(streamer); !ok || !quick.stream(yield) {
+		input.Fetch(Request{}, yield)
+	}
+}
+
+func (s *scan) stream(yield func(value.Row) bool) bool   { return s.Whole.streamAll(s.scope, yield) }
+func (j *join) stream(yield func(value.Row) bool) bool   { return j.Whole.streamAll(j.scope, yield) }
+func (e *exists) stream(yield func(value.Row) bool) bool { return e.Whole.streamAll(e.scope, yield) }
+
+func (f *filter) stream(yield func(value.Row) bool) bool {
+	f.scope.stream(f.input, func(row value.Row) bool { return !f.scope.passes(f.predicate, row) || yield(row) })
+	return true
+}
+
+func (p *project) stream(yield func(value.Row) bool) bool {
+	made := make(value.Row, 0, len(p.Columns))
+	p.scope.stream(p.input, func(row value.Row) bool { return yield(p.scope.evaluateInto(made, p.Columns, row)) })
+	return true
+}

@@ -1,0 +1,111 @@
+package source
+
+import (
+	"hash/maphash"
+	"reflect"
+
+	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/data/value"
+)
+
+// Interval is the rows whose keys in some order lie from one key to another, inclusively.
+type Interval struct {
+	Order    value.Order
+	From, To string
+}
+
+// interval is a node of an interval tree, which has the connections with one routing key.
+// It is a treap, so adding or removing one costs O(log n), and so does finding each that holds a row.
+type interval struct {
+	*Connection
+	from, to string
+	// furthest is the greatest end in the subtree.
+	furthest    string
+	priority    uint64
+	left, right *interval
+}
+
+var prioritySeed = maphash.MakeSeed()
+
+func newInterval(c *Connection, within *Interval) *interval {
+	return &interval{Connection: c, from: within.From, to: within.To, furthest: within.To, priority: maphash.Comparable(prioritySeed, c)}
+}
+
+// before orders the nodes by their starts, and then by the addresses of their connections.
+func (n *interval) before(from string, c *Connection) bool {
+	return n.from < from || n.from == from && reflect.ValueOf(n.Connection).Pointer() < reflect.ValueOf(c).Pointer()
+}
+
+// with returns n with other children.
+func (n *interval) with(left, right *interval) *interval {
+	n.left, n.right, n.furthest = left, right, n.to
+	for _, child := range [...]*interval{left, right} {
+		if child != nil {
+			n.furthest = max(n.furthest, child.furthest)
+		}
+	}
+	return n
+}
+
+func (n *interval) insert(added *interval) *interval {
+	earlier, later := n.split(added)
+	return earlier.join(added).join(later)
+}
+
+// split returns the nodes before at, and the others.
+func (n *interval) split(at *interval) (earlier, later *interval) {
+	switch {
+	case n == nil:
+		return nil, nil
+	case n.before(at.from, at.Connection):
+		earlier, later = n.right.split(at)
+		return n.with(n.left, earlier), later
+	}
+	earlier, later = n.left.split(at)
+	return earlier, n.with(later, n.right)
+}
+
+// join returns the nodes of n, followed by those of later.
+func (n *interval) join(later *interval) *interval {
+	switch {
+	case n == nil:
+		return later
+	case later == nil:
+		return n
+	case n.priority > later.priority:
+		return n.with(n.left, n.right.join(later))
+	}
+	return later.with(n.join(later.left), later.right)
+}
+
+func (n *interval) remove(from string, c *Connection) *interval {
+	switch {
+	case n.Connection == c:
+		return n.left.join(n.right)
+	case n.before(from, c):
+		return n.with(n.left, n.right.remove(from, c))
+	}
+	return n.with(n.left.remove(from, c), n.right)
+}
+
+// offer offers a change to the connections whose intervals hold a key.
+func (n *interval) offer(key []byte, delta *Delta, position int) (offers int64) {
+	for ; n != nil && n.furthest >= string(key); n = n.right {
+		offers += n.left.offer(key, delta, position)
+		if n.from > string(key) {
+			break
+		}
+		if n.to >= string(key) {
+			n.Listener.Offer(delta, position)
+			offers++
+		}
+	}
+	return offers
+}
+
+func (n *interval) measure(m *footprint.Meter) {
+	if footprint.Of(m, n) {
+		n.left.measure(m)
+		n.right.measure(m)
+	}
+}
