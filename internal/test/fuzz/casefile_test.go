@@ -16,7 +16,7 @@ func TestGeneratedCasesSurviveTheirText(t *testing.T) {
 				t.Fatal(err)
 			}
 			text := scenario.Case().String()
-			if c, err := casefile.Parse(text); err != nil || c.String() != text {
+			if c, err := casefile.Parse(text); err != nil || c.String() != text || c.Tight != scenario.Case().Tight {
 				t.Errorf("%s, seed %d: error %v; wrote\n%s\nand read\n%s", family, seed, err, text, c)
 			}
 		}

@@ -61,6 +61,8 @@ type run struct {
 	tally *tally
 	seats []*seat
 	steps int
+	// coldRounds counts the calls of checkCold, and coldAt is the step at which it last took every view.
+	coldRounds, coldAt int
 }
 
 // run returns a *verify.Mismatch if the engine is at fault, and any other error if the case is.
@@ -79,6 +81,7 @@ func (r runner) run(ctx context.Context, c casefile.Case, counts *tally) (err er
 		return err
 	}
 	checker.CheckOperators()
+	keepFewSpares(checker, c.Tight)
 	checker.SetClock(casefile.Start)
 	defer func() {
 		if fault := recover(); fault != nil { // it may hold a lock, so it is not closed
@@ -92,6 +95,9 @@ func (r runner) run(ctx context.Context, c casefile.Case, counts *tally) (err er
 	}()
 	return (&run{runner: r, Checker: checker, tally: counts}).play(ctx, c)
 }
+
+// keepFewSpares is where a tight case sets the engine's switch for spare rows. The engine has none yet.
+func keepFewSpares(*verify.Checker, bool) {}
 
 func (r *run) play(ctx context.Context, c casefile.Case) error {
 	if _, err := r.Exec(ctx, c.Setup, sqlite.Args{}); err != nil {
@@ -122,10 +128,16 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 			return err
 		}
 		r.take(ctx, step)
-		if r.steps++; !step.Unread || i == len(c.Steps)-1 {
-			if err := r.check(ctx); err != nil {
-				return err
-			}
+		r.steps++
+		last := i == len(c.Steps)-1
+		if step.Unread && !last {
+			continue
+		}
+		if err := r.check(ctx); err != nil {
+			return err
+		}
+		if err := r.checkCold(ctx, !last && r.steps-r.coldAt >= coldEvery); err != nil {
+			return err
 		}
 	}
 	if err := r.setAway(ctx, nil); err != nil {
@@ -136,14 +148,7 @@ func (r *run) play(ctx context.Context, c casefile.Case) error {
 			return err
 		}
 	}
-	for _, w := range r.present() {
-		if m, err := w.CheckCold(ctx); err != nil {
-			return err
-		} else if m != nil {
-			return r.blame(w, m)
-		}
-	}
-	return nil
+	return r.checkCold(ctx, true)
 }
 
 // take makes the transaction of a step, and moves the clock.
@@ -205,12 +210,21 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 	before := r.Stats()
 	m, err := s.Check(ctx)
 	if err == nil && m != nil && m.DependsOnSQLite() {
-		err = s.Inspect(ctx, func(conn *sqlite.Conn) error { return dispute(conn, s.Query, m) })
+		err = s.Inspect(ctx, func(conn *sqlite.Conn) error {
+			if !s.spec.Tied {
+				return dispute(conn, s.Query, m)
+			}
+			m = compareTied(conn, s.Watch)
+			if m == nil && r.Stats().Rebuilds > before.Rebuilds { // Check stopped before it looked
+				m = &verify.Mismatch{Kind: verify.Rebuilt, Detail: fmt.Sprint("for ", r.Stats().Report().Rebuilds)}
+			}
+			return nil
+		})
 	}
 	if err == nil && m == nil {
 		m = checkAscending(s.Live.Rows, s.spec.Ascending)
 	}
-	if err == nil && m == nil && r.doubts > 0 && r.steps%r.doubts == 0 && len(s.spec.Shapes) > 0 {
+	if err == nil && m == nil && r.doubts > 0 && r.steps%r.doubts == 0 && len(s.spec.Shapes) > 0 && !s.spec.Tied {
 		err = s.Inspect(ctx, func(conn *sqlite.Conn) (err error) {
 			m, err = secondAnswer(conn, s.Query)
 			return err

@@ -22,6 +22,7 @@ type tally struct {
 	comparisons
 	rebuilds, referrals  int64
 	returns, caughtUp    int
+	colds                int // comparisons with a new view
 	sharedSteps          int64
 	operators            map[string]int // the queries that have each
 	mismatches, disputes int
@@ -144,6 +145,7 @@ func (t *tally) summary(elapsed time.Duration) string {
 		with("filter by keys"), with("group join"), with("limited group join"), with("sort ties"))
 	fmt.Fprintf(&b, "returns:     %d to idle views, of which %s caught up\n", t.returns, share(t.caughtUp, t.returns))
 	fmt.Fprintf(&b, "comparisons: %d: %s\n", t.checks, t.shares())
+	fmt.Fprintf(&b, "cold:        %d comparisons with a new view\n", t.colds)
 	fmt.Fprintf(&b, "disputed:    %d queries on which SQLite disagreed with itself\n", t.disputes)
 	fmt.Fprintf(&b, "referrals:   %d results were left to SQLite, because its plan decides them\n", t.referrals)
 	fmt.Fprintf(&b, "rebuilds:    %d\n", t.rebuilds)

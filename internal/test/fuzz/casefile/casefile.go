@@ -10,11 +10,14 @@
 // The setup and each step are one transaction. "ordered" says that the ORDER BY is
 // total. "incremental" requires that mode, and "partial" that or better.
 // "ascending=2" says that the integers in the second column never decrease, whatever else is open.
+// "tied" says that the ORDER BY starts with the first column and has ties, so only that column is compared with SQLite's.
 // A step can end with a line such as "-- Away: [1,3]", which has those watches
 // unsubscribe before it, and come back before the first step that does not name them.
 //
 // A watch with "refresh=1h" may read the clock. That stands at Start, until a step with a line such as
 // "-- Clock: 2100-03-01T06:00:00Z" moves it, after its transaction if it has one.
+//
+// A line "-- tight" before the setup has pages keep very few spare rows.
 package casefile
 
 import (
@@ -39,6 +42,8 @@ type Case struct {
 	Setup   string
 	Watches []Watch
 	Steps   []Step
+	// Tight has pages keep very few spare rows, so that small tables make them refill.
+	Tight bool
 }
 
 // Watch is one live query.
@@ -46,6 +51,8 @@ type Watch struct {
 	SQL     string
 	Args    sqlite.Args
 	Ordered bool
+	// Tied says that SQL decides only the first column. The others are compared with those of a new view.
+	Tied bool
 	// Ascending is the number, from 1, of a column of integers that never decrease. It is 0 for none.
 	Ascending int
 	// Refresh, if positive, is the interval in which its clock moves.
@@ -83,6 +90,8 @@ const (
 	clock  = "-- Clock: "
 )
 
+const tight = "-- tight"
+
 // Parse reads the text of a case.
 func Parse(text string) (Case, error) {
 	var c Case
@@ -90,7 +99,10 @@ func Parse(text string) (Case, error) {
 	for line := range strings.Lines(text) {
 		head, params, _ := strings.Cut(line, " params=")
 		words := strings.Fields(head)
-		if strings.TrimSpace(line) == unread && len(c.Steps) > 0 {
+		if strings.TrimSpace(line) == tight {
+			c.Tight = true
+			continue
+		} else if strings.TrimSpace(line) == unread && len(c.Steps) > 0 {
 			c.Steps[len(c.Steps)-1].Unread = true
 			continue
 		} else if list, ok := strings.CutPrefix(line, away); ok && len(c.Steps) > 0 {
@@ -136,6 +148,8 @@ func (w *Watch) set(word string) (err error) {
 	switch name, setting, _ := strings.Cut(word, "="); name {
 	case "ordered":
 		w.Ordered = true
+	case "tied":
+		w.Tied = true
 	case "incremental", "partial":
 		w.Mode = name
 	case "refresh":
@@ -180,11 +194,17 @@ func (c Case) String() string {
 			fmt.Fprintln(&b, sql)
 		}
 	}
+	if c.Tight {
+		fmt.Fprintln(&b, tight)
+	}
 	section("setup", sqlite.Args{}, c.Setup)
 	for _, w := range c.Watches {
 		head := "watch "
 		if w.Ordered {
 			head += "ordered "
+		}
+		if w.Tied {
+			head += "tied "
 		}
 		if w.Ascending > 0 {
 			head += fmt.Sprintf("ascending=%d ", w.Ascending)

@@ -26,6 +26,11 @@ func Chain(seed uint64, steps int) (casefile.Case, error) {
 	for i := range g.tables {
 		text.WriteString(g.create(i))
 	}
+	statistics, err := analyzeAfter(seed, text.String())
+	if err != nil {
+		return casefile.Case{}, err
+	}
+	fmt.Fprintln(&text, statistics)
 	for range queries {
 		query, header := g.query()
 		if !strings.Contains(query, "?1") {
@@ -42,7 +47,9 @@ func Chain(seed uint64, steps int) (casefile.Case, error) {
 			text.WriteString(g.write() + ";\n")
 		}
 	}
-	return casefile.Parse(text.String())
+	c, err := casefile.Parse(text.String())
+	c.Tight = isTight(seed)
+	return c, err
 }
 
 type chainer struct {

@@ -9,7 +9,7 @@ import (
 )
 
 // Families names the groups of shapes that need tables or data of their own, and so are in only some scenarios.
-var Families = []string{"json", "recursion", "window", "search", "moving", "piece"}
+var Families = []string{"json", "recursion", "window", "search", "moving", "piece", "page"}
 
 // family makes the shapes of one group, in each of the places where a query can have one. A shape is built of
 // ordinary parts and handed to ordinary callers, so it meets every other feature both above and below.
@@ -51,6 +51,7 @@ func (g *generator) family(name string) family {
 			"search":    g.newFullText,
 			"moving":    g.newMoving,
 			"piece":     g.newPieces,
+			"page":      g.newTracker,
 		}[name]()
 	}
 	return g.families[name]

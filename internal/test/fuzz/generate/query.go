@@ -64,7 +64,7 @@ func (g *generator) watch(shapes int) *watch {
 	if g.families["recursion"] != nil && g.percent(85) { // SQLite does not need the word
 		with += "RECURSIVE "
 	}
-	w.query, w.subscribers = optional(sql("%%", clause(with, "", g.ctes), query.source)), g.subscribers()
+	w.query, w.subscribers = optional(sql("%%", clause(with, "", g.ctes), query.source)), g.subscribers(w)
 	w.shapes = query.source.labels()
 	if slices.Contains(w.query.labels(), clockLabel) {
 		w.refresh = pick(g, time.Second, time.Minute, time.Hour, time.Hour, gridStep, 24*time.Hour)

@@ -3,6 +3,7 @@
 // Every query has one right answer under any plan, so that results can be compared exactly. Wherever the order of rows
 // affects the result, the order is total or the tied rows are indistinguishable. The result never reveals which of
 // several equal values, such as 1 and 1.0, represents a group. Only multiples of 0.25 are summed, so no sum is rounded.
+// The exception is a watch that is marked as tied, of which only the first column has one right answer.
 package generate
 
 import (
@@ -31,6 +32,7 @@ type Scenario struct {
 	setup   *node
 	watches []*watch
 	steps   []*step
+	tight   bool
 }
 
 type watch struct {
@@ -48,6 +50,10 @@ type watch struct {
 	shapes []string
 	// fallible means that a shape of it is meant to fail on some data.
 	fallible bool
+	// tied means that its order has ties between rows that differ. See casefile.Watch.
+	tied bool
+	// crowded asks for many subscribers, whose ranges overlap and whose arguments take many branches.
+	crowded bool
 }
 
 type step struct {
@@ -102,10 +108,15 @@ func New(seed uint64, steps int, families ...string) (*Scenario, error) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), conn: conn, chosenFamilies: chosen, families: map[string]family{}, effort: 1}
 	g.time = casefile.Start
 	conn.SetNow(g.time)
-	s := &Scenario{setup: g.schema()}
+	s := &Scenario{setup: g.schema(), tight: isTight(seed)}
 	if err := conn.Exec(s.setup.String()); err != nil {
 		return nil, fmt.Errorf("%w in\n%s", err, s.setup)
 	}
+	statistics, err := analyze(seed, conn)
+	if err != nil {
+		return nil, err
+	}
+	s.setup.parts = append(s.setup.parts, statistics)
 	for attempts := 0; len(s.watches) < watchCount; attempts++ {
 		if attempts > 1000 {
 			return nil, errors.New("no query is valid")
@@ -159,7 +170,7 @@ func (g *generator) isWorthWatching(w *watch, u *subscriber) bool {
 
 // Case returns the scenario as it stands.
 func (s *Scenario) Case() casefile.Case {
-	c := casefile.Case{Setup: s.setup.String()}
+	c := casefile.Case{Setup: s.setup.String(), Tight: s.tight}
 	away := map[*step][]int{}
 	for _, w := range s.watches {
 		for _, u := range w.subscribers {
@@ -189,7 +200,7 @@ var placeholder = regexp.MustCompile(`@\d+`)
 
 // resolve numbers the parameters that are left.
 func (w *watch) resolve(u *subscriber) casefile.Watch {
-	resolved := casefile.Watch{Ascending: w.ascending, Refresh: w.refresh, Shapes: w.shapes}
+	resolved := casefile.Watch{Tied: w.tied, Ascending: w.ascending, Refresh: w.refresh, Shapes: w.shapes}
 	resolved.Ordered = w.order != nil && w.order.String() != ""
 	args := &resolved.Args
 	var seen []int

@@ -97,7 +97,7 @@ func (g *generator) schema() *node {
 		g.named = append(g.named, view)
 	}
 	g.fixed = false
-	return list("\n", append(g.setup, g.maybe(10, "ANALYZE;"))...)
+	return list("\n", g.setup...)
 }
 
 // addTable creates an empty table for a family, with a unique id, the given columns and a few ordinary ones.

@@ -31,37 +31,11 @@ func (g *generator) newScores() family {
 	g.addTable(f.table, p, x)
 	fill := g.fill(f.table)
 	if rows > mediumTable {
-		fill, g.effort = f.bulk(0, rows), 1+rows/150
+		fill, g.effort = g.bulk(f.table, 0, rows), max(g.effort, 1+rows/150)
 	}
 	g.setup = append(g.setup, fill, g.maybe(50, "CREATE INDEX score_x ON score (x);", "CREATE INDEX score_px ON score (p, x);",
 		"CREATE INDEX score_px ON score (p, x DESC, id);"))
 	return f
-}
-
-// bulk inserts the missing rows of a range of ids, in a statement that stays short in a shrunk case.
-func (g *scores) bulk(first, count int) *node {
-	values := []*node{text("i")}
-	for _, c := range g.table.stored[1:] {
-		scattered := "(i * i * " + g.number(1, 50) + " + i) % 1009 % "
-		v := sql("nullif(%%, %)", scattered, strconv.Itoa(len(c.domain)), g.number(0, len(c.domain)-1))
-		if c.traits != integers || len(c.domain) < 8 {
-			cases := scattered + "9"
-			for i := range 8 {
-				cases += " WHEN " + strconv.Itoa(i) + " THEN " + pick(g, c.domain...).String()
-			}
-			v = sql("CASE % END", cases)
-		}
-		values = append(values, v.or(text("NULL")).of(c.node))
-	}
-	// Shrinking keeps only a choice that is shorter, hence the parentheses around the full count.
-	var fewer []*node
-	for _, n := range []int{2, 5, 17, 34, 65, 130, 260, 380} {
-		if n < count {
-			fewer = append(fewer, text(strconv.Itoa(n)))
-		}
-	}
-	return optional(sql("INSERT OR IGNORE INTO score WITH n(i) AS (SELECT % UNION ALL SELECT i + 1 FROM n LIMIT %) SELECT % FROM n;",
-		strconv.Itoa(first), sql("(%)", strconv.Itoa(count)).or(fewer...), list(", ", values...)))
 }
 
 // write keeps a large table large, and now and then moves enough rows for a partition to change its kind.
@@ -75,7 +49,7 @@ func (g *scores) write() *node {
 		return sql("UPDATE OR IGNORE score SET x = % WHERE id = (SELECT id FROM score WHERE p IS % ORDER BY x%, id LIMIT 1 OFFSET %);",
 			g.stored(t, x), g.stored(t, p), pick(g, "", " DESC", " NULLS LAST"), g.number(0, 4))
 	case 2:
-		return pick(g, g.bulk(first, count), g.bulk(first, count), g.bulk(0, t.rows))
+		return pick(g, g.bulk(t, first, count), g.bulk(t, first, count), g.bulk(t, 0, t.rows))
 	case 3:
 		return sql("DELETE FROM score WHERE %;", some)
 	case 4:

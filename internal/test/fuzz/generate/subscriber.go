@@ -22,8 +22,12 @@ func newSubscriber(params value.Row) *subscriber {
 }
 
 // subscribers returns a few for the query that was just made, or one if it has no parameter.
-func (g *generator) subscribers() (all []*subscriber) {
-	for len(all) == 0 || len(g.params) > 0 && len(all) < 4 && g.percent(90-15*len(all)) {
+func (g *generator) subscribers(w *watch) (all []*subscriber) {
+	least := 1
+	if w.crowded {
+		least = g.between(6, 20)
+	}
+	for len(all) < least || len(g.params) > 0 && len(all) < 4 && g.percent(90-15*len(all)) {
 		params := make(value.Row, len(g.params))
 		for i, values := range g.params {
 			params[i] = values[0]

@@ -88,6 +88,32 @@ func (g *generator) insert(t *table, verb *node, count int, suffix *node) *node 
 	return sql("% INTO % VALUES %%;", verb, t.name, list(", ", rows...), suffix)
 }
 
+// bulk inserts the missing rows of a range of ids, in a statement that stays short in a shrunk case.
+func (g *generator) bulk(t *table, first, count int) *node {
+	values := []*node{text("i")}
+	for _, c := range t.stored[1:] {
+		scattered := "(i * i * " + g.number(1, 50) + " + i) % 1009 % "
+		v := sql("nullif(%%, %)", scattered, strconv.Itoa(len(c.domain)), g.number(0, len(c.domain)-1))
+		if c.traits != integers || len(c.domain) < 8 {
+			cases := scattered + "9"
+			for i := range 8 {
+				cases += " WHEN " + strconv.Itoa(i) + " THEN " + pick(g, c.domain...).String()
+			}
+			v = sql("CASE % END", cases)
+		}
+		values = append(values, v.or(text("NULL")).of(c.node))
+	}
+	// Shrinking keeps only a choice that is shorter, hence the parentheses around the full count.
+	var fewer []*node
+	for _, n := range []int{2, 5, 17, 34, 65, 130, 260, 380} {
+		if n < count {
+			fewer = append(fewer, text(strconv.Itoa(n)))
+		}
+	}
+	return optional(sql("INSERT OR IGNORE INTO % WITH n(i) AS (SELECT % UNION ALL SELECT i + 1 FROM n LIMIT %) SELECT % FROM n;",
+		t.name, strconv.Itoa(first), sql("(%)", strconv.Itoa(count)).or(fewer...), list(", ", values...)))
+}
+
 // stored returns a literal that c accepts.
 func (g *generator) stored(t *table, c column) string {
 	if !slices.Contains(t.primary, c.name) && g.percent(14) {
