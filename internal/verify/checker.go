@@ -53,6 +53,9 @@ func (c *Checker) Close() error { return c.engine.Close() }
 // CheckOperators has the engine check that its operators keep their contract.
 func (c *Checker) CheckOperators() { c.engine.CheckOperators(true) }
 
+// TightenPages gives the pages of later queries tiny reserves, or not.
+func (c *Checker) TightenPages(on bool) { c.engine.TightenPages(on) }
+
 // SetClock stops the clock at now, for the engine and the oracle alike.
 func (c *Checker) SetClock(now time.Time) {
 	c.now = now

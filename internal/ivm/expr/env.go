@@ -22,6 +22,8 @@ type Context struct {
 	MaxBytes int64
 	// Err is the first failure. Whatever was computed since is to be discarded.
 	Err error
+	// Fleeting means that the rows are written over afterwards, so that no value may share their memory.
+	Fleeting bool
 
 	sets  map[*inList]paramSet
 	fixed map[*Expr]value.Value // the outcomes of costly calls that read no column

@@ -109,7 +109,7 @@ func CompileMembers(exprs []*Expr, locate func(ColumnID) Slot) Members {
 	return func(env *Env, row value.Row) value.Row {
 		run := row[first : first+width]
 		for _, v := range run {
-			if isBlob(v) || v.Doc() != nil && !v.IsJSON() {
+			if env.Fleeting || isBlob(v) || v.Doc() != nil && !v.IsJSON() {
 				return copied(env, row)
 			}
 		}

@@ -57,7 +57,11 @@ type streamer interface {
 
 // stream yields all the rows of input. Each is valid only until yield returns, though its values stay so.
 func (s *Scope) stream(input Operator, yield func(value.Row) bool) {
-	if quick, ok := unchecked(input).(streamer); !ok || !quick.stream(yield) {
+	was := s.Fleeting
+	s.Fleeting = true
+	quick, ok := unchecked(input).(streamer)
+	ok = ok && quick.stream(yield)
+	if s.Fleeting = was; !ok {
 		input.Fetch(Request{}, yield)
 	}
 }

@@ -18,7 +18,8 @@ func (w *rewriter) joinScalars(r logical.Rel) logical.Rel {
 	}
 	input, predicates := filter.Input, slices.Clone(filter.Predicates)
 	for i, e := range filter.Predicates {
-		if _, direct := w.operandOf(e); !direct && w.hasCrossing(e) { // see markCrossings
+		leading := append(leadingBounds([]*expr.Expr{e}), e)[0]             // which for the page after a row is a plain comparison
+		if _, direct := w.operandOf(leading); !direct && w.hasCrossing(e) { // see markCrossings
 			continue
 		}
 		for _, id := range w.Subqueries(e) {

@@ -81,7 +81,7 @@ func (r runner) run(ctx context.Context, c casefile.Case, counts *tally) (err er
 		return err
 	}
 	checker.CheckOperators()
-	keepFewSpares(checker, c.Tight)
+	checker.TightenPages(c.Tight)
 	checker.SetClock(casefile.Start)
 	defer func() {
 		if fault := recover(); fault != nil { // it may hold a lock, so it is not closed
@@ -95,9 +95,6 @@ func (r runner) run(ctx context.Context, c casefile.Case, counts *tally) (err er
 	}()
 	return (&run{runner: r, Checker: checker, tally: counts}).play(ctx, c)
 }
-
-// keepFewSpares is where a tight case sets the engine's switch for spare rows. The engine has none yet.
-func keepFewSpares(*verify.Checker, bool) {}
 
 func (r *run) play(ctx context.Context, c casefile.Case) error {
 	if _, err := r.Exec(ctx, c.Setup, sqlite.Args{}); err != nil {
