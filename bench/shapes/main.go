@@ -1,8 +1,9 @@
-// Shapes times the screens that use tags, search, threads, ranks and the clock, beside SQLite's rerun of each.
+// Shapes times a suite of queries, beside SQLite's rerun of each: the screens of an issue tracker, or the queries of TPC-H.
 package main
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/test/screens"
+	"github.com/freshet/freshet/internal/test/tpch"
 )
 
 func main() {
@@ -26,14 +28,35 @@ func main() {
 	}
 }
 
+// suite is some queries, and the database that they read.
+type suite struct {
+	screens []screens.Screen
+	load    func(ctx context.Context, db *sql.DB, size int) error
+	size    *int // set by a flag
+}
+
+func loadTracker(ctx context.Context, db *sql.DB, issues int) error {
+	_, err := db.ExecContext(ctx, screens.Unanalyzed(issues))
+	return err
+}
+
 func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	flags := flag.NewFlagSet("shapes", flag.ContinueOnError)
-	issues := flags.Int("issues", 100_000, "how many issues the tracker has")
+	suites := map[string]suite{
+		"screens": {screens.All, loadTracker, flags.Int("issues", 100_000, "how many issues the tracker of the screens has")},
+		"tpch":    {tpch.All, tpch.Load, flags.Int("lineitems", 120_000, "about how many lineitems TPC-H has")},
+	}
+	name := flags.String("suite", "screens", "what to time: screens or tpch")
+	analyze := flags.Bool("analyze", true, "run ANALYZE once the data is loaded")
 	only := flags.String("screen", "", "time only the screens whose names have this")
 	runs := flags.Int("runs", 5, "how many times to time each; the median is given")
 	profile := flags.String("cpuprofile", "", "write a profile to this file")
 	if err := flags.Parse(args); err != nil {
 		return err
+	}
+	chosen, ok := suites[*name]
+	if !ok {
+		return fmt.Errorf("there is no suite %q: use screens or tpch", *name)
 	}
 	dir, err := os.MkdirTemp("", "shapes")
 	if err != nil {
@@ -41,13 +64,18 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	// With no idle time, each first result is computed afresh.
-	db, err := freshet.Open(ctx, filepath.Join(dir, "tracker.db"), freshet.Options{IdleTime: -1, Synchronous: freshet.SyncNormal})
+	db, err := freshet.Open(ctx, filepath.Join(dir, "shapes.db"), freshet.Options{IdleTime: -1, Synchronous: freshet.SyncNormal})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if _, err := db.SQL().ExecContext(ctx, screens.Setup(*issues)); err != nil {
+	if err := chosen.load(ctx, db.SQL(), *chosen.size); err != nil {
 		return err
+	}
+	if *analyze {
+		if _, err := db.SQL().ExecContext(ctx, "ANALYZE"); err != nil {
+			return err
+		}
 	}
 	if *profile != "" {
 		file, err := os.Create(*profile)
@@ -61,11 +89,11 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	}
 
 	fmt.Fprintln(out, "| Screen | SQLite's query | First result | ÷ SQLite | A write, alone | With the view |\n|---|--:|--:|--:|--:|--:|")
-	for _, screen := range screens.All {
+	for _, screen := range chosen.screens {
 		if !strings.Contains(screen.Name, *only) {
 			continue
 		}
-		t := trial{ctx: ctx, db: db, issues: *issues, runs: *runs}
+		t := trial{ctx: ctx, db: db, size: *chosen.size, runs: *runs}
 		if line := t.measure(screen); t.err == nil {
 			fmt.Fprintln(out, line)
 		} else {
@@ -77,10 +105,10 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 
 // trial times one screen, and keeps its first error.
 type trial struct {
-	ctx          context.Context
-	db           *freshet.DB
-	issues, runs int
-	err          error
+	ctx        context.Context
+	db         *freshet.DB
+	size, runs int
+	err        error
 }
 
 func (t *trial) check(_ any, err error) { t.err = errors.Join(t.err, err) }
@@ -100,17 +128,17 @@ func (t *trial) median(f func()) time.Duration {
 }
 
 func (t *trial) measure(screen screens.Screen) string {
-	sql := screens.Fill(screen.SQL, t.issues)
+	query := screens.Fill(screen.SQL, t.size)
 	var args []any
 	if screen.Personal {
 		args = append(args, 1)
 	}
-	rerun := t.median(func() { t.check(nil, t.rerun(sql, args)) })
+	rerun := t.median(func() { t.check(nil, t.rerun(query, args)) })
 	if screen.Writes == nil {
 		args = append(args, freshet.Refresh(time.Hour))
 	}
 	subscribe := func() *freshet.Subscription {
-		sub, err := t.db.Subscribe(t.ctx, sql, args...)
+		sub, err := t.db.Subscribe(t.ctx, query, args...)
 		t.check(nil, err)
 		return sub
 	}
@@ -156,8 +184,8 @@ func (t *trial) write(screen screens.Screen, sub *freshet.Subscription) time.Dur
 	const rounds = 10
 	return t.median(func() {
 		for range rounds {
-			for _, sql := range screen.Writes {
-				t.check(t.db.SQL().ExecContext(t.ctx, screens.Fill(sql, t.issues)))
+			for _, write := range screen.Writes {
+				t.check(t.db.SQL().ExecContext(t.ctx, screens.Fill(write, t.size)))
 				if sub != nil {
 					t.check(sub.Latest(t.ctx))
 				}

@@ -9,7 +9,10 @@ import (
 
 // Setup returns the SQL that makes the tracker with n issues, and a twentieth as many users.
 // The issues are a tree by parent, and a graph with cycles by link. They were created ten seconds apart, up to now.
-func Setup(n int) string {
+func Setup(n int) string { return Unanalyzed(n) + ";\nANALYZE" }
+
+// Unanalyzed is Setup without the statistics that ANALYZE gathers.
+func Unanalyzed(n int) string {
 	return Fill(`
 CREATE TABLE user (id INTEGER PRIMARY KEY, name TEXT NOT NULL, league INTEGER NOT NULL, points INTEGER NOT NULL);
 CREATE TABLE issue (
@@ -45,8 +48,7 @@ END;
 CREATE TRIGGER issue_out AFTER DELETE ON issue WHEN old.title <> '' BEGIN
   INSERT INTO search (search, rowid, title) VALUES ('delete', old.id, old.title);
   INSERT INTO trigrams (trigrams, rowid, title) VALUES ('delete', old.id, old.title);
-END;
-ANALYZE`, n)
+END`, n)
 }
 
 // Fill puts the number of issues in place of each $n.
