@@ -30,7 +30,9 @@ type Plan struct {
 	Mode Mode `json:"mode"`
 	// Indexes holds the CREATE INDEX statements that would make slow fetches cheap. The query is exact without them.
 	Indexes []string `json:"indexes,omitempty"`
-	Root    Operator `json:"root"`
+	// Warnings names each cost that follows the size of a table, for a write or for a set of arguments, with its remedy.
+	Warnings []string `json:"warnings,omitempty"`
+	Root     Operator `json:"root"`
 }
 
 // Operator is one node of a Plan.
@@ -46,7 +48,7 @@ type Operator struct {
 }
 
 // Explain returns the plan that Subscribe would use, without running the query.
-// No plan depends on the arguments, so they may be left out, except for a [Refresh].
+// The arguments may be left out, except for a [Refresh]. Conditions that read only those are then planned as for NULLs.
 func (db *DB) Explain(ctx context.Context, sql string, args ...any) (Plan, error) {
 	q := engine.Query{SQL: sql}
 	bound, err := bind(&q, args)
@@ -57,7 +59,7 @@ func (db *DB) Explain(ctx context.Context, sql string, args ...any) (Plan, error
 	if err != nil {
 		return Plan{}, exported(err)
 	}
-	p := Plan{Mode: Mode(root.Worst().String())}
+	p := Plan{Mode: Mode(root.Worst().String()), Warnings: root.Warnings}
 	p.Root = p.describe(root)
 	return p, nil
 }
@@ -80,6 +82,9 @@ func (p Plan) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "mode: %s\n\n", p.Mode)
 	p.Root.draw(&b, "", "")
+	for _, warning := range p.Warnings {
+		fmt.Fprintf(&b, "\nwarning: %s\n", warning)
+	}
 	if len(p.Indexes) > 0 {
 		fmt.Fprintf(&b, "\nTo make its fetches cheap:\n  %s;\n", strings.Join(p.Indexes, ";\n  "))
 	}

@@ -27,7 +27,7 @@ type builder struct {
 	conn           *sqlite.Conn // pinned at the version
 	stored         leaf.SQLite
 	memory         *leaf.Memory // a snapshot at the version
-	shared         map[*statement]*sharedSnapshot
+	shared         map[*query.Query]*sharedSnapshot
 
 	tasks    []*task
 	byView   map[*view]*task
@@ -47,6 +47,7 @@ type task struct {
 	reruns   uint8         // a copy of view.reruns
 	built    chan struct{} // the same as view.built, if other groups wait for this task
 
+	general  *query.Query // before it is fitted to the arguments
 	outcome  Outcome
 	dataflow *op.Dataflow
 	watching bool // as in view
@@ -65,7 +66,7 @@ func (e *Engine) newBuilder(conn *sqlite.Conn, subscribers []*Subscriber) *build
 		mark:    e.journal.newMark(unlimited),
 		conn:    conn,
 		memory:  e.memory.Lend(),
-		shared:  map[*statement]*sharedSnapshot{},
+		shared:  map[*query.Query]*sharedSnapshot{},
 		byView:  map[*view]*task{},
 		done:    make(chan struct{}),
 	}
@@ -77,8 +78,10 @@ func (e *Engine) newBuilder(conn *sqlite.Conn, subscribers []*Subscriber) *build
 			b.byView[v] = &task{view: v, now: s.now, previous: v.outcome, reruns: v.reruns}
 			b.tasks = append(b.tasks, b.byView[v])
 		}
-		if s.shared != nil && b.shared[s] == nil {
-			b.shared[s] = e.snapshotShared(s)
+		for _, shared := range s.shared {
+			if b.shared[shared.query] == nil {
+				b.shared[shared.query] = shared.snapshot()
+			}
 		}
 	}
 	b.tasks[0].start()
@@ -167,6 +170,11 @@ func (b *builder) compute(t *task) (err error) {
 	if err != nil {
 		return err
 	}
+	again := t.general != nil
+	t.general = q
+	if q, err = q.Fit(b.conn, params); err != nil {
+		return err
+	}
 	maxBytes := b.engine.limits.MaxViewBytes
 	b.conn.SetMaxBytes(maxBytes)
 	defer b.conn.SetMaxBytes(0)
@@ -179,6 +187,9 @@ func (b *builder) compute(t *task) (err error) {
 			return err
 		case errors.Is(t.failure, op.ErrResultTooLarge):
 			return q.TooLarge(maxBytes)
+		case errors.Is(t.failure, op.ErrOutdated) && !again:
+			b.outdate(t)
+			return b.compute(t)
 		}
 		// The operators failed, but only SQLite can say that the query does. If SQLite has an answer, that stands until
 		// an input changes.
@@ -195,6 +206,14 @@ func (b *builder) compute(t *task) (err error) {
 		t.watching, t.failure = t.dataflow != nil, nil // without one, any change to its tables is cause for a rerun
 	}
 	return err
+}
+
+// outdate has the task's query planned again.
+func (b *builder) outdate(t *task) {
+	b.engine.lock.take()
+	defer b.engine.lock.release()
+	s := t.view.statement
+	s.outdated = s.outdated || s.query == t.general
 }
 
 // rerun has SQLite answer a query. If the operators have found a recursion in it to be endless, SQLite can answer only by
@@ -242,7 +261,7 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	defer s.preparing.Unlock()
 	e.lock.take()
 	q = s.query
-	known := q != nil && q.Catalog == b.catalog
+	known := q != nil && q.Catalog == b.catalog && !s.outdated
 	if !known {
 		e.lock.release()
 		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Options: e.planOptions()})
@@ -256,10 +275,12 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	if !b.canCatchUp(t) || inconclusive {
 		return q, err
 	}
-	if s.query != q {
+	if s.query != q && s.outdated {
+		e.invalidateStatement(s, Referral)
+	} else if s.query != q {
 		e.invalidateStatement(s, SchemaChange)
 	}
-	s.query = q
+	s.query, s.outdated = q, s.outdated && s.query == q
 	if err == nil {
 		e.register(s, q.Reads)
 	} else {
@@ -281,10 +302,12 @@ func (b *builder) install(t *task) {
 	case v.state != stale:
 	case !b.canCatchUp(t) || (t.dataflow == nil || t.watching) && !t.now.Equal(v.statement.now):
 		v.why = max(b.mark.lost, v.why)
-	case t.shared != nil && t.shared != v.statement.shared:
+	case t.shared != nil && !slices.Contains(v.statement.shared, t.shared):
 	default:
 		v.dataflow, v.watching = t.dataflow, t.watching
-		v.shared = t.shared
+		if v.shared = t.shared; v.shared != nil {
+			v.shared.readers++
+		}
 		v.cost = t.cost
 		v.outcome = t.outcome
 		if v.statement.once {

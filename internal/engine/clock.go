@@ -53,10 +53,7 @@ func (e *Engine) tickStatement(s *statement) {
 			e.invalidate(v, Tick)
 		}
 	}
-	if s.shared == nil {
-		return
-	}
-	for _, subplan := range s.shared.subplans {
+	for _, subplan := range s.subplans() {
 		if subplan.state == current { // any other reads the time when it catches up
 			subplan.dataflow.Tick()
 		}

@@ -75,9 +75,12 @@ func (e *Engine) measure(only *Subscriber, list func() []*view) (f Footprint) {
 }
 
 func (s *statement) measure(m *footprint.Meter) {
-	if s.shared != nil && footprint.Of(m, s.shared) {
-		s.shared.tables.Measure(m)
-		for _, subplan := range s.shared.subplans {
+	for _, shared := range s.shared {
+		if !footprint.Of(m, shared) {
+			continue
+		}
+		shared.tables.Measure(m)
+		for _, subplan := range shared.subplans {
 			subplan.measure(m)
 		}
 	}

@@ -33,8 +33,8 @@ func (e *Engine) retire(v *view) {
 func (e *Engine) activate(v *view) {
 	s := v.statement
 	s.active++
-	if s.active == 1 && s.shared != nil {
-		for _, subplan := range s.shared.subplans {
+	if s.active == 1 {
+		for _, subplan := range s.subplans() {
 			e.unpark(subplan)
 		}
 	}

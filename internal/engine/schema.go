@@ -53,7 +53,7 @@ func (e *Engine) Inspect(ctx context.Context, f func(*sqlite.Conn, *catalog.Cata
 	return f(conn, cat)
 }
 
-// Explain returns how a query would be kept current. It checks args only if some are given.
+// Explain returns how a query would be kept current. If no args are given, it takes them all to be NULL.
 func (e *Engine) Explain(ctx context.Context, of Query, args sqlite.Args) (root *plan.Operator, err error) {
 	if err := e.checkText(of.SQL); err != nil {
 		return nil, err
@@ -65,8 +65,15 @@ func (e *Engine) Explain(ctx context.Context, of Query, args sqlite.Args) (root 
 			q, err = query.Prepare(conn, cat, of.SQL, query.Options{Clock: of.Refresh > 0})
 			return err
 		})
-		if err == nil && len(args.Positional)+len(args.Named) > 0 {
-			_, err = q.Bind(args)
+		if err != nil {
+			return err
+		}
+		params := q.Nulls()
+		if len(args.Positional)+len(args.Named) > 0 {
+			params, err = q.Bind(args)
+		}
+		if err == nil {
+			q, err = q.Fit(conn, params)
 		}
 		if err == nil {
 			root = q.Explain

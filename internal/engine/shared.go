@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/freshet/freshet/internal/base/fault"
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/ivm/op"
@@ -16,6 +18,7 @@ type sharedPlan struct {
 	query     *query.Query
 	subplans  []*view
 	tables    *leaf.Memory
+	readers   int  // the views that read it
 	scheduled bool // it is in Engine.readyShared
 }
 
@@ -70,15 +73,30 @@ func (e *Engine) publishSubplan(subplan *view) {
 	}
 }
 
-// dropShared discards a statement's shared subplans, if it has any, and the views that read them.
-func (e *Engine) dropShared(s *statement, why Reason) {
-	shared := s.shared
-	if shared == nil {
-		return
+// sharedOf returns the running subplans of one of the statement's plans, or nil.
+func (s *statement) sharedOf(q *query.Query) *sharedPlan {
+	if i := slices.IndexFunc(s.shared, func(shared *sharedPlan) bool { return shared.query == q }); i >= 0 {
+		return s.shared[i]
 	}
-	s.shared = nil
+	return nil
+}
+
+// subplans returns all that are running.
+func (s *statement) subplans() (all []*view) {
+	for _, shared := range s.shared {
+		all = append(all, shared.subplans...)
+	}
+	return all
+}
+
+// dropShared discards some of a statement's shared subplans, and the views that read them.
+func (e *Engine) dropShared(s *statement, shared *sharedPlan, why Reason) {
+	s.shared = slices.DeleteFunc(s.shared, func(other *sharedPlan) bool { return other == shared })
 	for _, subplan := range shared.subplans {
 		e.discard(subplan)
+	}
+	if shared.readers == 0 {
+		return
 	}
 	for v := range s.views.All() {
 		if v.shared == shared {
@@ -87,18 +105,13 @@ func (e *Engine) dropShared(s *statement, why Reason) {
 	}
 }
 
-// snapshotShared returns a statement's shared subplans as they are at the engine's version. It returns nil unless all
+// snapshot returns the subplans as they are at the engine's version. It returns nil if shared is, or unless all
 // of them are current. The caller holds the lock.
-func (e *Engine) snapshotShared(s *statement) *sharedSnapshot {
-	if s.shared == nil {
+func (shared *sharedPlan) snapshot() *sharedSnapshot {
+	if shared == nil || slices.ContainsFunc(shared.subplans, func(subplan *view) bool { return subplan.state != current }) {
 		return nil
 	}
-	for _, subplan := range s.shared.subplans {
-		if subplan.state != current {
-			return nil
-		}
-	}
-	return &sharedSnapshot{shared: s.shared, tables: s.shared.tables.Clone()}
+	return &sharedSnapshot{shared: shared, tables: shared.tables.Clone()}
 }
 
 // sharedFor returns the shared subplans of a task's statement at the builder's version. It prefers those that the
@@ -106,16 +119,16 @@ func (e *Engine) snapshotShared(s *statement) *sharedSnapshot {
 func (b *builder) sharedFor(t *task, q *query.Query, work *source.Work) (*sharedSnapshot, error) {
 	e := b.engine
 	s := t.view.statement
-	if known := b.shared[s]; known != nil && (known.shared == nil || known.shared.query == q) {
+	if known := b.shared[q]; known != nil {
 		return known, nil
 	}
 	e.lock.take()
 	theirs := s.sharedBuild
 	// Comparing versions would not be enough: subplans catch up in steps that make no new version, and a tick makes a
 	// version with no step. So this compares the journal's position and the clock.
-	if own := e.snapshotShared(s); own != nil && e.journal.atEnd(b.mark) && t.now.Equal(s.now) && own.shared.query == q {
+	if own := s.sharedOf(q).snapshot(); own != nil && e.journal.atEnd(b.mark) && t.now.Equal(s.now) {
 		e.lock.release()
-		b.shared[s] = own
+		b.shared[q] = own
 		return own, nil
 	}
 	if theirs != nil && theirs.version == b.version {
@@ -125,9 +138,9 @@ func (b *builder) sharedFor(t *task, q *query.Query, work *source.Work) (*shared
 		}
 		e.lock.take()
 		if theirs.shared != nil && theirs.shared.query == q {
-			b.shared[s] = &sharedSnapshot{shared: theirs.shared, tables: theirs.tables.Clone()}
+			b.shared[q] = &sharedSnapshot{shared: theirs.shared, tables: theirs.tables.Clone()}
 			e.lock.release()
-			return b.shared[s], nil
+			return b.shared[q], nil
 		}
 	}
 	made := &sharedSnapshot{version: b.version, done: make(chan struct{})}
@@ -145,8 +158,8 @@ func (b *builder) sharedFor(t *task, q *query.Query, work *source.Work) (*shared
 		made.tables = shared.tables.Clone()
 		own.shared = shared
 		own.tables = shared.tables.Clone()
-		if s.shared == nil && b.canCatchUp(t) && s.query == q {
-			s.shared = shared
+		if s.sharedOf(q) == nil && b.canCatchUp(t) && s.query == t.general {
+			s.shared = append(s.shared, shared)
 			shared.tables.Stored = &e.memory
 			for _, subplan := range shared.subplans {
 				e.resumeFrom(subplan, b.mark.ref())
@@ -157,7 +170,7 @@ func (b *builder) sharedFor(t *task, q *query.Query, work *source.Work) (*shared
 	if s.sharedBuild == made {
 		s.sharedBuild = nil
 	}
-	b.shared[s] = own
+	b.shared[q] = own
 	return own, nil
 }
 

@@ -32,6 +32,7 @@ type statement struct {
 
 	preparing sync.Mutex   // taken before the engine's lock
 	query     *query.Query // nil if it has not been prepared, or cannot be
+	outdated  bool         // the data has broken an assumption of query
 	reads     query.Reads  // as registered
 	now       time.Time    // zero unless it ticks
 	// hidesClock means that SQLite has read the clock for its operators, as it does for a 'now' in the data or in a piece.
@@ -41,7 +42,7 @@ type statement struct {
 	active int                // how many of the views are wanted
 	reruns map[*view]struct{} // the current views that have no operators
 
-	shared      *sharedPlan     // nil unless the query has shared subplans, and they are built
+	shared      []*sharedPlan   // those that are built, for the query as it is fitted to each view
 	sharedBuild *sharedSnapshot // the hydration of those that is in progress, if any
 	failure     error           // why the last shared subplans were discarded, if their operators failed
 }
@@ -84,7 +85,7 @@ func appendArgs(dst []byte, args sqlite.Args) []byte {
 
 // drop ends a view that has no subscribers. If it was its statement's last, the statement ends too.
 func (e *Engine) drop(v *view) {
-	s := v.statement
+	s, shared := v.statement, v.shared
 	e.idle.Remove(&v.idle)
 	e.setKeptByReader(v, false)
 	e.discard(v)
@@ -93,10 +94,13 @@ func (e *Engine) drop(v *view) {
 	v.history.end()
 	e.open.Add(-1)
 	s.views.Delete(v)
+	if shared != nil && shared.readers == 0 && shared.query != s.query {
+		e.dropShared(s, shared, Idled)
+	}
 	if s.views.Len() > 0 || s.once {
 		return
 	}
-	e.dropShared(s, Idled)
+	e.invalidateStatement(s, Idled)
 	e.register(s, query.Reads{})
 	delete(e.ticking, s)
 	delete(e.statements, s.Query)
@@ -109,13 +113,15 @@ func (e *Engine) drop(v *view) {
 		}
 		delete(e.prepared, other)
 	}
-	if s.query != nil {
+	if s.query != nil && !s.outdated {
 		e.prepared[s.Query] = s.query
 	}
 }
 
 func (e *Engine) invalidateStatement(s *statement, why Reason) {
-	e.dropShared(s, why)
+	for len(s.shared) > 0 {
+		e.dropShared(s, s.shared[0], why)
+	}
 	for v := range s.views.All() {
 		e.invalidate(v, why)
 	}

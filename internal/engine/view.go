@@ -75,7 +75,7 @@ func (e *Engine) invalidate(v *view, why Reason) {
 	case v.state == stale || v.state == dropped:
 	case v.table != nil:
 		v.statement.failure = v.failure
-		e.dropShared(v.statement, why)
+		e.dropShared(v.statement, v.shared, why)
 	default:
 		e.discard(v)
 		v.why = why
@@ -88,6 +88,9 @@ func (e *Engine) discard(v *view) {
 		v.dataflow.Detach()
 	} else if v.state == current && !v.statement.once {
 		e.dependencies.removeRerun(v)
+	}
+	if v.shared != nil && v.table == nil {
+		v.shared.readers--
 	}
 	e.journal.release(v.mark)
 	v.state = stale

@@ -26,7 +26,7 @@ type RoutingKey struct {
 // DeriveKey returns the end of a routing key that is computed from a row with no help from SQLite, and may have many values.
 func DeriveKey(values expr.Values, term source.RouteTerm) *source.DerivedKey {
 	return &source.DerivedKey{Keys: func(row value.Row, prefix []byte, visit func([]byte)) bool {
-		env := expr.Env{Context: &expr.Context{Host: noHost{}}}
+		env := expr.Env{Context: &expr.Context{Host: NoHost{}}}
 		values(&env, row, func(v value.Value) bool {
 			visit(term.AppendKey(prefix, v))
 			return true
@@ -35,14 +35,16 @@ func DeriveKey(values expr.Values, term source.RouteTerm) *source.DerivedKey {
 	}}
 }
 
-// noHost is the expr.Host of the router, which has no connection.
-type noHost struct{}
+// NoHost is an expr.Host for those who have no connection, such as the router. It fails.
+type NoHost struct{}
 
-func (noHost) Eval(string, value.Row) (value.Value, error) {
+// Eval implements expr.Host.
+func (NoHost) Eval(string, value.Row) (value.Value, error) {
 	return value.Value{}, errors.ErrUnsupported
 }
 
-func (noHost) Over(string, value.Row, []value.Row) ([]value.Row, error) {
+// Over implements expr.Host.
+func (NoHost) Over(string, value.Row, []value.Row) ([]value.Row, error) {
 	return nil, errors.ErrUnsupported
 }
 

@@ -2,6 +2,7 @@ package logical
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sqlc-dev/meyer/ast"
 
@@ -17,12 +18,25 @@ type Query struct {
 	Scope Scope
 	// Gap, if set, is a part of the outermost SELECT that has no rule. The tree then serves only to make a Watcher.
 	Gap *sqlexpr.Unsupported
+	// Switches starts with those that Bind was given.
+	Switches []Switch
 }
 
 // Schema finds what a name in FROM stands for.
 type Schema interface {
 	// Lookup returns a table, or else a view. It fails with sqlexpr.Unsupported for anything else.
 	Lookup(name string) (*schema.Table, *View, error)
+	// HoldsText reports whether a column that starts an index may hold any text just now.
+	HoldsText(column Untyped) bool
+}
+
+// Options adjust Bind.
+type Options struct {
+	// Refused is for the forms that have a rule only in some plans. If the planner has given up on one, bind again with
+	// it here, and each SELECT that has such a form becomes a Piece.
+	Refused []sqlexpr.Unsupported
+	// Switches gives the outcomes that are known.
+	Switches []Switch
 }
 
 // View is a view's definition and its text.
@@ -33,11 +47,11 @@ type View struct {
 
 // Bind binds a SELECT that SQLite has accepted. It fails with sqlexpr.Unsupported if it cannot make out some part,
 // and with the first error of interrupted.
-//
-// Some forms have a rule only in some plans. If the planner has given up on one, bind again with it as refused,
-// and each SELECT that has such a form becomes a Piece.
-func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error, refused ...sqlexpr.Unsupported) (*Query, error) {
-	b := &binder{Columns: new(Columns), sql: sql, schema: tables, interrupted: interrupted, refused: refused, budget: maxNodes}
+func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error, opts Options) (*Query, error) {
+	b := &binder{
+		Columns: &Columns{holdsText: tables.HoldsText}, sql: sql, schema: tables, interrupted: interrupted,
+		refused: opts.Refused, switches: new(slices.Clone(opts.Switches)), budget: maxNodes,
+	}
 	r := b.selectStmt(stmt, nil, nil)
 	if b.err != nil {
 		return nil, b.err
@@ -46,7 +60,7 @@ func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() er
 	if b.unnests {
 		b.guardElements(root)
 	}
-	q := &Query{Root: root, Scope: Scope{Columns: b.Columns, interrupted: interrupted}}
+	q := &Query{Root: root, Scope: Scope{Columns: b.Columns, interrupted: interrupted}, Switches: *b.switches}
 	if len(b.gaps) > 0 {
 		q.Gap = &b.gaps[0].Unsupported
 	}
@@ -63,6 +77,7 @@ type binder struct {
 	schema      Schema
 	interrupted func() error
 	refused     []sqlexpr.Unsupported
+	switches    *[]Switch
 	budget      int
 	subqueries  int
 	unnests     bool // it has bound one
@@ -91,7 +106,7 @@ func (b *binder) succeeded() bool { return b.err == nil && len(b.gaps) == 0 }
 
 // attempt returns names over sources whose errors are their own.
 func (b *binder) attempt(sources ...*source) *names {
-	own := &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, budget: b.budget}
+	own := &binder{Columns: b.Columns, sql: b.sql, schema: b.schema, interrupted: b.interrupted, switches: new([]Switch), budget: b.budget}
 	return &names{binder: own, sources: sources}
 }
 

@@ -11,6 +11,9 @@ import (
 // Columns describes every column of a query, by ID.
 type Columns struct {
 	all []*Column
+	// Assumed lists the columns that the tree takes to hold no text.
+	Assumed   []Untyped
+	holdsText func(Untyped) bool
 }
 
 // Column is what is known of one column.

@@ -76,12 +76,12 @@ func (s *names) bind(e ast.Expr) sqlexpr.Operand {
 	return operand
 }
 
-// condition binds a WHERE, an ON or a HAVING, which may be absent.
+// condition binds a WHERE, an ON or a HAVING, which may be absent. It returns nil for one that always holds.
 func (s *names) condition(e ast.Expr) *expr.Expr {
 	if e == nil {
 		return nil
 	}
-	return whenTrue(s.bind(e).Expr)
+	return s.fitCondition(whenTrue(s.bind(e).Expr))
 }
 
 // optional binds an expression that may be absent.

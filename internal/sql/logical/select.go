@@ -69,6 +69,7 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 		return failed(), list
 	}
 
+	order = b.fitOrder(order)
 	if len(groupBy) == 0 && len(s.aggregates) > 0 && len(s.windows) == 0 { // it has one row
 		order = nil
 	}

@@ -31,8 +31,10 @@ type Operator struct {
 	// State is what it keeps in memory, if anything.
 	State string `json:"state,omitempty"`
 	// Indexes holds the CREATE INDEX statements that would make its fetches cheap.
-	Indexes []string    `json:"indexes,omitempty"`
-	Inputs  []*Operator `json:"inputs,omitempty"`
+	Indexes []string `json:"indexes,omitempty"`
+	// Warnings, on the root, names each cost that follows the size of a table, and its remedy.
+	Warnings []string    `json:"warnings,omitempty"`
+	Inputs   []*Operator `json:"inputs,omitempty"`
 }
 
 // Worst returns the worst mode of o and all that feeds it.

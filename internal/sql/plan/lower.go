@@ -11,7 +11,7 @@ import (
 func lowerQuery(s logical.Scope, root *logical.Output) *result {
 	top := scope{Scope: s, once: !s.Varies(logical.Exprs(root)...)}
 	input := top.lower(root.Input, top.needing(logical.Set{}, root.Parts().Reads()...))
-	return &result{over(input), root}
+	return &result{over(top.guarded(input)), root}
 }
 
 // lower makes the physical tree for r. Its rows have those of r's columns that are in need, their identity, and perhaps more.

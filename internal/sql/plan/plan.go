@@ -55,5 +55,6 @@ func Build(q *logical.Query, opts Options) (plan *Plan, err error) {
 	planRouting(root)
 	plan = compilePlan(root, opts)
 	plan.Explain = explain(root)
+	plan.Explain.Warnings = warnings(root)
 	return plan, nil
 }

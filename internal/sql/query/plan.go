@@ -17,11 +17,11 @@ import (
 )
 
 // plan also returns the bound query, unless the binder could not make it out.
-func (q *Query) plan(conn *sqlite.Conn, opts Options) (bound *logical.Query, err error) {
+func (q *Query) plan(conn *sqlite.Conn, opts plan.Options, switches []logical.Switch) (bound *logical.Query, err error) {
 	for refused := []sqlexpr.Unsupported(nil); ; {
 		err = planning(func() (err error) {
-			if bound, err = q.bind(conn, refused); err == nil {
-				q.Plan, err = plan.Build(bound, opts.Options)
+			if bound, err = q.bind(conn, logical.Options{Refused: refused, Switches: switches}); err == nil {
+				q.Plan, err = plan.Build(bound, opts)
 			}
 			return err
 		})
@@ -49,6 +49,7 @@ func (q *Query) prepareRerun(conn *sqlite.Conn, texts []*text, bound *logical.Qu
 	}
 	q.Mode, q.Explain = plan.Recompute, &plan.Operator{
 		Name: "rerun", Detail: q.Reads.String(), Mode: plan.Recompute, State: "the result", Reason: plan.WhyRerun(why),
+		Warnings: []string{"Each write that can concern it has SQLite rerun it, since " + plan.WhyRerun(why)},
 	}
 	if bound == nil || q.Reads.Everything {
 		return nil
@@ -76,7 +77,7 @@ func planning(f func() error) (err error) {
 	return f()
 }
 
-func (q *Query) bind(conn *sqlite.Conn, refused []sqlexpr.Unsupported) (*logical.Query, error) {
+func (q *Query) bind(conn *sqlite.Conn, opts logical.Options) (*logical.Query, error) {
 	stmt := q.text.selectStmt()
 	switch {
 	case !q.Catalog.UTF8:
@@ -84,7 +85,7 @@ func (q *Query) bind(conn *sqlite.Conn, refused []sqlexpr.Unsupported) (*logical
 	case stmt == nil:
 		return nil, sqlexpr.Unsupported{What: "this syntax"}
 	}
-	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted, refused...)
+	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted, opts)
 	if err == nil && len(bound.Root.Exprs) != len(q.Columns) {
 		return nil, sqlexpr.Unsupported{What: "this use of *"}
 	}
@@ -116,4 +117,10 @@ func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {
 		}
 		return nil, nil, sqlexpr.Unsupported{What: "the syntax of the view " + name}
 	}
+}
+
+func (n names) HoldsText(u logical.Untyped) bool {
+	const probe = `SELECT EXISTS (SELECT 1 FROM main.%s WHERE %[2]s >= '' AND %[2]s < x'')`
+	found, err := n.conn.Eval(fmt.Sprintf(probe, schema.Quote(u.Table.Name), schema.Quote(u.Table.Columns[u.Column].Name)), nil)
+	return err != nil || found.True()
 }

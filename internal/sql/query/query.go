@@ -36,10 +36,11 @@ type Query struct {
 	Mode    plan.Mode
 	Reads   Reads
 
-	text   *text
-	params []string
-	uses   sqlite.Uses
-	live   bool
+	text    *text
+	params  []string
+	uses    sqlite.Uses
+	live    bool
+	fitting *fitting // nil unless some arguments get a plan of their own
 	// timeParams are the parameters that are given to a date function as a time.
 	timeParams []*ast.BindParam
 }
@@ -104,12 +105,15 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 		return nil, err
 	}
 
-	bound, err := q.plan(conn, opts)
+	bound, err := q.plan(conn, opts.Options, nil)
 	if unsupported, ok := errors.AsType[sqlexpr.Unsupported](err); ok {
 		err = q.prepareRerun(conn, texts, bound, unsupported)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if q.Plan != nil {
+		q.fitting = newFitting(bound.Switches, opts.Options)
 	}
 	return q, nil
 }

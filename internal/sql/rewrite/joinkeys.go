@@ -68,7 +68,11 @@ func (w *rewriter) operands(sides [2]logical.Set, e *expr.Expr) (keys [2]logical
 		operands := [2]*expr.Expr{e.Args[left], e.Args[1-left]}
 		if w.Belongs(sides[0], operands[0]) && w.Belongs(sides[1], operands[1]) {
 			for side, operand := range operands {
-				keys[side] = logical.Key{Column: w.Define(w.Convert(operand, e.Affinity)), Collation: e.Collation}
+				convert := w.Convert
+				if e.Op == expr.Eq {
+					convert = w.ConvertKey
+				}
+				keys[side] = logical.Key{Column: w.Define(convert(operand, e.Affinity)), Collation: e.Collation}
 			}
 			return keys, left, true
 		}

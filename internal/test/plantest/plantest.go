@@ -67,5 +67,8 @@ func (db *DB) Bind(t testing.TB, sql string) (*logical.Query, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return logical.Bind(sql, stmt.(*ast.SelectStmt), db, db.Interrupted)
+	return logical.Bind(sql, stmt.(*ast.SelectStmt), db, db.Interrupted, logical.Options{})
 }
+
+// HoldsText implements logical.Schema.
+func (*DB) HoldsText(logical.Untyped) bool { return false }
