@@ -128,27 +128,40 @@ func (all dynamicFilters) follow(port int, changes []change.Change) {
 }
 
 func (f *dynamicFilter) follow(i int, changes []change.Change) {
-	route := &f.Sources[i].Route
 	for _, c := range changes {
 		if c.New != nil {
-			if k := f.add(i, c.New); k != nil {
-				f.target.addKey(route, &k.Connection)
-			}
+			f.count(i, c.New, 1)
 		}
 		if c.Old != nil {
-			var buf [64]byte
-			k := f.keys[i].Get(f.appendKey(buf[:0], i, c.Old))
-			k.rows--
-			if k.rows == 0 {
-				f.keys[i].Delete(k)
-				f.target.removeKey(route, &k.Connection)
-			}
+			f.count(i, c.Old, -1)
 		}
 	}
 	if f.keys[i].Len() > f.MostKeys {
-		f.target.restrict(nil, f.Rank)
-		f.keys, f.fixed = nil, nil
+		f.giveUp()
 	}
+}
+
+// count adds a row of source i to a filter that has started, or with a sign of -1 takes it out.
+func (f *dynamicFilter) count(i int, row value.Row, sign int) {
+	route := &f.Sources[i].Route
+	if sign > 0 {
+		if k := f.add(i, row); k != nil {
+			f.target.addKey(route, &k.Connection)
+		}
+		return
+	}
+	var buf [64]byte
+	k := f.keys[i].Get(f.appendKey(buf[:0], i, row))
+	if k.rows--; k.rows == 0 {
+		f.keys[i].Delete(k)
+		f.target.removeKey(route, &k.Connection)
+	}
+}
+
+// giveUp has the target offered every row again.
+func (f *dynamicFilter) giveUp() {
+	f.target.restrict(nil, f.Rank)
+	f.keys, f.fixed = nil, nil
 }
 
 func (all dynamicFilters) measure(m *footprint.Meter) {

@@ -201,13 +201,12 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 		e.race(visit, visitor(e.knownOfFlipped()))
 	case len(e.Branches) > 0 && len(path.Order) > 0:
 		flipped := func(req Request, budget int) bool { return e.flippedInOrder(path, req, budget, last, yield) }
-		if len(path.Via) > 1 && req.Path.Unindexed { // a walk would sort the table
-			flipped(req, noBudget)
-			return
+		walk := func(req Request, budget int) source.Start { return e.parentsInOrder(req, path.Order, budget, visit) }
+		if !path.Sorts {
+			e.scope.raceInOrder(req, len(path.Via) > 1, flipped, walk)
+		} else if !flipped(req, worthASort) {
+			walk(req, noBudget)
 		}
-		e.scope.raceInOrder(req, len(path.Via) > 1, flipped, func(req Request, budget int) source.Start {
-			return e.parentsInOrder(req, path.Order, budget, visit)
-		})
 	default:
 		e.scope.fetch(e.input, req, visit)
 	}

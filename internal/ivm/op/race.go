@@ -26,7 +26,9 @@ const (
 	firstBudget = 32
 	// maxBudget bounds the rows that either way may collect. Past it, parent first streams them.
 	maxBudget = 1 << 18
-	noBudget  = math.MaxInt
+	// worthASort is the one budget of flipped, if each turn of parent first would sort all the parents.
+	worthASort = 1 << 14
+	noBudget   = math.MaxInt
 	// keysPerFetch is how many keys one request for parents has.
 	keysPerFetch = 256
 )

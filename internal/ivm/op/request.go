@@ -31,6 +31,8 @@ type Path struct {
 
 	// Unindexed tells the caller that each fetch may read far more than it yields.
 	Unindexed bool
+	// Sorts tells an Exists that its input reads all its rows for any fetch by Via[0].
+	Sorts bool
 	// Multi tells the caller that Request.Keys is understood.
 	Multi bool
 

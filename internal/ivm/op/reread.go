@@ -67,7 +67,7 @@ func (t *take) openInput() {
 	}
 	t.input = t.Input.Open(s, Edge{To: t})
 	t.fill(t.end + t.spares())
-	t.startRouting(s)
+	t.startHorizon(s)
 	if t.Rereads {
 		t.under.cost = work.Since(before).Cost()
 	}
@@ -83,7 +83,7 @@ func (t *take) Close() {
 // abandonInput closes operators that were stopped in the middle of a change.
 func (t *take) abandonInput() {
 	t.Close()
-	t.input, t.target = &values{&Values{}, t.scope}, nil
+	t.input, t.horizon = &values{&Values{}, t.scope}, nil
 	t.scope.schedule(t.Rank, t)
 }
 

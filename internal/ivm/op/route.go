@@ -62,10 +62,10 @@ type routing struct {
 	restriction restriction
 	// unrestrictable means that a dynamic filter takes its keys from this scan, and so needs all its changes.
 	unrestrictable bool
-	// paged means that a take may have ended its interval early.
-	paged  bool
-	rank   int32
-	within *source.Interval // nil unless it has a Range
+	rank           int32
+	within         *source.Interval // nil unless it has a Range
+	// horizon, if set, keeps changes from it that may come to matter in the same step. So a fetch must not undo those.
+	horizon *horizon
 }
 
 // restriction is an operator that knows which keys of a scan below it can matter: a dynamic filter or a group join.

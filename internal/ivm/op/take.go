@@ -31,8 +31,7 @@ type Take struct {
 	Select *Select
 	// Rereads means that a change may have many matches under it. See reread.go.
 	Rereads bool
-	// Target, if set, is the scan whose Range has the first terms of Order. See pageRouting.
-	Target *Scan
+	Horizon *Horizon // may be nil
 	// Tight makes its reserve and its allowances tiny, so that tests on small tables use them up.
 	Tight bool
 	Rank  int
@@ -57,8 +56,8 @@ type take struct {
 	rows  ranked
 	bound value.Row
 
-	under  *pageScope   // nil unless it Rereads
-	target *pageRouting // may be nil
+	under   *pageScope // nil unless it Rereads
+	horizon *horizon   // may be nil
 }
 
 // Open implements Node.
@@ -92,7 +91,7 @@ func (t *take) measure(m *footprint.Meter) {
 	t.rows.measure(m)
 	t.bound.Measure(m)
 	footprint.Of(m, t.under)
-	footprint.Of(m, t.target)
+	t.horizon.measure(m)
 }
 
 // spares returns how many rows it reads at first, besides the page.
@@ -287,7 +286,7 @@ func (t *take) refill() {
 		t.reserve = min(2*t.reserve, mostReserve, t.end)
 	}
 	t.fill(t.end + t.reserve)
-	t.route(false)
+	t.moveHorizon(false)
 }
 
 func (t *take) trim() {
@@ -299,6 +298,7 @@ func (t *take) trim() {
 	}
 	t.rows.truncate(t.end + t.reserve)
 	t.bound = t.rows.at(t.rows.len() - 1)
+	t.pushedOut()
 }
 
 // shareRow saves memory by replacing one of the take's rows with a copy, which the operator above keeps anyway.

@@ -12,12 +12,12 @@ import (
 )
 
 // Check compiles each entry against a schema, runs nothing, and tells queries from mutations.
-// It warns of a query that can be answered but cannot be live.
+// It warns of a query that can be answered but cannot be live, and of one that is costly.
 func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
 	for _, e := range s.Entries {
 		err := e.classify(conn)
 		if err == nil && !e.Writes {
-			_, err = query.Prepare(conn, schema, e.SQL, query.Options{Clock: e.Refresh > 0})
+			err = e.plan(conn, schema, log)
 			if errors.Is(err, query.ErrNotDeterministic) {
 				log.Warn("a name can be queried, but not subscribed to", "name", e.Name, "line", e.line, "reason", err)
 				continue
@@ -33,6 +33,18 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 		}
 	}
 	return nil
+}
+
+// plan plans a query, and warns of its costs.
+func (e *Entry) plan(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
+	q, err := query.Prepare(conn, schema, e.SQL, query.Options{Clock: e.Refresh > 0})
+	if err == nil {
+		q, err = q.Fit(conn, q.Nulls())
+	}
+	if err == nil && q.Explain.Warnings != nil {
+		log.Warn("a name's cost follows the size of a table", "name", e.Name, "line", e.line, "why", strings.Join(q.Explain.Warnings, ". "))
+	}
+	return err
 }
 
 // CheckWhole returns an error if s, which replaces old, looks like the start of a file whose writer has stalled or failed.

@@ -94,7 +94,7 @@ func (n *exists) planFetches(p *pathPlanner) {
 
 func (n *exists) answers(a access) quality {
 	q := answers(n.inputs[0], a)
-	if q == scanning && len(a.order) > 0 && n.merges(a, n.findBranches()) {
+	if q != impossible && q != seeking && len(a.order) > 0 && n.merges(a, n.findBranches()) {
 		return seeking
 	}
 	return q
@@ -104,7 +104,7 @@ func (n *exists) path(p *pathPlanner, a access) *op.Path {
 	via := p.pathFor(&n.inputs[0], a)
 	path := &op.Path{Via: []*op.Path{via}, Unindexed: via.Unindexed || len(n.branches) > 0} // a flipped fetch reads all the children
 	if len(a.match) == 0 && logical.Covers(a.order, n.identity.keys()...) {
-		path.Order = n.positions(a.order)
+		path.Order, path.Sorts = n.positions(a.order), answers(n.inputs[0], a) == scanning
 	}
 	if n.merges(a, n.branches) {
 		for _, b := range n.branches {

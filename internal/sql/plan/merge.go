@@ -32,7 +32,7 @@ func (n *join) mergeFor(order, own []logical.Key, side int) *merge {
 	}
 	toMany := !logical.Covers(c.Keys[side], sorted.identity.keys()...)
 	m.runs = toMany && c.Alternatives == nil && len(c.Inequalities) == 0 && answers(n.inputs[side], access{c.Keys[side], m.lead}) == seeking
-	m.walks = answers(n.inputs[side], access{order: m.lead}) == seeking
+	m.walks = answers(n.inputs[side], access{order: m.lead}) >= walking
 	if !m.runs && !m.walks {
 		return nil
 	}

@@ -20,6 +20,7 @@ type quality uint8
 const (
 	impossible quality = iota
 	scanning           // each fetch reads much that it does not yield
+	walking            // an index has the order, but it may have many other rows among those that are wanted
 	seeking
 )
 

@@ -7,7 +7,6 @@ import (
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
-	"github.com/freshet/freshet/internal/sql/logical"
 )
 
 // A scan is routed by at most one range: of a column that its predicates bound, or of the order of a page above it.
@@ -59,46 +58,6 @@ func (n *scan) findRange() {
 			n.rangeOrder, best = value.Order{term}, own
 		}
 	}
-}
-
-// findTarget has the take route the scan that it sorts by, unless that is better routed as it is.
-func (n *take) findTarget() {
-	if len(n.order) == 0 || n.ordered == nil {
-		return
-	}
-	target := sortedScan(n.inputs[0], n.order[0])
-	if target == nil || target.size == single || target.lookup.Table.Virtual != nil {
-		return
-	}
-	terms := 1
-	for terms < len(n.order) && sortedScan(n.inputs[0], n.order[terms]) == target {
-		terms++
-	}
-	order := target.positions(n.order[:terms])
-	elsewhere := target.rangeOrder != nil && target.narrowness(target.rangeOrder[0]) == twoSided
-	if target.narrowness(order[0]) == unbounded && (elsewhere || n.Varies(target.routingKey.values...)) {
-		return
-	}
-	n.target, target.rangeOrder = target, order
-	markRestricted(n.inputs[0], target)
-}
-
-// sortedScan returns the scan whose column is a key of every row of n, if no operator on the way keeps rows.
-func sortedScan(n node, k logical.Key) *scan {
-	if !n.common().columns.has(k.Column) {
-		return nil
-	}
-	switch n := n.(type) {
-	case *scan:
-		return n
-	case *join:
-		if side := n.sideOf(k); !n.preserved[1-side] {
-			return sortedScan(n.inputs[side], k)
-		}
-	case *project, *filter, *exists, *sorter, *sortTies, *dedupe, *crossing, *unnest, *evaluate:
-		return sortedScan(n.common().inputs[0], k)
-	}
-	return nil
 }
 
 func (n *scan) compileRange() *op.Range {

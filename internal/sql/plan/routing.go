@@ -22,27 +22,9 @@ func planRouting(root node) {
 		case *sortedWindow:
 			n.findTarget()
 		case *take:
-			n.findTarget()
-			n.limitFilters(n.inputs[0])
+			n.findHorizon()
 		}
 	})
-}
-
-// limitFilters keeps the dynamic filters under a take from reading many of the rows that it is there to pass over.
-func (n *take) limitFilters(input node) {
-	var filters dynamicFilters
-	switch input := input.(type) {
-	case *join:
-		filters = input.filters
-	case *exists:
-		filters = input.filters
-	}
-	for i, f := range filters {
-		filters[i].underPage = len(n.order) > 0 && slices.Contains(f.feeds, sortedScan(input, n.order[0]))
-	}
-	for _, below := range input.streamed() {
-		n.limitFilters(below)
-	}
 }
 
 // streamedScans returns the scans that feed n through operators which keep no rows.
@@ -113,10 +95,10 @@ type dynamicFilter struct {
 
 // mostKeys is op.DynamicFilter's.
 func (f dynamicFilter) mostKeys() int {
-	if f.selectivity == byConstant || f.underPage {
+	if f.selectivity < byParameter || f.underPage {
 		return f.selectivity.maxKeys()
 	}
-	return 1 << 17
+	return 1 << 15
 }
 
 type dynamicFilters []dynamicFilter
@@ -130,8 +112,11 @@ type joinSide struct {
 
 // filterFrom returns the filter that the rows of one side put on a scan of another.
 func filterFrom(from, to joinSide, target *scan) (f dynamicFilter, ok bool) {
+	return newFilter(from, to, target, from.node.common().selectivity())
+}
+
+func newFilter(from, to joinSide, target *scan, selectivity selectivity) (f dynamicFilter, ok bool) {
 	route, picked := target.routeBy(to.keys)
-	selectivity := from.node.common().selectivity()
 	if len(picked) == 0 || selectivity == unselective || target.lookup.Unique(nil) {
 		return f, false
 	}
@@ -152,11 +137,12 @@ func filtersFrom(from, to joinSide) (all dynamicFilters) {
 	return all
 }
 
+func (n *join) side(i int) joinSide { return joinSide{n.inputs[i], i, n.condition.Keys[i]} }
+
 func (n *join) findFilters() (all dynamicFilters) {
-	side := func(i int) joinSide { return joinSide{n.inputs[i], i, n.condition.Keys[i]} }
 	for from := range n.inputs {
 		if to := 1 - from; !n.preserved[to] {
-			all = append(all, filtersFrom(side(from), side(to))...)
+			all = append(all, filtersFrom(n.side(from), n.side(to))...)
 		}
 	}
 	return all

@@ -102,8 +102,11 @@ func (n *scan) exprs() []*expr.Expr { return n.predicates }
 func (n *scan) leafTests() bool { return len(n.where)+len(n.lookup.Fixed) >= len(n.predicates) }
 
 func (n *scan) answers(a access) quality {
-	if n.lookup.Seeks(n.lookup.Access(a.match, a.order)) {
+	switch match, order := n.lookup.Access(a.match, a.order); {
+	case n.lookup.Seeks(match, order):
 		return seeking
+	case len(match) == 0 && len(order) > 0 && n.lookup.Walks(order):
+		return walking
 	}
 	return scanning
 }

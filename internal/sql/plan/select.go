@@ -102,7 +102,7 @@ func (w *sqlWriter) statement(l layout, c clauses, more, tail string) *op.Select
 	if more != "" {
 		columns, s.Positions, s.Width = append(columns, more), append(s.Positions, s.Width), s.Width+1
 	}
-	if w.failed || len(columns) == 0 {
+	if w.failed || len(columns) == 0 || c.from == nil {
 		return nil
 	}
 	if strings.HasSuffix(tail, "?") {
@@ -149,6 +149,8 @@ func (w *sqlWriter) clauses(n node) (c clauses) {
 		for _, k := range n.key {
 			c.groupBy = append(c.groupBy, w.key(k))
 		}
+	case *apply:
+		return w.scalar(n)
 	case *project:
 		c = w.clauses(n.inputs[0])
 		w.failed = w.failed || n.branch != nil
@@ -159,6 +161,18 @@ func (w *sqlWriter) clauses(n node) (c clauses) {
 		w.giveUp()
 	}
 	return c
+}
+
+// scalar writes the one row that holds an uncorrelated subquery, which is then joined to others. It needs no table of its own.
+func (w *sqlWriter) scalar(n *apply) clauses {
+	unit, ok := n.inputs[0].(*values)
+	if !ok || unit.size != single || len(unit.literals[0]) > 0 || len(n.reads) > 0 || n.input(1).size != single {
+		w.giveUp()
+	}
+	c := w.ungrouped(n.inputs[1])
+	w.failed = w.failed || c.from == nil
+	w.stored[n.column] = operand{sql: "(SELECT +" + w.operand(expr.NewColumn(n.value)).sql + c.String() + ")"}
+	return clauses{}
 }
 
 func (w *sqlWriter) ungrouped(n node) clauses {
@@ -201,7 +215,7 @@ func (w *sqlWriter) join(n *join) clauses {
 	switch {
 	case !n.preserved[first]:
 		return clauses{from: append(c.from, other.from...), where: append(c.where, on...)}
-	case n.full() || len(other.from) != 1:
+	case n.full() || len(other.from) != 1 || c.from == nil:
 		w.giveUp()
 		return c
 	}
@@ -232,6 +246,7 @@ func (w *sqlWriter) test(n *exists, t *test, positive bool) string {
 // child writes an IN if the child has few rows, from which SQLite can then start, or if no index finds them for a parent.
 func (w *sqlWriter) child(n *exists, i int, positive bool) string {
 	c, condition := w.ungrouped(n.inputs[1+i]), n.condition(i)
+	w.failed = w.failed || c.from == nil
 	seeks := answers(n.inputs[1+i], access{match: condition.Keys[1]}) == seeking && condition.Keyed()
 	if len(condition.Keys[0]) == 1 && len(condition.Residual) == 0 && (!seeks || positive && n.child(i).size <= ranged) {
 		key, own := condition.Keys[0][0], expr.NewColumn(condition.Keys[1][0].Column)

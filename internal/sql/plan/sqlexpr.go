@@ -55,6 +55,8 @@ func (w *sqlWriter) operand(e *expr.Expr) operand {
 	switch v := e.Value; {
 	case e.Op == expr.Const && (v.Kind() == value.Integer || v.Kind() == value.Text && printable(v.Bytes())):
 		return operand{sql: "(" + v.String() + ")"} // a literal, since only that matches a partial or an expression index
+	case e.Op == expr.Elements:
+		return operand{sql: w.giveUp()}
 	case w.readsNoRow(e):
 		w.args = append(w.args, e)
 		return operand{sql: fmt.Sprintf("?%d", len(w.args))}
@@ -186,7 +188,7 @@ func (w *sqlWriter) uncoerced(e *expr.Expr) *expr.Expr {
 	own := *e
 	own.Args = []*expr.Expr{w.defined(e.Args[0]), w.defined(e.Args[1])}
 	for i, arg := range own.Args {
-		coerced := arg.Op == expr.Coerce && arg.Affinity == value.NumericAffinity && !w.readsNoRow(arg)
+		coerced := arg.Op == expr.Coerce && arg.Affinity != value.RealAffinity && !w.readsNoRow(arg)
 		if coerced && own.Affinity <= value.BlobAffinity && w.Converted(own.Args[1-i], arg.Affinity) {
 			own.Args[i], own.Affinity = arg.Args[0], arg.Affinity
 		}
@@ -204,8 +206,15 @@ func (w *sqlWriter) member(e *expr.Expr, list string) string {
 	return "(" + collated(x, operand{}, e.Collation) + " IN " + list + ")"
 }
 
-// element writes a test of a column against a JSON list that reads no row.
+// element writes a test of a column against a JSON list that reads no row, or of a row's list against a value.
 func (w *sqlWriter) element(e *expr.Expr) string {
+	if list := e.Args[0]; list.Op == expr.Elements {
+		if !w.mayFail || e.Name != "" || len(list.Args) != 2 || e.Affinity > value.BlobAffinity || !w.readsNoRow(expr.NewAnd(e.Args[1:]...)) {
+			return w.giveUp()
+		}
+		return "EXISTS (SELECT 1 FROM json_each(" + strings.Join(w.all(list.Args), ", ") + ") WHERE value COLLATE " +
+			e.Collation.String() + " IN (" + strings.Join(w.all(e.Args[1:]), ", ") + "))"
+	}
 	x, list := w.operand(e.Args[0]), e.Args[1]
 	if len(e.Args) > 2 || list.Op != expr.Elements || !w.readsNoRow(list) || !x.collates || e.Affinity.IsNumeric() != x.affinity.IsNumeric() {
 		return w.giveUp()

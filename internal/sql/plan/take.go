@@ -17,7 +17,7 @@ type take struct {
 	order   []logical.Key
 	ordered *op.Path
 
-	target *scan // set by planRouting; may be nil
+	horizon *horizon // set by planRouting; may be nil
 }
 
 func newTake(input node, limit *logical.Limit) *take {
@@ -97,7 +97,7 @@ func fansOut(n node) bool {
 
 func (n *take) compile(c *compiler, inputs []op.Node) op.Node {
 	input, compiled := n.inputs[0], n.compileLimit(n.limit, n.order, n.ordered)
-	compiled.Input, compiled.Target, compiled.Tight, compiled.Rank = inputs[0], c.scans[n.target], c.Tight, c.rank
+	compiled.Input, compiled.Horizon, compiled.Tight, compiled.Rank = inputs[0], n.horizon.compile(c), c.Tight, c.rank
 	if n.ordered != nil {
 		compiled.Scans = answers(input, access{order: n.order}) == scanning
 		compiled.Rereads = fansOut(input) && workingsIn(input) == nil

@@ -10,7 +10,7 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-const maxPage, pageGrowth = 1 << 16, 16
+const maxPage, pageGrowth = 1 << 16, 64
 
 // SQLite is the leaf that reads a pinned connection. It keeps nothing of a table
 // between steps, so the data may be far larger than memory.

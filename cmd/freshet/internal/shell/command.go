@@ -92,7 +92,7 @@ func (s *shell) explain(ctx context.Context, sql string) error {
 		return s.adviseCommit(err)
 	}
 	// The public Plan draws itself, and so this looks like the explain command.
-	p := freshet.Plan{Mode: freshet.Mode(root.Worst().String())}
+	p := freshet.Plan{Mode: freshet.Mode(root.Worst().String()), Warnings: root.Warnings}
 	var convert func(*plan.Operator) freshet.Operator
 	convert = func(o *plan.Operator) freshet.Operator {
 		for _, index := range o.Indexes {
