@@ -181,7 +181,7 @@ func (e *exists) matches(i int, parent, row value.Row) bool {
 // Fetch takes a Path whose Via has the input's. Its Order is set only if that is total and there is no key.
 // Via may then also have one for each branch, which fetches by the branch's key in that order.
 func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
-	if e.Whole.fetchAll(e.scope, req, yield) {
+	if e.whole().fetchAll(e.scope, req, yield) {
 		return
 	}
 	last := make([]lastAnswer, len(e.Children))

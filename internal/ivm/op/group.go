@@ -36,6 +36,7 @@ type grouping struct {
 	*Group
 	only    *group // if there are no keys
 	groups  btree.Tree[*group]
+	last    *group // to be looked up, or nil; rows often arrive by group
 	changed []*group
 }
 
@@ -130,12 +131,16 @@ func (o *grouping) groupOf(row value.Row) *group {
 	}
 	var buf [64]byte
 	key := o.Keys.AppendKey(buf[:0], row)
+	if o.last != nil && o.last.key == string(key) {
+		return o.last
+	}
 	g, found := o.groups.Get(btree.Borrow(key))
 	if !found {
 		g = o.newGroup(string(key))
 		o.groups.Set(g.key, g)
 		o.scope.charge(operatorBytes + len(key))
 	}
+	o.last = g
 	return g
 }
 
@@ -215,6 +220,7 @@ func (o *grouping) flush() {
 		g.row, g.changed = row, false
 		if row == nil {
 			o.groups.Delete(g.key)
+			o.last = nil
 		}
 	}
 	o.changed = emptied(o.changed)

@@ -194,7 +194,7 @@ func (p *Path) split(req Request) (driver, partners Request) {
 
 func (j *join) Fetch(req Request, yield func(value.Row) bool) {
 	switch {
-	case j.Whole.fetchAll(j.scope, req, yield):
+	case j.whole().fetchAll(j.scope, req, yield):
 	case req.Path != nil && req.Path.Merge:
 		j.fetchMerged(req, yield)
 	default:

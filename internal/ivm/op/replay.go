@@ -46,6 +46,9 @@ func (r *recording) finish() {
 	}
 }
 
+// recorded reports whether the rows of an operator can be replayed. They are then few, and SQLite need not find them again.
+func (s *Scope) recorded(of Operator) bool { return s.dataflow.resources.replay.of == of }
+
 // replayed answers a request to an operator, or reports that its rows were not recorded.
 func (s *Scope) replayed(of Operator, req Request, yield func(value.Row) bool) bool {
 	last := s.dataflow.resources.replay

@@ -66,9 +66,24 @@ func (s *Scope) stream(input Operator, yield func(value.Row) bool) {
 	}
 }
 
+// whole returns Whole, or nil if the rows that it would start from are at hand, and each has one partner.
+func (j *join) whole() *Select {
+	if j.scope.recorded(j.inputs[j.All.Driver]) && j.Sides[j.All.Driver].Probe.Single {
+		return nil
+	}
+	return j.Whole
+}
+
+func (e *exists) whole() *Select {
+	if e.scope.recorded(e.input) {
+		return nil
+	}
+	return e.Whole
+}
+
 func (s *scan) stream(yield func(value.Row) bool) bool   { return s.Whole.streamAll(s.scope, yield) }
-func (j *join) stream(yield func(value.Row) bool) bool   { return j.Whole.streamAll(j.scope, yield) }
-func (e *exists) stream(yield func(value.Row) bool) bool { return e.Whole.streamAll(e.scope, yield) }
+func (j *join) stream(yield func(value.Row) bool) bool   { return j.whole().streamAll(j.scope, yield) }
+func (e *exists) stream(yield func(value.Row) bool) bool { return e.whole().streamAll(e.scope, yield) }
 
 func (f *filter) stream(yield func(value.Row) bool) bool {
 	f.scope.stream(f.input, func(row value.Row) bool { return !f.scope.passes(f.predicate, row) || yield(row) })

@@ -104,8 +104,8 @@ func (t *sum) value(env *expr.Env, f Function) value.Value {
 
 func (t *sum) measure(m *footprint.Meter) {
 	footprint.Of(m, t)
-	if footprint.Of(m, t.reals.Finite) {
-		m.Add(uintptr(t.reals.Finite.MinPrec()/8 + 8))
+	if footprint.Of(m, t.reals.Rest) {
+		m.Add(uintptr(t.reals.Rest.MinPrec()/8 + 8))
 	}
 }
 
@@ -120,6 +120,9 @@ func (t *sum) integer() int64 { return int64(t.positive.low - t.negative.low) }
 func (t *sum) real() float64 {
 	if t.inexact == 0 && t.fits() {
 		return float64(t.integer())
+	}
+	if t.inexact == t.values {
+		return t.reals.Plus(nil)
 	}
 	total := t.positive.float()
 	return t.reals.Plus(total.Sub(total, t.negative.float()))

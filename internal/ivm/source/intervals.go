@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"hash/maphash"
 	"reflect"
 
@@ -31,9 +32,10 @@ func newInterval(c *Connection, within *Interval) *interval {
 	return &interval{Connection: c, from: within.From, to: within.To, furthest: within.To, priority: maphash.Comparable(prioritySeed, c)}
 }
 
-// before orders the nodes by their starts, and then by the addresses of their connections.
-func (n *interval) before(from string, c *Connection) bool {
-	return n.from < from || n.from == from && reflect.ValueOf(n.Connection).Pointer() < reflect.ValueOf(c).Pointer()
+// before orders the nodes by their intervals, and then by the addresses of their connections.
+func (n *interval) before(other *interval) bool {
+	address := func(n *interval) uintptr { return reflect.ValueOf(n.Connection).Pointer() }
+	return cmp.Or(cmp.Compare(n.from, other.from), cmp.Compare(n.to, other.to), cmp.Compare(address(n), address(other))) < 0
 }
 
 // with returns n with other children.
@@ -57,7 +59,7 @@ func (n *interval) split(at *interval) (earlier, later *interval) {
 	switch {
 	case n == nil:
 		return nil, nil
-	case n.before(at.from, at.Connection):
+	case n.before(at):
 		earlier, later = n.right.split(at)
 		return n.with(n.left, earlier), later
 	}
@@ -78,24 +80,24 @@ func (n *interval) join(later *interval) *interval {
 	return later.with(n.join(later.left), later.right)
 }
 
-func (n *interval) remove(from string, c *Connection) *interval {
+func (n *interval) remove(like *interval) *interval {
 	switch {
-	case n.Connection == c:
+	case n.Connection == like.Connection:
 		return n.left.join(n.right)
-	case n.before(from, c):
-		return n.with(n.left, n.right.remove(from, c))
+	case n.before(like):
+		return n.with(n.left, n.right.remove(like))
 	}
-	return n.with(n.left.remove(from, c), n.right)
+	return n.with(n.left.remove(like), n.right)
 }
 
-// offer offers a change to the connections whose intervals hold a key.
-func (n *interval) offer(key []byte, delta *Delta, position int) (offers int64) {
+// offer offers a change to the connections whose intervals hold a key, unless they hold except, which may be nil.
+func (n *interval) offer(key, except []byte, delta *Delta, position int) (offers int64) {
 	for ; n != nil && n.furthest >= string(key); n = n.right {
-		offers += n.left.offer(key, delta, position)
+		offers += n.left.offer(key, except, delta, position)
 		if n.from > string(key) {
 			break
 		}
-		if n.to >= string(key) {
+		if n.to >= string(key) && (except == nil || n.from > string(except) || n.to < string(except)) {
 			n.Listener.Offer(delta, position)
 			offers++
 		}

@@ -139,7 +139,7 @@ func (r *Router) Disconnect(route *Route, c *Connection, within *Interval) {
 	if within != nil && route.Derived == nil {
 		d := r.find(route, within.Order)
 		root := d.trees.Get([]byte(c.Key))
-		if rest := root.remove(within.From, c); rest != nil {
+		if rest := root.remove(&interval{Connection: c, from: within.From, to: within.To}); rest != nil {
 			d.trees.Put(rest)
 		} else {
 			d.trees.Delete(root)
@@ -201,20 +201,25 @@ func (r *Router) Deliver(t *TableBatch, budget *Budget, progress func(offers int
 // offerWithin offers a change to the connections whose intervals hold its old or its new row.
 func (r *Router) offerWithin(d *directory, delta *Delta, position int) (offers int64) {
 	c := delta.Changes[position]
-	r.oldKey = r.oldKey[:0]
-	for _, row := range [...]value.Row{c.Old, c.New} {
-		if row == nil {
-			continue
+	var old *interval
+	if c.Old != nil {
+		if old = d.trees.Get(d.appendKey(r.oldKey[:0], c.Old)); old != nil {
+			r.oldKey = d.order.AppendKey(r.oldKey[:0], c.Old)
+			offers = old.offer(r.oldKey, nil, delta, position)
 		}
-		r.newKey = d.appendKey(r.newKey[:0], row)
-		tree, length := d.trees.Get(r.newKey), len(r.newKey)
-		if tree == nil {
-			continue
-		}
-		if r.newKey = d.order.AppendKey(r.newKey, row); string(r.newKey) != string(r.oldKey) {
-			offers += tree.offer(r.newKey[length:], delta, position)
-		}
-		r.oldKey, r.newKey = r.newKey, r.oldKey
+	}
+	if c.New == nil {
+		return offers
+	}
+	r.newKey = d.appendKey(r.newKey[:0], c.New)
+	switch tree := d.trees.Get(r.newKey); {
+	case tree == nil:
+	case tree != old:
+		r.newKey = d.order.AppendKey(r.newKey[:0], c.New)
+		offers += tree.offer(r.newKey, nil, delta, position)
+	case d.order.Compare(c.Old, c.New) != 0:
+		r.newKey = d.order.AppendKey(r.newKey[:0], c.New)
+		offers += tree.offer(r.newKey, r.oldKey, delta, position)
 	}
 	return offers
 }

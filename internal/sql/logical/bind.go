@@ -26,8 +26,15 @@ type Query struct {
 type Schema interface {
 	// Lookup returns a table, or else a view. It fails with sqlexpr.Unsupported for anything else.
 	Lookup(name string) (*schema.Table, *View, error)
-	// HoldsText reports whether a column that starts an index may hold any text just now.
+	Statistics
+}
+
+// Statistics says what the tables hold just now.
+type Statistics interface {
+	// HoldsText reports whether a column that starts an index may hold any text.
 	HoldsText(column Untyped) bool
+	// CountRows returns about how many rows a table has.
+	CountRows(t *schema.Table) float64
 }
 
 // Options adjust Bind.
@@ -49,7 +56,7 @@ type View struct {
 // and with the first error of interrupted.
 func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error, opts Options) (*Query, error) {
 	b := &binder{
-		Columns: &Columns{holdsText: tables.HoldsText}, sql: sql, schema: tables, interrupted: interrupted,
+		Columns: &Columns{Statistics: tables}, sql: sql, schema: tables, interrupted: interrupted,
 		refused: opts.Refused, switches: new(slices.Clone(opts.Switches)), budget: maxNodes,
 	}
 	r := b.selectStmt(stmt, nil, nil)

@@ -12,8 +12,8 @@ import (
 type Columns struct {
 	all []*Column
 	// Assumed lists the columns that the tree takes to hold no text.
-	Assumed   []Untyped
-	holdsText func(Untyped) bool
+	Assumed []Untyped
+	Statistics
 }
 
 // Column is what is known of one column.

@@ -103,3 +103,14 @@ func createIndex(t *schema.Table, terms value.Order) string {
 	}
 	return fmt.Sprintf("CREATE INDEX %s ON %s (%s)", schema.Identifier(name), schema.Identifier(t.Name), strings.Join(specs, ", "))
 }
+
+// soughtColumns returns those of an index by which SQLite could find the rows that pass the predicates.
+func (n *scan) soughtColumns() value.Order {
+	terms := slices.Clone(n.lookup.Fixed)
+	for _, c := range n.where {
+		if c.Column >= 0 && (c.Op.IsList() || c.Op >= source.Lt && c.Op <= source.Ge) {
+			return append(terms, value.Term{Column: c.Column, Collation: c.Collation})
+		}
+	}
+	return terms
+}

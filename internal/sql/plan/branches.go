@@ -30,7 +30,8 @@ func (n *exists) branchesOf(t *test) (branches []flippedBranch) {
 	switch t.op {
 	case op.TestChild:
 		// A race limits each turn by the rows that it reads. It could not stop SQLite in a long search that yields none.
-		childSeeks := n.child(t.child).size != filtered && answers(n.inputs[1+t.child], access{}) == seeking
+		child := n.inputs[1+t.child]
+		childSeeks := (child.common().size != filtered || !fromTables(child)) && answers(child, access{}) == seeking
 		if keys := n.condition(t.child).Keys[0]; len(keys) > 0 && childSeeks && answers(n.inputs[0], access{match: keys}) == seeking {
 			return []flippedBranch{{child: t.child, match: keys}}
 		}

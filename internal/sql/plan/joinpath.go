@@ -20,7 +20,7 @@ func (n *join) chooseDriver(a access) (driver int, q quality) {
 	case len(a.order) > 0:
 		return n.orderedDriver(a)
 	case len(a.match) == 0:
-		driver = n.defaultDriver()
+		driver = n.firstSide()
 		return driver, answers(n.inputs[driver], a)
 	}
 	driver = n.sideOf(a.match[0])
@@ -37,7 +37,16 @@ func (n *join) chooseDriver(a access) (driver int, q quality) {
 	return driver, q
 }
 
-// defaultDriver returns the side that a fetch of all rows starts with.
+// firstSide returns the side that a fetch of all rows starts with.
+func (n *join) firstSide() int {
+	side := n.defaultDriver()
+	if n.preserved == [2]bool{} && n.input(side).size > bounded && n.condition.Keyed() && workingsIn(n) == nil && n.farSmaller(1-side) {
+		return 1 - side
+	}
+	return side
+}
+
+// defaultDriver returns the side that the schema alone suggests for that.
 func (n *join) defaultDriver() int {
 	if !n.preserved[0] && (n.preserved[1] || n.input(1).size < n.input(0).size) {
 		return 1

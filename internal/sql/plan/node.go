@@ -42,6 +42,7 @@ type base struct {
 	asked []askedPath
 	// restricted means that a scan in it may not be offered all of its changes. planRouting sets it.
 	restricted bool
+	estimate   *estimate // see estimated
 }
 
 // scope is the query, or the subquery of an apply, that a node belongs to.
@@ -192,7 +193,7 @@ func (id identity) keys() []logical.Key { return slices.Concat(id...) }
 // fromPosition orders the parts of an identity as the FROM clause does.
 func fromPosition(part []logical.Key) expr.ColumnID { return slices.Min(logical.KeyColumns(part)) }
 
-// size is a guess at the number of rows. It uses no statistics, so a plan depends on the schema alone.
+// size is a guess at the number of rows, from the schema alone.
 type size uint8
 
 const (

@@ -37,8 +37,8 @@ func (w *warner) firstResult(n node) {
 	case *scan:
 		if t := n.lookup.Table; !large(n) || t.InMemory || t.Virtual != nil {
 			return
-		} else if len(n.lookup.Fixed) > 0 {
-			w.add("Each first result scans %s. To avoid that: %s", t.Name, createIndex(t, n.lookup.Fixed))
+		} else if terms := n.soughtColumns(); len(terms) > 0 {
+			w.add("Each first result scans %s. To avoid that: %s", t.Name, createIndex(t, terms))
 		} else {
 			w.add("Each first result scans %s. To avoid that, add a condition that an index serves, or a LIMIT in an index's order", t.Name)
 		}
@@ -48,7 +48,7 @@ func (w *warner) firstResult(n node) {
 			return
 		}
 	case *join:
-		inputs = inputs[n.defaultDriver():]
+		inputs = inputs[n.firstSide():]
 	case *exists:
 		if len(n.branches) > 0 && !large(n) {
 			return

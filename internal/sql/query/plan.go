@@ -118,9 +118,3 @@ func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {
 		return nil, nil, sqlexpr.Unsupported{What: "the syntax of the view " + name}
 	}
 }
-
-func (n names) HoldsText(u logical.Untyped) bool {
-	const probe = `SELECT EXISTS (SELECT 1 FROM main.%s WHERE %[2]s >= '' AND %[2]s < x'')`
-	found, err := n.conn.Eval(fmt.Sprintf(probe, schema.Quote(u.Table.Name), schema.Quote(u.Table.Columns[u.Column].Name)), nil)
-	return err != nil || found.True()
-}

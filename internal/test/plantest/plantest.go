@@ -72,3 +72,6 @@ func (db *DB) Bind(t testing.TB, sql string) (*logical.Query, error) {
 
 // HoldsText implements logical.Schema.
 func (*DB) HoldsText(logical.Untyped) bool { return false }
+
+// CountRows implements logical.Schema.
+func (*DB) CountRows(*schema.Table) float64 { return 0 }
