@@ -234,6 +234,7 @@ func (r *run) checkSeat(ctx context.Context, s *seat) error {
 		r.tally.addCheck(s.Watch, s.spec.Shapes)
 	case m.Kind == verify.Rehydrated && builtFor(before, r.Stats(), engine.Referral, engine.Rerun):
 		// A referral in a shared part is counted for one of its views, and one made before leaving is forgotten.
+	case m.Kind == verify.Rehydrated && builtFor(before, r.Stats(), engine.Tick) && rerunsClock(s.Plan):
 	case m.Kind == disputed && r.excuses:
 		r.tally.disputes++
 		s.excused = true
