@@ -133,8 +133,10 @@ func (c *crossing) bands(before value.Row) []band {
 		if !value.Same(oldFirst, first) || first.IsNull() {
 			return all
 		}
-		kind := nth(0).Kind()
-		bands = append(bands, between(kind, kind, nth(was), nth(was+1), nth(is), nth(is+1)))
+		// A band reads the numbers of both kinds, so it must be tight: between two integers lies a day of Julian dates.
+		if kind := nth(0).Kind(); was != is {
+			bands = append(bands, between(kind, kind, nth(min(was, is)+1), nth(max(was, is))))
+		}
 	}
 	return bands
 }
