@@ -64,6 +64,8 @@ type JoinPath struct {
 	// be nil, is then the path that they drive. See merge.go.
 	Merge bool
 	Walk  *Path
+	// Within, if set, is the range of the driver that the other side, a single row, can match. It starts the order of Via[0].
+	Within *Probe
 }
 
 type join struct {
@@ -245,10 +247,13 @@ func (j *join) nestedLoop(req Request, budget int, yield func(value.Row) bool) (
 		}
 		return more && j.scope.Err == nil
 	}
-	if req.Path == nil && j.prefetches(side) {
+	switch {
+	case path.Within != nil:
+		path.Within.fetchWithin(j.inputs[1-side], j.inputs[side], driver, joinRow)
+	case req.Path == nil && j.prefetches(side):
 		last.ahead = new(prefetched)
 		j.fetchAhead(side, last.ahead, driver, joinRow)
-	} else {
+	default:
 		j.scope.fetch(j.inputs[side], driver, joinRow)
 	}
 	if other := 1 - side; more && j.Sides[other].Preserved && len(path.Match) == 0 {

@@ -61,7 +61,7 @@ func (p *Probe) fetch(input Operator, row value.Row, yield func(value.Row) bool)
 	}
 }
 
-// span returns the bounds that row puts on the range, ascending.
+// span returns the bounds that row puts on the range, with Low as its start.
 func (p *Probe) span(row value.Row) (s source.Span) {
 	if len(p.Range) > 0 {
 		s = source.Span{Term: p.Range[0], From: p.Low.Values(row), To: p.High.Values(row)}
@@ -80,4 +80,25 @@ func (p *Probe) fetchIn(input Operator, req Request, row value.Row, span source.
 	default:
 		input.Fetch(req, func(candidate value.Row) bool { return !span.Passed(candidate) && yield(candidate) })
 	}
+}
+
+// fetchWithin yields the rows of req that lie in the span of another input's single row, and none if that is missing.
+func (p *Probe) fetchWithin(single, input Operator, req Request, yield func(value.Row) bool) {
+	row := onlyRow(single)
+	if row == nil {
+		return
+	}
+	if span := p.span(row); !span.Empty() {
+		req.Start = span.Start(req.Start)
+		input.Fetch(req, func(candidate value.Row) bool { return !span.Passed(candidate) && yield(candidate) })
+	}
+}
+
+// onlyRow returns the row of an input that has at most one, or nil.
+func onlyRow(input Operator) (only value.Row) {
+	input.Fetch(Request{}, func(row value.Row) bool {
+		only = row
+		return false
+	})
+	return only
 }

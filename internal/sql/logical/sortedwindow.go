@@ -124,6 +124,8 @@ func Identity(r Rel) (keys []Key, ok bool) {
 		return r.Identity(), true
 	case *Virtual:
 		return []Key{{Column: r.Rowid}}, true
+	case *Values:
+		return nil, len(r.Rows) == 1
 	case *Group:
 		return r.Keys, true
 	case *Unnest:

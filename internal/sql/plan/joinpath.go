@@ -130,13 +130,14 @@ func (n *join) path(p *pathPlanner, a access) *op.Path {
 
 func (n *join) drivenPath(p *pathPlanner, a access, driver int) *op.Path {
 	own, picked := n.split(a, driver)
-	via := p.pathFor(&n.inputs[driver], own)
+	asked, within := n.within(own, driver)
+	via := p.pathFor(&n.inputs[driver], asked)
 	path := &op.Path{
 		Match:     n.positions(a.match),
 		Order:     n.positions(a.order),
 		Via:       []*op.Path{via},
 		Unindexed: via != nil && via.Unindexed,
-		JoinPath:  op.JoinPath{Driver: driver, Pick: picked, Lead: len(own.order)},
+		JoinPath:  op.JoinPath{Driver: driver, Pick: picked, Lead: len(own.order), Within: within},
 	}
 	if len(a.order) == 0 {
 		return path

@@ -57,3 +57,34 @@ func (n *join) compileThreshold(side int, reads []int) *op.Threshold {
 	others := slices.DeleteFunc(slices.Clone(reads), func(position int) bool { return position == column })
 	return &op.Threshold{Column: column, Others: change.ColumnsOf(others...), Probe: n.band}
 }
+
+// within narrows a fetch by key from the driver to the range that a single row on the other side allows, if an index has the
+// key's rows in that order. So one user's events of the last week are found without reading the older ones.
+// It returns the access to ask of the driver, and the range or nil.
+func (n *join) within(a access, driver int) (access, *op.Probe) {
+	rows, one := n.input(driver), n.input(1-driver)
+	few := rows.size <= bounded || logical.Covers(a.match, rows.identity.keys()...)
+	if len(a.match) == 0 || few || one.size != single || n.preserved[driver] || n.condition.Keyed() {
+		return a, nil
+	}
+	var probe op.Probe
+	for _, q := range n.condition.Inequalities {
+		operand, bound := q.Operands[driver], one.positions(q.Operands[1-driver:][:1])
+		if sorted := (access{a.match, []logical.Key{operand}}); len(a.order) == 0 && answers(n.inputs[driver], sorted) == seeking {
+			a = sorted
+		}
+		if len(a.order) == 0 || a.order[0].Column != operand.Column || a.order[0].Collation != operand.Collation {
+			continue
+		}
+		probe.Range = rows.positions(a.order[:1])
+		if (q.Lesser == driver) == a.order[0].Desc {
+			probe.Low = bound
+		} else {
+			probe.High = bound
+		}
+	}
+	if probe.Range == nil {
+		return a, nil
+	}
+	return a, &probe
+}

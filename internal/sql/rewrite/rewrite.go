@@ -32,6 +32,7 @@ func rules() []rule {
 		{"find-join-keys", (*rewriter).findJoinKeys},
 		{"simplify-groups", (*rewriter).simplifyGroups},
 		{"count-ranks", (*rewriter).countRanks},
+		{"sink-scalars", (*rewriter).sinkScalars},
 		{"mark-crossings", (*rewriter).markCrossings},
 		{"drop-limits", (*rewriter).dropLimits},
 		{"merge-windows", (*rewriter).mergeWindows},
