@@ -16,43 +16,76 @@ import (
 // after a reader's mark is better off as it is: the mark moves a little at a time.
 
 // countRanks makes a SortedWindow of an aggregate over a join of a single row with those on one side of it, as in
-// SELECT count(*) FROM user WHERE points > (SELECT points FROM user WHERE id = ?).
+// SELECT count(*) FROM user WHERE points > (SELECT points FROM user WHERE id = ?). The join may preserve that row.
 func (w *rewriter) countRanks(r logical.Rel) logical.Rel {
 	r = logical.MapInputs(r, w.countRanks)
 	group, ok := r.(*logical.Group)
-	if !ok || len(group.Keys)+len(group.Carry) > 0 || group.NeedsRows {
+	if !ok || group.NeedsRows {
 		return r
 	}
 	join, ok := group.Input.(*logical.Join)
-	if !ok || !join.Inner() || logical.InLoop(join) {
+	if !ok || logical.InLoop(join) {
 		return r
 	}
 	for side, one := range join.Sides {
-		peers := join.Sides[1-side]
-		if w.MaxRows(one) != logical.AtMostOne || w.MaxRows(peers) != logical.Unlimited {
+		if join.Padded(side) || w.MaxRows(one) != logical.AtMostOne || w.MaxRows(join.Sides[1-side]) != logical.Unlimited {
 			continue
 		}
-		// The row may be missing, so its values go through a group again.
-		window, outer := w.rankWindow(one, peers, &join.Condition, side, group.Aggregates), &logical.Group{Name: group.Name}
-		if window == nil {
-			continue
+		if ranked := w.countRank(group, join, side); ranked != nil {
+			return ranked
 		}
-		result := &logical.Compute{Input: outer}
-		for _, call := range group.Aggregates {
-			own := window.Calls[len(result.Columns)]
-			own.Column = w.Add(logical.Column{Name: w.Get(call.Column).Name})
-			only := &logical.Call{Column: w.Add(logical.Column{Name: w.Get(call.Column).Name}), Name: "max"}
-			only.Args = []*expr.Expr{expr.NewColumn(own.Column)}
-			outer.Aggregates = append(outer.Aggregates, only)
-			ofNoRows := map[string]value.Value{"count": value.NewInt(0), "total": value.NewReal(0)}[call.Name]
-			args := []*expr.Expr{expr.NewColumn(only.Column), expr.NewConst(ofNoRows)}
-			result.Columns = append(result.Columns, call.Column)
-			result.Exprs = append(result.Exprs, &expr.Expr{Op: expr.Call, Name: "coalesce", Args: args})
-		}
-		outer.Input = window
-		return result
 	}
 	return r
+}
+
+// countRank is given the side of the join that has the single row. It returns nil if the group has not the form for a window.
+func (w *rewriter) countRank(group *logical.Group, join *logical.Join, side int) logical.Rel {
+	one, calls, padded := join.Sides[side], slices.Clone(group.Aggregates), join.Preserved[side]
+	shown := slices.Concat(logical.KeyExprs(group.Keys), logical.ColumnExprs(group.Carry))
+	if w.Touches(logical.Produces(join.Sides[1-side]), shown...) {
+		return nil
+	}
+	if padded && slices.ContainsFunc(calls, func(c *logical.Call) bool { return !w.plainCall(c) }) {
+		return nil
+	}
+	needsMatch := !padded && len(shown) > 0
+	if needsMatch {
+		calls = append(calls, &logical.Call{Column: w.Add(logical.Column{Name: "count(*)"}), Name: "count"})
+	}
+	window := w.rankWindow(one, join.Sides[1-side], &join.Condition, side, calls)
+	if window == nil {
+		return nil
+	}
+	// The row may be missing, so its values go through a group again.
+	outer := &logical.Group{Input: window, Name: group.Name, Keys: group.Keys, Carry: group.Carry, Variation: group.Variation}
+	if needsMatch {
+		outer.Input = logical.Filtered(window, expr.NewColumn(calls[len(calls)-1].Column))
+	}
+	result := &logical.Compute{Input: outer}
+	for i, call := range group.Aggregates {
+		own := window.Calls[i]
+		own.Column = w.Add(logical.Column{Name: w.Get(call.Column).Name})
+		only := &logical.Call{Column: w.Add(logical.Column{Name: w.Get(call.Column).Name}), Name: "max"}
+		only.Args = []*expr.Expr{expr.NewColumn(own.Column)}
+		if padded && len(call.Args) == 0 { // count(*) counts the padding
+			only.Args[0] = &expr.Expr{Op: expr.Call, Name: "max", Args: []*expr.Expr{only.Args[0], logical.One}}
+		}
+		outer.Aggregates = append(outer.Aggregates, only)
+		ofNoRows := map[string]value.Value{"count": value.NewInt(0), "total": value.NewReal(0)}[call.Name]
+		args := []*expr.Expr{expr.NewColumn(only.Column), expr.NewConst(ofNoRows)}
+		result.Columns = append(result.Columns, call.Column)
+		result.Exprs = append(result.Exprs, &expr.Expr{Op: expr.Call, Name: "coalesce", Args: args})
+	}
+	return result
+}
+
+// plainCall reports whether an aggregate is count(*), or is of a table's column and so passes over a padded row.
+func (w *rewriter) plainCall(c *logical.Call) bool {
+	if c.Filter != nil || len(c.Args) == 0 {
+		return c.Filter == nil
+	}
+	arg := c.Args[0]
+	return arg.Op == expr.Column && w.Get(arg.Column).Scan != nil && !w.IsOuter(arg.Column)
 }
 
 // rankSubquery adds such a subquery to p as a SortedWindow, or reports that it has not the form for one.
@@ -193,7 +226,8 @@ func (w *rewriter) before(peer logical.Set, e *expr.Expr) (order [2][]logical.Ke
 	return [2][]logical.Key{append(order[0], later[0]...), append(order[1], later[1]...)}, end
 }
 
-// sameKind reports whether a column of rows and one of their peers are the same expression over the same tables.
+// sameKind reports whether a column of rows and one of their peers are the same expression over the same tables,
+// apart from a default for NULL.
 func (w *rewriter) sameKind(rows logical.Rel, own, peer expr.ColumnID) bool {
 	var spelling func(id expr.ColumnID) string
 	spelling = func(id expr.ColumnID) string {
@@ -205,11 +239,21 @@ func (w *rewriter) sameKind(rows logical.Rel, own, peer expr.ColumnID) bool {
 		case column.Scan != nil:
 			return column.Scan.Table.Name + "." + column.Scan.Table.Columns[slices.Index(column.Scan.Columns, id)].Name
 		case column.Expr != nil:
-			return expr.Format(column.Expr, spelling)
+			return expr.Format(withoutDefaults(column.Expr), spelling)
 		case column.Subquery != nil && column.Subquery.Value != nil && !w.HasSubquery(logical.Exprs(column.Subquery.Input)...):
-			return expr.Format(column.Subquery.Value, spelling)
+			return expr.Format(withoutDefaults(column.Subquery.Value), spelling)
 		}
 		return column.Name
 	}
 	return spelling(own) == spelling(peer)
+}
+
+// withoutDefaults returns e with x in place of each coalesce(x, 0).
+func withoutDefaults(e *expr.Expr) *expr.Expr {
+	return expr.Rewrite(e, func(e *expr.Expr) *expr.Expr {
+		if e.Op == expr.Call && (e.Name == "coalesce" || e.Name == "ifnull") && expr.Fixed(e.Args[1]) {
+			return withoutDefaults(e.Args[0])
+		}
+		return nil
+	})
 }
