@@ -9,7 +9,7 @@ import (
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
 
-// WindowScan is the rows of all partitions, each with the values of some window functions. It has no state, since an edit
+// WindowScan is the rows of all partitions, each with the values of some window functions. It keeps no rows, since an edit
 // of a partition has both versions. A change costs O(log n) for each row whose values it may alter.
 // It answers only the zero Request.
 type WindowScan struct {
@@ -20,6 +20,9 @@ type WindowScan struct {
 	// as in row_number() <= 3. Its values must grow along the partition.
 	Low, High expr.Func
 	Bounded   int
+	// Bounds, if set, has the one row that Low and High read. While that is missing, all rows are left out.
+	Bounds Node
+	Rank   int
 }
 
 type windowScan struct {
@@ -27,24 +30,52 @@ type windowScan struct {
 	*WindowScan
 	calls     []windowCall
 	low, high value.Value
+	bounds    Operator // may be nil
+	moved     bool     // since the last flush
 }
+
+const boundsPort = 1
 
 // Open implements Node.
 func (n *WindowScan) Open(s *Scope, out Edge) Operator {
 	w := &windowScan{unary: unary{scope: s, out: out}, WindowScan: n, calls: n.Calls.bind(&s.Env)}
-	if n.Low != nil {
-		w.low = n.Low(&s.Env, nil)
-	}
-	if n.High != nil {
-		w.high = n.High(&s.Env, nil)
-	}
 	w.input = n.Input.Open(s, Edge{To: w})
+	if n.Bounds != nil {
+		w.bounds = n.Bounds.Open(s, Edge{w, boundsPort})
+	}
+	w.readBounds()
 	return w
+}
+
+func (w *windowScan) readBounds() {
+	var row value.Row
+	if w.bounds != nil {
+		if row = onlyRow(w.bounds); row == nil {
+			w.high = value.Value{}
+			return
+		}
+	}
+	if w.Low != nil {
+		w.low = w.Low(&w.scope.Env, row)
+	}
+	if w.High != nil {
+		w.high = w.High(&w.scope.Env, row)
+	}
+}
+
+func (w *windowScan) Close() {
+	w.input.Close()
+	if w.bounds != nil {
+		w.bounds.Close()
+	}
 }
 
 func (w *windowScan) measure(m *footprint.Meter) {
 	measureUnary(m, w, &w.unary)
 	footprint.Slice(m, w.calls)
+	if w.bounds != nil {
+		w.bounds.measure(m)
+	}
 }
 
 // shownRows reads those of a partition's rows that are within the bounds.
@@ -93,7 +124,14 @@ func (w *windowScan) Fetch(_ Request, yield func(value.Row) bool) {
 	})
 }
 
-func (w *windowScan) Push(_ int, changes []change.Change) {
+func (w *windowScan) Push(port int, changes []change.Change) {
+	if port == boundsPort { // the two bounds may move in turn, and be far apart in between
+		if !w.moved {
+			w.moved = true
+			w.scope.schedule(w.Rank, w)
+		}
+		return
+	}
 	var out []change.Change
 	for _, c := range changes {
 		if c.Old != nil && c.New != nil && !value.Identical(c.Old[0], c.New[0]) {
@@ -103,6 +141,34 @@ func (w *windowScan) Push(_ int, changes []change.Change) {
 		out = w.appendChanges(out, c.Old, c.New)
 	}
 	w.scope.push(w.out, out)
+}
+
+// flush pushes the rows that have come within the bounds, or left them.
+func (w *windowScan) flush() {
+	w.moved = false
+	var partitions []value.Row
+	w.input.Fetch(Request{}, w.scope.collect(&partitions))
+	before := make([]shownRows, len(partitions))
+	for i, partition := range partitions {
+		before[i] = w.shown(partition)
+	}
+	w.readBounds()
+	var out []change.Change
+	for i, partition := range partitions {
+		after := w.shown(partition)
+		w.eachOutside(&before[i], after.span, func(row value.Row) { out = append(out, change.Change{Old: row}) })
+		w.eachOutside(&after, before[i].span, func(row value.Row) { out = append(out, change.Change{New: row}) })
+	}
+	w.scope.push(w.out, out)
+}
+
+// eachOutside visits the shown rows that are not in a span.
+func (w *windowScan) eachOutside(p *shownRows, other span, visit func(value.Row)) {
+	for _, part := range [...]span{{p.from, min(p.to, other.from)}, {max(p.from, other.to), p.to}} {
+		for at := part.from; at < part.to && w.scope.Err == nil; at++ {
+			visit(w.output(p, at))
+		}
+	}
 }
 
 // appendChanges appends the changes between two versions of a partition, either of which may be nil.

@@ -16,6 +16,9 @@ func appendProduced(made []expr.ColumnID, r Rel) []expr.ColumnID {
 		r = dedupe.Table
 	}
 	parts := r.Parts()
+	if window, ok := r.(*SortedWindow); ok && window.Bounds != nil {
+		parts.Inputs = parts.Inputs[:1]
+	}
 	for _, input := range parts.Inputs {
 		made = appendProduced(made, input)
 	}

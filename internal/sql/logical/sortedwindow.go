@@ -20,6 +20,8 @@ type SortedWindow struct {
 	// Low and High, either of which may be nil, bound the values of the call at Bounded. Rows beyond them may be left out.
 	Low, High *expr.Expr
 	Bounded   int
+	// Bounds, if set, has at most one row, which Low and High read. Its columns go no further. There are then no Peers.
+	Bounds Rel
 }
 
 // Sorting is how rows are put in partitions.
@@ -90,6 +92,9 @@ func (r *SortedWindow) Parts() Parts {
 	if r.Peers != nil {
 		parts.Inputs, parts.Keys, parts.SideKeys = append(parts.Inputs, r.Peers), r.Probe.Keys(), r.PeerKeys()
 	}
+	if r.Bounds != nil {
+		parts.Inputs = append(parts.Inputs, r.Bounds)
+	}
 	return parts
 }
 
@@ -97,7 +102,9 @@ func (r *SortedWindow) Parts() Parts {
 func (r *SortedWindow) WithInputs(inputs ...Rel) Rel {
 	copied := *r
 	copied.Input = inputs[0]
-	if len(inputs) > 1 {
+	if r.Bounds != nil {
+		copied.Bounds = inputs[1]
+	} else if r.Peers != nil {
 		copied.Peers = inputs[1]
 	}
 	return &copied

@@ -46,7 +46,7 @@ func (n *partitions) describe() *Operator {
 	return o
 }
 
-// sortedWindow has the partitions as its last input. Before that come the rows that are shown, unless that is all of them.
+// sortedWindow has as its inputs the rows that are shown, unless that is all of them, the partitions, and any row that bounds it.
 type sortedWindow struct {
 	base
 	rel *logical.SortedWindow
@@ -67,7 +67,10 @@ func (s scope) lowerSortedWindow(r *logical.SortedWindow, reads logical.Set) nod
 		if shareable(sorted) {
 			n.inputs[0] = materialize(sorted)
 		}
-		if r.High != nil && len(r.Partition) == 0 {
+		if r.Bounds != nil {
+			n.inputs = append(n.inputs, s.lower(r.Bounds, s.needing(logical.Set{}, r.Low, r.High)))
+		}
+		if r.High != nil && len(r.Partition) == 0 && (r.Bounds == nil || r.Low != nil) {
 			n.size = min(n.size, bounded)
 		}
 		return n
@@ -119,9 +122,13 @@ func (n *sortedWindow) compileCalls() op.WindowCalls {
 func (n *sortedWindow) compile(c *compiler, inputs []op.Node) op.Node {
 	r, input := n.rel, n.input(0)
 	if r.Peers == nil {
-		return &op.WindowScan{
-			Input: inputs[0], Calls: n.compileCalls(), Low: n.compileExpr(nil, r.Low), High: n.compileExpr(nil, r.High), Bounded: r.Bounded,
+		compiled := &op.WindowScan{Input: inputs[0], Calls: n.compileCalls(), Bounded: r.Bounded, Rank: c.rank}
+		var bounds layout
+		if r.Bounds != nil {
+			compiled.Bounds, bounds = inputs[1], n.input(1).columns
 		}
+		compiled.Low, compiled.High = n.compileExpr(bounds, r.Low), n.compileExpr(bounds, r.High)
+		return compiled
 	}
 	compiled := &op.WindowJoin{
 		Input:      inputs[0],
@@ -149,6 +156,8 @@ func (n *sortedWindow) describe() *Operator {
 	switch {
 	case n.rel.Peers != nil:
 		o.Reason, o.State = "only the rows that are shown are looked up in the partitions", "the rows that are shown"
+	case n.rel.Bounds != nil:
+		o.Reason = "only the rows within the bounds that its second input sets are computed"
 	case n.rel.High != nil:
 		o.Reason = "only the first rows of each partition are computed"
 	}

@@ -82,7 +82,7 @@ func (w *rewriter) deferred(window *logical.SortedWindow) *logical.SortedWindow 
 
 func (w *rewriter) liftOverFilter(window *logical.SortedWindow, predicates []*expr.Expr) logical.Rel {
 	own, others := partition(predicates, func(e *expr.Expr) bool { return w.readsWindow(window, e) })
-	if bounded := w.bounded(window, own); bounded != nil {
+	if bounded := w.bounded(window, own, logical.Set{}); bounded != nil {
 		// A window that comes first need not make all its rows either.
 		lower, stacked := window.Input.(*logical.SortedWindow)
 		if stacked && w.deferred(lower) != nil && lower.Peers == nil && !w.readsWindow(lower, window.Parts().Reads()...) {
@@ -102,12 +102,13 @@ func (w *rewriter) liftOverFilter(window *logical.SortedWindow, predicates []*ex
 }
 
 // bounded returns a copy of a window with the bounds that some predicates put on one of its ranks, or nil if there is no upper one.
-func (w *rewriter) bounded(window *logical.SortedWindow, predicates []*expr.Expr) *logical.SortedWindow {
+// A bound may read the known columns.
+func (w *rewriter) bounded(window *logical.SortedWindow, predicates []*expr.Expr, known logical.Set) *logical.SortedWindow {
 	for i, call := range window.Calls {
 		copied := *window
 		copied.Bounded = i
 		for _, e := range predicates {
-			comparison, bound := w.boundOn(call.Column, e)
+			comparison, bound := w.boundOn(call.Column, e, known)
 			if comparison == expr.Eq || comparison == expr.Lt || comparison == expr.Le {
 				copied.High = bound
 			}
@@ -122,11 +123,11 @@ func (w *rewriter) bounded(window *logical.SortedWindow, predicates []*expr.Expr
 	return nil
 }
 
-// boundOn returns e as a comparison of a column of integers with a constant, or else no comparison.
-func (w *rewriter) boundOn(column expr.ColumnID, e *expr.Expr) (comparison expr.Op, bound *expr.Expr) {
+// boundOn returns e as a comparison of a column of integers with constants and known columns, or else no comparison.
+func (w *rewriter) boundOn(column expr.ColumnID, e *expr.Expr, known logical.Set) (comparison expr.Op, bound *expr.Expr) {
 	if mirrored, compares := logical.Mirrored[e.Op]; compares && e.Affinity != value.TextAffinity {
 		for side, comparison := range [...]expr.Op{e.Op, mirrored} {
-			if expr.Equal(e.Args[side], expr.NewColumn(column)) && w.Constant(e.Args[1-side]) {
+			if expr.Equal(e.Args[side], expr.NewColumn(column)) && w.Within(known, e.Args[1-side]) && !w.HasSubquery(e) {
 				return comparison, w.Convert(e.Args[1-side], e.Affinity)
 			}
 		}

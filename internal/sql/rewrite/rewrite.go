@@ -29,6 +29,7 @@ func rules() []rule {
 		{"order-joins", (*rewriter).orderJoins},
 		{"infer-predicates", (*rewriter).inferPredicates},
 		{"prune-columns", (*rewriter).pruneColumns}, // for the columns that only a pushed predicate read
+		{"bound-ranks", (*rewriter).boundRanks},
 		{"find-join-keys", (*rewriter).findJoinKeys},
 		{"simplify-groups", (*rewriter).simplifyGroups},
 		{"count-ranks", (*rewriter).countRanks},
