@@ -68,7 +68,8 @@ func (w *rewriter) sinkScalar(scalar *logical.Join, r logical.Rel, lookups [][]l
 				continue
 			}
 			sides := join.Sides
-			if sides[side] = w.sinkScalar(scalar, sides[side], append(slices.Clip(lookups), join.Condition.Keys[side])); sides[side] != nil {
+			sides[side] = w.sinkScalar(scalar, sides[side], append(slices.Clip(lookups), join.Condition.Keys[side]))
+			if sides[side] != nil {
 				return join.WithInputs(sides[:]...)
 			}
 		}
