@@ -29,9 +29,11 @@ func rules() []rule {
 		{"order-joins", (*rewriter).orderJoins},
 		{"infer-predicates", (*rewriter).inferPredicates},
 		{"prune-columns", (*rewriter).pruneColumns}, // for the columns that only a pushed predicate read
+		{"bound-ranks", (*rewriter).boundRanks},
 		{"find-join-keys", (*rewriter).findJoinKeys},
 		{"simplify-groups", (*rewriter).simplifyGroups},
 		{"count-ranks", (*rewriter).countRanks},
+		{"sink-scalars", (*rewriter).sinkScalars},
 		{"mark-crossings", (*rewriter).markCrossings},
 		{"drop-limits", (*rewriter).dropLimits},
 		{"merge-windows", (*rewriter).mergeWindows},
