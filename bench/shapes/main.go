@@ -42,11 +42,13 @@ func loadTracker(ctx context.Context, db *sql.DB, issues int) error {
 
 func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	flags := flag.NewFlagSet("shapes", flag.ContinueOnError)
+	issues := flags.Int("issues", 100_000, "how many issues the tracker of the screens and the pages has")
 	suites := map[string]suite{
-		"screens": {screens.All, loadTracker, flags.Int("issues", 100_000, "how many issues the tracker of the screens has")},
+		"screens": {screens.All, loadTracker, issues},
+		"pages":   {screens.Pages, loadTracker, issues},
 		"tpch":    {tpch.All, tpch.Load, flags.Int("lineitems", 120_000, "about how many lineitems TPC-H has")},
 	}
-	name := flags.String("suite", "screens", "what to time: screens or tpch")
+	name := flags.String("suite", "screens", "what to time: screens, pages or tpch")
 	analyze := flags.Bool("analyze", true, "run ANALYZE once the data is loaded")
 	only := flags.String("screen", "", "time only the screens whose names have this")
 	runs := flags.Int("runs", 5, "how many times to time each; the median is given")

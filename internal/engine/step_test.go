@@ -111,8 +111,9 @@ func TestOverflowCommitsAndRehydrates(t *testing.T) {
 func TestAHugeBatchRehydratesASmallView(t *testing.T) {
 	large(t)
 	h := newHarness(t, "file", Options{}, tracker(12_000))
-	top, all := h.watch(plan.Incremental, newest), h.watch(plan.Incremental, "SELECT id, title FROM issue ORDER BY id")
-	h.exec("UPDATE issue SET title = 'all new'")
+	top, all := h.watch(plan.Incremental, "SELECT id FROM issue WHERE title <> '' ORDER BY id DESC LIMIT 5"), h.watch(plan.Incremental, "SELECT id, title FROM issue ORDER BY id")
+	h.exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 12000)
+		INSERT INTO issue (id, title) SELECT 20000 + i, 'new' FROM n`)
 	top.verify()
 	all.verify()
 	if s := h.Stats(); s.Hydrations != 3 || s.Changes != 12_000 {

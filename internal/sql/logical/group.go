@@ -135,6 +135,9 @@ func (r *Group) Describe(c *Columns) string {
 	if len(r.Aggregates) > 0 {
 		text += " WITH " + c.FormatAll(ColumnExprs(r.Parts().Adds))
 	}
+	if slices.ContainsFunc(r.Aggregates, func(call *Call) bool { return call.Distinct }) {
+		text += " KEEPING VALUES"
+	}
 	if len(r.Carry) > 0 {
 		text += " CARRYING " + c.FormatAll(ColumnExprs(r.Carry))
 	}

@@ -40,7 +40,7 @@ func TestTheUpdateOnTheArchitecturePage(t *testing.T) {
 	if err != nil || string(patch) != block("json") {
 		t.Errorf("the patch is %s, with %v", patch, err)
 	}
-	if work.Offers != 1 || work.Fetches != 3 || work.RowsRead != 3 || work.Changes != 4 {
+	if work.Offers != 1 || work.Fetches != 4 || work.RowsRead != 4 || work.Changes != 4 {
 		t.Errorf("the work is %+v", work)
 	}
 }

@@ -1,6 +1,7 @@
 package scale_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,7 +71,7 @@ func (tr *tracker) work(t *testing.T, screen screens.Screen, subscribers int) in
 func TestScreensCostTheSameAtAnySize(t *testing.T) {
 	t.Parallel()
 	small, large := newTracker(t, 1000), newTracker(t, fixture.Scaled(100_000, 10_000))
-	for _, screen := range screens.All {
+	for _, screen := range slices.Concat(screens.All, screens.Pages) {
 		// A few more rows may cross a boundary, or enter a page, in one than in the other.
 		if few, many := small.work(t, screen, 1), large.work(t, screen, 1); many > 2*few+50 || many == 0 {
 			t.Errorf("%s: %d units of work at %d issues, and %d at %d", screen.Name, few, small.issues, many, large.issues)
@@ -82,7 +83,7 @@ func TestScreensCostTheSameForAnyNumberOfSubscribers(t *testing.T) {
 	t.Parallel()
 	crowd := fixture.Scaled(1000, 200)
 	small, large := newTracker(t, 1020), newTracker(t, 20*crowd)
-	for _, screen := range screens.All {
+	for _, screen := range slices.Concat(screens.All, screens.Pages) {
 		if !screen.Personal {
 			continue
 		}

@@ -1,4 +1,4 @@
-// Package screens has an issue tracker of any size, and its screens that use tags, search, threads, ranks and the clock.
+// Package screens has an issue tracker of any size, and its screens that use pages, tags, search, threads, ranks and the clock.
 // Tests count the work of each, and bench/shapes times them.
 package screens
 
@@ -48,7 +48,7 @@ END;
 CREATE TRIGGER issue_out AFTER DELETE ON issue WHEN old.title <> '' BEGIN
   INSERT INTO search (search, rowid, title) VALUES ('delete', old.id, old.title);
   INSERT INTO trigrams (trigrams, rowid, title) VALUES ('delete', old.id, old.title);
-END`, n)
+END;`+pageTables, n)
 }
 
 // Fill puts the number of issues in place of each $n.
@@ -59,6 +59,8 @@ type Screen struct {
 	Name, SQL string
 	// Personal means that ?1 numbers its subscribers from 1, and that the writes concern only the first few.
 	Personal bool
+	// Quick means that its first result costs the same at any size.
+	Quick bool
 	// Partial means that its mode is that, and not incremental.
 	Partial bool
 	// Writes are transactions that leave the data as it was. With none, it is the clock that moves.
