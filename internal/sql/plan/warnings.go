@@ -111,16 +111,17 @@ func (w *warner) held(n node) {
 	if b.once {
 		return
 	}
-	keeps := false
+	keeps, remedy := false, "pick its rows by an indexed equality, or compute what all have in common in a subquery that reads no parameter"
 	switch n := n.(type) {
-	case *result, *arrange, *window, *partitions, extender:
+	case *result:
+		keeps, remedy = true, "give it a LIMIT"
+	case *arrange, *window, *partitions, extender:
 		keeps = true
 	case *group:
 		keeps = len(n.rel.Keys) > 0 || n.rel.Variation == logical.InValue
 	}
 	if keeps && large(b.inputs[0]) && !b.input(0).personal {
-		w.add("Each set of arguments holds its own copy of up to a whole table. To avoid that, pick its rows by an indexed " +
-			"equality, or compute what all have in common in a subquery that reads no parameter")
+		w.add("Each set of arguments holds its own copy of up to a whole table. To avoid that, %s", remedy)
 	}
 	for _, input := range b.inputs {
 		w.held(input)
