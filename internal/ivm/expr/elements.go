@@ -39,37 +39,85 @@ func WalkJSON(env *Env, doc, path value.Value, tree bool, columns []jsonscan.Col
 	}
 }
 
-// Values visits the values that an operand of AnyEqual has for a row, until visit returns false.
-type Values func(env *Env, row value.Row, visit func(value.Value) bool)
+// Values visits the values that an operand of AnyEqual has for a row, until visit returns false. It reports
+// whether it visited them all.
+type Values func(env *Env, row value.Row, visit func(value.Value) bool) bool
 
 // CompileValues compiles some such operands as one.
 func CompileValues(operands []*Expr, locate func(ColumnID) Slot) Values {
 	return compiler{locate}.values(operands)
 }
 
-var onlyValue = []jsonscan.Column{jsonscan.Value}
+// NewElements returns the values that an operand has for those rows of json_each, or of json_tree, that pass a condition.
+// args is the document and the path. The operand and the condition read only columns, which has one for each jsonscan.Column.
+func NewElements(args []*Expr, tree bool, columns []ColumnID, operand, condition *Expr) *Expr {
+	all := &Expr{Op: Elements, Name: jsonEach, Column: columns[0], Args: slices.Clone(args)}
+	if tree {
+		all.Name = jsonTree
+	}
+	for _, part := range [...]*Expr{operand, condition} {
+		all.Args = append(all.Args, Rewrite(part, func(e *Expr) *Expr {
+			if e.Op != Column {
+				return nil
+			}
+			i := slices.Index(columns, e.Column)
+			return &Expr{Op: Element, Column: all.Column, Param: i, Name: JSONColumns[i]}
+		}))
+	}
+	return all
+}
+
+const jsonEach, jsonTree = "json_each", "json_tree"
 
 func (c compiler) values(operands []*Expr) Values {
-	args := make([][]Func, len(operands))
+	each := make([]Values, len(operands))
 	for i, e := range operands {
-		if e.Op == Elements {
-			args[i] = c.compileAll(e.Args)
-		} else {
-			args[i] = []Func{c.compile(e)}
-		}
+		each[i] = c.operand(e)
 	}
-	return func(env *Env, row value.Row, visit func(value.Value) bool) {
-		for i, more := 0, true; more && i < len(args); i++ {
-			first := args[i][0](env, row)
-			if len(args[i]) == 1 {
-				more = visit(first)
-				continue
-			}
-			WalkJSON(env, first, args[i][1](env, row), false, onlyValue, func(element value.Row) bool {
+	return func(env *Env, row value.Row, visit func(value.Value) bool) bool {
+		return !slices.ContainsFunc(each, func(values Values) bool { return !values(env, row, visit) })
+	}
+}
+
+func (c compiler) operand(e *Expr) Values {
+	if e.Op != Elements {
+		f := c.compile(e)
+		return func(env *Env, row value.Row, visit func(value.Value) bool) bool { return visit(f(env, row)) }
+	}
+	doc, path := c.compile(e.Args[0]), c.compile(e.Args[1])
+	columns, values := elementValues(e)
+	return func(env *Env, row value.Row, visit func(value.Value) bool) bool {
+		more := true
+		WalkJSON(env, doc(env, row), path(env, row), e.Name == jsonTree, columns, func(element value.Row) bool {
+			if values == nil {
 				more = visit(element[0])
-				return more
-			})
+			} else {
+				more = values(env, element, visit)
+			}
+			return more
+		})
+		return more
+	}
+}
+
+// elementValues returns the columns that an Elements reads of each element, and what it makes of a row of those, or nil.
+func elementValues(all *Expr) (columns []jsonscan.Column, values Values) {
+	if len(all.Args) == 2 {
+		return []jsonscan.Column{jsonscan.Value}, nil
+	}
+	asColumn := func(e *Expr) *Expr {
+		if e.Op != Element || e.Column != all.Column {
+			return nil
 		}
+		if !slices.Contains(columns, jsonscan.Column(e.Param)) {
+			columns = append(columns, jsonscan.Column(e.Param))
+		}
+		return NewColumn(ColumnID(slices.Index(columns, jsonscan.Column(e.Param))))
+	}
+	c := compiler{func(id ColumnID) Slot { return Slot{Index: int(id)} }}
+	operand, passes := c.operand(Rewrite(all.Args[2], asColumn)), c.condition(Rewrite(all.Args[3], asColumn), false)
+	return columns, func(env *Env, element value.Row, visit func(value.Value) bool) bool {
+		return !passes(env, element) || operand(env, element, visit)
 	}
 }
 

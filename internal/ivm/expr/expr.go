@@ -74,7 +74,8 @@ const (
 	Case // pairs of a condition and its result, then an optional result for when none holds
 
 	AnyEqual // whether some value of Args[0] equals some value of a later one, as by Eq; never NULL
-	Elements // the values of json_each(Args[0], Args[1]); only as an operand of AnyEqual
+	Elements // the values of json_each(Args[0], Args[1]), or see NewElements; only as an operand of AnyEqual
+	Element  // the column Param, called Name, of an element of the Elements that has the same Column
 	Unnested // Args[0], or ErrAmbiguous if it looks like a JSON array or object
 	Opaque   // the function or operator Name, which only SQLite can evaluate, in its place in the query; it cannot be compiled
 )

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -92,12 +93,9 @@ func (f *formatter) atom(e *Expr) {
 		f.within(levelOr, e.Args[0])
 		f.write(" AS ", e.Affinity.String(), ")")
 	case Elements:
-		f.write("json_each")
-		if path := e.Args[1]; path.Op == Const && value.Identical(path.Value, value.NewText("$")) {
-			f.list(e.Args[:1])
-		} else {
-			f.list(e.Args)
-		}
+		f.elements(e)
+	case Element:
+		f.write(e.Name)
 	case Case:
 		f.branches(e.Args)
 	default:
@@ -132,6 +130,23 @@ func (f *formatter) operator(e *Expr, symbol string, level int) {
 	case len(e.Args) > 1:
 		f.write(" ")
 		f.join(level+1, e.Args[1:], " ESCAPE ")
+	}
+}
+
+func (f *formatter) elements(e *Expr) {
+	if len(e.Args) > 2 {
+		f.within(levelAtom, e.Args[2])
+		f.write(" OF ")
+	}
+	f.write(cmp.Or(e.Name, jsonEach))
+	if path := e.Args[1]; path.Op == Const && value.Identical(path.Value, value.NewText("$")) {
+		f.list(e.Args[:1])
+	} else {
+		f.list(e.Args[:2])
+	}
+	if len(e.Args) > 2 && !Equal(e.Args[3], NewAnd()) {
+		f.write(" WHERE ")
+		f.within(levelAtom, e.Args[3])
 	}
 }
 

@@ -52,7 +52,9 @@ func (c compiler) costlyCall(e *Expr, apply applier) Func {
 	return func(env *Env, _ value.Row) value.Value {
 		v, known := env.fixed[e]
 		if !known {
-			v = call(env, nil)
+			if v = call(env, nil); env.Err != nil { // which a Lenient test may forget
+				return v
+			}
 			if env.fixed == nil {
 				env.fixed = map[*Expr]value.Value{}
 			}

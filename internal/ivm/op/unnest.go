@@ -22,6 +22,8 @@ type Unnest struct {
 	// If Preserved is set, an input row none of whose rows passes On, which may be nil, is padded with NULLs.
 	Preserved bool
 	On        expr.Func
+	// Distinct, if set, drops each row that agrees in this term with an earlier one of the same input row.
+	Distinct *source.RouteTerm
 	// ByOrdinal, if set, is the path for the elements of the input's only row, in their order.
 	ByOrdinal *Path
 }
@@ -45,13 +47,20 @@ func (u *unnest) expand(input value.Row, yield func(value.Row) bool) (more bool)
 	s, width := u.scope, len(u.Keep)+len(u.Columns)+1
 	var ordinal int64
 	matched, more := false, true
+	seen := map[string]bool{}
+	repeats := func(row value.Row) bool {
+		key := string(u.Distinct.AppendKey(nil, row[u.Distinct.Column]))
+		known := seen[key]
+		seen[key] = true
+		return known
+	}
 	expr.WalkJSON(&s.Env, u.Doc(&s.Env, input), u.Path(&s.Env, input), u.Tree, u.Columns, func(element value.Row) bool {
 		row := make(value.Row, width)
 		place(row, input, u.Keep)
 		copy(row[len(u.Keep):], element)
 		row[width-1] = value.NewInt(ordinal)
 		ordinal++
-		if s.passes(u.On, row) {
+		if s.passes(u.On, row) && (u.Distinct == nil || !repeats(row)) {
 			matched, more = true, yield(row)
 		}
 		return more && s.spend()

@@ -24,6 +24,14 @@ type Unnest struct {
 	// Preserved means that a row none of whose elements passes On is padded with NULLs. Otherwise there is no On.
 	Preserved bool
 	On        []*expr.Expr
+	// Distinct, if set, drops each element whose value equals an earlier one of its document.
+	Distinct *Equality
+}
+
+// Equality is how two values are compared.
+type Equality struct {
+	Affinity  value.Affinity
+	Collation value.Collation
 }
 
 // Parts implements Rel.
@@ -41,6 +49,9 @@ func (r *Unnest) WithInputs(inputs ...Rel) Rel {
 // Describe implements Rel.
 func (r *Unnest) Describe(c *Columns) string {
 	text := map[bool]string{false: "json_each", true: "json_tree"}[r.Tree] + "(" + c.FormatAll(r.Args) + ")"
+	if r.Distinct != nil {
+		text = "distinct " + text
+	}
 	if r.Preserved {
 		text = "left join " + text
 	}
@@ -50,41 +61,71 @@ func (r *Unnest) Describe(c *Columns) string {
 	return text
 }
 
-// ElementTest returns e as an AnyEqual on the document, if it is a test for equality of an element's value with something else.
-func (c *Columns) ElementTest(r *Unnest, e *expr.Expr) *expr.Expr {
-	if r.Tree || r.Preserved || e.Op != expr.Eq && e.Op != expr.In && e.Op != expr.AnyEqual || e.Affinity == value.TextAffinity {
-		return nil
+// UnnestOf returns input with the distinct values of a plain Elements.
+func (c *Columns) UnnestOf(input Rel, elements *expr.Expr, by Equality) *Unnest {
+	r := &Unnest{Input: input, Args: elements.Args, Distinct: &by}
+	for _, name := range expr.JSONColumns {
+		r.Columns = append(r.Columns, c.Add(Column{Name: "json_each." + name}))
 	}
-	isValue := func(arg *expr.Expr) bool {
-		if arg.Op == expr.Plain {
-			arg = arg.Args[0]
-		}
-		return arg.Op == expr.Column && arg.Column == r.Columns[jsonscan.Value]
+	r.Ordinal = c.Add(Column{Name: "json_each.rowid", Stored: value.IntegerAffinity})
+	return r
+}
+
+// Elements returns, as an operand of AnyEqual, the values that an expression has for the elements that pass some predicates.
+// Those all read only the columns of the element.
+func (r *Unnest) Elements(e *expr.Expr, predicates ...*expr.Expr) *expr.Expr {
+	if r.isValue(e) && !r.Tree && len(predicates) == 0 {
+		return &expr.Expr{Op: expr.Elements, Args: r.Args}
 	}
-	at := slices.IndexFunc(e.Args, isValue)
+	return expr.NewElements(r.Args, r.Tree, r.Columns, e, expr.NewAnd(predicates...))
+}
+
+func (r *Unnest) isValue(e *expr.Expr) bool {
+	if e.Op == expr.Plain {
+		e = e.Args[0]
+	}
+	return e.Op == expr.Column && e.Column == r.Columns[jsonscan.Value]
+}
+
+// SplitEquality finds an operand that satisfies test, where e says that it equals one of the others. It returns nil
+// if there is none, or if an AnyEqual would compare them differently.
+func (c *Columns) SplitEquality(e *expr.Expr, test func(*expr.Expr) bool) (operand *expr.Expr, others []*expr.Expr) {
+	if e.Op != expr.Eq && e.Op != expr.In && e.Op != expr.AnyEqual {
+		return nil, nil
+	}
+	at := slices.IndexFunc(e.Args, test)
 	if at < 0 || at > 0 && len(e.Args) > 2 {
-		return nil
+		return nil, nil
 	}
-	others := slices.Delete(slices.Clone(e.Args), at, at+1)
-	if slices.ContainsFunc(c.Read(others, func(expr.ColumnID) bool { return true }), SetOf(r.Parts().Adds...).Has) {
-		return nil
+	if e.Affinity == value.TextAffinity && !c.Converted(e.Args[at], e.Affinity) { // Eq converts neither of two numbers
+		return nil, nil
 	}
-	args := append([]*expr.Expr{{Op: expr.Elements, Args: r.Args}}, others...)
-	if len(args) == 2 && expr.Fixed(args[0]) { // it is the later operands that are sorted once
-		args[0], args[1] = args[1], args[0]
-	}
-	return &expr.Expr{Op: expr.AnyEqual, Affinity: e.Affinity, Collation: e.Collation, Args: args}
+	return e.Args[at], slices.Delete(slices.Clone(e.Args), at, at+1)
 }
 
 // hasElement returns whether some rows exist as a plain expression, if they are the elements of a document that equal something.
 // That serves x IN (SELECT value FROM json_each(?)) and its mirror image as an IN list is served. It returns nil otherwise.
 func (b *binder) hasElement(rows Rel) *expr.Expr {
 	input, predicates := Unfiltered(rows)
-	unnest, ok := input.(*Unnest)
-	if !ok || len(predicates) != 1 || !isUnit(unnest.Input) {
+	r, ok := input.(*Unnest)
+	if !ok || len(predicates) != 1 || !isUnit(r.Input) || r.Tree {
 		return nil
 	}
-	return b.ElementTest(unnest, predicates[0])
+	scope, e := Scope{Columns: b.Columns}, predicates[0]
+	element, others := b.SplitEquality(e, r.isValue)
+	if element == nil || scope.Touches(SetOf(r.Parts().Adds...), others...) {
+		return nil
+	}
+	// The list of an uncorrelated subquery may change. As the rows of an EXISTS, its elements look up a table's by index.
+	stored := scope.HasSubquery(r.Args...) && scope.Within(Set{}, expr.NewAnd(r.Args...))
+	if stored && others[0].Op == expr.Column && b.Get(others[0].Column).Scan != nil {
+		return nil
+	}
+	args := append([]*expr.Expr{r.Elements(element)}, others...)
+	if len(args) == 2 && expr.Fixed(args[0]) { // it is the later operands that are sorted once
+		args[0], args[1] = args[1], args[0]
+	}
+	return &expr.Expr{Op: expr.AnyEqual, Affinity: e.Affinity, Collation: e.Collation, Args: args}
 }
 
 func isUnit(r Rel) bool {

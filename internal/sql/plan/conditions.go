@@ -61,7 +61,10 @@ func (n *scan) conditions(e *expr.Expr) []source.Condition {
 		return n.anyOf(e)
 	case expr.AnyEqual:
 		column, list := n.lookup.Position(e.Args[0]), e.Args[1]
-		if column >= 0 && len(e.Args) == 2 && list.Op == expr.Elements && n.Constant(list) &&
+		if column < 0 { // the list may be an outer row's
+			column, list = n.lookup.Position(e.Args[1]), e.Args[0]
+		}
+		if column >= 0 && len(e.Args) == 2 && list.Op == expr.Elements && len(list.Args) == 2 && n.Constant(list) &&
 			e.Affinity.IsNumeric() == n.lookup.Table.Columns[column].Affinity.IsNumeric() {
 			return []source.Condition{{Op: source.InElements, Column: column, Collation: e.Collation, Args: n.arguments(list.Args...)}}
 		}

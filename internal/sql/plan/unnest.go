@@ -6,6 +6,7 @@ import (
 	"github.com/freshet/freshet/internal/data/jsonscan"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/op"
+	"github.com/freshet/freshet/internal/ivm/source"
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
@@ -61,6 +62,11 @@ func (n *unnest) path(p *pathPlanner, a access) *op.Path {
 
 func (n *unnest) compile(_ *compiler, inputs []op.Node) op.Node {
 	r, args := n.rel, n.compileAll(n.input(0).columns, n.rel.Args)
+	var distinct *source.RouteTerm
+	if by := r.Distinct; by != nil {
+		column := slices.Index(n.columns, r.Columns[jsonscan.Value])
+		distinct = &source.RouteTerm{Column: column, Affinity: by.Affinity, Collation: by.Collation}
+	}
 	return &op.Unnest{
 		Input:     inputs[0],
 		Keep:      n.keep,
@@ -70,6 +76,7 @@ func (n *unnest) compile(_ *compiler, inputs []op.Node) op.Node {
 		Columns:   n.made,
 		Preserved: r.Preserved,
 		On:        n.compileTest(n.columns, r.On...),
+		Distinct:  distinct,
 		ByOrdinal: n.byOrdinal,
 	}
 }

@@ -63,9 +63,16 @@ func (b *existsBuilder) addChild(id, column expr.ColumnID) bool {
 	if c == nil {
 		return false
 	}
-	// With no key, a changed child is tested against every parent. If those are few, each is better off with an Apply.
-	if !c.condition.Keyed() && !c.condition.Empty() && b.MaxRows(b.parents.Rel) <= logical.Limited {
-		return false
+	// With no key, a changed child is tested against every parent. If those are few, or each has a list of its children,
+	// each is better off with an Apply. If a child has a list of its parents, the elements are keys.
+	if !c.condition.Keyed() && !c.condition.Empty() {
+		at, _, _ := b.findList([2]logical.Set{c.enclosing, logical.Produces(c.input)}, c.condition.Residual)
+		if at >= 0 || b.MaxRows(b.parents.Rel) <= logical.Limited {
+			return false
+		}
+		if rows, correlated := b.unnestList(c.input, c.enclosing, c.condition.Residual); rows != nil {
+			c = b.pullUp(sub, logical.Filtered(rows, slices.Concat(c.filter, correlated)...))
+		}
 	}
 	b.columns = append(b.columns, column)
 	b.correlations = append(b.correlations, c)

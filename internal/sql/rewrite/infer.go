@@ -13,15 +13,17 @@ import (
 //   - a.x = b.x AND a.x = ? gives b.x = ?.
 //   - (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4) gives a.x = 1 OR a.x = 3, and the like for b.
 //   - a.x < b.x OR a.x = b.x AND …, as in a comparison of row values, gives a.x <= b.x, by which either can be sought.
-//   - json_each(a.tags).value = ? gives that a.tags has such an element, by which a is routed.
+//   - json_each(a.tags).value = ? gives that a.tags has such an element, by which a is routed. So does a subquery
+//     that looks for one. See documents.go.
 func (w *rewriter) inferPredicates(r logical.Rel) logical.Rel {
-	input, where := logical.Unfiltered(r)
+	input, where := logical.Unfiltered(w.push(r, w.subqueryTests(r)))
 	if unnest, ok := input.(*logical.Unnest); ok {
-		return logical.Filtered(unnest.WithInputs(w.inferPredicates(w.push(unnest.Input, w.documentTests(unnest, where)))), where...)
+		below := w.push(unnest.Input, expr.Conjuncts(w.documentTest(unnest, where, nil)))
+		return logical.Filtered(unnest.WithInputs(w.inferPredicates(below)), where...)
 	}
 	join, ok := input.(*logical.Join)
 	if !ok {
-		return logical.MapInputs(r, w.inferPredicates)
+		return logical.Filtered(logical.MapInputs(input, w.inferPredicates), where...)
 	}
 	w.CheckTime()
 	if bounds := leadingBounds(join.On); join.Inner() && len(withNew(join.On, bounds)) > len(join.On) {
@@ -55,18 +57,6 @@ func leadingBounds(predicates []*expr.Expr) (implied []*expr.Expr) {
 		if bound.Op = expr.Eq; strict && expr.Equal(&bound, &tie) {
 			bound.Op = orEqual
 			implied = append(implied, &bound)
-		}
-	}
-	return implied
-}
-
-// documentTests returns what some predicates on the elements of an Unnest require of its input's rows.
-func (w *rewriter) documentTests(r *logical.Unnest, predicates []*expr.Expr) (implied []*expr.Expr) {
-	for _, e := range predicates {
-		test := w.ElementTest(r, e)
-		if test != nil && !w.Constant(r.Args[0]) && !w.HasSubquery(test) && w.Constant(expr.NewAnd(test.Args[1:]...)) {
-			test.Name = expr.Lenient
-			implied = append(implied, test)
 		}
 	}
 	return implied

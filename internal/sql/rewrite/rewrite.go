@@ -26,6 +26,7 @@ func rules() []rule {
 		{"push-predicates", (*rewriter).pushPredicates},
 		{"simplify-outer-joins", (*rewriter).simplifyOuterJoins},
 		{"defer-windows", (*rewriter).deferWindows},
+		{"unnest-lists", (*rewriter).unnestLists},
 		{"order-joins", (*rewriter).orderJoins},
 		{"infer-predicates", (*rewriter).inferPredicates},
 		{"prune-columns", (*rewriter).pruneColumns}, // for the columns that only a pushed predicate read
