@@ -149,12 +149,9 @@ func (o *search) flush() {
 		for _, rowid := range rowids {
 			changes = o.test(changes, rowid)
 		}
-		if o.rare == nil && len(changes) == 0 && o.held(rowids[0]) == nil {
-			o.rare = o.findRareTerm()
-		}
 	}
 	o.apply(changes)
-	if slices.ContainsFunc(changes, func(c change.Change) bool { return c.Old == nil || c.New == nil }) {
+	if o.routesAreStale() || slices.ContainsFunc(changes, func(c change.Change) bool { return c.Old == nil || c.New == nil }) {
 		o.reroute()
 	}
 	o.scope.push(o.out, changes)

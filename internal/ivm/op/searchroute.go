@@ -20,6 +20,10 @@ const (
 	anyChange  = 'A'
 )
 
+// ifNotFresh goes before a key that only a document which is not Fresh has. One that is shows all its terms, so a search
+// needs to hear of it by just one that it requires. Any other may have had that term before, and enter by gaining the rest.
+const ifNotFresh = "?"
+
 // mostRowids is how many documents a search may have and still be routed by their rowids. One with more looks at every removal.
 const mostRowids = 64
 
@@ -30,6 +34,15 @@ var documentKeys = &source.DerivedKey{Keys: func(row value.Row, prefix []byte, v
 	}
 	visit(append(prefix, anyChange))
 	visit(value.Term{}.AppendKey(append(prefix, byRowid), row[schema.DocumentColumn]))
+	visitTermKeys(row, prefix, visit)
+	if row[schema.FlagsColumn].Int()&schema.Fresh == 0 {
+		visitTermKeys(row, append(prefix, ifNotFresh...), visit)
+	}
+	return true
+}}
+
+// visitTermKeys visits the keys for the terms that a document may have gained or lost.
+func visitTermKeys(row value.Row, prefix []byte, visit func([]byte)) {
 	if row[schema.FlagsColumn].Int()&schema.Removed != 0 {
 		visit(append(prefix, anyRemoval))
 	}
@@ -43,8 +56,16 @@ var documentKeys = &source.DerivedKey{Keys: func(row value.Row, prefix []byte, v
 		}
 		last = term
 	}
-	return true
-}}
+}
+
+func tokenKey(t terms.Token) string {
+	if t.Prefix {
+		return string(byPrefix) + t.Term
+	}
+	return string(byTerm) + t.Term
+}
+
+func rowidKey(rowid value.Value) string { return string(value.Term{}.AppendKey(nil, rowid)) }
 
 // searchRouting is a search's connections to the router, which stand in for those of its scans.
 type searchRouting struct {
@@ -53,7 +74,7 @@ type searchRouting struct {
 	tokens []terms.Token
 	// negates and unknown are said of its queries: one has a NOT, or its tokens are not known.
 	negates, unknown bool
-	rare             *rareTerm // nil until it is needed
+	rare             *rareTerm // nil from when it may be out of date until the next flush
 
 	changes, content searchListener
 }
@@ -95,6 +116,10 @@ func (o *search) startRouting() {
 
 // reroute makes the connections anew, for the documents that it now has.
 func (o *search) reroute() {
+	if o.rare == nil {
+		o.rare = o.findRareTerm()
+	}
+	o.rare.grew = false
 	rowids, many := value.Row{o.only}, o.rows.Len() > mostRowids
 	if o.Rowid == nil {
 		rowids = nil
@@ -105,30 +130,45 @@ func (o *search) reroute() {
 			return !many
 		})
 	}
-	var keys, contentKeys []string
+	var contentKeys []string
 	for _, rowid := range rowids {
-		key := string(value.Term{}.AppendKey(nil, rowid))
-		keys, contentKeys = append(keys, string(byRowid)+key), append(contentKeys, key)
+		contentKeys = append(contentKeys, rowidKey(rowid))
 	}
-	for _, t := range o.tokens {
-		kind := byTerm
-		if t.Prefix {
-			kind = byPrefix
-		}
-		keys = append(keys, string(kind)+t.Term)
-	}
-	if many || o.negates {
-		keys = append(keys, string(anyRemoval))
-	}
-	if o.Ranked || o.unknown {
-		keys = []string{string(anyChange)}
-	}
-	o.changes.connect(0, keys)
+	o.changes.connect(0, o.documentKeys(contentKeys, many))
 	if many {
 		o.content.connect(1, []string{""})
 	} else {
 		o.content.connect(0, contentKeys)
 	}
+}
+
+// documentKeys returns the keys by which changed documents are to reach it. held has those of its rowids, unless it has many.
+func (o *search) documentKeys(held []string, many bool) (keys []string) {
+	if o.Ranked || o.unknown {
+		return []string{string(anyChange)}
+	}
+	if o.rare.routes() { // a document matters only if it has that term, or gains it
+		for _, rowid := range o.rare.rowids {
+			keys = append(keys, string(byRowid)+rowidKey(value.NewInt(rowid)))
+		}
+		return append(keys, tokenKey(o.rare.token))
+	}
+	for _, key := range held {
+		keys = append(keys, string(byRowid)+key)
+	}
+	for _, t := range o.tokens {
+		if o.rare.token.Required && t != o.rare.token {
+			keys = append(keys, ifNotFresh+tokenKey(t))
+		} else {
+			keys = append(keys, tokenKey(t))
+		}
+	}
+	if many {
+		keys = append(keys, string(anyRemoval))
+	} else if o.negates {
+		keys = append(keys, ifNotFresh+string(anyRemoval))
+	}
+	return keys
 }
 
 func (l *searchListener) connect(route int, keys []string) {
@@ -175,5 +215,6 @@ func (o *search) mayAlter(document value.Row) bool {
 	} else if o.negates && flags&schema.Removed != 0 {
 		mayEnter = true
 	}
-	return o.mayHaveRareTerm(rowid.Int(), has) && (mayEnter || o.held(rowid) != nil)
+	mayMatch := o.mayHaveRareTerm(rowid.Int(), has)
+	return mayMatch && (mayEnter || o.held(rowid) != nil || o.routesAreStale())
 }

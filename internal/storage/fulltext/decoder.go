@@ -82,6 +82,8 @@ type Decoder struct {
 	// rowid and finds for itself what to delete. In other tables a wrong 'delete' or a repeated insert leaves stale terms,
 	// which no later event reveals. There, even a rowid that is not listed may have terms, and may lose them.
 	consistent bool
+	// marksLosses means that a delete writes a marker for each term that it takes, unless it erases the entry in place.
+	marksLosses bool
 
 	unknown bool
 	// recounted means that the totals on which ranks depend were written. In a table that is not listed, nothing else
@@ -113,6 +115,7 @@ func NewDecoder(table *schema.FullText) *Decoder {
 	if table != nil {
 		d.listed = table.ColumnSize || table.StoresContent()
 		d.consistent = table.Content == schema.OwnContent || table.ContentlessDelete && table.StoresContent()
+		d.marksLosses = !table.StoresContent() && !table.ContentlessDelete
 		d.documents = map[int64]*document{}
 		d.leaf.detail = table.Detail
 	}
@@ -157,7 +160,7 @@ func (d *Decoder) addListEvent(e Event, indexes bool) bool {
 		doc = &document{isNew: e.Op == Insert}
 		d.documents[e.Rowid] = doc
 	}
-	doc.removed = doc.removed || e.Op == Delete
+	doc.removed = doc.removed || e.Op == Delete && !d.marksLosses
 	if indexes {
 		doc.complete, doc.undos = true, d.undos
 	}

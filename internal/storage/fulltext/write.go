@@ -89,8 +89,14 @@ func (d *Decoder) addEntry(key []byte, e entry) {
 		}
 		doc = d.addDocument(e.rowid)
 	}
-	doc.removed = doc.removed || e.deletes
+	doc.removed = doc.removed || e.deletes && !d.marksLosses
 	d.addTerm(doc, key)
+}
+
+// addErased takes an entry that is gone with no marker. A wrong delete may erase that of a prefix, and none of a term.
+func (d *Decoder) addErased(key []byte, rowid int64) {
+	d.addEntry(key, entry{rowid: rowid, deletes: true})
+	d.documents[rowid].removed = true
 }
 
 // addDocument adds one that only the index names.
@@ -128,7 +134,7 @@ func (d *Decoder) rewriteLeaf(oldBlock, newBlock string) bool {
 	for before.nextDoclist() {
 		if !more || !bytes.Equal(before.key, after.key) {
 			for before.nextEntry() {
-				d.addEntry(before.key, entry{rowid: before.entry.rowid, deletes: true})
+				d.addErased(before.key, before.entry.rowid)
 			}
 			continue
 		}
@@ -150,7 +156,7 @@ func (d *Decoder) rewriteDoclist(before, after *leafReader) bool {
 				return !more
 			}
 			if !more || before.entry != after.entry {
-				d.addEntry(before.key, entry{rowid: before.entry.rowid, deletes: true})
+				d.addErased(before.key, before.entry.rowid)
 			}
 			if more && before.entry.rowid == after.entry.rowid {
 				break

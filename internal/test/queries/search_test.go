@@ -32,9 +32,16 @@ func TestASearchFollowsTheIndexAndItsTextTheContent(t *testing.T) {
 
 func TestTermsThatAWrongDeleteLeftStillMatch(t *testing.T) {
 	withPosts(t, external).WantMaintained(freshet.Incremental, "SELECT rowid FROM doc WHERE doc MATCH 'red owl'",
-		"INSERT INTO doc (rowid, title) VALUES (9, 'red')", // a test in vain, after which it knows its rarest term
+		"INSERT INTO doc (rowid, title) VALUES (9, 'red')",
 		"UPDATE post SET title = 'grey' WHERE id = 3; DELETE FROM doc WHERE rowid = 3",
 		"INSERT INTO doc (rowid, title) VALUES (3, 'red')")
+}
+
+func TestADocumentMayGainTheTermsOfASearchOneAtATime(t *testing.T) {
+	const add = "INSERT INTO doc (rowid, title) VALUES "
+	withPosts(t, ", content = ''").WantMaintained(freshet.Incremental, "SELECT rowid FROM doc WHERE doc MATCH 'red ne* NOT hen'",
+		add+"(9, 'newt')", add+"(9, 'red')", add+"(9, 'hen')", "INSERT INTO doc (doc, rowid, title) VALUES ('delete', 9, 'hen')",
+		fixture.Counting+"INSERT INTO doc (rowid, title) SELECT x + 10, 'newt' FROM c LIMIT 200", add+"(11, 'red')")
 }
 
 func TestSearchesThatShareOnlyCommonTermsAreNotTested(t *testing.T) {
