@@ -200,9 +200,13 @@ func (b *builder) compute(t *task) (err error) {
 // rerun has SQLite answer a query. If the operators have found a recursion in it to be endless, SQLite can answer only by
 // not reading that far. So unless a LIMIT would stop it, it gets a few times the work that they did, and not until the timeout.
 func (b *builder) rerun(t *task, q *query.Query, params value.Row) (value.List, error) {
-	const leastSteps, timesTheWork = 1 << 20, 4
+	const timesTheWork = 4
 	endless, proved := errors.AsType[*op.EndlessError](t.failure)
 	if proved && !endless.MayStop {
+		leastSteps := int64(1 << 20)
+		if endless.Lengthens { // these take about as long
+			leastSteps = 1 << 17
+		}
 		failure := &query.Error{Message: endless.Error(), SQL: q.SQL, Offset: -1, Cause: query.ErrTooLarge}
 		defer b.conn.LimitSteps(leastSteps+timesTheWork*t.work.VMSteps, failure)()
 	}

@@ -69,7 +69,7 @@ func (l *lineage) enter(derivation value.Row) value.Row {
 	s.rows++
 	row, repeats := l.rowOf(derivation, s)
 	if repeats {
-		r.scope.Fail(&EndlessError{r.Name, r.MayStop})
+		r.scope.Fail(&r.Endless)
 	}
 	return row
 }

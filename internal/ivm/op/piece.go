@@ -23,6 +23,8 @@ type Piece struct {
 	Args     []expr.Func
 	Width    int
 	Triggers []Node
+	// Guarded means that the first trigger fails if the SQL would never end. It does not read the piece's rows.
+	Guarded bool
 	// Paths lists those of the piece and of the Workings in its triggers.
 	Paths []*Path
 	Rank  int
@@ -49,13 +51,16 @@ func (n *Piece) Open(s *Scope, out Edge) Operator {
 	for _, path := range n.Paths {
 		p.rows.Prepare(path.Request())
 	}
+	if n.Guarded {
+		p.triggers = append(p.triggers, n.Triggers[0].Open(s, Edge{To: p}))
+	}
 	if n.SQL != "" {
 		p.rerun()
 	}
 	resources := s.dataflow.resources
 	enclosing := resources.opening
 	resources.opening = p
-	for _, trigger := range n.Triggers {
+	for _, trigger := range n.Triggers[len(p.triggers):] {
 		p.triggers = append(p.triggers, trigger.Open(s, Edge{To: p}))
 	}
 	resources.opening = enclosing

@@ -19,17 +19,15 @@ import (
 // position and checkpoint of its parent, which are NULL in the anchor, and a branch key that tells it from its siblings.
 type Recursion struct {
 	Input Node
-	Name  string
 	Width int
 	// Distinct has the columns with their collations under UNION, and is nil under UNION ALL.
 	Distinct value.Order
 	// Ordered means that the positions sort the rows as SQLite yields them. Only UNION can do without.
 	Ordered bool
-	// If MayRepeat is set, a row that agrees with an ancestor in the columns of Control fails it with an EndlessError.
+	// If MayRepeat is set, a row that agrees with an ancestor in the columns of Control fails it with Endless.
 	MayRepeat bool
 	Control   []int
-	// MayStop is for that error.
-	MayStop bool
+	Endless   EndlessError
 	// Paths lists those of the recursion and of its Workings.
 	Paths []*Path
 	Rank  int
@@ -40,6 +38,8 @@ type EndlessError struct {
 	Name string
 	// MayStop means that there is a LIMIT above it, at which SQLite would stop.
 	MayStop bool
+	// Lengthens means that each row is longer than its parent, so that the time to make n rows grows as n squared.
+	Lengthens bool
 }
 
 func (e *EndlessError) Error() string {

@@ -24,6 +24,9 @@ type Piece struct {
 	// If the piece is a recursive CTE, they may read its rows through a Working.
 	Triggers []Rel
 	Watched  []expr.ColumnID
+	// Guarded means that the first trigger is the piece's own Recursion without its ORDER BY. That notices a cycle, which
+	// SQLite would follow for ever.
+	Guarded bool
 }
 
 // Parts implements Rel.
@@ -115,6 +118,9 @@ func (b *binder) isolated(ctes *with, stmt *ast.SelectStmt, cte *ast.CTE, bind f
 	}
 	piece := b.newPiece(root, b.gaps[gaps].Unsupported, cte != nil && !skipsRows(cte))
 	piece.SQL, piece.Args = b.pieceText(ctes, stmt, cte)
+	if recursion, ok := r.rel.(*Recursion); ok && cte != nil && recursion.MayRepeat && len(b.gaps) == gaps+1 && onlySorts(cte) {
+		piece.Triggers, piece.Guarded = slices.Insert(piece.Triggers, 0, r.rel), true
+	}
 	b.gaps = b.gaps[:gaps]
 
 	guards := &Compute{Input: piece}
@@ -146,6 +152,12 @@ func (b *binder) isolated(ctes *with, stmt *ast.SelectStmt, cte *ast.CTE, bind f
 func skipsRows(cte *ast.CTE) bool {
 	limit := cte.Select.Cores[len(cte.Select.Cores)-1].(*ast.SelectQuery).Limit
 	return limit != nil && limit.Offset != nil
+}
+
+// onlySorts reports whether a recursive CTE has an ORDER BY and no LIMIT, so that it ends only if it would with neither.
+func onlySorts(cte *ast.CTE) bool {
+	last := cte.Select.Cores[len(cte.Select.Cores)-1].(*ast.SelectQuery)
+	return last.OrderBy != nil && last.Limit == nil
 }
 
 // allRead returns every column that a tree and its subqueries read.

@@ -26,6 +26,8 @@ type Recursion struct {
 	Control []int
 	// MayRepeat means that it goes on for ever if a row agrees with one of its ancestors in those columns.
 	MayRepeat bool
+	// Lengthens means that a recursive arm may make a longer string of one of its row's, as it does of a path.
+	Lengthens bool
 }
 
 // Lineage is the columns that a Recursion adds to its rows.
@@ -197,6 +199,7 @@ func (b *binder) recurse(cte *ast.CTE, arms []*relation, workings []*Working) *r
 		if working != nil {
 			parent = ColumnExprs(working.columns())
 			b.checkLinear(union.Arms[i].Input)
+			rel.Lengthens = rel.Lengthens || b.lengthens(union.Arms[i], working)
 			union.Arms[i].Order = b.siblingOrder(union.Arms[i].Input, working)
 		}
 		union.Arms[i].Exprs = append(union.Arms[i].Exprs, parent...)
@@ -268,6 +271,20 @@ func (b *binder) control(arms []Arm, workings []*Working) (positions []int) {
 	return positions
 }
 
+// lengthens reports whether an arm computes some column by joining a string to that column's last value.
+func (b *binder) lengthens(arm Arm, working *Working) (found bool) {
+	joins := []string{"concat", "concat_ws", "printf", "format", "json_insert", "json_set", "json_array"}
+	for i, column := range working.Columns {
+		expr.Walk(arm.Exprs[i], func(e *expr.Expr) bool {
+			if e.Op == expr.Concat || slices.Contains(joins, e.Name) {
+				found = found || slices.Contains(b.Read(e.Args, nil), column)
+			}
+			return !found
+		})
+	}
+	return found
+}
+
 // counts reports whether every recursive arm adds a positive constant to one column, as to a depth.
 // UNION then takes no row for one of its ancestors.
 func counts(arms []Arm, workings []*Working) bool {
@@ -299,12 +316,15 @@ func (r *Limit) StopsEarly() bool { return streamedRecursion(r) != nil }
 
 // streamedRecursion returns that Recursion, or nil.
 func streamedRecursion(limit *Limit) *Recursion {
+	var sorted []expr.ColumnID // the positions of the pieces that have been passed
 	for pending := []Rel{limit.Input}; len(pending) > 0; pending = pending[1:] {
 		switch r := pending[0].(type) {
 		case *Recursion:
-			if len(limit.Order) == 0 || limit.Order[0].Column == r.Position {
+			if len(limit.Order) == 0 || limit.Order[0].Column == r.Position || slices.Contains(sorted, limit.Order[0].Column) {
 				return r
 			}
+		case *Piece:
+			sorted, pending = append(sorted, r.Position), append(pending, r.Triggers...)
 		case *Group, *Limit:
 		default:
 			pending = append(pending, r.Parts().Inputs...)

@@ -30,7 +30,8 @@ func (n *piece) exprs() []*expr.Expr { return n.rel.Args }
 func (n *piece) compile(c *compiler, inputs []op.Node) op.Node {
 	r := n.rel
 	return &op.Piece{
-		SQL: r.SQL, Args: n.compileAll(nil, r.Args), Width: len(r.Columns), Triggers: inputs, Paths: loopPaths(&n.base), Rank: c.rank,
+		SQL: r.SQL, Args: n.compileAll(nil, r.Args), Width: len(r.Columns), Triggers: inputs, Guarded: r.Guarded,
+		Paths: loopPaths(&n.base), Rank: c.rank,
 	}
 }
 

@@ -71,12 +71,11 @@ func (n *recursion) compile(c *compiler, inputs []op.Node) op.Node {
 	c.plan.Recursive = true
 	compiled := &op.Recursion{
 		Input:     inputs[0],
-		Name:      r.Name,
 		Width:     len(r.Columns),
 		Ordered:   n.ordered,
 		MayRepeat: r.MayRepeat,
 		Control:   r.Control,
-		MayStop:   n.stopsEarly,
+		Endless:   op.EndlessError{Name: r.Name, MayStop: n.stopsEarly, Lengthens: r.Lengthens},
 		Paths:     loopPaths(&n.base),
 		Rank:      c.rank,
 	}

@@ -1,6 +1,7 @@
 package queries_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
@@ -15,6 +16,10 @@ INSERT INTO node VALUES (1, NULL, 0, 'a'), (2, 1, 2, 'b'), (3, 1, 1, 'c'), (4, 2
 func descendants(operator, rest string) string {
 	return `WITH RECURSIVE t (id, depth) AS (SELECT id, 0 FROM node WHERE id = 1 ` + operator +
 		` SELECT n.id, depth + 1 FROM node n JOIN t ON n.parent = t.id) ` + rest
+}
+
+func depthFirst(rest string) string {
+	return strings.Replace(descendants("UNION ALL", rest), "t.id)", "t.id ORDER BY 2 DESC)", 1)
 }
 
 func withNodes(t *testing.T) *fixture.Fixture {
@@ -50,9 +55,13 @@ func TestAnEndlessCycleFailsOnlyItsQueryAndPromptly(t *testing.T) {
 	for _, query := range []string{
 		descendants("UNION ALL", "SELECT count(*) FROM t"),
 		descendants("UNION", "SELECT * FROM t ORDER BY id LIMIT 3"),
+		depthFirst("SELECT * FROM t"),
+		depthFirst("SELECT name FROM t CROSS JOIN node USING (id)"),
+		`WITH RECURSIVE t (id, path) AS (SELECT 1, '' UNION ALL SELECT n.id, path || printf('/%08d', n.id) FROM node n JOIN t ON n.parent = t.id)
+			SELECT * FROM t ORDER BY path`,
 	} {
 		f := withNodes(t)
-		endless := f.SubscribeAs(freshet.Incremental, query)
+		endless := f.Join(f.DB, query)
 		const reachable = `WITH RECURSIVE r (id) AS (SELECT 2 UNION SELECT n.id FROM node n JOIN r ON parent = r.id) SELECT count(*) FROM r`
 		other := f.SubscribeAs(freshet.Incremental, reachable)
 
@@ -75,8 +84,10 @@ func TestALimitOutsideEndsARecursion(t *testing.T) {
 	f := withNodes(t)
 	query := descendants("UNION ALL", "SELECT id FROM t LIMIT 9")
 	sub := f.SubscribeAs(freshet.Incremental, query)
+	sorted := f.SubscribeAs(freshet.Partial, depthFirst("SELECT id FROM t LIMIT 9"))
 	f.Exec("UPDATE node SET parent = 6 WHERE id = 1")
 	f.WantExact(f.Latest(sub), query)
+	f.WantExact(f.Latest(sorted), depthFirst("SELECT id FROM t LIMIT 9"))
 
 	f.WantMaintained(freshet.Partial, `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)
 		SELECT i, name FROM (SELECT i FROM n LIMIT 8) LEFT JOIN node ON id = i ORDER BY i`, "INSERT INTO node (id, name) VALUES (8, 'h')")
