@@ -142,7 +142,10 @@ func (w *rewriter) rowsTest(rows logical.Rel) *expr.Expr {
 
 // truth evaluates a condition that has only literals and operators.
 func truth(e *expr.Expr) (holds, known bool) {
-	if contains(e, func(e *expr.Expr) bool { return e.Op == expr.Column || e.Op == expr.Param || e.Name != "" || e.Op == expr.AnyEqual }) {
+	needsView := func(e *expr.Expr) bool {
+		return slices.Contains([]expr.Op{expr.Column, expr.Param, expr.Call, expr.Hosted, expr.AnyEqual}, e.Op)
+	}
+	if contains(e, needsView) {
 		return false, false
 	}
 	env := &expr.Env{Context: new(expr.Context)}
