@@ -57,7 +57,8 @@ func TestAnEndlessCycleFailsOnlyItsQueryAndPromptly(t *testing.T) {
 		descendants("UNION", "SELECT * FROM t ORDER BY id LIMIT 3"),
 		depthFirst("SELECT * FROM t"),
 		depthFirst("SELECT name FROM t CROSS JOIN node USING (id)"),
-		`WITH RECURSIVE t (id, path) AS (SELECT 1, '' UNION ALL SELECT n.id, path || printf('/%08d', n.id) FROM node n JOIN t ON n.parent = t.id)
+		`WITH RECURSIVE t (id, path) AS (SELECT 1, ''
+			UNION ALL SELECT n.id, path || printf('/%08d', n.id) FROM node n JOIN t ON n.parent = t.id)
 			SELECT * FROM t ORDER BY path`,
 	} {
 		f := withNodes(t)
