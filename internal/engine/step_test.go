@@ -111,7 +111,8 @@ func TestOverflowCommitsAndRehydrates(t *testing.T) {
 func TestAHugeBatchRehydratesASmallView(t *testing.T) {
 	large(t)
 	h := newHarness(t, "file", Options{}, tracker(12_000))
-	top, all := h.watch(plan.Incremental, "SELECT id FROM issue WHERE title <> '' ORDER BY id DESC LIMIT 5"), h.watch(plan.Incremental, "SELECT id, title FROM issue ORDER BY id")
+	top := h.watch(plan.Incremental, "SELECT id FROM issue ORDER BY id DESC LIMIT 5")
+	all := h.watch(plan.Incremental, "SELECT id, title FROM issue ORDER BY id")
 	h.exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 12000)
 		INSERT INTO issue (id, title) SELECT 20000 + i, 'new' FROM n`)
 	top.verify()

@@ -68,7 +68,10 @@ func (c *crossing) test(operand value.Value, args value.Row) value.Value {
 }
 
 func (c *crossing) mark(row, args value.Row) value.Row {
-	marked := make(value.Row, len(c.Keep)+1)
+	return c.markInto(make(value.Row, len(c.Keep)+1), row, args)
+}
+
+func (c *crossing) markInto(marked, row, args value.Row) value.Row {
 	place(marked, row, c.Keep)
 	marked[len(c.Keep)] = c.test(row[c.Operand.Column], args)
 	return marked
@@ -166,4 +169,10 @@ func nthReal(n int64) value.Value {
 		return value.NewReal(-math.Float64frombits(uint64(min(^n, infinity))))
 	}
 	return value.NewReal(math.Float64frombits(uint64(min(n, infinity))))
+}
+
+func (c *crossing) stream(yield func(value.Row) bool) bool {
+	marked := make(value.Row, len(c.Keep)+1)
+	c.scope.stream(c.input, func(row value.Row) bool { return yield(c.markInto(marked, row, c.args)) })
+	return true
 }

@@ -248,7 +248,8 @@ func (w *sqlWriter) child(n *exists, i int, positive bool) string {
 	c, condition := w.ungrouped(n.inputs[1+i]), n.condition(i)
 	w.failed = w.failed || c.from == nil
 	seeks := answers(n.inputs[1+i], access{match: condition.Keys[1]}) == seeking && condition.Keyed()
-	if len(condition.Keys[0]) == 1 && len(condition.Residual) == 0 && (!seeks || positive && n.child(i).size <= max(ranged, n.input(0).size-1)) {
+	few := n.child(i).size <= ranged || n.child(i).size < n.input(0).size
+	if len(condition.Keys[0]) == 1 && len(condition.Residual) == 0 && (!seeks || positive && few) {
 		key, own := condition.Keys[0][0], expr.NewColumn(condition.Keys[1][0].Column)
 		e := &expr.Expr{Op: expr.Eq, Args: []*expr.Expr{expr.NewColumn(key.Column), own}}
 		x, y := w.operand(e.Args[0]), w.operand(own).withoutAffinity(true)

@@ -20,7 +20,8 @@ type operand struct {
 
 var sqlOperators = map[expr.Op]string{
 	expr.And: " AND ", expr.Or: " OR ", expr.Glob: " GLOB ", expr.Concat: " || ",
-	expr.Eq: " = ", expr.Ne: " <> ", expr.Lt: " < ", expr.Le: " <= ", expr.Gt: " > ", expr.Ge: " >= ", expr.Is: " IS ", expr.IsNot: " IS NOT ",
+	expr.Eq: " = ", expr.Ne: " <> ", expr.Lt: " < ", expr.Le: " <= ", expr.Gt: " > ", expr.Ge: " >= ",
+	expr.Is: " IS ", expr.IsNot: " IS NOT ",
 	expr.Add: " + ", expr.Subtract: " - ", expr.Multiply: " * ", expr.Divide: " / ", expr.Remainder: " % ",
 	expr.BitAnd: " & ", expr.BitOr: " | ", expr.ShiftLeft: " << ", expr.ShiftRight: " >> ",
 }
@@ -209,14 +210,16 @@ func (w *sqlWriter) member(e *expr.Expr, list string) string {
 // element writes a test of a column against a JSON list that reads no row, or of a row's list against a value.
 func (w *sqlWriter) element(e *expr.Expr) string {
 	if list := e.Args[0]; list.Op == expr.Elements {
-		if !w.mayFail || e.Name != "" || len(list.Args) != 2 || e.Affinity > value.BlobAffinity || !w.readsNoRow(expr.NewAnd(e.Args[1:]...)) {
+		plain := e.Name == "" && len(list.Args) == 2 && e.Affinity <= value.BlobAffinity
+		if !w.mayFail || !plain || !w.readsNoRow(expr.NewAnd(e.Args[1:]...)) {
 			return w.giveUp()
 		}
 		return "EXISTS (SELECT 1 FROM json_each(" + strings.Join(w.all(list.Args), ", ") + ") WHERE value COLLATE " +
 			e.Collation.String() + " IN (" + strings.Join(w.all(e.Args[1:]), ", ") + "))"
 	}
 	x, list := w.operand(e.Args[0]), e.Args[1]
-	if len(e.Args) > 2 || list.Op != expr.Elements || !w.readsNoRow(list) || !x.collates || e.Affinity.IsNumeric() != x.affinity.IsNumeric() {
+	plainList := len(e.Args) == 2 && list.Op == expr.Elements && len(list.Args) == 2 && w.readsNoRow(list)
+	if !plainList || !x.collates || e.Affinity.IsNumeric() != x.affinity.IsNumeric() {
 		return w.giveUp()
 	}
 	values := "SELECT value FROM json_each(" + strings.Join(w.all(list.Args), ", ") + ") WHERE value IS NOT NULL"

@@ -186,6 +186,7 @@ func (q *Query) readAll(conn *sqlite.Conn, o *catalog.Object, seen map[*catalog.
 // cover reports whether r has all the columns of other.
 func (r Reads) cover(other Reads) bool {
 	return !slices.ContainsFunc(other.Tables, func(wanted TableRead) bool {
-		return !slices.ContainsFunc(r.Tables, func(own TableRead) bool { return own.Table == wanted.Table && own.Columns.Covers(wanted.Columns) })
+		covers := func(own TableRead) bool { return own.Table == wanted.Table && own.Columns.Covers(wanted.Columns) }
+		return !slices.ContainsFunc(r.Tables, covers)
 	})
 }

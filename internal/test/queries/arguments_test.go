@@ -12,7 +12,8 @@ import (
 func listScreen(t *testing.T) *fixture.Fixture {
 	f := fixture.Empty(t)
 	f.Exec(`CREATE TABLE item (id INTEGER PRIMARY KEY, owner INTEGER, title TEXT, created INTEGER);
-		CREATE INDEX item_owner ON item (owner, created); CREATE INDEX item_title ON item (title); CREATE INDEX item_created ON item (created)`)
+		CREATE INDEX item_owner ON item (owner, created); CREATE INDEX item_title ON item (title);
+		CREATE INDEX item_created ON item (created)`)
 	f.Exec(fixture.Counting + "INSERT INTO item SELECT x, x % 50, 'item ' || (x * 7919 % 2003), x * 31 % 2003 FROM c LIMIT 2000")
 	return f
 }
@@ -110,7 +111,7 @@ func TestExplainWarnsOfCostsThatFollowATable(t *testing.T) {
 	} {
 		plan, err := f.Explain(f.Ctx, query)
 		fixture.Must(t, err)
-		if want == "" && plan.Warnings != nil || want != "" && !strings.Contains(plan.String(), want) || want != "" && plan.Warnings == nil {
+		if (want == "") != (plan.Warnings == nil) || !strings.Contains(strings.Join(plan.Warnings, " "), want) {
 			t.Errorf("%s: want a warning with %q, and got %q", query, want, plan.Warnings)
 		}
 	}

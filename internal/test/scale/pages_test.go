@@ -30,7 +30,7 @@ func TestAPageReadsAndHoldsAboutAPage(t *testing.T) {
 		few, _ := small.firstResult(screen)
 		many, held := large.firstResult(screen)
 		if screen.Quick && many > 2*few+50 {
-			t.Errorf("%s: its first result took %d units of work at %d issues, and %d at %d", screen.Name, few, small.issues, many, large.issues)
+			t.Errorf("%s: its first result cost %d at %d issues, and %d at %d", screen.Name, few, small.issues, many, large.issues)
 		}
 		if held > 64<<10 {
 			t.Errorf("%s: it holds %d bytes", screen.Name, held)

@@ -60,7 +60,8 @@ var Pages = []Screen{
 	{Name: "page/chosen order", Writes: issue, Personal: true, Quick: true, SQL: `SELECT id FROM issue WHERE owner = coalesce(?1, owner)
   ORDER BY CASE WHEN ?1 < 0 THEN title END, CASE WHEN ?1 > 0 THEN created END DESC LIMIT 20`},
 	{Name: "page/by an expression", Writes: append(issue, rename...),
-		SQL: `SELECT i.id, title, p.name FROM issue i JOIN project p ON p.id = i.project ORDER BY votes * 2 - owner % 2 DESC, i.id LIMIT 20`},
+		SQL: `SELECT i.id, title, p.name FROM issue i JOIN project p ON p.id = i.project
+  ORDER BY votes * 2 - owner % 2 DESC, i.id LIMIT 20`},
 	{Name: "page/by a joined column", Writes: append(issue, remark...), SQL: `SELECT i.*, coalesce(r.id, 0) AS last
   FROM issue i LEFT JOIN remark r ON r.issue = i.id AND r.author = 1 ORDER BY last DESC, i.id LIMIT 20`},
 	{Name: "page/count of keys", Writes: issue,

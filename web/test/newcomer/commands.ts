@@ -34,9 +34,10 @@ CREATE TABLE user (id INTEGER PRIMARY KEY, name TEXT, points INTEGER);
 CREATE TABLE issue (id INTEGER PRIMARY KEY, title TEXT, author INTEGER, open INTEGER, created INTEGER,
   tags TEXT, parent INTEGER, project INTEGER, votes INTEGER);
 CREATE TABLE comment (id INTEGER PRIMARY KEY, issue INTEGER, author INTEGER, body TEXT);
+CREATE TABLE member (user INTEGER, project INTEGER);
 CREATE VIRTUAL TABLE search USING fts5 (title, content = issue, content_rowid = id);
 END`);
-  for (const section of ["incremental", "tags-and-lists", "trees-and-graphs", "ranks-and-windows", "search", "the-clock"]) {
+  for (const section of ["incremental", "pages", "tags-and-lists", "trees-and-graphs", "ranks-and-windows", "search", "the-clock"]) {
     for (const query of block(`docs/sql.md#${section}`).split(";\n").filter(Boolean)) {
       const plan = await run(t, dir, `freshet explain --refresh 1m app.db - <<'END'\n${query}\nEND`);
       assert.equal(plan.split("\n")[0], "mode: incremental", query);
