@@ -115,8 +115,8 @@ func TestAViewThatGrowsPastItsMemory(t *testing.T) {
 		{"SELECT (SELECT json_group_array(body) FROM comment WHERE issue_id = i.id OR 1) FROM issue i WHERE id = 1", false},
 		{"SELECT length(max(body)) FROM comment", true},
 		{"SELECT count(DISTINCT body) FROM comment", true},
-		{"SELECT id FROM comment ORDER BY lower(body) LIMIT 1", true},
-		{"SELECT id FROM comment ORDER BY lower(body) LIMIT ? + 1", true}, // with a part that views share
+		{"SELECT count(*) FROM comment GROUP BY lower(body) || id ORDER BY min(id) LIMIT 1", true},
+		{"SELECT count(*) FROM comment GROUP BY lower(body) || id ORDER BY min(id) LIMIT ? + 1", true}, // which views share
 	} {
 		query, smallResult := c.query, c.smallResult
 		t.Run(query, func(t *testing.T) {
@@ -203,18 +203,20 @@ func TestChurnBelowTheLimitRebuildsNothing(t *testing.T) {
 	}
 }
 
-// Each new issue has SQLite search every comment, and no row comes back to count against the step.
+// Each deleted issue has SQLite search every comment, and no row comes back to count against the step.
 func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes 80 million of SQLite's instructions")
 	}
 	f := fixture.New(t)
-	f.Exec(fixture.Counting +
-		"INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 20000; INSERT INTO comment (id, issue_id) VALUES (0, -1)")
-	const query = "SELECT id FROM issue i " +
-		"WHERE id < 3 OR EXISTS (SELECT 1 FROM comment c WHERE c.id > i.id AND c.body NOTNULL) ORDER BY id LIMIT 1"
-	sub := f.SubscribeAs(freshet.Incremental, query)
 	f.Exec(fixture.Counting + "INSERT INTO issue (id) SELECT x + 2 FROM c LIMIT 5000")
+	const query = "SELECT id FROM issue i " +
+		"WHERE id < 3 OR EXISTS (SELECT 1 FROM comment c WHERE c.id > i.id AND c.body NOTNULL) ORDER BY id"
+	sub := f.SubscribeAs(freshet.Incremental, query)
+	for range 4 {
+		f.WithNoBuild(func() { f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 5000") })
+	}
+	f.Exec("DELETE FROM issue WHERE id > 2")
 	f.WantExact(f.Latest(sub), query)
 	if s := sub.Stats(); s.Rebuilds[freshet.ReasonCost] != 1 || s.Work.VMSteps > 120_000_000 {
 		t.Errorf("got %+v", s)
@@ -224,7 +226,7 @@ func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 // Each opening of the subquery hears of every change.
 func TestOffersDoNotPileUpInAView(t *testing.T) {
 	const query = "SELECT id, (SELECT d.id FROM comment d " +
-		"WHERE d.id > c.id AND d.issue_id > 0 ORDER BY d.id LIMIT 1) FROM comment c ORDER BY id"
+		"WHERE d.id <> c.id ORDER BY d.id LIMIT 1) FROM comment c WHERE id > 0 ORDER BY id"
 	for _, idle := range []bool{false, true} {
 		f := fixture.New(t)
 		f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 1000")
@@ -234,7 +236,7 @@ func TestOffersDoNotPileUpInAView(t *testing.T) {
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		f.Exec("UPDATE comment SET issue_id = issue_id + id % 2 * 2 - 1")
+		f.Exec(fixture.Counting + "INSERT INTO comment (id) SELECT -x FROM c LIMIT 1000")
 		f.Settle()
 		f.WantExact(f.Latest(f.SubscribeAs(freshet.Incremental, query)), query)
 		runtime.ReadMemStats(&after)
@@ -264,10 +266,11 @@ func afterALargeWrite(t *testing.T, budget int64, views int, query string, arg f
 	})
 }
 
-// No routing key helps a range, so each view is offered every change.
+// No routing helps a range of an expression, so each view is offered every change.
 func TestALargeWriteToManyViewsDiscardsNone(t *testing.T) {
 	const views = 2000
-	s := afterALargeWrite(t, 2<<20, views, "SELECT id FROM comment WHERE id BETWEEN ?1 AND ?2", func(i int) int { return i + 5 })
+	const query = "SELECT id FROM comment WHERE id + 0 BETWEEN ?1 AND ?2 ORDER BY id"
+	s := afterALargeWrite(t, 2<<20, views, query, func(i int) int { return i + 5 })
 	if len(s.Rebuilds) > 0 || s.Builds > 0 || s.Work.Offers != views*5000 || s.Work.Fetches > 0 {
 		t.Errorf("got %+v", s)
 	}

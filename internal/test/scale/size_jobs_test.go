@@ -79,6 +79,8 @@ func scripted(script func(n int) string) func(*workshop, int) func() {
 }
 
 var largeQueries = []largeJob{
+	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t",
+		"UPDATE t SET a = a + 1")},
 	{"in_list", 10_000, asking(func(n int) string { return "SELECT id FROM t WHERE a IN (" + fixture.List("#", ", ", n) + ")" })},
 	{"in_texts", 10_000, asking(func(n int) string {
 		return "SELECT id FROM t WHERE s IN (" + fixture.List("'key #'", ", ", n) + ")"
@@ -229,8 +231,6 @@ var largeReruns = []largeJob{
 	{"reorder_rerun", 10_000, changing("SELECT id FROM t ORDER BY a"+fixture.RerunQuery, shuffle)},
 	{"repeats_rerun", 10_000, changing("SELECT a % 2 FROM t ORDER BY id"+fixture.RerunQuery, shuffle)},
 	{"partition", 10_000, changing("SELECT id, group_concat(id) OVER (ORDER BY a ROWS 1 PRECEDING) FROM t", shuffle)},
-	{"inequality", 2000, changing("SELECT id, (SELECT u.id FROM t u WHERE u.a > t.a ORDER BY u.a LIMIT 1) FROM t",
-		"UPDATE t SET a = a + 1")},
 	{"texts", 500, func(w *workshop, n int) func() {
 		return func() {
 			for i := range n {
