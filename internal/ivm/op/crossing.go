@@ -25,6 +25,8 @@ type Crossing struct {
 	Band    *Path
 	// Threshold reads the same, and is the boundary. If it is nil, the boundary is found by bisection.
 	Threshold expr.Func
+	// Whole may be nil. See Select.
+	Whole *Select
 }
 
 type crossing struct {
@@ -172,6 +174,9 @@ func nthReal(n int64) value.Value {
 }
 
 func (c *crossing) stream(yield func(value.Row) bool) bool {
+	if c.Whole.streamAll(c.scope, yield) {
+		return true
+	}
 	marked := make(value.Row, len(c.Keep)+1)
 	c.scope.stream(c.input, func(row value.Row) bool { return yield(c.markInto(marked, row, c.args)) })
 	return true

@@ -12,26 +12,30 @@ import (
 type Filter struct {
 	Input     Node
 	Predicate expr.Func
+	// Whole may be nil. See Select.
+	Whole *Select
 }
 
 type filter struct {
 	unary
-	predicate expr.Func
+	*Filter
 }
 
 // Open implements Node.
 func (n *Filter) Open(s *Scope, out Edge) Operator {
-	f := &filter{unary{scope: s, out: out}, n.Predicate}
+	f := &filter{unary{scope: s, out: out}, n}
 	f.input = n.Input.Open(s, Edge{To: f})
 	return f
 }
 
 func (f *filter) Fetch(req Request, yield func(value.Row) bool) {
-	f.input.Fetch(req, func(row value.Row) bool { return !f.scope.passes(f.predicate, row) || yield(row) })
+	if !f.Whole.fetchAll(f.scope, req, yield) {
+		f.input.Fetch(req, func(row value.Row) bool { return !f.scope.passes(f.Predicate, row) || yield(row) })
+	}
 }
 
 func (f *filter) Push(_ int, changes []change.Change) {
-	f.scope.push(f.out, transform(changes, func(row value.Row) value.Row { return f.scope.admit(f.predicate, row) }))
+	f.scope.push(f.out, transform(changes, func(row value.Row) value.Row { return f.scope.admit(f.Predicate, row) }))
 }
 
 func (f *filter) measure(m *footprint.Meter) { measureUnary(m, f, &f.unary) }

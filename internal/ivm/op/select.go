@@ -13,6 +13,14 @@ import (
 type Select struct {
 	source.Select
 	Args []expr.Func
+	// Shared has the arguments that come from shared subplans instead, such as the time.
+	Shared []SharedValue
+}
+
+// SharedValue is a column of the one row that a shared subplan may have, as an argument of a Select.
+type SharedValue struct {
+	Scan        source.Scan
+	Column, Arg int
 }
 
 // run yields the rows. If into is not nil, that is every one of them in turn. more follows Args.
@@ -20,6 +28,12 @@ func (n *Select) run(s *Scope, into value.Row, yield func(value.Row) bool, more 
 	args, r := append(s.evaluate(n.Args, nil), more...), s.dataflow.resources
 	if s.Err != nil {
 		return nil
+	}
+	for _, shared := range n.Shared {
+		r.Leaf.InMemory(&shared.Scan).Fetch(new(source.Request), func(row value.Row) bool {
+			args[shared.Arg] = row[shared.Column]
+			return false
+		})
 	}
 	r.Work.Fetches++
 	return r.Leaf.Select(&n.Select, args, into, func(row value.Row) bool { return s.read() && yield(row) })
@@ -86,7 +100,9 @@ func (j *join) stream(yield func(value.Row) bool) bool   { return j.whole().stre
 func (e *exists) stream(yield func(value.Row) bool) bool { return e.whole().streamAll(e.scope, yield) }
 
 func (f *filter) stream(yield func(value.Row) bool) bool {
-	f.scope.stream(f.input, func(row value.Row) bool { return !f.scope.passes(f.predicate, row) || yield(row) })
+	if !f.Whole.streamAll(f.scope, yield) {
+		f.scope.stream(f.input, func(row value.Row) bool { return !f.scope.passes(f.Predicate, row) || yield(row) })
+	}
 	return true
 }
 

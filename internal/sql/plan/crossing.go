@@ -41,6 +41,7 @@ func (n *crossing) compile(_ *compiler, inputs []op.Node) op.Node {
 		Keep:      n.keep,
 		Operand:   n.input(0).positions([]logical.Key{r.Operand})[0],
 		Band:      n.band,
+		Whole:     selectAll(n),
 		Threshold: n.compileExpr(args, r.Threshold),
 	}
 }

@@ -27,7 +27,7 @@ func (s scope) lowerFilter(r *logical.Filter, reads logical.Set) node {
 func (n *filter) exprs() []*expr.Expr { return n.predicates }
 
 func (n *filter) compile(_ *compiler, inputs []op.Node) op.Node {
-	return &op.Filter{Input: inputs[0], Predicate: n.compileTest(n.columns, n.predicates...)}
+	return &op.Filter{Input: inputs[0], Predicate: n.compileTest(n.columns, n.predicates...), Whole: selectAll(n)}
 }
 
 func (n *filter) describe() *Operator {

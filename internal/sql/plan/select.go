@@ -27,6 +27,7 @@ type sqlWriter struct {
 	stored        map[expr.ColumnID]operand
 	computed      map[expr.ColumnID]*expr.Expr
 	args          []*expr.Expr
+	shared        []op.SharedValue
 	tables, nodes int
 	failed        bool
 }
@@ -109,7 +110,7 @@ func (w *sqlWriter) statement(l layout, c clauses, more, tail string) *op.Select
 		tail += fmt.Sprint(len(w.args) + 1)
 	}
 	s.SQL = "SELECT " + strings.Join(columns, ", ") + c.String() + tail
-	return &op.Select{Select: s, Args: w.compileAll(nil, w.args)}
+	return &op.Select{Select: s, Args: w.compileAll(nil, w.args), Shared: w.shared}
 }
 
 func (c clauses) String() string {
@@ -151,6 +152,13 @@ func (w *sqlWriter) clauses(n node) (c clauses) {
 		}
 	case *apply:
 		return w.scalar(n)
+	case *values:
+		w.failed = w.failed || n.size != single || len(n.literals[0]) > 0
+	case *crossing:
+		c = w.clauses(n.inputs[0])
+		row := w.clauses(n.inputs[1])
+		w.failed = w.failed || row.from != nil || row.where != nil
+		w.computed[n.rel.Column] = n.rel.Test
 	case *project:
 		c = w.clauses(n.inputs[0])
 		w.failed = w.failed || n.branch != nil
@@ -165,13 +173,18 @@ func (w *sqlWriter) clauses(n node) (c clauses) {
 
 // scalar writes the one row that holds an uncorrelated subquery, which is then joined to others. It needs no table of its own.
 func (w *sqlWriter) scalar(n *apply) clauses {
-	unit, ok := n.inputs[0].(*values)
-	if !ok || unit.size != single || len(unit.literals[0]) > 0 || len(n.reads) > 0 || n.input(1).size != single {
+	if unit := w.clauses(n.inputs[0]); unit.from != nil || unit.where != nil || len(n.reads) > 0 || n.input(1).size != single {
 		w.giveUp()
+	}
+	if table, ok := n.inputs[1].(*scan); ok && table.lookup.Table.Derived && table.predicates == nil {
+		w.shared = append(w.shared, op.SharedValue{Scan: table.leafScan(nil), Column: slices.Index(table.columns, n.value), Arg: len(w.args)})
+		w.stored[n.column] = w.bind(expr.NewConst(value.Value{}))
+		return clauses{}
 	}
 	c := w.ungrouped(n.inputs[1])
 	w.failed = w.failed || c.from == nil
 	w.stored[n.column] = operand{sql: "(SELECT +" + w.operand(expr.NewColumn(n.value)).sql + c.String() + ")"}
+	delete(w.computed, n.column) // which the subquery's own value may be too
 	return clauses{}
 }
 

@@ -59,8 +59,7 @@ func (w *sqlWriter) operand(e *expr.Expr) operand {
 	case e.Op == expr.Elements:
 		return operand{sql: w.giveUp()}
 	case w.readsNoRow(e):
-		w.args = append(w.args, e)
-		return operand{sql: fmt.Sprintf("?%d", len(w.args))}
+		return w.bind(e)
 	case e.Op == expr.Column:
 		column, found := w.stored[e.Column]
 		w.failed = w.failed || !found
@@ -73,6 +72,11 @@ func (w *sqlWriter) operand(e *expr.Expr) operand {
 		return x
 	}
 	return operand{sql: w.operation(e)}
+}
+
+func (w *sqlWriter) bind(e *expr.Expr) operand {
+	w.args = append(w.args, e)
+	return operand{sql: fmt.Sprintf("?%d", len(w.args))}
 }
 
 func (w *sqlWriter) readsNoRow(e *expr.Expr) bool {

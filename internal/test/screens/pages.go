@@ -5,7 +5,7 @@ const pageTables = `
 CREATE TABLE project (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE member (user INTEGER NOT NULL, project INTEGER NOT NULL, PRIMARY KEY (user, project));
 CREATE TABLE label (issue INTEGER NOT NULL, name TEXT NOT NULL, PRIMARY KEY (issue, name));
-CREATE TABLE remark (id INTEGER PRIMARY KEY, issue REFERENCES issue, author INTEGER NOT NULL, body TEXT NOT NULL);
+CREATE TABLE remark (id INTEGER PRIMARY KEY, issue, author INTEGER NOT NULL, body TEXT NOT NULL);
 INSERT INTO project VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd');
 INSERT INTO member SELECT id, 1 + id % 2 FROM user;
 INSERT INTO label SELECT id, 'bug' FROM issue UNION ALL SELECT id, 'new' FROM issue WHERE id % 2;
