@@ -116,6 +116,19 @@ func (f *dynamicFilter) add(i int, row value.Row) *countedKey {
 	return k
 }
 
+// hasKey reports whether the input on a port has a row whose whole key is that of another's row, if some filter knows.
+func (all dynamicFilters) hasKey(port int, key value.Order, row value.Row) (has, known bool) {
+	for _, f := range all {
+		for i := range f.keys {
+			if from := &f.Sources[i]; from.Port == port && len(from.Key) == len(key) {
+				var buf [64]byte
+				return !key.HasNull(row) && f.keys[i].Get(key.AppendKey(append(buf[:0], f.target.connection.Key...), row)) != nil, true
+			}
+		}
+	}
+	return false, false
+}
+
 // follow updates the keys from the changes that the operator receives on a port.
 func (all dynamicFilters) follow(port int, changes []change.Change) {
 	for _, f := range all {

@@ -139,6 +139,11 @@ func (e *exists) test(t *Test, parent value.Row, given assumption, last []lastAn
 			return value.NewBool(given.matched)
 		}
 		child, answer := &e.Children[t.Child], &last[t.Child]
+		if child.Residual == nil {
+			if has, known := e.filters.hasKey(t.Child, child.Rows.Key, parent); known {
+				return value.NewBool(has)
+			}
+		}
 		if answer.parent == nil || child.Residual != nil || !child.Rows.same(answer.parent, parent) {
 			*answer = lastAnswer{parent, e.count(t.Child, &child.Rows, parent, 1) > 0}
 		}
@@ -203,7 +208,7 @@ func (e *exists) Fetch(req Request, yield func(value.Row) bool) {
 		flipped := func(req Request, budget int) bool { return e.flippedInOrder(path, req, budget, last, yield) }
 		walk := func(req Request, budget int) source.Start { return e.parentsInOrder(req, path.Order, budget, visit) }
 		if !path.Sorts {
-			e.scope.raceInOrder(req, len(path.Via) > 1, flipped, walk)
+			e.scope.raceInOrder(req, len(path.Via) > 1 || len(e.Branches) == 1 && e.Branches[0].Held, flipped, walk)
 		} else if !flipped(req, worthASort) {
 			walk(req, noBudget)
 		}

@@ -20,6 +20,8 @@ type Branch struct {
 	Child int
 	Path  *Path
 	Key   []expr.Func
+	// Held means that the child's rows are in memory, so that it costs little to try them first.
+	Held bool
 }
 
 const (
@@ -28,7 +30,9 @@ const (
 	maxBudget = 1 << 18
 	// worthASort is the one budget of flipped, if each turn of parent first would sort all the parents.
 	worthASort = 1 << 14
-	noBudget   = math.MaxInt
+	// rowsPerProbe is how many rows flipped reads, in batches, for the cost of one parent and its probe.
+	rowsPerProbe = 4
+	noBudget     = math.MaxInt
 	// keysPerFetch is how many keys one request for parents has.
 	keysPerFetch = 256
 )
@@ -71,7 +75,7 @@ func (e *exists) flippedInOrder(path *Path, req Request, budget int, last []last
 	if len(path.Via) > 1 {
 		return e.scope.yieldBest(path.Order, req, yield, func(b *best) bool { return e.merge(path.Via[1:], &merger{b, budget}, passes) })
 	}
-	rows, complete := e.flipped(budget)
+	rows, complete := e.flipped(min(budget, maxBudget) * rowsPerProbe)
 	if complete {
 		yieldSorted(rows, path.Order, req.Start, func(parent value.Row) bool { return !passes(parent) || yield(parent) })
 	}

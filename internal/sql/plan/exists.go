@@ -130,7 +130,8 @@ func (n *exists) compile(c *compiler, inputs []op.Node) op.Node {
 		compiled.Children[i].Residual = n.compileTest(slices.Concat(parents.columns, n.child(i).columns), n.condition(i).Residual...)
 	}
 	for _, b := range n.branches {
-		compiled.Branches = append(compiled.Branches, op.Branch{Child: b.child, Path: b.path, Key: n.compileAll(nil, b.key)})
+		held := b.child >= 0 && n.inputs[1+b.child].streamed() == nil && !fromTables(n.inputs[1+b.child])
+		compiled.Branches = append(compiled.Branches, op.Branch{Child: b.child, Path: b.path, Key: n.compileAll(nil, b.key), Held: held})
 	}
 	return compiled
 }
