@@ -68,10 +68,11 @@ func (e *Engine) Explain(ctx context.Context, of Query, args sqlite.Args) (root 
 		if err != nil {
 			return err
 		}
-		params := q.Nulls()
-		if len(args.Positional)+len(args.Named) > 0 {
-			params, err = q.Bind(args)
+		if len(args.Positional)+len(args.Named) == 0 {
+			root, err = q.Describe(conn)
+			return err
 		}
+		params, err := q.Bind(args)
 		if err == nil {
 			q, err = q.Fit(conn, params)
 		}

@@ -29,6 +29,9 @@ type Context struct {
 	fixed map[*Expr]value.Value // the outcomes of costly calls that read no column
 }
 
+// SetParams replaces the parameters, and forgets what was computed from them.
+func (c *Context) SetParams(params value.Row) { c.Params, c.sets, c.fixed = params, nil, nil }
+
 // Fail records err, unless there was an earlier failure.
 func (c *Context) Fail(err error) {
 	if c.Err == nil {

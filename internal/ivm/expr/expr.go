@@ -26,7 +26,7 @@ type Op uint8
 // The kinds of node.
 const (
 	Const  Op = iota // Value
-	Param            // Env.Params[Param]
+	Param            // Env.Params[Param], which Name may describe
 	Column           // Column
 
 	And // two or more Args, in three-valued logic

@@ -82,7 +82,7 @@ func (f *formatter) atom(e *Expr) {
 	case Const:
 		f.write(e.Value.String())
 	case Param:
-		f.write("?", strconv.Itoa(e.Param+1))
+		f.write(cmp.Or(e.Name, "?"+strconv.Itoa(e.Param+1)))
 	case Column:
 		f.write(f.name(e.Column))
 	case BitNot:

@@ -27,6 +27,8 @@ type DynamicFilter struct {
 	Limit, MostKeys int
 	// Feeds lists the scans under the sources. They must be offered all their changes.
 	Feeds []*Scan
+	// Paged, if set, has the take above start it.
+	Paged *Paged
 	// Rank is that of the operator.
 	Rank int
 }
@@ -41,9 +43,10 @@ type KeySource struct {
 
 type dynamicFilter struct {
 	*DynamicFilter
-	target *scan
-	fixed  []routed
-	keys   []keyed.Set[*countedKey] // for each source; nil once there were too many
+	target  *scan
+	fixed   []routed
+	keys    []keyed.Set[*countedKey] // for each source; nil once there were too many
+	*paging                          // nil unless it is Paged
 }
 
 // countedKey is a key, and how many rows of a source have it.
@@ -59,6 +62,11 @@ type dynamicFilters []*dynamicFilter
 func (s *Scope) startFilters(candidates []*DynamicFilter, input func(port int) Operator) (started dynamicFilters) {
 	for _, n := range candidates {
 		target := s.opened(n.Target)
+		if n.Paged != nil {
+			f := &dynamicFilter{DynamicFilter: n, target: target, paging: &paging{source: input(n.Sources[0].Port)}}
+			started, s.page.filters = append(started, f), append(s.page.filters, f)
+			continue
+		}
 		if !target.mayRestrict() || slices.ContainsFunc(n.Sources, started.filterInputOf) {
 			continue
 		}
@@ -86,7 +94,7 @@ func (s *Scope) startFilters(candidates []*DynamicFilter, input func(port int) O
 }
 
 func (all dynamicFilters) filterInputOf(from KeySource) bool {
-	return slices.ContainsFunc(all, func(f *dynamicFilter) bool { return f.Port == from.Port })
+	return slices.ContainsFunc(all, func(f *dynamicFilter) bool { return f.Paged == nil && f.Port == from.Port })
 }
 
 func (f *dynamicFilter) connections(visit func(*source.Route, *source.Connection)) {
@@ -142,10 +150,10 @@ func (all dynamicFilters) follow(port int, changes []change.Change) {
 
 func (f *dynamicFilter) follow(i int, changes []change.Change) {
 	for _, c := range changes {
-		if c.New != nil {
+		if f.counts(c.New) {
 			f.count(i, c.New, 1)
 		}
-		if c.Old != nil {
+		if f.counts(c.Old) {
 			f.count(i, c.Old, -1)
 		}
 	}
@@ -157,6 +165,9 @@ func (f *dynamicFilter) follow(i int, changes []change.Change) {
 // count adds a row of source i to a filter that has started, or with a sign of -1 takes it out.
 func (f *dynamicFilter) count(i int, row value.Row, sign int) {
 	route := &f.Sources[i].Route
+	if f.paging != nil {
+		f.rows += sign
+	}
 	if sign > 0 {
 		if k := f.add(i, row); k != nil {
 			f.target.addKey(route, &k.Connection)
@@ -175,12 +186,16 @@ func (f *dynamicFilter) count(i int, row value.Row, sign int) {
 func (f *dynamicFilter) giveUp() {
 	f.target.restrict(nil, f.Rank)
 	f.keys, f.fixed = nil, nil
+	if f.paging != nil {
+		f.rows = 0
+	}
 }
 
 func (all dynamicFilters) measure(m *footprint.Meter) {
 	footprint.Slice(m, all)
 	for _, f := range all {
 		footprint.Of(m, f)
+		footprint.Of(m, f.paging)
 		footprint.Slice(m, f.keys)
 		measureConnections(m, f.fixed)
 		for i := range f.keys {

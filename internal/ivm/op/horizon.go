@@ -1,57 +1,67 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/base/keyed"
-	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// Horizon keeps from a Take's input the changes that are beyond its rows. The scan that those are sorted by is offered only
-// the rows up to the last of them, and the tables that are joined to it only the partners of those.
+// A horizon keeps from a Take's input the changes that are beyond its rows. The scan that those are sorted by is offered only
+// the rows up to the last of them, and the tables that are joined on the way only the partners of those.
 //
-// The horizon follows the take's rows outwards at once. It follows them inwards only when that has been seen to pay.
-type Horizon struct {
-	// Target has a Range with the first terms of the take's order.
-	Target *Scan
-	// Filters each have one source, whose Key is in the target's rows. Path fetches those in the order of its Range.
-	Filters []*DynamicFilter
-	Path    *Path
-}
-
+// It follows the take's rows outwards at once. It follows them inwards only when that has been seen to pay.
 type horizon struct {
-	*Horizon
 	target *scan
 	// last is the values of the row that it ends with, or nil. end is where the target's own filter ends its interval.
 	last value.Row
 	end  string
 	// credit is how many more changes may arrive in vain before it moves inwards, which makes every connection again.
 	credit  int
-	filters dynamicFilters
-	rows    int // that the filters have counted
+	filters []*dynamicFilter
+}
+
+// Paged is the part of a DynamicFilter that keeps only the keys of the rows up to a horizon. Such a filter has one source.
+type Paged struct {
+	// Order is the Range of the take's Target, in the source's rows. Path fetches those in an order that starts so.
+	Order value.Order
+	Path  *Path
+}
+
+// paging is the state of a filter that is Paged.
+type paging struct {
+	source  Operator
+	horizon *horizon // nil until it has started
+	rows    int      // that it has counted
 }
 
 // startHorizon is given the scope of the take's input.
 func (t *take) startHorizon(s *Scope) {
-	if t.Horizon == nil || s.Err != nil {
+	if t.Target == nil || s.Err != nil {
 		return
 	}
-	target := s.opened(t.Horizon.Target)
+	target := s.opened(t.Target)
 	if target.unrestrictable {
 		return
 	}
-	h := &horizon{Horizon: t.Horizon, target: target, end: target.within.To}
-	t.horizon, target.horizon = h, h
+	h := &horizon{target: target, end: target.within.To}
+	t.horizon, target.paged = h, true
 	t.moveHorizon(true)
-	for _, n := range h.Filters {
-		if joined := s.opened(n.Target); joined.mayRestrict() && target.restriction == nil {
-			f := &dynamicFilter{DynamicFilter: n, target: joined, keys: make([]keyed.Set[*countedKey], 1)}
-			h.filters, joined.horizon = append(h.filters, f), h
-			joined.restrict(f, n.Rank)
+	if t.under == nil {
+		return
+	}
+	for _, f := range t.under.filters {
+		// A scan that a higher operator restricts leaves out changes that the source has to have.
+		starved := func(feed *Scan) bool { return s.opened(feed).restrictedAbove(f.Rank) }
+		if f.target.mayRestrict() && !slices.ContainsFunc(f.Feeds, starved) {
+			f.keys, f.horizon, f.target.paged = make([]keyed.Set[*countedKey], 1), h, true
+			f.target.restrict(f, f.Rank)
+			h.filters = append(h.filters, f)
+			t.countBand(f, nil, h.last, 1)
 		}
 	}
-	h.count(nil, h.last, 1)
 }
 
 // moveHorizon puts it at the take's last row, unless that is nearer and inwards is false.
@@ -62,7 +72,7 @@ func (t *take) moveHorizon(inwards bool) {
 		return
 	}
 	var buf [64]byte
-	order, within := t.Order[:len(h.Target.Range.Order)], h.target.within
+	order, within := t.Order[:len(t.Target.Range.Order)], h.target.within
 	end, bounded := append(buf[:0], h.end...), false
 	if t.bound != nil {
 		if key := order.AppendKey(end[len(end):], t.bound); string(key) < h.end {
@@ -80,10 +90,12 @@ func (t *take) moveHorizon(inwards bool) {
 	h.target.disconnect()
 	within.To = string(end)
 	h.credit = h.target.connect() / connectionsPerOffer
-	if nearer {
-		h.count(h.last, before, -1)
-	} else {
-		h.count(before, h.last, 1)
+	for _, f := range h.filters {
+		if nearer {
+			t.countBand(f, h.last, before, -1)
+		} else {
+			t.countBand(f, before, h.last, 1)
+		}
 	}
 }
 
@@ -98,52 +110,40 @@ func (t *take) passedOver() {
 
 // pushedOut is told that rows have left the take's end. The keys of those are dropped once they are most of all.
 func (t *take) pushedOut() {
-	if h := t.horizon; h != nil && h.filters != nil && h.rows > 2*t.rows.len()+mostReserve {
+	if h := t.horizon; h != nil && len(h.filters) > 0 && h.filters[len(h.filters)-1].rows > 2*t.rows.len()+mostReserve {
 		t.moveHorizon(true)
 	}
 }
 
-// count gives the filters the target's rows after some values and up to some others, or with a sign of -1 takes those back.
-func (h *horizon) count(after, upTo value.Row, sign int) {
-	if h.filters == nil {
+// countBand gives a filter its source's rows after some values and up to some others, or with a sign of -1 takes those back.
+// The filter is given up if they cost much more than the take's own.
+func (t *take) countBand(f *dynamicFilter, after, upTo value.Row, sign int) {
+	if f.keys == nil {
 		return
 	}
-	h.target.Fetch(Request{Path: h.Path, Start: source.Start{Values: after, After: true}}, func(row value.Row) bool {
-		if upTo != nil && h.Target.Range.Order.CompareTo(row, upTo) > 0 {
-			return false
-		}
-		h.countRow(row, sign)
-		return h.filters != nil
-	})
-}
-
-// follow is given the changes that the target is about to push.
-func (h *horizon) follow(changes []change.Change) {
-	for _, c := range changes {
-		for i, row := range [...]value.Row{c.New, c.Old} {
-			if row != nil && h.filters != nil && (h.last == nil || h.Target.Range.Order.CompareTo(row, h.last) <= 0) {
-				h.countRow(row, 1-2*i)
+	req := Request{Path: f.Paged.Path, Start: source.Start{Values: after, After: true}, Expect: t.rows.len() + 1}
+	finished := t.scope.attempt(t.patience(t.rows.len()+f.rows), func() {
+		f.source.Fetch(req, func(row value.Row) bool {
+			within := t.scope.Err == nil && (upTo == nil || f.Paged.Order.CompareTo(row, upTo) <= 0)
+			if within {
+				f.count(0, row, sign)
 			}
-		}
+			return within
+		})
+	})
+	if !finished {
+		f.giveUp()
 	}
 }
 
-func (h *horizon) countRow(row value.Row, sign int) {
-	h.rows += sign
-	for _, f := range h.filters {
-		f.count(0, row, sign)
-	}
-	if h.rows > h.Filters[0].Limit {
-		for _, f := range h.filters {
-			f.giveUp()
-		}
-		h.filters = nil
-	}
+// counts reports whether a filter keeps the key of one of its source's rows.
+func (f *dynamicFilter) counts(row value.Row) bool {
+	return row != nil && (f.Paged == nil || f.horizon.last == nil || f.Paged.Order.CompareTo(row, f.horizon.last) <= 0)
 }
 
 func (h *horizon) measure(m *footprint.Meter) {
 	if footprint.Of(m, h) {
 		h.last.Measure(m)
-		h.filters.measure(m)
+		footprint.Slice(m, h.filters)
 	}
 }

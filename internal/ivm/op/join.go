@@ -1,8 +1,6 @@
 package op
 
 import (
-	"slices"
-
 	"github.com/freshet/freshet/internal/base/footprint"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
@@ -180,6 +178,24 @@ func (p *lastProbe) find(j *join, side int, row value.Row) []value.Row {
 	return p.partners
 }
 
+// each visits what find would return, until visit returns false. It reads no further than that, and so remembers only a few.
+func (p *lastProbe) each(j *join, side int, row value.Row, visit func(value.Row) bool) {
+	if probe := &j.Sides[side].Probe; probe.Single || p.ahead != nil && p.ahead.valid || p.of != nil && probe.same(p.of, row) {
+		yieldAll(p.find(j, side, row), visit)
+		return
+	}
+	p.of, p.partners = row, p.partners[:0]
+	j.probe(side, row, func(partner value.Row) bool {
+		more := visit(partner)
+		if !more || len(p.partners) == mostPrefetched {
+			p.of = nil
+		} else {
+			p.partners = append(p.partners, partner)
+		}
+		return more
+	})
+}
+
 // split divides a request between the driver and the partners. A start within the driver's
 // terms concerns it alone. A longer one also falls among the partners of the row that it names.
 func (p *Path) split(req Request) (driver, partners Request) {
@@ -230,7 +246,7 @@ func (j *join) nestedLoop(req Request, budget int, yield func(value.Row) bool) (
 		resumes := partners.Start.Values != nil && (path.Lead == 0 || path.Order.CompareTo(j.pad(side, row), driver.Start.Values) == 0)
 		switch {
 		case len(path.Order) == 0:
-			_ = slices.ContainsFunc(last.find(j, side, row), func(partner value.Row) bool { return !visit(partner) })
+			last.each(j, side, row, visit)
 		case resumes:
 			j.probeInOrder(path, row, partners, visit)
 		default:

@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/value"
 )
@@ -27,6 +29,7 @@ type pageScope struct {
 	allowance allowance
 	owner     *take
 	cost      int64
+	filters   []*dynamicFilter // those that are Paged, from the lowest up
 }
 
 // renewed returns the whole allowance of p, or nil if p is nil.
@@ -74,15 +77,25 @@ func (t *take) openInput() {
 }
 
 func (t *take) Close() {
+	t.closeInput()
+	if t.given != nil {
+		t.given.Close()
+	}
+}
+
+func (t *take) closeInput() {
 	t.input.Close()
 	if t.under != nil {
 		t.under.dataflow = nil // which cancels the flushes that its operators have scheduled
 	}
 }
 
-// abandonInput closes operators that were stopped in the middle of a change.
+// abandonInput closes operators that were stopped in the middle of a change, or whose parameters have changed.
 func (t *take) abandonInput() {
-	t.Close()
+	if t.under.dataflow == nil {
+		return
+	}
+	t.closeInput()
 	t.input, t.horizon = &values{&Values{}, t.scope}, nil
 	t.scope.schedule(t.Rank, t)
 }
@@ -110,4 +123,38 @@ func (t *take) flush() {
 		changes = append(changes, change.Change{Old: row})
 	}
 	t.scope.push(t.out, changes)
+}
+
+// Given is one row, some of whose columns a Take makes the view's parameters, from First on. Only its input reads those.
+type Given struct {
+	Input   Node
+	Columns []int
+	First   int
+}
+
+const givenPort = 1
+
+func (t *take) openGiven() {
+	if t.Given == nil {
+		return
+	}
+	t.given = t.Given.Input.Open(t.scope, Edge{t, givenPort})
+	t.setParams(make(value.Row, slices.Max(t.Given.Columns)+1)) // in case of a failure
+	t.given.Fetch(Request{}, func(row value.Row) bool {
+		t.setParams(row)
+		return false
+	})
+}
+
+func (t *take) setParams(row value.Row) {
+	t.scope.SetParams(slices.Concat(t.scope.Params[:t.Given.First], pick(row, t.Given.Columns)))
+}
+
+func (t *take) pushGiven(changes []change.Change) {
+	for _, c := range changes {
+		if c.New != nil && !slices.EqualFunc(t.scope.Params[t.Given.First:], pick(c.New, t.Given.Columns), value.Identical) {
+			t.abandonInput()
+			t.setParams(c.New)
+		}
+	}
 }

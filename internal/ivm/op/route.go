@@ -64,8 +64,8 @@ type routing struct {
 	unrestrictable bool
 	rank           int32
 	within         *source.Interval // nil unless it has a Range
-	// horizon, if set, keeps changes from it that may come to matter in the same step. So a fetch must not undo those.
-	horizon *horizon
+	// paged means that a horizon keeps changes from it that may come to matter in the same step. So a fetch must not undo those.
+	paged bool
 }
 
 // restriction is an operator that knows which keys of a scan below it can matter: a dynamic filter or a group join.
@@ -187,6 +187,9 @@ func (s *scan) disconnect() {
 func (s *scan) mayRestrict() bool {
 	return !s.matchesNothing() && s.restriction == nil && !s.unrestrictable
 }
+
+// restrictedAbove reports whether an operator of at least some rank restricts the scan.
+func (s *scan) restrictedAbove(rank int) bool { return s.restriction != nil && int(-1-s.rank) >= rank }
 
 // restrict has the router reach the scan by the connections of r, or if that is nil by its own again.
 // rank is that of r's operator.

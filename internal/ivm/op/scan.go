@@ -118,9 +118,6 @@ func (s *scan) flush() {
 		}
 	})
 	s.offers.Clear()
-	if h := s.horizon; h != nil && h.target == s {
-		h.follow(changes)
-	}
 	s.scope.pushPooled(s.out, changes)
 }
 
@@ -197,8 +194,8 @@ func (s *scan) fetchFromLeaf(path *Path, req *source.Request, yield func(value.R
 		scope.afterLeaf(fetch(func(row value.Row) bool { return scope.read() && (!scope.passes(s.Filter, row) || yield(row)) }))
 		return
 	}
-	if !s.Exact || s.horizon != nil {
-		s.offers.Narrow(s.horizon != nil)
+	if !s.Exact || s.paged {
+		s.offers.Narrow(s.paged)
 	}
 	after := func(yield func(value.Row) bool) error {
 		return fetch(func(row value.Row) bool { return scope.read() && yield(row) })

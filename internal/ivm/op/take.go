@@ -31,7 +31,10 @@ type Take struct {
 	Select *Select
 	// Rereads means that a change may have many matches under it. See reread.go.
 	Rereads bool
-	Horizon *Horizon // may be nil
+	// Target, if set, is the scan whose Range has the first terms of Order. See horizon.
+	Target *Scan
+	// Given may be set if it Rereads.
+	Given *Given
 	// Tight makes its reserve and its allowances tiny, so that tests on small tables use them up.
 	Tight bool
 	Rank  int
@@ -58,6 +61,7 @@ type take struct {
 
 	under   *pageScope // nil unless it Rereads
 	horizon *horizon   // may be nil
+	given   Operator   // nil unless it has Given
 }
 
 // Open implements Node.
@@ -66,6 +70,7 @@ func (n *Take) Open(s *Scope, out Edge) Operator {
 	if t == nil {
 		return &values{&Values{}, s}
 	}
+	t.openGiven()
 	t.openInput()
 	return t
 }
@@ -92,6 +97,9 @@ func (t *take) measure(m *footprint.Meter) {
 	t.bound.Measure(m)
 	footprint.Of(m, t.under)
 	t.horizon.measure(m)
+	if t.given != nil {
+		t.given.measure(m)
+	}
 }
 
 // spares returns how many rows it reads at first, besides the page.
@@ -120,17 +128,11 @@ func (t *take) most() int { return t.end + t.reserve + 1 }
 
 // fill adds rows until it has size of them, or the input ends.
 func (t *take) fill(size int) {
-	// The input's own way succeeds if one row in rowsPerWanted passes. leastRows keeps a small page from giving up by chance.
-	const leastRows, rowsPerWanted = 256, 32
 	if t.Select == nil || !t.scope.settled(t.Rank) {
 		t.fetchMore(size)
 		return
 	}
-	rows := int64(leastRows + rowsPerWanted*min(size-t.rows.len(), math.MaxInt32))
-	if t.Tight {
-		rows = 8
-	}
-	if !t.Scans && t.scope.attempt(rows, func() { t.fetchMore(size) }) {
+	if !t.Scans && t.scope.attempt(t.patience(size-t.rows.len()), func() { t.fetchMore(size) }) {
 		return
 	}
 	start := t.resume()
@@ -141,6 +143,15 @@ func (t *take) fill(size int) {
 	if err != nil { // SQLite may have failed on a row that the operators pass over, or be unable to rule on it
 		t.fetchMore(size)
 	}
+}
+
+// patience returns how many rows its operators may read to find some. That succeeds if one in rowsPerWanted passes.
+func (t *take) patience(wanted int) int64 {
+	const leastRows, rowsPerWanted = 256, 32 // the first keeps a small page from giving up by chance
+	if t.Tight {
+		return 12
+	}
+	return int64(leastRows + rowsPerWanted*min(wanted, math.MaxInt32))
 }
 
 // resume returns the start of the rows that it lacks.
@@ -176,8 +187,11 @@ func (t *take) page() span {
 
 func (t *take) Fetch(_ Request, yield func(value.Row) bool) { t.rows.each(t.page(), yield) }
 
-func (t *take) Push(_ int, changes []change.Change) {
-	if t.under == nil {
+func (t *take) Push(port int, changes []change.Change) {
+	if port == givenPort {
+		t.pushGiven(changes)
+		return
+	} else if t.under == nil {
 		t.push(changes)
 		return
 	}

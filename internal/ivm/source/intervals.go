@@ -10,9 +10,11 @@ import (
 )
 
 // Interval is the rows whose keys in some order lie from one key to another, inclusively.
+//
+// With Until, each row is an interval too, from its key in Order until its key in that, and the two must overlap.
 type Interval struct {
-	Order    value.Order
-	From, To string
+	Order, Until value.Order
+	From, To     string
 }
 
 // interval is a node of an interval tree, which has the connections with one routing key.
@@ -90,14 +92,19 @@ func (n *interval) remove(like *interval) *interval {
 	return n.with(n.left.remove(like), n.right)
 }
 
-// offer offers a change to the connections whose intervals hold a key, unless they hold except, which may be nil.
-func (n *interval) offer(key, except []byte, delta *Delta, position int) (offers int64) {
-	for ; n != nil && n.furthest >= string(key); n = n.right {
-		offers += n.left.offer(key, except, delta, position)
-		if n.from > string(key) {
+// extent is the keys at which a row starts and ends.
+type extent struct{ start, end []byte }
+
+func (n *interval) overlaps(e extent) bool { return n.from <= string(e.end) && n.to >= string(e.start) }
+
+// offer offers a change to the connections whose intervals overlap an extent, unless they overlap except, which may be nil.
+func (n *interval) offer(e extent, except *extent, delta *Delta, position int) (offers int64) {
+	for ; n != nil && n.furthest >= string(e.start); n = n.right {
+		offers += n.left.offer(e, except, delta, position)
+		if n.from > string(e.end) {
 			break
 		}
-		if n.to >= string(key) && (except == nil || n.from > string(except) || n.to < string(except)) {
+		if n.overlaps(e) && (except == nil || !n.overlaps(*except)) {
 			n.Listener.Offer(delta, position)
 			offers++
 		}

@@ -78,21 +78,21 @@ type directory struct {
 	sorted  btree.Tree[struct{}] // the same keys, if they are found by ranges
 
 	// With an order, the connections have intervals of that, and each key has a tree of them in place of byKey.
-	order value.Order
-	trees keyed.Set[*interval]
+	order, until value.Order
+	trees        keyed.Set[*interval]
 }
 
 // find returns the directory of a route and an order, which it starts if need be.
-func (r *Router) find(route *Route, order value.Order) *directory {
+func (r *Router) find(route *Route, order, until value.Order) *directory {
 	for _, d := range r.tables[route.Table] {
-		if d.derived == route.Derived && slices.Equal(d.terms, route.Terms) && slices.Equal(d.order, order) {
+		if d.derived == route.Derived && slices.Equal(d.terms, route.Terms) && slices.Equal(d.order, order) && slices.Equal(d.until, until) {
 			return d
 		}
 	}
 	if r.tables == nil {
 		r.tables = map[*schema.Table][]*directory{}
 	}
-	d := &directory{terms: route.Terms, derived: route.Derived, order: order}
+	d := &directory{terms: route.Terms, derived: route.Derived, order: order, until: until}
 	r.tables[route.Table] = append(r.tables[route.Table], d)
 	return d
 }
@@ -117,11 +117,11 @@ func (r *Router) Connect(route *Route, c *Connection, within *Interval) {
 		defer r.shared.Unlock()
 	}
 	if within != nil && route.Derived == nil {
-		d := r.find(route, within.Order)
+		d := r.find(route, within.Order, within.Until)
 		d.trees.Put(d.trees.Get([]byte(c.Key)).insert(newInterval(c, within)))
 		return
 	}
-	d := r.find(route, nil)
+	d := r.find(route, nil, nil)
 	c.next = d.byKey.Put(c)
 	if c.next != nil {
 		c.next.prev = c
@@ -137,7 +137,7 @@ func (r *Router) Disconnect(route *Route, c *Connection, within *Interval) {
 		defer r.shared.Unlock()
 	}
 	if within != nil && route.Derived == nil {
-		d := r.find(route, within.Order)
+		d := r.find(route, within.Order, within.Until)
 		root := d.trees.Get([]byte(c.Key))
 		if rest := root.remove(&interval{Connection: c, from: within.From, to: within.To}); rest != nil {
 			d.trees.Put(rest)
@@ -156,7 +156,7 @@ func (r *Router) Disconnect(route *Route, c *Connection, within *Interval) {
 		prev.next = next
 		return
 	}
-	d := r.find(route, nil)
+	d := r.find(route, nil, nil)
 	if next != nil {
 		d.byKey.Put(next)
 		return
@@ -201,27 +201,40 @@ func (r *Router) Deliver(t *TableBatch, budget *Budget, progress func(offers int
 // offerWithin offers a change to the connections whose intervals hold its old or its new row.
 func (r *Router) offerWithin(d *directory, delta *Delta, position int) (offers int64) {
 	c := delta.Changes[position]
-	var old *interval
+	var (
+		oldTree *interval
+		old     extent
+	)
 	if c.Old != nil {
-		if old = d.trees.Get(d.appendKey(r.oldKey[:0], c.Old)); old != nil {
-			r.oldKey = d.order.AppendKey(r.oldKey[:0], c.Old)
-			offers = old.offer(r.oldKey, nil, delta, position)
+		if oldTree, old = d.place(&r.oldKey, c.Old); oldTree != nil {
+			offers = oldTree.offer(old, nil, delta, position)
 		}
 	}
 	if c.New == nil {
 		return offers
 	}
-	r.newKey = d.appendKey(r.newKey[:0], c.New)
-	switch tree := d.trees.Get(r.newKey); {
-	case tree == nil:
-	case tree != old:
-		r.newKey = d.order.AppendKey(r.newKey[:0], c.New)
-		offers += tree.offer(r.newKey, nil, delta, position)
-	case d.order.Compare(c.Old, c.New) != 0:
-		r.newKey = d.order.AppendKey(r.newKey[:0], c.New)
-		offers += tree.offer(r.newKey, r.oldKey, delta, position)
+	switch tree, own := d.place(&r.newKey, c.New); {
+	case tree != oldTree:
+		offers += tree.offer(own, nil, delta, position)
+	case tree != nil && string(r.oldKey) != string(r.newKey):
+		offers += tree.offer(own, &old, delta, position)
 	}
 	return offers
+}
+
+// place returns the tree of a row's key, or nil, and its extent there, which it writes to buf.
+func (d *directory) place(buf *[]byte, row value.Row) (tree *interval, e extent) {
+	*buf = d.appendKey((*buf)[:0], row)
+	if tree = d.trees.Get(*buf); tree == nil {
+		return nil, e
+	}
+	*buf = d.order.AppendKey((*buf)[:0], row)
+	if d.until == nil {
+		return tree, extent{*buf, *buf}
+	}
+	length := len(*buf)
+	*buf = d.until.AppendKey(*buf, row)
+	return tree, extent{(*buf)[:length], (*buf)[length:]}
 }
 
 func (r *Router) newDelta(t *TableBatch, budget *Budget) *Delta {

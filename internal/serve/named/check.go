@@ -38,11 +38,12 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 // plan plans a query, and warns of its costs.
 func (e *Entry) plan(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
 	q, err := query.Prepare(conn, schema, e.SQL, query.Options{Clock: e.Refresh > 0})
-	if err == nil {
-		q, err = q.Fit(conn, q.Nulls())
+	if err != nil {
+		return err
 	}
-	if err == nil && q.Explain.Warnings != nil {
-		log.Warn("a name's cost follows the size of a table", "name", e.Name, "line", e.line, "why", strings.Join(q.Explain.Warnings, ". "))
+	root, err := q.Describe(conn)
+	if err == nil && root.Warnings != nil {
+		log.Warn("a name's cost follows the size of a table", "name", e.Name, "line", e.line, "why", strings.Join(root.Warnings, ". "))
 	}
 	return err
 }

@@ -39,6 +39,8 @@ type Statistics interface {
 
 // Options adjust Bind.
 type Options struct {
+	// Params is how many parameters the query has.
+	Params int
 	// Refused is for the forms that have a rule only in some plans. If the planner has given up on one, bind again with
 	// it here, and each SELECT that has such a form becomes a Piece.
 	Refused []sqlexpr.Unsupported
@@ -56,7 +58,7 @@ type View struct {
 // and with the first error of interrupted.
 func Bind(sql string, stmt *ast.SelectStmt, tables Schema, interrupted func() error, opts Options) (*Query, error) {
 	b := &binder{
-		Columns: &Columns{Statistics: tables}, sql: sql, schema: tables, interrupted: interrupted,
+		Columns: &Columns{Statistics: tables, Params: opts.Params}, sql: sql, schema: tables, interrupted: interrupted,
 		refused: opts.Refused, switches: new(slices.Clone(opts.Switches)), budget: maxNodes,
 	}
 	r := b.selectStmt(stmt, nil, nil)

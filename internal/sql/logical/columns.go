@@ -14,6 +14,8 @@ type Columns struct {
 	// Assumed lists the columns that the tree takes to hold no text.
 	Assumed []Untyped
 	Statistics
+	// Params is how many parameters the query has.
+	Params int
 }
 
 // Column is what is known of one column.

@@ -149,9 +149,9 @@ func (l *Lookup) Seeks(match, order value.Order) bool {
 	})
 }
 
-// Walks reports whether an index has rows in an order, and no other finds just those that are wanted.
+// Walks reports whether an index has rows in the first term of an order, and no other finds just those that are wanted.
 func (l *Lookup) Walks(order value.Order) bool {
-	return !l.Seeks(nil, nil) && slices.ContainsFunc(l.Indexes, func(x schema.Index) bool { return sorts(x, 0, l.Fixed, order) })
+	return !l.Seeks(nil, nil) && slices.ContainsFunc(l.Indexes, func(x schema.Index) bool { return sorts(x, 0, l.Fixed, order[:1]) })
 }
 
 func hasTerm(terms value.Order, term value.Term) bool { return terms.Index(term) >= 0 }

@@ -81,7 +81,7 @@ func (s *names) condition(e ast.Expr) *expr.Expr {
 	if e == nil {
 		return nil
 	}
-	return s.fitCondition(whenTrue(s.bind(e).Expr))
+	return s.fitCondition(s.countsAsExists(whenTrue(s.bind(e).Expr)))
 }
 
 // optional binds an expression that may be absent.

@@ -160,6 +160,9 @@ type Limit struct {
 	Early bool
 	// AnyTie means that nothing can tell which of the rows that tie in Order are kept.
 	AnyTie bool
+	// Given, if set, is one row whose GivenColumns are further parameters of Input, after the query's own.
+	Given        Rel
+	GivenColumns []expr.ColumnID
 }
 
 // One is the constant 1.
@@ -190,13 +193,22 @@ func (r *Limit) Clause(c *Columns) string {
 
 // Parts implements Rel.
 func (r *Limit) Parts() Parts {
-	return Parts{Inputs: []Rel{r.Input}, Exprs: []*expr.Expr{r.Count, r.Offset}, Keys: r.Order, KeepsRows: true}
+	parts := Parts{Inputs: []Rel{r.Input}, Exprs: []*expr.Expr{r.Count, r.Offset}, Keys: r.Order, KeepsRows: true}
+	if r.Given != nil {
+		parts.Inputs = append(parts.Inputs, r.Given)
+		for _, id := range r.GivenColumns {
+			parts.SideKeys = append(parts.SideKeys, Key{Column: id})
+		}
+	}
+	return parts
 }
 
 // WithInputs implements Rel.
 func (r *Limit) WithInputs(inputs ...Rel) Rel {
 	copied := *r
-	copied.Input = inputs[0]
+	if copied.Input = inputs[0]; len(inputs) > 1 {
+		copied.Given = inputs[1]
+	}
 	return &copied
 }
 

@@ -7,13 +7,6 @@ import (
 	"github.com/freshet/freshet/internal/sql/logical"
 )
 
-// horizon is an op.Horizon before it is compiled.
-type horizon struct {
-	target  *scan
-	filters dynamicFilters
-	path    *op.Path
-}
-
 // sortedScan returns the scan whose column is a key of every row of n, if no operator on the way keeps rows.
 func sortedScan(n node, k logical.Key) *scan {
 	for n != nil {
@@ -72,63 +65,54 @@ func (n *take) findHorizon() {
 	for terms < len(n.order) && sortedScan(n.inputs[0], n.order[terms]) == target {
 		terms++
 	}
-	h, order := &horizon{target: target}, target.positions(n.order[:terms])
-	elsewhere := target.narrowness(order[0]) == unbounded && target.rangeOrder != nil && target.narrowness(target.rangeOrder[0]) == twoSided
-	if elsewhere {
+	order := target.positions(n.order[:terms])
+	if target.narrowness(order[0]) < oneSided && target.rangeNarrowness == twoSided || target.rangeUntil != nil {
 		return
 	}
-	n.takeOverFilters(h, access{order: n.order[:terms]})
-	if h.filters == nil && target.narrowness(order[0]) == unbounded && n.Varies(target.routingKey.values...) {
+	if !n.pageFilters(target, n.order[:terms]) && target.narrowness(order[0]) < oneSided && n.Varies(target.routingKey.values...) {
 		return
 	}
-	n.horizon, target.rangeOrder = h, order
+	n.target, target.rangeOrder = target, order
 	markRestricted(n.inputs[0], target)
 }
 
-// takeOverFilters gives a horizon the dynamic filters that its target's rows can feed, which would otherwise read them all.
-func (n *take) takeOverFilters(h *horizon, sorted access) {
-	var way []node
-	for at := n.inputs[0]; at != node(h.target); at = towards(at, n.order[0]) {
-		way = append(way, at)
-	}
-	fed := func(f dynamicFilter) bool { return slices.Contains(f.feeds, h.target) }
-	picked := slices.ContainsFunc(way, func(at node) bool {
-		filters, _ := filtersOf(at, nil)
-		return slices.ContainsFunc(*filters, func(f dynamicFilter) bool { return f.target == h.target && f.selectivity > byConstant })
-	})
-	takesOver := !picked && answers(h.target, sorted) == seeking
-	for _, at := range way {
-		filters, pairs := filtersOf(at, towards(at, n.order[0]))
-		*filters = slices.DeleteFunc(*filters, func(f dynamicFilter) bool { return fed(f) && (takesOver || f.selectivity < byParameter) })
-		for i := range *filters {
-			(*filters)[i].underPage = fed((*filters)[i])
+// pageFilters replaces the dynamic filters that the sorted rows feed, which would read them all, by ones that stop at
+// the horizon. It reports whether there are any.
+func (n *take) pageFilters(target *scan, order []logical.Key) (found bool) {
+	picksTarget := func(f dynamicFilter) bool { return f.target == target && f.selectivity > byConstant }
+	replaces := workingsIn(n) == nil
+	for at := n.inputs[0]; at != node(target); at = towards(at, order[0]) {
+		from := towards(at, order[0])
+		filters, pairs := filtersOf(at, from)
+		// From the operator that picks the target's rows on down, there are many more up to the horizon than the page has.
+		replaces = replaces && !slices.ContainsFunc(*filters, picksTarget)
+		path := sortedPath(from, order)
+		*filters = slices.DeleteFunc(*filters, func(f dynamicFilter) bool {
+			return slices.Contains(f.feeds, target) && (path != nil || f.selectivity < byParameter)
+		})
+		for i, f := range *filters {
+			(*filters)[i].underPage = slices.Contains(f.feeds, target)
 		}
-		for _, pair := range pairs {
-			if takesOver && h.target.columns.hasAll(pair[0].keys) {
-				h.filters = append(h.filters, pageFilters(joinSide{node: h.target, keys: pair[0].keys}, pair[1])...)
+		for i := 0; i < len(pairs) && replaces && path != nil; i++ {
+			for _, joined := range streamedScans(pairs[i][1].node) {
+				if f, ok := newFilter(pairs[i][0], pairs[i][1], joined, byParameter); ok {
+					f.underPage, f.paged = true, &op.Paged{Order: from.common().positions(order), Path: path}
+					*filters, found = append(*filters, f), true
+					markRestricted(pairs[i][1].node, joined)
+				}
 			}
 		}
 	}
-	if h.filters != nil {
-		h.path = new(pathPlanner).pathFor(new(node(h.target)), sorted)
-	}
+	return found
 }
 
-// pageFilters is filtersFrom for a side whose rows are few only up to a horizon.
-func pageFilters(from, to joinSide) (all dynamicFilters) {
-	for _, target := range streamedScans(to.node) {
-		if f, ok := newFilter(from, to, target, byParameter); ok {
-			f.underPage = true
-			all = append(all, f)
-			markRestricted(to.node, target)
+// sortedPath returns a path of n that seeks to rows in an order that starts with the given one, or nil if it was asked for none.
+func sortedPath(n node, order []logical.Key) *op.Path {
+	for _, asked := range n.common().asked {
+		starts := len(asked.match) == 0 && len(asked.order) >= len(order) && slices.Equal(asked.order[:len(order)], order)
+		if starts && answers(n, asked.access) >= walking {
+			return asked.path
 		}
 	}
-	return all
-}
-
-func (h *horizon) compile(c *compiler) *op.Horizon {
-	if h == nil {
-		return nil
-	}
-	return &op.Horizon{Target: c.scans[h.target], Filters: h.filters.compile(c), Path: h.path}
+	return nil
 }

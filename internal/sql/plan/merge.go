@@ -31,7 +31,8 @@ func (n *join) mergeFor(order, own []logical.Key, side int) *merge {
 		return nil
 	}
 	toMany := !logical.Covers(c.Keys[side], sorted.identity.keys()...)
-	m.runs = toMany && c.Alternatives == nil && len(c.Inequalities) == 0 && answers(n.inputs[side], access{c.Keys[side], m.lead}) == seeking
+	plainKeys := c.Alternatives == nil && len(c.Inequalities) == 0
+	m.runs = toMany && plainKeys && answers(n.inputs[side], access{c.Keys[side], m.lead}) >= sortingTies
 	m.walks = answers(n.inputs[side], access{order: m.lead}) >= walking
 	if !m.runs && !m.walks {
 		return nil
@@ -58,7 +59,7 @@ func (n *join) mergePath(p *pathPlanner, m *merge, side int) *op.Path {
 // merges reports whether an index has the parents of each branch's keys in the order of an access, and there may be many for one key.
 func (n *exists) merges(a access, branches []flippedBranch) bool {
 	identity := n.identity.keys()
-	unordered := func(b flippedBranch) bool { return answers(n.inputs[0], access{b.match, a.order}) != seeking }
+	unordered := func(b flippedBranch) bool { return answers(n.inputs[0], access{b.match, a.order}) < sortingTies }
 	toMany := func(b flippedBranch) bool { return !logical.Covers(b.match, identity...) }
 	return len(a.match) == 0 && len(a.order) > 0 && logical.Covers(a.order, identity...) &&
 		slices.ContainsFunc(branches, toMany) && !slices.ContainsFunc(branches, unordered)

@@ -18,9 +18,10 @@ func (a access) empty() bool { return len(a.match) == 0 && len(a.order) == 0 }
 type quality uint8
 
 const (
-	impossible quality = iota
-	scanning           // each fetch reads much that it does not yield
-	walking            // an index has the order, but it may have many other rows among those that are wanted
+	impossible  quality = iota
+	scanning            // each fetch reads much that it does not yield
+	walking             // an index has the order, but it may have many other rows among those that are wanted
+	sortingTies         // an index has the start of the order, and SQLite sorts the rows that tie in that
 	seeking
 )
 

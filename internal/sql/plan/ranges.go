@@ -35,28 +35,44 @@ type narrowness uint8
 
 const (
 	unbounded narrowness = iota // or bounded by one constant
+	constant                    // from both sides
 	oneSided
 	twoSided
 )
 
 func (n *scan) narrowness(term value.Term) narrowness {
-	switch low, high := n.bounds(term); {
-	case len(low) > 0 && len(high) > 0:
+	low, high := n.bounds(term)
+	switch closed, varies := len(low) > 0 && len(high) > 0, n.Varies(slices.Concat(low, high)...); {
+	case closed && varies:
 		return twoSided
-	case n.Varies(slices.Concat(low, high)...):
+	case closed:
+		return constant
+	case varies:
 		return oneSided
 	}
 	return unbounded
 }
 
-// findRange chooses the column that the predicates bound best.
+// findRange chooses the column that the predicates bound best, or two that they bound from opposite sides.
 func (n *scan) findRange() {
-	best := unbounded
+	var starts, ends value.Order // of an event that overlaps a period
 	for _, c := range n.where {
 		term := value.Term{Column: c.Column, Collation: c.Collation}
-		if own := n.narrowness(term); own > best && c.Column >= 0 && n.size > single {
-			n.rangeOrder, best = value.Order{term}, own
+		own := n.narrowness(term)
+		if c.Column < 0 || n.size == single || c.Op < source.Lt || c.Op > source.Ge {
+			continue
 		}
+		if own > n.rangeNarrowness {
+			n.rangeOrder, n.rangeNarrowness = value.Order{term}, own
+		}
+		if own == oneSided && c.Op >= source.Gt {
+			ends = value.Order{term}
+		} else if own == oneSided {
+			starts = value.Order{term}
+		}
+	}
+	if n.rangeNarrowness == oneSided && starts != nil && ends != nil {
+		n.rangeOrder, n.rangeUntil = starts, ends
 	}
 }
 
@@ -68,5 +84,8 @@ func (n *scan) compileRange() *op.Range {
 	if n.rangeOrder[0].Desc {
 		from, to = to, from
 	}
-	return &op.Range{Order: n.rangeOrder, From: n.compileAll(nil, from), To: n.compileAll(nil, to)}
+	if n.rangeUntil != nil {
+		from, _ = n.bounds(n.rangeUntil[0])
+	}
+	return &op.Range{Order: n.rangeOrder, Until: n.rangeUntil, From: n.compileAll(nil, from), To: n.compileAll(nil, to)}
 }

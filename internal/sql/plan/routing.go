@@ -91,6 +91,7 @@ type dynamicFilter struct {
 	selectivity selectivity
 	// underPage means that a take above it sorts by one of feeds.
 	underPage bool
+	paged     *op.Paged
 }
 
 // mostKeys is op.DynamicFilter's.
@@ -124,7 +125,7 @@ func newFilter(from, to joinSide, target *scan, selectivity selectivity) (f dyna
 	for _, i := range picked {
 		source.Key = append(source.Key, from.node.common().positions(from.keys[i:i+1])...)
 	}
-	return dynamicFilter{target, to.port, []op.KeySource{source}, nil, streamedScans(from.node), selectivity, false}, true
+	return dynamicFilter{target, to.port, []op.KeySource{source}, nil, streamedScans(from.node), selectivity, false, nil}, true
 }
 
 // filtersFrom is filterFrom for each scan of the other side.
@@ -221,6 +222,7 @@ func (all dynamicFilters) compile(c *compiler) (compiled []*op.DynamicFilter) {
 			Sources:  f.sources,
 			Fixed:    f.target.compileRoutingKeys(f.fixed),
 			Limit:    f.selectivity.maxKeys(),
+			Paged:    f.paged,
 			MostKeys: f.mostKeys(),
 			Rank:     c.rank,
 		}

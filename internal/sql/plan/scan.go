@@ -24,8 +24,9 @@ type scan struct {
 	// Every row that passes has the routing key, and one of the alternatives if there are any.
 	routingKey   routingKey
 	alternatives []routingKey
-	// rangeOrder, if set, is the order by a range of which it is routed too.
-	rangeOrder value.Order
+	// rangeOrder, if set, is the order by a range of which it is routed too. See op.Range.
+	rangeOrder, rangeUntil value.Order
+	rangeNarrowness        narrowness
 	// columnsRead has the positions that are not unread.
 	columnsRead change.Columns
 }
@@ -105,6 +106,8 @@ func (n *scan) answers(a access) quality {
 	switch match, order := n.lookup.Access(a.match, a.order); {
 	case n.lookup.Seeks(match, order):
 		return seeking
+	case len(order) > 1 && n.lookup.Seeks(match, order[:1]):
+		return sortingTies
 	case len(match) == 0 && len(order) > 0 && n.lookup.Walks(order):
 		return walking
 	}

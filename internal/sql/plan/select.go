@@ -37,6 +37,8 @@ type clauses struct {
 	// from has each table after the words that join it. The first is never padded.
 	from           []string
 	where, groupBy []string
+	// distinct means that the rows are those of a dedupe.
+	distinct bool
 }
 
 const innerJoin = ", "
@@ -74,7 +76,7 @@ func selectFirst(n node, order []logical.Key) *op.Select {
 func selectCounts(n node, keys []logical.Key) *op.Select {
 	w := n.common().newSQLWriter(false)
 	c, columns := w.clauses(n), slices.Clone(n.common().columns)
-	w.failed = w.failed || c.groupBy != nil
+	w.failed = w.failed || c.distinct
 	for i, id := range columns {
 		if !slices.Contains(logical.KeyColumns(keys), id) {
 			columns[i] = unread
@@ -109,7 +111,7 @@ func (w *sqlWriter) statement(l layout, c clauses, more, tail string) *op.Select
 	if strings.HasSuffix(tail, "?") {
 		tail += fmt.Sprint(len(w.args) + 1)
 	}
-	s.SQL = "SELECT " + strings.Join(columns, ", ") + c.String() + tail
+	s.SQL = map[bool]string{false: "SELECT ", true: "SELECT DISTINCT "}[c.distinct] + strings.Join(columns, ", ") + c.String() + tail
 	return &op.Select{Select: s, Args: w.compileAll(nil, w.args), Shared: w.shared}
 }
 
@@ -147,9 +149,7 @@ func (w *sqlWriter) clauses(n node) (c clauses) {
 		c.where = append(c.where, w.test(n, n.test, true))
 	case *dedupe:
 		c = w.ungrouped(n.inputs[0])
-		for _, k := range n.key {
-			c.groupBy = append(c.groupBy, w.key(k))
-		}
+		c.distinct = true
 	case *apply:
 		return w.scalar(n)
 	case *values:
@@ -190,7 +190,7 @@ func (w *sqlWriter) scalar(n *apply) clauses {
 
 func (w *sqlWriter) ungrouped(n node) clauses {
 	c := w.clauses(n)
-	w.failed = w.failed || c.groupBy != nil
+	w.failed = w.failed || c.distinct
 	return c
 }
 

@@ -17,12 +17,15 @@ type take struct {
 	order   []logical.Key
 	ordered *op.Path
 
-	horizon *horizon // set by planRouting; may be nil
+	target *scan // set by planRouting; may be nil
 }
 
 func newTake(input node, limit *logical.Limit) *take {
 	n := &take{base: over(input), limit: limit}
 	n.size = min(n.size, bounded)
+	if limit.Given != nil {
+		n.inputs = append(n.inputs, n.lower(limit.Given, logical.SetOf(limit.GivenColumns...)))
+	}
 	if limit.KeepsOne() {
 		n.size = single
 	}
@@ -97,12 +100,18 @@ func fansOut(n node) bool {
 
 func (n *take) compile(c *compiler, inputs []op.Node) op.Node {
 	input, compiled := n.inputs[0], n.compileLimit(n.limit, n.order, n.ordered)
-	compiled.Input, compiled.Horizon, compiled.Tight, compiled.Rank = inputs[0], n.horizon.compile(c), c.Tight, c.rank
+	compiled.Input, compiled.Target, compiled.Tight, compiled.Rank = inputs[0], c.scans[n.target], c.Tight, c.rank
 	if n.ordered != nil {
 		compiled.Scans = answers(input, access{order: n.order}) == scanning
 		compiled.Rereads = fansOut(input) && workingsIn(input) == nil
 		if table, ok := input.(*scan); !ok || !table.leafTests() {
 			compiled.Select = selectFirst(input, n.order)
+		}
+	}
+	if len(inputs) > 1 {
+		compiled.Rereads, compiled.Given = true, &op.Given{Input: inputs[1], First: n.Params}
+		for _, id := range n.limit.GivenColumns {
+			compiled.Given.Columns = append(compiled.Given.Columns, slices.Index(n.input(1).columns, id))
 		}
 	}
 	scans := streamedScans(n.inputs[0])

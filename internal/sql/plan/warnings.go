@@ -40,7 +40,8 @@ func (w *warner) firstResult(n node) {
 		} else if terms := n.soughtColumns(); len(terms) > 0 {
 			w.add("Each first result scans %s. To avoid that: %s", t.Name, createIndex(t, terms))
 		} else {
-			w.add("Each first result scans %s. To avoid that, add a condition that an index serves, or a LIMIT in an index's order", t.Name)
+			w.add("Each first result scans %s. To avoid that, add a condition that an index serves, in each branch of an OR, "+
+				"or a LIMIT in an index's order", t.Name)
 		}
 		return
 	case *take:
@@ -68,7 +69,7 @@ func (w *warner) page(n *take) bool {
 	input := n.inputs[0]
 	if _, held := input.(*arrange); held || n.ordered == nil {
 		return false
-	} else if !large(input) || answers(input, access{order: n.order}) == seeking {
+	} else if !large(input) || answers(input, access{order: n.order}) >= sortingTies {
 		return true
 	}
 	if table := sortedScan(input, n.order[0]); table != nil {
@@ -105,6 +106,17 @@ func (w *warner) writes(n node) {
 	}
 }
 
+// open reports whether nothing that differs from view to view picks out a few of n's rows.
+func open(n node) bool {
+	picked := false
+	walk(n, func(n node) {
+		table, ok := n.(*scan)
+		_, limits := n.(*take)
+		picked = picked || limits || ok && (table.personal || table.rangeNarrowness == twoSided || table.rangeUntil != nil)
+	})
+	return n.common().size > bounded && !picked
+}
+
 // held looks for the operators of one view that keep a row for each of a table's.
 func (w *warner) held(n node) {
 	b := n.common()
@@ -120,7 +132,7 @@ func (w *warner) held(n node) {
 	case *group:
 		keeps = len(n.rel.Keys) > 0 || n.rel.Variation == logical.InValue
 	}
-	if keeps && large(b.inputs[0]) && !b.input(0).personal {
+	if keeps && open(b.inputs[0]) {
 		w.add("Each set of arguments holds its own copy of up to a whole table. To avoid that, %s", remedy)
 	}
 	for _, input := range b.inputs {

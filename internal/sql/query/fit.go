@@ -2,8 +2,10 @@ package query
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
@@ -14,7 +16,7 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// One text gets up to mostFitted plans that fit all its switches, and then up to mostOrdered more that fit only those of
+// At a time, one text has up to mostFitted plans that fit all its switches, and then up to mostOrdered more that fit only those of
 // its ORDER BY, on which the order of ties depends. Other arguments get the general plan.
 const mostFitted, mostOrdered = 64, 16
 
@@ -24,8 +26,10 @@ type fitting struct {
 	tests    []expr.Func
 	options  plan.Options
 
-	mu    sync.Mutex
-	plans map[outcomes]*Query
+	mu     sync.Mutex
+	plans  map[outcomes]weak.Pointer[Query] // which last while a view has them
+	recent [16]*Query                       // and these last anyway
+	made   int
 }
 
 // outcomes has a bit for each switch.
@@ -36,7 +40,7 @@ func newFitting(switches []logical.Switch, options plan.Options) *fitting {
 	if len(switches) == 0 {
 		return nil
 	}
-	f := &fitting{switches: switches, options: options, plans: map[outcomes]*Query{}}
+	f := &fitting{switches: switches, options: options, plans: map[outcomes]weak.Pointer[Query]{}}
 	for _, s := range switches {
 		f.tests = append(f.tests, expr.Compile(s.Test, nil))
 	}
@@ -50,7 +54,55 @@ func (q *Query) Fit(conn *sqlite.Conn, params value.Row) (*Query, error) {
 	if f == nil {
 		return q, nil
 	}
-	var all, ordering outcomes
+	all, ordering := f.outcomes(params)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	key := all
+	if f.plans[key].Value() == nil && len(f.plans) >= mostFitted {
+		maps.DeleteFunc(f.plans, func(_ outcomes, p weak.Pointer[Query]) bool { return p.Value() == nil })
+		if len(f.plans) >= mostFitted {
+			key = ordering
+		}
+	}
+	if fitted := f.plans[key].Value(); fitted != nil {
+		return fitted, nil
+	} else if key.known == 0 || len(f.plans) >= mostFitted+mostOrdered {
+		return q, nil
+	}
+	fitted, err := q.planFor(conn, key)
+	if err == nil {
+		f.plans[key], f.recent[f.made%len(f.recent)] = weak.Make(fitted), fitted
+		f.made++
+	}
+	return fitted, err
+}
+
+// Describe returns the explanation of q for no arguments in particular. It has the plan for NULLs, and also the warnings
+// of those plans for which one switch has the other outcome.
+func (q *Query) Describe(conn *sqlite.Conn) (*plan.Operator, error) {
+	nulls := make(value.Row, len(q.params))
+	fitted, err := q.Fit(conn, nulls)
+	if err != nil || q.fitting == nil {
+		return q.Explain, err
+	}
+	root := *fitted.Explain
+	all, _ := q.fitting.outcomes(nulls)
+	for i := range q.fitting.switches {
+		other, err := q.planFor(conn, outcomes{all.known, all.hold ^ 1<<i})
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range other.Explain.Warnings {
+			if !slices.Contains(root.Warnings, warning) {
+				root.Warnings = append(slices.Clip(root.Warnings), warning)
+			}
+		}
+	}
+	return &root, nil
+}
+
+// outcomes returns those of all the switches, and of the ones in an ORDER BY.
+func (f *fitting) outcomes(params value.Row) (all, ordering outcomes) {
 	for i, test := range f.tests {
 		env := expr.Env{Context: &expr.Context{Params: params, Host: op.NoHost{}}}
 		if holds := test(&env, nil).True(); env.Err == nil {
@@ -60,22 +112,7 @@ func (q *Query) Fit(conn *sqlite.Conn, params value.Row) (*Query, error) {
 			}
 		}
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	key := all
-	if f.plans[key] == nil && len(f.plans) >= mostFitted {
-		key = ordering
-	}
-	if f.plans[key] == nil && (key.known == 0 || len(f.plans) >= mostFitted+mostOrdered) {
-		return q, nil
-	} else if f.plans[key] == nil {
-		fitted, err := q.planFor(conn, key)
-		if err != nil {
-			return nil, err
-		}
-		f.plans[key] = fitted
-	}
-	return f.plans[key], nil
+	return all, ordering
 }
 
 func (o *outcomes) set(i int, holds bool) {
@@ -112,6 +149,3 @@ func describeSwitches(switches []logical.Switch) (text string) {
 	}
 	return text
 }
-
-// Nulls returns a NULL for each parameter.
-func (q *Query) Nulls() value.Row { return make(value.Row, len(q.params)) }

@@ -20,7 +20,7 @@ import (
 func (q *Query) plan(conn *sqlite.Conn, opts plan.Options, switches []logical.Switch) (bound *logical.Query, err error) {
 	for refused := []sqlexpr.Unsupported(nil); ; {
 		err = planning(func() (err error) {
-			if bound, err = q.bind(conn, logical.Options{Refused: refused, Switches: switches}); err == nil {
+			if bound, err = q.bind(conn, logical.Options{Params: len(q.params), Refused: refused, Switches: switches}); err == nil {
 				q.Plan, err = plan.Build(bound, opts)
 			}
 			return err

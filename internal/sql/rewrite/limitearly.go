@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/sql/logical"
@@ -51,7 +52,7 @@ func (w *rewriter) limitFirstTable(limit *logical.Limit, r logical.Rel, predicat
 			return nil
 		}
 		if input := w.limitFirstTable(limit, r.Input, nil, true); input != nil {
-			return r.WithInputs(input)
+			return tyingAs(r, firstTable(r.Input)).WithInputs(input)
 		}
 	case *logical.Join:
 		if r.Preserved != [2]bool{true, false} {
@@ -104,5 +105,18 @@ func firstTable(r logical.Rel) *logical.Scan {
 
 // keyedByRow reports whether rows that agree in keys come from one row of a table, which may be nil.
 func keyedByRow(keys []logical.Key, scan *logical.Scan) bool {
-	return scan != nil && logical.Covers(keys, scan.Identity()...)
+	return scan != nil && slices.ContainsFunc(scan.Table.Indexes, func(x schema.Index) bool {
+		open := func(term value.Term) bool {
+			key := logical.Key{Column: scan.Columns[term.Column], Collation: term.Collation}
+			return !scan.Table.Columns[term.Column].NotNull || !logical.Covers(keys, key)
+		}
+		return !x.Partial && x.Unique > 0 && !slices.ContainsFunc(x.Order[:x.Unique], open)
+	}) || scan != nil && logical.Covers(keys, scan.Identity()...)
+}
+
+// tyingAs returns a group of the rows of a table whose ties go as those of that table do, so that a page of one is a page of the other.
+func tyingAs(group *logical.Group, table *logical.Scan) *logical.Group {
+	regrouped := *group
+	regrouped.Keys = logical.Appended(table.Identity(), group.Keys)
+	return &regrouped
 }

@@ -31,10 +31,7 @@ func (w *rewriter) limitGroups(r logical.Rel) logical.Rel {
 		if len(group.Aggregates) == 0 && !slices.ContainsFunc(shown, func(id expr.ColumnID) bool { return !own.Has(id) }) {
 			return limit.WithInputs(matched)
 		}
-		regrouped := *group
-		regrouped.Keys = logical.Appended(table.Identity(), group.Keys) // so that ties go as they do in the page
-		regrouped.Input = w.replaceTable(group.Input, table, firstRows(limit, matched, limit.Order))
-		return limit.WithInputs(&regrouped)
+		return limit.WithInputs(tyingAs(group, table).WithInputs(w.replaceTable(group.Input, table, firstRows(limit, matched, limit.Order))))
 	}
 	return r
 }

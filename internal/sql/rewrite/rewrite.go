@@ -45,7 +45,7 @@ func rules() []rule {
 // Query rewrites a query. Its caller must defer logical.Recover.
 func Query(q *logical.Query) *logical.Output {
 	w := newRewriter(q.Scope)
-	return w.share(w.rewrite(q.Root)).(*logical.Output)
+	return w.share(w.rewrite(w.giveCursors(q.Root))).(*logical.Output)
 }
 
 // rewriter rewrites the trees of one scope.

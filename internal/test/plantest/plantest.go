@@ -2,6 +2,7 @@
 package plantest
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sqlc-dev/meyer/ast"
@@ -67,7 +68,7 @@ func (db *DB) Bind(t testing.TB, sql string) (*logical.Query, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return logical.Bind(sql, stmt.(*ast.SelectStmt), db, db.Interrupted, logical.Options{})
+	return logical.Bind(sql, stmt.(*ast.SelectStmt), db, db.Interrupted, logical.Options{Params: strings.Count(sql, "?")})
 }
 
 // HoldsText implements logical.Schema.
