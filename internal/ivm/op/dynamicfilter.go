@@ -60,6 +60,7 @@ type dynamicFilters []*dynamicFilter
 
 // startFilters starts each of candidates that fits its limit, unless it takes its keys from an input that an earlier one filters.
 func (s *Scope) startFilters(candidates []*DynamicFilter, input func(port int) Operator) (started dynamicFilters) {
+	const rowsPerKey = 4 // that a source may read or make to yield one
 	for _, n := range candidates {
 		target := s.opened(n.Target)
 		if n.Paged != nil {
@@ -73,12 +74,15 @@ func (s *Scope) startFilters(candidates []*DynamicFilter, input func(port int) O
 		f := &dynamicFilter{DynamicFilter: n, target: target, keys: make([]keyed.Set[*countedKey], len(n.Sources))}
 		rows, keys, fits := 0, 0, true
 		for i := 0; i < len(n.Sources) && fits; i++ {
-			fits = s.readAll(input(n.Sources[i].Port), func(row value.Row) bool {
+			add := func(row value.Row) bool {
 				if rows++; f.add(i, row) != nil {
 					keys++
 				}
-				return rows <= max(n.Limit, min(2*keys, n.MostKeys))
-			})
+				return s.Err == nil && rows <= max(n.Limit, min(2*keys, n.MostKeys))
+			}
+			if !s.attempt(rowsPerKey*int64(n.MostKeys), func() { fits = s.readAll(input(n.Sources[i].Port), add) }) {
+				fits = false
+			}
 		}
 		if !fits {
 			continue

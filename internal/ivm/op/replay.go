@@ -75,7 +75,7 @@ func (s *Scope) readAll(input Operator, visit func(value.Row) bool) (whole bool)
 		whole = visit(row)
 		return whole
 	})
-	if whole {
+	if whole && s.Err == nil {
 		recording.finish()
 	}
 	return whole

@@ -44,7 +44,7 @@ func (p *pageScope) renewed() *allowance {
 	return &p.allowance
 }
 
-// attempt runs f, which may only fetch from operators that have no state, and reports whether it needed no more than some rows.
+// attempt runs f, which may only fetch, and reports whether it needed no more than some rows.
 // Otherwise f saw a failure, which is then taken back.
 func (s *Scope) attempt(rows int64, f func()) (finished bool) {
 	r, own := s.dataflow.resources, &allowance{rowsLeft: rows}

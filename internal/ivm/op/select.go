@@ -1,6 +1,9 @@
 package op
 
 import (
+	"math/bits"
+	"strconv"
+
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/source"
@@ -23,9 +26,9 @@ type SharedValue struct {
 	Column, Arg int
 }
 
-// run yields the rows. If into is not nil, that is every one of them in turn. more follows Args.
-func (n *Select) run(s *Scope, into value.Row, yield func(value.Row) bool, more ...value.Value) error {
-	args, r := append(s.evaluate(n.Args, nil), more...), s.dataflow.resources
+// run yields the rows. If into is not nil, that is every one of them in turn.
+func (n *Select) run(s *Scope, into value.Row, yield func(value.Row) bool) error {
+	args, r := s.evaluate(n.Args, nil), s.dataflow.resources
 	if s.Err != nil {
 		return nil
 	}
@@ -37,6 +40,14 @@ func (n *Select) run(s *Scope, into value.Row, yield func(value.Row) bool, more 
 	}
 	r.Work.Fetches++
 	return r.Leaf.Select(&n.Select, args, into, func(row value.Row) bool { return s.read() && yield(row) })
+}
+
+// first returns the statement with a LIMIT of at least some rows. That is a literal, since SQLite plans by it, and one of
+// only a few, since each is prepared apart.
+func (n *Select) first(rows int) *Select {
+	limited := *n
+	limited.SQL += " LIMIT " + strconv.Itoa(1<<bits.Len(uint(rows-1)))
+	return &limited
 }
 
 // fetchAll answers a request for all rows in a hydration. It reports false if this is none, or n is nil.

@@ -27,7 +27,7 @@ type Take struct {
 	Borrows bool
 	// Scans means that a fetch reads far more than it yields. The take then starts with a reserve.
 	Scans bool
-	// Select, if set, gives the first rows, as many as its last argument says. It is used if Path Scans, or turns out to be slow.
+	// Select, if set, gives the rows in order. It is used if Path Scans, or turns out to be slow.
 	Select *Select
 	// Rereads means that a change may have many matches under it. See reread.go.
 	Rereads bool
@@ -137,8 +137,7 @@ func (t *take) fill(size int) {
 	}
 	start := t.resume()
 	t.bound = nil
-	err := t.Select.run(t.scope, nil, func(row value.Row) bool { return !start.Admits(t.Order, row) || t.append(row, size) },
-		value.NewInt(int64(size)))
+	err := t.Select.first(size).run(t.scope, nil, func(row value.Row) bool { return !start.Admits(t.Order, row) || t.append(row, size) })
 	t.scope.afterLeaf(nil)
 	if err != nil { // SQLite may have failed on a row that the operators pass over, or be unable to rule on it
 		t.fetchMore(size)

@@ -23,6 +23,10 @@ UPDATE issue SET title = :title || :auth_sub || ?;
 `
 
 func checker(t testing.TB) func(text string) (*Set, error) {
+	return loggingChecker(t, slog.DiscardHandler)
+}
+
+func loggingChecker(t testing.TB, log slog.Handler) func(text string) (*Set, error) {
 	conn, err := sqlite.Open(":memory:", sqlite.Config{})
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +42,7 @@ func checker(t testing.TB) func(text string) (*Set, error) {
 	return func(text string) (*Set, error) {
 		set, err := Parse(text)
 		if err == nil {
-			err = set.Check(conn, schema, slog.New(slog.DiscardHandler))
+			err = set.Check(conn, schema, slog.New(log))
 		}
 		return set, err
 	}
@@ -219,4 +223,16 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOnlyACostlyNameIsWarnedOf(t *testing.T) {
+	var log strings.Builder
+	_, err := loggingChecker(t, slog.NewTextHandler(&log, nil))(`-- name: cheap
+SELECT * FROM issue WHERE id = :id;
+-- name: costly
+SELECT * FROM issue WHERE :title IS NULL OR title = :title ORDER BY id LIMIT 20;`)
+	text := log.String()
+	if err != nil || strings.Count(text, "\n") != 1 || !strings.Contains(text, "name=costly") || !strings.Contains(text, "ON issue (title)") {
+		t.Errorf("got %v, and the log has %q", err, text)
+	}
 }

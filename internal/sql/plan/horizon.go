@@ -91,12 +91,12 @@ func (n *take) pageFilters(target *scan, order []logical.Key) (found bool) {
 			return slices.Contains(f.feeds, target) && (path != nil || f.selectivity < byParameter)
 		})
 		for i, f := range *filters {
-			(*filters)[i].underPage = slices.Contains(f.feeds, target)
+			(*filters)[i].list = f.list && !slices.Contains(f.feeds, target)
 		}
 		for i := 0; i < len(pairs) && replaces && path != nil; i++ {
 			for _, joined := range streamedScans(pairs[i][1].node) {
 				if f, ok := newFilter(pairs[i][0], pairs[i][1], joined, byParameter); ok {
-					f.underPage, f.paged = true, &op.Paged{Order: from.common().positions(order), Path: path}
+					f.list, f.paged = false, &op.Paged{Order: from.common().positions(order), Path: path}
 					*filters, found = append(*filters, f), true
 					markRestricted(pairs[i][1].node, joined)
 				}

@@ -89,14 +89,14 @@ type dynamicFilter struct {
 	fixed       []routingKey
 	feeds       []*scan
 	selectivity selectivity
-	// underPage means that a take above it sorts by one of feeds.
-	underPage bool
-	paged     *op.Paged
+	// list means that the sources are lists of keys, such as a user's memberships, and not rows that a join has found by those.
+	list  bool
+	paged *op.Paged
 }
 
 // mostKeys is op.DynamicFilter's.
 func (f dynamicFilter) mostKeys() int {
-	if f.selectivity < byParameter || f.underPage {
+	if f.selectivity < byParameter || !f.list {
 		return f.selectivity.maxKeys()
 	}
 	return 1 << 15
@@ -125,7 +125,7 @@ func newFilter(from, to joinSide, target *scan, selectivity selectivity) (f dyna
 	for _, i := range picked {
 		source.Key = append(source.Key, from.node.common().positions(from.keys[i:i+1])...)
 	}
-	return dynamicFilter{target, to.port, []op.KeySource{source}, nil, streamedScans(from.node), selectivity, false, nil}, true
+	return dynamicFilter{target, to.port, []op.KeySource{source}, nil, streamedScans(from.node), selectivity, !fansOut(from.node), nil}, true
 }
 
 // filtersFrom is filterFrom for each scan of the other side.
@@ -172,7 +172,7 @@ func (n *exists) findFilters() (all dynamicFilters) {
 
 // parentFilter returns keys of which every row of target that passes a test has one.
 func (n *exists) parentFilter(t *test, target *scan) (best dynamicFilter, found bool) {
-	best = dynamicFilter{target: target, port: op.ParentPort, selectivity: oneRow}
+	best = dynamicFilter{target: target, port: op.ParentPort, selectivity: oneRow, list: true}
 	switch t.op {
 	case op.TestChild:
 		parents, child := n.sides(t.child)
@@ -196,7 +196,7 @@ func (n *exists) parentFilter(t *test, target *scan) (best dynamicFilter, found 
 			best.sources = append(best.sources, f.sources...)
 			best.fixed = append(best.fixed, f.fixed...)
 			best.feeds = append(best.feeds, f.feeds...)
-			best.selectivity = min(best.selectivity, f.selectivity)
+			best.selectivity, best.list = min(best.selectivity, f.selectivity), best.list && f.list
 		}
 		return best, true
 	}

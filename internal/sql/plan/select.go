@@ -59,7 +59,7 @@ func selectAll(n node) *op.Select {
 	return w.statement(n.common().columns, c, "", "")
 }
 
-// selectFirst returns one for the first rows of n in an order. Its last argument is how many.
+// selectFirst returns one for the first rows of n in an order. It has no LIMIT yet.
 func selectFirst(n node, order []logical.Key) *op.Select {
 	w := n.common().newSQLWriter(true)
 	c := w.clauses(n)
@@ -69,13 +69,17 @@ func selectFirst(n node, order []logical.Key) *op.Select {
 			terms = append(terms, w.key(k)+value.Term{Desc: k.Desc, NullsHigh: k.NullsHigh}.Direction())
 		}
 	}
-	return w.statement(n.common().columns, c, "", listed(" ORDER BY ", terms, ", ")+" LIMIT ?")
+	return w.statement(n.common().columns, c, "", listed(" ORDER BY ", terms, ", "))
 }
 
 // selectCounts returns one for the groups of n's rows by some keys. Each row has only those, and then the count.
 func selectCounts(n node, keys []logical.Key) *op.Select {
 	w := n.common().newSQLWriter(false)
 	c, columns := w.clauses(n), slices.Clone(n.common().columns)
+	counted := "count(*)"
+	if identity := n.common().identity.keys(); c.distinct && len(identity) == 1 {
+		c.distinct, counted = false, "count(DISTINCT "+w.key(identity[0])+")"
+	}
 	w.failed = w.failed || c.distinct
 	for i, id := range columns {
 		if !slices.Contains(logical.KeyColumns(keys), id) {
@@ -86,7 +90,7 @@ func selectCounts(n node, keys []logical.Key) *op.Select {
 		w.failed = w.failed || w.readsNoRow(w.defined(expr.NewColumn(k.Column)))
 		c.groupBy = append(c.groupBy, w.key(k))
 	}
-	return w.statement(columns, c, "count(*)", "")
+	return w.statement(columns, c, counted, "")
 }
 
 func (w *sqlWriter) key(k logical.Key) string {
@@ -107,9 +111,6 @@ func (w *sqlWriter) statement(l layout, c clauses, more, tail string) *op.Select
 	}
 	if w.failed || len(columns) == 0 || c.from == nil {
 		return nil
-	}
-	if strings.HasSuffix(tail, "?") {
-		tail += fmt.Sprint(len(w.args) + 1)
 	}
 	s.SQL = map[bool]string{false: "SELECT ", true: "SELECT DISTINCT "}[c.distinct] + strings.Join(columns, ", ") + c.String() + tail
 	return &op.Select{Select: s, Args: w.compileAll(nil, w.args), Shared: w.shared}

@@ -18,8 +18,12 @@ func fromTables(n node) bool {
 	if _, isScan := n.(*scan); isScan {
 		return true
 	}
+	inputs := n.streamed()
+	if _, isUnion := n.(*union); isUnion {
+		inputs = n.common().inputs
+	}
 	held := func(input node) bool { return input.common().size > bounded && !fromTables(input) }
-	return n.common().size > bounded && len(n.streamed()) > 0 && !slices.ContainsFunc(n.streamed(), held) && workingsIn(n) == nil
+	return n.common().size > bounded && len(inputs) > 0 && !slices.ContainsFunc(inputs, held) && workingsIn(n) == nil
 }
 
 func (n *sorter) streamed() []node { return n.inputs }

@@ -94,8 +94,10 @@ func fansOut(n node) bool {
 	switch n.(type) {
 	case *join, *exists:
 		return true
+	case *scan:
+		return false
 	}
-	return slices.ContainsFunc(n.streamed(), fansOut)
+	return slices.ContainsFunc(n.common().inputs, fansOut)
 }
 
 func (n *take) compile(c *compiler, inputs []op.Node) op.Node {

@@ -15,7 +15,9 @@ const (
 
 // effort tracks the size of one query's plan.
 type effort struct {
-	operators int
+	// inSubquery means that the whole query has had its first rewrite, so that any later root is a subquery's.
+	inSubquery bool
+	operators  int
 	// copies is that product for the subquery being rewritten, and uses counts the uses so far of each of its own.
 	copies int
 	uses   map[logical.Rel]int

@@ -14,8 +14,9 @@ import (
 //
 // The page is then sought and routed as if it had been given their values. When one changes, it is read again.
 // That is only for the limit of the whole query, since parameters belong to a view.
-func (w *rewriter) giveCursors(root *logical.Output) *logical.Output {
-	limit, ok := root.Input.(*logical.Limit)
+func (w *rewriter) giveCursors(root logical.Rel) logical.Rel {
+	limit, ok := root.Parts().Inputs[0].(*logical.Limit)
+	ok, w.inSubquery = ok && !w.inSubquery, true
 	if !ok || hasWindow(limit) {
 		return root
 	}
@@ -44,7 +45,7 @@ func (w *rewriter) giveCursors(root *logical.Output) *logical.Output {
 		return root
 	}
 	rewritten.Given, rewritten.GivenColumns = given, given.Columns
-	return root.WithInputs(&rewritten).(*logical.Output)
+	return root.WithInputs(&rewritten)
 }
 
 func hasWindow(r logical.Rel) (found bool) {

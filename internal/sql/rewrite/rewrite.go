@@ -18,6 +18,7 @@ type rule struct {
 // rules returns the rewrites of one SELECT, in order. Decorrelate runs them all again on each of its subqueries.
 func rules() []rule {
 	return []rule{
+		{"give-cursors", (*rewriter).giveCursors},
 		{"limit-early", (*rewriter).limitEarly},
 		{"prune-columns", (*rewriter).pruneColumns},
 		{"limit-groups", (*rewriter).limitGroups},
@@ -45,7 +46,7 @@ func rules() []rule {
 // Query rewrites a query. Its caller must defer logical.Recover.
 func Query(q *logical.Query) *logical.Output {
 	w := newRewriter(q.Scope)
-	return w.share(w.rewrite(w.giveCursors(q.Root))).(*logical.Output)
+	return w.share(w.rewrite(q.Root)).(*logical.Output)
 }
 
 // rewriter rewrites the trees of one scope.

@@ -27,7 +27,23 @@ func (w *rewriter) simplifyGroups(r logical.Rel) logical.Rel {
 		for _, call := range r.Aggregates {
 			simpler.Aggregates = append(simpler.Aggregates, w.simplifyCall(*call, r.Input, known))
 		}
-		return &simpler
+		return w.countRows(&simpler)
+	}
+	return r
+}
+
+// countRows has a lone count(DISTINCT id) over a join count the table's rows that have a match, which keeps none of them.
+func (w *rewriter) countRows(r *logical.Group) logical.Rel {
+	if len(r.Keys)+len(r.Carry) > 0 || len(r.Aggregates) != 1 || logical.InLoop(r) {
+		return r
+	}
+	call := r.Aggregates[0]
+	if call.Name != "count" || !call.Distinct || call.Filter != nil || call.Args[0].Op != expr.Column {
+		return r
+	}
+	key := logical.Key{Column: call.Args[0].Column, Collation: call.Collation}
+	if table := w.Get(key.Column).Scan; slices.Contains(requiredTables(r.Input), table) && keyedByRow([]logical.Key{key}, table) {
+		r.Input, r.ChooseBy, call.Args, call.Distinct = &logical.Dedupe{Input: r.Input, Table: table}, nil, nil, false
 	}
 	return r
 }

@@ -102,6 +102,8 @@ func TestExplainWarnsOfCostsThatFollowATable(t *testing.T) {
 		"SELECT * FROM item WHERE ?1 IS NULL OR owner = ?1 ORDER BY created LIMIT 20":           "",
 		"SELECT * FROM item ORDER BY lower(title) LIMIT ?":                                      "",
 		"SELECT owner, count(*) FROM item GROUP BY owner":                                       "",
+		"SELECT * FROM note WHERE ?1 IS NULL OR item = ?1 ORDER BY id LIMIT 20":                 "CREATE INDEX note_by_item ON note (item)",
+		"SELECT * FROM item WHERE owner = 1 AND created <> ?":                                   "give it a LIMIT",
 		"SELECT * FROM note WHERE item = ?":                                                     "CREATE INDEX note_by_item ON note (item)",
 		"SELECT * FROM note ORDER BY body LIMIT ?":                                              "CREATE INDEX note_by_body ON note (body)",
 		"SELECT * FROM item ORDER BY created - id LIMIT ?":                                      "sorts all rows by item.created - item.id",
@@ -114,5 +116,23 @@ func TestExplainWarnsOfCostsThatFollowATable(t *testing.T) {
 		if (want == "") != (plan.Warnings == nil) || !strings.Contains(strings.Join(plan.Warnings, " "), want) {
 			t.Errorf("%s: want a warning with %q, and got %q", query, want, plan.Warnings)
 		}
+	}
+}
+
+func TestAPageFollowsItsCursor(t *testing.T) {
+	const query = `SELECT id FROM item WHERE (created, id) < (SELECT created, id FROM item WHERE id = ?)
+		ORDER BY created DESC, id DESC LIMIT 5`
+	f := listScreen(t)
+	sub := f.SubscribeAs(freshet.Incremental, query, 7)
+	for _, write := range []string{
+		"UPDATE item SET created = 1500 WHERE id = 7",
+		"UPDATE item SET created = created + 1 WHERE created BETWEEN 1490 AND 1500",
+		"DELETE FROM item WHERE id = 7",
+		"INSERT INTO item VALUES (7, 1, '', 3), (NULL, 1, '', 2)",
+	} {
+		if spent := f.WithNoBuild(func() { f.Exec(write) }); spent.Work.RowsRead > 50 {
+			t.Errorf("%s read %d rows", write, spent.Work.RowsRead)
+		}
+		f.WantExact(f.Latest(sub), query, 7)
 	}
 }

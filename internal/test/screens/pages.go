@@ -6,6 +6,9 @@ CREATE TABLE project (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE member (user INTEGER NOT NULL, project INTEGER NOT NULL, PRIMARY KEY (user, project));
 CREATE TABLE label (issue INTEGER NOT NULL, name TEXT NOT NULL, PRIMARY KEY (issue, name));
 CREATE TABLE remark (id INTEGER PRIMARY KEY, issue, author INTEGER NOT NULL, body TEXT NOT NULL);
+CREATE TABLE ticket (id TEXT PRIMARY KEY NOT NULL, project INTEGER, created INTEGER);
+INSERT INTO ticket SELECT 't' || id, project, created FROM issue;
+CREATE INDEX ticket_project ON ticket (project, created);
 INSERT INTO project VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd');
 INSERT INTO member SELECT id, 1 + id % 2 FROM user;
 INSERT INTO label SELECT id, 'bug' FROM issue UNION ALL SELECT id, 'new' FROM issue WHERE id % 2;
@@ -38,6 +41,18 @@ var Pages = []Screen{
   WHERE owner = 1 OR EXISTS (SELECT 1 FROM member WHERE user = 1 AND project = i.project)` + newest},
 	{Name: "page/by permission, joined", Writes: append(grant, rename...), Quick: true, SQL: `SELECT i.id, p.name
   FROM member m JOIN issue i ON i.project = m.project JOIN project p ON p.id = i.project WHERE m.user = 1` + newest},
+	{Name: "page/by permission, with authors", Writes: append(grant, signed...), Quick: true, SQL: `SELECT i.id, u.name
+  FROM member m JOIN issue i ON i.project = m.project JOIN user u ON u.id = i.owner WHERE m.user = 1` + newest},
+	{Name: "page/for members only", Writes: grant, Quick: true,
+		SQL: `SELECT id FROM issue i WHERE project = 3 AND EXISTS (SELECT 1 FROM member WHERE user = 1 AND project = 3)` + newest},
+	{Name: "page/with remarks", Writes: remark, Quick: true,
+		SQL: `SELECT id FROM issue i WHERE (SELECT count(*) FROM remark WHERE issue = i.id) > 0` + newest},
+	{Name: "page/grouped by a text key", Writes: grant, Quick: true, SQL: `SELECT t.id, count(*) FROM ticket t
+  JOIN member m USING (project) WHERE m.user = 1 GROUP BY t.id ORDER BY t.created DESC, t.id DESC LIMIT 20`},
+	{Name: "page/a calendar", Writes: vote, Personal: true,
+		SQL: `SELECT id, votes FROM issue WHERE id < 20 * ?1 + 19 AND parent > 20 * ?1 / 3 - 1 ORDER BY id`},
+	{Name: "page/count of matches", Writes: remark,
+		SQL: `SELECT count(DISTINCT i.id) FROM issue i JOIN label l ON l.issue = i.id JOIN remark r ON r.issue = i.id`},
 	{Name: "page/distinct", Writes: append(grant, issue...), Quick: true, SQL: `SELECT DISTINCT i.id, i.title, i.created
   FROM issue i JOIN member m ON m.project = i.project LEFT JOIN label l ON l.issue = i.id WHERE m.user = 1` + newest},
 	{Name: "page/grouped by a key", Writes: append(grant, remark...), Quick: true, SQL: `SELECT i.id, count(*)
@@ -48,9 +63,8 @@ var Pages = []Screen{
   FROM remark r JOIN user u ON u.id = r.author WHERE r.id >= iif(?1 = 1, 0, 20 + ?1 % 10) AND r.id < $n ORDER BY r.id LIMIT 5`},
 	{Name: "page/a room with authors", Writes: append(signed, issue...), Quick: true,
 		SQL: `SELECT i.id, u.name FROM issue i JOIN user u ON u.id = i.owner WHERE i.project = 2` + newest},
-	{Name: "page/after a row", Writes: []string{`UPDATE issue SET votes = -votes - 1 WHERE id = 98`, `UPDATE issue SET votes = -votes - 1
-  WHERE id = 98`}, Quick: true,
-		SQL: `SELECT id, votes FROM issue i WHERE (created, id) < (SELECT created, id FROM issue WHERE id = 100)` + newest},
+	{Name: "page/after a row", Writes: append(vote, issue...), Personal: true, Quick: true,
+		SQL: `SELECT id, votes FROM issue i WHERE (created, id) < (SELECT created, id FROM issue WHERE id = 20 * ?1 + 2)` + newest},
 	{Name: "page/a range", Writes: vote, Personal: true, Quick: true,
 		SQL: `SELECT id, votes FROM issue WHERE id BETWEEN 20 * ?1 AND 20 * ?1 + 19 ORDER BY id`},
 	{Name: "page/key with no type", Writes: remark, Quick: true,
