@@ -85,7 +85,8 @@ type directory struct {
 // find returns the directory of a route and an order, which it starts if need be.
 func (r *Router) find(route *Route, order, until value.Order) *directory {
 	for _, d := range r.tables[route.Table] {
-		if d.derived == route.Derived && slices.Equal(d.terms, route.Terms) && slices.Equal(d.order, order) && slices.Equal(d.until, until) {
+		sameKey := d.derived == route.Derived && slices.Equal(d.terms, route.Terms)
+		if sameKey && slices.Equal(d.order, order) && slices.Equal(d.until, until) {
 			return d
 		}
 	}

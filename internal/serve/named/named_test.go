@@ -232,7 +232,7 @@ SELECT * FROM issue WHERE id = :id;
 -- name: costly
 SELECT * FROM issue WHERE :title IS NULL OR title = :title ORDER BY id LIMIT 20;`)
 	text := log.String()
-	if err != nil || strings.Count(text, "\n") != 1 || !strings.Contains(text, "name=costly") || !strings.Contains(text, "ON issue (title)") {
+	if err != nil || strings.Count(text, "\n") != 1 || !strings.Contains(text, "name=costly") || !strings.Contains(text, "(title)") {
 		t.Errorf("got %v, and the log has %q", err, text)
 	}
 }

@@ -25,7 +25,8 @@ func (b *binder) countsAsExists(e *expr.Expr) *expr.Expr {
 			return e
 		}
 		count := b.Get(e.Args[0].Column)
-		exists := expr.NewColumn(b.Add(Column{Name: count.Name, Subquery: &Subquery{Input: rows, Free: count.Subquery.Free}, NotNull: true}))
+		sub := &Subquery{Input: rows, Free: count.Subquery.Free}
+		exists := expr.NewColumn(b.Add(Column{Name: count.Name, Subquery: sub, NotNull: true}))
 		if some {
 			return exists
 		}

@@ -53,6 +53,19 @@ func (r *Scan) Identity() (keys []Key) {
 	return keys
 }
 
+// KeyedBy reports whether rows that agree in keys come from one row of the table. It reports false for a nil Scan.
+func (r *Scan) KeyedBy(keys []Key) bool {
+	if r == nil {
+		return false
+	}
+	open := func(term value.Term) bool {
+		return !r.Table.Columns[term.Column].NotNull || !Covers(keys, Key{Column: r.Columns[term.Column], Collation: term.Collation})
+	}
+	return Covers(keys, r.Identity()...) || slices.ContainsFunc(r.Table.Indexes, func(x schema.Index) bool {
+		return !x.Partial && x.Unique > 0 && !slices.ContainsFunc(x.Order[:x.Unique], open)
+	})
+}
+
 // Name returns the table's name, and its alias if it has one.
 func (r *Scan) Name() string {
 	if value.Fold(r.Alias) == value.Fold(r.Table.Name) {

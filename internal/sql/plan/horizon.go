@@ -58,7 +58,7 @@ func (n *take) findHorizon() {
 		return
 	}
 	target := sortedScan(n.inputs[0], n.order[0])
-	if target == nil || target.size == single || target.lookup.Table.Virtual != nil {
+	if target == nil || target.size == single || target.lookup.Table.Virtual != nil || target.standsForKey {
 		return
 	}
 	terms := 1

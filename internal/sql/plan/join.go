@@ -74,9 +74,12 @@ func (n *join) joinedIdentity() identity {
 			continue
 		}
 		// The other side's row decides this one's, as an issue decides its author.
-		lookedUp := !n.preserved[side] && logical.Covers(n.condition.Keys[side], own.keys()...)
+		lookedUp := !n.preserved[side] && uniqueBy(n.inputs[side], n.condition.Keys[side])
 		later := func(part []logical.Key) bool { return fromPosition(part) > fromPosition(own[0]) }
 		if len(own) > 0 && lookedUp && !slices.ContainsFunc(sides[1-side], later) {
+			if table, ok := n.inputs[side].(*scan); ok {
+				table.standsForKey = !logical.Covers(n.condition.Keys[side], own.keys()...)
+			}
 			sides[side] = nil
 			break
 		}

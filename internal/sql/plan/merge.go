@@ -30,7 +30,7 @@ func (n *join) mergeFor(order, own []logical.Key, side int) *merge {
 		!n.input(1-side).columns.hasAll(m.total[len(m.lead):]) || len(m.lead) == 0 {
 		return nil
 	}
-	toMany := !logical.Covers(c.Keys[side], sorted.identity.keys()...)
+	toMany := !uniqueBy(n.inputs[side], c.Keys[side])
 	plainKeys := c.Alternatives == nil && len(c.Inequalities) == 0
 	m.runs = toMany && plainKeys && answers(n.inputs[side], access{c.Keys[side], m.lead}) >= sortingTies
 	m.walks = answers(n.inputs[side], access{order: m.lead}) >= walking
@@ -60,7 +60,7 @@ func (n *join) mergePath(p *pathPlanner, m *merge, side int) *op.Path {
 func (n *exists) merges(a access, branches []flippedBranch) bool {
 	identity := n.identity.keys()
 	unordered := func(b flippedBranch) bool { return answers(n.inputs[0], access{b.match, a.order}) < sortingTies }
-	toMany := func(b flippedBranch) bool { return !logical.Covers(b.match, identity...) }
+	toMany := func(b flippedBranch) bool { return !uniqueBy(n.inputs[0], b.match) }
 	return len(a.match) == 0 && len(a.order) > 0 && logical.Covers(a.order, identity...) &&
 		slices.ContainsFunc(branches, toMany) && !slices.ContainsFunc(branches, unordered)
 }

@@ -38,6 +38,12 @@ func (p *pathPlanner) probe(c *logical.Condition, side int, from *base, input *n
 	}
 	probe.Key = from.positions(c.Keys[side])
 	probe.Path = p.pathFor(input, a)
-	probe.Single = logical.Covers(a.match, to.identity.keys()...)
+	probe.Single = uniqueBy(*input, a.match)
 	return probe
+}
+
+// uniqueBy reports whether at most one row of n has any given values in keys, none of which is NULL.
+func uniqueBy(n node, keys []logical.Key) bool {
+	table, isScan := n.(*scan)
+	return logical.Covers(keys, n.common().identity.keys()...) || isScan && table.lookup.Unique(table.lookup.Terms(keys))
 }

@@ -125,7 +125,10 @@ func newFilter(from, to joinSide, target *scan, selectivity selectivity) (f dyna
 	for _, i := range picked {
 		source.Key = append(source.Key, from.node.common().positions(from.keys[i:i+1])...)
 	}
-	return dynamicFilter{target, to.port, []op.KeySource{source}, nil, streamedScans(from.node), selectivity, !fansOut(from.node), nil}, true
+	return dynamicFilter{
+		target: target, port: to.port, sources: []op.KeySource{source}, feeds: streamedScans(from.node),
+		selectivity: selectivity, list: !fansOut(from.node),
+	}, true
 }
 
 // filtersFrom is filterFrom for each scan of the other side.

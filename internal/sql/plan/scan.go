@@ -27,6 +27,9 @@ type scan struct {
 	// rangeOrder, if set, is the order by a range of which it is routed too. See op.Range.
 	rangeOrder, rangeUntil value.Order
 	rangeNarrowness        narrowness
+	// standsForKey means that a join counts on a unique key of its rows, other than their identity. Past a horizon,
+	// a scan has the new rows beside old ones, and two of those may share such a key.
+	standsForKey bool
 	// columnsRead has the positions that are not unread.
 	columnsRead change.Columns
 }

@@ -64,8 +64,9 @@ func selectFirst(n node, order []logical.Key) *op.Select {
 	w := n.common().newSQLWriter(true)
 	c := w.clauses(n)
 	var terms []string
-	for _, k := range order {
-		if e := w.defined(expr.NewColumn(k.Column)); !w.readsNoRow(e) { // an integer would mean a result column
+	for i, k := range order {
+		// An integer would mean a result column. A needless term can keep SQLite from an index.
+		if e := w.defined(expr.NewColumn(k.Column)); !w.readsNoRow(e) && !w.Get(k.Column).Scan.KeyedBy(order[:i]) {
 			terms = append(terms, w.key(k)+value.Term{Desc: k.Desc, NullsHigh: k.NullsHigh}.Direction())
 		}
 	}
@@ -178,7 +179,8 @@ func (w *sqlWriter) scalar(n *apply) clauses {
 		w.giveUp()
 	}
 	if table, ok := n.inputs[1].(*scan); ok && table.lookup.Table.Derived && table.predicates == nil {
-		w.shared = append(w.shared, op.SharedValue{Scan: table.leafScan(nil), Column: slices.Index(table.columns, n.value), Arg: len(w.args)})
+		column := slices.Index(table.columns, n.value)
+		w.shared = append(w.shared, op.SharedValue{Scan: table.leafScan(nil), Column: column, Arg: len(w.args)})
 		w.stored[n.column] = w.bind(expr.NewConst(value.Value{}))
 		return clauses{}
 	}

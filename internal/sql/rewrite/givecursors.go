@@ -32,8 +32,10 @@ func (w *rewriter) giveCursors(root logical.Rel) logical.Rel {
 			for _, e := range r.Predicates {
 				for _, id := range w.cursors(e, limit.Order) {
 					name := w.Get(id).Name
-					subqueries, params = append(subqueries, id), append(params, &expr.Expr{Op: expr.Param, Param: w.Params + len(params), Name: name})
-					given.Columns, given.Exprs = append(given.Columns, w.Add(logical.Column{Name: name})), append(given.Exprs, expr.NewColumn(id))
+					subqueries = append(subqueries, id)
+					params = append(params, &expr.Expr{Op: expr.Param, Param: w.Params + len(params), Name: name})
+					given.Columns = append(given.Columns, w.Add(logical.Column{Name: name}))
+					given.Exprs = append(given.Exprs, expr.NewColumn(id))
 				}
 			}
 			return logical.Filtered(rewrite(r.Input), substituteAll(r.Predicates, subqueries, params)...)

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/sql/logical"
@@ -48,7 +47,7 @@ func (w *rewriter) limitFirstTable(limit *logical.Limit, r logical.Rel, predicat
 		return w.limitFirstTable(limit, r.Input, slices.Concat(r.Predicates, predicates), pays)
 	case *logical.Group:
 		// HAVING may drop a group, and other keys may merge two rows.
-		if len(predicates) > 0 || !keyedByRow(r.Keys, firstTable(r.Input)) {
+		if len(predicates) > 0 || !firstTable(r.Input).KeyedBy(r.Keys) {
 			return nil
 		}
 		if input := w.limitFirstTable(limit, r.Input, nil, true); input != nil {
@@ -101,17 +100,6 @@ func firstTable(r logical.Rel) *logical.Scan {
 	}
 	scan, _ := r.(*logical.Scan)
 	return scan
-}
-
-// keyedByRow reports whether rows that agree in keys come from one row of a table, which may be nil.
-func keyedByRow(keys []logical.Key, scan *logical.Scan) bool {
-	return scan != nil && slices.ContainsFunc(scan.Table.Indexes, func(x schema.Index) bool {
-		open := func(term value.Term) bool {
-			key := logical.Key{Column: scan.Columns[term.Column], Collation: term.Collation}
-			return !scan.Table.Columns[term.Column].NotNull || !logical.Covers(keys, key)
-		}
-		return !x.Partial && x.Unique > 0 && !slices.ContainsFunc(x.Order[:x.Unique], open)
-	}) || scan != nil && logical.Covers(keys, scan.Identity()...)
 }
 
 // tyingAs returns a group of the rows of a table whose ties go as those of that table do, so that a page of one is a page of the other.

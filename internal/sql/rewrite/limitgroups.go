@@ -23,7 +23,7 @@ func (w *rewriter) limitGroups(r logical.Rel) logical.Rel {
 	}
 	for _, table := range requiredTables(group.Input) {
 		own := logical.SetOf(table.Columns...)
-		if !keyedByRow(group.Keys, table) || !w.Within(own, expr.NewAnd(slices.Concat(having, logical.KeyExprs(limit.Order))...)) {
+		if !table.KeyedBy(group.Keys) || !w.Within(own, expr.NewAnd(slices.Concat(having, logical.KeyExprs(limit.Order))...)) {
 			continue
 		}
 		matched := logical.Filtered(&logical.Dedupe{Input: group.Input, Table: table}, having...)
@@ -31,7 +31,8 @@ func (w *rewriter) limitGroups(r logical.Rel) logical.Rel {
 		if len(group.Aggregates) == 0 && !slices.ContainsFunc(shown, func(id expr.ColumnID) bool { return !own.Has(id) }) {
 			return limit.WithInputs(matched)
 		}
-		return limit.WithInputs(tyingAs(group, table).WithInputs(w.replaceTable(group.Input, table, firstRows(limit, matched, limit.Order))))
+		page := w.replaceTable(group.Input, table, firstRows(limit, matched, limit.Order))
+		return limit.WithInputs(tyingAs(group, table).WithInputs(page))
 	}
 	return r
 }

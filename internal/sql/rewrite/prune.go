@@ -99,7 +99,7 @@ func (w *rewriter) pruneGroup(r *logical.Group, need logical.Set) *logical.Group
 func (w *rewriter) variation(keys []logical.Key, id expr.ColumnID) logical.Variation {
 	key := logical.Key{Column: id}
 	switch {
-	case keyedByRow(keys, w.Get(id).Scan):
+	case w.Get(id).Scan.KeyedBy(keys):
 		return logical.Identical
 	case !logical.Covers(keys, key):
 		return logical.InValue

@@ -42,7 +42,7 @@ func (w *rewriter) countRows(r *logical.Group) logical.Rel {
 		return r
 	}
 	key := logical.Key{Column: call.Args[0].Column, Collation: call.Collation}
-	if table := w.Get(key.Column).Scan; slices.Contains(requiredTables(r.Input), table) && keyedByRow([]logical.Key{key}, table) {
+	if table := w.Get(key.Column).Scan; slices.Contains(requiredTables(r.Input), table) && table.KeyedBy([]logical.Key{key}) {
 		r.Input, r.ChooseBy, call.Args, call.Distinct = &logical.Dedupe{Input: r.Input, Table: table}, nil, nil, false
 	}
 	return r
