@@ -43,7 +43,7 @@ func (s *Scope) raceInOrder(req Request, flippedFirst bool, flipped func(Request
 	races := &s.dataflow.resources.races
 	races.running++
 	defer races.end()
-	budget := firstBudget + 2*min(req.Expect, maxBudget/4)
+	budget := firstBudget + 4*min(req.Expect, maxBudget/8) // the first walk is enough if one row in four passes
 	for ; s.Err == nil && (!flippedFirst || !flipped(req, budget)); budget *= 2 {
 		if flippedFirst = true; budget > maxBudget {
 			budget = noBudget
