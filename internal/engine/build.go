@@ -16,18 +16,20 @@ import (
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/leaf"
 	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // builder builds some stale views at one version. It works without the engine's lock, so steps go on meanwhile. Its
 // mark keeps their changes in the journal, from which the new views catch up.
 type builder struct {
-	engine         *Engine
-	version, epoch uint64
-	mark           *mark
-	conn           *sqlite.Conn // pinned at the version
-	stored         leaf.SQLite
-	memory         *leaf.Memory // a snapshot at the version
-	shared         map[*query.Query]*sharedSnapshot
+	engine          *Engine
+	version, traces uint64
+	schema          *store.Schema
+	mark            *mark
+	conn            *sqlite.Conn // pinned at the version
+	stored          leaf.SQLite
+	memory          *leaf.Memory // a snapshot at the version
+	shared          map[*query.Query]*sharedSnapshot
 
 	tasks    []*task
 	byView   map[*view]*task
@@ -47,14 +49,15 @@ type task struct {
 	reruns   uint8         // a copy of view.reruns
 	built    chan struct{} // the same as view.built, if other groups wait for this task
 
-	general  *query.Query // before it is fitted to the arguments
-	outcome  Outcome
-	dataflow *op.Dataflow
-	watching bool // as in view
-	shared   *sharedPlan
-	work     source.Work
-	cost     int64
-	failure  error // why the operators failed, if they did
+	unwatched bool         // one of its tables may have changed unseen, before it was watched
+	general   *query.Query // before it is fitted to the arguments
+	outcome   Outcome
+	dataflow  *op.Dataflow
+	watching  bool // as in view
+	shared    *sharedPlan
+	work      source.Work
+	cost      int64
+	failure   error // why the operators failed, if they did
 }
 
 // newBuilder returns a builder of the subscribers' views, at the engine's version. The caller holds the lock.
@@ -62,7 +65,8 @@ func (e *Engine) newBuilder(conn *sqlite.Conn, subscribers []*Subscriber) *build
 	b := &builder{
 		engine:  e,
 		version: e.version.Load(),
-		epoch:   e.epoch,
+		traces:  e.traces,
+		schema:  e.schema,
 		mark:    e.journal.newMark(unlimited),
 		conn:    conn,
 		memory:  e.memory.Lend(),
@@ -106,7 +110,7 @@ func (b *builder) run(ctx context.Context) (err error) {
 
 	b.ctx = ctx
 	b.memory.Stored = &b.stored
-	b.catalog, err = e.loadCatalog(b.conn, b.epoch)
+	b.catalog, err = b.schema.Catalog(b.conn)
 	for i, t := range b.tasks {
 		if err == nil {
 			err = b.build(t)
@@ -248,7 +252,20 @@ func identical(before, after Outcome) bool {
 // canCatchUp reports whether the view that a task builds can still be brought up to date. The caller holds the lock.
 func (b *builder) canCatchUp(t *task) bool {
 	s := t.view.statement
-	return b.mark.lost == noReason && t.view.state != dropped && (t.now.Equal(s.now) || !s.hidesClock.Load())
+	return b.overtakenBy(t) == noReason && t.view.state != dropped && (t.now.Equal(s.now) || !s.hidesClock.Load())
+}
+
+// overtakenBy returns why the journal is of no use to a task, if it is not.
+func (b *builder) overtakenBy(t *task) Reason {
+	switch {
+	case b.mark.lost != noReason:
+		return b.mark.lost
+	case b.schema != b.engine.schema:
+		return SchemaChange
+	case t.unwatched:
+		return ForeignWrite
+	}
+	return noReason
 }
 
 // prepare returns the task's query, planned for the builder's schema. It also starts the capture of the tables that the
@@ -265,7 +282,7 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	defer s.preparing.Unlock()
 	e.lock.take()
 	q = s.query
-	known := q != nil && q.Catalog == b.catalog && !s.outdated
+	known := q != nil && q.Suits(b.catalog) && !s.outdated
 	if !known {
 		e.lock.release()
 		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Options: e.planOptions()})
@@ -290,6 +307,7 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	} else {
 		e.register(s, query.Reads{Everything: true})
 	}
+	t.unwatched = e.dependencies.watchedSince(s) > b.traces
 	return q, err
 }
 
@@ -305,7 +323,7 @@ func (b *builder) install(t *task) {
 	switch {
 	case v.state != stale:
 	case !b.canCatchUp(t) || (t.dataflow == nil || t.watching) && !t.now.Equal(v.statement.now):
-		v.why = max(b.mark.lost, v.why)
+		v.why = max(b.overtakenBy(t), v.why)
 	case t.shared != nil && !slices.Contains(v.statement.shared, t.shared):
 	default:
 		v.dataflow, v.watching = t.dataflow, t.watching

@@ -29,7 +29,9 @@ func newDependencies() dependencies {
 // tableDependents is the statements that read one table.
 type tableDependents struct {
 	// watch covers the columns of all the statements. It does not shrink until the last of them leaves.
-	watch      store.Watch
+	watch store.Watch
+	// since is the store's count of traces once the table was watched. Earlier ones may have passed over it.
+	since      uint64
 	statements map[*statement]change.Columns
 	// rerun has the statements with a current view that SQLite reruns. Such a view has no operators, so the router
 	// cannot reach it.
@@ -40,6 +42,7 @@ type tableDependents struct {
 func (e *Engine) register(s *statement, reads query.Reads) {
 	deps := &e.dependencies
 	var altered []string
+	var added []*tableDependents
 	for _, read := range s.reads.Tables {
 		if t := deps.tables[read.Table.Name]; t != nil {
 			delete(t.statements, s)
@@ -55,6 +58,7 @@ func (e *Engine) register(s *statement, reads query.Reads) {
 				rerun:      map[*statement]change.Columns{},
 			}
 			deps.tables[read.Table.Name] = t
+			added = append(added, t)
 		}
 		if !t.watch.Columns.Covers(read.Columns) {
 			t.watch.Columns = t.watch.Columns.Union(read.Columns)
@@ -75,6 +79,19 @@ func (e *Engine) register(s *statement, reads query.Reads) {
 	if len(altered) > 0 {
 		e.store.SetWatches(deps.stored.Snapshot())
 	}
+	for _, t := range added {
+		if !t.watch.Table.Fed {
+			t.since = e.store.Traces()
+		}
+	}
+}
+
+// watchedSince returns the count of traces from which on every change to what s reads has been reported.
+func (deps *dependencies) watchedSince(s *statement) (since uint64) {
+	for _, read := range s.reads.Tables {
+		since = max(since, deps.tables[read.Table.Name].since)
+	}
+	return since
 }
 
 // rewatch updates what is captured and mirrored of a table, after a change in what is read of it.

@@ -25,21 +25,20 @@ import (
 	"github.com/freshet/freshet/internal/ivm/source"
 	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/sql/query"
-	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/leaf"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-// pollInterval is how often the engine looks for other processes' commits. It is also the longest that a commit of this
-// process stays queued.
+// pollInterval is how often the engine looks for other processes' commits, besides being told of them. It is also the longest
+// that a commit of this process stays queued.
 const pollInterval = 15 * time.Millisecond
 
 // maxBuilders bounds the builds in progress. It is far above the number of cores, so that a few slow queries do not
 // keep out the quick ones.
 const maxBuilders = 32
 
-// Options configure an Engine. The store's OnCommit and Fed are the engine's to set.
+// Options configure an Engine. The store's OnCommit, Fed and FindFed are the engine's to set.
 type Options struct {
 	store.Options
 	// Retain is how many results each view keeps for resuming. Negative means none.
@@ -52,31 +51,25 @@ type Options struct {
 
 // Engine is one database and its views. It is safe for concurrent use.
 type Engine struct {
-	store     *store.Store
-	log       *slog.Logger
-	retention retention
-	idleTime  time.Duration
-	limits    Limits
-	catalog   struct {
-		sync.Mutex
-		known *catalog.Catalog
-		epoch uint64
-	}
-	inMemory        bool
+	store           *store.Store
+	log             *slog.Logger
+	retention       retention
+	idleTime        time.Duration
+	limits          Limits
 	checking, tight atomic.Bool // see CheckOperators and TightenPages
 	fed             atomic.Pointer[[]*schema.Table]
 	fedNames        sync.Map // of the same tables, by folded name
 	// builders bounds the hydrations and reruns that are in progress, each on its own pin.
 	builders slots
 
-	ctx     context.Context // ends at Close
-	cancel  context.CancelCauseFunc
-	closed  atomic.Bool
-	stopped chan struct{}
-	closing sync.Once
-	wake    chan struct{}
-	waiters atomic.Int32 // goroutines in Group.Wait, and groups that have a listener
-	open    atomic.Int32 // how many views there are
+	ctx        context.Context // ends at Close
+	cancel     context.CancelCauseFunc
+	closed     atomic.Bool
+	background sync.WaitGroup
+	closing    sync.Once
+	wake       chan struct{}
+	waiters    atomic.Int32 // goroutines in Group.Wait, and groups that have a listener
+	open       atomic.Int32 // how many views there are
 
 	// These change only under the lock, and only after every group has been notified of what changed.
 	version      atomic.Uint64
@@ -89,7 +82,9 @@ type Engine struct {
 	lock         lock
 	localVersion uint64 // counts ticks and commits to fed tables; version is this plus storeVersion
 	applying     fed.Applied
-	epoch        uint64 // grows whenever the schema may have changed
+	schema       *store.Schema // of the last step
+	traces       uint64        // likewise
+	advisedWAL   bool
 	statements   map[Query]*statement
 	prepared     map[Query]*query.Query // kept from statements that have ended, in case they return
 	ticking      map[*statement]struct{}
@@ -121,9 +116,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 		log:        cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		idleTime:   cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
 		limits:     opts.resolved(),
-		inMemory:   path == store.Memory,
 		builders:   make(slots, maxBuilders),
-		stopped:    make(chan struct{}),
 		wake:       make(chan struct{}, 1),
 		statements: map[Query]*statement{},
 		prepared:   map[Query]*query.Query{},
@@ -134,7 +127,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	e.retention.results = cmp.Or(opts.Retain, retain.DefaultVersions)
 	e.dependencies = newDependencies()
 	e.memory.Stored = &e.leaf
-	opts.Fed = fedTables{e}
+	opts.Fed, opts.FindFed = fedTables{e}, fedTables{e}.named
 	opts.OnCommit = func() {
 		// With nobody waiting, the step is left to whoever next wants a result. That saves a hand-off.
 		if e.waiters.Load() > 0 {
@@ -151,7 +144,8 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	e.host = host{conn: e.scratchConn, pinned: e.stepConn, work: &e.stats.Work}
 	e.resources = op.Resources{Context: e.ctx, Host: &e.host, Work: &e.stats.Work, Pool: new(change.Pool), MaxBytes: e.limits.MaxViewBytes}
 	e.leaf.Begin(e.stepConn, &e.stats.Work)
-	go e.stepInBackground()
+	e.background.Go(e.stepInBackground)
+	e.background.Go(func() { e.store.Follow(e.ctx, e.requestStep) })
 	return e, nil
 }
 
@@ -162,7 +156,7 @@ func (e *Engine) Store() *store.Store { return e.store }
 func (e *Engine) Close() error {
 	e.closed.Store(true)
 	e.cancel(store.ErrClosed)
-	<-e.stopped
+	e.background.Wait()
 	// Only a writer can fold the WAL into the file, so every pin has to be gone before the writers close.
 	e.closing.Do(func() {
 		for range maxBuilders {
@@ -188,7 +182,6 @@ func (e *Engine) requestStep() {
 
 // stepInBackground runs the steps that no reader runs, and the timers, until the engine is closed.
 func (e *Engine) stepInBackground() {
-	defer close(e.stopped)
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for failing := false; ; {

@@ -9,20 +9,13 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// loadCatalog returns the schema of conn, which is pinned in the given epoch. Within an epoch it always returns the
-// same Catalog, since the router identifies tables by their addresses.
-func (e *Engine) loadCatalog(conn *sqlite.Conn, epoch uint64) (*catalog.Catalog, error) {
-	c := &e.catalog
-	c.Lock()
-	defer c.Unlock()
-	if c.known != nil && c.epoch == epoch {
-		return c.known, nil
+// followSchema discards the views that a change of the schema may concern.
+func (e *Engine) followSchema(cat *catalog.Catalog) {
+	for _, s := range e.statements {
+		if s.query == nil || !s.query.Suits(cat) {
+			e.invalidateStatement(s, SchemaChange)
+		}
 	}
-	cat, err := catalog.Load(conn, c.known, catalog.Options{InMemory: e.inMemory, Fed: fedTables{e}.named})
-	if err == nil && epoch >= c.epoch {
-		c.known, c.epoch = cat, epoch
-	}
-	return cat, err
 }
 
 // Inspect calls f with the newest schema, and a connection that is pinned at it.
@@ -35,7 +28,6 @@ func (e *Engine) Inspect(ctx context.Context, f func(*sqlite.Conn, *catalog.Cata
 		return err
 	}
 	snapshot, err := e.step(ctx, true, nil)
-	epoch := e.epoch
 	e.lock.release()
 	if err != nil {
 		return err
@@ -46,7 +38,7 @@ func (e *Engine) Inspect(ctx context.Context, f func(*sqlite.Conn, *catalog.Cata
 		return err
 	}
 	defer conn.Watch(ctx)()
-	cat, err := e.loadCatalog(conn, epoch)
+	cat, err := snapshot.Schema.Catalog(conn)
 	if err != nil {
 		return err
 	}

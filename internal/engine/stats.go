@@ -14,18 +14,18 @@ type Reason uint8
 
 // The reasons.
 const (
-	noReason     Reason = iota
-	Rerun               // it has no operators, and something that it reads changed
-	Tick                // its clock moved
-	Idled               // it missed too much while nobody wanted it
-	Costly              // taking the changes would have cost more
-	TooLarge            // its operators outgrew their memory
-	Overflow            // a commit's rows were not kept
-	SchemaChange        // by this process
-	ForeignWrite
-	Referral    // its operators met data on which only SQLite can rule
-	Failure     // of its operators
-	ReadFailure // the database could not be read
+	noReason Reason = iota
+	Rerun           // it has no operators, and something that it reads changed
+	Tick            // its clock moved
+	Idled           // it missed too much while nobody wanted it
+	Costly          // taking the changes would have cost more
+	TooLarge        // its operators outgrew their memory
+	Overflow        // a commit's rows were not kept
+	SchemaChange
+	ForeignWrite // whose rows could not be found
+	Referral     // its operators met data on which only SQLite can rule
+	Failure      // of its operators
+	ReadFailure  // the database could not be read
 	// Reasons is one more than the last of them.
 	Reasons
 )

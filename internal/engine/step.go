@@ -65,6 +65,7 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 	if snapshot != nil {
 		e.position.Store(snapshot.Position)
 		e.storeVersion.Store(storeVersion)
+		e.schema, e.traces = snapshot.Schema, snapshot.Traces
 	}
 	return snapshot, nil
 }
@@ -79,7 +80,14 @@ func (e *Engine) applyCommits(snapshot *store.Snapshot, applied *fed.Applied) (f
 		e.reset(snapshot)
 	case now.moved && len(e.statements) > 0:
 		e.stats.Steps++
+		lost := Overflow
 		if snapshot != nil {
+			if snapshot.Schema != e.schema {
+				e.followSchema(snapshot.Schema.Loaded())
+				lost = SchemaChange
+			} else if snapshot.Foreign {
+				lost = ForeignWrite
+			}
 			for _, commit := range snapshot.Commits {
 				for _, t := range commit.Tables {
 					now.batch.Add(t.Name, t.Watch.Table, t.Watch.Columns, t.Changes)
@@ -91,7 +99,7 @@ func (e *Engine) applyCommits(snapshot *store.Snapshot, applied *fed.Applied) (f
 			applied.AddTo(&now.batch, len(e.journal.marks) > 0)
 		}
 		now.batch.Seal()
-		e.deliver(&now.batch)
+		e.deliver(&now.batch, lost)
 	case now.moved:
 		e.journal.abandonMarks(Idled)
 	}
@@ -104,8 +112,12 @@ func (e *Engine) applyCommits(snapshot *store.Snapshot, applied *fed.Applied) (f
 
 // reset discards every view, after a commit that may have changed anything.
 func (e *Engine) reset(snapshot *store.Snapshot) {
-	e.epoch++
 	e.memory.DropMirrors()
+	if !e.advisedWAL && e.open.Load() > 0 && e.store.InRollbackJournal() {
+		e.advisedWAL = true
+		e.log.Warn("every commit rebuilds every view, since the database has a rollback journal; " +
+			"after PRAGMA journal_mode = WAL, only the changed rows would cost anything")
+	}
 	if snapshot.Foreign {
 		e.invalidateAll(ForeignWrite)
 	} else {
@@ -113,8 +125,8 @@ func (e *Engine) reset(snapshot *store.Snapshot) {
 	}
 }
 
-// deliver offers a batch to the current views, and invalidates those that cannot take it.
-func (e *Engine) deliver(batch *source.Batch) {
+// deliver offers a batch to the current views, and invalidates those that cannot take it. lost is why it may lack rows.
+func (e *Engine) deliver(batch *source.Batch, lost Reason) {
 	if len(e.dependencies.everything) > 0 {
 		for s := range e.dependencies.everything {
 			e.invalidateReruns(s)
@@ -128,7 +140,7 @@ func (e *Engine) deliver(batch *source.Batch) {
 		if !t.Holds(dependents.watch.Table, dependents.watch.Columns) {
 			for s, columns := range dependents.statements {
 				if !t.Holds(dependents.watch.Table, columns) {
-					e.invalidateStatement(s, Overflow)
+					e.invalidateStatement(s, lost)
 				}
 			}
 		}

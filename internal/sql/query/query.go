@@ -36,11 +36,12 @@ type Query struct {
 	Mode    plan.Mode
 	Reads   Reads
 
-	text    *text
-	params  []string
-	uses    sqlite.Uses
-	live    bool
-	fitting *fitting // nil unless some arguments get a plan of their own
+	text      *text
+	relations []string // the folded names of the tables and views that it depends on
+	params    []string
+	uses      sqlite.Uses
+	live      bool
+	fitting   *fitting // nil unless some arguments get a plan of their own
 	// timeParams are the parameters that are given to a date function as a time.
 	timeParams []*ast.BindParam
 }
@@ -108,6 +109,9 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 	bound, err := q.plan(conn, opts.Options, nil)
 	if unsupported, ok := errors.AsType[sqlexpr.Unsupported](err); ok {
 		err = q.prepareRerun(conn, texts, bound, unsupported)
+	}
+	if err == nil {
+		err = q.findRelations(conn)
 	}
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func (q *Query) findReads(conn *sqlite.Conn, texts []*text) error {
 			opensVirtual = true
 		case "OpenRead", "ReopenIdx":
 			o := q.Catalog.Owner(instruction[p2].Int())
-			if instruction[p2].Int() == schemaRoot && instruction[p3].Int() == 0 { // a change to that rebuilds every view
+			if instruction[p2].Int() == schemaRoot && instruction[p3].Int() == 0 { // see Suits
 				continue
 			}
 			if o == nil || o.Kind != catalog.Table {

@@ -2,11 +2,13 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/pages"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -30,16 +32,18 @@ type Options struct {
 	Fed func(name string) *schema.Table
 }
 
-// Object is a table or a view.
+// Object is a table or a view. Catalogs share it for as long as its definition, its indexes and its root page stay the same.
 type Object struct {
 	Name string
 	Kind Kind
 	SQL  string
 
+	root     int64
 	indexes  map[string]string // their definitions, by name
 	inMemory bool
 	loading  sync.Mutex
 	table    *schema.Table
+	layout   *pages.Layout
 }
 
 // Kind says what an Object is.
@@ -54,7 +58,8 @@ const (
 	Internal // written by SQLite itself, with no hook to tell
 )
 
-// Load reads the schema that conn is pinned at. It returns known, which may be nil, if that is still current.
+// Load reads the schema that conn is pinned at. It takes what has not changed from known, which may be nil, and returns
+// known itself if that is everything.
 func Load(conn *sqlite.Conn, known *Catalog, options Options) (*Catalog, error) {
 	rows, err := conn.Rows("SELECT * FROM pragma_schema_version, pragma_encoding")
 	if err != nil {
@@ -76,7 +81,7 @@ func Load(conn *sqlite.Conn, known *Catalog, options Options) (*Catalog, error) 
 	for _, row := range rows {
 		kind, name, root := row[0].AsText(), row[1].AsText(), row[2].AsInt()
 		if kind != "index" {
-			o := &Object{Name: name, SQL: row[3].AsText(), indexes: map[string]string{}, inMemory: options.InMemory}
+			o := &Object{Name: name, SQL: row[3].AsText(), root: root, indexes: map[string]string{}, inMemory: options.InMemory}
 			switch {
 			case kind == "view":
 				o.Kind = View
@@ -89,11 +94,31 @@ func Load(conn *sqlite.Conn, known *Catalog, options Options) (*Catalog, error) 
 		} else if o := c.objects[value.Fold(name)]; o != nil {
 			o.indexes[row[5].AsText()] = row[3].AsText()
 		}
-		if root != 0 {
-			c.roots[root] = c.Find(name)
+	}
+	if known != nil {
+		c.share(known)
+	}
+	for _, row := range rows {
+		if root := row[2].AsInt(); root != 0 {
+			c.roots[root] = c.Find(row[1].AsText())
 		}
 	}
 	return c, nil
+}
+
+func (c *Catalog) share(known *Catalog) {
+	for name, o := range c.objects {
+		old := known.objects[name]
+		if old != nil && old.Name == o.Name && old.SQL == o.SQL && old.root == o.root && maps.Equal(old.indexes, o.indexes) {
+			c.objects[name] = old
+		}
+	}
+}
+
+// Agrees reports whether a name means the same stored table or view in another catalog, or none in both.
+func (c *Catalog) Agrees(other *Catalog, name string) bool {
+	name = value.Fold(name)
+	return c.objects[name] == other.objects[name]
 }
 
 func sameRow(a, b value.Row) bool { return slices.EqualFunc(a, b, value.Identical) }
@@ -134,4 +159,11 @@ func (o *Object) Table(conn *sqlite.Conn) (*schema.Table, error) {
 		o.table = table
 	}
 	return o.table, nil
+}
+
+// Describes reports whether Table has returned table.
+func (o *Object) Describes(table *schema.Table) bool {
+	o.loading.Lock()
+	defer o.loading.Unlock()
+	return o.table == table
 }

@@ -36,6 +36,17 @@ func (c *Catalog) ShadowOf(name string) *Object {
 	return owner
 }
 
+// Shadows returns the shadow tables of a virtual table.
+func (c *Catalog) Shadows(virtual *Object) (shadows []*Object) {
+	module, _ := moduleArguments(virtual.SQL)
+	for _, suffix := range shadowSuffixes[module] {
+		if o := c.objects[value.Fold(virtual.Name+"_"+suffix)]; o != nil && o.Kind == Table {
+			shadows = append(shadows, o)
+		}
+	}
+	return shadows
+}
+
 func describeVirtual(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 	module, arguments := moduleArguments(o.SQL)
 	v := &schema.Virtual{Module: module}

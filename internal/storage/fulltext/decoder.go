@@ -72,6 +72,16 @@ type Document struct {
 	Terms terms.Set
 }
 
+// Changes is what some commits did to one table.
+type Changes interface {
+	// Unknown reports whether anything may have changed. Documents then means nothing.
+	Unknown() bool
+	Documents() iter.Seq[Document]
+}
+
+// Anything is the Changes of which nothing is known.
+var Anything Changes = &Decoder{unknown: true}
+
 // Decoder turns one transaction's events on one table into its changed documents. It needs them in the order that they
 // happened, and reads nothing else.
 type Decoder struct {
@@ -191,7 +201,7 @@ func (d *Decoder) Size() (documents int, termBytes int64) {
 	return max(len(d.documents), 1), d.termBytes
 }
 
-// Unknown reports whether anything may have changed, if the transaction ends here. Documents then means nothing.
+// Unknown implements Changes, for a transaction that ends here.
 func (d *Decoder) Unknown() bool {
 	// FTS5 ends each write of the index with the structure, so an open one was somebody else's.
 	return d.unknown || d.write.open

@@ -1,6 +1,9 @@
 package fulltext
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // The records of %_data. Only the structure and the leaves say what the index holds: the others are totals for ranking,
 // indexes of long doclists, and tombstones, which come with a deletion from %_docsize.
@@ -18,6 +21,37 @@ const mainIndex = '0'
 func leafOf(rowid int64) (segment, page int64, ok bool) {
 	segment, page = rowid>>37, rowid&(1<<31-1)
 	return segment, page, 0 < segment && segment < 1<<16 && rowid>>31&(1<<6-1) == 0
+}
+
+func leafID(segment, page int64) int64 { return segment<<37 + page }
+
+// tombstonesOf returns the segment of the page of tombstones with a rowid. It reports false for any other record.
+func tombstonesOf(rowid int64) (segment int64, ok bool) {
+	return rowid >> 37 & (1<<16 - 1), rowid>>53 == 1
+}
+
+// tombstones yields the rowids on a page of them. That is a hash table, after a header whose first byte is the size of a
+// slot, and whose second is set for the rowid 0.
+func tombstones(page string) iter.Seq[int64] {
+	const headerSize = 8
+	return func(yield func(int64) bool) {
+		if len(page) < headerSize || page[1] != 0 && !yield(0) {
+			return
+		}
+		size := 8
+		if page[0] == 4 {
+			size = 4
+		}
+		for slots := page[headerSize:]; len(slots) >= size; slots = slots[size:] {
+			var rowid int64
+			for _, b := range []byte(slots[:size]) {
+				rowid = rowid<<8 | int64(b)
+			}
+			if rowid != 0 && !yield(rowid) {
+				return
+			}
+		}
+	}
 }
 
 // reader reads a record. After a read that does not fit, it is empty and has failed.
@@ -70,28 +104,43 @@ func (r *reader) accept(prefix string) (found bool) {
 	return found
 }
 
-// newestSegment returns the last segment of a structure's level 0, or 0 if that is empty.
-func newestSegment(structure string) (segment int64, ok bool) {
+// segment is the leaves of a segment that count. A merge that has read them all sets first to 0, and deletes them later.
+type segment struct {
+	id, level, first, last int64
+}
+
+// readStructure returns the segments of a structure, each level's from the oldest to the newest.
+func readStructure(structure string) (segments []segment, ok bool) {
 	r := reader{rest: structure}
 	r.bytes(4) // the configuration's cookie
 
-	// A segment is its number and its first and last pages. With contentless_delete, five numbers about tombstones follow.
-	fields := 3
+	// With contentless_delete, five numbers about tombstones follow each segment's own.
+	extra := 0
 	if r.accept("\xff\x00\x00\x01") {
-		fields = 8
+		extra = 5
 	}
 	levels := r.varint()
 	r.varint() // the segments of all levels
 	r.varint() // the leaves ever written
-	if levels == 0 {
-		return 0, !r.failed
-	}
-	r.varint() // the segments that are being merged
-	for n := r.varint(); n > 0 && !r.failed; n-- {
-		segment = int64(r.varint())
-		for range fields - 1 {
-			r.varint()
+	for level := uint64(0); level < levels && !r.failed; level++ {
+		r.varint() // the segments that are being merged
+		for n := r.varint(); n > 0 && !r.failed; n-- {
+			segments = append(segments, segment{int64(r.varint()), int64(level), int64(r.varint()), int64(r.varint())})
+			for range extra {
+				r.varint()
+			}
 		}
 	}
-	return segment, !r.failed
+	return segments, !r.failed
+}
+
+// newestSegment returns the last segment of a structure's level 0, or 0 if that is empty.
+func newestSegment(structure string) (id int64, ok bool) {
+	segments, ok := readStructure(structure)
+	for _, s := range segments {
+		if s.level == 0 {
+			id = s.id
+		}
+	}
+	return id, ok
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/terms"
 	"github.com/freshet/freshet/internal/data/value"
-	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/fulltext"
 	"github.com/freshet/freshet/internal/storage/store"
 )
@@ -32,17 +31,22 @@ func must[T any](v T, err error) T {
 }
 
 func newHarness(t testing.TB, opts store.Options, setup string) *harness {
+	return newHarnessAt(t, store.Memory, opts, setup)
+}
+
+func newHarnessAt(t testing.TB, path string, opts store.Options, setup string) *harness {
 	t.Helper()
-	h := &harness{TB: t, store: must(store.Open(t.Context(), store.Memory, opts))}
+	h := &harness{TB: t, store: must(store.Open(t.Context(), path, opts))}
 	t.Cleanup(func() { h.store.Close() })
 	h.session = must(h.store.NewSession(t.Context()))
 	h.run(setup)
-	conn := h.session.Conn()
-	h.table = must(must(catalog.Load(conn, nil, catalog.Options{})).Find("f").Table(conn))
+	snapshot := must(h.store.Take(t.Context(), true))
+	defer snapshot.Close()
+	conn := must(snapshot.Conn(t.Context()))
+	h.table = must(must(snapshot.Schema.Catalog(conn)).Find("f").Table(conn))
 	var watches btree.Tree[store.Watch]
 	watches.Set("f", store.Watch{Table: h.table, Columns: h.table.Stored})
 	h.store.SetWatches(watches.Snapshot())
-	h.take()
 	return h
 }
 

@@ -17,9 +17,11 @@ type entry struct {
 type leafReader struct {
 	detail schema.Detail
 
-	key    []byte // the index's byte and then the term; empty if the doclist starts on a leaf that was not read
-	entry  entry
-	failed bool // the leaf is malformed
+	key       []byte // the index's byte and then the term; empty if the doclist starts on a leaf that was not read
+	entry     entry
+	positions string // as much of the entry's position list as is on this leaf
+	overflow  string // the end of a position list that starts on an earlier leaf
+	failed    bool   // the leaf is malformed
 
 	body      string // the leaf without its footer
 	footer    reader
@@ -44,9 +46,12 @@ func (l *leafReader) open(leaf string) {
 	if l.firstKey < headerSize || firstRowid != 0 && (firstRowid < headerSize || firstRowid > l.firstKey) {
 		l.failed = true
 	}
-	// What precedes the first rowid is the end of a position list.
-	if firstRowid != 0 && !l.failed {
-		l.continued = l.body[firstRowid:l.firstKey]
+	switch {
+	case l.failed:
+	case firstRowid == 0:
+		l.overflow = l.body[headerSize:l.firstKey]
+	default:
+		l.overflow, l.continued = l.body[headerSize:firstRowid], l.body[firstRowid:l.firstKey]
 	}
 }
 
@@ -111,7 +116,7 @@ func (l *leafReader) nextEntry() bool {
 		if l.nextKey == uint64(len(l.body)) { // the last position list may go on in the next leaf
 			onLeaf = min(onLeaf, uint64(len(r.rest)))
 		}
-		r.bytes(onLeaf)
+		l.positions = r.bytes(onLeaf)
 	}
 	l.failed = l.failed || r.failed
 	return !r.failed

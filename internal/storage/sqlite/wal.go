@@ -55,14 +55,14 @@ func (c *Conn) WALState() WALState {
 	return state
 }
 
-// WALLength counts the frames of the WAL, and those that checkpoints have copied. Salt changes each time that it starts
-// over.
-type WALLength struct{ Frames, Copied, Salt uint32 }
+// WALLength counts the frames of the WAL, and those that checkpoints have set out to copy and have copied. Salt changes each
+// time that it starts over.
+type WALLength struct{ Frames, Attempted, Copied, Salt uint32 }
 
 // WALLength reads main's wal-index, and takes no lock. It is zero if there is none.
 func (c *Conn) WALLength() (length WALLength) {
 	if _, index := c.wal(); index != 0 {
-		length = WALLength{index.load(walIndexFrames), index.load(walIndexCopied), index.load(walIndexSalt)}
+		length = WALLength{index.load(walIndexFrames), index.load(walIndexAttempted), index.load(walIndexCopied), index.load(walIndexSalt)}
 	}
 	return length
 }
@@ -76,7 +76,7 @@ func (i indexHeader) load(offset uintptr) uint32 {
 
 // wal returns nil unless the connection has read main in WAL mode.
 func (c *Conn) wal() (*lib.TWal, indexHeader) {
-	pager := at[lib.TPager](at[lib.TBtShared](at[lib.TBtree](c.main().FpBt).FpBt).FpPager)
+	pager := c.pager()
 	if pager.FpWal == 0 {
 		return nil, 0
 	}
@@ -88,42 +88,21 @@ func (c *Conn) wal() (*lib.TWal, indexHeader) {
 	return wal, *at[indexHeader](wal.FapWiData)
 }
 
-// CommitCounter is the count in the wal-index that every commit by any process advances
-// by one, before readers can see that commit.
-//
-// If a writer dies as it publishes a commit, the next reader recovers that commit from
-// the WAL, and the count starts again at 0.
-type CommitCounter struct {
-	count    *atomic.Uint32
-	checksum *atomic.Uint64
+// LastCommit identifies the newest commit by any process. It changes before readers can see that commit.
+type LastCommit struct {
+	// Count starts again at 0 if a writer dies as it publishes a commit, and the next reader recovers that from the WAL.
+	Count    uint32
+	Checksum [2]uint32
 }
 
-// Load returns the count. With a count of 0 it also returns what tells one recovered WAL from another.
-func (c *CommitCounter) Load() (count uint32, recovered uint64) {
-	if count = c.count.Load(); count == 0 {
-		recovered = c.checksum.Load()
+// LastCommit reads main's wal-index, and takes no lock. It reports false unless that is the one that all processes share.
+// Once it is, it stays so until Close.
+func (c *Conn) LastCommit() (LastCommit, bool) {
+	_, index := c.wal()
+	if index == 0 {
+		return LastCommit{}, false
 	}
-	return count, recovered
-}
-
-// CommitCounter returns main's counter, which lasts until Close. The connection must have read main in WAL mode.
-func (c *Conn) CommitCounter() (*CommitCounter, error) {
-	file, methods, err := c.file()
-	if err != nil {
-		return nil, err
-	}
-	*at[uintptr](c.out) = 0
-	if methods.FiVersion >= 2 && methods.FxShmMap != 0 {
-		shmMap := function[func(*libc.TLS, uintptr, int32, int32, int32, uintptr) int32](methods.FxShmMap)
-		if code := shmMap(c.tls, file, 0, walIndexRegionSize, 0, c.out); code != lib.SQLITE_OK {
-			return nil, codeError(c.tls, code)
-		}
-	}
-	region := *at[uintptr](c.out)
-	if region == 0 {
-		return nil, &Error{Extended: CodeError, Message: "the database has no shared wal-index", Offset: -1}
-	}
-	return &CommitCounter{at[atomic.Uint32](region + walIndexCommits), at[atomic.Uint64](region + walIndexChecksum)}, nil
+	return LastCommit{index.load(walIndexCommits), [2]uint32{index.load(walIndexChecksum), index.load(walIndexChecksum + 4)}}, true
 }
 
 // CheckpointMode says how much a checkpoint must achieve.

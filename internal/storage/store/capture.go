@@ -127,8 +127,8 @@ func (c *capture) table(name string) (t *tableState, first bool) {
 }
 
 // readChange copies the watched columns of a changed row. It fails if the event cannot be read, or if the watch
-// predates a change of the table's shape. A watch that is out of date in another way does no harm, since the commit of
-// any DDL is a Reset.
+// predates a change of the table's shape. A watch that is out of date in another way does no harm, since
+// whatever read the table has been told of the change.
 func readChange(e *sqlite.RowEvent, w Watch) (ch change.Change, ok bool) {
 	// A panic would unwind through SQLite, in the middle of somebody's write.
 	defer func() { ok = recover() == nil && ok }()

@@ -23,7 +23,7 @@ func TestExec(t *testing.T) {
 	}{
 		{"", sqlite.Args{}, "0", ""},
 		{"INSERT INTO t VALUES (?, ?); SELECT 1; UPDATE t SET x = ?", two, "2", "t: +(1 2) (1 2)>(1 1)"},
-		{"INSERT INTO t VALUES (1, 1); CREATE TABLE u AS SELECT * FROM t; DROP TABLE u", sqlite.Args{}, "1", "reset; t: not kept"},
+		{"INSERT INTO t VALUES (1, 1); CREATE TABLE u AS SELECT * FROM t; DROP TABLE u", sqlite.Args{}, "1", "t: +(1 1)"},
 		{"INSERT INTO t VALUES (1, 1); SAVEPOINT s; DELETE FROM t; ROLLBACK TO s", sqlite.Args{}, "2", "t: +(1 1)"},
 		{"PRAGMA query_only = ON", sqlite.Args{}, "0", ""},
 		{"INSERT OR FAIL INTO t VALUES (1, 1), (2, 1)", sqlite.Args{}, "-1 UNIQUE", ""},

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"context"
 	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/freshet/freshet/internal/storage/pages"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -19,13 +21,11 @@ const (
 
 // monitor detects foreign commits: those that no Session announced.
 //
-// A writable store is in WAL mode, and compares the wal-index's commit counter with
-// its own count. A read-only store makes no commits, so any change is foreign, but
-// others may change its journal mode.
+// In WAL mode it compares the last commit in the wal-index with the one that it expects. A writable store is always in that
+// mode. A read-only one may not be, or may have no wal-index but its own. It makes no commits, so any change is foreign.
 type monitor struct {
-	mu       sync.Mutex   // taken after the gate
-	conn     *sqlite.Conn // nil once closed
-	counter  *sqlite.CommitCounter
+	mu       sync.Mutex    // taken after the gate
+	conn     *sqlite.Conn  // nil once closed
 	expected stamp         // changes only under the gate
 	advances atomic.Uint64 // how often it has changed for a foreign commit
 
@@ -39,30 +39,21 @@ type monitor struct {
 
 // stamp identifies a state of the database. Any two states have different stamps.
 type stamp struct {
-	rollbackJournal bool
-	count           uint32
-	recovered       uint64 // see sqlite.CommitCounter
+	sqlite.LastCommit
+	indexed, rollbackJournal bool
 	// modified tells a file from another with the same count, which has been copied over it.
 	modified int64
+}
+
+func stampAt(at pages.Position) stamp {
+	return stamp{LastCommit: sqlite.LastCommit{Count: at.Commits, Checksum: at.Checksum}, indexed: true}
 }
 
 // Pending reports whether Take has anything to return: a queued commit or a foreign one. It takes no file lock that
 // could disturb another process's writes.
 func (s *Store) Pending() bool {
-	if s.pending.Load() {
-		return !s.isClosed()
-	}
-	if s.monitor.poll() {
-		// A Session's commit in flight looks like a foreign one until the gate is unlocked.
-		s.gate.Lock()
-		_, err := s.notice()
-		s.gate.Unlock()
-		if err != nil {
-			return !s.isClosed() // for Take to report
-		}
-	}
-	// Loaded again, since another caller may have noticed what this one has missed.
-	return s.pending.Load()
+	// In this order, since another caller sets pending before it has the monitor expect what it has noticed.
+	return (s.pending.Load() || s.monitor.poll() || s.pending.Load()) && !s.isClosed()
 }
 
 // At reports whether the database is certainly still at version. It is cheaper than Take.
@@ -77,57 +68,117 @@ func (s *Store) At(version uint64) bool {
 	return s.version.Load() == version
 }
 
-// notice accounts for any foreign commits, and reports whether there were some. The caller holds the gate.
-func (s *Store) notice() (bool, error) {
-	moved, err := s.monitor.moved()
-	if err != nil || !moved {
-		return false, err
+// notice accounts for any foreign commits. The caller holds the gate.
+func (s *Store) notice() error {
+	if moved, err := s.monitor.moved(); err != nil || !moved {
+		return err
+	} else if s.monitor.sharesIndex() {
+		r, err := s.pinLatest(context.Background())
+		if err == nil {
+			s.readers.put(r)
+		}
+		return err
 	}
-	s.countForeign() // first, so that Pending is never false in between
+	s.resetForeign()
 	if err := s.monitor.advance(); err != nil {
-		return true, err
+		return err
 	}
 	if s.monitor.expected.rollbackJournal {
 		// After a copy, the numbers by which SQLite judges its cached pages and schema may be just as they were.
 		s.readers.forget()
 	}
-	// If the old version stays, the next own commit is at worst a needless Reset.
-	if !s.opts.ReadOnly {
-		if version, err := s.monitor.schemaVersion(); err == nil {
-			s.schema = version
-		}
-	}
-	return true, nil
+	return nil
 }
 
-func (s *Store) countForeign() {
-	s.foreign++
-	s.queue.reset, s.queue.foreign = true, true
-	s.version.Add(1)
-	s.pending.Store(true)
+// pinAttempts bounds how often pinUnindexed tries to pin the database between two foreign commits.
+const pinAttempts = 3
+
+// pinUnindexed is pinLatest where a pin cannot tell which commits it sees.
+func (s *Store) pinUnindexed(ctx context.Context) (*reader, error) {
+	for attempt := 1; ; attempt++ {
+		if err := s.notice(); err != nil {
+			return nil, err
+		}
+		r, err := s.pin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		moved, err := s.monitor.moved()
+		switch {
+		case err != nil:
+			s.readers.put(r)
+			return nil, err
+		case !moved:
+			return r, nil
+		case attempt == pinAttempts:
+			// The pin may be on either side of the last foreign commit, so it gets a version of its own. The monitor is
+			// not advanced, which makes the next Take reset too.
+			s.resetForeign()
+			return r, nil
+		}
+		s.readers.put(r)
+	}
+}
+
+// resetForeign makes a version for a foreign change of which nothing is known.
+func (s *Store) resetForeign() {
+	s.queue.foreign = true
+	s.foreign.Add(1)
+	s.untraced.Add(1)
+	s.tracer.pages.Reset(pages.Position{})
+	s.reset()
+	s.newVersion()
+}
+
+func (s *Store) reset() {
+	s.traces.Add(1)
+	s.queue.reset = true
+	s.schema = s.schema.next()
+}
+
+// newVersion must be called before the monitor expects the commit, so that At and Pending are never wrong in between.
+func (s *Store) newVersion() uint64 {
+	defer s.pending.Store(true)
+	return s.version.Add(1)
+}
+
+// InRollbackJournal reports whether the database was last seen with a rollback journal, which leaves no trace of a commit.
+func (s *Store) InRollbackJournal() bool {
+	s.monitor.mu.Lock()
+	defer s.monitor.mu.Unlock()
+	return s.monitor.expected.rollbackJournal
 }
 
 // read returns the database's current stamp. The caller holds mu.
 func (m *monitor) read() (stamp, error) {
-	switch {
-	case m.conn == nil:
+	if m.conn == nil {
 		return stamp{}, ErrClosed
-	case m.counter != nil:
-		count, recovered := m.counter.Load()
-		return stamp{count: count, recovered: recovered}, nil
+	} else if last, indexed := m.conn.LastCommit(); indexed {
+		return stamp{LastCommit: last, indexed: true}, nil
 	}
 	// Without a lock the header can show a commit that is still being written. That
 	// is early, never late: a pin waits for the writer, and then the header is read again.
 	header, err := m.conn.Header()
 	if err != nil || !header.WAL() {
-		now := stamp{rollbackJournal: true, count: header.Changes()}
+		now := stamp{rollbackJournal: true, LastCommit: sqlite.LastCommit{Count: header.Changes()}}
 		if file, err := os.Stat(m.path); err == nil {
 			now.modified = file.ModTime().UnixNano()
 		}
 		return now, err
 	}
 	version, err := m.conn.Eval("PRAGMA data_version", nil)
-	return stamp{count: uint32(version.Int())}, err
+	return stamp{LastCommit: sqlite.LastCommit{Count: uint32(version.Int())}}, err
+}
+
+// sharesIndex reports whether the database is in WAL mode, with the wal-index that its writers use. That then stays so.
+func (m *monitor) sharesIndex() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.conn == nil {
+		return false
+	}
+	_, indexed := m.conn.LastCommit()
+	return indexed
 }
 
 // moved reports whether the database is not in the expected state.
@@ -151,16 +202,16 @@ func (m *monitor) advance() error {
 	return err
 }
 
-// expect accounts for commits that a Session made, so that they are not taken for foreign ones.
-func (m *monitor) expect(commits uint32) {
+// expect makes a state the expected one.
+func (m *monitor) expect(now stamp, foreign bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if commits > 0 {
-		m.expected = stamp{count: m.expected.count + commits}
+	if m.expected = now; foreign {
+		m.advances.Add(1)
 	}
 }
 
-// poll reports whether there may be a foreign commit to announce now. The caller then checks under the gate.
+// poll reports whether there is a commit to announce now. It may be that of a Session, which is about to queue it.
 func (m *monitor) poll() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -184,16 +235,6 @@ func (m *monitor) poll() bool {
 	return now.Sub(m.lastChange) >= quietPeriod || now.Sub(m.firstChange) >= longestDelay
 }
 
-func (m *monitor) schemaVersion() (uint32, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.conn == nil {
-		return 0, ErrClosed
-	}
-	version, err := m.conn.Eval("PRAGMA schema_version", nil)
-	return uint32(version.Int()), err
-}
-
 func (m *monitor) close() error {
 	if m.beforeClose != nil {
 		m.beforeClose()
@@ -204,6 +245,6 @@ func (m *monitor) close() error {
 	if conn == nil {
 		return nil
 	}
-	m.conn, m.counter = nil, nil
+	m.conn = nil
 	return conn.Close()
 }

@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet/internal/base/btree"
-	"github.com/freshet/freshet/internal/data/change"
-	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
@@ -41,7 +39,6 @@ func newHarness(t testing.TB, path string, opts Options, setup string) *harness 
 	h := &harness{TB: t, Store: s, session: must(s.NewSession(t.Context()))}
 	h.run(setup)
 	h.watchAll()
-	h.take()
 	return h
 }
 
@@ -83,17 +80,17 @@ func (h *harness) run(sql string) {
 }
 
 func (h *harness) watchAll() {
-	conn := h.session.Conn()
+	snap := must(h.Take(h.Context(), true))
+	defer snap.Close()
+	h.Free(snap.Bytes)
+	conn := must(snap.Conn(h.Context()))
+	tables := must(snap.Schema.Catalog(conn))
 	h.watched = map[string]Watch{}
-	const listTables = `SELECT name, wr FROM pragma_table_list
+	const listTables = `SELECT name FROM pragma_table_list
 		WHERE schema = 'main' AND type IN ('table', 'shadow') AND name NOT LIKE 'sqlite_%'`
 	for _, row := range must(conn.Rows(listTables)) {
-		table := describe(conn, row[0].Bytes(), row[1].Int() == 0)
-		var all []int
-		for i := range table.Columns {
-			all = append(all, i)
-		}
-		h.watched[table.Name] = Watch{Table: table, Columns: change.ColumnsOf(all...)}
+		table := must(tables.Find(row[0].Bytes()).Table(conn))
+		h.watched[table.Name] = Watch{Table: table, Columns: table.Stored}
 	}
 	h.watch(h.watched)
 }
@@ -104,32 +101,6 @@ func (h *harness) watch(watches map[string]Watch) {
 		tree.Set(name, w)
 	}
 	h.SetWatches(tree.Snapshot())
-}
-
-func describe(conn *sqlite.Conn, name string, hasRowid bool) *schema.Table {
-	table := &schema.Table{Name: name, Rowid: -1}
-	for i, row := range must(conn.Rows(`SELECT name, type, pk, hidden FROM pragma_table_xinfo(?)`, value.NewText(name))) {
-		column := schema.Column{Name: row[0].Bytes(), Affinity: value.BlobAffinity, Virtual: row[3].Int() == 2}
-		if row[1].Bytes() == "REAL" {
-			column.Affinity = value.RealAffinity
-		}
-		table.Columns = append(table.Columns, column)
-		switch key := row[2].Int() > 0; {
-		case key && !hasRowid:
-			table.Identity = append(table.Identity, value.Term{Column: i})
-		case key && row[1].Bytes() == "INTEGER":
-			table.Rowid = i
-		}
-	}
-	table.Declared = len(table.Columns)
-	if hasRowid {
-		if table.Rowid < 0 {
-			table.Rowid = len(table.Columns)
-			table.Columns = append(table.Columns, schema.Column{Name: "rowid"})
-		}
-		table.Identity = value.Order{{Column: table.Rowid}}
-	}
-	return table
 }
 
 func (h *harness) snapshot(pin bool) *Snapshot {

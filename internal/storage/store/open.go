@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -44,6 +46,8 @@ type Options struct {
 	OnCommit func()
 	// Fed, if set, adds its tables to every session and reader. Open already calls it.
 	Fed sqlite.Fed
+	// FindFed returns the one of those with a folded name, or nil.
+	FindFed func(name string) *schema.Table
 }
 
 func (o Options) withDefaults() (Options, error) {
@@ -75,7 +79,7 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 	if err := refuseAddress(path); err != nil {
 		return nil, err
 	}
-	s := &Store{closed: make(chan struct{}), sessions: map[*Session]struct{}{}}
+	s := &Store{closed: make(chan struct{}), stirred: make(chan struct{}, 1), sessions: map[*Session]struct{}{}}
 	s.readPauses.turn = make(chan struct{}, 1)
 	if err := s.open(ctx, path, opts); err != nil {
 		_ = s.Close()
@@ -90,6 +94,7 @@ func (s *Store) open(ctx context.Context, path string, opts Options) (err error)
 	}
 	s.budget.limit = s.opts.Budget
 	s.SetWatches(Watches{})
+	s.schema = &Schema{options: catalog.Options{InMemory: path == Memory, Fed: opts.FindFed}}
 	if path == Memory {
 		if opts.ReadOnly {
 			return errors.New("a database in memory starts empty, so it cannot be read-only")
@@ -214,18 +219,17 @@ func (s *Store) openMonitor(ctx context.Context) error {
 	if err := s.detectReplica(conn); err != nil {
 		return err
 	}
-	if !s.opts.ReadOnly {
-		if m.counter, err = conn.CommitCounter(); err != nil {
-			return err
-		}
-	}
-	if err := m.advance(); err != nil {
+	version, err := conn.Eval("PRAGMA schema_version", nil)
+	if err != nil {
 		return err
 	}
-	if !s.opts.ReadOnly {
-		s.schema, err = m.schemaVersion()
+	s.schemaVersion = uint32(version.Int())
+	if at, indexed := conn.WALPosition(); indexed {
+		s.tracer.pages.Reset(at)
+		m.expect(stampAt(at), true)
+		return nil
 	}
-	return err
+	return m.advance()
 }
 
 // enterWAL switches the database to WAL mode. It retries, because SQLite does not call the busy handler for every lock

@@ -8,7 +8,7 @@ import (
 	"github.com/freshet/freshet/internal/data/change"
 )
 
-// Commit is what one transaction did to the tables of main.
+// Commit is what one transaction did to the tables of main, or the net effect on the watched tables of some that were traced.
 //
 // SQLite reports no writes to its own tables, such as sqlite_sequence. A write to a shadow
 // table counts for its virtual table too. If that is watched, it has one added row for each changed document, with
@@ -22,10 +22,10 @@ type TableChanges struct {
 	Name string
 	// Watch is what the rows were captured with. Its Table is nil if the table was
 	// written but its rows were not kept: it was not watched, the budget was spent,
-	// or SQLite could not report them.
+	// or they could not be found.
 	Watch Watch
 	// Changes are in the order that they happened, and are not netted. An update may
-	// change the identity. Columns that are virtual or not watched are NULL.
+	// change the identity, or come as a removal and an addition. Columns that are virtual or not watched are NULL.
 	Changes []change.Change
 }
 
@@ -35,13 +35,12 @@ type budget struct {
 	used  atomic.Int64
 }
 
-// charge takes bytes from the budget, and reports false if they do not fit. Only the holder of the lease calls it, so
-// it races only with free.
+// charge takes bytes from the budget, and reports false if they do not fit.
 func (b *budget) charge(bytes int64) bool {
-	if b.used.Load()+bytes > b.limit {
+	if b.used.Add(bytes) > b.limit {
+		b.free(bytes)
 		return false
 	}
-	b.used.Add(bytes)
 	return true
 }
 

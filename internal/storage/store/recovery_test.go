@@ -12,10 +12,10 @@ func TestCommitOfAWriterThatDiedPublishingIt(t *testing.T) {
 		name, before, after, want string
 		rows                      int64
 	}{
-		{"nobody has read since", insertRow, "", "reset", 2},
-		{"a read has recovered it", insertRow, "SELECT * FROM t", "reset", 2},
-		{"the count was 0 before too", "", "SELECT * FROM t", "reset", 1},
-		{"a write has recovered it", "", insertRow, "reset; t: +(2 _)", 2},
+		{"nobody has read since", insertRow, "", "t: +(2 _)", 2},
+		{"a read has recovered it", insertRow, "SELECT * FROM t", "t: +(2 _)", 2},
+		{"the count was 0 before too", "", "SELECT * FROM t", "t: not kept", 1},
+		{"a write has recovered it", "", insertRow, "t: +(2 _); t: not kept", 2},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			path := tempPath(t)

@@ -102,7 +102,7 @@ func (s *Store) inspectFiles() error {
 		s.markSessionsStale()
 		s.gate.Lock()
 		s.readers.forget()
-		s.countForeign()
+		s.resetForeign()
 		s.gate.Unlock()
 	}
 	w.explained = now

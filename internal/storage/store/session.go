@@ -35,6 +35,7 @@ type Session struct {
 // stepEvents is what the hooks have seen during the current call of sqlite3_step.
 type stepEvents struct {
 	committing bool // the gate is held
+	behind     bool // an earlier commit has not been accounted for
 	rolledBack bool
 	schema     uint32
 	logged     uint32 // commits that reached the WAL
@@ -207,9 +208,10 @@ func (s *Session) afterStep(err error) {
 	if s.step.committing {
 		s.publish(err)
 	} else if s.step.logged > 0 {
-		// VACUUM commits without the hook, so it counts as a foreign commit.
+		// VACUUM commits without the hook, so it may already have been taken for a foreign commit.
 		store.gate.Lock()
-		_, _ = store.notice()
+		s.version = store.newVersion()
+		store.traceOwn()
 		store.gate.Unlock()
 		store.opts.OnCommit()
 	}
@@ -236,18 +238,22 @@ func (s *Session) publish(err error) {
 	// OR FAIL commits and then reports its constraint. After any other error the
 	// commit may or may not have reached the WAL.
 	certain := err == nil || sqlite.PrimaryCode(err) == sqlite.CodeConstraint && !s.step.rolledBack
-	if !certain || s.step.schema != store.schema {
-		s.capture.dropRows()
-		store.queue.reset = true
-	}
-	s.capture.flush(&store.queue)
+	s.version = store.newVersion()
 	if certain {
-		store.schema = s.step.schema
 		store.position = s.position
 	}
-	s.version = store.version.Add(1)
-	store.pending.Store(true)
-	store.monitor.expect(s.step.logged)
+	// No hook reports the rows that DROP TABLE or CREATE TABLE AS changes.
+	altered := s.step.schema != store.schemaVersion
+	switch {
+	case !certain || s.step.behind || altered && store.watches.Load().Len() > 0 || !store.passOwn(s.conn, s.step.logged):
+		store.traceOwn()
+	case altered: // no table is watched, so it is not worth a pin
+		store.schemaVersion = s.step.schema
+		store.reset()
+	default:
+		s.capture.flush(&store.queue)
+	}
+	s.capture.discard()
 	store.gate.Unlock()
 	store.opts.OnCommit()
 }
@@ -283,9 +289,7 @@ func (h *sessionHooks) Commit() {
 	if !h.step.committing {
 		h.store.gate.Lock()
 		h.step.committing = true
-		if h.store.monitor.expected.count == 0 {
-			_, _ = h.store.notice() // this commit will erase the only sign of a recovery
-		}
+		h.step.behind = h.store.notice() != nil
 		h.store.pinLazySnapshots()
 	}
 	h.step.schema = h.conn.SchemaVersion()

@@ -49,7 +49,7 @@ func (m *monitor) detachWAL() bool {
 		return false
 	}
 	// A commit by another process since the file was last in its place may be to the new one.
-	if now, err := m.read(); err == nil && now == m.expected && m.advances.Load() == m.files.advances && m.counter != nil {
+	if now, err := m.read(); err == nil && now == m.expected && m.advances.Load() == m.files.advances && !m.conn.ReadOnly() {
 		_ = m.conn.Checkpoint(sqlite.Truncate) // the size tells
 	}
 	wal, err := os.Stat(m.conn.WALState().Path)

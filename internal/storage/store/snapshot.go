@@ -11,7 +11,7 @@ import (
 // Snapshot is the database at one version, together with the commits since the previous Snapshot.
 //
 // Most snapshots are never read. So one opens its read transaction, its pin, only when Conn is called or when a commit
-// is about to leave its version behind.
+// is about to leave its version behind. Foreign commits give no such warning, so once there has been one, it is pinned at once.
 type Snapshot struct {
 	Version uint64
 	// Position is the version's place in the history of the database that a replica follows.
@@ -19,16 +19,18 @@ type Snapshot struct {
 	// Commits are in order, except that tables whose rows were not kept are
 	// gathered, each once, in a last Commit of their own. Version can move with no Commits.
 	Commits []Commit
-	// Reset says that anything may have changed: there was a foreign commit, a
-	// schema change, or a commit whose outcome is unknown.
+	// Schema differs from the previous Snapshot's if the schema may. It is then loaded, unless Reset is set.
+	Schema *Schema
+	// Reset says that anything may have changed.
 	Reset bool
-	// Foreign says that a foreign commit was among the causes of Reset.
+	// Foreign says that there were foreign commits among them.
 	Foreign bool
+	// Traces is Store.Traces at this version.
+	Traces uint64
 	// Bytes is the budget that Commits hold, until it is passed to Store.Free.
 	Bytes int64
 
-	store   *Store
-	foreign uint64 // how many foreign commits the store had noticed at this version
+	store *Store
 
 	mu     sync.Mutex // taken after the gate
 	reader *reader
@@ -42,6 +44,7 @@ func (s *Store) Take(ctx context.Context, pin bool) (*Snapshot, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	s.makeWay()
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	if s.isClosed() {
@@ -51,17 +54,18 @@ func (s *Store) Take(ctx context.Context, pin bool) (*Snapshot, error) {
 	}
 	snap := &Snapshot{store: s}
 	var err error
-	if pin {
+	if !pin && !s.following.Load() {
+		err = s.notice()
+	}
+	if pin = pin || s.following.Load(); pin && err == nil {
 		snap.reader, err = s.pinLatest(ctx)
-	} else {
-		_, err = s.notice()
 	}
 	if err != nil {
 		return nil, err
 	}
 	snap.Version = s.Version()
 	snap.Position = s.position
-	snap.foreign = s.foreign
+	snap.Schema, snap.Traces = s.schema, s.Traces()
 	s.queue.moveTo(snap)
 	s.pending.Store(false)
 	if !pin {
@@ -81,39 +85,13 @@ func (snap *Snapshot) Fork() *Snapshot {
 	if s.Version() != snap.Version {
 		return nil
 	}
-	fork := &Snapshot{Version: snap.Version, store: s, foreign: snap.foreign}
-	s.lazy = append(s.lazy, fork)
-	return fork
-}
-
-// pinAttempts bounds how often pinLatest tries to pin the database between two foreign commits.
-const pinAttempts = 3
-
-// pinLatest pins the database and leaves the version and the queue describing that pin.
-func (s *Store) pinLatest(ctx context.Context) (*reader, error) {
-	for attempt := 1; ; attempt++ {
-		if _, err := s.notice(); err != nil {
-			return nil, err
-		}
-		r, err := s.pin(ctx)
-		if err != nil {
-			return nil, err
-		}
-		moved, err := s.monitor.moved()
-		switch {
-		case err != nil:
-			s.readers.put(r)
-			return nil, err
-		case !moved:
-			return r, nil
-		case attempt == pinAttempts:
-			// The pin may be on either side of the last foreign commit, so it gets a version of its own. The monitor is
-			// not advanced, which makes the next Take reset too.
-			s.countForeign()
-			return r, nil
-		}
-		s.readers.put(r)
+	fork := &Snapshot{Version: snap.Version, Schema: snap.Schema, Traces: snap.Traces, store: s}
+	if !s.following.Load() {
+		s.lazy = append(s.lazy, fork)
+	} else if _, err := fork.pin(context.Background()); err != nil {
+		return nil
 	}
+	return fork
 }
 
 // pinLazySnapshots pins the open snapshots that have no pin yet, while their version can still be read. It runs under
@@ -148,19 +126,14 @@ func (snap *Snapshot) pin(ctx context.Context) (*sqlite.Conn, error) {
 	snap.mu.Lock()
 	defer snap.mu.Unlock()
 	s := snap.store
-	if snap.reader == nil && snap.err == nil && snap.foreign == s.foreign {
-		r, err := s.pin(ctx)
+	if snap.reader == nil && snap.err == nil && snap.Traces == s.Traces() {
+		r, err := s.pinLatest(ctx)
 		if err != nil {
 			return nil, err
-		}
-		moved, err := s.notice()
-		if err == nil && !moved {
+		} else if snap.Traces == s.Traces() {
 			snap.reader = r
-			return r.conn, nil
-		}
-		s.readers.put(r)
-		if err != nil {
-			return nil, err
+		} else {
+			s.readers.put(r)
 		}
 	}
 	if snap.reader != nil {

@@ -32,6 +32,7 @@ func TestSnapshotsKeepTheirVersions(t *testing.T) {
 
 func TestUnreadSnapshotTakesNoPin(t *testing.T) {
 	h := newHarness(t, Memory, Options{}, simple)
+	h.readers.forget()
 	h.snapshot(false).Close()
 	h.run(insertRow)
 	if len(h.readers.idle) != 0 || len(h.lazy) != 0 {
@@ -83,28 +84,29 @@ func TestForeignCommits(t *testing.T) {
 	if !h.Pending() || h.Version() != lazy.Version+1 {
 		t.Errorf("Pending is %v at version %d", h.Pending(), h.Version())
 	}
-	h.expect("reset")
+	h.expect("t: +(1 _)")
 
-	lazy = h.snapshot(false)
+	pinned := h.snapshot(false)
 	foreign(insertRow)
 	h.run(insertRow)
-	if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
-		t.Errorf("pin by the next committer: %v", err)
+	if n := count(t, pinned); n != 1 {
+		t.Errorf("after a first foreign commit, a snapshot has %d rows", n)
 	}
-	h.expect("reset; t: +(3 _)")
+	h.expect("t: +(2 _); t: +(3 _)")
 
 	// An own commit that writes no page must not stand in for a foreign one.
 	h.run("UPDATE t SET x = 1 WHERE 0")
-	foreign("CREATE TABLE u(a)")
-	h.expect("reset")
-	h.run(insertRow)
+	foreign("CREATE TABLE u(a); " + insertRow)
 	h.expect("t: +(4 _)")
+	h.run(insertRow)
+	h.expect("t: +(5 _)")
 }
 
 func TestTakeUnderAStormOfForeignCommits(t *testing.T) {
 	path := tempPath(t)
 	h := newHarness(t, path, Options{}, simple)
 	foreign := outsider(t, path)
+	foreign("PRAGMA wal_autocheckpoint = 0")
 	foreign("PRAGMA busy_timeout = 60000") // any reader that finds the WAL index half written takes the write lock to read it again
 	const rows = 1000
 	done := make(chan struct{})
@@ -117,9 +119,12 @@ func TestTakeUnderAStormOfForeignCommits(t *testing.T) {
 	seen, version := int64(0), h.Version()
 	for seen < rows && !t.Failed() {
 		c := must(h.Take(t.Context(), true))
-		n := count(t, c)
-		if n != seen && !c.Reset || c.Reset != (c.Version > version) {
-			t.Errorf("from %d rows at version %d to %d at %d, with Reset %v", seen, version, n, c.Version, c.Reset)
+		n, added := count(t, c), 0
+		for _, commit := range c.Commits {
+			added += len(commit.Tables[0].Changes)
+		}
+		if n != seen+int64(added) || (n > seen) != (c.Version > version) {
+			t.Errorf("from %d rows at version %d to %d at %d, with %d changes", seen, version, n, c.Version, added)
 		}
 		seen, version = n, c.Version
 		c.Close()
@@ -177,8 +182,6 @@ func TestReadOnlyFollowsAnyJournalMode(t *testing.T) {
 		if !h.Pending() {
 			t.Error("a commit in WAL mode was missed")
 		}
-		if c := h.snapshot(true); !c.Reset || count(t, c) != 1 {
-			t.Error("the snapshot is stale")
-		}
+		h.expect("t: +(1 _)")
 	})
 }

@@ -3,7 +3,7 @@
 // Writers use Sessions, which capture the rows that they change and queue them at commit. The one consumer takes the
 // queue as a Snapshot, through which it can also read the database exactly as it stood at that version while the
 // writers go on. It reads through a pin, which is an open read transaction. A foreign commit is one that no Session
-// made, such as another process's.
+// made, such as another process's. Its rows are traced in the WAL.
 //
 // Two locks order this. The lease lets one Session write at a time, for as long as its transaction lasts. The gate is
 // held from just before a commit becomes visible until it is queued, so whoever holds the gate sees a database that
@@ -31,7 +31,7 @@ var (
 	ErrLocked = sqlite.ErrLocked
 	// ErrNotDatabase matches a failure to open a file that holds something else.
 	ErrNotDatabase = sqlite.ErrNotDatabase
-	// ErrMoved reports that a Snapshot can no longer be read. The next Snapshot has Reset set.
+	// ErrMoved reports that a Snapshot can no longer be read.
 	ErrMoved = errors.New("another connection changed the database before it was read")
 )
 
@@ -59,13 +59,21 @@ type Store struct {
 	checkpoints checkpointer // belongs to the holder of the lease
 	readPauses  readPauses
 
-	gate     sync.Mutex
-	queue    queue
-	pending  atomic.Bool // the queue has something for Take; written under the gate
-	lazy     []*Snapshot // snapshots of the current version that may still need a pin
-	foreign  uint64      // foreign commits noticed
-	schema   uint32      // main's schema_version
-	position uint64      // of the follower's last commit
+	gate          sync.Mutex
+	queue         queue
+	pending       atomic.Bool // the queue has something for Take; written under the gate
+	lazy          []*Snapshot // snapshots of the current version that may still need a pin
+	schema        *Schema
+	schemaVersion uint32
+	position      uint64 // of the follower's last commit
+
+	tracer            tracer
+	traces            atomic.Uint64 // which also counts resets
+	foreign, untraced atomic.Int64  // see ForeignCommits
+	// following is set from the first foreign commit that can be traced. Another may then come at any time.
+	following atomic.Bool
+	stirred   chan struct{}
+	way       way
 
 	closeOnce sync.Once
 	closeErr  error
@@ -85,9 +93,12 @@ type Watches = btree.Snapshot[Watch]
 
 // SetWatches replaces the watches. A transaction keeps those that were
 // current when it started the first statement to change a row.
-func (s *Store) SetWatches(w Watches) { s.watches.Store(&w) }
+func (s *Store) SetWatches(w Watches) {
+	s.watches.Store(&w)
+	s.stir()
+}
 
-// Version grows by one with each own commit and each noticed foreign one. It starts at 0.
+// Version grows by one with each own commit, and each time that foreign ones are noticed. It starts at 0.
 func (s *Store) Version() uint64 { return s.version.Load() }
 
 // Queued returns the bytes of the budget that are in use.

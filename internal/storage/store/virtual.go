@@ -15,6 +15,9 @@ import (
 // documentOverhead is what the queue spends on a changed document, besides its terms. A decoder spends about as much.
 const documentOverhead = changeOverhead + schema.VirtualColumns*int64(unsafe.Sizeof(value.Value{}))
 
+// blockColumn is where the shadow table %_data has its blobs.
+const blockColumn = 1
+
 // virtualState is what the open transaction has done to a watched virtual table. It is apart from the capture's events,
 // because a partial rollback drops none of it.
 type virtualState struct {
@@ -70,7 +73,6 @@ func (v *virtualState) decode(shadow fulltext.Shadow, e *sqlite.RowEvent) (ok bo
 		event.Op, event.Rowid = fulltext.Delete, before
 	}
 	if shadow == fulltext.Data {
-		const blockColumn = 1
 		if event.Block, ok = e.Blob(blockColumn); !ok {
 			return false
 		}
@@ -89,6 +91,15 @@ func (v *virtualState) flush(q *queue) (changes []change.Change, bytes int64) {
 			changes, bytes = nil, 0
 		}
 	}()
+	if changes, bytes = q.documentRows(v.decoder); len(changes) == 0 {
+		return nil, 0
+	}
+	v.bytes -= bytes
+	return changes, bytes
+}
+
+// documentRows makes the rows of a virtual table, and returns their size.
+func (q *queue) documentRows(found fulltext.Changes) (changes []change.Change, bytes int64) {
 	add := func(document value.Value, flags int64, set terms.Set) {
 		q.serial++
 		changes = append(changes, change.Change{New: value.Row{
@@ -99,20 +110,14 @@ func (v *virtualState) flush(q *queue) (changes []change.Change, bytes int64) {
 		}})
 		bytes += documentOverhead + int64(len(set))
 	}
-	if v.decoder.Unknown() {
+	if found.Unknown() {
 		add(value.Value{}, schema.Removed, "")
 	} else {
-		documents, _ := v.decoder.Size()
-		changes = make([]change.Change, 0, documents)
-		for doc := range v.decoder.Documents() {
+		for doc := range found.Documents() {
 			add(value.NewInt(doc.Rowid), doc.Flags, doc.Terms)
 		}
 	}
-	if len(changes) > 0 {
-		bytes += tableOverhead
-	}
-	v.bytes -= bytes
-	return changes, bytes
+	return changes, bytes + tableOverhead
 }
 
 // dropVirtuals forgets the virtual tables' documents, and refunds what they are still charged.

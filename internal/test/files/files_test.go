@@ -285,7 +285,7 @@ func TestAFreshResultLetsALongWALStartOver(t *testing.T) {
 	path := makeFile(t, `PRAGMA page_size = 512; PRAGMA journal_mode = WAL; CREATE TABLE t (a)`)
 	f, outside := fixture.Open(t, path, freshet.Options{}), fixture.Plain(t, path)
 	outside.SetMaxOpenConns(1)
-	q := follow(f, freshet.Incremental, `SELECT count(*) FROM t`)
+	q := follow(f, freshet.Recompute, `SELECT count(*) FROM t LIMIT (SELECT 1)`)
 	var sizes []int
 	for range 3 {
 		fixture.Execute(t, outside,

@@ -58,6 +58,7 @@ func (r *run) comeBack(ctx context.Context, s *seat) error {
 	case after.Hydrations+after.Reruns == before.Hydrations+before.Reruns:
 		r.tally.caughtUp++
 	case wasFailing || s.Live.Err != nil || builtFor(before, after, engine.Idled, engine.SchemaChange, engine.Referral, engine.Rerun):
+	case builtFor(before, after, engine.Tick) && rerunsClock(s.Plan):
 	default:
 		detail := fmt.Sprint("on coming back, for ", after.Report().Rebuilds)
 		return r.blame(s.Watch, &verify.Mismatch{Kind: verify.Rehydrated, Detail: detail})
