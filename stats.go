@@ -32,9 +32,9 @@ const (
 	ReasonMemory Reason = "memory"
 	// ReasonOverflow is a commit whose rows were not kept, as when it exceeds Options.DeltaBudget.
 	ReasonOverflow Reason = "overflow"
-	// ReasonSchema is a change of the schema.
+	// ReasonSchema is a change to the definition or the indexes of a table or view that the query reads.
 	ReasonSchema Reason = "schema"
-	// ReasonForeign is a commit that did not go through this DB.
+	// ReasonForeign is a commit that did not go through this DB, and whose rows could not be found in the WAL.
 	ReasonForeign Reason = "foreign"
 	// ReasonReferral is data on which only SQLite can rule, such as a sum that may overflow.
 	ReasonReferral Reason = "referral"
@@ -59,6 +59,10 @@ type Stats struct {
 	Rebuilds map[Reason]int64 `json:"rebuilds"`
 	// Patches counts the patches computed.
 	Patches int64 `json:"patches"`
+	// ForeignCommits counts the commits that did not go through this DB. UntracedCommits counts those of them whose changes to
+	// some subscribed table could not be found row by row.
+	ForeignCommits  int64 `json:"foreignCommits"`
+	UntracedCommits int64 `json:"untracedCommits"`
 
 	// Queries is the number of distinct texts in use, and Views the number with distinct arguments, idle ones included.
 	Queries       int `json:"queries"`
@@ -73,6 +77,7 @@ func (db *DB) Stats() Stats {
 	return Stats{
 		Work: Work(s.Work), Steps: s.Steps, SharedSteps: s.SharedSteps, Prepared: s.Prepared,
 		Builds: s.Builds, Rebuilds: byReason(s.Rebuilds), Patches: s.Patches,
+		ForeignCommits: s.ForeignCommits, UntracedCommits: s.UntracedCommits,
 		Queries: s.Queries, Views: s.Views, IdleViews: s.IdleViews, Subscriptions: s.Subscriptions,
 	}
 }
@@ -106,7 +111,7 @@ func (s *Subscription) Stats() SubscriptionStats {
 // gives the same count. Whatever is shared counts once, in the first field that has it.
 // Prepared plans and SQLite's own caches are left out.
 type Footprint struct {
-	// Tables is the DB's fed tables, and what it has indexed of a database in memory.
+	// Tables is the DB's fed tables, what it has indexed of a database in memory, and its map of the pages that others write.
 	Tables int64 `json:"tables"`
 	// Shared is the state that all the views of a query share.
 	Shared int64 `json:"shared"`

@@ -18,7 +18,7 @@ func TestStatsGiveTheReasonForARebuild(t *testing.T) {
 		freshet.ReasonRerun:  {query: fixture.RerunTasks, cause: func(m *fixture.Team) { m.Commit(fixture.RemoveRow("task", 11)) }},
 		freshet.ReasonSchema: {query: fixture.Leaders, cause: func(m *fixture.Team) { m.Exec(`DROP INDEX task_owner`) }},
 		freshet.ReasonForeign: {query: fixture.Leaders, cause: func(m *fixture.Team) {
-			fixture.Execute(m.T, fixture.Plain(m.T, m.Path), `DELETE FROM task WHERE id = 21`)
+			fixture.Execute(m.T, fixture.Plain(m.T, m.Path), `DELETE FROM task WHERE id = 21; PRAGMA wal_checkpoint(TRUNCATE)`)
 		}},
 		freshet.ReasonOverflow: {opts: freshet.Options{DeltaBudget: 4096},
 			query: fixture.Leaders, cause: func(m *fixture.Team) { m.Exec(manyTasks, 500) }},

@@ -89,6 +89,8 @@ func (c engineCollector) Collect(out chan<- prometheus.Metric) {
 		{"views", "Distinct queries and arguments, idle ones included.", gauge, float64(s.Views)},
 		{"idle_views", "Views with no subscription.", gauge, float64(s.IdleViews)},
 		{"steps_total", "Times that the views moved to a new version.", counter, float64(s.Steps)},
+		{"foreign_commits_total", "Commits by other programs.", counter, float64(s.Foreign.Total)},
+		{"untraced_commits_total", "Those of them whose rows could not be found.", counter, float64(s.Foreign.Untraced)},
 		{"builds_total", "Results computed afresh.", counter, float64(s.Hydrations + s.Reruns)},
 		{"patches_total", "Patches computed.", counter, float64(s.Patches)},
 		{"offers_total", "Times that a changed row was taken to a view.", counter, float64(s.Offers)},

@@ -75,8 +75,8 @@ func (q openedQuery) warnOfLocks(cmd *cobra.Command) {
 	var mode string
 	if terminal.Output(cmd.ErrOrStderr()) != nil &&
 		q.db.SQL().QueryRowContext(cmd.Context(), "PRAGMA journal_mode").Scan(&mode) == nil && mode != "wal" {
-		cmd.PrintErrln(`note: the file is not in WAL mode, so a writer with no busy timeout can get "database is locked".
-      In the sqlite3 shell, use .timeout 1000, or PRAGMA journal_mode = WAL once.`)
+		cmd.PrintErrln(`note: the file is not in WAL mode, so each commit computes the query afresh, and a writer with no busy
+      timeout can get "database is locked". Run PRAGMA journal_mode = WAL on it once.`)
 	}
 }
 

@@ -53,7 +53,9 @@ func (e *Engine) measure(only *Subscriber, list func() []*view) (f Footprint) {
 		under(&f.Views, func() { e.router.Measure(&m) })
 	}
 	e.lock.release()
-	under(&f.Tables, func() { tables.Measure(&m) })
+	if under(&f.Tables, func() { tables.Measure(&m) }); only == nil {
+		f.Tables += e.store.MapBytes()
+	}
 
 	each := func(heading *int64, measure func(*view)) {
 		for _, v := range views {

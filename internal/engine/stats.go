@@ -7,6 +7,7 @@ import (
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
 	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // Reason is why a view was built again.
@@ -67,6 +68,7 @@ type Stats struct {
 	Referrals int64
 	// Rebuilds counts failures of operators on a query that SQLite could answer.
 	Rebuilds int64
+	Foreign  store.ForeignCommits
 
 	Statements, Views, IdleViews, Subscribers int
 }
@@ -77,6 +79,7 @@ func (e *Engine) Stats() Stats {
 	defer e.lock.release()
 	s := e.stats
 	s.Patches = e.retention.patches.Load()
+	s.Foreign = e.store.ForeignCommits()
 	s.Statements = len(e.statements)
 	s.Views = int(e.open.Load())
 	s.IdleViews = e.idle.Len()
@@ -85,17 +88,19 @@ func (e *Engine) Stats() Stats {
 
 // Report is Stats in the form that users see.
 type Report struct {
-	Work          source.Work      `json:"work"`
-	Steps         int64            `json:"steps"`
-	SharedSteps   int64            `json:"sharedSteps"`
-	Prepared      int64            `json:"prepared"`
-	Builds        int64            `json:"builds"`
-	Rebuilds      map[string]int64 `json:"rebuilds"`
-	Patches       int64            `json:"patches"`
-	Queries       int              `json:"queries"`
-	Views         int              `json:"views"`
-	IdleViews     int              `json:"idleViews"`
-	Subscriptions int              `json:"subscriptions"`
+	Work            source.Work      `json:"work"`
+	Steps           int64            `json:"steps"`
+	SharedSteps     int64            `json:"sharedSteps"`
+	Prepared        int64            `json:"prepared"`
+	Builds          int64            `json:"builds"`
+	Rebuilds        map[string]int64 `json:"rebuilds"`
+	Patches         int64            `json:"patches"`
+	ForeignCommits  int64            `json:"foreignCommits"`
+	UntracedCommits int64            `json:"untracedCommits"`
+	Queries         int              `json:"queries"`
+	Views           int              `json:"views"`
+	IdleViews       int              `json:"idleViews"`
+	Subscriptions   int              `json:"subscriptions"`
 }
 
 // Report returns the report of s.
@@ -103,6 +108,7 @@ func (s Stats) Report() Report {
 	return Report{
 		Work: s.Work, Steps: s.Steps, SharedSteps: s.SharedSteps, Prepared: s.Prepared,
 		Builds: s.Hydrations + s.Reruns, Rebuilds: byName(&s.Again), Patches: s.Patches,
+		ForeignCommits: s.Foreign.Total, UntracedCommits: s.Foreign.Untraced,
 		Queries: s.Statements, Views: s.Views, IdleViews: s.IdleViews, Subscriptions: s.Subscribers,
 	}
 }

@@ -56,7 +56,7 @@ func TestConnectionsShareAViewAndItsPatch(t *testing.T) {
 			t.Errorf("got %+v", all)
 		}
 	}
-	writer.ask(call("exec", "CREATE TABLE u (x)"))
+	writer.ask(call("exec", "CREATE INDEX i ON t (x)"))
 	clients[0].ask(call("query", "SELECT 1"))
 	own := statsOf[engine.ViewReport](clients[0], callWith("stats", `{"subscription":"s1"}`))
 	if s := own.Stats; s.Steps != 1 || s.Work.Offers != 1 || s.Rebuilds["schema"] != 1 || s.Subscriptions != 8 ||

@@ -13,14 +13,26 @@ func enableOFDLocks(tls *libc.TLS) {
 	if lib.Xmodernc_ofd_locking(tls, 1) < 0 {
 		return
 	}
-	name, err := cString(tls, "fcntl")
-	if err != nil {
-		return
-	}
-	defer lib.Xsqlite3_free(tls, name)
 	vfs := lib.Xsqlite3_vfs_find(tls, 0)
 	set := function[func(*libc.TLS, uintptr, uintptr, uintptr) int32](at[lib.Tsqlite3_vfs](vfs).FxSetSystemCall)
-	set(tls, vfs, name, callback(fcntlOFD))
+	for call, f := range map[string]uintptr{
+		"fcntl": callback(fcntlOFD), "open": callback(openDescriptor), "close": callback(closeDescriptor),
+	} {
+		if name, err := cString(tls, call); err == nil {
+			set(tls, vfs, name, f)
+			lib.Xsqlite3_free(tls, name)
+		}
+	}
+}
+
+// Alone reports whether it is certain that no other process, and no other copy of SQLite, has main open. The connection must
+// have a WALPosition.
+func (c *Conn) Alone() bool {
+	const openByte = 128 // of the -shm file, on which each holds a shared lock
+	shm := at[lib.TunixShm](at[lib.TunixFile](c.pager().Ffd).FpShm)
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: openByte, Len: 1}
+	err := unix.FcntlFlock(uintptr(at[lib.TunixShmNode](shm.FpShmNode).FhShm), unix.F_OFD_GETLK, &lock)
+	return err == nil && lock.Type == unix.F_UNLCK
 }
 
 // fcntlOFD does the same for the -shm file, which holds the write lock and which the library's switch leaves out.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -26,4 +27,57 @@ func TestTheWriteLockSurvivesAReadOfTheFiles(t *testing.T) {
 	if err = errors.Join(readErr, err, unix.FcntlFlock(shm.Fd(), unix.F_OFD_GETLK, &lock)); err != nil || lock.Type != unix.F_WRLCK {
 		t.Errorf("the lock is %+v: %v", lock, err)
 	}
+}
+
+// The test's own POSIX locks stand for those of another copy of SQLite, such as one that is linked by cgo.
+func TestClosingKeepsThePOSIXLocksOfOthers(t *testing.T) {
+	const sharedByte, openByte = 1<<30 + 2, 128
+	path := filepath.Join(t.TempDir(), "test.db")
+	visit := func(config Config) {
+		c := must(Open(path, config))
+		exec(t, c, "PRAGMA journal_mode = WAL; SELECT * FROM sqlite_schema")
+		c.Close()
+	}
+	first := must(Open(path, Config{}))
+	exec(t, first, "PRAGMA journal_mode = WAL; CREATE TABLE t (x)")
+	locked := map[*os.File]int64{must(os.Open(path)): sharedByte, must(os.Open(path + "-shm")): openByte}
+	for file, start := range locked {
+		must(0, unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: start, Len: 1}))
+	}
+	if first.Alone() {
+		t.Error("it takes itself to be alone")
+	}
+	first.Close()
+	for i := range 20 {
+		visit(Config{ReadOnly: i%2 == 0})
+	}
+	if spare := descriptorsOf(path) - len(locked); spare > 3 {
+		t.Errorf("%d descriptors are spare", spare)
+	}
+	for file, start := range locked {
+		lock := unix.Flock_t{Type: unix.F_WRLCK, Start: start, Len: 1}
+		if must(0, unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock)); lock.Type != unix.F_RDLCK || int(lock.Pid) != os.Getpid() {
+			t.Errorf("the lock on %s is %+v", file.Name(), lock)
+		}
+		file.Close()
+	}
+	if visit(Config{}); descriptorsOf(path) > 0 {
+		t.Errorf("%d descriptors outlive the locks", descriptorsOf(path))
+	}
+}
+
+func descriptorsOf(prefix string) (n int) {
+	for _, link := range must(filepath.Glob("/proc/self/fd/*")) {
+		if target, _ := os.Readlink(link); strings.HasPrefix(target, prefix) {
+			n++
+		}
+	}
+	return n
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
 }

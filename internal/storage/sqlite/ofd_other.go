@@ -5,3 +5,6 @@ package sqlite
 import "modernc.org/libc"
 
 func enableOFDLocks(*libc.TLS) {}
+
+// Alone reports whether it is certain that no other process has main open, which only Linux can tell.
+func (*Conn) Alone() bool { return false }

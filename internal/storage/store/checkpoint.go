@@ -36,22 +36,25 @@ type checkpointer struct {
 }
 
 // afterCommit runs a checkpoint if one is due. The caller holds the lease, and need not hold the gate. A checkpoint
-// that fails loses nothing and is tried again later, so its error is not reported.
-func (c *checkpointer) afterCommit(conn *sqlite.Conn, frames int) {
+// that fails loses nothing and is tried again later, so its error is not reported. intact is asked first whether the WAL still
+// belongs to the file.
+func (c *checkpointer) afterCommit(conn *sqlite.Conn, frames int, intact func() bool) {
 	if frames <= c.frames || c.frames == 0 {
 		c.nextPassive, c.nextRestart = passiveFrames, restartFrames
 	}
 	overdue := c.frames >= passiveFrames && frames > c.frames // a checkpoint has not helped
 	c.frames = frames
+	mustRestart := overdue && frames >= c.nextRestart
 	switch {
-	case overdue && frames >= c.nextRestart:
+	case !mustRestart && frames < c.nextPassive || !intact():
+	case mustRestart:
 		if restart(conn) {
 			c.frames = 0
 			return
 		}
 		// A long read holds the WAL, and writers should not pay for it again soon.
 		c.nextPassive, c.nextRestart = frames+passiveFrames, frames+min(frames, longestBackoff)
-	case frames >= c.nextPassive:
+	default:
 		_ = conn.Checkpoint(sqlite.Passive)
 		c.nextPassive = frames + passiveFrames
 	}

@@ -119,6 +119,7 @@ func (s *Store) open(ctx context.Context, path string, opts Options) (err error)
 		if s.file, err = identify(s.path); err != nil {
 			return err
 		}
+		s.monitor.files.writes = countWrites(s.path)
 		s.monitor.beforeClose = s.leaveFiles
 	}
 	s.exec, err = s.NewSession(ctx)
@@ -218,6 +219,10 @@ func (s *Store) openMonitor(ctx context.Context) error {
 	}
 	if err := s.detectReplica(conn); err != nil {
 		return err
+	}
+	// A WAL that has been recovered looks like one whose checkpoint is running, which would hide a copy over the file.
+	if wal := conn.WALLength(); !s.opts.ReadOnly && wal.Copied == 0 && wal.Attempted > 0 {
+		_ = conn.Checkpoint(sqlite.Passive) // another process may be at it
 	}
 	version, err := conn.Eval("PRAGMA schema_version", nil)
 	if err != nil {

@@ -131,7 +131,7 @@ func (s *Store) checkpointBriefly(ctx context.Context) {
 		return
 	}
 	defer s.lease.release()
-	if s.exec.Enter(ctx) == nil {
+	if s.intact() && s.exec.Enter(ctx) == nil {
 		defer s.exec.Leave()
 		_ = s.exec.conn.Checkpoint(sqlite.Passive)
 	}

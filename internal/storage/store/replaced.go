@@ -20,6 +20,7 @@ const longestStall = time.Second
 type fileWatch struct {
 	mu sync.Mutex // taken before the gate
 
+	writes    *writeCounter
 	sidecars  map[string]fs.FileInfo // the -wal and -shm files, from when the database is first seen in WAL mode
 	explained fileState              // the last state that SQLite's own work accounts for
 	latest    fileState
@@ -34,6 +35,7 @@ type fileWatch struct {
 // fileState is a database file from outside.
 type fileState struct {
 	modified, size int64
+	writes         uint64
 	header         sqlite.Header
 	wal            sqlite.WALState
 }
@@ -52,6 +54,11 @@ func (s *Store) CheckFile() {
 		s.replaced.Store(&err)
 		s.pending.Store(true)
 	}
+}
+
+func (s *Store) intact() bool {
+	s.CheckFile()
+	return s.checkReplaced() == nil
 }
 
 func (s *Store) checkReplaced() error {
@@ -94,11 +101,9 @@ func (s *Store) inspectFiles() error {
 	case now.wal != before.wal:
 	case now.wal.Checkpointing && time.Since(w.since) < longestStall:
 		return nil
-	case !now.wal.Checkpointing && (now.size != before.size || now.header != before.header):
-		s.monitor.abandonWAL()
-		return fmt.Errorf("%s was overwritten while it was open: close it, delete its -wal and -shm files, "+
-			"which belong to the old contents, and open it again", s.path)
-	default: // a copy of the same shape, or only a new time
+	case !now.wal.Checkpointing && (now.size != before.size || now.header != before.header || now.writes != before.writes):
+		return s.overwritten(now.wal)
+	default: // only a new time, or a copy that cannot be told from that
 		s.markSessionsStale()
 		s.gate.Lock()
 		s.readers.forget()
@@ -108,6 +113,17 @@ func (s *Store) inspectFiles() error {
 	w.explained = now
 	w.refreshSessions()
 	return nil
+}
+
+// overwritten keeps the WAL from ever being applied to the file's new contents, as far as it can, and says what has happened.
+func (s *Store) overwritten(wal sqlite.WALState) error {
+	s.monitor.abandonWAL()
+	if aside, moved := s.monitor.moveWALAside(wal); moved {
+		return fmt.Errorf("%s was overwritten while it was open: open it again; the last writes to its old contents are set aside in %s",
+			s.path, aside)
+	}
+	return fmt.Errorf("%s was overwritten while it was open: close it in every program, delete its -wal and -shm files, "+
+		"which belong to the old contents, and open it again", s.path)
 }
 
 // lookFor returns the file as it is now, if path still names it, and reports whether it certainly does not.
@@ -146,7 +162,7 @@ func (s *Store) fileState() (now fileState, ok bool) {
 	if file == nil {
 		return now, false
 	}
-	now.modified, now.size = file.ModTime().UnixNano(), file.Size()
+	now.modified, now.size, now.writes = file.ModTime().UnixNano(), file.Size(), m.files.writes.count()
 	return now, now.wal == m.conn.WALState()
 }
 
@@ -158,6 +174,7 @@ func (s *Store) leaveFiles() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.left = true
+	w.writes.close()
 	if w.moved {
 		s.monitor.detachWAL()
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
@@ -63,4 +64,16 @@ func (m *monitor) abandonWAL() {
 	if m.conn != nil {
 		m.conn.SkipLastCheckpoint()
 	}
+}
+
+// moveWALAside renames the -wal file, or else the next to open the database would recover it. It leaves one that another
+// process is using, since a second WAL would then be started beside that. It needs files.mu.
+func (m *monitor) moveWALAside(wal sqlite.WALState) (aside string, moved bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.conn == nil || m.conn.ReadOnly() || !m.conn.Alone() {
+		return "", false
+	}
+	aside = wal.Path + time.Now().UTC().Format(".20060102T150405")
+	return aside, os.Rename(wal.Path, aside) == nil && os.Remove(wal.IndexPath()) == nil
 }

@@ -203,3 +203,10 @@ func (s *Store) passOwn(conn *sqlite.Conn, commits uint32) (alone bool) {
 	s.tracer.pages.Skip(conn, at)
 	return alone
 }
+
+// MapBytes returns the memory that tracing keeps, for its map of the watched tables' pages.
+func (s *Store) MapBytes() int64 {
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	return s.tracer.pages.Bytes()
+}

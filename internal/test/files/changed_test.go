@@ -3,7 +3,11 @@ package files_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/freshet/freshet"
@@ -41,7 +45,7 @@ func overwrite(t *testing.T, from, to string) {
 	_, err = file.Write(contentsOf(t, from))
 	fixture.Must(t, err)
 	fixture.Must(t, file.Close())
-	fixture.Must(t, os.Chtimes(to, time.Time{}, time.Now().Add(time.Hour)))
+	fixture.Must(t, os.Chtimes(to, time.Now(), time.Now().Add(time.Hour)))
 }
 
 func TestVacuumRenumbersRowsUnderLiveQueries(t *testing.T) {
@@ -136,29 +140,61 @@ func TestAnEmptiedWALIndexIsAnErrorAndLosesNothing(t *testing.T) {
 }
 
 // Files that one script has made have the same header, so SQLite takes its caches of one to be good for another.
-func TestACopyWithTheSameHeaderIsFollowed(t *testing.T) {
+func TestACopyWithTheSameHeaderIsFollowedInARollbackJournal(t *testing.T) {
 	const ab, ba = `CREATE TABLE t (a, b); INSERT INTO t VALUES (1, 2)`, `CREATE TABLE t (b, a); INSERT INTO t VALUES (3, 4)`
-	for name, test := range map[string]struct {
-		journal string
-		opts    freshet.Options
-	}{
-		"rollback journal": {"", freshet.Options{ReadOnly: true}},
-		"WAL, read-only":   {inWAL, freshet.Options{ReadOnly: true}},
-		"WAL, writable":    {inWAL, freshet.Options{Synchronous: freshet.SyncOff}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := fixture.Open(t, makeFile(t, test.journal+ab), test.opts)
-			updates := fixture.Pull(t, f.SubscribeAs(freshet.Incremental, `SELECT a FROM t`).Updates(f.Ctx))
-			fixture.WantJSON(t, updates.Value(), `[{"a":1}]`)
-			fixture.WantAnswer(t, f.SQL(), `SELECT a FROM t`, "1")
-			overwrite(t, makeFile(t, test.journal+ba), f.Path)
-			fixture.WantJSON(t, updates.Value(), `[{"a":4}]`)
-			look(f)
-			if fixture.WantAnswer(t, f.SQL(), `SELECT a FROM t`, "4"); !test.opts.ReadOnly {
-				follow(f, freshet.Incremental, `SELECT a FROM t`).after(f.SQL(), []string{`UPDATE t SET a = a + 1`})
-			}
-		})
+	f := fixture.Open(t, makeFile(t, ab), freshet.Options{ReadOnly: true})
+	updates := fixture.Pull(t, f.SubscribeAs(freshet.Incremental, `SELECT a FROM t`).Updates(f.Ctx))
+	fixture.WantJSON(t, updates.Value(), `[{"a":1}]`)
+	fixture.WantAnswer(t, f.SQL(), `SELECT a FROM t`, "1")
+	overwrite(t, makeFile(t, ba), f.Path)
+	fixture.WantJSON(t, updates.Value(), `[{"a":4}]`)
+	look(f)
+	fixture.WantAnswer(t, f.SQL(), `SELECT a FROM t`, "4")
+}
+
+func TestABackupOfTheSameShapeIsAnErrorAndOpensWhole(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells it from a touch")
 	}
+	for _, crashed := range []bool{false, true} {
+		backup := makeFile(t, inWAL+fixture.Tracker+`UPDATE issue SET title = 'old'`)
+		path := makeFile(t, inWAL+fixture.Tracker+`UPDATE issue SET title = 'new'`)
+		f := fixture.Open(t, path, freshet.Options{})
+		if f.Exec(`DELETE FROM comment`); crashed {
+			left := filepath.Join(t.TempDir(), "app.db")
+			copyOver(t, path, left)
+			copyOver(t, path+"-wal", left+"-wal")
+			f = fixture.Open(t, left, freshet.Options{})
+		}
+		f.Exec(`UPDATE issue SET title = 'in the WAL'`)
+		updates := watchTitles(f)
+		overwrite(t, backup, f.Path)
+		wantEnded(f, updates, "app.db was overwritten while it was open: open it again; the last writes")
+		// It is safe from then on, even if the process is killed.
+		files, err := filepath.Glob(f.Path + "-*")
+		if fixture.Must(t, err); len(files) != 1 || !strings.Contains(files[0], "-wal.") {
+			t.Errorf("beside it are %v", files)
+		}
+		fixture.Must(t, f.Close())
+		fixture.WantJSON(t, fixture.Open(t, f.Path, freshet.Options{}).MustRead(fixture.Titles), `[{"title":"old"},{"title":"old"}]`)
+	}
+}
+
+func TestNoCheckpointFollowsACopy(t *testing.T) {
+	backup := makeFile(t, inWAL+bulky+fixture.Tracker)
+	synctest.Test(t, func(t *testing.T) { // in which no timer looks at the file
+		f := fixture.Open(t, makeFile(t, inWAL+fixture.Tracker), freshet.Options{Synchronous: freshet.SyncOff})
+		f.Exec(`DELETE FROM comment`)
+		look(f)
+		tx, err := f.SQL().Begin()
+		fixture.Must(t, err)
+		_, err = tx.Exec(`UPDATE issue SET title = zeroblob(3e6)`)
+		fixture.Must(t, err)
+		copyOver(t, backup, f.Path)
+		if fixture.Must(t, tx.Commit()); !bytes.Equal(contentsOf(t, f.Path), contentsOf(t, backup)) {
+			t.Error("the old WAL was written into the copy")
+		}
+	})
 }
 
 func TestACopyOverAFileInWALModeIsAnErrorAndStaysWhole(t *testing.T) {
@@ -204,7 +240,7 @@ func TestCheckpointsAndTouchesAreNotTakenForACopy(t *testing.T) {
 		}
 	}
 	look(f)
-	fixture.Must(t, os.Chtimes(f.Path, time.Time{}, time.Now().Add(time.Hour)))
+	fixture.Must(t, os.Chtimes(f.Path, time.Now(), time.Now().Add(time.Hour)))
 	look(f)
 	live.wantCurrent()
 	live.after(f.SQL(), []string{`DELETE FROM bulk`})
