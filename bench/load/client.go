@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -21,6 +22,10 @@ func (s *server) dial(ctx context.Context, user int) (*websocket.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.dialWith(ctx, token)
+}
+
+func (s *server) dialWith(ctx context.Context, token string) (*websocket.Conn, error) {
 	options := &websocket.DialOptions{CompressionMode: websocket.CompressionNoContextTakeover}
 	ws, _, err := websocket.Dial(ctx, s.URL+"/v1/ws?token="+token, options)
 	return ws, err
@@ -40,6 +45,7 @@ type client struct {
 	stalls   bool
 	ws       *websocket.Conn
 	messages [][]byte
+	mu       sync.Mutex
 	delays   delays
 	ended    chan error // gets nil at the answer to a ping
 }
@@ -72,9 +78,23 @@ func (c *client) read() error {
 			if _, err := fmt.Sscanf(string(rest), `%d,"written":%d`, &due, &written); err != nil {
 				return err
 			}
-			c.delays = delays{append(c.delays.due, now-due), append(c.delays.written, now-written)}
+			if written > 0 { // or else it is an older message
+				c.mu.Lock()
+				c.delays = delays{append(c.delays.due, now-due), append(c.delays.written, now-written)}
+				c.mu.Unlock()
+			}
 		}
 	}
+}
+
+// takeDelays returns those of all the clients since the last call.
+func takeDelays(clients []*client) (all delays) {
+	for _, c := range clients {
+		c.mu.Lock()
+		all, c.delays = delays{append(all.due, c.delays.due...), append(all.written, c.delays.written...)}, delays{}
+		c.mu.Unlock()
+	}
+	return all
 }
 
 // verify compares the rows that the client's patches give with SQLite's.

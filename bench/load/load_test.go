@@ -17,3 +17,11 @@ func TestASmallLoadEndsExact(t *testing.T) {
 		t.Errorf("got\n%s", &out)
 	}
 }
+
+func TestASmallComparisonOfWritersEndsExact(t *testing.T) {
+	var out strings.Builder
+	s := settings{clients: 20, audience: 1, rate: 200, duration: 200 * time.Millisecond, outside: true}
+	if err := s.run(t.Context(), &out); err != nil || !strings.Contains(out.String(), "page map: 0.") {
+		t.Errorf("got %v, and\n%s", err, &out)
+	}
+}

@@ -1,5 +1,6 @@
 // Command load holds many WebSocket clients on a freshet server that it starts on loopback,
 // writes at a steady rate, and reports the delay to the clients and the server's memory.
+// With -outside it compares the server's own commits with another program's instead.
 package main
 
 import (
@@ -24,6 +25,7 @@ type settings struct {
 	stalledShare            float64
 	duration                time.Duration
 	binary                  string
+	outside                 bool
 }
 
 func main() {
@@ -34,6 +36,7 @@ func main() {
 	flag.Float64Var(&s.stalledShare, "stalled", 0.01, "the share of clients that subscribe and never read")
 	flag.DurationVar(&s.duration, "duration", time.Minute, "how long to write")
 	flag.StringVar(&s.binary, "bin", "", "the freshet command; by default it is built")
+	flag.BoolVar(&s.outside, "outside", false, "compare commits by the server and by another program")
 	flag.Parse()
 	debug.SetGCPercent(1000) // a pause of the clients would count against the server
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -75,6 +78,16 @@ func (s settings) run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	readers := slices.DeleteFunc(slices.Clone(clients), func(c *client) bool { return c.stalls })
+	verify := func() error {
+		return inParallel(len(readers), func(i int) error { return readers[i].verify(ctx, srv.reference) })
+	}
+	if s.outside {
+		if err := s.compareWriters(ctx, srv, readers, out); err != nil {
+			return err
+		}
+		return verify()
+	}
 	connected, err := srv.Metrics(ctx)
 	if err != nil {
 		return err
@@ -88,14 +101,10 @@ func (s settings) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 
-	readers := slices.DeleteFunc(slices.Clone(clients), func(c *client) bool { return c.stalls })
-	if err := inParallel(len(readers), func(i int) error { return readers[i].verify(ctx, srv.reference) }); err != nil {
+	if err := verify(); err != nil {
 		return err
 	}
-	var all delays
-	for _, c := range readers {
-		all = delays{append(all.due, c.delays.due...), append(all.written, c.delays.written...)}
-	}
+	all := takeDelays(readers)
 	if len(all.due) == 0 {
 		return errors.New("no write reached a client")
 	}

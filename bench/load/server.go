@@ -24,22 +24,22 @@ const (
 
 	inbox = `SELECT id, body, due, written FROM message
 		WHERE room IN (SELECT room FROM member WHERE user = :auth_sub) ORDER BY id DESC LIMIT 20`
-	queries = "-- name: inbox\n" + inbox + `
-		-- name: post
-		INSERT INTO message (room, body, due, written)
+	post = `INSERT INTO message (room, body, due, written)
 		VALUES (:room, 'a message of some forty or so characters', :due, CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000)`
+	// edit writes to a page that has most likely not been written since the last checkpoint.
+	edit = `UPDATE message SET body = 'an edited message ' || :due WHERE id = :due * 7919 % (SELECT max(id) FROM message)`
 )
 
 // server is the command, in a process of its own.
 type server struct {
 	*spawn.Server
-	dir, secret string
+	dir, path, secret, admin string
 	// reference reads its file through the plain driver.
 	reference *sql.DB
 }
 
 func (s settings) startServer(ctx context.Context) (_ *server, err error) {
-	srv := &server{secret: rand.Text() + rand.Text()}
+	srv := &server{secret: rand.Text() + rand.Text(), admin: rand.Text() + rand.Text()}
 	srv.dir, err = os.MkdirTemp("", "freshet-load-")
 	if err != nil {
 		return nil, err
@@ -56,6 +56,11 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 		}
 	}
 	path, queriesPath := filepath.Join(srv.dir, "chat.db"), filepath.Join(srv.dir, "queries.sql")
+	srv.path = path
+	queries, older := "-- name: inbox\n"+inbox+"\n-- name: post\n"+post, 25
+	if s.outside {
+		queries, older = queries+";\n"+edit, 200
+	}
 	if err := os.WriteFile(queriesPath, []byte(queries), 0o600); err != nil {
 		return nil, err
 	}
@@ -68,14 +73,14 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 		{countTo + `INSERT INTO member SELECT i, i / ?2 FROM n`, s.clients, s.audience},
 		{countTo +
 			`INSERT INTO message (room, body, due, written) SELECT i % ?2, 'an older message, which fills the window', 0, 0 FROM n`,
-			25 * s.rooms(), s.rooms()},
+			older * s.rooms(), s.rooms()},
 	} {
 		if _, err := srv.reference.ExecContext(ctx, step[0].(string), step[1:]...); err != nil {
 			return nil, err
 		}
 	}
 	srv.Server, err = spawn.Serve(ctx, s.binary, "--max-connections", strconv.Itoa(s.clients+1000),
-		"--queries", queriesPath, "--jwt-secret", srv.secret, path)
+		"--queries", queriesPath, "--jwt-secret", srv.secret, "--admin-token", srv.admin, path)
 	return srv, err
 }
 
@@ -92,5 +97,6 @@ func (s *server) stop() {
 const (
 	resident   = "process_resident_memory_bytes"
 	cpuSeconds = "process_cpu_seconds_total"
+	untraced   = "freshet_untraced_commits_total"
 	builds     = "freshet_builds_total"
 )

@@ -36,7 +36,7 @@ func (s settings) write(ctx context.Context, srv *server) (writes int, took time
 			if err := send(ctx, ws, "exec", post); err != nil {
 				return err
 			}
-			if _, answer, err := ws.Read(ctx); err != nil || !bytes.Contains(answer, []byte(`"changes":1`)) {
+			if _, answer, err := ws.Read(ctx); err != nil || !bytes.Contains(answer, []byte(`"changes":`)) {
 				return errors.Join(fmt.Errorf("a write was answered %q", answer), err)
 			}
 		}

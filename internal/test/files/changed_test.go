@@ -184,7 +184,7 @@ func TestNoCheckpointFollowsACopy(t *testing.T) {
 	backup := makeFile(t, inWAL+bulky+fixture.Tracker)
 	synctest.Test(t, func(t *testing.T) { // in which no timer looks at the file
 		f := fixture.Open(t, makeFile(t, inWAL+fixture.Tracker), freshet.Options{Synchronous: freshet.SyncOff})
-		f.Exec(`DELETE FROM comment`)
+		f.Exec(`UPDATE issue SET title = 'in the WAL'`)
 		look(f)
 		tx, err := f.SQL().Begin()
 		fixture.Must(t, err)
