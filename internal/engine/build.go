@@ -39,6 +39,8 @@ type builder struct {
 	ctx     context.Context
 	catalog *catalog.Catalog
 	current *task
+	// prepared is the last task whose query needs no more preparing for the others of its statement.
+	prepared *task
 }
 
 // task is the building of one view.
@@ -101,7 +103,8 @@ func (t *task) start() {
 	}
 }
 
-// run builds the views one after another, and installs each as soon as it is built.
+// run builds the views one after another, and installs each as soon as it is built. But it does not wait for a step
+// between two views of one statement, since under constant writes they would all fall ever further behind.
 func (b *builder) run(ctx context.Context) (err error) {
 	e := b.engine
 	defer close(b.done)
@@ -111,20 +114,23 @@ func (b *builder) run(ctx context.Context) (err error) {
 	b.ctx = ctx
 	b.memory.Stored = &b.stored
 	b.catalog, err = b.schema.Catalog(b.conn)
+	installed, built := 0, 0
 	for i, t := range b.tasks {
 		if err == nil {
-			err = b.build(t)
+			if err = b.build(t); err == nil {
+				built++
+			}
 		}
-		e.lock.take()
-		e.stats.Add(t.work)
-		if err == nil {
-			b.install(t)
+		last := i == len(b.tasks)-1
+		if last || err != nil || b.tasks[i+1].view.statement != t.view.statement {
+			e.lock.take()
+		} else if !e.lock.try() {
+			continue
 		}
-		if t.built != nil {
-			close(t.built)
-			t.view.built = nil
+		for ; installed <= i; installed++ {
+			b.finish(b.tasks[installed], installed < built)
 		}
-		if i == len(b.tasks)-1 {
+		if last {
 			e.journal.release(b.mark)
 			b.memory.Return()
 		} else if err == nil {
@@ -134,6 +140,17 @@ func (b *builder) run(ctx context.Context) (err error) {
 	}
 	b.finished = err == nil
 	return err
+}
+
+// finish ends a task, which may not have been built. The caller holds the lock.
+func (b *builder) finish(t *task, built bool) {
+	if b.engine.stats.Add(t.work); built {
+		b.install(t)
+	}
+	if t.built != nil {
+		close(t.built)
+		t.view.built = nil
+	}
 }
 
 // build computes a task's outcome. An error of the query becomes that outcome. Only an error that says nothing about
@@ -217,6 +234,7 @@ func (b *builder) outdate(t *task) {
 	b.engine.lock.take()
 	defer b.engine.lock.release()
 	s := t.view.statement
+	b.prepared = nil
 	s.outdated = s.outdated || s.query == t.general
 }
 
@@ -277,6 +295,9 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 		return nil, err
 	} else if s.once {
 		return query.Check(b.conn, s.SQL)
+	} else if like := b.prepared; like != nil && like.view.statement == s && like.general != nil {
+		t.unwatched = like.unwatched
+		return like.general, nil
 	}
 	s.preparing.Lock()
 	defer s.preparing.Unlock()
@@ -293,6 +314,9 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	defer e.lock.release()
 	_, ofQuery := errors.AsType[*query.Error](err)
 	inconclusive := err != nil && (b.ctx.Err() != nil || !ofQuery || isTransient(err))
+	if err == nil && (b.canCatchUp(t) || b.overtakenBy(t) != noReason) {
+		b.prepared = t
+	}
 	if !b.canCatchUp(t) || inconclusive {
 		return q, err
 	}

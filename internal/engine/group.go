@@ -130,6 +130,16 @@ func (g *Group) Wait(ctx context.Context, generation uint64) error {
 // and passes the update to report. Calls take turns, report included.
 // After an error nothing is lost: the next Sync reports it all.
 func (g *Group) Sync(ctx context.Context, report func(Update)) error {
+	return g.sync(ctx, report, true)
+}
+
+// SyncNoticed is Sync for a listener that has been called. It leaves out any foreign commits that the engine has yet to notice, so
+// that beside a busy writer each listener does not run a step of its own.
+func (g *Group) SyncNoticed(ctx context.Context, report func(Update)) error {
+	return g.sync(ctx, report, false)
+}
+
+func (g *Group) sync(ctx context.Context, report func(Update), look bool) error {
 	if err := g.turn.wait(ctx); err != nil {
 		return err
 	}
@@ -137,7 +147,8 @@ func (g *Group) Sync(ctx context.Context, report func(Update)) error {
 	// A step notifies the groups before it moves the version. Reading those in the opposite order means that a new
 	// version is never seen without its notification.
 	e := g.engine
-	quiet := e.store.At(e.storeVersion.Load())
+	version := e.storeVersion.Load()
+	quiet := !look && e.store.Noticed(version) || e.store.At(version)
 	update := g.now()
 	var err error
 	if !quiet || update.Generation != g.reported {

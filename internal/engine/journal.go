@@ -24,6 +24,7 @@ type entry struct {
 	moved   bool // there was a commit
 	ticked  bool // some statement's clock moved
 	batch   source.Batch
+	lost    Reason                               // why the batch may lack rows, unless they overflowed
 	derived map[*schema.Table]*source.TableBatch // the output of shared subplans
 	bytes   int64                                // how much of the store's budget the batch uses
 }

@@ -19,6 +19,8 @@ func (l *lock) take() {
 	}
 }
 
+func (l *lock) try() bool { return l.wanted.CompareAndSwap(0, 1) }
+
 func (l *lock) release() {
 	if l.wanted.Add(-1) > 0 {
 		l.handed <- struct{}{}

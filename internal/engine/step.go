@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -80,13 +81,12 @@ func (e *Engine) applyCommits(snapshot *store.Snapshot, applied *fed.Applied) (f
 		e.reset(snapshot)
 	case now.moved && len(e.statements) > 0:
 		e.stats.Steps++
-		lost := Overflow
 		if snapshot != nil {
 			if snapshot.Schema != e.schema {
 				e.followSchema(snapshot.Schema.Loaded())
-				lost = SchemaChange
+				now.lost = SchemaChange
 			} else if snapshot.Foreign {
-				lost = ForeignWrite
+				now.lost = ForeignWrite
 			}
 			for _, commit := range snapshot.Commits {
 				for _, t := range commit.Tables {
@@ -99,7 +99,7 @@ func (e *Engine) applyCommits(snapshot *store.Snapshot, applied *fed.Applied) (f
 			applied.AddTo(&now.batch, len(e.journal.marks) > 0)
 		}
 		now.batch.Seal()
-		e.deliver(&now.batch, lost)
+		e.deliver(&now.batch, cmp.Or(now.lost, Overflow))
 	case now.moved:
 		e.journal.abandonMarks(Idled)
 	}
@@ -178,11 +178,7 @@ func (e *Engine) push(snapshot *store.Snapshot, offers int64) {
 			e.drain(v)
 		}
 	}
-	for _, v := range e.behind {
-		if v.state == behind {
-			e.catchUp(v)
-		}
-	}
+	e.catchUpBehind()
 }
 
 func (e *Engine) endPush() {

@@ -20,6 +20,7 @@ type view struct {
 	why          Reason        // why it last became stale
 	reruns       uint8         // reruns left before its operators, which were too large, are tried again
 	keptByReader bool          // it follows writes even with no subscriber; see Subscriber.Leave
+	catchingUp   bool          // it may be listed twice among those that are behind
 	watching     bool          // the outcome came from SQLite, and the dataflow only says when that is stale
 	dataflow     *op.Dataflow  // otherwise nil if the outcome came from SQLite
 	shared       *sharedPlan   // the shared subplans that it reads, or that it is one of

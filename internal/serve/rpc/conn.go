@@ -256,7 +256,7 @@ func (c *Conn) follow() {
 		err := c.ctx.Err()
 		if err == nil {
 			c.review()
-			err = c.sync(nil)
+			err = c.syncBy(c.group.SyncNoticed, nil)
 		}
 		c.mu.Unlock()
 		switch {

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/freshet/freshet/internal/codec/wire"
@@ -51,12 +52,14 @@ func (c *clock) advance(version uint64) {
 
 // sync brings the subscriptions to the newest version, and sends their changes as one update.
 // Its cost follows the views that changed. If switched is not nil, it may name a subscription that has moved to another member.
-func (c *Conn) sync(switched func() *subscription) error {
+func (c *Conn) sync(switched func() *subscription) error { return c.syncBy(c.group.Sync, switched) }
+
+func (c *Conn) syncBy(sync func(context.Context, func(engine.Update)) error, switched func() *subscription) error {
 	var update engine.Update
 	var err error
 	c.update(func(out []byte) ([]byte, uint64) {
 		stale := c.standing.tracker.Stale()
-		err = c.group.Sync(c.ctx, func(u engine.Update) {
+		err = sync(c.ctx, func(u engine.Update) {
 			c.standing.lsn, c.standing.stale = max(upstream.LSN(u.Position), c.standing.awaited), stale
 			update = u
 			if switched != nil {

@@ -2,6 +2,7 @@ package pages
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 
@@ -16,6 +17,7 @@ type comparison struct {
 	tree     *tree
 	marked   map[uint32]bool
 	old, new version
+	kept     []cell // that are in both versions and have overflow pages, as they are in the new
 	edits    mapEdits
 }
 
@@ -25,6 +27,7 @@ type version struct {
 	at       Position
 	unopened map[uint32]uint32 // the parent of each page that has been reached
 	cells    []cell
+	image    []byte
 }
 
 // mapEdits is what comparisons do to the map. It is applied after them all, since a page may pass from one tree to another.
@@ -51,8 +54,8 @@ func (e *mapEdits) apply(m *pageMap) bool {
 func compare(s *span, t *tree, tops []uint32, marked map[uint32]bool, edits *mapEdits) (Change, error) {
 	c := comparison{
 		span: s, tree: t, marked: marked, edits: *edits,
-		old: version{read: s.before, at: s.from, unopened: map[uint32]uint32{}},
-		new: version{read: s.after, at: s.to, unopened: map[uint32]uint32{}},
+		old: version{read: s.before, at: s.from, image: make([]byte, s.to.PageSize), unopened: map[uint32]uint32{}},
+		new: version{read: s.after, at: s.to, image: make([]byte, s.to.PageSize), unopened: map[uint32]uint32{}},
 	}
 	for _, page := range tops {
 		c.old.unopened[page] = s.pages.get(page).parent
@@ -88,20 +91,59 @@ func (c *comparison) descend() error {
 				c.move(page, parent)
 			}
 		}
-		old, new := slices.Sorted(maps.Keys(c.old.unopened)), slices.Sorted(maps.Keys(c.new.unopened))
+		pages := slices.AppendSeq(slices.Collect(maps.Keys(c.old.unopened)), maps.Keys(c.new.unopened))
+		slices.Sort(pages)
+		pages = slices.Compact(pages)
 		turn := cleanLeaf
-		for _, page := range slices.Concat(old, new) {
+		for _, page := range pages {
 			turn = min(turn, turnOf(page))
 		}
-		later := func(page uint32) bool { return turnOf(page) != turn }
-		if err := c.open(&c.old, slices.DeleteFunc(old, later)); err != nil {
-			return err
-		}
-		if err := c.open(&c.new, slices.DeleteFunc(new, later)); err != nil {
-			return err
+		for _, page := range slices.DeleteFunc(pages, func(page uint32) bool { return turnOf(page) != turn }) {
+			if err := c.openBoth(page); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// openBoth opens a page in each version that has reached it. Most of its cells are the same in both, and are dropped at once.
+func (c *comparison) openBoth(page uint32) error {
+	oldStart, newStart := len(c.old.cells), len(c.new.cells)
+	if err := cmp.Or(c.open(&c.old, page), c.open(&c.new, page)); err != nil {
+		return err
+	}
+	old, new := c.old.cells[oldStart:], c.new.cells[newStart:]
+	for ; len(old) > 0 && len(new) > 0 && c.same(&old[0], &new[0]); old, new = old[1:], new[1:] {
+		c.keep(&new[0])
+	}
+	for i, j := len(old)-1, len(new)-1; i >= 0 && j >= 0 && c.same(&old[i], &new[j]); i, j = i-1, j-1 {
+		c.keep(&new[j])
+		old, new = old[:i], new[:j]
+	}
+	c.old.cells, c.new.cells = appendCopies(c.old.cells[:oldStart], old), appendCopies(c.new.cells[:newStart], new)
+	return nil
+}
+
+func (c *comparison) same(old, new *cell) bool {
+	return bytes.Equal(old.bytes, new.bytes) && !c.marked[old.overflow]
+}
+
+func (c *comparison) keep(new *cell) {
+	if new.overflow != 0 {
+		c.kept = appendCopies(c.kept, []cell{*new})
+	}
+}
+
+// appendCopies appends cells that no longer refer to their page's image. They may overlap what they are appended to.
+func appendCopies(to, cells []cell) []cell {
+	for _, c := range cells {
+		start := cap(c.bytes) - cap(c.local)
+		c.bytes = bytes.Clone(c.bytes)
+		c.local = c.bytes[start : start+len(c.local)]
+		to = append(to, c)
+	}
+	return to
 }
 
 func (c *comparison) move(page, parent uint32) {
@@ -111,36 +153,33 @@ func (c *comparison) move(page, parent uint32) {
 	}
 }
 
-// open replaces some unopened pages by their children and their cells.
-func (c *comparison) open(v *version, pages []uint32) error {
-	var children []uint32
-	for _, page := range pages {
-		image := make([]byte, v.at.PageSize)
-		if err := v.read(page, image); err != nil {
-			return err
-		}
-		n, err := parseNode(image[:v.at.Usable], c.tree.WithoutRowid)
-		if err != nil {
-			return err
-		}
-		if err := c.record(v, page, n.entry(c.tree.Root, v.unopened[page], image)); err != nil {
-			return err
-		}
-		delete(v.unopened, page)
-		if v.cells, err = n.appendCells(slices.Grow(v.cells, len(n.pointers)/2), page); err != nil {
-			return err
-		}
-		if children, err = n.appendChildren(children[:0]); err != nil {
-			return err
-		}
-		for _, child := range children {
-			if _, twice := v.unopened[child]; twice {
-				return errCorrupt
-			}
-			v.unopened[child] = page
-		}
+// open replaces a page by its children and its cells, if it is unopened. Those last until the next call.
+func (c *comparison) open(v *version, page uint32) error {
+	parent, reached := v.unopened[page]
+	if !reached {
+		return nil
+	} else if err := v.read(page, v.image); err != nil {
+		return err
 	}
-	return nil
+	n, err := parseNode(v.image[:v.at.Usable], c.tree.WithoutRowid)
+	if err != nil {
+		return err
+	}
+	if err := c.record(v, page, n.entry(c.tree.Root, parent, v.image)); err != nil {
+		return err
+	}
+	delete(v.unopened, page)
+	if v.cells, err = n.appendCells(slices.Grow(v.cells, len(n.pointers)/2), page); err != nil {
+		return err
+	}
+	children, err := n.appendChildren(nil)
+	for _, child := range children {
+		if _, twice := v.unopened[child]; twice {
+			return errCorrupt
+		}
+		v.unopened[child] = page
+	}
+	return err
 }
 
 // record notes a page that was read, which leaves the map if it is of the old version, and otherwise enters it.
@@ -164,21 +203,6 @@ func (c *comparison) record(v *version, page uint32, e entry) error {
 func (c *comparison) compareCells() (change Change, err error) {
 	change.Root = c.tree.Root
 	old, new := c.old.cells, c.new.cells
-	same := func(a, b *cell) bool { return bytes.Equal(a.bytes, b.bytes) && !c.marked[a.overflow] }
-	var kept []*cell // those of the new side that have overflow pages
-	keep := func(cell *cell) {
-		if cell.overflow != 0 {
-			kept = append(kept, cell)
-		}
-	}
-	for ; len(old) > 0 && len(new) > 0 && same(&old[0], &new[0]); old, new = old[1:], new[1:] {
-		keep(&new[0])
-	}
-	for i, j := len(old)-1, len(new)-1; i >= 0 && j >= 0 && same(&old[i], &new[j]); i, j = i-1, j-1 {
-		keep(&new[j])
-		old, new = old[:i], new[:j]
-	}
-
 	unpaired := make(map[string]bool, len(old))
 	for i := range old {
 		unpaired[btree.Borrow(old[i].bytes)] = true
@@ -186,7 +210,7 @@ func (c *comparison) compareCells() (change Change, err error) {
 	for i := 0; i < len(new) && err == nil; i++ {
 		if cell := &new[i]; unpaired[btree.Borrow(cell.bytes)] && !c.marked[cell.overflow] {
 			delete(unpaired, btree.Borrow(cell.bytes))
-			keep(cell)
+			c.keep(cell)
 		} else {
 			change.Added, err = c.appendRecord(change.Added, &c.new, cell)
 		}
@@ -196,8 +220,8 @@ func (c *comparison) compareCells() (change Change, err error) {
 			change.Removed, err = c.appendRecord(change.Removed, &c.old, &old[i])
 		}
 	}
-	for i := 0; i < len(kept) && err == nil; i++ {
-		if cell := kept[i]; c.span.pages.get(cell.overflow).root != 0 {
+	for i := 0; i < len(c.kept) && err == nil; i++ {
+		if cell := &c.kept[i]; c.span.pages.get(cell.overflow).root != 0 {
 			c.move(cell.overflow, cell.page)
 		} else { // its page counts as scanned from now on
 			_, err = c.appendRecord(nil, &c.new, cell)

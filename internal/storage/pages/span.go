@@ -7,12 +7,12 @@ import (
 
 // span is the commits between two positions. It reads pages as they were before those, and as they are after.
 type span struct {
-	files    Files
-	from, to Position
-	earlier  *frameIndex // up to from
-	pages    *pageMap    // at from
+	files     Files
+	from, to  Position
+	earlier   *frameIndex // up to from
+	pages     *pageMap    // at from
 	preserved map[uint32][]byte
-	dirty    map[uint32]written
+	dirty     map[uint32]written
 	// firstTrunk is the first page of the list of free pages at the end, if the span has changed page 1.
 	firstTrunk uint32
 
@@ -25,9 +25,10 @@ type span struct {
 // written is what a span did to one page.
 type written struct {
 	// first is the page's first frame. It is 0 if that came before the WAL started over, and so has been copied.
-	first, last uint32
-	hash        hash   // of the last image
-	firstWord   uint32 // likewise
+	first, last   uint32
+	hash          hash   // of the last image
+	firstWord     uint32 // likewise
+	beforeRestart bool   // likewise
 }
 
 func (t *Tracker) newSpan(files Files, to Position) *span {
@@ -46,19 +47,19 @@ func (t *Tracker) readSpan(files Files, to Position) (*span, error) {
 	if err := t.frames.extend(files, s.from); err != nil {
 		return nil, err
 	}
-	r := frameReader{files: files, at: s.from, buffer: make([]byte, frameHeaderSize+to.PageSize)}
+	r := frameReader{files: files, at: s.from}
 	restarted := to.Salt != s.from.Salt
 	var commits uint32
 	if restarted {
 		// The WAL is overwritten from its start, so the frames that were at its end are there for a while yet.
 		commits = s.readFrames(&r, math.MaxUint32)
 		for page, w := range s.dirty {
-			w.first = 0
+			w.first, w.beforeRestart = 0, true
 			s.dirty[page] = w
 		}
 		r.at.Salt, r.at.Frames = to.Salt, 0
 	}
-	r.at.BigEndian = to.BigEndian
+	r.at.BigEndian, r.expected = to.BigEndian, to.Frames
 	commits += s.readFrames(&r, to.Frames)
 	if r.at.Frames != to.Frames || to.Frames > 0 && r.at.Checksum != to.Checksum || restarted && commits != to.Commits-s.from.Commits {
 		return nil, errBrokenLog

@@ -66,9 +66,9 @@ const mostBytes = 64 << 20
 
 // Tracker follows some trees from one position to the next. The zero value follows none. It is for one goroutine at a time.
 type Tracker struct {
-	at     Position
-	frames frameIndex
-	pages  pageMap
+	at        Position
+	frames    frameIndex
+	pages     pageMap
 	preserved preserved
 }
 
@@ -153,7 +153,9 @@ func (t *Tracker) apply(s *span, lost map[uint32]bool) []Change {
 	if !edits.apply(m) {
 		return t.loseAll(s.to)
 	}
-	return append(changes, t.remap(s, lost, stale, marked)...)
+	changes = append(changes, t.remap(s, lost, stale, marked)...)
+	t.frames.add(s)
+	return changes
 }
 
 // remap maps the lost trees at the end of a span, and returns their changes. stale is what they had at its start.

@@ -3,6 +3,7 @@ package pages
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // Offsets and sizes that the format of the WAL fixes.
@@ -48,10 +49,15 @@ func checksumAt(b []byte) [2]uint32 {
 // frameReader reads the frames after a position in order. Each checksum covers all the frames before it, so whatever it
 // returns is just as the writer left it.
 type frameReader struct {
-	files  Files
-	at     Position // only its Salt, Frames and Checksum move
-	buffer []byte
+	files Files
+	at    Position // only its Salt, Frames and Checksum move
+	// expected is the frame up to which it may read ahead.
+	expected      uint32
+	buffer, ahead []byte
 }
+
+// readAheadBytes is the most that it reads at once, unless a frame is larger.
+const readAheadBytes = 64 << 10
 
 // next returns the page and the image of the next frame, and whether that ends a commit. The image lasts until the next call.
 func (r *frameReader) next() (page uint32, image []byte, commits bool, err error) {
@@ -60,10 +66,17 @@ func (r *frameReader) next() (page uint32, image []byte, commits bool, err error
 			return 0, nil, false, err
 		}
 	}
-	frame := r.buffer[:frameHeaderSize+r.at.PageSize]
-	if err := r.files.ReadWAL(frame, frameOffset(r.at.Frames+1, r.at.PageSize)); err != nil {
-		return 0, nil, false, err
+	size := frameHeaderSize + r.at.PageSize
+	if len(r.ahead) == 0 {
+		frames := max(1, min(int64(r.expected)-int64(r.at.Frames), int64(readAheadBytes/size)))
+		r.buffer = slices.Grow(r.buffer[:0], int(frames)*size)[:int(frames)*size]
+		if err := r.files.ReadWAL(r.buffer, frameOffset(r.at.Frames+1, r.at.PageSize)); err != nil {
+			return 0, nil, false, err
+		}
+		r.ahead = r.buffer
 	}
+	frame := r.ahead[:size]
+	r.ahead = r.ahead[size:]
 	image = frame[frameHeaderSize:]
 	sum := addChecksum(addChecksum(r.at.Checksum, frame[:frameSalt], r.at.BigEndian), image, r.at.BigEndian)
 	if [8]byte(frame[frameSalt:]) != r.at.Salt || sum != checksumAt(frame[frameChecksum:]) {
@@ -75,7 +88,7 @@ func (r *frameReader) next() (page uint32, image []byte, commits bool, err error
 }
 
 func (r *frameReader) readHeader() error {
-	header := r.buffer[:walHeaderSize]
+	header := make([]byte, walHeaderSize)
 	if err := r.files.ReadWAL(header, 0); err != nil {
 		return err
 	} else if [8]byte(header[walHeaderSalt:]) != r.at.Salt {
@@ -110,4 +123,19 @@ func (x *frameIndex) extend(files Files, to Position) error {
 		x.last[binary.BigEndian.Uint32(header)] = x.frames + 1
 	}
 	return nil
+}
+
+// add makes it cover a span too, which spares extend from reading those frames again.
+func (x *frameIndex) add(s *span) {
+	if s.to.Salt != s.from.Salt {
+		*x = frameIndex{salt: s.to.Salt, last: map[uint32]uint32{}}
+	} else if x.frames != s.from.Frames {
+		return
+	}
+	for page, w := range s.dirty {
+		if !w.beforeRestart {
+			x.last[page] = w.last
+		}
+	}
+	x.frames = s.to.Frames
 }

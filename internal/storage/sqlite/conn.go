@@ -151,6 +151,9 @@ func (c *Conn) open(path string, config Config) error {
 		return err
 	}
 
+	if config.ReadOnly {
+		c.spareWriters()
+	}
 	c.setOption(lib.SQLITE_DBCONFIG_ENABLE_FKEY, !config.NoForeignKeys)
 	c.setOption(lib.SQLITE_DBCONFIG_ENABLE_QPSG, true)
 	c.AllowDoubleQuotedStrings(false)

@@ -13,6 +13,8 @@ const (
 	// A commit's frames are written before it is published, and nothing announces that. So the wal-index is looked at again
 	// after shortestLook, and then at doubling intervals up to longestLook.
 	shortestLook, longestLook = 250 * time.Microsecond, 8 * time.Millisecond
+	// busyPoll is how often a busy writer is looked at.
+	busyPoll = time.Millisecond
 	// The map of pages is extended by scanBytes at a time, which takes about a millisecond, with a scanPause in between.
 	scanBytes, scanPause = 1 << 20, 2 * time.Millisecond
 )
@@ -35,13 +37,12 @@ func (s *Store) Follow(ctx context.Context, wake func()) {
 	case <-ctx.Done():
 		return
 	}
-	watcher := new(fsnotify.Watcher)
+	watcher, path := new(fsnotify.Watcher), s.walPath()
 	if w, err := fsnotify.NewWatcher(); err == nil {
 		defer w.Close()
 		watcher = w
-		_ = w.Add(s.walPath())
 	}
-	for scan := time.NewTimer(0); ; {
+	for scan, poll := time.NewTimer(0), time.NewTimer(0); ; {
 		written := watcher.Events
 		if s.watches.Load().Len() == 0 {
 			written = nil
@@ -51,6 +52,16 @@ func (s *Store) Follow(ctx context.Context, wake func()) {
 			return
 		case <-watcher.Errors: // some events were dropped
 		case <-written:
+			// Notification costs a writer something for each frame, so one that is busy is polled instead.
+			if s.awaitCommit(wake); s.way.isBusy() && watcher.Remove(path) == nil {
+				poll.Reset(busyPoll)
+			}
+		case <-poll.C:
+			if s.way.isBusy() {
+				poll.Reset(busyPoll)
+			} else if watcher.Events != nil {
+				_ = watcher.Add(path) // or else the caller's poll has to do
+			}
 			s.awaitCommit(wake)
 		case <-s.stirred:
 			scan.Reset(0)

@@ -59,13 +59,18 @@ func (s *Store) Pending() bool {
 // At reports whether the database is certainly still at version. It is cheaper than Take.
 func (s *Store) At(version uint64) bool {
 	if s.memory == nil { // which no other process can reach
-		if s.replaced.Load() != nil {
+		if s.replaced.Load() != nil { // the wal-index may be gone
 			return false
 		} else if moved, err := s.monitor.moved(); moved || err != nil {
 			return false
 		}
 	}
-	return s.version.Load() == version
+	return s.Noticed(version)
+}
+
+// Noticed is At, but for any foreign commits that nobody has looked for yet.
+func (s *Store) Noticed(version uint64) bool {
+	return s.replaced.Load() == nil && s.Version() == version
 }
 
 // notice accounts for any foreign commits. The caller holds the gate.
@@ -187,6 +192,14 @@ func (m *monitor) moved() (bool, error) {
 	defer m.mu.Unlock()
 	now, err := m.read()
 	return err == nil && now != m.expected, err
+}
+
+// movedBefore reports whether it may have been in another state when conn was pinned. The caller holds the gate.
+func (m *monitor) movedBefore(conn *sqlite.Conn) (bool, error) {
+	if at, indexed := conn.WALPosition(); indexed && m.expected.indexed {
+		return stampAt(at) != m.expected, nil
+	}
+	return m.moved()
 }
 
 // advance makes the current state the expected one.

@@ -108,7 +108,11 @@ func (p *readers) get() (*reader, error) {
 	return r, nil
 }
 
+// put does nothing with nil.
 func (p *readers) put(r *reader) {
+	if r == nil {
+		return
+	}
 	keep := r.unpin()
 	p.pinned.Add(-1)
 	p.mu.Lock()

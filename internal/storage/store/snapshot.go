@@ -44,7 +44,7 @@ func (s *Store) Take(ctx context.Context, pin bool) (*Snapshot, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s.makeWay()
+	defer s.readers.put(s.prepareToPin(ctx))
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	if s.isClosed() {
@@ -82,7 +82,7 @@ func (snap *Snapshot) Fork() *Snapshot {
 		return nil
 	}
 	defer s.gate.Unlock()
-	if s.Version() != snap.Version {
+	if !s.At(snap.Version) {
 		return nil
 	}
 	fork := &Snapshot{Version: snap.Version, Schema: snap.Schema, Traces: snap.Traces, store: s}
@@ -127,13 +127,17 @@ func (snap *Snapshot) pin(ctx context.Context) (*sqlite.Conn, error) {
 	defer snap.mu.Unlock()
 	s := snap.store
 	if snap.reader == nil && snap.err == nil && snap.Traces == s.Traces() {
-		r, err := s.pinLatest(ctx)
+		r, err := s.pin(ctx)
 		if err != nil {
 			return nil, err
-		} else if snap.Traces == s.Traces() {
+		}
+		moved, err := s.monitor.movedBefore(r.conn)
+		if err == nil && !moved {
 			snap.reader = r
-		} else {
-			s.readers.put(r)
+			return r.conn, nil
+		}
+		if s.readers.put(r); err != nil {
+			return nil, err
 		}
 	}
 	if snap.reader != nil {
@@ -171,7 +175,5 @@ func (snap *Snapshot) Close() {
 	snap.reader = nil
 	snap.err = ErrClosed
 	snap.mu.Unlock()
-	if r != nil {
-		snap.store.readers.put(r)
-	}
+	snap.store.readers.put(r)
 }

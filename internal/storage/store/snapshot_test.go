@@ -81,7 +81,7 @@ func TestForeignCommits(t *testing.T) {
 	if _, err := lazy.Conn(t.Context()); !errors.Is(err, ErrMoved) {
 		t.Errorf("pin after a foreign commit: %v", err)
 	}
-	if !h.Pending() || h.Version() != lazy.Version+1 {
+	if !h.Pending() || h.Version() != lazy.Version {
 		t.Errorf("Pending is %v at version %d", h.Pending(), h.Version())
 	}
 	h.expect("t: +(1 _)")
@@ -107,7 +107,6 @@ func TestTakeUnderAStormOfForeignCommits(t *testing.T) {
 	h := newHarness(t, path, Options{}, simple)
 	foreign := outsider(t, path)
 	foreign("PRAGMA wal_autocheckpoint = 0")
-	foreign("PRAGMA busy_timeout = 60000") // any reader that finds the WAL index half written takes the write lock to read it again
 	const rows = 1000
 	done := make(chan struct{})
 	go func() {

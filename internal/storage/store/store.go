@@ -127,6 +127,7 @@ func (s *Store) Close() error {
 		for _, session := range sessions {
 			errs = append(errs, session.Close())
 		}
+		s.readers.put(s.way.takeGuard())
 		s.readers.close()
 		// The last connection to close folds the WAL into the file, which a reader cannot.
 		s.closeErr = errors.Join(append(errs, s.monitor.close())...)

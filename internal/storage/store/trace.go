@@ -66,6 +66,7 @@ func (s *Store) pinLatest(ctx context.Context) (*reader, error) {
 	}
 	// The count starts again after a recovery.
 	commits := max(1, int64(int32(at.Commits-s.monitor.expected.Count)))
+	s.way.note(commits, s.tracer.pages.Position(), at)
 	s.queue.foreign = true
 	first := s.memory == nil && !s.following.Swap(true)
 	s.newVersion()

@@ -1,0 +1,2 @@
+// Package outside tests Freshet beside other programs that write its database.
+package outside
