@@ -113,25 +113,25 @@ func (c *comparison) openBoth(page uint32) error {
 	if err := cmp.Or(c.open(&c.old, page), c.open(&c.new, page)); err != nil {
 		return err
 	}
-	old, new := c.old.cells[oldStart:], c.new.cells[newStart:]
-	for ; len(old) > 0 && len(new) > 0 && c.same(&old[0], &new[0]); old, new = old[1:], new[1:] {
-		c.keep(&new[0])
+	old, now := c.old.cells[oldStart:], c.new.cells[newStart:]
+	for ; len(old) > 0 && len(now) > 0 && c.same(&old[0], &now[0]); old, now = old[1:], now[1:] {
+		c.keep(&now[0])
 	}
-	for i, j := len(old)-1, len(new)-1; i >= 0 && j >= 0 && c.same(&old[i], &new[j]); i, j = i-1, j-1 {
-		c.keep(&new[j])
-		old, new = old[:i], new[:j]
+	for i, j := len(old)-1, len(now)-1; i >= 0 && j >= 0 && c.same(&old[i], &now[j]); i, j = i-1, j-1 {
+		c.keep(&now[j])
+		old, now = old[:i], now[:j]
 	}
-	c.old.cells, c.new.cells = appendCopies(c.old.cells[:oldStart], old), appendCopies(c.new.cells[:newStart], new)
+	c.old.cells, c.new.cells = appendCopies(c.old.cells[:oldStart], old), appendCopies(c.new.cells[:newStart], now)
 	return nil
 }
 
-func (c *comparison) same(old, new *cell) bool {
-	return bytes.Equal(old.bytes, new.bytes) && !c.marked[old.overflow]
+func (c *comparison) same(old, now *cell) bool {
+	return bytes.Equal(old.bytes, now.bytes) && !c.marked[old.overflow]
 }
 
-func (c *comparison) keep(new *cell) {
-	if new.overflow != 0 {
-		c.kept = appendCopies(c.kept, []cell{*new})
+func (c *comparison) keep(now *cell) {
+	if now.overflow != 0 {
+		c.kept = appendCopies(c.kept, []cell{*now})
 	}
 }
 
@@ -202,13 +202,13 @@ func (c *comparison) record(v *version, page uint32, e entry) error {
 // compareCells pairs off the cells that are the same on both sides, and returns the others' records.
 func (c *comparison) compareCells() (change Change, err error) {
 	change.Root = c.tree.Root
-	old, new := c.old.cells, c.new.cells
+	old, now := c.old.cells, c.new.cells
 	unpaired := make(map[string]bool, len(old))
 	for i := range old {
 		unpaired[btree.Borrow(old[i].bytes)] = true
 	}
-	for i := 0; i < len(new) && err == nil; i++ {
-		if cell := &new[i]; unpaired[btree.Borrow(cell.bytes)] && !c.marked[cell.overflow] {
+	for i := 0; i < len(now) && err == nil; i++ {
+		if cell := &now[i]; unpaired[btree.Borrow(cell.bytes)] && !c.marked[cell.overflow] {
 			delete(unpaired, btree.Borrow(cell.bytes))
 			c.keep(cell)
 		} else {

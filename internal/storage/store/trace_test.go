@@ -2,12 +2,16 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -71,7 +75,8 @@ func TestTrace(t *testing.T) {
 }
 
 func (h *harness) scanAll() {
-	for h.scan(h.Context()) {
+	for more := true; more; {
+		more = h.scan(h.Context())
 	}
 }
 
@@ -217,6 +222,59 @@ func (h *harness) rewatch(conn *sqlite.Conn, snap *Snapshot) {
 		if table := must(must(snap.Schema.Catalog(conn)).Find(name).Table(conn)); table != w.Table {
 			h.watched[name] = Watch{Table: table, Columns: table.Stored}
 			h.watch(h.watched)
+		}
+	}
+}
+
+func TestFollowWakesWithNoPoll(t *testing.T) {
+	path := tempPath(t)
+	h, foreign := newHarness(t, path, Options{}, simple), outsider(t, path)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	woken, ended := make(chan struct{}, 1), make(chan struct{})
+	go func() {
+		defer close(ended)
+		h.Follow(ctx, func() {
+			select {
+			case woken <- struct{}{}:
+			default:
+			}
+		})
+	}()
+	defer func() { stop(); <-ended }()
+	foreign(insertRow)
+	h.expect("t: +(1 _)")
+	for i := 2; i < 20; i++ {
+		foreign(insertRow)
+		select {
+		case <-woken:
+		case <-ctx.Done():
+			t.Fatal("a commit woke nobody")
+		}
+		h.expect(fmt.Sprintf("t: +(%d _)", i))
+	}
+}
+
+// Each pin lasts until the next Take, which leaves the writer's checkpoints no moment of their own.
+func TestABusyWritersWALStartsOver(t *testing.T) {
+	path := tempPath(t)
+	h, foreign := newHarness(t, path, Options{}, simple), outsider(t, path)
+	var stop atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for !stop.Load() {
+			foreign(insertRow)
+		}
+	})
+	defer writer.Wait()
+	defer stop.Store(true)
+	for salts := map[uint32]bool{}; len(salts) < 4; {
+		snap := must(h.Take(t.Context(), false))
+		time.Sleep(time.Millisecond)
+		wal := h.walLength()
+		salts[wal.Salt] = true
+		h.Free(snap.Bytes)
+		if snap.Close(); wal.Frames > 30*passiveFrames {
+			t.Fatalf("the WAL reached %d frames", wal.Frames)
 		}
 	}
 }

@@ -174,13 +174,17 @@ func TestKindsOfFile(t *testing.T) {
 				f := follow(fixture.Open(t, makeFile(t, kind.schema), opts), kind.mode, kind.queries...)
 				switch {
 				case opts.ReadOnly:
-					f.after(fixture.Plain(t, f.Path), kind.writes, freshet.ReasonForeign)
+					f.after(fixture.Plain(t, f.Path), kind.writes, freshet.ReasonForeign) // it has a rollback journal
 				case kind.mode == freshet.Recompute:
 					f.after(f.SQL(), kind.writes, freshet.ReasonRerun)
 				default:
 					f.after(f.SQL(), kind.writes)
 				}
 			})
+			if kind.mode != freshet.Recompute {
+				f := follow(fixture.Open(t, makeFile(t, kind.schema), freshet.Options{}), kind.mode, kind.queries...)
+				f.after(fixture.Plain(t, f.Path), kind.writes)
+			}
 		})
 	}
 }

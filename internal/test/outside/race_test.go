@@ -133,7 +133,7 @@ func pairWithReruns(f *fixture.Fixture) (compare func()) {
 type writer struct {
 	*rand.Rand
 	pageSize int
-	burst int // statements between two pauses
+	burst    int // statements between two pauses
 	rarity   int // one statement in this many is a checkpoint, a VACUUM or a migration
 }
 
@@ -197,6 +197,6 @@ func (w writer) write() string {
 	case n < 5: // of the same length
 		return fmt.Sprintf("UPDATE %s SET v = substr(v, 1, length(v) - 1) || %d WHERE %s", table, w.IntN(10), where)
 	}
-	return fmt.Sprintf("WITH RECURSIVE s(i) AS (SELECT %d UNION ALL SELECT i + 1 FROM s LIMIT %d) REPLACE INTO %s (%s, v) SELECT i, %s FROM s",
-		key, span, table, column, text)
+	return fmt.Sprintf("WITH RECURSIVE s(i) AS (SELECT %d UNION ALL SELECT i + 1 FROM s LIMIT %d) "+
+		"REPLACE INTO %s (%s, v) SELECT i, %s FROM s", key, span, table, column, text)
 }

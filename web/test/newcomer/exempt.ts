@@ -7,6 +7,7 @@ const exempt = [
   { page: "docs/architecture.md", blocks: 5, reason: "Two are diagrams, and TestTheUpdateOnTheArchitecturePage runs the rest." },
   { page: "docs/inspector.md", blocks: 1, reason: ".ci/run runs these commands." },
   { page: "docs/performance.md", blocks: 2, reason: "Benchmarks take minutes." },
+  { page: "examples/beside/README.md", blocks: 1, reason: "web/test/beside.test.ts runs the same on free ports." },
   { page: "bench/README.md", blocks: 2, reason: "Benchmarks take minutes." },
   { page: "bench/peers/README.md", blocks: 1, reason: "Benchmarks take minutes." },
 ];

@@ -7,7 +7,7 @@ import { everyBlockIsRun } from "./exempt.ts";
 import { libraryPage, tutorial } from "./go.ts";
 import { installClient, installCommand } from "./install.ts";
 import { postgresPage } from "./postgres.ts";
-import { closedServer, devServer, serverSentEvents } from "./serving.ts";
+import { besideAProgram, closedServer, devServer, serverSentEvents } from "./serving.ts";
 
 /** Every later step uses what these leave. */
 const setUp = {
@@ -24,6 +24,7 @@ const checks = {
   "cli.md: the commands print what is shown": commandLinePage,
   "protocol.md: the session prints what is shown": protocolPage,
   "sql.md: the queries are incremental": sqlPage,
+  "README.md: the server follows another program": besideAProgram,
   "server.md: dev mode": devServer,
   "server.md: the queries file, with auth": closedServer,
   "server.md: server-sent events": serverSentEvents,

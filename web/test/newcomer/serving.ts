@@ -29,14 +29,19 @@ export async function inBrowser(t: TestContext, url: string, script: string): Pr
   return () => logged;
 }
 
-export async function devServer(t: TestContext): Promise<void> {
-  const dir = await withDatabase(t, "dev");
-  const [command = "", follow = "", write = "", ...more] = steps(block("docs/server.md"));
+export const devServer = (t: TestContext): Promise<void> => followAWrite(t, "dev", block("docs/server.md"), /"changes":1/);
+
+export const besideAProgram = (t: TestContext): Promise<void> => followAWrite(t, "beside", block("README.md"), /^$/);
+
+/** Runs three commands: one serves, one follows a count, and one adds to that. */
+async function followAWrite(t: TestContext, name: string, script: string, written: RegExp): Promise<void> {
+  const dir = await withDatabase(t, name);
+  const [command = "", follow = "", write = "", ...more] = steps(script);
   assert.deepEqual(more, []);
   const { port } = await serve(t, dir, command);
   const stream = start(t, dir, onPort(port, follow));
   await eventually(() => Promise.resolve(stream.output().includes(`"rows":[{"n":2}]`)), true);
-  assert.match(await run(t, dir, onPort(port, write)), /"changes":1/);
+  assert.match(await run(t, dir, onPort(port, write)), written);
   await eventually(() => Promise.resolve(stream.output().includes(`"value":3`)), true);
 }
 
