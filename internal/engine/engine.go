@@ -62,14 +62,15 @@ type Engine struct {
 	// builders bounds the hydrations and reruns that are in progress, each on its own pin.
 	builders slots
 
-	ctx        context.Context // ends at Close
-	cancel     context.CancelCauseFunc
-	closed     atomic.Bool
-	background sync.WaitGroup
-	closing    sync.Once
-	wake       chan struct{}
-	waiters    atomic.Int32 // goroutines in Group.Wait, and groups that have a listener
-	open       atomic.Int32 // how many views there are
+	ctx            context.Context // ends at Close
+	cancel         context.CancelCauseFunc
+	closed         atomic.Bool
+	background     sync.WaitGroup
+	loggedReplaced atomic.Bool
+	closing        sync.Once
+	wake           chan struct{}
+	waiters        atomic.Int32 // goroutines in Group.Wait, and groups that have a listener
+	open           atomic.Int32 // how many views there are
 
 	// These change only under the lock, and only after every group has been notified of what changed.
 	version      atomic.Uint64
@@ -169,7 +170,15 @@ func (e *Engine) Close() error {
 			_ = e.scratch.Close() // it holds no data
 		}
 	})
+	defer e.logReplaced()
 	return e.store.Close()
+}
+
+// logReplaced says once that the file can no longer be used, since there may be no subscriber to tell.
+func (e *Engine) logReplaced() {
+	if err := e.store.Replaced(); err != nil && !e.loggedReplaced.Swap(true) {
+		e.log.Error("the database can no longer be used", "error", err)
+	}
 }
 
 // requestStep asks the background goroutine to run a step. It does not block.
@@ -190,6 +199,7 @@ func (e *Engine) stepInBackground() {
 			return
 		case <-ticker.C:
 			e.store.CheckFile()
+			e.logReplaced()
 			e.runTimers()
 		case <-e.wake:
 		}

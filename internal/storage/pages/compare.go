@@ -122,6 +122,9 @@ func (c *comparison) openBoth(page uint32) error {
 		old, now = old[:i], now[:j]
 	}
 	c.old.cells, c.new.cells = appendCopies(c.old.cells[:oldStart], old), appendCopies(c.new.cells[:newStart], now)
+	if s := c.span; len(c.old.cells)+len(c.new.cells) > mostCells && s.to.Commits-s.from.Commits > 1 {
+		return errTooLarge
+	}
 	return nil
 }
 

@@ -64,6 +64,10 @@ var (
 // to look for changes without the WAL. Each takes tens of milliseconds at that size, and other commits wait meanwhile.
 const mostBytes = 64 << 20
 
+// mostCells bounds the cells that differ in one tree, where several commits have gathered. Their writer is then ahead, and each
+// span would otherwise be longer than the last.
+const mostCells = 20_000
+
 // Tracker follows some trees from one position to the next. The zero value follows none. It is for one goroutine at a time.
 type Tracker struct {
 	at        Position

@@ -29,6 +29,9 @@ func enableOFDLocks(tls *libc.TLS) {
 // have a WALPosition.
 func (c *Conn) Alone() bool {
 	const openByte = 128 // of the -shm file, on which each holds a shared lock
+	if !c.usesSystemFiles() {
+		return false
+	}
 	shm := at[lib.TunixShm](at[lib.TunixFile](c.pager().Ffd).FpShm)
 	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: openByte, Len: 1}
 	err := unix.FcntlFlock(uintptr(at[lib.TunixShmNode](shm.FpShmNode).FhShm), unix.F_OFD_GETLK, &lock)

@@ -23,7 +23,7 @@ var readerMethodsOf sync.Map
 
 func (c *Conn) spareWriters() {
 	file := at[lib.Tsqlite3_file](c.pager().Ffd)
-	if file.FpMethods == 0 || at[lib.Tsqlite3_io_methods](file.FpMethods).FiVersion < 2 {
+	if file.FpMethods == 0 || !c.usesSystemFiles() {
 		return
 	}
 	address, found := readerMethodsOf.Load(file.FpMethods)
@@ -33,6 +33,12 @@ func (c *Conn) spareWriters() {
 		address, _ = readerMethodsOf.LoadOrStore(file.FpMethods, allocateStatic(c.tls, methods))
 	}
 	file.FpMethods, _ = address.(uintptr)
+}
+
+// usesSystemFiles reports whether the VFS is SQLite's own. Another may keep data of its own beside its methods.
+func (c *Conn) usesSystemFiles() bool {
+	name := viewString(at[lib.Tsqlite3_vfs](c.pager().FpVfs).FzName)
+	return name == "unix" || name == "win32"
 }
 
 func readerShmLock(tls *libc.TLS, file uintptr, offset, count, flags int32) int32 {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
 	"github.com/freshet/freshet/internal/base/fault"
 )
 
@@ -37,34 +35,25 @@ func (s *Store) Follow(ctx context.Context, wake func()) {
 	case <-ctx.Done():
 		return
 	}
-	watcher, path := new(fsnotify.Watcher), s.walPath()
-	if w, err := fsnotify.NewWatcher(); err == nil {
-		defer w.Close()
-		watcher = w
-	}
+	listener := listenTo(s.walPath())
+	defer listener.close()
 	for scan, poll := time.NewTimer(0), time.NewTimer(0); ; {
-		written := watcher.Events
-		if s.watches.Load().Len() == 0 {
-			written = nil
-		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-watcher.Errors: // some events were dropped
-		case <-written:
-			// Notification costs a writer something for each frame, so one that is busy is polled instead.
-			if s.awaitCommit(wake); s.way.isBusy() && watcher.Remove(path) == nil {
-				poll.Reset(busyPoll)
+		case <-listener.written:
+			if s.awaitCommit(wake); s.way.isBusy() {
+				poll.Reset(0)
 			}
-		case <-poll.C:
-			if s.way.isBusy() {
+		case <-poll.C: // which spares a busy writer the notifications
+			busy := s.way.isBusy()
+			if listener.turn(!busy && s.watches.Load().Len() > 0); busy {
 				poll.Reset(busyPoll)
-			} else if watcher.Events != nil {
-				_ = watcher.Add(path) // or else the caller's poll has to do
 			}
 			s.awaitCommit(wake)
 		case <-s.stirred:
 			scan.Reset(0)
+			poll.Reset(0)
 		case <-scan.C:
 			if s.scan(ctx) {
 				scan.Reset(scanPause)
@@ -101,7 +90,7 @@ func (s *Store) preserve() int {
 	m := &s.monitor
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.conn == nil || s.checkReplaced() != nil || s.tracer.pages.Position().PageSize == 0 {
+	if m.conn == nil || s.Replaced() != nil || s.tracer.pages.Position().PageSize == 0 {
 		return 0
 	}
 	return s.tracer.pages.Preserve(m.conn)
@@ -113,7 +102,7 @@ func (s *Store) scan(ctx context.Context) (more bool) {
 	defer s.gate.Unlock()
 	t := &s.tracer
 	watches := s.watches.Load()
-	if watches == t.watches && t.pages.Mapped() || s.checkReplaced() != nil {
+	if watches == t.watches && t.pages.Mapped() || s.Replaced() != nil {
 		return false
 	}
 	r, err := s.pinLatest(ctx)

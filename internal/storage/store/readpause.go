@@ -142,7 +142,7 @@ func (s *Store) walLength() (wal sqlite.WALLength) {
 	m := &s.monitor
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.conn != nil && s.checkReplaced() == nil {
+	if m.conn != nil && s.Replaced() == nil {
 		wal = m.conn.WALLength()
 	}
 	return wal

@@ -24,6 +24,7 @@ type fileWatch struct {
 	sidecars  map[string]fs.FileInfo // the -wal and -shm files, from when the database is first seen in WAL mode
 	explained fileState              // the last state that SQLite's own work accounts for
 	latest    fileState
+	sample    sample
 	since     time.Time // when latest was first seen
 
 	advances uint64 // the monitor's count when the file was last seen in its place
@@ -58,10 +59,11 @@ func (s *Store) CheckFile() {
 
 func (s *Store) intact() bool {
 	s.CheckFile()
-	return s.checkReplaced() == nil
+	return s.Replaced() == nil
 }
 
-func (s *Store) checkReplaced() error {
+// Replaced returns what CheckFile has found, or nil.
+func (s *Store) Replaced() error {
 	if err := s.replaced.Load(); err != nil {
 		return *err
 	}
@@ -101,9 +103,12 @@ func (s *Store) inspectFiles() error {
 	case now.wal != before.wal:
 	case now.wal.Checkpointing && time.Since(w.since) < longestStall:
 		return nil
-	case !now.wal.Checkpointing && (now.size != before.size || now.header != before.header || now.writes != before.writes):
-		return s.overwritten(now.wal)
-	default: // only a new time, or a copy that cannot be told from that
+	default: // only a new time, unless it is judged to be more
+		if !now.wal.Checkpointing {
+			if err := s.judgeChange(before, now); err != nil {
+				return err
+			}
+		}
 		s.markSessionsStale()
 		s.gate.Lock()
 		s.readers.forget()
@@ -111,19 +116,9 @@ func (s *Store) inspectFiles() error {
 		s.gate.Unlock()
 	}
 	w.explained = now
+	s.keepSample(now)
 	w.refreshSessions()
 	return nil
-}
-
-// overwritten keeps the WAL from ever being applied to the file's new contents, as far as it can, and says what has happened.
-func (s *Store) overwritten(wal sqlite.WALState) error {
-	s.monitor.abandonWAL()
-	if aside, moved := s.monitor.moveWALAside(wal); moved {
-		return fmt.Errorf("%s was overwritten while it was open: open it again; the last writes to its old contents are set aside in %s",
-			s.path, aside)
-	}
-	return fmt.Errorf("%s was overwritten while it was open: close it in every program, delete its -wal and -shm files, "+
-		"which belong to the old contents, and open it again", s.path)
 }
 
 // lookFor returns the file as it is now, if path still names it, and reports whether it certainly does not.

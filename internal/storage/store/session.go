@@ -45,7 +45,7 @@ type stepEvents struct {
 // NewSession opens a connection, which the caller closes.
 func (s *Store) NewSession(ctx context.Context) (*Session, error) {
 	s.CheckFile()
-	if err := s.checkReplaced(); err != nil {
+	if err := s.Replaced(); err != nil {
 		return nil, err
 	}
 	session := &Session{store: s, capture: capture{budget: &s.budget}}
@@ -84,7 +84,7 @@ func (s *Session) Close() error {
 
 // Enter starts a use of the session, which ctx can interrupt. Unless it fails, call Leave.
 func (s *Session) Enter(ctx context.Context) error {
-	if err := s.store.checkReplaced(); err != nil {
+	if err := s.store.Replaced(); err != nil {
 		return err
 	}
 	s.mu.Lock()

@@ -49,7 +49,7 @@ func (s *Store) Take(ctx context.Context, pin bool) (*Snapshot, error) {
 	defer s.gate.Unlock()
 	if s.isClosed() {
 		return nil, ErrClosed
-	} else if err := s.checkReplaced(); err != nil {
+	} else if err := s.Replaced(); err != nil {
 		return nil, err
 	}
 	snap := &Snapshot{store: s}

@@ -278,3 +278,17 @@ func TestABusyWritersWALStartsOver(t *testing.T) {
 		}
 	}
 }
+
+func TestManyRowsInSeveralCommitsAreGivenUp(t *testing.T) {
+	const many = `WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s LIMIT 30000) INSERT INTO t SELECT NULL, NULL FROM s;`
+	path := tempPath(t)
+	h, foreign := newHarness(t, path, Options{}, simple), outsider(t, path)
+	foreign(many)
+	if rows := strings.Count(h.take(), "+"); rows != 30000 {
+		t.Errorf("one commit gave %d rows", rows)
+	}
+	foreign(many + insertRow)
+	h.expect("t: not kept")
+	foreign(insertRow)
+	h.expect("t: +(60002 _)")
+}

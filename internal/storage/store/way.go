@@ -113,12 +113,13 @@ func (s *Store) keepGuard(g *guard, wal sqlite.WALLength, left time.Duration) {
 // makeWay releases a guard, which may be nil, and waits for the WAL to start over, or for the writer to pause.
 func (s *Store) makeWay(guard *reader) sqlite.WALLength {
 	now := s.walLength()
-	for deadline := time.Now().Add(longestWay); now.Copied < now.Attempted && time.Now().Before(deadline); now = s.walLength() {
+	patience := min(longestWay*time.Duration(1+now.Frames/passiveFrames), firstPauseLimit) // a long WAL has long checkpoints
+	for deadline := time.Now().Add(patience); now.Copied < now.Attempted && time.Now().Before(deadline); now = s.walLength() {
 		time.Sleep(shortestLook)
 	}
 	start, frames, silence := now, s.preserve(), time.Duration(0)
 	s.readers.put(guard)
-	for deadline := time.Now().Add(longestWay); now.Salt == start.Salt && silence < writerPause && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(patience); now.Salt == start.Salt && silence < writerPause && time.Now().Before(deadline); {
 		if now.Copied < now.Attempted {
 			time.Sleep(shortestLook)
 		} else {

@@ -74,8 +74,12 @@ func (c *writeCounter) close() {
 	}
 	inotify.Lock()
 	defer inotify.Unlock()
-	if c.users--; c.users == 0 {
-		delete(inotify.watches, c.watch)
-		_, _ = unix.InotifyRmWatch(inotify.fd, uint32(c.watch)) // it has ended already if the file is gone
+	if c.users--; c.users > 0 {
+		return
+	}
+	_, _ = unix.InotifyRmWatch(inotify.fd, uint32(c.watch)) // it has ended already if the file is gone
+	if delete(inotify.watches, c.watch); len(inotify.watches) == 0 {
+		inotify.watches = nil
+		go unix.Close(inotify.fd) //nolint:errcheck // it takes milliseconds, and nothing is lost if it fails
 	}
 }

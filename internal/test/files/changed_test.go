@@ -2,6 +2,8 @@ package files_test
 
 import (
 	"bytes"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,6 +21,13 @@ const inWAL = `PRAGMA journal_mode = WAL;`
 
 // look does at once what a DB does every few milliseconds.
 func look(f *fixture.Fixture) { engine.Of(f.DB).Store().CheckFile() }
+
+// awaitSample leaves the file still for long enough that a DB notes its contents.
+func awaitSample(f *fixture.Fixture) {
+	look(f)
+	time.Sleep(150 * time.Millisecond)
+	look(f)
+}
 
 // wantEnded checks that a subscription, a new query and a write all fail for one reason.
 func wantEnded(f *fixture.Fixture, updates fixture.Puller[freshet.Result], reason string) {
@@ -154,7 +163,7 @@ func TestACopyWithTheSameHeaderIsFollowedInARollbackJournal(t *testing.T) {
 
 func TestABackupOfTheSameShapeIsAnErrorAndOpensWhole(t *testing.T) {
 	if runtime.GOOS != "linux" {
-		t.Skip("only Linux tells it from a touch")
+		t.Skip("only Linux can tell that nobody else has the file open")
 	}
 	for _, crashed := range []bool{false, true} {
 		backup := makeFile(t, inWAL+fixture.Tracker+`UPDATE issue SET title = 'old'`)
@@ -168,6 +177,7 @@ func TestABackupOfTheSameShapeIsAnErrorAndOpensWhole(t *testing.T) {
 		}
 		f.Exec(`UPDATE issue SET title = 'in the WAL'`)
 		updates := watchTitles(f)
+		awaitSample(f)
 		overwrite(t, backup, f.Path)
 		wantEnded(f, updates, "app.db was overwritten while it was open: open it again; the last writes")
 		// It is safe from then on, even if the process is killed.
@@ -177,6 +187,28 @@ func TestABackupOfTheSameShapeIsAnErrorAndOpensWhole(t *testing.T) {
 		}
 		fixture.Must(t, f.Close())
 		fixture.WantJSON(t, fixture.Open(t, f.Path, freshet.Options{}).MustRead(fixture.Titles), `[{"title":"old"},{"title":"old"}]`)
+	}
+}
+
+// Linux reports a change of the modification time alone as a write.
+func TestAWriteThatChangesNothingLosesNoCommit(t *testing.T) {
+	for _, large := range []bool{false, true} {
+		var log bytes.Buffer
+		padding := fmt.Sprintf(`CREATE TABLE padding AS SELECT zeroblob(2000000 * %v);`, large)
+		f := fixture.Open(t, makeFile(t, inWAL+padding+fixture.Tracker), freshet.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		f.Exec(`UPDATE issue SET title = 'in the WAL'`)
+		awaitSample(f)
+		fixture.Must(t, os.Chtimes(f.Path, time.Time{}, time.Now().Add(time.Hour)))
+		look(f)
+		_, err := f.Read(f.Ctx, fixture.Titles)
+		fixture.Must(t, f.Close())
+		if large && runtime.GOOS == "linux" {
+			fixture.WantMessage(t, err, "may have been overwritten")
+			fixture.WantEqual(t, strings.Count(log.String(), "may have been overwritten"), 1)
+		} else {
+			fixture.Must(t, err)
+		}
+		fixture.WantAnswer(t, fixture.Plain(t, f.Path), `SELECT min(title) FROM issue`, "in the WAL")
 	}
 }
 
