@@ -74,6 +74,7 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 		{countTo +
 			`INSERT INTO message (room, body, due, written) SELECT i % ?2, 'an older message, which fills the window', 0, 0 FROM n`,
 			older * s.rooms(), s.rooms()},
+		{`PRAGMA wal_checkpoint(TRUNCATE)`},
 	} {
 		if _, err := srv.reference.ExecContext(ctx, step[0].(string), step[1:]...); err != nil {
 			return nil, err

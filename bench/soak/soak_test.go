@@ -19,7 +19,7 @@ func TestAShortSoakIsExactAndLeavesNothing(t *testing.T) {
 	if err := run(t.Context(), 4*time.Second, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, part := range []string{"foreign:", "rerun:", "not judged", "after Close:"} {
+	for _, part := range []string{"from another process", "rerun:", "not judged", "after Close:"} {
 		if !strings.Contains(out.String(), part) {
 			t.Errorf("there is no %q in\n%s", part, &out)
 		}
