@@ -80,6 +80,6 @@ func (c *writeCounter) close() {
 	_, _ = unix.InotifyRmWatch(inotify.fd, uint32(c.watch)) // it has ended already if the file is gone
 	if delete(inotify.watches, c.watch); len(inotify.watches) == 0 {
 		inotify.watches = nil
-		go unix.Close(inotify.fd) //nolint:errcheck // it takes milliseconds, and nothing is lost if it fails
+		go unix.Close(inotify.fd) // which takes milliseconds
 	}
 }
