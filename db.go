@@ -26,7 +26,8 @@ type Options struct {
 	BusyTimeout time.Duration
 	// DeltaBudget bounds the bytes of changed rows that wait to reach subscriptions.
 	// A write that exceeds it still commits, and the queries that it affects are
-	// computed afresh. It also bounds the indexes that are built on those rows. The default is 256 MiB.
+	// computed afresh. It also bounds the indexes that are built on those rows. The default is 256 MiB, or an eighth of
+	// MaxMemory if that is less.
 	DeltaBudget int64
 	// RetainVersions is how many results each view keeps for [Result.Resume].
 	// The default is 16, and a negative number means none.
@@ -34,8 +35,8 @@ type Options struct {
 	// IdleTime is how long a view keeps its state, and its retained results, once its last subscription has
 	// closed. Writes do no work for it meanwhile. The default is 30 seconds, and a negative time means not at all.
 	IdleTime time.Duration
-	// QueryTimeout bounds the computing of a result afresh. Past it the query fails with [ErrQueryTimeout],
-	// until something that it reads changes. The default is 30 seconds, and a negative time means no bound.
+	// QueryTimeout bounds the computing of a result afresh. Past it the query fails with [ErrQueryTimeout], and is
+	// tried again later. Time spent waiting for other queries does not count. The default is 30 seconds, and a negative time means no bound.
 	QueryTimeout time.Duration
 	// MaxQueryBytes and MaxQueryDepth bound the text of a live query, and the nesting of its parentheses.
 	// The defaults are 8 MiB and 1,000, and a negative number leaves only SQLite's own limits.
@@ -44,6 +45,10 @@ type Options struct {
 	// only its other state does, SQLite reruns it after each write. The default is 256 MiB, and a negative number means
 	// no bound.
 	MaxViewBytes int64
+	// MaxMemory bounds the memory of all views together. Idle views and retained results go first, and then a new query fails with
+	// [ErrNoMemory]. The default is half of what the process may use, and a negative number means no bound. Set GOMEMLIMIT to about
+	// a third more, or Go's collector may take as much again.
+	MaxMemory int64
 	// Logger receives warnings. Without one, nothing is logged.
 	Logger *slog.Logger
 }
@@ -99,6 +104,7 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 			MaxQueryBytes: opts.MaxQueryBytes,
 			MaxQueryDepth: opts.MaxQueryDepth,
 			MaxViewBytes:  opts.MaxViewBytes,
+			MaxMemory:     opts.MaxMemory,
 		},
 	})
 	if err != nil {

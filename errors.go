@@ -23,6 +23,8 @@ var (
 	// ErrQueryTooLarge matches the QueryError of a query that is past Options.MaxQueryBytes, MaxQueryDepth or
 	// MaxViewBytes.
 	ErrQueryTooLarge = query.ErrTooLarge
+	// ErrNoMemory matches the QueryError of a query for which Options.MaxMemory has no room just now.
+	ErrNoMemory = engine.ErrMemory
 )
 
 // QueryError is a fault of a query: in its text, in its arguments, or in running it on the current data.

@@ -43,6 +43,8 @@ const (
 	ReasonFailure Reason = "failure"
 	// ReasonUnreadable is a failure to read the database.
 	ReasonUnreadable Reason = "unreadable"
+	// ReasonRetry is another try of a query that had run out of time or memory.
+	ReasonRetry Reason = "retry"
 )
 
 // Stats counts what a DB has done since it was opened, and what it holds now.

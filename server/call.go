@@ -4,51 +4,32 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/rpc"
-	"github.com/freshet/freshet/internal/storage/catalog"
-	"github.com/freshet/freshet/internal/storage/sqlite"
 )
-
-// request returns a JSON-RPC request. params must be valid JSON.
-func request(method string, params []byte) []byte {
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)
-}
-
-// message is a JSON-RPC message from an rpc.Conn: the answer to a request, or an update.
-type message struct {
-	Result json.RawMessage
-	Error  json.RawMessage
-	Params struct {
-		Version, LSN, Stale json.RawMessage
-		Patches             []map[string]json.RawMessage
-	}
-}
-
-// codeOf returns the code of an error that a connection wrote, or 0 if there is none.
-func codeOf(failure json.RawMessage) int {
-	var fields struct{ Code int }
-	_ = json.Unmarshal(failure, &fields)
-	return fields.Code
-}
-
-// writeFailure answers with an error that a connection wrote.
-func writeFailure(w http.ResponseWriter, failure json.RawMessage) {
-	writeJSON(w, statusFor(codeOf(failure)), fmt.Appendf(nil, `{"error":%s}`, failure))
-}
 
 // serveCall serves a method whose params are the body, and whose result is the answer.
 func (s *Server) serveCall(method string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		control := http.NewResponseController(w)
-		var answer message
-		c, end, err := s.accept(r, "http", func(text []byte) error { return json.Unmarshal(text, &answer) })
+		started := false
+		c, end, err := s.accept(r, "http", func(piece []byte, last bool) error {
+			if last {
+				piece = append(piece, '\n')
+			}
+			if !started && last {
+				w.Header().Set("Content-Length", strconv.Itoa(len(piece)))
+			}
+			started = true
+			setJSONHeaders(w.Header())
+			return s.writePiece(w, piece, last)
+		})
 		if err != nil {
 			s.refuse(w, r, err)
 			return
@@ -62,21 +43,13 @@ func (s *Server) serveCall(method string) http.HandlerFunc {
 			status = http.StatusBadRequest
 			err = rpc.Errorf(rpc.CodeParse, `the body must be JSON, such as {"name":"openIssues","params":{"limit":10}}`)
 		}
-		if err == nil && c.Handle(request(method, body)) != nil && answer.Result == nil {
-			err = interruption(method, c.Err())
-			status = statusFor(rpc.CodeOf(err))
-		}
-		_ = control.SetWriteDeadline(time.Now().Add(s.opts.timeToWrite(answer.Result))) // a wrapped writer may have none
-		switch {
-		case err != nil:
+		if err != nil {
 			s.refuseWith(w, r, status, err)
-		case answer.Error != nil:
-			writeFailure(w, answer.Error)
-		default:
-			writeJSON(w, http.StatusOK, answer.Result)
+		} else if err = c.Call(method, body); !started && c.Err() != nil {
+			s.refuse(w, r, interruption(method, c.Err()))
+		} else if err != nil {
+			writeError(w, statusFor(err), err)
 		}
-		_ = control.Flush()
-		_ = control.SetWriteDeadline(time.Time{}) // for the connection's next request
 	}
 }
 
@@ -126,8 +99,8 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	if s.draining.Err() != nil {
 		writeError(w, http.StatusServiceUnavailable, errShuttingDown)
-	} else if err := s.engine.Inspect(ctx, func(*sqlite.Conn, *catalog.Catalog) error { return nil }); err != nil {
-		s.log.Warn("a health check failed", "error", err) // which may name a file, and so is not for strangers
+	} else if err := s.engine.Store().Check(ctx); err != nil {
+		s.quietLog.Warn("a health check failed", "error", err) // which may name a file, and so is not for strangers
 		writeError(w, http.StatusServiceUnavailable, rpc.Errorf(rpc.CodeUnavailable, "the database cannot be read"))
 	} else if upstream.Of(s.engine.Store()).Stale() {
 		writeJSON(w, http.StatusOK, []byte(`{"status":"stale"}`))

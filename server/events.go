@@ -5,13 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +16,7 @@ import (
 	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
-// stream turns the messages of a connection with one subscription into server-sent events.
+// stream is the response to a request for server-sent events.
 type stream struct {
 	server  *Server
 	w       http.ResponseWriter
@@ -28,7 +24,7 @@ type stream struct {
 	started bool
 	// reconnects is set for an EventSource, which comes again when a stream ends, but never after a status other than 200.
 	reconnects bool
-	// cursor and lsn make up the id of the last event.
+	// cursor and lsn make up the id of the last event that the client has had.
 	cursor, lsn string
 }
 
@@ -37,6 +33,10 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 	lastID := r.Header.Get("Last-Event-ID")
 	t.cursor, t.lsn, _ = strings.Cut(lastID, "@")
 	t.reconnects = lastID != "" || strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+	if !offers[http.Flusher](w) && !offers[interface{ FlushError() error }](w) {
+		s.refuseMiddleware(w, r, "Flush")
+		return
+	}
 	params, err := t.subscribeParams(r)
 	if err != nil {
 		s.refuse(w, r, err)
@@ -53,10 +53,12 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 	defer context.AfterFunc(r.Context(), func() { c.End(context.Canceled) })()
 	defer context.AfterFunc(s.draining, func() { c.End(errShuttingDown) })()
 
-	if err := c.Handle(request("subscribe", params)); err != nil {
-		c.Close()
-		if !t.started && !errors.Is(err, io.EOF) {
-			t.refuse(r, interruption("subscribe", err))
+	if err := c.Follow(params); err != nil || c.Err() != nil {
+		interrupted := c.Err()
+		if c.Close(); interrupted != nil && !t.started {
+			t.refuse(r, interruption("subscribe", interrupted))
+		} else if !t.started {
+			t.fail(err)
 		}
 		return
 	}
@@ -65,7 +67,7 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 	for c.Err() == nil {
 		select {
 		case <-heartbeat.C:
-			_ = c.Handle(request("ping", []byte("{}"))) // an error ends the loop
+			c.Heartbeat()
 		case <-c.Context().Done():
 		}
 	}
@@ -73,22 +75,20 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 
 // refuse turns away a request whose stream has not started.
 func (t *stream) refuse(r *http.Request, err error) {
-	t.server.noteRefusal(r, statusFor(rpc.CodeOf(err)), err)
-	t.fail(rpc.AppendError(nil, err))
+	t.server.noteRefusal(r, statusFor(err), err)
+	t.fail(err)
 }
 
 // fail answers in place of the first event. A trouble that may pass is sent as an event to a client that will then come again.
-func (t *stream) fail(failure json.RawMessage) {
-	code := codeOf(failure)
-	unknownLSN := t.lsn != "" && code == rpc.CodeInvalidParams
+func (t *stream) fail(err error) {
+	unknownLSN := t.lsn != "" && rpc.CodeOf(err) == rpc.CodeInvalidParams
 	if unknownLSN {
 		t.lsn = "" // no node has it, so the next request must not wait for it
 	}
-	if unknownLSN || t.reconnects && statusFor(code) >= http.StatusInternalServerError {
-		t.open()
-		_ = t.event(map[string]json.RawMessage{"error": failure}) // the stream ends either way
+	if status := statusFor(err); unknownLSN || t.reconnects && status >= http.StatusTooManyRequests {
+		_ = t.send(rpc.AppendErrorEvent(nil, t.lsn, err), true) // the stream ends either way
 	} else {
-		writeFailure(t.w, failure)
+		writeError(t.w, status, err)
 	}
 }
 
@@ -131,83 +131,12 @@ func (t *stream) subscribeParams(r *http.Request) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// send ends the stream by returning io.EOF.
-func (t *stream) send(text []byte) error {
-	var m message
-	if err := json.Unmarshal(text, &m); err != nil {
-		return err
+func (t *stream) send(piece []byte, last bool) error {
+	if header := t.w.Header(); !t.started {
+		header.Set("Content-Type", "text/event-stream")
+		header.Set("Cache-Control", "no-store, no-transform")
+		header.Set("X-Accel-Buffering", "no") // for nginx
+		t.started = true
 	}
-	_ = t.control.SetWriteDeadline(time.Now().Add(t.server.opts.timeToWrite(text))) // a wrapped writer may have none
-	switch {
-	case !t.started && m.Error != nil:
-		t.fail(m.Error)
-		return io.EOF
-	case !t.started:
-		return t.start(m.Result)
-	case m.Error != nil: // a heartbeat found that the rows may be stale
-		return cmp.Or(t.event(map[string]json.RawMessage{"error": m.Error}), io.EOF)
-	case m.Result != nil:
-		return t.write(fmt.Appendf(nil, "event: heartbeat\ndata: %s\n\n", m.Result))
-	}
-	entry := map[string]json.RawMessage{"patch": []byte("[]")} // if only its staleness has changed
-	if len(m.Params.Patches) > 0 {
-		entry = m.Params.Patches[0]
-	} else if t.cursor == noCursor { // the last event was an error, which stands
-		return nil
-	}
-	entry["version"] = m.Params.Version
-	entry["lsn"] = m.Params.LSN
-	entry["stale"] = m.Params.Stale
-	if err := t.event(entry); err != nil || codeOf(entry["error"]) != rpc.CodeUnauthorized {
-		return err
-	}
-	return io.EOF // a stream cannot be given a new token
-}
-
-func (t *stream) start(result []byte) error {
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(result, &fields); err != nil {
-		return err
-	}
-	t.open()
-	return t.event(fields)
-}
-
-func (t *stream) open() {
-	header := t.w.Header()
-	header.Set("Content-Type", "text/event-stream")
-	header.Set("Cache-Control", "no-store, no-transform")
-	header.Set("X-Accel-Buffering", "no") // for nginx
-	t.started = true
-}
-
-// noCursor is that of an error, and resumes nothing. An empty id would not be sent back, and a cursor in the URL would then count again.
-const noCursor = "none"
-
-// event writes an answer or an entry.
-func (t *stream) event(fields map[string]json.RawMessage) error {
-	if fields["error"] != nil {
-		t.cursor = noCursor
-	}
-	_, _ = json.Unmarshal(fields["cursor"], &t.cursor), json.Unmarshal(fields["lsn"], &t.lsn) // what is absent stays
-	out, separator := fmt.Appendf(nil, "id: %s\ndata: ", strings.TrimSuffix(t.cursor+"@"+t.lsn, "@")), '{'
-	for _, name := range [...]string{"version", "lsn", "stale", "columns", "json", "rows", "patch", "error"} {
-		if fields[name] != nil {
-			out, separator = fmt.Appendf(out, "%c%q:%s", separator, name, []byte(fields[name])), ','
-		}
-	}
-	return t.write(append(out, "}\n\n"...))
-}
-
-func (t *stream) write(event []byte) error {
-	_, err := t.w.Write(event)
-	if err == nil {
-		err = t.control.Flush()
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return errDead
-	} else if err == nil {
-		_ = t.control.SetWriteDeadline(time.Time{}) // on HTTP/2 it would end the idle stream
-	}
-	return err
+	return t.server.writePiece(t.w, piece, last)
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/freshet/freshet/internal/serve/rpc"
@@ -23,7 +24,10 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			}
 			if r.Method == http.MethodOptions {
 				header.Set("Access-Control-Allow-Methods", "GET, POST")
-				header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Last-Event-ID")
+				// The origin is trusted, and its pages may add any header, as tracing libraries do.
+				asked := r.Header.Get("Access-Control-Request-Headers")
+				header.Set("Access-Control-Allow-Headers", cmp.Or(asked, "Authorization, Content-Type, Last-Event-ID"))
+				header.Add("Vary", "Access-Control-Request-Headers")
 				header.Set("Access-Control-Max-Age", "3600")
 				w.WriteHeader(http.StatusNoContent)
 				return

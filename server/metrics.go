@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
 // metrics holds the server's Prometheus metrics. Anyone may read them, so no label holds text that came from a client
@@ -28,7 +29,7 @@ type metrics struct {
 	namesBroken prometheus.Gauge
 }
 
-func newMetrics(e *engine.Engine) *metrics {
+func newMetrics(e *engine.Engine, limits *rpc.Limits) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
@@ -57,9 +58,12 @@ func newMetrics(e *engine.Engine) *metrics {
 		dropped: add.NewCounter(prometheus.CounterOpts{Name: "freshet_dropped_total", Help: "Clients dropped for not reading."}),
 		namesBroken: add.NewGauge(prometheus.GaugeOpts{
 			Name: "freshet_queries_file_broken",
-			Help: "1 while the queries file cannot be reloaded.",
+			Help: "1 while the queries file cannot be reloaded, or a name does not fit the schema.",
 		}),
 	}
+	add.NewCounterFunc(prometheus.CounterOpts{
+		Name: "freshet_failed_writes_total", Help: "Writes that ran out of time, met a lock, or failed on the disk.",
+	}, func() float64 { return float64(limits.FailedWrites.Load()) })
 	for _, transport := range []string{"websocket", "events", "http"} {
 		m.connections.WithLabelValues(transport)
 	}
@@ -92,6 +96,12 @@ func (c engineCollector) Collect(out chan<- prometheus.Metric) {
 		{"foreign_commits_total", "Commits by other programs.", counter, float64(s.Foreign.Total)},
 		{"untraced_commits_total", "Those of them whose rows could not be found.", counter, float64(s.Foreign.Untraced)},
 		{"builds_total", "Results computed afresh.", counter, float64(s.Hydrations + s.Reruns)},
+		{"memory_bytes", "Memory of the views, as counted against the budget.", gauge, float64(s.Memory)},
+		{"memory_budget_bytes", "That budget.", gauge, float64(s.MaxMemory)},
+		{"memory_refusals_total", "Views for which the budget or a quota had no room.", counter, float64(s.Refusals)},
+		{"timeouts_total", "Results that took too long to compute afresh.", counter, float64(s.Timeouts)},
+		{"deferrals_total", "Times that a view took costly changes outside a step.", counter, float64(s.Deferrals)},
+		{"slow_steps_total", "Steps that took over a quarter of a second.", counter, float64(s.SlowSteps)},
 		{"patches_total", "Patches computed.", counter, float64(s.Patches)},
 		{"offers_total", "Times that a changed row was taken to a view.", counter, float64(s.Offers)},
 		{"rows_read_total", "Rows read for views.", counter, float64(s.RowsRead)},

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"time"
 
@@ -19,7 +20,7 @@ const reloadInterval = 200 * time.Millisecond
 // recheckAfter is how many of those pass before a broken file is tried again, since a migration may have mended it.
 const recheckAfter = 10
 
-// startNames loads the names, and has their file watched if they have one.
+// startNames loads the names, and has their file and the schema watched.
 func (s *Server) startNames() error {
 	source, text := "the queries", s.opts.Queries
 	if s.opts.QueriesFile != "" {
@@ -37,7 +38,7 @@ func (s *Server) startNames() error {
 		return err
 	}
 	s.useNames(set)
-	if s.opts.QueriesFile != "" {
+	if s.opts.QueriesFile != "" || text != "" {
 		s.busy.Go(func() { s.watchNames(text) })
 	}
 	return nil
@@ -100,20 +101,24 @@ func (s *Server) watchNames(loaded string) {
 	last := loaded
 	unchanged := 0
 	complaint := ""
+	var fit schemaFit
 	for {
 		select {
 		case <-s.draining.Done():
 			return
 		case <-ticker.C:
 		}
-		content, err := os.ReadFile(s.opts.QueriesFile)
+		content, err := []byte(loaded), error(nil)
+		if s.opts.QueriesFile != "" {
+			content, err = os.ReadFile(s.opts.QueriesFile)
+		}
 		unchanged++
 		if string(content) != last {
 			last, unchanged = string(content), 0
 		}
 		if err == nil && last == loaded {
 			complaint = ""
-			s.metrics.namesBroken.Set(0)
+			s.checkSchema(&fit, loaded)
 			continue
 		} else if unchanged%recheckAfter != 1 {
 			continue
@@ -121,12 +126,53 @@ func (s *Server) watchNames(loaded string) {
 			err = s.reloadNames(last, unchanged > recheckAfter)
 		}
 		if err == nil {
-			loaded = last
+			loaded, fit = last, schemaFit{}
 			s.log.Info("the queries were reloaded", "file", s.opts.QueriesFile)
 		} else if !errors.Is(err, named.ErrUnsettled) && err.Error() != complaint && s.draining.Err() == nil {
 			complaint = err.Error()
 			s.metrics.namesBroken.Set(1)
 			s.log.Error("the queries were not reloaded, and the old ones stay", "error", err)
 		}
+	}
+}
+
+// schemaFit is what is known of how the names in use fit the schema.
+type schemaFit struct {
+	version uint64           // of the store, when that was last looked at
+	schema  *catalog.Catalog // nil before the first look
+	fault   string
+}
+
+// checkSchema tells of a migration that has broken a name, which would otherwise show only when that is called, or at the next start.
+func (s *Server) checkSchema(fit *schemaFit, text string) {
+	if store := s.engine.Store(); fit.schema == nil || !store.At(fit.version) {
+		fit.version = store.Version()
+		_ = s.engine.Inspect(s.draining, func(conn *sqlite.Conn, schema *catalog.Catalog) error { // or else it is tried again
+			if schema != fit.schema {
+				fit.check(conn, schema, text, s.log)
+			}
+			return nil
+		})
+	}
+	if s.metrics.namesBroken.Set(0); fit.fault != "" {
+		s.metrics.namesBroken.Set(1)
+	}
+}
+
+func (fit *schemaFit) check(conn *sqlite.Conn, schema *catalog.Catalog, text string, log *slog.Logger) {
+	set, err := named.Parse(text) // a set that is in use must not be checked again
+	if err == nil {
+		err = set.Check(conn, schema, slog.New(slog.DiscardHandler))
+	}
+	if fault, broken := errors.AsType[*named.Error](err); broken {
+		if fault.Error() != fit.fault {
+			log.Error("a change of the schema has broken a name, and the server would not start with it", "error", fault)
+		}
+		fit.schema, fit.fault = schema, fault.Error()
+	} else if err == nil {
+		if fit.fault != "" {
+			log.Info("all the names fit the schema again")
+		}
+		fit.schema, fit.fault = schema, ""
 	}
 }

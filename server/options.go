@@ -49,7 +49,17 @@ type Options struct {
 	MaxSubscriptions int
 	// MaxConnections counts WebSockets, event streams and running calls. The default is 20,000.
 	MaxConnections int
-	// WriteTimeout is how long a client may take to accept a message, or each megabyte of one, before it is dropped.
+	// MaxRate bounds the calls of one connection in a second. It may save up five seconds' worth, and a signed-in user has four
+	// times as many on all connections. The default is 2,000, and a negative number means no bound.
+	MaxRate int
+	// MaxClientBytes bounds the memory of one connection's views. A signed-in user has twice as much on all connections. The
+	// default is 256 MiB, or freshet.Options.MaxViewBytes if that is more, but at most a quarter of freshet.Options.MaxMemory.
+	// A negative number means no bound. Neither limit applies to the admin, or in Dev.
+	MaxClientBytes int64
+	// MutationTimeout is how long a named mutation may run before it is rolled back. The default is 5 seconds, and a negative time
+	// means no bound.
+	MutationTimeout time.Duration
+	// WriteTimeout is how long a client may take to accept a message, or each 64 KiB of one, before it is dropped.
 	// The default is 10 seconds.
 	WriteTimeout time.Duration
 	// Heartbeat is the interval at which connections are tested. The default is 15 seconds.
@@ -92,7 +102,7 @@ func (o *Options) keys(onWithdrawn func()) access.Keys {
 	}
 }
 
-// timeToWrite returns how long a message may take.
+// timeToWrite returns how long a piece of a message may take. Only one with a huge row has a megabyte.
 func (o *Options) timeToWrite(message []byte) time.Duration {
 	return o.WriteTimeout * time.Duration(1+len(message)>>20)
 }

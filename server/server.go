@@ -15,13 +15,16 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/base/quiet"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/serve/rpc"
@@ -29,13 +32,16 @@ import (
 
 // Server serves one database. It is safe for concurrent use.
 type Server struct {
-	opts    Options
-	log     *slog.Logger
-	engine  *engine.Engine
-	gate    *access.Gate
-	origins access.Origins
-	metrics *metrics
-	handler http.Handler
+	opts        Options
+	log         *slog.Logger
+	quietLog    *slog.Logger // for what clients can repeat
+	engine      *engine.Engine
+	gate        *access.Gate
+	origins     access.Origins
+	metrics     *metrics
+	handler     http.Handler
+	limits      rpc.Limits
+	compressors atomic.Int32 // see mostCompressors
 
 	// draining ends when connections should finish, and running when they must.
 	draining, running context.Context
@@ -53,13 +59,16 @@ func New(ctx context.Context, db *freshet.DB, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{opts: opts, log: opts.Logger, engine: engine.Of(db), conns: map[*rpc.Conn]struct{}{}}
+	s := &Server{opts: opts, log: opts.Logger, quietLog: quiet.Logger(opts.Logger), engine: engine.Of(db), conns: map[*rpc.Conn]struct{}{}}
 	s.origins.Local = opts.Dev
 	s.origins.Allowed, err = access.ParseOrigins(opts.AllowedOrigins)
 	if err != nil {
 		return nil, err
 	}
-	s.metrics = newMetrics(s.engine)
+	s.limits.Rate = max(0, cmp.Or(opts.MaxRate, access.DefaultMaxRate))
+	s.limits.Quota = max(0, cmp.Or(opts.MaxClientBytes, s.engine.DefaultQuota()))
+	s.limits.MutationTimeout = max(0, cmp.Or(opts.MutationTimeout, access.DefaultMutationTimeout))
+	s.metrics = newMetrics(s.engine, &s.limits)
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.draining, s.drain = context.WithCancel(s.running)
 
@@ -108,7 +117,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.S
 var errShuttingDown = rpc.Errorf(rpc.CodeUnavailable, "the server is shutting down")
 
 // connect starts a connection, unless there are too many, and returns what ends it.
-func (s *Server) connect(transport string, id access.Identity, send func([]byte) error) (*rpc.Conn, func(), error) {
+func (s *Server) connect(transport string, id access.Identity, send func([]byte, bool) error) (*rpc.Conn, func(), error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining.Err() != nil {
@@ -118,10 +127,10 @@ func (s *Server) connect(transport string, id access.Identity, send func([]byte)
 	}
 	open, sent := s.metrics.connections.WithLabelValues(transport), s.metrics.sent.WithLabelValues(transport)
 	c := rpc.NewConn(s.running, s.engine, rpc.Config{
-		Log: s.log, Gate: s.gate, Identity: id, MaxSubscriptions: s.opts.MaxSubscriptions, Observe: s.metrics.observe,
-		Send: func(message []byte) error {
-			sent.Add(float64(len(message)))
-			return send(message)
+		Log: s.quietLog, Gate: s.gate, Identity: id, MaxSubscriptions: s.opts.MaxSubscriptions, Limits: &s.limits, Observe: s.metrics.observe,
+		Send: func(piece []byte, last bool) error {
+			sent.Add(float64(len(piece)))
+			return send(piece, last)
 		},
 	})
 	s.conns[c] = struct{}{}
@@ -131,7 +140,7 @@ func (s *Server) connect(transport string, id access.Identity, send func([]byte)
 		c.Close()
 		if errors.Is(c.Err(), errDead) {
 			s.metrics.dropped.Inc()
-			s.log.Info("a client was dropped for not reading", "transport", transport)
+			s.quietLog.Info("a client was dropped for not reading", "transport", transport)
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()

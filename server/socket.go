@@ -27,8 +27,8 @@ type socket struct {
 	server *Server
 	ws     *websocket.Conn
 	conn   *rpc.Conn
-	// turn is held while a request runs. The next is read meanwhile, so that pongs and a close are seen.
-	turn chan struct{}
+	// long is the message that is being sent in pieces, or nil.
+	long *longMessage
 	// deaf counts the reasons why a pong may be late: a message is being written, or none is being read.
 	deaf      atomic.Int32
 	heartbeat *time.Timer
@@ -36,7 +36,11 @@ type socket struct {
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
-	k := &socket{server: s, turn: make(chan struct{}, 1)}
+	if r.Header.Get("Upgrade") != "" && !offers[http.Hijacker](w) {
+		s.refuseMiddleware(w, r, "Hijack")
+		return
+	}
+	k := &socket{server: s}
 	conn, end, err := s.accept(r, "websocket", k.send)
 	if err != nil {
 		s.refuse(w, r, err)
@@ -76,6 +80,7 @@ func (w smallBuffers) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 }
 
 func (k *socket) run(end func()) {
+	defer func() { k.long.end() }() // once the connection has closed, and so sends no more
 	defer end()
 	defer k.ws.CloseNow()
 	k.ws.SetReadLimit(-1)
@@ -90,7 +95,7 @@ func (k *socket) run(end func()) {
 	}
 	ctx, cancel := context.WithTimeout(k.conn.Context(), lastRequestTime)
 	defer cancel()
-	k.await(ctx)
+	k.conn.Finish(ctx, false)
 }
 
 // receive starts the next request, and reports whether there was one.
@@ -106,30 +111,13 @@ func (k *socket) receive() bool {
 	}
 	k.deaf.Add(1)
 	defer k.deaf.Add(-1)
-	if !k.await(k.conn.Context()) {
-		return false
-	}
-	if len(message) > most {
+	if len(message) <= most {
+		return k.conn.Receive(message) == nil
+	} else if k.conn.Finish(k.conn.Context(), false) {
 		k.server.metrics.refused.WithLabelValues("413").Inc()
 		_ = k.ws.Close(websocket.StatusMessageTooBig, fmt.Sprintf("a message may have at most %d bytes", most))
-		<-k.turn
-		return false
 	}
-	go func() { // its stack may grow large, and is then given back
-		defer func() { <-k.turn }()
-		_ = k.conn.Handle(message) // an error ends the connection, which closes the socket
-	}()
-	return true
-}
-
-// await takes the turn, and reports whether it did.
-func (k *socket) await(ctx context.Context) bool {
-	select {
-	case k.turn <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return false
 }
 
 // hangUp closes the socket of a connection that has ended. It says why if that is the client's session.
@@ -144,22 +132,64 @@ func (k *socket) hangUp() {
 }
 
 func (k *socket) goAway() {
-	if k.await(k.conn.Context()) {
+	if k.conn.Finish(k.conn.Context(), true) {
 		_ = k.ws.Close(websocket.StatusGoingAway, "the server is shutting down")
 		k.conn.End(errShuttingDown)
 	}
 }
 
-func (k *socket) send(message []byte) error {
+func (k *socket) send(piece []byte, last bool) (err error) {
 	k.deaf.Add(1)
 	defer k.deaf.Add(-1)
-	ctx, cancel := context.WithTimeout(context.Background(), k.server.opts.timeToWrite(message))
-	defer cancel()
-	err := k.ws.Write(ctx, websocket.MessageText, message)
-	if err != nil && ctx.Err() != nil {
-		k.conn.End(errDead)
+	patience := k.server.opts.timeToWrite(piece)
+	if k.long == nil && last {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		if err = k.ws.Write(ctx, websocket.MessageText, piece); err != nil && ctx.Err() != nil {
+			return errDead
+		}
+		return err
+	}
+	defer time.AfterFunc(patience, func() { k.conn.End(errDead) }).Stop() // which closes the socket
+	if k.long == nil {
+		if k.long, piece, err = k.startLong(piece); err != nil {
+			return err
+		}
+	}
+	if _, err = k.long.Write(piece); err == nil && last {
+		err = k.long.Close()
+		k.long.end()
+		k.long = nil
 	}
 	return err
+}
+
+// mostCompressors bounds the long messages that are being compressed, since each holds over a megabyte until its client has read it.
+const mostCompressors = 32
+
+// longMessage is one that is sent in pieces.
+type longMessage struct {
+	io.WriteCloser
+	compressors *atomic.Int32 // nil unless it counts among them
+}
+
+// startLong returns what is left to write of the first piece.
+func (k *socket) startLong(piece []byte) (m *longMessage, rest []byte, err error) {
+	m = &longMessage{compressors: &k.server.compressors}
+	m.WriteCloser, err = k.ws.Writer(context.Background(), websocket.MessageText)
+	if m.compressors.Add(1) > mostCompressors && err == nil {
+		m.end()
+		_, err = m.Write(piece[:1]) // a message that starts so briefly is not compressed
+		return m, piece[1:], err
+	}
+	return m, piece, err
+}
+
+func (m *longMessage) end() {
+	if m != nil && m.compressors != nil {
+		m.compressors.Add(-1)
+		m.compressors = nil
+	}
 }
 
 // beat pings the client, and sets the time of the next. One that misses two running is dropped.

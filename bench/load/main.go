@@ -25,7 +25,7 @@ type settings struct {
 	stalledShare            float64
 	duration                time.Duration
 	binary                  string
-	outside                 bool
+	outside, neighbours     bool
 }
 
 func main() {
@@ -37,6 +37,7 @@ func main() {
 	flag.DurationVar(&s.duration, "duration", time.Minute, "how long to write")
 	flag.StringVar(&s.binary, "bin", "", "the freshet command; by default it is built")
 	flag.BoolVar(&s.outside, "outside", false, "compare commits by the server and by another program")
+	flag.BoolVar(&s.neighbours, "neighbours", false, "add clients that take all that they can, and give the server 1 GiB")
 	flag.Parse()
 	debug.SetGCPercent(1000) // a pause of the clients would count against the server
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -92,9 +93,19 @@ func (s settings) run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	var (
+		lookups    []int64
+		lookupErr  error
+		neighbours sync.WaitGroup
+	)
+	crowded, disperse := context.WithCancel(ctx)
+	if s.neighbours {
+		neighbours.Go(func() { lookups, lookupErr = srv.misbehave(crowded) })
+	}
 	writes, took, err := s.write(ctx, srv)
-	if err != nil {
-		return err
+	disperse()
+	if neighbours.Wait(); err != nil || lookupErr != nil {
+		return errors.Join(err, lookupErr)
 	}
 	loaded, err := srv.Metrics(ctx)
 	if err != nil {
@@ -115,8 +126,14 @@ func (s settings) run(ctx context.Context, out io.Writer) error {
 		writes, float64(writes)/took.Seconds(), len(all.due))
 	fmt.Fprintf(out, "delay:    %s from the commit\n          %s from when the write was due\n",
 		report.Delays(all.written), report.Delays(all.due))
-	fmt.Fprintf(out, "memory:   %.1f KB for each connection and its view once connected, and %.1f KB at the end\n",
-		each(connected), each(loaded))
+	if s.neighbours {
+		fmt.Fprintf(out, "          %s for a new subscription\n", report.Delays(lookups))
+		fmt.Fprintf(out, "memory:   %d MiB at the peak; %.0f views were refused, and %.0f writes ran out of time\n",
+			srv.PeakMemory()>>20, loaded["freshet_memory_refusals_total"], loaded["freshet_failed_writes_total"])
+	} else {
+		fmt.Fprintf(out, "memory:   %.1f KB for each connection and its view once connected, and %.1f KB at the end\n",
+			each(connected), each(loaded))
+	}
 	fmt.Fprintf(out, "server:   %.2f cores\n", (loaded[cpuSeconds]-connected[cpuSeconds])/took.Seconds())
 	fmt.Fprintf(out, "exact:    all %d reading clients, with %.0f results computed afresh\n",
 		len(readers), loaded[builds]-connected[builds])

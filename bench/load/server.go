@@ -61,6 +61,11 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 	if s.outside {
 		queries, older = queries+";\n"+edit, 200
 	}
+	tables, flags := schema, []string{"--max-connections", strconv.Itoa(s.clients + 1000)}
+	if s.neighbours {
+		tables, queries = tables+";"+neighbourSchema, queries+neighbourQueries
+		flags = append(flags, "--max-memory", strconv.Itoa(neighbourBudget))
+	}
 	if err := os.WriteFile(queriesPath, []byte(queries), 0o600); err != nil {
 		return nil, err
 	}
@@ -69,7 +74,7 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 		return nil, err
 	}
 	for _, step := range [][]any{
-		{schema},
+		{tables},
 		{countTo + `INSERT INTO member SELECT i, i / ?2 FROM n`, s.clients, s.audience},
 		{countTo +
 			`INSERT INTO message (room, body, due, written) SELECT i % ?2, 'an older message, which fills the window', 0, 0 FROM n`,
@@ -80,8 +85,8 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 			return nil, err
 		}
 	}
-	srv.Server, err = spawn.Serve(ctx, s.binary, "--max-connections", strconv.Itoa(s.clients+1000),
-		"--queries", queriesPath, "--jwt-secret", srv.secret, "--admin-token", srv.admin, path)
+	flags = append(flags, "--queries", queriesPath, "--jwt-secret", srv.secret, "--admin-token", srv.admin, path)
+	srv.Server, err = spawn.Serve(ctx, s.binary, flags...)
 	return srv, err
 }
 

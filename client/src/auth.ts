@@ -153,8 +153,8 @@ export class Auth {
     this.#attempt = undefined;
     this.error = error;
     if (this.#demanded) this.ready = false;
-    // A server that cannot reach its identity provider has not judged the token.
-    if (typeof this.#source === "function" || error.code === ErrorCode.Unavailable) this.#retry();
+    // A server that cannot reach its identity provider, or that has had too many calls, has not judged the token.
+    if (typeof this.#source === "function" || error.code === ErrorCode.Unavailable || error.retryAfter !== undefined) this.#retry();
   }
 
   /** Tries again: at once the first time, and with backoff for as long as trouble keeps coming. */

@@ -10,10 +10,12 @@ export const ErrorCode = {
   Forbidden: -32003,
   /** The server's queries file has no such name. */
   UnknownName: -32004,
-  /** A message is too large, or there are too many subscriptions. */
+  /** A message is too large, or there are too many subscriptions or calls, or the server has no memory for the query. */
   Limit: -32005,
   /** The server is a read-only replica, so write to Postgres. */
   Replica: -32006,
+  /** The client gave up on the request. An application never sees this. */
+  Cancelled: -32007,
   /** The request has the wrong shape, or a value has no SQLite type. */
   InvalidParams: -32602,
   /** The server or its disk failed. A write may have been committed. */
@@ -35,12 +37,15 @@ export class FreshetError extends Error {
   /** The place in the SQL, from 1, if it is known. */
   declare readonly line?: number;
   declare readonly column?: number;
+  /** How many milliseconds to wait before trying again, if the server says. */
+  declare readonly retryAfter?: number;
 
-  constructor(code: number, message: string, details: { line?: number; column?: number; cause?: unknown } = {}) {
+  constructor(code: number, message: string, details: { line?: number; column?: number; retryAfter?: number; cause?: unknown } = {}) {
     super(message, "cause" in details ? { cause: details.cause } : undefined);
     this.code = code;
     if (details.line !== undefined) this.line = details.line;
     if (details.column !== undefined) this.column = details.column;
+    if (details.retryAfter !== undefined) this.retryAfter = details.retryAfter;
   }
 }
 

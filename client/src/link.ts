@@ -8,6 +8,8 @@ export interface Request {
   method: string;
   /** An encoded JSON object. */
   params: string;
+  /** Is set once it has been sent. */
+  id?: number;
   /** Is called exactly once, and in step with updates, which a promise would not be. */
   done(answer: Answer): void;
 }
@@ -92,7 +94,7 @@ export class Link {
     const { requestBytes, batchBytes, batchLength } = this.#limits;
     let frame: Frame = { texts: [], ids: [], bytes: 0 };
     for (const request of requests) {
-      const id = ++this.#lastId;
+      const id = (request.id = ++this.#lastId);
       const text = `{"jsonrpc":"2.0","id":${id},"method":${JSON.stringify(request.method)},"params":${request.params}}`;
       const bytes = utf8.encode(text).length;
       if (bytes > requestBytes) {

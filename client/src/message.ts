@@ -51,7 +51,7 @@ export function decodeError(error: Json): FreshetError {
   if (!isObject(error) || typeof error.code !== "number" || typeof error.message !== "string") {
     return new FreshetError(ErrorCode.Protocol, "the server sent a malformed error");
   }
-  const { line, column } = isObject(error.data) ? error.data : ({} as JsonObject);
+  const { line, column, retryAfter } = isObject(error.data) ? error.data : ({} as JsonObject);
   const place = typeof line === "number" && typeof column === "number" ? { line, column } : {};
-  return new FreshetError(error.code, error.message, place);
+  return new FreshetError(error.code, error.message, typeof retryAfter === "number" ? { retryAfter } : place);
 }

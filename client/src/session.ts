@@ -20,7 +20,7 @@ export class Session {
   error: FreshetError | undefined;
   readonly listeners = new Listeners<[Status, FreshetError | undefined]>();
   readonly #settings: Settings;
-  readonly #views = new Views();
+  readonly #views: Views;
   readonly #outbox = new Outbox();
   readonly #auth: Auth;
   readonly #connection: Connection;
@@ -36,6 +36,7 @@ export class Session {
     const changed = (): void => {
       this.#advance();
     };
+    this.#views = new Views(settings, changed);
     const refused = (error: FreshetError): void => {
       if (error.code === ErrorCode.Auth) this.#auth.challenged();
     };

@@ -1,7 +1,9 @@
 import { FreshetError } from "./errors.js";
+import type { Request } from "./link.js";
 import { Listeners } from "./listeners.js";
 import type { Result } from "./result.js";
 import { connecting, failed, outdated, sameSnapshot } from "./snapshot.js";
+import { Timer } from "./timer.js";
 import type { Snapshot } from "./types.js";
 
 /** What the server holds for a view, on the current link and for the current user. */
@@ -10,6 +12,8 @@ export interface Remote {
   id?: string;
   params: string;
   rebinding: boolean;
+  /** The subscribe or the rebind that is unanswered, and has not been cancelled. */
+  asking?: Request | undefined;
   /** Counts the subscribes that were sent with this one and are unanswered. Their rows are shown together. */
   readonly cohort: { unanswered: number };
 }
@@ -33,8 +37,11 @@ export class View {
   /** Outlasts errors and links, as the base of a resume and the source of unchanged rows. */
   result: Result | undefined;
   error: FreshetError | undefined;
-  /** The server refused it, and would again until the link, the token or the parameters change. */
+  /** The server refused it. It is not asked again until its retry, or until the link, the token or the parameters change. */
   refused = false;
+  readonly retry = new Timer();
+  /** How often it has been refused since it last had rows or other parameters. */
+  refusals = 0;
   snapshot: Snapshot<unknown> = connecting;
   #published = this.snapshot;
 

@@ -1,11 +1,19 @@
+import { backoff } from "./backoff.js";
 import { member, object } from "./encode.js";
 import { ErrorCode, FreshetError, messageOf } from "./errors.js";
 import type { Json, JsonObject } from "./json.js";
 import type { Link, Request } from "./link.js";
 import { decodeError, type Answer } from "./message.js";
+import type { Settings } from "./options.js";
 import { nextResult } from "./result.js";
 import { connecting, outdated } from "./snapshot.js";
 import type { Conditions, Remote, View } from "./view.js";
+
+/** The refusals that may pass with time, as when a missing table is created. */
+const passing: readonly number[] = [ErrorCode.Sql, ErrorCode.Unavailable, ErrorCode.UnknownName, ErrorCode.Limit, ErrorCode.Internal];
+
+/** A request holds up the whole connection, so one that was slow to fail waits this many times as long before it is tried again. */
+const restAfterFailure = 10;
 
 /**
  * Keeps the server's subscriptions in step with the client's views. Its methods only record
@@ -20,7 +28,16 @@ export class Views {
   readonly #dirty = new Set<View>();
   /** Subscriptions on the server that no view wants. */
   #abandoned: string[] = [];
+  /** Requests whose answers no view wants. */
+  #unwanted: Request[] = [];
   #conditions: Conditions | undefined;
+  readonly #settings: Settings;
+  readonly #retryIsDue: () => void;
+
+  constructor(settings: Settings, retryIsDue: () => void) {
+    this.#settings = settings;
+    this.#retryIsDue = retryIsDue;
+  }
 
   has(view: View): boolean {
     return this.#all.has(view);
@@ -47,6 +64,8 @@ export class Views {
     if (!this.has(view) || String(params) === String(view.params)) return;
     view.params = params;
     view.refused = false;
+    view.refusals = 0;
+    this.#cancel(view);
     // An error is cleared by the next patch, which only a standing subscription will get.
     if (params instanceof FreshetError) this.#release(view);
     if (view.remote?.id === undefined) view.error = undefined;
@@ -60,6 +79,7 @@ export class Views {
       view.refused = false;
     }
     this.#abandoned = [];
+    this.#unwanted = [];
   }
 
   /** Drops every trace of the last user: rows, cursors and errors. */
@@ -95,6 +115,7 @@ export class Views {
 
   sendUnsubscribes(link: Link): void {
     const done = (): void => undefined;
+    link.send(this.#unwanted.splice(0).map(({ id }) => ({ method: "cancel", params: object(member("id", id)), done })));
     link.send(this.#abandoned.splice(0).map((id) => ({ method: "unsubscribe", params: object(member("subscription", id)), done })));
   }
 
@@ -130,37 +151,42 @@ export class Views {
     const cursor = view.result?.cursor;
     cohort.unanswered++;
     cohort.views.push(view);
+    const asked = Date.now();
     const done = (answer: Answer): void => {
+      remote.asking = undefined;
       if (--cohort.unanswered === 0) {
         for (const sibling of cohort.views.splice(0)) this.#touch(sibling);
       }
       const id = answer instanceof FreshetError ? undefined : answer.subscription;
       if (view.remote !== remote) {
         if (typeof id === "string") this.#abandoned.push(id);
-      } else if (answer instanceof FreshetError) this.#refuse(view, remote, answer);
-      else if (typeof id !== "string") this.#refuse(view, remote, unusable("it names no subscription"));
+      } else if (answer instanceof FreshetError) this.#refuse(view, remote, answer, asked);
+      else if (typeof id !== "string") this.#refuse(view, remote, unusable("it names no subscription"), asked);
       else {
         remote.id = id;
         this.#byId.set(id, view);
         const failure = this.#advance(view, answer);
         // With no cursor to blame, asking again would give the same answer.
-        if (failure && cursor === undefined) this.#refuse(view, remote, failure);
+        if (failure && cursor === undefined) this.#refuse(view, remote, failure, asked);
       }
     };
-    return { method: "subscribe", params: object(view.statement, params, member("cursor", cursor)), done };
+    return (remote.asking = { method: "subscribe", params: object(view.statement, params, member("cursor", cursor)), done });
   }
 
   #rebind(view: View, remote: Remote, params: string): Request {
+    const [before, asked] = [remote.params, Date.now()];
     remote.params = params;
     remote.rebinding = true;
     const done = (answer: Answer): void => {
       if (view.remote !== remote) return;
       remote.rebinding = false;
-      if (answer instanceof FreshetError) this.#refuse(view, remote, answer);
+      remote.asking = undefined;
+      if (answer instanceof FreshetError && answer.code === ErrorCode.Cancelled) remote.params = before;
+      else if (answer instanceof FreshetError) this.#refuse(view, remote, answer, asked);
       else if (view.result && !view.error) view.result = { ...view.result, cursor: answer.cursor };
       this.#touch(view);
     };
-    return { method: "rebind", params: object(member("subscription", remote.id), params), done };
+    return (remote.asking = { method: "rebind", params: object(member("subscription", remote.id), params), done });
   }
 
   /** Applies new rows or a patch. If that fails, the view starts again without a cursor. */
@@ -168,6 +194,7 @@ export class Views {
     try {
       view.result = nextResult(view.result, change);
       view.error = undefined;
+      view.refusals = 0;
       return undefined;
     } catch (error) {
       view.result &&= { ...view.result, cursor: undefined };
@@ -176,13 +203,28 @@ export class Views {
     }
   }
 
-  #refuse(view: View, remote: Remote, error: FreshetError): void {
+  #refuse(view: View, remote: Remote, error: FreshetError, asked: number): void {
     this.#release(view);
-    view.refused = remote.params === view.params; // newer parameters get their own try
+    view.refused = remote.params === view.params && error.code !== ErrorCode.Cancelled; // newer parameters get their own try
     view.error = view.refused ? error : undefined;
+    if (!view.refused || !passing.includes(error.code)) return;
+    const pause = Math.max(backoff(view.refusals++, this.#settings), error.retryAfter ?? 0, restAfterFailure * (Date.now() - asked));
+    view.retry.set(pause, () => {
+      view.refused = false;
+      this.#touch(view);
+      this.#retryIsDue();
+    });
+  }
+
+  /** Has the server give up on the view's unanswered request, if it has one. */
+  #cancel({ remote }: View): void {
+    if (remote?.asking) this.#unwanted.push(remote.asking);
+    if (remote) remote.asking = undefined;
   }
 
   #release(view: View): void {
+    view.retry.clear();
+    this.#cancel(view);
     const id = view.remote?.id;
     if (id !== undefined) {
       this.#byId.delete(id);

@@ -134,7 +134,7 @@ test("an answer meant for the last user is thrown away", async () => {
   const subscribes = socket.expect("subscribe");
   client.setToken(tokenOf("bob"));
   socket.grant(subscribes);
-  socket.answer(socket.expect("unsubscribe", "auth", "unsubscribe")[1]);
+  socket.answer(socket.expect("cancel", "unsubscribe", "auth", "unsubscribe")[2]);
   expect(sub.snapshot.status).toBe("connecting");
 });
 

@@ -208,7 +208,7 @@ describe("waitFor", () => {
     await pass();
     sub.setParams([2]);
     const state = watch(client.waitFor("0/1"));
-    const [rebind, ping] = socket.expect("rebind", "ping");
+    const [rebind, , ping] = socket.expect("rebind", "cancel", "ping");
     socket.answer(rebind, at("0/0"));
     socket.answer(ping, at("0/1"));
     expect(await state()).toBe("pending");

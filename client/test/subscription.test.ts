@@ -68,11 +68,11 @@ describe("updates", () => {
     expect(sub.snapshot.rows[1]).toBe(row);
   });
 
-  test("a refused subscribe is tried again after a reconnect", async () => {
+  test("a forbidden subscribe is tried again only after a reconnect", async () => {
     const { client, open } = start();
     const sub = client.subscribe("a");
     const socket = await open();
-    socket.refuse(...socket.expect("subscribe"), ErrorCode.UnknownName);
+    socket.refuse(...socket.expect("subscribe"), ErrorCode.Forbidden);
     await pass(5000);
     socket.expect();
     expect(sub.snapshot.status).toBe("error");
@@ -82,13 +82,74 @@ describe("updates", () => {
     expect(sub.snapshot.status).toBe("live");
   });
 
-  test("one closed before its answer is unsubscribed", async () => {
+  test("a refusal that may pass is tried again, and stays on show meanwhile", async () => {
+    const { client, open } = start({ minRetryDelay: 100, maxRetryDelay: 400 });
+    const sub = client.subscribe("a");
+    const socket = await open();
+    for (const longest of [100, 200, 400, 400]) {
+      socket.refuse(...socket.expect("subscribe"), ErrorCode.Sql, "no such table: t");
+      await pass(longest / 2 - 1);
+      socket.expect();
+      await vi.advanceTimersToNextTimerAsync();
+      expect(sub.snapshot.status).toBe("error");
+    }
+    socket.grant(socket.expect("subscribe"));
+    expect(sub.snapshot.status).toBe("live");
+  });
+
+  test("a retry waits as long as the server says, or ten times what the refusal took, and ends with the subscription", async () => {
+    const { client, open } = start({ pingInterval: 1e6 });
+    const sub = client.subscribe("a");
+    const socket = await open();
+    const error = { code: ErrorCode.Limit, message: "too many", data: { retryAfter: 3000 } };
+    socket.deliver({ id: socket.expect("subscribe")[0].id, error });
+    expect(sub.snapshot).toMatchObject({ error: { retryAfter: 3000 } });
+    await pass(2999);
+    socket.expect();
+    await pass(1001);
+    socket.refuse(...socket.expect("subscribe"), ErrorCode.Sql);
+    await pass(9999);
+    socket.expect();
+    await pass(1);
+    socket.refuse(...socket.expect("subscribe"), ErrorCode.Sql);
+    sub.close();
+    await pass(60_000);
+    socket.expect();
+  });
+
+  test("one whose parameters change before its answer is cancelled, and asked again", async () => {
+    const { client, open } = start();
+    const sub = client.subscribe("a", [1]);
+    const socket = await open();
+    const [slow] = socket.expect("subscribe");
+    sub.setParams([2]);
+    await pass();
+    expect(socket.expect("cancel")[0].params).toEqual({ id: slow.id });
+    socket.refuse(slow, ErrorCode.Cancelled);
+    expect(sub.snapshot.status).toBe("connecting");
+    expect(socket.expect("subscribe")[0].params).toEqual({ name: "a", params: [2] });
+  });
+
+  test("a cancelled rebind leaves the old parameters", async () => {
+    const { socket, sub } = await startLive();
+    sub.setParams([1]);
+    await pass();
+    sub.setParams([2]);
+    sub.setParams([1]);
+    await pass();
+    socket.refuse(socket.expect("rebind", "cancel")[0], ErrorCode.Cancelled);
+    expect(sub.snapshot.status).toBe("stale");
+    socket.answer(...socket.expect("rebind"));
+    expect(sub.snapshot.status).toBe("live");
+  });
+
+  test("one closed before its answer is cancelled, and unsubscribed if that comes too late", async () => {
     const { client, open } = start();
     const sub = client.subscribe("a");
     const socket = await open();
     sub.close();
     socket.grant(socket.expect("subscribe"));
-    expect(socket.expect("unsubscribe")[0].params).toEqual({ subscription: "a" });
+    expect(socket.expect("cancel", "unsubscribe")[1].params).toEqual({ subscription: "a" });
   });
 });
 
@@ -103,7 +164,7 @@ describe("setParams", () => {
     sub.setParams([2]);
     sub.setParams([3]);
     socket.update(append("a", 2));
-    socket.answer(...socket.expect("rebind"), { cursor: "c2" });
+    socket.answer(socket.expect("rebind", "cancel")[0], { cursor: "c2" });
     const [rebind] = socket.expect("rebind");
     expect(rebind.params).toEqual({ subscription: "a", params: [3] });
     socket.answer(rebind, { cursor: "rebound" });
@@ -148,7 +209,7 @@ describe("calls", () => {
     await pass();
     sub.setParams([2]);
     const seen = client.exec("add").then(() => sub.snapshot);
-    const [rebind, exec] = socket.expect("rebind", "exec");
+    const [rebind, , exec] = socket.expect("rebind", "cancel", "exec");
     socket.answer(rebind);
     socket.answer(exec, { changes: 1 });
     await pass();

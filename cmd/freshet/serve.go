@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	stdlog "log"
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +18,7 @@ import (
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
+	"github.com/freshet/freshet/internal/base/quiet"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres"
 	"github.com/freshet/freshet/internal/serve/rpc"
@@ -65,6 +70,10 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 	if err := f.follow.checkPath(path); err != nil {
 		return err
 	}
+	secure, err := newTLSConfig(f.certificate, f.key, f.server.Logger)
+	if err != nil {
+		return err
+	}
 	if !f.stdio { // first, so that a mistake leaves no new database behind
 		listener, err = f.listen()
 		if err != nil {
@@ -78,6 +87,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	log := f.server.Logger
+	limitHeap(engine.Of(db).Stats().MaxMemory)
 	if f.follow.address != nil {
 		var follower *postgres.Follower
 		follower, err = f.follow.start(cmd, db, listener, log)
@@ -96,7 +106,10 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	url := "http://" + listener.Addr().String()
+	url, served := "http://"+listener.Addr().String(), net.Listener(listener)
+	if secure != nil {
+		url, served = "https://"+listener.Addr().String(), tls.NewListener(listener, secure)
+	}
 	log.Info("listening", "url", url)
 	switch {
 	case f.server.Dev:
@@ -104,7 +117,13 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 	case f.server.QueriesFile == "":
 		log.Info("clients can call nothing yet: give --queries FILE, or try things out with --dev")
 	}
-	return serveHTTP(ctx, listener, s, s, log)
+	return serveHTTP(ctx, served, s, s, log)
+}
+
+// limitHeap has the collector work harder as the process nears the views' budget. Otherwise it would let garbage take as much again.
+func limitHeap(budget int64) {
+	const forTheRest = 64 << 20
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), budget+budget/4+forTheRest))
 }
 
 func (f *serveFlags) listen() (*net.TCPListener, error) {
@@ -129,7 +148,7 @@ func (f *serveFlags) listen() (*net.TCPListener, error) {
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, s *server.Server, log *slog.Logger) error {
 	web := &http.Server{
 		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: keepAliveTime,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog: stdlog.New(errorLog{quiet.Logger(log)}, "", 0),
 	}
 	defer web.Close()
 	defer s.Close()
@@ -151,4 +170,12 @@ func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler,
 	defer cancel()
 	_ = web.Shutdown(patience)
 	return nil
+}
+
+// errorLog gives the lines of net/http one message, so that strangers who fail a TLS handshake cannot fill the log.
+type errorLog struct{ log *slog.Logger }
+
+func (e errorLog) Write(line []byte) (int, error) {
+	e.log.Warn("a connection failed", "error", strings.TrimSpace(string(line)))
+	return len(line), nil
 }

@@ -25,6 +25,7 @@ type serveFlags struct {
 	follow              followFlags
 	stdio               bool
 	address, secret     string
+	certificate, key    string
 	logFormat, logLevel string
 	database            freshet.Options
 	server              server.Options
@@ -32,13 +33,15 @@ type serveFlags struct {
 
 // stdioFlags are those that mean something with --stdio.
 var stdioFlags = []string{"stdio", "busy-timeout", "retain-versions", "idle-time", "query-timeout", "log-format", "log-level",
-	"max-query-bytes", "max-query-depth", "max-view-bytes", "no-foreign-keys", "from", "publication", "node", "max-lag"}
+	"max-query-bytes", "max-query-depth", "max-view-bytes", "max-memory", "no-foreign-keys", "from", "publication", "node", "max-lag"}
 
 func (f *serveFlags) register(cmd *cobra.Command) {
 	set, s := cmd.Flags(), &f.server
 	set.SortFlags = false
 	set.StringVar(&f.address, "listen", "127.0.0.1:7420", "the `address` to listen on")
 	set.BoolVar(&f.stdio, "stdio", false, "use standard input and output, and not the network")
+	set.StringVar(&f.certificate, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`, which is reloaded when it changes")
+	set.StringVar(&f.key, "tls-key", "", "the PEM `file` of that certificate's private key")
 	f.follow.register(set)
 	set.StringVar(&s.QueriesFile, "queries", "", "the `file` of named queries and mutations, which is reloaded when it changes")
 	set.BoolVar(&s.Dev, "dev", false, "allow raw SQL and the inspector to all, on loopback only")
@@ -52,6 +55,13 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.IntVar(&s.MaxMessageBytes, "max-message-bytes", access.DefaultMaxMessageBytes, "the most that a client may send at once")
 	set.IntVar(&s.MaxSubscriptions, "max-subscriptions", access.DefaultMaxSubscriptions, "the most on one connection")
 	set.IntVar(&s.MaxConnections, "max-connections", access.DefaultMaxConnections, "the most WebSockets, event streams and running calls")
+	set.IntVar(&s.MaxRate, "max-rate", access.DefaultMaxRate, "the most calls a second on one connection (0 for no limit)")
+	set.Int64Var(&s.MaxClientBytes, "max-client-bytes", 0,
+		"the memory of one connection's views (default 256 MiB, and at most a quarter of --max-memory; 0 for no limit)")
+	set.Int64Var(&f.database.MaxMemory, "max-memory", 0,
+		"the `bytes` for all views together (default half of what the process may use; 0 for no limit)")
+	set.DurationVar(&s.MutationTimeout, "mutation-timeout", access.DefaultMutationTimeout,
+		"how long a named mutation may run (0 for no limit)")
 	set.DurationVar(&s.WriteTimeout, "write-timeout", access.DefaultWriteTimeout, "how long a client may take to accept a message")
 	set.DurationVar(&s.Heartbeat, "heartbeat", access.DefaultHeartbeat, "how often connections are tested")
 	set.IntVar(&f.database.RetainVersions, "retain-versions", retain.DefaultVersions, "how many results a view keeps for resuming")
@@ -86,6 +96,16 @@ func (f *serveFlags) complete(cmd *cobra.Command) error {
 	s, db := &f.server, &f.database
 	if min(s.MaxMessageBytes, s.MaxSubscriptions, s.MaxConnections) <= 0 || min(s.WriteTimeout, s.Heartbeat, f.busyTimeout) <= 0 {
 		faults = append(faults, errors.New("limits, timeouts and --heartbeat must be above zero"))
+	}
+	if (f.certificate == "") != (f.key == "") {
+		faults = append(faults, errors.New("give both --tls-cert and --tls-key, or neither"))
+	}
+	s.MaxRate, s.MutationTimeout = zeroMeansNone(s.MaxRate), zeroMeansNone(s.MutationTimeout)
+	if set.Changed("max-client-bytes") {
+		s.MaxClientBytes = zeroMeansNone(s.MaxClientBytes)
+	}
+	if set.Changed("max-memory") {
+		db.MaxMemory = zeroMeansNone(db.MaxMemory)
 	}
 	if f.secret != "" {
 		s.JWTSecret = []byte(f.secret)

@@ -6,10 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet/freshet/internal/base/btree"
-	"github.com/freshet/freshet/internal/base/fault"
-	"github.com/freshet/freshet/internal/codec/patch"
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
 	"github.com/freshet/freshet/internal/sql/query"
@@ -23,6 +19,8 @@ import (
 // mark keeps their changes in the journal, from which the new views catch up.
 type builder struct {
 	engine          *Engine
+	group           *Group
+	turn            *turn
 	version, traces uint64
 	schema          *store.Schema
 	mark            *mark
@@ -51,21 +49,31 @@ type task struct {
 	reruns   uint8         // a copy of view.reruns
 	built    chan struct{} // the same as view.built, if other groups wait for this task
 
-	unwatched bool         // one of its tables may have changed unseen, before it was watched
-	general   *query.Query // before it is fitted to the arguments
-	outcome   Outcome
-	dataflow  *op.Dataflow
-	watching  bool // as in view
-	shared    *sharedPlan
-	work      source.Work
-	cost      int64
-	failure   error // why the operators failed, if they did
+	resumption      *resumption  // if the view is deferred
+	resumed         bool         // it has caught up, and was not built
+	why             Reason       // if it could not
+	earlierFailure  error        // likewise
+	reserved        int64        // of the memory budget
+	bytes, retained int64        // its size, if that is known
+	lane            uint8        // that its work called for
+	unwatched       bool         // one of its tables may have changed unseen, before it was watched
+	general         *query.Query // before it is fitted to the arguments
+	outcome         Outcome
+	dataflow        *op.Dataflow
+	watching        bool // as in view
+	shared          *sharedPlan
+	work            source.Work
+	cost            int64
+	failure         error // why the operators failed, if they did
 }
 
-// newBuilder returns a builder of the subscribers' views, at the engine's version. The caller holds the lock.
-func (e *Engine) newBuilder(conn *sqlite.Conn, subscribers []*Subscriber) *builder {
+// newBuilder returns a builder of the group's stale and deferred views, at the engine's version. The caller holds the lock.
+func (g *Group) newBuilder(conn *sqlite.Conn, turn *turn) *builder {
+	e, subscribers := g.engine, g.changed
 	b := &builder{
 		engine:  e,
+		group:   g,
+		turn:    turn,
 		version: e.version.Load(),
 		traces:  e.traces,
 		schema:  e.schema,
@@ -82,7 +90,9 @@ func (e *Engine) newBuilder(conn *sqlite.Conn, subscribers []*Subscriber) *build
 		s := m.view.statement
 		if b.byView[v] == nil {
 			b.byView[v] = &task{view: v, now: s.now, previous: v.outcome, reruns: v.reruns}
-			b.tasks = append(b.tasks, b.byView[v])
+			if b.tasks = append(b.tasks, b.byView[v]); v.state == deferred {
+				b.byView[v].resumption = e.takeDeferred(v)
+			}
 		}
 		for _, shared := range s.shared {
 			if b.shared[shared.query] == nil {
@@ -108,6 +118,8 @@ func (t *task) start() {
 func (b *builder) run(ctx context.Context) (err error) {
 	e := b.engine
 	defer close(b.done)
+	ctx = b.turn.begin(ctx)
+	defer b.turn.stop(nil)
 	defer b.conn.Watch(ctx)()
 	defer b.conn.UseFed(b.memory)()
 
@@ -138,12 +150,18 @@ func (b *builder) run(ctx context.Context) (err error) {
 		}
 		e.lock.release()
 	}
-	b.finished = err == nil
+	if b.finished = err == nil; !b.finished && errors.Is(context.Cause(ctx), errNoTurn) {
+		return errNoTurn
+	}
 	return err
 }
 
 // finish ends a task, which may not have been built. The caller holds the lock.
 func (b *builder) finish(t *task, built bool) {
+	b.unreserve(t)
+	if !t.resumed && t.resumption == nil {
+		t.view.lane = t.lane
+	}
 	if b.engine.stats.Add(t.work); built {
 		b.install(t)
 	}
@@ -151,120 +169,6 @@ func (b *builder) finish(t *task, built bool) {
 		close(t.built)
 		t.view.built = nil
 	}
-}
-
-// build computes a task's outcome. An error of the query becomes that outcome. Only an error that says nothing about
-// the query, such as a cancelled context, is returned.
-func (b *builder) build(t *task) error {
-	b.current = t
-	outer := b.ctx
-	sql := t.view.statement.SQL
-	err := b.engine.withTimeout(outer, b.conn, sql, "explain may name an index that helps", func(ctx context.Context) error {
-		b.ctx = ctx
-		return b.compute(t)
-	})
-	b.ctx = outer
-	if errors.Is(err, ErrTimeout) {
-		t.failure = nil
-	}
-	if _, panicked := errors.AsType[*fault.Panic](err); panicked {
-		b.engine.logFailure("a query could not be run", err, "sql", sql)
-		err = &query.Error{Message: err.Error(), SQL: sql, Offset: -1, Cause: err}
-	}
-	if _, ofQuery := errors.AsType[*query.Error](err); ofQuery && b.ctx.Err() == nil {
-		t.outcome = Outcome{Err: err}
-		t.dataflow, t.shared = nil, nil
-		return nil
-	}
-	return err
-}
-
-// compute hydrates the task's view if it can, and otherwise has SQLite run the query.
-func (b *builder) compute(t *task) (err error) {
-	defer fault.Recover(&err)
-	fault.At(fault.Build)
-	q, err := b.prepare(t)
-	if err != nil {
-		return err
-	}
-	params, err := q.Bind(t.view.args)
-	if err != nil {
-		return err
-	}
-	again := t.general != nil
-	t.general = q
-	if q, err = q.Fit(b.conn, params); err != nil {
-		return err
-	}
-	maxBytes := b.engine.limits.MaxViewBytes
-	b.conn.SetMaxBytes(maxBytes)
-	defer b.conn.SetMaxBytes(0)
-	if q.Plan != nil && t.reruns == 0 {
-		switch err = b.hydrate(t, q, q.Plan, params); {
-		case t.dataflow != nil:
-			t.outcome.Result = patch.Result{Columns: q.Columns, Rows: t.dataflow.Rows(), Keys: q}
-			return nil
-		case err != nil:
-			return err
-		case errors.Is(t.failure, op.ErrResultTooLarge):
-			return q.TooLarge(maxBytes)
-		case errors.Is(t.failure, op.ErrOutdated) && !again:
-			b.outdate(t)
-			return b.compute(t)
-		}
-		// The operators failed, but only SQLite can say that the query does. If SQLite has an answer, that stands until
-		// an input changes.
-	}
-	b.conn.SetNow(t.now)
-	defer b.conn.SetNow(time.Time{})
-	t.outcome.Result.Columns = q.Columns
-	t.outcome.Result.Rows, err = b.rerun(t, q, params)
-	if err == nil && identical(t.previous, t.outcome) {
-		t.outcome = t.previous // so that nobody is notified, and no new result is retained
-	}
-	if err == nil && q.Watcher != nil {
-		err = b.hydrate(t, q, q.Watcher, params)
-		t.watching, t.failure = t.dataflow != nil, nil // without one, any change to its tables is cause for a rerun
-	}
-	return err
-}
-
-// outdate has the task's query planned again.
-func (b *builder) outdate(t *task) {
-	b.engine.lock.take()
-	defer b.engine.lock.release()
-	s := t.view.statement
-	b.prepared = nil
-	s.outdated = s.outdated || s.query == t.general
-}
-
-// rerun has SQLite answer a query. If the operators have found a recursion in it to be endless, SQLite can answer only by
-// not reading that far. So unless a LIMIT would stop it, it gets a few times the work that they did, and not until the timeout.
-func (b *builder) rerun(t *task, q *query.Query, params value.Row) (value.List, error) {
-	const timesTheWork = 4
-	endless, proved := errors.AsType[*op.EndlessError](t.failure)
-	if proved && !endless.MayStop {
-		leastSteps := int64(1 << 20)
-		if endless.Lengthens { // these take about as long
-			leastSteps = 1 << 17
-		}
-		failure := &query.Error{Message: endless.Error(), SQL: q.SQL, Offset: -1, Cause: query.ErrTooLarge}
-		defer b.conn.LimitSteps(leastSteps+timesTheWork*t.work.VMSteps, failure)()
-	}
-	return q.Run(b.conn, params, b.engine.limits.MaxViewBytes, &t.work)
-}
-
-// identical reports whether a rerun gave exactly the result of the rerun before it.
-func identical(before, after Outcome) bool {
-	a, b := before.Result, after.Result
-	if before.Err != nil || a.Keys != nil || !slices.Equal(a.Columns, b.Columns) {
-		return false
-	}
-	sameRow := func(x, y value.Item) bool { return slices.EqualFunc(x.Row(), y.Row(), value.Identical) }
-	for range btree.Diff(a.Rows, b.Rows, sameRow) {
-		return false
-	}
-	return true
 }
 
 // canCatchUp reports whether the view that a task builds can still be brought up to date. The caller holds the lock.
@@ -343,7 +247,11 @@ func (b *builder) install(t *task) {
 		t.outcome.history = v.history
 		t.outcome.serial = v.history.next()
 	}
-	e.count(t)
+	if t.resumed {
+		e.countResumed(t)
+	} else {
+		e.count(t)
+	}
 	switch {
 	case v.state != stale:
 	case !b.canCatchUp(t) || (t.dataflow == nil || t.watching) && !t.now.Equal(v.statement.now):
@@ -354,15 +262,23 @@ func (b *builder) install(t *task) {
 		if v.shared = t.shared; v.shared != nil {
 			v.shared.readers++
 		}
-		v.cost = t.cost
-		v.outcome = t.outcome
+		switch {
+		case !t.resumed && t.outcome.serial != v.outcome.serial:
+			e.countBuilt(v, t.bytes)
+		case !t.resumed && t.dataflow != nil: // a new watcher of the same result
+			v.counted = t.dataflow.Room()
+		case t.resumed && t.bytes > 0:
+			e.countMeasured(v, t.bytes, t.retained)
+		}
+		v.cost, v.outcome = t.cost, t.outcome
 		if v.statement.once {
 			v.state = current
 		} else {
 			e.resumeFrom(v, b.mark.ref())
-			if isTransient(v.outcome.Err) {
-				e.retryLater(v)
-			}
+			e.scheduleRetry(v)
+		}
+		if t.resumed && !e.countGrowth(v) {
+			e.invalidate(v, TooLarge)
 		}
 	}
 	t.dataflow, t.shared, t.previous = nil, nil, Outcome{}

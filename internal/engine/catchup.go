@@ -29,18 +29,29 @@ func (e *Engine) catchUpBehind() {
 // catchUp replays the changes that some views of one plan have missed since one mark, and then attaches them. Those go through
 // a private router, so that no other view gets them twice. It reports whether the last was drained.
 func (e *Engine) catchUp(views ...*view) (drained bool) {
-	lost := views[0].mark.lost
-	var missed []*source.TableBatch
-	if lost == noReason {
-		missed, lost = e.missed(views[0])
+	changes, lost := e.missed(views[0])
+	for _, v := range views {
+		v.catchingUp = false
 	}
+	if changes.count() > stepRows/rowsPerChange && views[0].table == nil { // to net them would already take long
+		views = slices.DeleteFunc(views, func(v *view) bool {
+			if v.dataflow != nil && !v.watching {
+				e.deferView(v)
+			}
+			return v.state == deferred
+		})
+	}
+	if len(views) == 0 {
+		return false
+	}
+	missed := changes.net()
 	var private source.Router
 	defer private.EndStep()
 	replays := func(v *view) bool {
 		return v.state == behind && v.dataflow != nil && (len(missed) > 0 || v.table != nil)
 	}
 	for _, v := range views {
-		switch v.catchingUp = false; {
+		switch {
 		case lost != noReason:
 			e.invalidate(v, lost)
 		case v.dataflow == nil && (len(missed) > 0 || v.statement.reads.Everything):
@@ -71,28 +82,67 @@ type ignoreReady struct{}
 
 func (ignoreReady) Ready() {}
 
-// missed returns the net changes, since a view's mark, to the tables that it reads. If some of the rows or columns
-// that it needs were not captured, it returns why instead.
-func (e *Engine) missed(v *view) (tables []*source.TableBatch, lost Reason) {
-	net := func(table *schema.Table, columns change.Columns) {
-		var batch source.Batch
+// missedChanges is what the journal has for each table that a view reads. It can be used without the lock.
+type missedChanges []missedTable
+
+type missedTable struct {
+	columns change.Columns
+	batches []*source.TableBatch
+}
+
+// missed returns the changes since a view's mark. If some of the rows or columns that it needs were not captured, it returns why
+// instead.
+func (e *Engine) missed(v *view) (tables missedChanges, lost Reason) {
+	if v.mark.lost != noReason {
+		return nil, v.mark.lost
+	}
+	add := func(table *schema.Table, columns change.Columns) {
+		missed := missedTable{columns: columns}
 		e.journal.each(v.mark, func(n *entry) {
 			if t := n.find(table); t != nil && !t.Holds(table, columns) {
 				lost = cmp.Or(n.lost, Overflow)
-			} else if t != nil && lost == noReason {
-				batch.Add(t.Name, t.Table, columns, t.Changes)
+			} else if t != nil {
+				missed.batches = append(missed.batches, t)
 			}
 		})
-		batch.Seal()
-		tables = append(tables, batch.Tables...)
+		tables = append(tables, missed)
 	}
 	for _, read := range v.statement.reads.Tables {
-		net(read.Table, read.Columns)
+		add(read.Table, read.Columns)
 	}
 	if v.shared != nil {
 		for _, subplan := range v.shared.subplans {
-			net(subplan.table, subplan.table.Stored)
+			add(subplan.table, subplan.table.Stored)
 		}
 	}
-	return slices.DeleteFunc(tables, func(t *source.TableBatch) bool { return len(t.Changes) == 0 || lost != noReason }), lost
+	if lost != noReason {
+		return nil, lost
+	}
+	return tables, noReason
+}
+
+func (m missedChanges) count() (n int) {
+	for _, table := range m {
+		for _, t := range table.batches {
+			n += len(t.Changes)
+		}
+	}
+	return n
+}
+
+// net returns the net changes of each table that has any.
+func (m missedChanges) net() (tables []*source.TableBatch) {
+	for _, table := range m {
+		if len(table.batches) == 1 && table.batches[0].Affects(table.columns) {
+			tables = append(tables, table.batches[0])
+			continue
+		}
+		var batch source.Batch
+		for _, t := range table.batches {
+			batch.Add(t.Name, t.Table, table.columns, t.Changes)
+		}
+		batch.Seal()
+		tables = append(tables, batch.Tables...)
+	}
+	return slices.DeleteFunc(tables, func(t *source.TableBatch) bool { return len(t.Changes) == 0 })
 }

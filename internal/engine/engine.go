@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/freshet/freshet/internal/base/quiet"
 	"github.com/freshet/freshet/internal/base/retain"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
@@ -33,10 +34,6 @@ import (
 // pollInterval is how often the engine looks for other processes' commits, besides being told of them. It is also the longest
 // that a commit of this process stays queued.
 const pollInterval = 15 * time.Millisecond
-
-// maxBuilders bounds the builds in progress. It is far above the number of cores, so that a few slow queries do not
-// keep out the quick ones.
-const maxBuilders = 32
 
 // Options configure an Engine. The store's OnCommit, Fed and FindFed are the engine's to set.
 type Options struct {
@@ -59,8 +56,8 @@ type Engine struct {
 	checking, tight atomic.Bool // see CheckOperators and TightenPages
 	fed             atomic.Pointer[[]*schema.Table]
 	fedNames        sync.Map // of the same tables, by folded name
-	// builders bounds the hydrations and reruns that are in progress, each on its own pin.
-	builders slots
+	turns           turns
+	used            memoryUse
 
 	ctx            context.Context // ends at Close
 	cancel         context.CancelCauseFunc
@@ -89,10 +86,12 @@ type Engine struct {
 	statements   map[Query]*statement
 	prepared     map[Query]*query.Query // kept from statements that have ended, in case they return
 	ticking      map[*statement]struct{}
-	manualNow    time.Time // see SetClock
-	idle         retain.Idle[*view]
+	manualNow    time.Time                     // see SetClock
+	idle         [2]retain.Idle[*view]         // see idleQueue
 	waiting      map[*view]map[*Group]struct{} // the groups that wait for another group to build a view
-	retries      retries
+	retries      map[*view]retry
+	allowance    stepAllowance
+	crowded      bool // views have grown past the memory budget in this step
 	router       source.Router
 	deltaBudget  source.Budget
 	dependencies dependencies
@@ -114,10 +113,10 @@ type Engine struct {
 // Open opens the database at path, which is a file name or store.Memory.
 func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	e := &Engine{
-		log:        cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		log:        quiet.Logger(opts.Logger),
 		idleTime:   cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
 		limits:     opts.resolved(),
-		builders:   make(slots, maxBuilders),
+		retries:    map[*view]retry{},
 		wake:       make(chan struct{}, 1),
 		statements: map[Query]*statement{},
 		prepared:   map[Query]*query.Query{},
@@ -125,6 +124,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 		waiting:    map[*view]map[*Group]struct{}{},
 	}
 	e.lock.init()
+	e.turns.init()
 	e.retention.results = cmp.Or(opts.Retain, retain.DefaultVersions)
 	e.dependencies = newDependencies()
 	e.memory.Stored = &e.leaf
@@ -135,6 +135,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 			e.requestStep()
 		}
 	}
+	opts.Budget = cmp.Or(opts.Budget, min(store.DefaultBudget, e.limits.MaxMemory/8))
 	var err error
 	if e.store, err = store.Open(ctx, path, opts.Options); err != nil {
 		return nil, err
@@ -160,10 +161,8 @@ func (e *Engine) Close() error {
 	e.background.Wait()
 	// Only a writer can fold the WAL into the file, so every pin has to be gone before the writers close.
 	e.closing.Do(func() {
-		for range maxBuilders {
-			e.builders.take()
-			defer e.builders.release()
-		}
+		e.turns.pins.Lock()
+		defer e.turns.pins.Unlock()
 		e.lock.take()
 		defer e.lock.release()
 		if e.scratch != nil {
@@ -222,7 +221,8 @@ func (e *Engine) stepInBackground() {
 // CheckOperators sets whether later plans check that their operators keep the contract. That is for tests, and is slow.
 func (e *Engine) CheckOperators(on bool) { e.checking.Store(on) }
 
-// TightenPages gives the pages of the queries that are planned from now on tiny reserves and allowances. It is for tests.
+// TightenPages gives the pages of the queries that are planned from now on tiny reserves and allowances, and defers the
+// views of some steps. It is for tests.
 func (e *Engine) TightenPages(on bool) { e.tight.Store(on) }
 
 func (e *Engine) planOptions() plan.Options {

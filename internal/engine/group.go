@@ -26,6 +26,10 @@ type Group struct {
 	changed []*Subscriber // those whose view may differ from their outcome
 	ticket  *ticket       // given by another group's builder while this group waits
 
+	quota int64        // of bytes, or 0
+	user  *Account     // or nil
+	held  atomic.Int64 // the bytes of its subscribers' views, and of those that it is building
+
 	generation atomic.Uint64 // grows whenever a Sync might have something new
 	closed     atomic.Bool
 	listener   func()
@@ -252,6 +256,7 @@ func (g *Group) now() Update {
 // record gives a subscriber an outcome for Sync to report, unless it has that one already.
 func (g *Group) record(m *Subscriber, outcome *Outcome) {
 	m.awaited = false
+	m.charge(m.view.bytes)
 	if m.outcome.history != nil && m.outcome.serial == outcome.serial {
 		return
 	}
@@ -262,24 +267,20 @@ func (g *Group) record(m *Subscriber, outcome *Outcome) {
 	}
 }
 
-// build is advance for a group that has stale views. If another group is already building one of them, it waits for
-// that build, but only once: under constant writes it could otherwise wait for ever.
+// build is advance for a group that has stale or deferred views. If another group is already building one of them, it waits for
+// that build, but only once in each lane: under constant writes it could otherwise wait for ever.
 func (g *Group) build(ctx context.Context) (Update, error) {
 	e := g.engine
-	hasSlot := false
-	mayWait := true
-	release := func() {
-		if hasSlot {
-			e.builders.release()
-		}
-		hasSlot = false
-	}
-	defer release()
+	e.turns.pins.RLock()
+	defer e.turns.pins.RUnlock()
+	turn := &turn{engine: e, user: g.user}
+	defer turn.release()
+	waitedIn := -1
 	if err := e.lock.wait(ctx); err != nil {
 		return Update{}, err
 	}
 	for {
-		snapshot, err := e.step(ctx, hasSlot, nil)
+		snapshot, err := e.step(ctx, turn.held, nil)
 		if err != nil {
 			e.lock.release()
 			return Update{}, err
@@ -291,11 +292,13 @@ func (g *Group) build(ctx context.Context) (Update, error) {
 			return update, nil
 		}
 		for _, m := range g.changed {
-			m.awaited = true
+			if m.awaited = true; !turn.held && m.view.state == stale {
+				turn.lane = max(turn.lane, m.view.lane)
+			}
 		}
-		if v, done := g.beingBuilt(); mayWait && v != nil {
-			mayWait = false
-			release()
+		if v, done := g.beingBuilt(); v != nil && waitedIn < int(turn.lane) {
+			waitedIn = int(turn.lane)
+			turn.release()
 			if t, err := g.awaitBuild(ctx, snapshot, v, done); err != nil || t != nil {
 				return t.redeem(g, err)
 			}
@@ -303,26 +306,23 @@ func (g *Group) build(ctx context.Context) (Update, error) {
 		}
 
 		var conn *sqlite.Conn
-		if !hasSlot && !e.store.ReadPauseIsDue() {
-			hasSlot = e.builders.try()
-		}
-		if hasSlot {
+		if turn.try() {
 			conn, err = snapshot.Conn(ctx)
 		}
-		if conn != nil {
-			defer snapshot.Close()
-			t := e.newBuilder(conn, g.changed).issueTickets(g, update)
+		if conn == nil {
 			e.lock.release()
-			return t.redeem(g, t.builder.run(ctx))
-		}
-		e.lock.release()
-		snapshot.Close()
-		// With no slot, wait for one while holding no pin, and then start again.
-		if !hasSlot {
-			if err = e.builders.wait(ctx); err == nil {
-				hasSlot = true
-				err = e.store.PauseReads(ctx)
+			snapshot.Close()
+		} else {
+			t := g.newBuilder(conn, turn).issueTickets(g, update)
+			e.lock.release()
+			err = t.builder.run(ctx)
+			if snapshot.Close(); !errors.Is(err, errNoTurn) {
+				return t.redeem(g, err)
 			}
+		}
+		// With no slot, wait for one while holding no pin, and then start again.
+		if !turn.held {
+			err = turn.wait(ctx)
 		}
 		if err == nil || errors.Is(err, store.ErrMoved) {
 			err = e.lock.wait(ctx)

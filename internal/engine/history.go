@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -84,24 +85,40 @@ func (o *Outcome) Resume(cursor string) (Outcome, bool) {
 type Patch struct {
 	Ops  []patch.Op
 	JSON []byte
+	// Omitted is how many operations there are, if they are too long to be here.
+	Omitted int
 
 	between  patchKey
 	computed sync.Once
 }
 
-type patchKey struct{ token, from, to uint64 }
+type patchKey struct {
+	token, from, to uint64
+	maxBytes        int
+}
 
 // PatchFrom returns the patch from since, which may be of another view or zero.
 // Subscribers of one view that ask for the same patch at about the same time get it computed once.
-func (o *Outcome) PatchFrom(since *Outcome) *Patch {
+func (o *Outcome) PatchFrom(since *Outcome) *Patch { return o.PatchWithin(since, math.MaxInt) }
+
+// PatchWithin is PatchFrom for a patch of up to about maxBytes. Of a longer one it only counts the operations.
+func (o *Outcome) PatchWithin(since *Outcome, maxBytes int) *Patch {
 	h := o.history
-	key := patchKey{from: since.serial, to: o.serial}
+	key := patchKey{from: since.serial, to: o.serial, maxBytes: maxBytes}
 	if since.history != nil {
 		key.token = since.history.Token
 	}
 	p := h.patchFor(key)
 	p.computed.Do(func() {
-		p.Ops = patch.Diff(since.Result, o.Result)
+		const punctuation = 32
+		bytes := 0
+		patch.Each(since.Result, o.Result, func(op patch.Op) {
+			if bytes += punctuation + len(op.Path) + len(op.Value); bytes > maxBytes {
+				p.Omitted, p.Ops = p.Omitted+len(p.Ops)+1, nil
+			} else {
+				p.Ops = append(p.Ops, op)
+			}
+		})
 		p.JSON = patch.AppendJSON(nil, p.Ops)
 		if h != nil {
 			h.patches.Add(1)

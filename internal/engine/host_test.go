@@ -11,7 +11,7 @@ import (
 
 func TestSlowSQLTakesAViewOutOfTheStep(t *testing.T) {
 	const (
-		eachCall = time.Second
+		eachCall = stepSQLTime / 5
 		allowed  = int(stepSQLTime / eachCall)
 	)
 	for name, sql := range map[string]string{

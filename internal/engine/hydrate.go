@@ -19,6 +19,7 @@ import (
 func (b *builder) hydrate(t *task, q *query.Query, p *plan.Plan, params value.Row) error {
 	b.stored.Begin(b.connection, &t.work)
 	defer b.stored.End()
+	defer b.working()()
 	if err := b.prepareMemory(t, p.Scans); err != nil {
 		return err
 	}
@@ -40,6 +41,8 @@ func (b *builder) hydrate(t *task, q *query.Query, p *plan.Plan, params value.Ro
 	t.dataflow, t.failure = op.Hydrate(p.Output, params, b.resources(tables, &t.work))
 	if t.failure != nil {
 		t.dataflow, t.shared = nil, nil
+	} else {
+		t.bytes += b.engine.limits.MaxViewBytes - t.dataflow.Room()
 	}
 	t.cost = t.work.Since(before).Cost()
 	return nil
@@ -54,7 +57,7 @@ func (b *builder) resources(tables source.Leaf, work *source.Work) *op.Resources
 	}
 	return &op.Resources{
 		Context: b.ctx, Leaf: tables, Host: h, Work: work,
-		Pool: new(change.Pool), MaxBytes: b.engine.limits.MaxViewBytes,
+		Pool: new(change.Pool), MaxBytes: b.engine.limits.MaxViewBytes, Reserve: b.reserve, Checkpoint: b.turn.checkpoint,
 	}
 }
 

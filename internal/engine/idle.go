@@ -16,15 +16,32 @@ const (
 
 // retire makes a view idle when its last subscriber has left, or drops it if it is not worth keeping.
 func (e *Engine) retire(v *view) {
-	if e.idleTime < 0 || v.statement.once || v.outcome.history == nil || v.outcome.Err != nil && v.history.Empty() {
+	if e.idleTime < 0 || v.statement.once || v.outcome.history == nil || v.outcome.Err != nil && v.history.Len() == 0 {
 		e.drop(v)
 		return
 	}
 	expires := time.Now().Add(e.idleTime)
-	v.idle = e.idle.Add(v, expires)
+	bytes, retained := v.bytes, v.retained
+	e.setBytes(v, 0, 0)
+	v.largeIdle = bytes+retained > largeView
+	queue := e.idleQueue(v.largeIdle)
+	v.idle = queue.Add(v, expires)
+	e.setBytes(v, bytes, retained)
 	e.setAlarm(expires)
-	if e.idle.Crowded() {
-		e.drop(e.idle.First().View)
+	if queue.Crowded() {
+		e.drop(queue.First().View)
+	}
+	for e.used.idle > e.DefaultQuota() {
+		e.drop(e.cheapestIdle())
+	}
+}
+
+// endIdleness takes a view out of its queue, if it is in one.
+func (e *Engine) endIdleness(v *view) {
+	if bytes, retained := v.bytes, v.retained; v.idle != nil {
+		e.setBytes(v, 0, 0)
+		e.idleQueue(v.largeIdle).Remove(&v.idle)
+		e.setBytes(v, bytes, retained)
 	}
 }
 
@@ -72,15 +89,17 @@ func (e *Engine) unpark(v *view) {
 
 // expire drops some of the views whose time is up, and reports whether there may be more.
 func (e *Engine) expire(now time.Time) bool {
-	for range expiriesAtOnce {
-		first := e.idle.First()
-		if first == nil {
-			return false
-		} else if first.Expires.After(now) {
-			e.setAlarm(first.Expires)
-			return false
+	left := expiriesAtOnce
+	for i := range e.idle {
+		for first := e.idle[i].First(); first != nil; first = e.idle[i].First() {
+			if first.Expires.After(now) {
+				e.setAlarm(first.Expires)
+				break
+			} else if left--; left < 0 {
+				return true
+			}
+			e.drop(first.View)
 		}
-		e.drop(first.View)
 	}
-	return true
+	return false
 }

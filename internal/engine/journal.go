@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/ivm/source"
@@ -59,6 +60,22 @@ func (j *journal) newMark(maxMissed int64) *mark {
 	m.refs = m.refs + 1
 	m.maxMissed = max(m.maxMissed, maxMissed)
 	return m
+}
+
+// markLike returns a mark at m, or before the step in progress if that is nil. It is lost once the steps after this one have made
+// some number of changes.
+func (j *journal) markLike(m *mark, maxMissed int64) *mark {
+	for _, t := range j.now.batch.Tables {
+		maxMissed += int64(len(t.Changes))
+	}
+	if m == nil {
+		return j.newMark(maxMissed)
+	} else if m.lost != noReason {
+		return m.ref()
+	}
+	like := &mark{position: m.position, total: m.total, refs: 1, maxMissed: maxMissed + j.since(m)}
+	j.marks = slices.Insert(j.marks, slices.Index(j.marks, m)+1, like)
+	return like
 }
 
 // ref adds a reference to m, which the caller releases.

@@ -47,7 +47,6 @@ func (l *lock) wait(ctx context.Context) error {
 // slots is a counting semaphore that can be waited for under a context.
 type slots chan struct{}
 
-func (s slots) take()    { s <- struct{}{} }
 func (s slots) release() { <-s }
 
 func (s slots) try() bool {

@@ -56,13 +56,16 @@ func (e *Engine) limitOffers(views []*view) {
 	}
 }
 
-// skipDrain parks a view that nobody wants, or discards one that is cheaper to hydrate, and reports whether it did.
+// skipDrain parks a view that nobody wants, discards one that is cheaper to hydrate, or defers one that is costly. It reports
+// whether it did.
 func (e *Engine) skipDrain(v *view) bool {
 	switch {
 	case v.state == current && !v.wanted():
 		e.park(v)
 	case v.cheaperToHydrate():
 		e.invalidate(v, Costly)
+	case e.shouldDefer(v):
+		e.deferView(v)
 	default:
 		return false
 	}
@@ -70,7 +73,9 @@ func (e *Engine) skipDrain(v *view) bool {
 }
 
 // cheaperToHydrate reports whether hydrating again would be cheaper than taking what the view was offered.
-func (v *view) cheaperToHydrate() bool { return v.offered() > max(minRehydrate, 4*v.cost) }
+func (v *view) cheaperToHydrate() bool {
+	return v.offered() > max(minRehydrate, 4*v.cost) || v.table != nil && v.offered() > sharedRows
+}
 
 func (v *view) offered() int64 {
 	if v.dataflow == nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -37,7 +38,7 @@ func (e *Engine) drainInParallel(offers int64) {
 	}
 	var views, rest []*view
 	for _, v := range e.ready {
-		if v.state == current && v.shared == nil && v.wanted() && !v.cheaperToHydrate() {
+		if v.state == current && v.shared == nil && v.wanted() && !v.cheaperToHydrate() && !e.shouldDefer(v) {
 			views = append(views, v)
 		} else {
 			rest = append(rest, v)
@@ -62,7 +63,9 @@ func (e *Engine) drainInParallel(offers int64) {
 	failures := make([]error, len(views))
 	take := func(resources *op.Resources, h *host) {
 		for i := next.Add(1) - 1; i < int64(len(views)); i = next.Add(1) - 1 {
-			failures[i] = views[i].drain(resources, h)
+			if failures[i] = errNoTurn; e.allowance.rows.Load() >= 0 {
+				failures[i] = views[i].drain(resources, h)
+			}
 		}
 	}
 	e.router.Share(new(sync.Mutex))
@@ -79,7 +82,11 @@ func (e *Engine) drainInParallel(offers int64) {
 		w.close()
 	}
 	for i, v := range views {
-		e.drained(v, failures[i])
+		if errors.Is(failures[i], errNoTurn) {
+			rest = append(rest, v)
+		} else {
+			e.drained(v, failures[i])
+		}
 	}
 	e.ready = rest
 	e.stats.ParallelSteps++

@@ -8,13 +8,18 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// The pause before a retry starts at firstRetry, and doubles up to slowestRetry for as long as retries fail.
-const firstRetry, slowestRetry = 10 * time.Millisecond, 5 * time.Second
+// backoff is the pause before a first retry, which doubles up to the longest for as long as retries fail.
+type backoff struct{ first, longest time.Duration }
 
-// retries schedules new builds of the views that have a transient error, since no write may come to prompt one.
-type retries struct {
-	views map[*view]struct{}
-	at    time.Time
+var (
+	afterTrouble = backoff{10 * time.Millisecond, 5 * time.Second}
+	// afterLimit is slower, since such a build has cost a great deal, and holds up the rest of its group.
+	afterLimit = backoff{time.Second, 5 * time.Minute}
+)
+
+// retry is the next build of a view whose error may pass, since no write may come to prompt one.
+type retry struct {
+	at    time.Time // zero once it is due
 	pause time.Duration
 }
 
@@ -25,36 +30,38 @@ func isTransient(err error) bool {
 	return panicked || sqlite.IsTrouble(err)
 }
 
-// retryLater schedules another build of a view. The caller holds the lock.
-func (e *Engine) retryLater(v *view) {
-	r := &e.retries
-	now := time.Now()
-	if r.views == nil {
-		if now.Sub(r.at) > slowestRetry {
-			r.pause = 0
-		}
-		r.pause = min(max(2*r.pause, firstRetry), slowestRetry)
-		r.views = map[*view]struct{}{}
-		r.at = now.Add(r.pause)
-		e.setAlarm(r.at)
+func isOverLimit(err error) bool { return errors.Is(err, ErrTimeout) || errors.Is(err, ErrMemory) }
+
+// scheduleRetry schedules another build of a view that has just been built, if it needs one. The caller holds the lock.
+func (e *Engine) scheduleRetry(v *view) {
+	pauses := afterTrouble
+	if isOverLimit(v.outcome.Err) {
+		pauses = afterLimit
+	} else if !isTransient(v.outcome.Err) {
+		delete(e.retries, v)
+		return
 	}
-	r.views[v] = struct{}{}
+	pause := min(max(2*e.retries[v].pause, pauses.first), pauses.longest)
+	e.retries[v] = retry{time.Now().Add(pause), pause}
+	e.setAlarm(e.retries[v].at)
 }
 
 // retry makes stale the views that are due, and reports whether there were any.
 func (e *Engine) retry(now time.Time) (some bool) {
-	r := &e.retries
-	if r.views != nil && r.at.After(now) {
-		e.setAlarm(r.at)
-		return false
-	}
-	for v := range r.views {
-		if isTransient(v.outcome.Err) {
-			e.invalidate(v, ReadFailure)
-			some = true
+	for v, r := range e.retries {
+		switch {
+		case r.at.IsZero():
+		case r.at.After(now):
+			e.setAlarm(r.at)
+		default:
+			why := ReadFailure
+			if isOverLimit(v.outcome.Err) {
+				why = Retry
+			}
+			e.invalidate(v, why)
+			e.retries[v], some = retry{pause: r.pause}, true
 		}
 	}
-	r.views = nil
 	return some
 }
 

@@ -20,10 +20,12 @@ func (e *Engine) followSchema(cat *catalog.Catalog) {
 
 // Inspect calls f with the newest schema, and a connection that is pinned at it.
 func (e *Engine) Inspect(ctx context.Context, f func(*sqlite.Conn, *catalog.Catalog) error) error {
-	if err := e.builders.wait(ctx); err != nil {
+	if err := e.turns.lanes[0].wait(ctx); err != nil {
 		return err
 	}
-	defer e.builders.release()
+	defer e.turns.lanes[0].release()
+	e.turns.pins.RLock()
+	defer e.turns.pins.RUnlock()
 	if err := e.lock.wait(ctx); err != nil {
 		return err
 	}
@@ -53,7 +55,7 @@ func (e *Engine) Explain(ctx context.Context, of Query, args sqlite.Args) (root 
 	err = e.Inspect(ctx, func(conn *sqlite.Conn, cat *catalog.Catalog) error {
 		var q *query.Query
 		const hint = "it could not even be compiled and planned in that time"
-		err := e.withTimeout(ctx, conn, of.SQL, hint, func(context.Context) (err error) {
+		err := e.withTimeout(ctx, conn, of.SQL, hint, func(context.Context, *timeout) (err error) {
 			q, err = query.Prepare(conn, cat, of.SQL, query.Options{Clock: of.Refresh > 0})
 			return err
 		})

@@ -94,6 +94,7 @@ func (e *Engine) dropShared(s *statement, shared *sharedPlan, why Reason) {
 	s.shared = slices.DeleteFunc(s.shared, func(other *sharedPlan) bool { return other == shared })
 	for _, subplan := range shared.subplans {
 		e.discard(subplan)
+		e.setBytes(subplan, 0, 0)
 	}
 	if shared.readers == 0 {
 		return
@@ -133,7 +134,7 @@ func (b *builder) sharedFor(t *task, q *query.Query, work *source.Work) (*shared
 	}
 	if theirs != nil && theirs.version == b.version {
 		e.lock.release()
-		if err := await(b.ctx, theirs.done); err != nil {
+		if err := b.turn.await(b.ctx, theirs.done); err != nil {
 			return nil, err
 		}
 		e.lock.take()
@@ -162,6 +163,9 @@ func (b *builder) sharedFor(t *task, q *query.Query, work *source.Work) (*shared
 			s.shared = append(s.shared, shared)
 			shared.tables.Stored = &e.memory
 			for _, subplan := range shared.subplans {
+				subplan.counted = subplan.dataflow.Room()
+				subplan.measured = e.limits.MaxViewBytes - subplan.counted
+				e.setBytes(subplan, subplan.measured, 0)
 				e.resumeFrom(subplan, b.mark.ref())
 			}
 		}

@@ -101,7 +101,9 @@ func (t *ticket) redeem(g *Group, err error) (Update, error) {
 			continue
 		}
 		outcome := &t.builder.byView[m.view].outcome
-		g.record(m, outcome)
+		if g.record(m, outcome); m.view.outcome.serial != outcome.serial { // it was not installed, but is held all the same
+			m.charge(t.builder.byView[m.view].bytes)
+		}
 		if m.view.state == current && m.view.outcome.serial == outcome.serial {
 			m.listen()
 		}

@@ -86,7 +86,9 @@ func appendArgs(dst []byte, args sqlite.Args) []byte {
 // drop ends a view that has no subscribers. If it was its statement's last, the statement ends too.
 func (e *Engine) drop(v *view) {
 	s, shared := v.statement, v.shared
-	e.idle.Remove(&v.idle)
+	e.endIdleness(v)
+	e.setBytes(v, 0, 0)
+	delete(e.retries, v)
 	e.setKeptByReader(v, false)
 	e.discard(v)
 	v.state = dropped

@@ -27,6 +27,7 @@ const (
 	Referral     // its operators met data on which only SQLite can rule
 	Failure      // of its operators
 	ReadFailure  // the database could not be read
+	Retry        // it had run out of time or memory
 	// Reasons is one more than the last of them.
 	Reasons
 )
@@ -34,8 +35,23 @@ const (
 func (r Reason) String() string {
 	return [...]string{
 		"", "rerun", "tick", "idle", "cost", "memory", "overflow",
-		"schema", "foreign", "referral", "failure", "unreadable",
+		"schema", "foreign", "referral", "failure", "unreadable", "retry",
 	}[r]
+}
+
+// reasonToDiscard returns why a view goes whose drain has failed.
+func reasonToDiscard(err error) Reason {
+	switch {
+	case errors.Is(err, op.ErrStale):
+		return Rerun
+	case errors.Is(err, store.ErrMoved):
+		return ForeignWrite
+	case errors.Is(err, source.ErrDeltaTooLarge):
+		return Overflow
+	case errors.Is(err, op.ErrOverBudget):
+		return Costly
+	}
+	return reasonFor(err)
 }
 
 func reasonFor(failure error) Reason {
@@ -43,7 +59,7 @@ func reasonFor(failure error) Reason {
 	switch {
 	case endless || errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON):
 		return Referral
-	case errors.Is(failure, op.ErrStateTooLarge) || errors.Is(failure, expr.ErrTooBig) ||
+	case errors.Is(failure, op.ErrStateTooLarge) || errors.Is(failure, ErrMemory) || errors.Is(failure, expr.ErrTooBig) ||
 		sqlite.PrimaryCode(failure) == sqlite.CodeTooBig:
 		return TooLarge
 	case sqlite.IsTrouble(failure):
@@ -68,7 +84,13 @@ type Stats struct {
 	Referrals int64
 	// Rebuilds counts failures of operators on a query that SQLite could answer.
 	Rebuilds int64
-	Foreign  store.ForeignCommits
+	// Deferrals counts the times that a view caught up outside a step, and SlowSteps the steps that took long all the same.
+	Deferrals, SlowSteps int64
+	// Timeouts and Refusals count the builds that ran out of time, and of memory.
+	Timeouts, Refusals int64
+	// Memory is the bytes that count against MaxMemory.
+	Memory, MaxMemory int64
+	Foreign           store.ForeignCommits
 
 	Statements, Views, IdleViews, Subscribers int
 }
@@ -82,7 +104,8 @@ func (e *Engine) Stats() Stats {
 	s.Foreign = e.store.ForeignCommits()
 	s.Statements = len(e.statements)
 	s.Views = int(e.open.Load())
-	s.IdleViews = e.idle.Len()
+	s.IdleViews = e.idleViews()
+	s.Memory, s.MaxMemory = e.used.total.Load(), e.limits.MaxMemory
 	return s
 }
 
@@ -159,6 +182,16 @@ func (e *Engine) count(t *task) {
 	v := t.view
 	s := t.view.statement
 	v.work.Add(t.work)
+	if t.why != noReason {
+		v.why = t.why
+	}
+	if errors.Is(t.outcome.Err, ErrTimeout) {
+		e.stats.Timeouts++
+		e.log.Warn("a query ran out of time", "limit", e.limits.QueryTimeout, "sql", s.SQL)
+	} else if errors.Is(t.outcome.Err, ErrMemory) {
+		e.stats.Refusals++
+		e.log.Warn("a view was refused", "error", t.outcome.Err, "sql", s.SQL)
+	}
 	if t.dataflow != nil && !t.watching {
 		e.stats.Hydrations++
 	} else {
@@ -175,7 +208,7 @@ func (e *Engine) count(t *task) {
 		v.again[v.why]++
 		e.stats.Again[v.why]++
 	}
-	failure := errors.Join(v.failure, s.failure, t.failure)
+	failure := errors.Join(v.failure, s.failure, t.earlierFailure, t.failure)
 	v.failure, s.failure = nil, nil
 	switch {
 	case failure == nil:

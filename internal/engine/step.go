@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/freshet/freshet/internal/base/fault"
@@ -17,15 +16,15 @@ import (
 const (
 	// A view that is offered no more than minRehydrate changes always takes them, and is not hydrated again instead.
 	minRehydrate = 10_000
-	// In one step a view may handle stepRows rows, or as many as its hydration did if that is more, plus
-	// stepRowsPerChange for each change. Past that it is hydrated again outside the step, where it delays no other
-	// view.
-	stepRows, stepRowsPerChange = 250_000, 32
-	// In the same way, SQLite may rerun a view's groups and partitions over rerunRows rows, or over the cost of its
+	// In one step SQLite may rerun a view's groups and partitions over rerunRows rows, or over the cost of its
 	// hydration divided by rerunShare if that is more. For pieces and searches, all views share the rerunRows.
 	rerunRows, rerunShare = 20_000, 8
 	// stepSQLTime bounds the time that SQLite spends on one view's groups, partitions and functions in a step.
-	stepSQLTime = 5 * time.Second
+	stepSQLTime = 250 * time.Millisecond
+	// rowTime is how much of that counts as one row of the step's allowance.
+	rowTime = 500 * time.Nanosecond
+	// slowStep is the time from which a step is logged.
+	slowStep = 250 * time.Millisecond
 )
 
 // step moves every view that can follow to the newest version, and leaves the others stale. It returns a snapshot of
@@ -53,6 +52,12 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 		now.moved = true
 	}
 
+	if now.moved {
+		defer e.noteSlowStep(time.Now())
+	}
+	if e.allowance.rows.Store(stepRows); e.tight.Load() && storeVersion%3 == 0 {
+		e.allowance.rows.Store(-1)
+	}
 	if failure := e.applyCommits(snapshot, applied); failure != nil {
 		e.discardAll(failure)
 		e.endPush()
@@ -62,6 +67,10 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 		snapshot.Commits = nil // frees the rows, since a snapshot may stay open for a whole hydration
 	}
 	e.journal.finish()
+	if e.crowded {
+		e.crowded = false
+		e.shed(e.limits.MaxMemory)
+	}
 	e.version.Store(storeVersion + e.localVersion)
 	if snapshot != nil {
 		e.position.Store(snapshot.Position)
@@ -69,6 +78,13 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 		e.schema, e.traces = snapshot.Schema, snapshot.Traces
 	}
 	return snapshot, nil
+}
+
+func (e *Engine) noteSlowStep(start time.Time) {
+	if took := time.Since(start); took > slowStep {
+		e.stats.SlowSteps++
+		e.log.Warn("a write held up every subscriber", "for", took.Round(time.Millisecond))
+	}
 }
 
 // applyCommits takes the views through the commits of a step. It fails only by a panic.
@@ -233,8 +249,14 @@ func (v *view) drain(resources *op.Resources, h *host) error {
 	h.statement, h.now, h.ownQueryRows = v.statement, v.statement.now, v.cost/rerunShare
 	h.rowsLeft = max(rerunRows, v.cost/rerunShare)
 	h.timeLeft = stepSQLTime
-	err := v.dataflow.Drain(resources, max(stepRows, v.cost)+stepRowsPerChange*offered)
-	v.work.Add(resources.Work.Since(before))
+	maxRows := stepRows + rowsPerChange*offered
+	if v.table != nil {
+		maxRows = sharedRows + offered
+	}
+	err := v.dataflow.Drain(resources, maxRows)
+	work := resources.Work.Since(before)
+	v.statement.engine.allowance.spend(offered + max(work.Cost(), maxRows-v.dataflow.RowsLeft(), int64((stepSQLTime-h.timeLeft)/rowTime)))
+	v.work.Add(work)
 	v.work.Offers += offered
 	v.steps++
 	return err
@@ -243,7 +265,7 @@ func (v *view) drain(resources *op.Resources, h *host) error {
 // drained finishes a drain that ended with err. It publishes the view's result and reports true, or else discards the
 // view.
 func (e *Engine) drained(v *view, err error) bool {
-	if err == nil && v.dataflow.Room() < 0 && e.overMemoryLimit(v) {
+	if err == nil && (v.dataflow.Room() < 0 && e.overMemoryLimit(v) || !e.countGrowth(v)) {
 		err = op.ErrStateTooLarge
 	}
 	switch {
@@ -252,19 +274,16 @@ func (e *Engine) drained(v *view, err error) bool {
 	case err == nil && v.watching:
 	case err == nil:
 		v.publish()
-	case errors.Is(err, op.ErrStale) || v.watching:
+	case v.watching:
 		e.invalidate(v, Rerun)
-	case errors.Is(err, store.ErrMoved):
-		e.invalidate(v, ForeignWrite)
-	case errors.Is(err, source.ErrDeltaTooLarge):
-		e.invalidate(v, Overflow)
-	case errors.Is(err, op.ErrOverBudget):
-		e.invalidate(v, Costly)
-	case errors.Is(err, op.ErrStateTooLarge):
-		e.invalidate(v, TooLarge)
 	default:
-		v.failure = err
-		e.invalidate(v, reasonFor(err))
+		why := reasonToDiscard(err)
+		if why == Costly {
+			v.heavy = heavyFor
+		} else if why >= Referral {
+			v.failure = err
+		}
+		e.invalidate(v, why)
 	}
 	return err == nil
 }

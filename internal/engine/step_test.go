@@ -174,7 +174,7 @@ func (w *watched) startBuild() (finish func()) {
 	w.check(err)
 	conn, err := snapshot.Conn(w.Context())
 	w.check(err)
-	b := w.newBuilder(conn, w.group.changed)
+	b := w.group.newBuilder(conn, &turn{engine: w.Engine})
 	return func() {
 		defer snapshot.Close()
 		w.check(b.run(w.Context()))

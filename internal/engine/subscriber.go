@@ -15,8 +15,9 @@ type Subscriber struct {
 	// The engine's lock guards these.
 	view       *view // nil once closed
 	prev, next *Subscriber
-	listening  bool // it has the view's current outcome; otherwise it is in group.changed
-	awaited    bool // a Sync has waited for its view to be built, and may still be waiting
+	charged    int64 // to its group's quota
+	listening  bool  // it has the view's current outcome; otherwise it is in group.changed
+	awaited    bool  // a Sync has waited for its view to be built, and may still be waiting
 
 	// These change only during a Sync, under the lock.
 	outcome   Outcome
@@ -43,7 +44,7 @@ func (g *Group) add(q Query, args sqlite.Args, once bool) *Subscriber {
 	if !v.wanted() {
 		e.activate(v)
 	}
-	e.idle.Remove(&v.idle)
+	e.endIdleness(v)
 	e.stats.Subscribers++
 	v.history.shared.Store(v.subscribers != nil)
 	m.linkLast()
@@ -85,6 +86,7 @@ func (m *Subscriber) close(reader bool) {
 	e.setKeptByReader(v, v.keptByReader || reader)
 	m.unlink()
 	m.view = nil
+	m.charge(0)
 	e.stats.Subscribers--
 	if v.subscribers != nil {
 		v.history.shared.Store(v.subscribers.next != nil)

@@ -24,10 +24,18 @@ type view struct {
 	watching     bool          // the outcome came from SQLite, and the dataflow only says when that is stale
 	dataflow     *op.Dataflow  // otherwise nil if the outcome came from SQLite
 	shared       *sharedPlan   // the shared subplans that it reads, or that it is one of
-	mark         *mark         // where it stands in the journal, while it is behind or parked
+	mark         *mark         // where it stands in the journal, while it is behind, parked or deferred
 	cost         int64         // the work of its hydration, in rows
 	failure      error         // why its operators were last discarded, if they failed
 	built        chan struct{} // closed when the build that is in progress ends
+
+	lane       uint8 // that its last build called for
+	heavy      uint8 // how many more changes it takes outside the step; see heavyFor
+	largeIdle  bool  // which queue it is in, while it is idle
+	unmeasured bool  // its size should be measured when it next is outside the step
+	// bytes is the size of its operators and its result, and retained that of its older results. measured is what bytes was when it
+	// was last more than an estimate, and counted is the room that its dataflow had when bytes was last set.
+	bytes, retained, measured, counted int64
 
 	outcome     Outcome
 	history     *history
@@ -42,10 +50,11 @@ type view struct {
 type state uint8
 
 const (
-	stale   state = iota // it has to be built before it is read
-	behind               // it was built at an older version, and will catch up in the next step
-	parked               // it is at an older version, and will catch up only when somebody wants it
-	current              // it is attached, and at the engine's version
+	stale    state = iota // it has to be built before it is read
+	behind                // it was built at an older version, and will catch up in the next step
+	parked                // it is at an older version, and will catch up only when somebody wants it
+	deferred              // it is at an older version, and its next reader will have it catch up outside the step
+	current               // it is attached, and at the engine's version
 	dropped
 )
 

@@ -38,11 +38,18 @@ type kept[T any] struct {
 // Start gives h its token.
 func (h *History[T]) Start() { h.Token = rand.Uint64() }
 
-// Empty reports whether no result is kept.
-func (h *History[T]) Empty() bool {
+// Len returns how many results are kept.
+func (h *History[T]) Len() int {
 	h.Lock()
 	defer h.Unlock()
-	return len(h.kept) == 0
+	return len(h.kept)
+}
+
+// Forget drops the results that are kept so far.
+func (h *History[T]) Forget() {
+	h.Lock()
+	defer h.Unlock()
+	h.kept = nil
 }
 
 // End drops the results, and keeps no more.

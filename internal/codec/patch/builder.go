@@ -6,12 +6,12 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 )
 
-// builder collects a patch while it walks two results. Each of its diff methods
+// builder yields a patch while it walks two results. Each of its diff methods
 // emits nothing if its arguments are equal.
 type builder struct {
 	keyed bool   // lists are keyed alike
 	path  []byte // JSON Pointer to the values in hand
-	ops   []Op
+	yield func(Op)
 }
 
 func (b *builder) diff(before, after datum) {
@@ -59,7 +59,7 @@ func (b *builder) diffElements(index int, before, after element) {
 }
 
 func (b *builder) emit(op string, json []byte) {
-	b.ops = append(b.ops, Op{Op: op, Path: string(b.path), Value: json})
+	b.yield(Op{Op: op, Path: string(b.path), Value: json})
 }
 
 // pathTo returns the path to an index of the current array.

@@ -37,13 +37,19 @@ type Op struct {
 // Results that are keyed alike and δ rows apart cost O(δ log n), with two
 // exceptions: a run of equal rows that shifts is read to its end, and so are the
 // names of an ObjectList that changed. Other results cost O(n log n).
-func Diff(before, after Result) []Op {
-	if !sameNames(before.Columns, after.Columns) {
-		return Replace(after)
+func Diff(before, after Result) (ops []Op) {
+	Each(before, after, func(op Op) { ops = append(ops, op) })
+	return ops
+}
+
+// Each is Diff for a caller that does not keep the operations.
+func Each(before, after Result, yield func(Op)) {
+	if !SameNames(before.Columns, after.Columns) {
+		yield(Replace(after)[0])
+		return
 	}
-	b := builder{keyed: before.Keys != nil && before.Keys == after.Keys && slices.Equal(before.Columns, after.Columns)}
+	b := builder{keyed: before.Keys != nil && before.Keys == after.Keys && slices.Equal(before.Columns, after.Columns), yield: yield}
 	b.diffArrays(before.array(), after.array())
-	return b.ops
 }
 
 // Replace returns the patch that replaces the root with the rows of r.
@@ -54,7 +60,7 @@ func Replace(r Result) []Op {
 // Equal reports whether a client would see the same column names and rows in a
 // and b. It stops at the first difference, and never costs more than Diff.
 func Equal(a, b Result) bool {
-	return sameNames(a.Columns, b.Columns) && equalArrays(a.array(), b.array())
+	return SameNames(a.Columns, b.Columns) && equalArrays(a.array(), b.array())
 }
 
 // AppendJSON appends ops as a JSON array.
@@ -64,21 +70,27 @@ func AppendJSON(dst []byte, ops []Op) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = wire.AppendString(append(dst, `{"op":`...), op.Op)
-		dst = wire.AppendString(append(dst, `,"path":`...), op.Path)
-		if op.From != "" {
-			dst = wire.AppendString(append(dst, `,"from":`...), op.From)
-		}
-		if len(op.Value) > 0 {
-			dst = append(append(dst, `,"value":`...), op.Value...)
-		}
-		dst = append(dst, '}')
+		dst = op.AppendJSON(dst)
 	}
 	return append(dst, ']')
 }
 
+// AppendJSON appends the operation as an object.
+func (op Op) AppendJSON(dst []byte) []byte {
+	dst = wire.AppendString(append(dst, `{"op":`...), op.Op)
+	dst = wire.AppendString(append(dst, `,"path":`...), op.Path)
+	if op.From != "" {
+		dst = wire.AppendString(append(dst, `,"from":`...), op.From)
+	}
+	if len(op.Value) > 0 {
+		dst = append(append(dst, `,"value":`...), op.Value...)
+	}
+	return append(dst, '}')
+}
+
 func (r Result) array() array { return array{columns: r.Columns, list: r.Rows} }
 
-func sameNames(a, b []wire.Column) bool {
+// SameNames reports whether two results have the same names for their columns.
+func SameNames(a, b []wire.Column) bool {
 	return slices.EqualFunc(a, b, func(a, b wire.Column) bool { return a.Name == b.Name })
 }

@@ -146,11 +146,10 @@ func (b *builder) play(s *script) {
 		}
 	}
 	index := func(e *entry) int { return e.fixed + occupied.before(e.slot) }
-	b.ops = slices.Grow(b.ops, slots/2)
 
 	for _, e := range slices.Backward(s.before) {
 		if e.partner == nil {
-			b.ops = append(b.ops, Op{Op: "remove", Path: b.pathTo(e.rank)})
+			b.yield(Op{Op: "remove", Path: b.pathTo(e.rank)})
 		} else if !e.stays {
 			occupied.add(e.slot, 1)
 		}
@@ -160,11 +159,11 @@ func (b *builder) play(s *script) {
 		case e.stays:
 			continue
 		case e.partner == nil:
-			b.ops = append(b.ops, Op{Op: "add", Path: b.pathTo(index(e)), Value: e.appendJSON(nil)})
+			b.yield(Op{Op: "add", Path: b.pathTo(index(e)), Value: e.appendJSON(nil)})
 		default:
 			occupied.add(e.partner.slot, -1)
 			if from, to := index(e.partner), index(e); from != to {
-				b.ops = append(b.ops, Op{Op: "move", Path: b.pathTo(to), From: b.pathTo(from)})
+				b.yield(Op{Op: "move", Path: b.pathTo(to), From: b.pathTo(from)})
 			}
 		}
 		occupied.add(s.after[i].slot, 1)

@@ -37,17 +37,22 @@ type Resources struct {
 	Pool    *change.Pool
 	// MaxBytes bounds what one dataflow keeps.
 	MaxBytes int64
+	// Reserve, if set, is told of what a dataflow keeps, in steps of ReserveBytes or more. An error fails the dataflow.
+	Reserve func(bytes int64) error
+	// Checkpoint, if set, is called at every few hundred rows.
+	Checkpoint func()
 
 	// The rest lasts for that hydration or drain. It is here, and not in each Dataflow, to keep idle views small.
-	hydrating   bool
-	leastRoom   int64           // the dataflow fails when it has less
-	resultBytes int64           // of the result so far, in a hydration
-	texts       footprint.Meter // the long ones that a hydration has counted
-	lastVMStep  int64           // the count of Work.VMSteps at which a drain is over its budget
-	allowance   *allowance      // of the operators that are running, or nil
-	replay      replay
-	races       races
-	opening     looping // the innermost whose input is being opened
+	hydrating               bool
+	leastRoom               int64           // the dataflow fails when it has less
+	reservedRoom, checkRoom int64           // what it had at the last Reserve, and the least before there is more to do
+	resultBytes             int64           // of the result so far, in a hydration
+	texts                   footprint.Meter // the long ones that a hydration has counted
+	lastVMStep              int64           // the count of Work.VMSteps at which a drain is over its budget
+	allowance               *allowance      // of the operators that are running, or nil
+	replay                  replay
+	races                   races
+	opening                 looping // the innermost whose input is being opened
 }
 
 // Dataflow is the operators of one view. One goroutine uses it at a time.
@@ -87,6 +92,7 @@ func Hydrate(plan Root, params value.Row, r *Resources) (*Dataflow, error) {
 	d.scope = Scope{Env: expr.Env{Context: &d.context}, dataflow: d}
 	r.hydrating = true
 	r.leastRoom, r.resultBytes = 0, 0
+	r.reservedAt(d.room)
 	r.lastVMStep = math.MaxInt64
 	err := d.using(r, func() { d.root = plan.open(&d.scope) })
 	r.hydrating = false
@@ -130,6 +136,7 @@ func (d *Dataflow) Drain(r *Resources, maxRows int64) error {
 	d.rowsLeft = maxRows
 	d.offered = 0
 	r.leastRoom = -r.MaxBytes / 2
+	r.reservedAt(d.room)
 	r.lastVMStep = r.Work.VMSteps + maxRows*vmStepsPerRow
 	return d.using(r, func() {
 		for len(d.queue.tasks) > 0 && d.context.Err == nil {
@@ -146,6 +153,9 @@ func (d *Dataflow) Drain(r *Resources, maxRows int64) error {
 		d.queue.tasks = emptied(d.queue.tasks)
 	})
 }
+
+// RowsLeft returns how many more rows the last Drain could have handled.
+func (d *Dataflow) RowsLeft() int64 { return d.rowsLeft }
 
 // Rows returns the result of an Output. It is the same snapshot for as long as no row has been touched.
 func (d *Dataflow) Rows() value.List { return d.root.(*output).rows.Snapshot() }
@@ -179,7 +189,7 @@ func (s *Scope) read() bool {
 
 // spend counts one row against the drain's budget, and reports whether to go on.
 func (s *Scope) spend() bool {
-	const rowsPerContextCheck = 4096 // often enough for a deadline, and too seldom to cost anything
+	const rowsPerCheckpoint = 256 // often enough for a deadline, and too seldom to cost anything
 	d := s.dataflow
 	d.rowsLeft--
 	if a := d.resources.allowance; a != nil {
@@ -189,7 +199,10 @@ func (s *Scope) spend() bool {
 	}
 	if d.rowsLeft < 0 {
 		s.Fail(ErrOverBudget)
-	} else if d.rowsLeft%rowsPerContextCheck == 0 {
+	} else if d.rowsLeft%rowsPerCheckpoint == 0 {
+		if d.resources.Checkpoint != nil {
+			d.resources.Checkpoint()
+		}
 		s.failOn(d.resources.Context.Err())
 	}
 	return s.Err == nil

@@ -24,6 +24,8 @@ const (
 	// operatorBytes is about what a scan takes with the operators above it, or a group with its accumulators.
 	operatorBytes = 256
 	valueBytes    = 16
+	// ReserveBytes is how much is kept between two calls of Resources.Reserve.
+	ReserveBytes = 256 << 10
 )
 
 // keep charges for a row that is kept under a key of some length.
@@ -67,11 +69,20 @@ func (s *Scope) charge(bytes int) {
 	d := s.dataflow
 	d.room -= int64(bytes)
 	switch r := d.resources; {
+	case d.room >= r.checkRoom:
 	case d.room >= r.leastRoom:
+		s.failOn(r.Reserve(r.reservedRoom - d.room))
+		r.reservedAt(d.room)
 	case r.resultBytes > r.MaxBytes/2:
 		s.Fail(ErrResultTooLarge)
 	default:
 		s.Fail(ErrStateTooLarge)
+	}
+}
+
+func (r *Resources) reservedAt(room int64) {
+	if r.reservedRoom, r.checkRoom = room, r.leastRoom; r.Reserve != nil {
+		r.checkRoom = max(r.leastRoom, room-ReserveBytes)
 	}
 }
 

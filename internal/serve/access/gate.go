@@ -117,10 +117,13 @@ func (g *Gate) Pass(id Identity) *Pass { return &Pass{id, g.names.Load(), g, id.
 // Outdated reports whether a new pass could decide something differently.
 func (p *Pass) Outdated() bool { return p.Names != p.gate.names.Load() || p.expired != p.Expired() }
 
-// Trust returns nil if the client may run any SQL and see all that the server does. Otherwise it refuses what.
+// Trusted reports whether the client may run any SQL and see all that the server does.
+func (p *Pass) Trusted() bool { return p.gate.dev || p.Admin }
+
+// Trust returns nil if it is Trusted, and otherwise refuses what.
 func (p *Pass) Trust(what string) error {
 	switch {
-	case p.gate.dev || p.Admin:
+	case p.Trusted():
 		return nil
 	case len(p.Names.Entries) == 0:
 		return refuse(Forbidden, "%s needs the admin token, or a server started with --dev; "+

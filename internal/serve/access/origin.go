@@ -61,11 +61,20 @@ func (o Origins) Check(r *http.Request) error {
 	}
 	scheme, host, _ := strings.Cut(strings.ToLower(origin), "://")
 	// The scheme cannot be compared, since a proxy may have taken off the TLS.
-	if own := host != "" && authority(scheme, host) == authority(scheme, r.Host); own ||
+	if host != "" && (authority(scheme, host) == authority(scheme, r.Host) || lostItsPort(r, host)) ||
 		slices.Contains(o.Allowed, scheme+"://"+authority(scheme, host)) || slices.Contains(o.Allowed, "*") {
 		return nil
 	}
 	return fmt.Errorf("the origin %q is not allowed: the server must be given it with --allow-origin, or in Options.AllowedOrigins", origin)
+}
+
+// lostItsPort reports whether a request may be from a page of its own origin, through a proxy that drops the port from Host. Chrome
+// does not say so of a WebSocket. To allow another port of the same host then gives little away, since that gets its cookies anyway.
+func lostItsPort(r *http.Request, originHost string) bool {
+	site, port := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("X-Forwarded-Port")
+	_, _, err := net.SplitHostPort(r.Host)
+	return err != nil && strings.EqualFold(withoutPort(r.Host), withoutPort(originHost)) &&
+		(site == "same-origin" || site == "" && (port == "" || strings.HasSuffix(originHost, ":"+port)))
 }
 
 // checkLocal keeps dev mode from other machines, and from a site whose name has been pointed at this one.

@@ -52,7 +52,7 @@ func (c *Conn) auth(r request) (result, error) {
 		err = Errorf(CodeInvalidParams, `invalid params: auth takes an object whose "token" is a string, or null to sign out`)
 	}
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	c.ownIdentity = true
 	c.become(id)
@@ -64,11 +64,12 @@ func (c *Conn) auth(r request) (result, error) {
 	if !id.Expires.IsZero() {
 		expires = new(id.Expires.Round(time.Millisecond).UnixMilli())
 	}
-	return encoded(map[string]*int64{"expires": expires}), nil
+	return encoded(map[string]*int64{"expires": expires})
 }
 
 func (c *Conn) become(id access.Identity) {
 	c.pass = c.config.Gate.Pass(id)
+	c.applyLimits()
 	if c.expiry != nil {
 		c.expiry.Stop()
 	}
@@ -115,12 +116,13 @@ func (c *Conn) readmit() {
 	subscriptions := slices.SortedFunc(maps.Values(c.byID), func(a, b *subscription) int {
 		return cmp.Or(len(a.id)-len(b.id), cmp.Compare(a.id, b.id))
 	})
-	c.update(func(out []byte) ([]byte, uint64) {
+	c.update(func(u *update) uint64 {
 		for _, s := range subscriptions {
 			old := s.member
 			switch granted, err := c.admit(s.asked); {
 			case err != nil:
-				s.member, out = nil, s.follow(out, &engine.Outcome{Err: err})
+				s.member = nil
+				u.follow(s, &engine.Outcome{Err: err})
 			case old != nil && old.Holds(queryOf(granted), granted.Args):
 				continue
 			default:
@@ -129,6 +131,6 @@ func (c *Conn) readmit() {
 			}
 			release(old)
 		}
-		return out, c.clock.engineVersion()
+		return c.clock.engineVersion()
 	})
 }

@@ -4,6 +4,7 @@ package rpc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,27 +17,21 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-const (
-	// retryInterval is the pause after a failure to read the database while idle.
-	retryInterval = 250 * time.Millisecond
-	// largestKeptBuffer keeps one huge result from pinning its memory.
-	largestKeptBuffer = 1 << 20
-)
-
-// buffers are shared, since most connections are idle at any one time.
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// retryInterval is the pause after a failure to read the database while idle.
+const retryInterval = 250 * time.Millisecond
 
 // Config sets up a Conn.
 type Config struct {
-	// Send is called with one whole message at a time, which has no newline and which it
-	// must not keep. While it blocks, so does the connection, and nobody else.
-	Send func(message []byte) error
+	// Send is called with each piece of one message at a time, which it must not keep. While it blocks, so does the connection, and
+	// nobody else. Only an event has a newline.
+	Send func(piece []byte, last bool) error
 	// Log may be nil.
 	Log *slog.Logger
 	// Gate judges a client on the network, who starts as Identity. With none, the client may do anything.
@@ -44,6 +39,8 @@ type Config struct {
 	Identity access.Identity
 	// MaxSubscriptions, if positive, also bounds the requests in a batch.
 	MaxSubscriptions int
+	// Limits may be nil for none.
+	Limits *Limits
 	// Observe, if set, is told of each request's method, which is empty if it is unknown, and its error code or 0.
 	Observe func(method string, code int, took time.Duration)
 }
@@ -59,6 +56,7 @@ type Conn struct {
 	// wakes counts the calls of wake that follow has yet to answer. It runs while there are any.
 	wakes   atomic.Int64
 	renewed atomic.Pointer[access.Identity] // from Renew until the next review
+	inbox   inbox
 
 	// mu is held from a Sync until all that follows from it is sent, which keeps the wire in version order.
 	mu       sync.Mutex
@@ -70,15 +68,37 @@ type Conn struct {
 	expiry   *time.Timer
 	// ownIdentity is set once the client has called auth.
 	ownIdentity bool
+	// followed is the one subscription of a connection that sends events.
+	followed *subscription
+	// request is that of the running request, or else ctx.
+	request context.Context
+	answers answers
+
+	limited bool
+	caller  caller
+	user    *user // nil unless it is limited and signed in
+	quota   int64
 }
+
+// answers is what the requests of one message have left to send.
+type answers struct {
+	rows    []value.List // the distinct results
+	leave   []func()     // for their members
+	bytes   int64
+	refused bool // for calling too often
+}
+
+var noLimits = new(Limits)
 
 // NewConn starts a connection, which lasts until ctx ends, a send fails or it is closed.
 func NewConn(ctx context.Context, e *engine.Engine, config Config) *Conn {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
+	config.Limits = cmp.Or(config.Limits, noLimits)
 	c := &Conn{config: config, engine: e, group: e.NewGroup(), byID: map[string]*subscription{}}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	c.request, c.caller.calls = c.ctx, config.Limits.limiter(1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.unlisten = c.group.Listen(c.wake)
@@ -120,6 +140,8 @@ func (c *Conn) Close() {
 		c.drop(s)
 	}
 	c.group.Close()
+	c.config.Limits.signOut(c.user)
+	c.user, c.limited = nil, false
 	if c.expiry != nil {
 		c.expiry.Stop()
 	}
@@ -127,9 +149,11 @@ func (c *Conn) Close() {
 
 // Handle carries out a request or a batch, and sends the answer. It fails only if the connection has ended.
 func (c *Conn) Handle(message []byte) error {
+	var pause time.Duration
+	defer func() { time.Sleep(pause) }()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.standing.patience = time.Time{}
+	defer c.beginMessage()()
 	requests, isBatch, err := split(message)
 	if most := c.config.MaxSubscriptions; most > 0 && len(requests) > most {
 		requests, isBatch = nil, false
@@ -149,31 +173,42 @@ func (c *Conn) Handle(message []byte) error {
 			c.config.Log.Log(c.ctx, c.clientFaultLevel(), "a notification failed", "error", r.err)
 		}
 	}
+	if c.answers.refused {
+		pause = refusalPause
+	}
 	if len(responses) == 0 {
 		return c.Err()
 	}
-	// A request may have been slow, and the answer to a subscribe has rows. If the sync fails, follow tries again.
-	if c.review() {
-		_ = c.sync(nil)
-	}
-
-	buffer := buffers.Get().(*[]byte)
-	out := (*buffer)[:0]
-	if isBatch {
-		out = append(out, '[')
-	}
-	for i, r := range responses {
-		if i > 0 {
-			out = append(out, ',')
+	c.settle()
+	c.send(func(out []byte) []byte {
+		if !isBatch {
+			return responses[0].append(out)
 		}
-		out = r.append(out)
-	}
-	if isBatch {
-		out = append(out, ']')
-	}
-	c.emit(out)
-	recycle(buffer, out)
+		separator := byte('[')
+		for _, r := range responses {
+			out, separator = c.spill(r.append(append(out, separator))), ','
+		}
+		return append(out, ']')
+	})
 	return c.Err()
+}
+
+// beginMessage starts the handling of one. The caller calls end once it is answered.
+func (c *Conn) beginMessage() (end func()) {
+	c.standing.patience = time.Time{}
+	return func() {
+		for _, leave := range c.answers.leave {
+			leave()
+		}
+		c.answers = answers{}
+	}
+}
+
+// settle comes just before the answers. A request may have been slow, and the answer to a subscribe has rows.
+func (c *Conn) settle() {
+	if c.review() {
+		_ = c.sync(nil) // follow tries again
+	}
 }
 
 // clientFaultLevel keeps strangers from filling the log.
@@ -184,11 +219,14 @@ func (c *Conn) clientFaultLevel() slog.Level {
 	return slog.LevelWarn
 }
 
+// errNotUTF8 refuses text that decoding would alter without a word.
+var errNotUTF8 = Errorf(CodeParse, "parse error: the message is not valid UTF-8")
+
 // split returns the requests of a message.
 func split(message []byte) (requests []json.RawMessage, isBatch bool, err error) {
 	switch {
-	case !utf8.Valid(message): // decoding would alter the text without a word
-		return nil, false, Errorf(CodeParse, "parse error: the message is not valid UTF-8")
+	case !utf8.Valid(message):
+		return nil, false, errNotUTF8
 	case !json.Valid(message):
 		return nil, false, Errorf(CodeParse, "parse error: %v", json.Unmarshal(message, new(json.RawMessage)))
 	case bytes.TrimSpace(message)[0] != '[':
@@ -202,44 +240,46 @@ func split(message []byte) (requests []json.RawMessage, isBatch bool, err error)
 var methods = map[string]func(*Conn, request) (result, error){
 	"exec": (*Conn).exec, "query": (*Conn).query, "read": (*Conn).read,
 	"subscribe": (*Conn).subscribe, "rebind": (*Conn).rebind, "unsubscribe": (*Conn).unsubscribe,
-	"auth": (*Conn).auth, "ping": (*Conn).ping,
+	"auth": (*Conn).auth, "ping": (*Conn).ping, "cancel": (*Conn).cancelRequest,
 	"explain": (*Conn).explain, "stats": (*Conn).stats, "views": (*Conn).views, "names": (*Conn).names,
 }
 
 func (c *Conn) call(raw []byte) response {
-	start := time.Now()
-	var res result
 	r, err := parseRequest(raw)
-	if method := methods[r.method]; method != nil {
-		if r.byPosition {
-			err = Errorf(CodeInvalidParams, "invalid params: %s takes an object, not an array", r.method)
-		} else if err = c.awaitLSN(r); err == nil {
-			c.review()
-			res, err = method(c, r)
-		}
+	if err == nil && methods[r.method] != nil {
+		res, err := c.run(r)
+		return response{r.id, res, err}
 	} else if err == nil {
 		err = Errorf(codeNoMethod, "method not found: %q is not one of %s", r.method, strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
-		r.method = ""
 	}
+	c.observe("", time.Now(), cmp.Or(c.admitCall(""), err))
+	return response{id: r.id, err: err}
+}
+
+// run carries out a request of a known method.
+func (c *Conn) run(r request) (res result, err error) {
+	start := time.Now()
+	defer func() { c.observe(r.method, start, err) }()
+	if err := c.admitCall(r.method); err != nil {
+		return res, err
+	} else if r.byPosition {
+		return res, Errorf(CodeInvalidParams, "invalid params: %s takes an object, not an array", r.method)
+	} else if err := c.awaitLSN(r); err != nil {
+		return res, err
+	}
+	c.review()
+	if r.id != nil && slices.Contains([]string{"subscribe", "rebind", "query", "read"}, r.method) {
+		defer c.cancellable(r.id)()
+	}
+	if res, err = methods[r.method](c, r); err != nil && errors.Is(context.Cause(c.request), errCancelled) {
+		err = errCancelled
+	}
+	return res, err
+}
+
+func (c *Conn) observe(method string, start time.Time, err error) {
 	if c.config.Observe != nil {
-		c.config.Observe(r.method, CodeOf(err), time.Since(start))
-	}
-	return response{r.id, res, err}
-}
-
-func (c *Conn) emit(message []byte) {
-	if c.ctx.Err() == nil {
-		if err := c.config.Send(message); err != nil {
-			c.cancel(err)
-		}
-	}
-}
-
-// recycle returns a buffer, which may have grown to be used.
-func recycle(buffer *[]byte, used []byte) {
-	if cap(used) <= largestKeptBuffer {
-		*buffer = used
-		buffers.Put(buffer)
+		c.config.Observe(method, CodeOf(err), time.Since(start))
 	}
 }
 

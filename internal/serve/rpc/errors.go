@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -26,6 +28,7 @@ const (
 	CodeUnknownName    = -32004
 	CodeLimit          = -32005
 	CodeReplica        = -32006
+	CodeCancelled      = -32007
 )
 
 // protocolError is a fault of a message, and not of the SQL in it.
@@ -52,6 +55,8 @@ func CodeOf(err error) int {
 			access.Unauthorized: CodeUnauthorized, access.Forbidden: CodeForbidden, access.UnknownName: CodeUnknownName,
 			access.Misuse: CodeInvalidParams, access.Unavailable: CodeUnavailable,
 		}[e.Reason]
+	} else if RetryAfter(err) > 0 {
+		return CodeLimit
 	} else if errors.Is(err, store.ErrLocked) || errors.Is(err, store.ErrClosed) {
 		return CodeUnavailable
 	} else if errors.Is(err, store.ErrReplica) {
@@ -60,6 +65,16 @@ func CodeOf(err error) int {
 		return CodeInternal
 	}
 	return codeFailed
+}
+
+// RetryAfter returns how long a client should wait that was refused for taking too much, and 0 for any other error.
+func RetryAfter(err error) time.Duration {
+	if e, ok := errors.AsType[*tooSoon](err); ok {
+		return e.wait
+	} else if errors.Is(err, engine.ErrMemory) {
+		return 5 * time.Second
+	}
+	return 0
 }
 
 // AppendError appends a JSON-RPC error object.
@@ -74,6 +89,8 @@ func AppendError(dst []byte, err error) []byte {
 	dst = wire.AppendString(append(dst, `,"message":`...), message)
 	if line > 0 {
 		dst = fmt.Appendf(dst, `,"data":{"line":%d,"column":%d}`, line, column)
+	} else if wait := RetryAfter(err); wait > 0 {
+		dst = fmt.Appendf(dst, `,"data":{"retryAfter":%d}`, (wait + time.Millisecond - 1).Milliseconds())
 	}
 	return append(dst, '}')
 }

@@ -48,38 +48,38 @@ func (e *explanation) add(o *plan.Operator) int {
 func (c *Conn) explain(r request) (result, error) {
 	stmt, err := r.statement()
 	if err = cmp.Or(c.trust(r), err); err != nil {
-		return nil, err
+		return result{}, err
 	}
 	granted, err := c.admit(stmt.Request)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	} else if len(stmt.Args.Positional)+len(stmt.Args.Named) == 0 {
 		granted.Args = sqlite.Args{} // claims alone would be too few
 	}
 	root, err := c.engine.Explain(c.ctx, queryOf(granted), granted.Args)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	e := explanation{Mode: root.Worst()}
 	e.add(root)
-	return encoded(e), nil
+	return encoded(e)
 }
 
 // stats counts for the database, or for the subscription that the request names.
 func (c *Conn) stats(r request) (result, error) {
 	if err := c.trust(r); err != nil {
-		return nil, err
+		return result{}, err
 	}
 	if r.params["subscription"] == nil {
-		return encoded(measured[engine.Report]{c.engine.Stats().Report(), c.engine.Footprint()}), nil
+		return encoded(measured[engine.Report]{c.engine.Stats().Report(), c.engine.Footprint()})
 	}
 	s, err := c.subscription(r)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	} else if s.member == nil {
-		return nil, s.err
+		return result{}, s.err
 	}
-	return encoded(measured[engine.ViewReport]{s.member.Stats(), s.member.Footprint()}), nil
+	return encoded(measured[engine.ViewReport]{s.member.Stats(), s.member.Footprint()})
 }
 
 type measured[T any] struct {
@@ -100,11 +100,11 @@ type viewInfo struct {
 
 func (c *Conn) views(r request) (result, error) {
 	if err := c.trust(r); err != nil {
-		return nil, err
+		return result{}, err
 	}
 	limit := uint16(100)
 	if raw := r.params["limit"]; raw != nil && json.Unmarshal(raw, &limit) != nil {
-		return nil, Errorf(CodeInvalidParams, `invalid params: views takes an object, whose "limit" is a whole number up to 65535`)
+		return result{}, Errorf(CodeInvalidParams, `invalid params: views takes an object, whose "limit" is a whole number up to 65535`)
 	}
 	names := map[string]string{}
 	for _, e := range c.entries() {
@@ -115,7 +115,7 @@ func (c *Conn) views(r request) (result, error) {
 	for i, v := range busiest {
 		views[i] = viewInfo{v.SQL, names[v.SQL], argsJSON(v.Args), v.Refresh.Milliseconds(), v.Mode, v.Idle, v.Bytes, v.ViewReport}
 	}
-	return encoded(map[string]any{"total": total, "views": views}), nil
+	return encoded(map[string]any{"total": total, "views": views})
 }
 
 // argsJSON gives an array, or if there are names an object, in which ?1 stands for the first by position.
@@ -148,7 +148,7 @@ type nameInfo struct {
 
 func (c *Conn) names(r request) (result, error) {
 	if err := c.trust(r); err != nil {
-		return nil, err
+		return result{}, err
 	}
 	names := []nameInfo{}
 	for _, e := range c.entries() {
@@ -163,7 +163,7 @@ func (c *Conn) names(r request) (result, error) {
 		}
 		names = append(names, info)
 	}
-	return encoded(map[string]any{"names": names}), nil
+	return encoded(map[string]any{"names": names})
 }
 
 func (c *Conn) entries() []*named.Entry {
@@ -173,12 +173,10 @@ func (c *Conn) entries() []*named.Entry {
 	return c.pass.Names.Entries
 }
 
-func encoded(v any) result {
-	return func(dst []byte) ([]byte, error) {
-		out := bytes.NewBuffer(dst)
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		err := encoder.Encode(v)
-		return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
-	}
+func encoded(v any) (result, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return result{append: func(dst []byte) []byte { return append(dst, bytes.TrimSuffix(out.Bytes(), []byte("\n"))...) }}, err
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/freshet/freshet/internal/base/quiet"
 	"github.com/freshet/freshet/internal/engine"
 )
 
@@ -17,8 +18,11 @@ import (
 //
 // A read cannot be interrupted, so after an error one may stay pending on in. Its line is ignored.
 func ServeLines(ctx context.Context, e *engine.Engine, in io.Reader, out io.Writer, log *slog.Logger) error {
-	c := NewConn(ctx, e, Config{Log: log, Send: func(message []byte) error {
-		_, err := out.Write(append(message, '\n'))
+	c := NewConn(ctx, e, Config{Log: quiet.Logger(log), Send: func(piece []byte, last bool) error {
+		if last {
+			piece = append(piece, '\n')
+		}
+		_, err := out.Write(piece)
 		return err
 	}})
 	defer c.Close()
@@ -42,12 +46,13 @@ func handleLines(c *Conn, in io.Reader) error {
 		}
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if len(line) > 0 {
-			if err := c.Handle(line); err != nil {
+			if err := c.Receive(line); err != nil {
 				return err
 			}
 		}
 		if err != nil {
-			return nil
+			c.Finish(c.ctx, false)
+			return c.Err()
 		}
 	}
 }

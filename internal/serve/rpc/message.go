@@ -143,8 +143,14 @@ func parseArgs(raw json.RawMessage) (args sqlite.Args, err error) {
 	return args, nil
 }
 
-// A result appends its JSON. It is called once the whole message has been carried out.
-type result func(dst []byte) ([]byte, error)
+// result is that of a request. Its functions are called once the whole message has been carried out.
+type result struct {
+	// failed, if set, returns the error to answer with after all, or nil.
+	failed func() error
+	append func(dst []byte) []byte
+}
+
+var emptyResult = result{append: func(dst []byte) []byte { return append(dst, "{}"...) }}
 
 type response struct {
 	id     json.RawMessage
@@ -154,12 +160,11 @@ type response struct {
 
 func (r response) append(dst []byte) []byte {
 	dst = append(append(dst, `{"jsonrpc":"2.0","id":`...), r.id...)
+	if r.err == nil && r.result.failed != nil {
+		r.err = r.result.failed()
+	}
 	if r.err == nil {
-		var whole []byte
-		whole, r.err = r.result(append(dst, `,"result":`...))
-		if r.err == nil {
-			return append(whole, '}')
-		}
+		return append(r.result.append(append(dst, `,"result":`...)), '}')
 	}
 	return append(AppendError(append(dst, `,"error":`...), r.err), '}')
 }

@@ -2,24 +2,31 @@ package rpc
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/freshet/freshet/internal/codec/patch"
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
 func (c *Conn) exec(r request) (result, error) {
 	stmt, err := c.admitted(r)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
-	done, err := c.engine.Store().Execute(c.ctx, store.Script{SQL: stmt.SQL, Args: stmt.Args, Confined: c.pass != nil})
+	done, err := c.execute(stmt)
 	if err != nil {
-		return nil, query.Describe(stmt.SQL, err)
+		return result{}, query.Describe(stmt.SQL, err)
+	}
+	for _, row := range done.Rows {
+		c.answers.bytes += int64(row.Size())
 	}
 	c.review() // the write may have waited long
 	if err := c.sync(nil); err != nil {
@@ -28,14 +35,39 @@ func (c *Conn) exec(r request) (result, error) {
 		c.clock.set(done.Version)
 	}
 	version := c.clock.now
-	return func(dst []byte) ([]byte, error) {
+	return result{append: func(dst []byte) []byte {
 		dst = c.appendVersion(append(dst, '{'), version)
 		dst = fmt.Appendf(dst, `,"changes":%d`, done.Changes)
-		return append(appendReturned(dst, done), '}'), nil
-	}, nil
+		return append(c.appendReturned(dst, done), '}')
+	}}, nil
 }
 
-func appendReturned(dst []byte, done store.Executed) []byte {
+// execute runs a write, within the limits on a mutation if it has a name.
+func (c *Conn) execute(stmt access.Request) (store.Executed, error) {
+	script, name := store.Script{SQL: stmt.SQL, Args: stmt.Args, Confined: c.pass != nil}, strings.ToLower(stmt.Name)
+	if name != "" {
+		script.Timeout = c.config.Limits.MutationTimeout
+	}
+	for _, k := range c.callers() {
+		if err := k.admitMutation(name); err != nil {
+			return store.Executed{}, err
+		}
+	}
+	done, err := c.engine.Store().Execute(c.ctx, script)
+	timedOut := errors.Is(err, store.ErrTimeout)
+	if timedOut {
+		for _, k := range c.callers() {
+			k.bar(name, cooling*script.Timeout)
+		}
+	}
+	if timedOut || sqlite.IsTrouble(err) || errors.Is(err, store.ErrLocked) {
+		c.config.Limits.FailedWrites.Add(1)
+		c.config.Log.Warn("a write failed", "name", stmt.Name, "error", err)
+	}
+	return done, err
+}
+
+func (c *Conn) appendReturned(dst []byte, done store.Executed) []byte {
 	if done.Columns == nil {
 		return dst
 	}
@@ -48,7 +80,7 @@ func appendReturned(dst []byte, done store.Executed) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = wire.AppendRow(dst, columns, row)
+		dst = c.spill(wire.AppendRow(dst, columns, row))
 	}
 	return append(dst, ']')
 }
@@ -56,87 +88,97 @@ func appendReturned(dst []byte, done store.Executed) []byte {
 func (c *Conn) query(r request) (result, error) {
 	stmt, err := c.admitted(r)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	m := c.group.AddOnce(stmt.SQL, stmt.Args)
-	defer m.Close()
-	return c.answerOnce(m)
+	return c.answerOnce(m, m.Close)
 }
 
 func (c *Conn) read(r request) (result, error) {
 	stmt, err := c.admitted(r)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	m := c.group.Add(queryOf(stmt), stmt.Args)
-	defer m.Leave()
-	return c.answerOnce(m)
+	return c.answerOnce(m, m.Leave)
 }
 
 func (c *Conn) ping(request) (result, error) {
 	if err := c.sync(nil); err != nil {
-		return nil, err
+		return result{}, err
 	}
 	version := c.clock.now
-	return func(dst []byte) ([]byte, error) {
-		return append(c.appendVersion(append(dst, '{'), version), '}'), nil
-	}, nil
+	return result{append: func(dst []byte) []byte { return append(c.appendVersion(append(dst, '{'), version), '}') }}, nil
 }
 
-func (c *Conn) answerOnce(m *engine.Subscriber) (result, error) {
+// answerOnce keeps a member until its rows have been sent, so that they count against the memory budget. It then calls leave.
+func (c *Conn) answerOnce(m *engine.Subscriber, leave func()) (result, error) {
 	if err := c.sync(nil); err != nil || m.Outcome().Err != nil {
-		return nil, cmp.Or(err, m.Outcome().Err)
+		leave()
+		return result{}, cmp.Or(err, m.Outcome().Err)
 	}
 	version, rows := c.clock.now, m.Outcome().Result
-	return func(dst []byte) ([]byte, error) {
-		return append(appendRows(appendColumns(c.appendVersion(append(dst, '{'), version), rows.Columns), rows), '}'), nil
-	}, nil
+	if a := &c.answers; slices.Contains(a.rows, rows.Rows) {
+		leave()
+	} else {
+		a.rows, a.leave, a.bytes = append(a.rows, rows.Rows), append(a.leave, leave), a.bytes+m.Bytes()
+	}
+	return result{append: func(dst []byte) []byte {
+		dst = appendColumns(c.appendVersion(append(dst, '{'), version), rows.Columns)
+		return append(c.appendRows(append(dst, `,"rows":`...), rows), '}')
+	}}, nil
 }
 
 func (c *Conn) subscribe(r request) (result, error) {
 	stmt, err := r.statement()
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	if r.id == nil {
-		return nil, Errorf(CodeInvalidRequest, `subscribe needs an "id", since only its answer names the subscription`)
+		return result{}, Errorf(CodeInvalidRequest, `subscribe needs an "id", since only its answer names the subscription`)
 	}
 	granted, err := c.admit(stmt.Request)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	} else if most := c.config.MaxSubscriptions; most > 0 && len(c.byID) >= most {
-		return nil, Errorf(CodeLimit, "a connection may have at most %d subscriptions", most)
+		return result{}, Errorf(CodeLimit, "a connection may have at most %d subscriptions", most)
 	}
-	s := &subscription{asked: stmt.Request, member: c.group.Add(queryOf(granted), granted.Args)}
+	s := &subscription{asked: stmt.Request, cursor: stmt.cursor, member: c.group.Add(queryOf(granted), granted.Args)}
 	s.member.Owner = s
 	if err := cmp.Or(c.sync(nil), s.err); err != nil {
 		release(s.member)
-		return nil, err
+		return result{}, err
 	}
 	c.created++
-	s.id = "s" + strconv.Itoa(c.created)
+	s.id = subscriptionID(c.created)
 	c.byID[s.id] = s
 
 	// In a batch, these are the rows after its last request. No update could have brought them earlier.
-	return func(dst []byte) ([]byte, error) {
-		if s.err != nil {
-			c.drop(s)
-			return nil, s.err
-		}
-		s.announced = true
-		dst = wire.AppendString(append(dst, `{"subscription":`...), s.id)
-		dst = appendColumns(c.appendVersion(append(dst, ','), c.clock.now), s.last.Result.Columns)
-		if since, retained := s.last.Resume(stmt.cursor); retained {
-			dst = append(append(dst, `,"patch":`...), s.last.PatchFrom(&since).JSON...)
-		} else {
-			dst = appendRows(dst, s.last.Result)
-		}
-		return append(appendCursor(dst, &s.last), '}'), nil
+	return result{
+		failed: func() error {
+			if s.err != nil {
+				c.drop(s)
+			}
+			return s.err
+		},
+		append: func(dst []byte) []byte {
+			s.announced = true
+			dst = c.appendVersion(append(wire.AppendString(append(dst, `{"subscription":`...), s.id), ','), c.clock.now)
+			return append(appendCursor(c.appendStart(dst, s), &s.last), '}')
+		},
 	}, nil
 }
 
-func appendRows(dst []byte, r patch.Result) []byte {
-	return wire.AppendRows(append(dst, `,"rows":`...), r.Columns, r.Rows)
+func subscriptionID(n int) string { return "s" + strconv.Itoa(n) }
+
+// appendStart appends the members that give a new subscription its rows.
+func (c *Conn) appendStart(dst []byte, s *subscription) []byte {
+	dst = appendColumns(dst, s.last.Result.Columns)
+	since, retained := s.last.Resume(s.cursor)
+	if s.cursor = ""; retained {
+		return c.appendPatch(dst, changeFrom(&since, &s.last))
+	}
+	return c.appendRows(append(dst, `,"rows":`...), s.last.Result)
 }
 
 // subscription returns the subscription that a request names.
@@ -155,17 +197,17 @@ func (c *Conn) subscription(r request) (*subscription, error) {
 func (c *Conn) rebind(r request) (result, error) {
 	s, err := c.subscription(r)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	args, err := r.params.args()
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	asked := s.asked
 	asked.Args = args
 	granted, err := c.admit(asked)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	left := c.group.Add(queryOf(granted), granted.Args)
 	defer func() { release(left) }()
@@ -183,22 +225,22 @@ func (c *Conn) rebind(r request) (result, error) {
 		return s
 	})
 	if err = cmp.Or(err, failure); err != nil {
-		return nil, err
+		return result{}, err
 	}
 	s.member.Owner = s
 	version := c.clock.now
-	return func(dst []byte) ([]byte, error) {
-		return append(appendCursor(c.appendVersion(append(dst, '{'), version), &s.last), '}'), nil
-	}, nil
+	return result{append: func(dst []byte) []byte {
+		return append(appendCursor(c.appendVersion(append(dst, '{'), version), &s.last), '}')
+	}}, nil
 }
 
 func (c *Conn) unsubscribe(r request) (result, error) {
 	s, err := c.subscription(r)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	c.drop(s)
-	return func(dst []byte) ([]byte, error) { return append(dst, "{}"...), nil }, nil
+	return emptyResult, nil
 }
 
 func (c *Conn) drop(s *subscription) {

@@ -23,6 +23,14 @@ type standing struct {
 	patience time.Time
 }
 
+// lsnText is empty on a server that is no replica.
+func (s *standing) lsnText() string {
+	if s.tracker == nil {
+		return ""
+	}
+	return s.lsn.String()
+}
+
 // appendVersion appends the members that say when something happened, which was at version.
 func (c *Conn) appendVersion(dst []byte, version uint64) []byte {
 	dst = strconv.AppendUint(append(dst, `"version":`...), c.clock.stamp(version), 10)

@@ -45,7 +45,7 @@ type client struct {
 
 func connect(t *testing.T, e *engine.Engine) *client {
 	c := &client{t: t, sent: make(chan string, 16)}
-	c.Conn = NewConn(t.Context(), e, Config{Send: func(message []byte) error {
+	c.Conn = NewConn(t.Context(), e, Config{Send: func(message []byte, _ bool) error {
 		c.sent <- string(message)
 		return nil
 	}})

@@ -76,7 +76,7 @@ func TestBlockedConnectionGetsOnePatchForAllThatItMissed(t *testing.T) {
 	quick, sent := connect(t, e), make(chan string)
 	quick.ask(call("exec", "CREATE TABLE t AS SELECT 0 AS n"))
 	quick.ask(call("subscribe", "SELECT n FROM t"))
-	blocked := NewConn(t.Context(), e, Config{Send: func(message []byte) error {
+	blocked := NewConn(t.Context(), e, Config{Send: func(message []byte, _ bool) error {
 		select {
 		case sent <- string(message):
 		case <-t.Context().Done():

@@ -1,10 +1,11 @@
 package rpc
 
 import (
-	"bytes"
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/freshet/freshet/internal/codec/patch"
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/upstream"
@@ -19,6 +20,7 @@ type subscription struct {
 	member *engine.Subscriber // nil while the gate refuses it
 	last   engine.Outcome     // the last one that had a result
 	err    error              // nil unless it fails now
+	cursor string             // that the client has come back with
 	// announced is false until the client is told the id, which in a batch comes after later requests have run.
 	announced bool
 }
@@ -54,87 +56,115 @@ func (c *clock) advance(version uint64) {
 // Its cost follows the views that changed. If switched is not nil, it may name a subscription that has moved to another member.
 func (c *Conn) sync(switched func() *subscription) error { return c.syncBy(c.group.Sync, switched) }
 
-func (c *Conn) syncBy(sync func(context.Context, func(engine.Update)) error, switched func() *subscription) error {
-	var update engine.Update
-	var err error
-	c.update(func(out []byte) ([]byte, uint64) {
+func (c *Conn) syncBy(advance func(context.Context, func(engine.Update)) error, switched func() *subscription) (err error) {
+	var version uint64
+	c.update(func(u *update) uint64 {
 		stale := c.standing.tracker.Stale()
-		err = sync(c.ctx, func(u engine.Update) {
-			c.standing.lsn, c.standing.stale = max(upstream.LSN(u.Position), c.standing.awaited), stale
-			update = u
+		err = advance(c.request, func(news engine.Update) {
+			c.standing.lsn, c.standing.stale = max(upstream.LSN(news.Position), c.standing.awaited), stale
+			version = news.Version
 			if switched != nil {
 				if s := switched(); s != nil {
-					defer func() { out = s.follow(out, s.member.Outcome()) }()
+					defer u.follow(s, s.member.Outcome())
 				}
 			}
-			for _, m := range u.Changed {
+			for _, m := range news.Changed {
 				if s, ok := m.Owner.(*subscription); ok && !c.lapsed(s) {
-					out = s.follow(out, m.Outcome())
+					u.follow(s, m.Outcome())
 				}
 			}
 		})
-		return out, update.Version
+		return version
 	})
 	if err == nil {
-		c.clock.set(update.Version)
+		c.clock.set(version)
 	}
 	return err
 }
 
-// update sends an update message with the entries that fill appends, at the engine version that fill returns. It sends
-// nothing if there are no entries and the staleness has not changed.
-func (c *Conn) update(fill func(dst []byte) ([]byte, uint64)) {
-	buffer := buffers.Get().(*[]byte)
-	const start = `{"jsonrpc":"2.0","method":"update","params":{"patches":[`
-	out, version := fill(append((*buffer)[:0], start...))
-	if len(out) > len(start) || c.staleChanged() {
-		c.clock.advance(version)
-		out = append(bytes.TrimSuffix(out, []byte(",")), "],"...)
-		out = append(c.appendVersion(out, c.clock.now), "}}"...)
-		c.emit(out)
-	}
-	recycle(buffer, out)
+// update is the entries of an update message.
+type update struct{ entries []entry }
+
+var updates = sync.Pool{New: func() any { return new(update) }}
+
+// entry takes one subscription to its next outcome.
+type entry struct {
+	id     string
+	next   engine.Outcome
+	change change
+	// columns are those that the client has.
+	columns []wire.Column
 }
 
-// follow records next as the subscription's outcome, and appends the entry that brings the client up to it.
-func (s *subscription) follow(dst []byte, next *engine.Outcome) []byte {
-	if s.announced {
-		dst = s.appendEntry(dst, next)
-	}
-	s.err = next.Err
-	if s.err == nil {
-		s.last = *next
-	}
-	return dst
-}
-
-// appendEntry appends what takes the client to next, and a comma, unless it would see no difference.
-func (s *subscription) appendEntry(dst []byte, next *engine.Outcome) []byte {
-	var p *engine.Patch
-	switch {
-	case next.Err != nil && s.err != nil && next.Err.Error() == s.err.Error():
-		return dst
-	case next.Err != nil:
-	case s.err != nil:
-		p = next.PatchFrom(new(engine.Outcome))
-	default:
-		p = next.PatchFrom(&s.last)
-		if len(p.Ops) == 0 && slices.Equal(s.last.Result.Columns, next.Result.Columns) {
-			return dst
+// update sends the entries that fill adds, at the engine version that it returns. It sends nothing if there are none and the
+// staleness has not changed.
+func (c *Conn) update(fill func(*update) uint64) {
+	u := updates.Get().(*update)
+	version := fill(u)
+	if len(u.entries) > 0 || c.staleChanged() {
+		if c.clock.advance(version); c.followed != nil {
+			c.sendEvents(u.entries)
+		} else {
+			c.sendUpdate(u.entries)
 		}
 	}
-	dst = wire.AppendString(append(dst, `{"subscription":`...), s.id)
-	if next.Err != nil {
-		return append(AppendError(append(dst, `,"error":`...), next.Err), "},"...)
-	}
-	switch before, after := s.last.Result.Columns, next.Result.Columns; {
-	case slices.Equal(before, after):
-	case slices.EqualFunc(before, after, func(a, b wire.Column) bool { return a.Name == b.Name }):
-		dst = appendNames(append(dst, `,"json":`...), jsonColumns(after))
+	clear(u.entries)
+	u.entries = u.entries[:0]
+	updates.Put(u)
+}
+
+func (c *Conn) sendUpdate(entries []entry) {
+	c.send(func(dst []byte) []byte {
+		dst = append(dst, `{"jsonrpc":"2.0","method":"update","params":{"patches":[`...)
+		for i := range entries {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			e := &entries[i]
+			if dst = c.appendEntry(wire.AppendString(append(dst, `{"subscription":`...), e.id), e); e.next.Err == nil {
+				dst = appendCursor(dst, &e.next)
+			}
+			dst = c.spill(append(dst, '}'))
+		}
+		return append(c.appendVersion(append(dst, "],"...), c.clock.now), "}}"...)
+	})
+}
+
+// follow records next as a subscription's outcome. It adds the entry that brings the client up to that, unless it would see no
+// difference.
+func (u *update) follow(s *subscription, next *engine.Outcome) {
+	e := entry{id: s.id, next: *next, columns: s.last.Result.Columns}
+	differs := s.announced
+	switch {
+	case !differs:
+	case next.Err != nil:
+		differs = s.err == nil || next.Err.Error() != s.err.Error()
+	case s.err != nil:
+		e.change = changeFrom(nil, next)
 	default:
-		dst = appendColumns(dst, after)
+		e.change = changeFrom(&s.last, next)
+		differs = !slices.Equal(e.columns, next.Result.Columns) || len(e.change.shared.Ops)+e.change.shared.Omitted > 0
 	}
-	return append(appendCursor(append(append(dst, `,"patch":`...), p.JSON...), next), "},"...)
+	if differs {
+		u.entries = append(u.entries, e)
+	}
+	if s.err = next.Err; s.err == nil {
+		s.last = *next
+	}
+}
+
+// appendEntry appends the members that say what has changed.
+func (c *Conn) appendEntry(dst []byte, e *entry) []byte {
+	switch columns := e.next.Result.Columns; {
+	case e.next.Err != nil:
+		return AppendError(append(dst, `,"error":`...), e.next.Err)
+	case slices.Equal(e.columns, columns):
+	case patch.SameNames(e.columns, columns):
+		dst = appendNames(append(dst, `,"json":`...), jsonColumns(columns))
+	default:
+		dst = appendColumns(dst, columns)
+	}
+	return c.appendPatch(dst, e.change)
 }
 
 func appendCursor(dst []byte, of *engine.Outcome) []byte {

@@ -146,20 +146,24 @@ func (q *Query) Bind(args sqlite.Args) (value.Row, error) {
 	return params, nil
 }
 
-// Run has SQLite answer the query. The rows are keyed by position, and may take maxBytes.
-func (q *Query) Run(conn *sqlite.Conn, params value.Row, maxBytes int64, work *source.Work) (rows value.List, err error) {
+// Run has SQLite answer the query. The rows are keyed by position, and may take maxBytes. reserve is told of all those bytes, as
+// op.Resources.Reserve is.
+func (q *Query) Run(
+	conn *sqlite.Conn, params value.Row, maxBytes int64, reserve func(int64) error, work *source.Work,
+) (rows value.List, err error) {
 	stmt, err := conn.Acquire(q.SQL)
 	if err != nil {
 		return rows, Describe(q.SQL, err)
 	}
 	defer stmt.Release()
 	var (
-		tree  btree.Builder[value.Item]
-		count int64
-		key   []byte
-		bytes int64
+		tree            btree.Builder[value.Item]
+		count           int64
+		key             []byte
+		bytes, reserved int64
+		refusal         error
 	)
-	for err = stmt.BindAll(params); err == nil && bytes <= maxBytes; {
+	for err = stmt.BindAll(params); err == nil && bytes <= maxBytes && refusal == nil; {
 		var found bool
 		if found, err = stmt.Step(); !found {
 			break
@@ -168,8 +172,11 @@ func (q *Query) Run(conn *sqlite.Conn, params value.Row, maxBytes int64, work *s
 		fault.At(fault.Read)
 		row := stmt.Row()
 		tree.Add(btree.Borrow(key), value.NewItem(row, 0))
-		bytes += int64(row.Size() + op.EntryBytes)
+		if bytes += int64(row.Size() + op.EntryBytes); bytes-reserved >= op.ReserveBytes {
+			refusal, reserved = reserve(bytes-reserved), bytes
+		}
 	}
+	refusal = cmp.Or(refusal, reserve(bytes-reserved))
 	work.RowsRead += count
 	work.VMSteps += int64(stmt.Steps())
 	switch {
@@ -177,6 +184,8 @@ func (q *Query) Run(conn *sqlite.Conn, params value.Row, maxBytes int64, work *s
 		return rows, q.TooLarge(maxBytes)
 	case err != nil:
 		return rows, Describe(q.SQL, err)
+	case refusal != nil:
+		return rows, refusal
 	case q.live && stmt.ReadClock():
 		return rows, newText(q.SQL).errorAt(-1, ErrNotDeterministic, "a date function was given 'now', which %s", needsRefresh)
 	}

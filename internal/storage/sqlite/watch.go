@@ -48,6 +48,9 @@ func (c *Conn) LimitSteps(steps int64, cause error) (stop func()) {
 	return func() { c.outOfSteps = nil }
 }
 
+// OnProgress has f called at every thousand instructions, until it is given nil. f may block.
+func (c *Conn) OnProgress(f func()) { c.onProgress = f }
+
 // Abort makes the running statement, and every later one, fail with cause.
 // Any goroutine may call it.
 func (c *Conn) Abort(cause error) { c.aborted.Store(&cause) }
@@ -70,7 +73,9 @@ func (c *Conn) Interrupted() error {
 
 func onProgress(tls *libc.TLS, self uintptr) int32 {
 	c := at[Conn](self)
-	c.stepsLeft -= progressInterval
+	if c.stepsLeft -= progressInterval; c.onProgress != nil {
+		c.onProgress()
+	}
 	if c.Interrupted() == nil && !c.overgrown {
 		return 0
 	}

@@ -36,17 +36,16 @@ type checkpointer struct {
 }
 
 // afterCommit runs a checkpoint if one is due. The caller holds the lease, and need not hold the gate. A checkpoint
-// that fails loses nothing and is tried again later, so its error is not reported. intact is asked first whether the WAL still
-// belongs to the file.
-func (c *checkpointer) afterCommit(conn *sqlite.Conn, frames int, intact func() bool) {
+// that fails loses nothing and is tried again later, so its error is not reported.
+func (c *checkpointer) afterCommit(s *Store, conn *sqlite.Conn, frames int) {
 	if frames <= c.frames || c.frames == 0 {
 		c.nextPassive, c.nextRestart = passiveFrames, restartFrames
 	}
 	overdue := c.frames >= passiveFrames && frames > c.frames // a checkpoint has not helped
 	c.frames = frames
-	mustRestart := overdue && frames >= c.nextRestart
+	mustRestart := overdue && frames >= c.nextRestart && !s.HasLongReads()
 	switch {
-	case !mustRestart && frames < c.nextPassive || !intact():
+	case !mustRestart && frames < c.nextPassive || !s.intact():
 	case mustRestart:
 		if restart(conn) {
 			c.frames = 0

@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -14,7 +17,12 @@ type Script struct {
 	Args sqlite.Args
 	// Confined refuses the statements that could reach other files or change settings. See sqlite.Script.
 	Confined bool
+	// Timeout, if set, bounds the statements, but not the wait for their turn or the commit. Other writers wait for as long as it takes.
+	Timeout time.Duration
 }
+
+// ErrTimeout matches the error of a Script that was rolled back for taking too long.
+var ErrTimeout = errors.New("the mutation was rolled back")
 
 // Executed is what a Script did.
 type Executed struct {
@@ -50,9 +58,12 @@ func (s *Store) Execute(ctx context.Context, script Script) (done Executed, err 
 	defer session.Leave()
 	session.leased = true
 	session.allOrNothing = true
+	if script.Timeout > 0 {
+		s.lease.promiseRelease()
+	}
 
 	if err = session.RunText("BEGIN IMMEDIATE"); err == nil {
-		err = session.runScript(script, &done)
+		err = session.runInTime(script, &done)
 	}
 	if err == nil {
 		session.version = s.Version()
@@ -65,6 +76,20 @@ func (s *Store) Execute(ctx context.Context, script Script) (done Executed, err 
 	}
 	done.Version = session.version
 	return done, nil
+}
+
+func (s *Session) runInTime(script Script, done *Executed) error {
+	if script.Timeout <= 0 {
+		return s.runScript(script, done)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), script.Timeout)
+	defer cancel()
+	defer s.conn.Watch(ctx)()
+	err := s.runScript(script, done)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w, since it took longer than its limit of %v", ErrTimeout, script.Timeout)
+	}
+	return err
 }
 
 func (s *Session) runScript(given Script, done *Executed) error {

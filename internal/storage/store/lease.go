@@ -15,11 +15,12 @@ import (
 type lease struct {
 	mu       sync.Mutex
 	held     bool
+	bounded  bool // the holder has a time limit
 	waiters  []chan struct{}
 	handedAt time.Time // when a waiter last became the holder
 }
 
-// acquire waits for as long as the lease keeps changing hands within timeout.
+// acquire waits for as long as the lease keeps changing hands within timeout, or its holder has a time limit.
 func (l *lease) acquire(ctx context.Context, closed <-chan struct{}, timeout time.Duration) error {
 	l.mu.Lock()
 	if !l.held {
@@ -47,6 +48,9 @@ func (l *lease) acquire(ctx context.Context, closed <-chan struct{}, timeout tim
 		}
 		l.mu.Lock()
 		left := timeout - time.Since(l.handedAt)
+		if l.bounded {
+			left = timeout
+		}
 		l.mu.Unlock()
 		if left <= 0 {
 			l.withdraw(granted)
@@ -74,9 +78,17 @@ func (l *lease) withdraw(granted chan struct{}) {
 	}
 }
 
+// promiseRelease says that the holder has a time limit.
+func (l *lease) promiseRelease() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.bounded = true
+}
+
 func (l *lease) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.bounded = false
 	if len(l.waiters) == 0 {
 		l.held = false
 		return

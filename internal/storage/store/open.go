@@ -22,9 +22,11 @@ import (
 // Memory is the path of a private database that lives until Close.
 const Memory = ":memory:"
 
+// DefaultBudget is that of Options.Budget.
+const DefaultBudget = 256 << 20
+
 const (
 	defaultBusyTimeout = 5 * time.Second
-	defaultBudget      = 256 << 20
 	walRetryInterval   = 5 * time.Millisecond
 	// longestPath leaves room for "-journal" in the 512 bytes that SQLite has for a name on Unix.
 	longestPath = 504
@@ -40,7 +42,7 @@ type Options struct {
 	Synchronous string
 	// BusyTimeout is how long to wait for any one holder of a lock. It is 5s if 0.
 	BusyTimeout time.Duration
-	// Budget bounds the bytes of captured rows, from capture until Free. It is 256 MiB if 0.
+	// Budget bounds the bytes of captured rows, from capture until Free. It is DefaultBudget if 0.
 	Budget int64
 	// OnCommit is called after each own commit is queued. It must not block.
 	OnCommit func()
@@ -53,7 +55,7 @@ type Options struct {
 func (o Options) withDefaults() (Options, error) {
 	o.Synchronous = strings.ToUpper(cmp.Or(o.Synchronous, "FULL"))
 	o.BusyTimeout = cmp.Or(o.BusyTimeout, defaultBusyTimeout)
-	o.Budget = cmp.Or(o.Budget, defaultBudget)
+	o.Budget = cmp.Or(o.Budget, DefaultBudget)
 	if o.OnCommit == nil {
 		o.OnCommit = func() {}
 	}

@@ -28,7 +28,8 @@ const (
 // read can detect one. If that happens, a second pause follows at once, and waits until it sees the WAL start over. If
 // the WAL still grows, the next pause comes at twice the length, and may last twice as long.
 type readPauses struct {
-	turn chan struct{}             // held by the caller that watches the WAL, while the others wait
+	turn chan struct{} // held by the caller that watches the WAL, while the others wait
+	long atomic.Int32
 	last atomic.Pointer[readPause] // it may not have ended: a caller that gives up leaves it for the next to continue
 }
 
@@ -42,6 +43,15 @@ type readPause struct {
 	start        time.Time
 	lastProgress time.Time // when there was last a pin of ours to wait for, or the whole WAL was copied
 }
+
+// BeginLongRead says that a pin may last long, until end is called. No writer is then held up for the WAL to start over.
+func (s *Store) BeginLongRead() (end func()) {
+	s.readPauses.long.Add(1)
+	return func() { s.readPauses.long.Add(-1) }
+}
+
+// HasLongReads reports whether any have begun and not ended.
+func (s *Store) HasLongReads() bool { return s.readPauses.long.Load() > 0 }
 
 // ReadPauseIsDue reports whether a caller should call PauseReads before it takes a pin that may last long.
 func (s *Store) ReadPauseIsDue() bool { return s.duePause() != nil }

@@ -216,7 +216,7 @@ func (s *Session) afterStep(err error) {
 		store.opts.OnCommit()
 	}
 	if s.step.logged > 0 && s.leased {
-		store.checkpoints.afterCommit(s.conn, s.step.frames, store.intact)
+		store.checkpoints.afterCommit(store, s.conn, s.step.frames)
 	}
 	s.step = stepEvents{}
 	if s.capture.keepsRows() && s.mayMissUndo() {

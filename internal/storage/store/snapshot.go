@@ -74,6 +74,16 @@ func (s *Store) Take(ctx context.Context, pin bool) (*Snapshot, error) {
 	return snap, nil
 }
 
+// Check reports why the database cannot be read, or nil. It waits for no step and no query.
+func (s *Store) Check(ctx context.Context) error {
+	if !s.intact() {
+		return s.Replaced()
+	}
+	r, err := s.pin(ctx)
+	s.readers.put(r)
+	return err
+}
+
 // Fork returns another Snapshot of the same version, for another goroutine to read, or nil if the database has moved
 // on.
 func (snap *Snapshot) Fork() *Snapshot {

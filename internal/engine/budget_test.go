@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
+)
+
+const (
+	// posts has 2 MB of text.
+	posts = `CREATE TABLE post (id INTEGER PRIMARY KEY, body TEXT);
+		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 2000) INSERT INTO post SELECT i, printf('%1000d', i) FROM n`
+	allPosts   = `SELECT id, body FROM post WHERE id > -? ORDER BY id`
+	onePost    = `SELECT id FROM post WHERE id = ?`
+	rerunPosts = `SELECT id, body FROM post WHERE id > -? ORDER BY id LIMIT (SELECT -1)`
+	someMemory = 16 << 20
+)
+
+func (h harness) synced(sql string, n int) *watched {
+	w := h.add(sql, value.NewInt(int64(n)))
+	w.sync()
+	return w
+}
+
+// fill adds large views until one is refused, and returns that too.
+func (h harness) fill(add func(n int) *watched) (running []*watched, refused *watched) {
+	for n := range 100 {
+		w := add(n)
+		if errors.Is(w.outcome.Err, ErrMemory) {
+			return running, w
+		}
+		h.check(w.outcome.Err)
+		running = append(running, w)
+	}
+	h.Fatal("no view was refused")
+	return nil, nil
+}
+
+func (h harness) wantMemoryWithin(most int64) {
+	h.Helper()
+	f := h.Footprint()
+	if counted, has := h.Stats().Memory, f.Views+f.Shared; counted > most || has > most+most/8 {
+		h.Errorf("%d bytes are counted and %d are held, want up to %d", counted, has, most)
+	}
+}
+
+func TestAbandonedViewsAreBoundedByBytes(t *testing.T) {
+	h := newHarness(t, "file", Options{IdleTime: time.Hour, Limits: Limits{MaxMemory: someMemory}}, posts)
+	h.synced(onePost, 1).close()
+	for n := range 20 {
+		w := h.synced(allPosts, n)
+		h.check(w.outcome.Err)
+		w.close()
+	}
+	h.wantMemoryWithin(someMemory / 4)
+	if before := h.Stats().Hydrations; h.synced(onePost, 1).outcome.Err != nil || h.Stats().Hydrations != before {
+		t.Error("a small idle view went before the large ones")
+	}
+}
+
+func TestPastTheBudgetOnlyANewLargeViewIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, "file", Options{Limits: Limits{MaxMemory: someMemory}}, posts)
+		running, refused := h.fill(func(n int) *watched { return h.synced(allPosts, n) })
+		if h.wantMemoryWithin(someMemory); len(running) < 5 || !strings.Contains(text(refused.outcome), "all clients may have 16 MiB") {
+			t.Fatalf("after %d views: %s", len(running), text(refused.outcome))
+		}
+		h.check(h.synced(onePost, 1).outcome.Err)
+		running[0].write(`UPDATE post SET body = 'edited' WHERE id = 7`)
+		h.exec(`CREATE INDEX rebuilds ON post (body)`)
+		for _, w := range running {
+			w.sync()
+			h.check(w.outcome.Err)
+		}
+
+		refused.sync()
+		running[0].close()
+		time.Sleep(afterLimit.longest)
+		if refused.sync(); text(refused.outcome) != text(running[1].outcome) || h.Stats().Again[Retry] != 1 {
+			t.Errorf("once there was room, it had %.100s", text(refused.outcome))
+		}
+	})
+}
+
+func TestRetainedResultsGoBeforeAViewIsRefused(t *testing.T) {
+	h := newHarness(t, "file", Options{Limits: Limits{MaxMemory: someMemory}}, posts)
+	w := h.synced(rerunPosts, 0)
+	for n := range 20 {
+		w.outcome.Cursor()
+		h.exec(fmt.Sprint(`UPDATE post SET body = 'x' WHERE id = `, n+1))
+		w.sync()
+		h.check(w.outcome.Err)
+		h.wantMemoryWithin(someMemory + someMemory/8)
+	}
+	if running, _ := h.fill(func(n int) *watched { return h.synced(allPosts, n) }); len(running) < 4 {
+		t.Errorf("there was room for %d views", len(running))
+	}
+}
+
+func TestQuotas(t *testing.T) {
+	h := newHarness(t, "file", Options{}, posts)
+	const quota = 5 << 20
+	user := NewAccount(2 * quota)
+	first := h.add(allPosts, value.NewInt(0))
+	first.group.Limit(quota, user)
+	first.sync()
+	same, refused := h.fill(func(n int) *watched {
+		w := &watched{harness: h, group: first.group}
+		w.view = w.group.Add(Query{SQL: allPosts}, positional(n+1))
+		w.sync()
+		return w
+	})
+	if len(same) != 1 || !strings.Contains(text(refused.outcome), "one connection may have 5 MiB") {
+		t.Fatalf("after %d more views: %s", len(same), text(refused.outcome))
+	}
+	refused.view.Close()
+	others, refused := h.fill(func(n int) *watched {
+		w := h.add(allPosts, value.NewInt(int64(10+n)))
+		w.group.Limit(quota, user)
+		w.sync()
+		return w
+	})
+	if len(others) != 2 || !strings.Contains(text(refused.outcome), "one user may have 10 MiB") {
+		t.Fatalf("after %d more connections: %s", len(others), text(refused.outcome))
+	}
+	h.check(h.synced(allPosts, 99).outcome.Err)
+	for _, w := range append(others, first, same[0], refused) {
+		w.close()
+	}
+	if held := user.held.Load(); held != 0 {
+		t.Errorf("the user still holds %d bytes", held)
+	}
+}
+
+func TestTheCountFollowsGrowthAndNotChurn(t *testing.T) {
+	h := newHarness(t, "file", Options{}, `CREATE TABLE post (id INTEGER PRIMARY KEY, body TEXT)`)
+	views := []*watched{h.synced(allPosts, 0), h.synced(`SELECT * FROM (SELECT body, count(*) FROM post GROUP BY 1) WHERE body > -?`, 0)}
+	play := func(script string) {
+		for n := range 40 {
+			h.exec(fmt.Sprintf(script, n))
+			for _, w := range views {
+				w.sync()
+			}
+			f := h.Footprint()
+			if counted, has := h.Stats().Memory, f.Views+f.Shared; counted < has/2 || counted > 5*has/2 {
+				t.Fatalf("%d bytes are counted, and %d are held", counted, has)
+			}
+		}
+	}
+	play(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 50)
+		INSERT INTO post SELECT NULL, printf('%%1000d', %d * 50 + i) FROM n`)
+	play(`UPDATE post SET body = printf('%%1000d', id + 10000 * (1 + %d)) WHERE id %% 5 = 0`)
+	for _, w := range views {
+		w.close()
+	}
+	if s := h.Stats(); s.Memory != 0 || s.Hydrations != 2 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestAViewThatGrowsFarPastTheBudgetFails(t *testing.T) {
+	h := newHarness(t, "file", Options{Options: store.Options{Budget: 1 << 30}, Limits: Limits{MaxMemory: someMemory}}, posts)
+	small, growing := h.synced(onePost, 1), h.synced(allPosts, 0)
+	for growing.outcome.Err == nil {
+		h.exec(`INSERT INTO post SELECT NULL, body || id FROM post LIMIT 2000`)
+		growing.sync()
+		h.wantMemoryWithin(someMemory + someMemory/8)
+	}
+	if small.verify(); !errors.Is(growing.outcome.Err, ErrMemory) {
+		t.Error(growing.outcome.Err)
+	}
+}
+
+func positional(n int) sqlite.Args { return sqlite.Args{Positional: value.Row{value.NewInt(int64(n))}} }
