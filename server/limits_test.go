@@ -271,3 +271,21 @@ func TestBehindAProxyThatDropsThePort(t *testing.T) {
 		t.Errorf("it allows %q", allowed)
 	}
 }
+
+func TestCallsThatWaitBehindASlowMutationDoNotRepeatIt(t *testing.T) {
+	for _, headers := range [][]string{nil, {bearer(tokenOf("otter"))}} {
+		s := newGreedySite(t, 1, server.Options{MutationTimeout: 500 * time.Millisecond})
+		var clients []*client
+		for i := range 5 {
+			clients = append(clients, s.dial(headers...))
+			clients[i].send("exec", name("stuck", nil))
+		}
+		codes := map[int]int{}
+		for _, c := range clients {
+			codes[c.next().Error.Code]++
+		}
+		if codes[-32000] != 1 || codes[rpc.CodeLimit] != 4 {
+			t.Errorf("the codes are %v", codes)
+		}
+	}
+}

@@ -22,7 +22,7 @@ import (
 var ErrMemory = errors.New("there is no memory for the view")
 
 const (
-	// largeView is the size from which a view may not take the last tenth of the budget, which keeps that for ordinary ones.
+	// largeView is the size from which a view takes long to measure, and is among the first to go.
 	largeView = 1 << 20
 	// viewOverhead is about what a view takes beside its operators and its result.
 	viewOverhead = 512
@@ -88,48 +88,86 @@ func (g *Group) hold(bytes int64) {
 	}
 }
 
-// charge makes the subscriber count for some bytes in its group's quota.
+// charge makes the subscriber count in its group's quota, for its share of a view of some size.
 func (m *Subscriber) charge(bytes int64) {
-	if bytes != m.charged {
-		m.group.hold(bytes - m.charged)
-		m.charged = bytes
+	m.bytes = bytes
+	if share := bytes / int64(m.view.subscriberCount); share != m.charged {
+		m.group.hold(share - m.charged)
+		m.charged = share
 	}
 }
 
 // Bytes returns about what the subscriber's view had at the last Sync.
-func (m *Subscriber) Bytes() int64 { return m.charged }
+func (m *Subscriber) Bytes() int64 { return m.bytes }
 
-// reserve counts more bytes for the view that is being built, or returns why there is no room for them.
+func refusal(whose string, limit int64) error {
+	return fmt.Errorf("%w: those of %s may have %d MiB together", ErrMemory, whose, (limit+1<<19)>>20)
+}
+
+// checkQuotas returns an error if the group or its user would be over quota with some more bytes.
+func (g *Group) checkQuotas(more int64) error {
+	if g.quota > 0 && g.held.Load()+more > g.quota {
+		return refusal("one connection", g.quota)
+	} else if g.user != nil && g.user.quota > 0 && g.user.held.Load()+more > g.user.quota {
+		return refusal("one user", g.user.quota)
+	}
+	return nil
+}
+
+// reserve counts more bytes for the view that is being built, or returns why there is no room for them. A running view is held to
+// the quotas only once memory is short.
 func (b *builder) reserve(bytes int64) error {
 	e, g, t := b.engine, b.group, b.current
 	t.reserved += bytes
 	g.hold(bytes)
-	limit := e.limits.MaxMemory
-	isNew := t.previous.history == nil || errors.Is(t.previous.Err, ErrMemory)
+	used := e.used.total.Add(bytes) - t.credit
+	var limit int64
 	switch {
-	case !isNew:
+	case g.held.Load() <= e.ordinaryShare(): // the running views of others may be at the ceiling
+		limit = e.memoryCeiling() + e.limits.MaxMemory/16
+	case t.running:
 		limit = e.memoryCeiling()
-	case t.reserved > largeView:
-		limit -= limit / 10
+	default:
+		limit = e.memoryForLarge()
 	}
-	used := e.used.total.Add(bytes)
-	refuse := func(whose string, limit int64) error {
-		return fmt.Errorf("%w: those of %s may have %d MiB together", ErrMemory, whose, (limit+1<<19)>>20)
-	}
-	if isNew && g.quota > 0 && g.held.Load() > g.quota {
-		return refuse("one connection", g.quota)
-	} else if isNew && g.user != nil && g.user.quota > 0 && g.user.held.Load() > g.user.quota {
-		return refuse("one user", g.user.quota)
+	if err := g.checkQuotas(-t.credit); err != nil && (!t.running || used > e.memoryForLarge()) {
+		return err
 	} else if used <= min(limit, e.limits.MaxMemory) {
 		return nil
 	}
 	e.lock.take()
 	defer e.lock.release()
-	if e.shed(min(limit, e.limits.MaxMemory)); e.used.total.Load() > limit {
-		return refuse("all clients", e.limits.MaxMemory)
+	if e.shed(min(limit, e.limits.MaxMemory) + t.credit); e.used.total.Load()-t.credit > limit {
+		return refusal("all clients", e.limits.MaxMemory)
 	}
 	return nil
 }
+
+// evict discards a subscriber's own view that has grown, if memory is short and its group has more than its share. It reports
+// whether it did. The caller holds the lock.
+func (g *Group) evict(m *Subscriber) bool {
+	e, v := g.engine, m.view
+	if v.bytes <= m.bytes || m.bytes == 0 || v.subscriberCount > 1 || v.outcome.Err != nil {
+		return false
+	}
+	grown, needed := v.bytes-m.charged, e.neededMemory()
+	over := needed > e.memoryForLarge() && g.checkQuotas(grown) != nil ||
+		needed > e.memoryCeiling() && g.held.Load()+grown > e.ordinaryShare()
+	if over {
+		m.charge(v.bytes)
+		e.invalidate(v, TooLarge)
+	}
+	return over
+}
+
+// neededMemory is the total, less what can be shed.
+func (e *Engine) neededMemory() int64 { return e.used.total.Load() - e.used.idle - e.used.retained }
+
+// ordinaryShare is what a group may have and still be given the last of the budget.
+func (e *Engine) ordinaryShare() int64 { return min(largeView, e.limits.MaxMemory/256) }
+
+// memoryForLarge is the part of the budget that is open to any other group.
+func (e *Engine) memoryForLarge() int64 { return e.limits.MaxMemory - e.limits.MaxMemory/10 }
 
 // unreserve gives back all that was reserved for a task.
 func (b *builder) unreserve(t *task) {
@@ -202,7 +240,7 @@ func (e *Engine) countGrowth(v *view) bool {
 	if e.used.total.Load() > e.limits.MaxMemory {
 		e.crowded = true
 	}
-	return v.bytes <= largeView || e.used.total.Load()-e.used.idle-e.used.retained <= e.memoryCeiling()
+	return v.bytes <= largeView || e.neededMemory() <= e.memoryCeiling()
 }
 
 func (e *Engine) countMeasured(v *view, bytes, retained int64) {

@@ -178,4 +178,54 @@ func TestAViewThatGrowsFarPastTheBudgetFails(t *testing.T) {
 	}
 }
 
+func TestALargeViewIsRebuiltWhenTheBudgetIsFull(t *testing.T) {
+	h := newHarness(t, "file", Options{Limits: Limits{MaxMemory: someMemory}}, posts)
+	large := h.synced(`SELECT a.id, a.body || b.id FROM post a, post b WHERE b.id < ? ORDER BY 1, b.id`, 4)
+	h.fill(func(n int) *watched { return h.synced(allPosts, n) })
+	h.exec(`CREATE INDEX rebuilds ON post (body)`)
+	if large.sync(); large.outcome.Err != nil || h.Stats().Again[SchemaChange] != 1 {
+		t.Error(large.outcome.Err)
+	}
+}
+
+func TestManySmallViewsLeaveRoomForOthers(t *testing.T) {
+	const few = `SELECT id, body FROM post WHERE id > -? ORDER BY id LIMIT 200`
+	for _, grow := range []bool{false, true} {
+		h := newHarness(t, "file", Options{Limits: Limits{MaxMemory: someMemory}}, posts+`; CREATE TABLE kept AS SELECT * FROM post`)
+		if grow {
+			h.exec(`DELETE FROM post`)
+		}
+		var greedy []*watched
+		for i := range 8 {
+			w := h.add(few, value.NewInt(int64(1000*i)))
+			w.group.Limit(someMemory/4, nil)
+			for n := range 30 {
+				w.group.Add(Query{SQL: few}, positional(1000*i+n+1))
+			}
+			greedy = append(greedy, w)
+		}
+		for n := range 11 {
+			for _, w := range greedy {
+				w.sync()
+			}
+			h.wantMemoryWithin(someMemory + someMemory/6)
+			h.exec(fmt.Sprintf(`REPLACE INTO post SELECT * FROM kept WHERE id / 20 = %d`, n))
+		}
+		h.check(h.synced(onePost, 1).outcome.Err)
+	}
+}
+
+func TestASharedViewIsChargedInShares(t *testing.T) {
+	h, user := newHarness(t, "file", Options{}, posts), NewAccount(10<<20)
+	for n := range 21 {
+		w := h.add(allPosts, value.NewInt(0))
+		if n == 20 {
+			w = h.add(onePost, value.NewInt(1))
+		}
+		w.group.Limit(0, user)
+		w.sync()
+		h.check(w.outcome.Err)
+	}
+}
+
 func positional(n int) sqlite.Args { return sqlite.Args{Positional: value.Row{value.NewInt(int64(n))}} }

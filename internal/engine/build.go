@@ -53,6 +53,8 @@ type task struct {
 	resumed         bool         // it has caught up, and was not built
 	why             Reason       // if it could not
 	earlierFailure  error        // likewise
+	running         bool         // the view has had a result
+	credit          int64        // what the view counts for until it is replaced
 	reserved        int64        // of the memory budget
 	bytes, retained int64        // its size, if that is known
 	lane            uint8        // that its work called for
@@ -89,7 +91,7 @@ func (g *Group) newBuilder(conn *sqlite.Conn, turn *turn) *builder {
 		v := m.view
 		s := m.view.statement
 		if b.byView[v] == nil {
-			b.byView[v] = &task{view: v, now: s.now, previous: v.outcome, reruns: v.reruns}
+			b.byView[v] = &task{view: v, now: s.now, previous: v.outcome, reruns: v.reruns, lane: v.lane, running: v.hadResult, credit: v.bytes}
 			if b.tasks = append(b.tasks, b.byView[v]); v.state == deferred {
 				b.byView[v].resumption = e.takeDeferred(v)
 			}
@@ -271,6 +273,7 @@ func (b *builder) install(t *task) {
 			e.countMeasured(v, t.bytes, t.retained)
 		}
 		v.cost, v.outcome = t.cost, t.outcome
+		v.hadResult = v.hadResult || v.outcome.Err == nil
 		if v.statement.once {
 			v.state = current
 		} else {

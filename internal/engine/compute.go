@@ -18,12 +18,15 @@ import (
 // the query, such as a cancelled context, is returned.
 func (b *builder) build(t *task) error {
 	b.current = t
-	outer, sql, before := b.ctx, t.view.statement.SQL, b.turn.work
+	if err := b.turn.beginTask(); err != nil {
+		return err
+	}
+	outer, sql := b.ctx, t.view.statement.SQL
 	err := b.engine.withTimeout(outer, b.conn, sql, "explain may name an index that helps", func(ctx context.Context, limit *timeout) error {
 		b.ctx, b.turn.timeout = ctx, limit
 		return b.compute(t)
 	})
-	b.ctx, t.lane = outer, laneFor(b.turn.work-before)
+	b.ctx, t.lane = outer, min(b.turn.lane, b.turn.taskLane())
 	if errors.Is(err, ErrMemory) {
 		err = &query.Error{Message: err.Error(), SQL: sql, Offset: -1, Cause: ErrMemory}
 	}

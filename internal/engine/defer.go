@@ -16,14 +16,19 @@ const (
 	stepRows, freeRows = 100_000, 256
 	// rowsPerChange is what a view may handle besides, for each change that it is offered.
 	rowsPerChange = 32
+	// stepOffers is how many changes may be offered to all the views together, which costs far less than to take them.
+	stepOffers = 10 * stepRows
 	// sharedRows is what a shared subplan may handle in a step. It cannot be deferred.
 	sharedRows = 3 * stepRows
 	// heavyFor is how many cheap changes a view takes outside the step, after one that was too costly inside it.
 	heavyFor = 64
 )
 
-// stepAllowance is what is left of stepRows.
-type stepAllowance struct{ rows atomic.Int64 }
+// stepAllowance is what is left of stepRows, and how many offers the step has made.
+type stepAllowance struct {
+	rows   atomic.Int64
+	offers int64
+}
 
 func (a *stepAllowance) spend(rows int64) {
 	if rows > freeRows {
@@ -33,12 +38,16 @@ func (a *stepAllowance) spend(rows int64) {
 
 // shouldDefer reports whether a view that has been offered changes should take them outside the step.
 func (e *Engine) shouldDefer(v *view) bool {
-	costly := v.heavy > 0 || v.unmeasured || v.offered()*rowsPerChange > stepRows || e.allowance.rows.Load() < 0
+	costly := v.heavy > 0 || v.unmeasured || v.offered()*rowsPerChange > stepRows || e.allowance.rows.Load() < 0 ||
+		e.allowance.offers > stepOffers && v.offered() > freeRows
 	return costly && v.table == nil && !v.watching
 }
 
 // deferView detaches a view that is current or behind.
 func (e *Engine) deferView(v *view) {
+	if v.state == current {
+		e.stats.Offers -= v.offered() // they will be made again
+	}
 	v.dataflow.Detach()
 	from := v.mark
 	v.mark = e.journal.markLike(from, v.maxMissed()+stepRows)
@@ -88,13 +97,19 @@ func (b *builder) resume(t *task) bool {
 	defer private.EndStep()
 	r.dataflow.Attach(&private, ignoreReady{})
 	defer r.dataflow.Detach()
+	tooMany := false
 	for _, table := range r.missed.net() {
-		private.Deliver(table, &b.engine.deltaBudget, func(int64) {})
+		private.Deliver(table, &b.engine.deltaBudget, func(int64) {
+			if r.dataflow.Offered() > mostOffers(r.cost) {
+				tooMany = true
+				r.dataflow.Detach()
+			}
+		})
 	}
-	offered := r.dataflow.Offered()
-	if offered > max(minRehydrate, 4*r.cost) {
+	if tooMany {
 		return false
 	}
+	offered := r.dataflow.Offered()
 	t.work.Offers += offered
 	err := r.dataflow.Drain(b.resources(tables, &t.work), max(sharedRows, r.cost)+rowsPerChange*offered)
 	if limit := b.engine.limits.MaxViewBytes; err == nil && (r.measure || r.dataflow.Room() < 0) {

@@ -234,7 +234,7 @@ func (g *Group) collect() Update {
 	for _, m := range g.changed {
 		switch {
 		case m.view == nil:
-		case m.view.state == current:
+		case m.view.state == current && !g.evict(m):
 			g.record(m, &m.view.outcome)
 			m.listen()
 		default:
@@ -319,6 +319,7 @@ func (g *Group) build(ctx context.Context) (Update, error) {
 			if snapshot.Close(); !errors.Is(err, errNoTurn) {
 				return t.redeem(g, err)
 			}
+			turn.release()
 		}
 		// With no slot, wait for one while holding no pin, and then start again.
 		if !turn.held {

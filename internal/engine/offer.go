@@ -26,6 +26,7 @@ func (e *Engine) offerBy(router *source.Router, t *source.TableBatch, reached fu
 	router.Deliver(t, &e.deltaBudget, func(offers int64) {
 		total += offers
 		e.unchecked += offers
+		e.allowance.offers += offers
 		if e.unchecked >= offersPerCheck {
 			e.unchecked = 0
 			e.limitOffers(reached())
@@ -74,8 +75,10 @@ func (e *Engine) skipDrain(v *view) bool {
 
 // cheaperToHydrate reports whether hydrating again would be cheaper than taking what the view was offered.
 func (v *view) cheaperToHydrate() bool {
-	return v.offered() > max(minRehydrate, 4*v.cost) || v.table != nil && v.offered() > sharedRows
+	return v.offered() > mostOffers(v.cost) || v.table != nil && v.offered() > sharedRows
 }
+
+func mostOffers(hydrationCost int64) int64 { return max(minRehydrate, 4*hydrationCost) }
 
 func (v *view) offered() int64 {
 	if v.dataflow == nil {

@@ -166,14 +166,7 @@ func (m *Subscriber) Stats() (s ViewReport) {
 }
 
 func (v *view) report() ViewReport {
-	return ViewReport{Work: v.work, Steps: v.steps, Rebuilds: byName(v.again), Subscriptions: v.subscriberCount()}
-}
-
-func (v *view) subscriberCount() (n int) {
-	for m := v.subscribers; m != nil; m = m.next {
-		n++
-	}
-	return n
+	return ViewReport{Work: v.work, Steps: v.steps, Rebuilds: byName(v.again), Subscriptions: v.subscriberCount}
 }
 
 // count adds a finished task to the statistics, and logs any failure of operators that led to it. If the operators were

@@ -55,6 +55,7 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 	if now.moved {
 		defer e.noteSlowStep(time.Now())
 	}
+	e.allowance.offers = 0
 	if e.allowance.rows.Store(stepRows); e.tight.Load() && storeVersion%3 == 0 {
 		e.allowance.rows.Store(-1)
 	}

@@ -15,7 +15,8 @@ type Subscriber struct {
 	// The engine's lock guards these.
 	view       *view // nil once closed
 	prev, next *Subscriber
-	charged    int64 // to its group's quota
+	bytes      int64 // of its view, at the last Sync
+	charged    int64 // its share of those, for its group's quota
 	listening  bool  // it has the view's current outcome; otherwise it is in group.changed
 	awaited    bool  // a Sync has waited for its view to be built, and may still be waiting
 
@@ -46,6 +47,7 @@ func (g *Group) add(q Query, args sqlite.Args, once bool) *Subscriber {
 	}
 	e.endIdleness(v)
 	e.stats.Subscribers++
+	v.subscriberCount++
 	v.history.shared.Store(v.subscribers != nil)
 	m.linkLast()
 	g.changed = append(g.changed, m)
@@ -85,9 +87,10 @@ func (m *Subscriber) close(reader bool) {
 	}
 	e.setKeptByReader(v, v.keptByReader || reader)
 	m.unlink()
-	m.view = nil
 	m.charge(0)
+	m.view = nil
 	e.stats.Subscribers--
+	v.subscriberCount--
 	if v.subscribers != nil {
 		v.history.shared.Store(v.subscribers.next != nil)
 		return

@@ -40,11 +40,67 @@ func TestACheapBuildWaitsForNoSlowOne(t *testing.T) {
 	}
 	stop()
 	slow.Wait()
-	for lane, slots := range append(h.turns.lanes[:], h.turns.cores) {
-		if len(slots) > 0 || h.store.HasLongReads() {
+	for lane, slots := range h.turns.lanes {
+		if len(slots) > 0 || h.turns.cores.free != cap(h.turns.lanes[1]) || h.store.HasLongReads() {
 			t.Errorf("lane %d is still in use", lane)
 		}
 	}
+}
+
+func TestOnlyTheLanesOfItsOwnCostHoldABuildUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, "file", Options{}, tracker(1))
+		for _, later := range h.turns.lanes[2:] {
+			defer occupy(later)()
+		}
+		w := h.once(30_000)
+		for n := range 60 { // many views cost no more than each of them
+			w.group.AddOnce(counting, positional(10_000+n))
+		}
+		if w.sync(); h.Stats().Reruns != 61 || h.Stats().VMSteps < laneWork[2]*1000 {
+			t.Errorf("%+v", h.Stats())
+		}
+	})
+}
+
+func TestABuildWhoseInstructionsAreSlowLeavesItsLane(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, "file", Options{}, tracker(1))
+		turn := &turn{engine: h.Engine}
+		turn.try()
+		turn.begin(t.Context())
+		h.check(turn.beginTask())
+		defer turn.release()
+		defer turn.rest()
+		for _, want := range []uint8{3, 3, 4} {
+			time.Sleep(time.Second)
+			if turn.checkpoint(); turn.lane != want {
+				t.Errorf("it is in lane %d, want %d", turn.lane, want)
+			}
+		}
+	})
+}
+
+func TestAnEarlierLaneHasTheCoreFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var c cores
+		served := make(chan uint8, 4)
+		for _, lane := range []uint8{4, 2, 5, 1} {
+			go func() {
+				c.take(t.Context(), lane)
+				served <- lane
+				c.release()
+			}()
+			synctest.Wait()
+		}
+		if c.wanted(1) || !c.wanted(2) {
+			t.Error("a core is wanted from the wrong lane")
+		}
+		c.release()
+		if order := [4]uint8{<-served, <-served, <-served, <-served}; order != [4]uint8{1, 2, 4, 5} {
+			t.Error(order)
+		}
+	})
 }
 
 // occupy takes every slot until the result is called.
@@ -62,9 +118,20 @@ func occupy(s slots) (free func()) {
 func TestTimeSpentWaitingDoesNotCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHarness(t, "file", Options{Limits: Limits{QueryTimeout: time.Second}}, tracker(1))
-		for _, busy := range []slots{h.turns.lanes[1], h.turns.cores} {
+		takeCores := func() (free func()) {
+			n := h.turns.cores.free
+			for range n {
+				h.turns.cores.take(t.Context(), lanes-1)
+			}
+			return func() {
+				for range n {
+					h.turns.cores.release()
+				}
+			}
+		}
+		for _, block := range []func() func(){func() func() { return occupy(h.turns.lanes[1]) }, takeCores} {
 			w, done := h.once(50_000), make(chan struct{})
-			free := occupy(busy)
+			free := block()
 			go func() {
 				defer close(done)
 				w.sync()

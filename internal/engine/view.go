@@ -31,16 +31,18 @@ type view struct {
 
 	lane       uint8 // that its last build called for
 	heavy      uint8 // how many more changes it takes outside the step; see heavyFor
-	largeIdle  bool  // which queue it is in, while it is idle
-	unmeasured bool  // its size should be measured when it next is outside the step
+	hadResult  bool
+	largeIdle  bool // which queue it is in, while it is idle
+	unmeasured bool // its size should be measured when it next is outside the step
 	// bytes is the size of its operators and its result, and retained that of its older results. measured is what bytes was when it
 	// was last more than an estimate, and counted is the room that its dataflow had when bytes was last set.
 	bytes, retained, measured, counted int64
 
-	outcome     Outcome
-	history     *history
-	subscribers *Subscriber // a list, with those that are listening first
-	idle        *retain.Entry[*view]
+	outcome         Outcome
+	history         *history
+	subscriberCount int
+	subscribers     *Subscriber // a list, with those that are listening first
+	idle            *retain.Entry[*view]
 
 	work  source.Work
 	steps int64

@@ -31,7 +31,7 @@ func (e *Engine) Views(limit int) (total int, busiest []ViewInfo) {
 	e.lock.take()
 	for _, s := range e.statements {
 		for v := range s.views.All() {
-			entries = append(entries, entry{v, v.subscriberCount(), v.work.Offers + v.work.RowsRead + v.work.Changes})
+			entries = append(entries, entry{v, v.subscriberCount, v.work.Offers + v.work.RowsRead + v.work.Changes})
 		}
 	}
 	e.lock.release()

@@ -11,6 +11,9 @@ import (
 // inboxBytes is how much a connection reads ahead of the request that is running, besides one message. That lets it see a cancel.
 const inboxBytes = 64 << 10
 
+// sizeOf counts what it takes to keep a message, so that even empty ones add up.
+func sizeOf(message []byte) int { return cap(message) + 64 }
+
 var errCancelled = Errorf(CodeCancelled, "the request was cancelled")
 
 // inbox is the messages that wait to be handled.
@@ -37,13 +40,13 @@ func (c *Conn) Receive(message []byte) error {
 	if in.cancelled = append(in.cancelled, ids...); slices.Contains(ids, in.current) {
 		in.interrupt(errCancelled)
 	}
-	for in.running && in.bytes+len(message) > inboxBytes && in.await(c.ctx) {
+	for in.running && in.bytes+sizeOf(message) > inboxBytes && in.await(c.ctx) {
 		continue
 	}
 	if in.stopped {
 		return c.Err()
 	}
-	in.queue, in.bytes = append(in.queue, message), in.bytes+len(message)
+	in.queue, in.bytes = append(in.queue, message), in.bytes+sizeOf(message)
 	if !in.running {
 		in.running = true
 		go c.handleInbox() // its stack may grow large, and is then given back
@@ -89,7 +92,7 @@ func (c *Conn) handleInbox() {
 	for in.running {
 		if len(in.queue) > 0 {
 			message := in.queue[0]
-			in.queue[0], in.queue, in.bytes = nil, in.queue[1:], in.bytes-len(message)
+			in.queue[0], in.queue, in.bytes = nil, in.queue[1:], in.bytes-sizeOf(message)
 			in.mu.Unlock()
 			_ = c.Handle(message) // an error has ended the connection
 			ids := cancelledBy(message)

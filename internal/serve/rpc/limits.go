@@ -33,6 +33,8 @@ type Limits struct {
 	// FailedWrites counts those that were not the fault of their SQL or their arguments, and those that ran out of time.
 	FailedWrites atomic.Int64
 
+	nobody caller
+
 	mu    sync.Mutex
 	users map[string]*user
 	swept int // how many were left by the last sweep
@@ -165,12 +167,13 @@ func (c *Conn) admitCall(method string) error {
 	return err
 }
 
-// callers returns those whose limits apply.
+// callers returns the connection and its user, or nil if no limits apply. All who are not signed in count as one user here, since
+// each could otherwise come again as another.
 func (c *Conn) callers() []*caller {
 	if c.user != nil {
 		return []*caller{&c.caller, &c.user.caller}
 	} else if c.limited {
-		return []*caller{&c.caller}
+		return []*caller{&c.caller, &c.config.Limits.nobody}
 	}
 	return nil
 }

@@ -48,18 +48,21 @@ func (c *Conn) execute(stmt access.Request) (store.Executed, error) {
 	if name != "" {
 		script.Timeout = c.config.Limits.MutationTimeout
 	}
-	for _, k := range c.callers() {
-		if err := k.admitMutation(name); err != nil {
+	callers := c.callers()
+	admit := func() error { return cmp.Or(callers[0].admitMutation(name), callers[1].admitMutation(name)) }
+	if callers != nil {
+		if err := admit(); err != nil {
 			return store.Executed{}, err
+		}
+		script.Admit = admit // again, for the calls that were waiting behind the one that ran out of time
+		script.OnTimeout = func() {
+			for _, k := range callers {
+				k.bar(name, cooling*script.Timeout)
+			}
 		}
 	}
 	done, err := c.engine.Store().Execute(c.ctx, script)
 	timedOut := errors.Is(err, store.ErrTimeout)
-	if timedOut {
-		for _, k := range c.callers() {
-			k.bar(name, cooling*script.Timeout)
-		}
-	}
 	if timedOut || sqlite.IsTrouble(err) || errors.Is(err, store.ErrLocked) {
 		c.config.Limits.FailedWrites.Add(1)
 		c.config.Log.Warn("a write failed", "name", stmt.Name, "error", err)

@@ -3,7 +3,9 @@ package rpc
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -110,5 +112,23 @@ func TestRefreshSendsAnUpdateWithNoWrite(t *testing.T) {
 				t.Errorf("got %s", got)
 			}
 		}
+	})
+}
+
+func TestEmptyMessagesFillTheInbox(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		blocked := make(chan struct{})
+		c := NewConn(t.Context(), open(t, store.Memory), Config{Send: func([]byte, bool) error { <-blocked; return io.EOF }})
+		defer c.Close()
+		var received atomic.Int64
+		go func() {
+			for received.Add(1) < inboxBytes && c.Receive(nil) == nil {
+				continue
+			}
+		}()
+		if synctest.Wait(); received.Load() > inboxBytes/32 {
+			t.Errorf("it took %d", received.Load())
+		}
+		close(blocked)
 	})
 }

@@ -19,6 +19,9 @@ type Script struct {
 	Confined bool
 	// Timeout, if set, bounds the statements, but not the wait for their turn or the commit. Other writers wait for as long as it takes.
 	Timeout time.Duration
+	// Admit may refuse it once it has its turn, and OnTimeout is called before the next has. Either may be nil.
+	Admit     func() error
+	OnTimeout func()
 }
 
 // ErrTimeout matches the error of a Script that was rolled back for taking too long.
@@ -51,7 +54,13 @@ func (s *Store) Execute(ctx context.Context, script Script) (done Executed, err 
 		return done, err
 	}
 	session := s.exec
-	if err := session.Enter(ctx); err != nil {
+	if script.Admit != nil {
+		err = script.Admit()
+	}
+	if err == nil {
+		err = session.Enter(ctx)
+	}
+	if err != nil {
 		s.lease.release()
 		return done, err
 	}
@@ -82,8 +91,14 @@ func (s *Session) runInTime(script Script, done *Executed) error {
 	if script.Timeout <= 0 {
 		return s.runScript(script, done)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), script.Timeout)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	defer time.AfterFunc(script.Timeout, func() {
+		if script.OnTimeout != nil {
+			script.OnTimeout()
+		}
+		cancel()
+	}).Stop()
 	defer s.conn.Watch(ctx)()
 	err := s.runScript(script, done)
 	if err != nil && ctx.Err() != nil {

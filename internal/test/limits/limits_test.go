@@ -214,7 +214,10 @@ func TestAStepThatSearchesInVainIsGivenUp(t *testing.T) {
 		"WHERE id < 3 OR EXISTS (SELECT 1 FROM comment c WHERE c.id > i.id AND c.body NOTNULL) ORDER BY id"
 	sub := f.SubscribeAs(freshet.Incremental, query)
 	for range 4 {
-		f.WithNoBuild(func() { f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 5000") })
+		f.WithNoBuild(func() {
+			f.Exec(fixture.Counting + "INSERT INTO comment (issue_id) SELECT x FROM c LIMIT 5000")
+			f.Latest(sub)
+		})
 	}
 	f.Exec("DELETE FROM issue WHERE id > 2")
 	f.WantExact(f.Latest(sub), query)
