@@ -61,6 +61,21 @@ var neighbours = []neighbour{
 // misbehave runs the neighbours until ctx ends. Meanwhile an ordinary client subscribes to one new row after another, and it
 // returns how long each took.
 func (s *server) misbehave(ctx context.Context) (micros []int64, err error) {
+	// The view that the stalled clients share is opened first, or there would be no room for it.
+	ws, err := s.dial(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer ws.CloseNow()
+	ws.SetReadLimit(-1)
+	if _, err := ask(ctx, ws, requestFor("subscribe", "items", 0)); err != nil {
+		return nil, err
+	}
+	ws.CloseRead(ctx) // which answers pings
+	return s.lookUpAmongNeighbours(ctx)
+}
+
+func (s *server) lookUpAmongNeighbours(ctx context.Context) (micros []int64, err error) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	for _, kind := range neighbours {

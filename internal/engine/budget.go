@@ -153,9 +153,12 @@ func (g *Group) evict(m *Subscriber) bool {
 	grown, needed := v.bytes-m.charged, e.neededMemory()
 	over := needed > e.memoryForLarge() && g.checkQuotas(grown) != nil ||
 		needed > e.memoryCeiling() && g.held.Load()+grown > e.ordinaryShare()
-	if over {
-		m.charge(v.bytes)
+	if over { // it comes back only as a new view would
 		e.invalidate(v, TooLarge)
+		v.history.Forget()
+		v.hadResult = false
+		e.setBytes(v, 0, 0)
+		m.charge(0)
 	}
 	return over
 }

@@ -82,10 +82,9 @@ type Conn struct {
 
 // answers is what the requests of one message have left to send.
 type answers struct {
-	rows    []value.List // the distinct results
-	leave   []func()     // for their members
-	bytes   int64
-	refused bool // for calling too often
+	rows  []value.List // the distinct results
+	leave []func()     // for their members
+	bytes int64
 }
 
 var noLimits = new(Limits)
@@ -167,14 +166,12 @@ func (c *Conn) Handle(message []byte) error {
 		if c.ctx.Err() != nil {
 			break
 		}
-		if r := c.call(raw); r.id != nil {
+		r := c.call(raw)
+		if pause = max(pause, min(RetryAfter(r.err)/pauseFraction, longestPause)); r.id != nil {
 			responses = append(responses, r)
 		} else if r.err != nil {
 			c.config.Log.Log(c.ctx, c.clientFaultLevel(), "a notification failed", "error", r.err)
 		}
-	}
-	if c.answers.refused {
-		pause = refusalPause
 	}
 	if len(responses) == 0 {
 		return c.Err()

@@ -19,8 +19,9 @@ const (
 	burstTime = 5
 	// cooling is how many times as long as a mutation has run in vain its caller must wait to call it again.
 	cooling = 10
-	// refusalPause slows a client that goes on calling, since even to refuse it costs something.
-	refusalPause = 10 * time.Millisecond
+	// A connection that has been told to wait is not read for a fraction of that time, up to longestPause, since even to refuse it costs
+	// something.
+	pauseFraction, longestPause = 20, 250 * time.Millisecond
 )
 
 // Limits bounds what each client of a server may take. All its connections share one. The admin has only MutationTimeout.
@@ -162,7 +163,6 @@ func (c *Conn) admitCall(method string) error {
 	}
 	if err != nil {
 		c.config.Log.Warn("a client is calling too often", "error", err)
-		c.answers.refused = true
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet/freshet/internal/codec/patch"
 	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/access"
@@ -150,6 +151,8 @@ func (u *update) follow(s *subscription, next *engine.Outcome) {
 	}
 	if s.err = next.Err; s.err == nil {
 		s.last = *next
+	} else {
+		s.last.Result.Rows = value.List{} // which the next patch replaces
 	}
 }
 
