@@ -36,7 +36,8 @@ type Options struct {
 	// closed. Writes do no work for it meanwhile. The default is 30 seconds, and a negative time means not at all.
 	IdleTime time.Duration
 	// QueryTimeout bounds the computing of a result afresh. Past it the query fails with [ErrQueryTimeout], and is
-	// tried again later. Time spent waiting for other queries does not count. The default is 30 seconds, and a negative time means no bound.
+	// tried again later. Time spent waiting for other queries does not count. The default is 30 seconds, and a
+	// negative time means no bound.
 	QueryTimeout time.Duration
 	// MaxQueryBytes and MaxQueryDepth bound the text of a live query, and the nesting of its parentheses.
 	// The defaults are 8 MiB and 1,000, and a negative number leaves only SQLite's own limits.

@@ -34,7 +34,8 @@ INSERT INTO issue (title) VALUES ('new');
 func newGreedySite(t *testing.T, items int, opts server.Options) *site {
 	s := newDatabase(t)
 	s.write(`CREATE TABLE item (id INTEGER PRIMARY KEY, body TEXT);
-		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT ?) INSERT INTO item SELECT i, hex(randomblob(500)) FROM n`, items)
+		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT ?)
+		INSERT INTO item SELECT i, hex(randomblob(500)) FROM n`, items)
 	opts.Queries, opts.JWTSecret, opts.AdminToken = greedyQueries, []byte(secret), adminToken
 	return s.serve(opts)
 }

@@ -127,7 +127,8 @@ func (s *Server) connect(transport string, id access.Identity, send func([]byte,
 	}
 	open, sent := s.metrics.connections.WithLabelValues(transport), s.metrics.sent.WithLabelValues(transport)
 	c := rpc.NewConn(s.running, s.engine, rpc.Config{
-		Log: s.quietLog, Gate: s.gate, Identity: id, MaxSubscriptions: s.opts.MaxSubscriptions, Limits: &s.limits, Observe: s.metrics.observe,
+		Log: s.quietLog, Gate: s.gate, Identity: id, MaxSubscriptions: s.opts.MaxSubscriptions, Limits: &s.limits,
+		Observe: s.metrics.observe,
 		Send: func(piece []byte, last bool) error {
 			sent.Add(float64(len(piece)))
 			return send(piece, last)

@@ -24,7 +24,9 @@ import (
 func issue(t *testing.T, serial int64, roots *x509.CertPool) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	check(t, err)
-	template := &x509.Certificate{SerialNumber: big.NewInt(serial), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(serial), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}},
+	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	check(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
@@ -37,7 +39,9 @@ func issue(t *testing.T, serial int64, roots *x509.CertPool) {
 
 func TestServeSpeaksTLSAndReloadsItsCertificate(t *testing.T) {
 	t.Chdir(t.TempDir())
-	args := []string{"serve", "--dev", "--log-format", "json", "--listen", "127.0.0.1:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem", "app.db"}
+	args := []string{
+		"serve", "--dev", "--log-format", "json", "--listen", "127.0.0.1:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem", "app.db",
+	}
 	if err := run(t.Context(), args, nil, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), "cert.pem") {
 		t.Errorf("with no certificate: %v", err)
 	}

@@ -91,7 +91,9 @@ func (g *Group) newBuilder(conn *sqlite.Conn, turn *turn) *builder {
 		v := m.view
 		s := m.view.statement
 		if b.byView[v] == nil {
-			b.byView[v] = &task{view: v, now: s.now, previous: v.outcome, reruns: v.reruns, lane: v.lane, running: v.hadResult, credit: v.bytes}
+			b.byView[v] = &task{
+				view: v, now: s.now, previous: v.outcome, reruns: v.reruns, lane: v.lane, running: v.hadResult, credit: v.bytes,
+			}
 			if b.tasks = append(b.tasks, b.byView[v]); v.state == deferred {
 				b.byView[v].resumption = e.takeDeferred(v)
 			}

@@ -22,7 +22,8 @@ func (b *builder) build(t *task) error {
 		return err
 	}
 	outer, sql := b.ctx, t.view.statement.SQL
-	err := b.engine.withTimeout(outer, b.conn, sql, "explain may name an index that helps", func(ctx context.Context, limit *timeout) error {
+	const advice = "explain may name an index that helps"
+	err := b.engine.withTimeout(outer, b.conn, sql, advice, func(ctx context.Context, limit *timeout) error {
 		b.ctx, b.turn.timeout = ctx, limit
 		return b.compute(t)
 	})
