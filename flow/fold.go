@@ -52,7 +52,8 @@ type Fold[S, E any] struct {
 
 	// lock is held to add events, and guards these.
 	lock     ctxMutex
-	count    int64 // of the events in the state
+	count    int64     // of the events in the state
+	pending  *batch[S] // commands that are decided and not yet committed, or nil
 	tables   fedTables[S]
 	saved    int64    // the count when a snapshot was last begun
 	snapshot ctxMutex // held while one is written
@@ -95,71 +96,6 @@ func (f *Fold[S, E]) State() S { return f.state.Get() }
 
 // Value returns the state as a source.
 func (f *Fold[S, E]) Value() Value[S] { return f.state.source("fold " + f.rules.Name) }
-
-// Rejection is an error whose message is meant for whoever gave the command.
-type Rejection struct{ Err error }
-
-// Error returns the message of r.Err.
-func (r *Rejection) Error() string { return r.Err.Error() }
-
-// Unwrap returns r.Err.
-func (r *Rejection) Unwrap() error { return r.Err }
-
-// Reject returns a [*Rejection], formatted as by [fmt.Errorf].
-func Reject(format string, args ...any) error { return &Rejection{fmt.Errorf(format, args...)} }
-
-// Do carries out a command. decide is given the current state, and returns the events that follow from the command, or
-// else an error, such as from [Reject], which Do returns. The events are committed together, and only then is the new state published.
-//
-// Commands take turns, so decide must not call Do. It is called again if another Fold adds to the log first. If it or Apply
-// panics, or an event does not survive JSON, or a table refuses a row, the command fails and nothing changes.
-func (f *Fold[S, E]) Do(ctx context.Context, decide func(S) ([]E, error)) error {
-	if err := f.lock.take(ctx); err != nil {
-		return err
-	}
-	defer f.lock.release()
-	for {
-		if f.ctx.Err() != nil {
-			return closedError("the fold")
-		}
-		if err := f.catchUp(ctx); err != nil {
-			return err
-		}
-		next, texts, err := f.try(decide)
-		if err != nil || len(texts) == 0 {
-			return err
-		}
-		if err = f.log.append(ctx, f.count, texts); err == nil {
-			f.publish(next, f.count+int64(len(texts)))
-		}
-		if !errors.Is(err, errOvertaken) {
-			return err
-		}
-	}
-}
-
-// Append is [Fold.Do] for events that need no decision.
-func (f *Fold[S, E]) Append(ctx context.Context, events ...E) error {
-	return f.Do(ctx, func(S) ([]E, error) { return events, nil })
-}
-
-// try returns the state after a command, and its events as they are to be stored.
-func (f *Fold[S, E]) try(decide func(S) ([]E, error)) (next S, texts []string, err error) {
-	defer f.contain(&err, "the command")
-	next = f.State()
-	events, err := decide(next)
-	if err != nil {
-		return next, nil, err
-	}
-	for _, event := range events {
-		text, stored, err := roundTrip(event, false) // Apply sees only what was read back
-		if err != nil {
-			return next, nil, fmt.Errorf("the event cannot be stored: %w", err)
-		}
-		next, texts = f.rules.Apply(next, stored), append(texts, text) // just as a replay will
-	}
-	return next, texts, f.tables.check(next)
-}
 
 // contain turns a panic into an error.
 func (f *Fold[S, E]) contain(err *error, what string) {
@@ -232,6 +168,7 @@ func (f *Fold[S, E]) Close() {
 		f.cancel()
 		f.lock <- struct{}{}
 		defer f.lock.release()
+		f.commit(context.Background())
 		f.working.Wait()
 		if f.rules.SnapshotEvery >= 0 && f.count > f.saved {
 			f.save(f.State(), f.count)

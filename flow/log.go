@@ -56,11 +56,14 @@ func (l eventLog) create(ctx context.Context) error {
 	return nil
 }
 
-var errOvertaken = errors.New("the log has grown")
+var (
+	errOvertaken    = errors.New("the log has grown")
+	errEventRefused = errors.New("the event cannot be stored")
+)
 
 // append commits events after the first count, or returns errOvertaken. ctx bounds only the wait for the write lock, so
-// an error means that nothing was stored.
-func (l eventLog) append(ctx context.Context, count int64, events []string) error {
+// an error means that nothing was stored. Once it has that lock, it asks whether the events are still wanted.
+func (l eventLog) append(ctx context.Context, count int64, events []string, wanted func() bool) error {
 	conn, err := l.db.Conn(ctx)
 	if err != nil {
 		return err
@@ -71,13 +74,15 @@ func (l eventLog) append(ctx context.Context, count int64, events []string) erro
 	}
 	ctx = context.WithoutCancel(ctx)
 	var last sql.NullInt64
-	if err = conn.QueryRowContext(ctx, lastEventQuery, l.name).Scan(&last); err == nil && last.Int64 > count {
+	if err = conn.QueryRowContext(ctx, lastEventQuery, l.name).Scan(&last); err == nil && (last.Int64 > count || !wanted()) {
 		err = errOvertaken
 	} else if err == nil && last.Int64 < count {
 		err = fmt.Errorf("the log has %d events, and had %d: some were deleted", last.Int64, count)
 	}
 	for i := 0; i < len(events) && err == nil; i++ {
-		_, err = conn.ExecContext(ctx, `INSERT INTO freshet_event VALUES (?, ?, ?)`, l.name, count+int64(i)+1, events[i])
+		if _, err = conn.ExecContext(ctx, `INSERT INTO freshet_event VALUES (?, ?, ?)`, l.name, count+int64(i)+1, events[i]); err != nil {
+			err = fmt.Errorf("%w: %w", errEventRefused, err)
+		}
 	}
 	if err == nil {
 		_, err = conn.ExecContext(ctx, "COMMIT")

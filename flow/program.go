@@ -112,17 +112,21 @@ func (r Result[R]) Cursor() string {
 	if r.history == nil {
 		return ""
 	}
-	return r.history.Cursor(r.root.value, r.root.stamp, r.retained)
+	return string(r.history.AppendCursor(nil, 0, r.root.value, r.root.stamp, r.retained))
 }
 
 // Resume returns the value that had a cursor, and true, if it is retained and is of the same session and the same run of the program.
 func (r Result[R]) Resume(cursor string) (old R, retained bool) {
 	if r.history == nil {
 		return old, false
-	} else if r.history.Names(cursor, r.root.stamp) {
+	}
+	serial, given := r.history.Serial(cursor, 0)
+	if !given {
+		return old, false
+	} else if serial == r.root.stamp {
 		return r.Value(), true
 	}
-	value, _, retained := r.history.Find(cursor)
+	value, retained := r.history.Find(serial)
 	return as[R](value), retained
 }
 

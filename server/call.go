@@ -19,16 +19,16 @@ func (s *Server) serveCall(method string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		control := http.NewResponseController(w)
 		started := false
-		c, end, err := s.accept(r, "http", func(piece []byte, last bool) error {
-			if last {
-				piece = append(piece, '\n')
+		c, end, err := s.accept(r, "http", func(p rpc.Piece) error {
+			if p.Last {
+				p.Bytes = append(p.Bytes, '\n')
 			}
-			if !started && last {
-				w.Header().Set("Content-Length", strconv.Itoa(len(piece)))
+			if !started && p.Last {
+				w.Header().Set("Content-Length", strconv.Itoa(len(p.Bytes)))
 			}
 			started = true
 			setJSONHeaders(w.Header())
-			return s.writePiece(w, piece, last)
+			return s.writePiece(w, p.Bytes, p.Last)
 		})
 		if err != nil {
 			s.refuse(w, r, err)

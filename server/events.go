@@ -86,7 +86,7 @@ func (t *stream) fail(err error) {
 		t.lsn = "" // no node has it, so the next request must not wait for it
 	}
 	if status := statusFor(err); unknownLSN || t.reconnects && status >= http.StatusTooManyRequests {
-		_ = t.send(rpc.AppendErrorEvent(nil, t.lsn, err), true) // the stream ends either way
+		_ = t.send(rpc.Piece{Bytes: rpc.AppendErrorEvent(nil, t.lsn, err), Last: true}) // the stream ends either way
 	} else {
 		writeError(t.w, status, err)
 	}
@@ -131,12 +131,13 @@ func (t *stream) subscribeParams(r *http.Request) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-func (t *stream) send(piece []byte, last bool) error {
-	if header := t.w.Header(); !t.started {
+func (t *stream) send(p rpc.Piece) error {
+	if !t.started {
+		header := t.w.Header()
 		header.Set("Content-Type", "text/event-stream")
 		header.Set("Cache-Control", "no-store, no-transform")
 		header.Set("X-Accel-Buffering", "no") // for nginx
 		t.started = true
 	}
-	return t.server.writePiece(t.w, piece, last)
+	return t.server.writePiece(t.w, p.Bytes, p.Last)
 }

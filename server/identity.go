@@ -27,7 +27,7 @@ func tokenOf(r *http.Request) string {
 }
 
 // accept starts a connection for a request, and returns what ends it.
-func (s *Server) accept(r *http.Request, transport string, send func([]byte, bool) error) (*rpc.Conn, func(), error) {
+func (s *Server) accept(r *http.Request, transport string, send func(rpc.Piece) error) (*rpc.Conn, func(), error) {
 	id, bySession, err := s.identify(r)
 	if err != nil {
 		return nil, nil, err

@@ -80,7 +80,7 @@ func TestLongMessagesArriveWhole(t *testing.T) {
 	s.post("/v1/query", `{"name":"items","params":{"after":0}}`).want(200, `"rows":`+s.items()+"}\n")
 }
 
-func TestLongMessagesArriveWholePastTheCompressors(t *testing.T) {
+func TestLongMessagesArriveWholeWhenCompressed(t *testing.T) {
 	s := newGreedySite(t, 6000, server.Options{})
 	var clients []*client
 	for range 40 {

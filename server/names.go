@@ -64,7 +64,13 @@ func (s *Server) compileNames(source, text string, settled bool) (*named.Set, er
 		err = set.CheckWhole(s.gate.Names(), settled)
 	}
 	if err == nil && len(set.Entries) > 0 {
-		err = s.engine.Inspect(s.running, func(conn *sqlite.Conn, schema *catalog.Catalog) error { return set.Check(conn, schema, s.log) })
+		err = s.engine.Inspect(s.running, func(conn *sqlite.Conn, schema *catalog.Catalog) error {
+			if err := set.Check(conn, schema, s.log); err != nil {
+				return err
+			}
+			set.FindGates(conn, schema, access.IsClaim)
+			return nil
+		})
 	}
 	if fault, ok := errors.AsType[*named.Error](err); ok {
 		return nil, fmt.Errorf("%s, %w", source, fault)
@@ -86,7 +92,7 @@ func (s *Server) warnOfClaims(set *named.Set) {
 	}
 	for _, e := range set.Entries {
 		for _, param := range e.Params {
-			if _, isClaim := access.ClaimOf(param); isClaim {
+			if access.IsClaim(param) {
 				s.log.Warn("a name reads a claim, but auth is off, so no client has any", "name", e.Name)
 				return
 			}

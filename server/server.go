@@ -21,7 +21,6 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/base/quiet"
@@ -32,16 +31,15 @@ import (
 
 // Server serves one database. It is safe for concurrent use.
 type Server struct {
-	opts        Options
-	log         *slog.Logger
-	quietLog    *slog.Logger // for what clients can repeat
-	engine      *engine.Engine
-	gate        *access.Gate
-	origins     access.Origins
-	metrics     *metrics
-	handler     http.Handler
-	limits      rpc.Limits
-	compressors atomic.Int32 // see mostCompressors
+	opts     Options
+	log      *slog.Logger
+	quietLog *slog.Logger // for what clients can repeat
+	engine   *engine.Engine
+	gate     *access.Gate
+	origins  access.Origins
+	metrics  *metrics
+	handler  http.Handler
+	limits   rpc.Limits
 
 	// draining ends when connections should finish, and running when they must.
 	draining, running context.Context
@@ -117,7 +115,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.S
 var errShuttingDown = rpc.Errorf(rpc.CodeUnavailable, "the server is shutting down")
 
 // connect starts a connection, unless there are too many, and returns what ends it.
-func (s *Server) connect(transport string, id access.Identity, send func([]byte, bool) error) (*rpc.Conn, func(), error) {
+func (s *Server) connect(transport string, id access.Identity, send func(rpc.Piece) error) (*rpc.Conn, func(), error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining.Err() != nil {
@@ -126,12 +124,17 @@ func (s *Server) connect(transport string, id access.Identity, send func([]byte,
 		return nil, nil, rpc.Errorf(rpc.CodeLimit, "the server is at its limit of %d connections", s.opts.MaxConnections)
 	}
 	open, sent := s.metrics.connections.WithLabelValues(transport), s.metrics.sent.WithLabelValues(transport)
+	dead := false
 	c := rpc.NewConn(s.running, s.engine, rpc.Config{
 		Log: s.quietLog, Gate: s.gate, Identity: id, MaxSubscriptions: s.opts.MaxSubscriptions, Limits: &s.limits,
 		Observe: s.metrics.observe,
-		Send: func(piece []byte, last bool) error {
-			sent.Add(float64(len(piece)))
-			return send(piece, last)
+		Send: func(piece rpc.Piece) error {
+			sent.Add(float64(len(piece.Bytes)))
+			err := send(piece)
+			if errors.Is(err, errDead) { // which may not be why the connection ends, since net/http also cancels its request
+				dead = true
+			}
+			return err
 		},
 	})
 	s.conns[c] = struct{}{}
@@ -139,7 +142,7 @@ func (s *Server) connect(transport string, id access.Identity, send func([]byte,
 	open.Inc()
 	return c, func() {
 		c.Close()
-		if errors.Is(c.Err(), errDead) {
+		if dead || errors.Is(c.Err(), errDead) {
 			s.metrics.dropped.Inc()
 			s.quietLog.Info("a client was dropped for not reading", "transport", transport)
 		}

@@ -27,10 +27,9 @@ type socket struct {
 	server *Server
 	ws     *websocket.Conn
 	conn   *rpc.Conn
-	// long is the message that is being sent in pieces, or nil.
-	long *longMessage
-	// deaf counts the reasons why a pong may be late: a message is being written, or none is being read.
-	deaf      atomic.Int32
+	out    frameWriter
+	// deaf is set while no message is being read, so that a pong may be late.
+	deaf      atomic.Bool
 	heartbeat *time.Timer
 	missed    atomic.Bool
 }
@@ -40,15 +39,15 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		s.refuseMiddleware(w, r, "Hijack")
 		return
 	}
-	k := &socket{server: s}
-	conn, end, err := s.accept(r, "websocket", k.send)
+	k := &socket{server: s, out: frameWriter{opts: &s.opts}}
+	conn, end, err := s.accept(r, "websocket", k.out.send)
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
 	k.conn = conn
 	// A compressor for each connection would take over a megabyte, so messages are compressed one by one. The guard has checked the origin.
-	ws, err := websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{
+	ws, err := websocket.Accept(handover{w, &k.out}, r, &websocket.AcceptOptions{
 		CompressionMode:    websocket.CompressionNoContextTakeover,
 		InsecureSkipVerify: true,
 	})
@@ -56,31 +55,38 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		end() // it has answered
 		return
 	}
-	k.ws = ws
+	k.ws, k.out.deflates = ws, w.Header().Get("Sec-WebSocket-Extensions") != ""
 	go k.run(end) // returning frees the request, its buffers and a large stack
 }
 
-// smallBuffers gives a socket buffers that fit most messages. Those of net/http would be a third of its memory.
-type smallBuffers struct{ http.ResponseWriter }
+// handover gives a frameWriter the connection, and the library that writer. It also swaps the buffers of net/http, which would be a
+// third of a socket's memory, for small ones.
+type handover struct {
+	http.ResponseWriter
+	out *frameWriter
+}
 
 // WriteHeaderNow passes on what Accept tells Gin, which holds back a status until there is a body.
-func (w smallBuffers) WriteHeaderNow() {
+func (w handover) WriteHeaderNow() {
 	if gin, ok := w.ResponseWriter.(interface{ WriteHeaderNow() }); ok {
 		gin.WriteHeaderNow()
 	}
 }
 
-func (w smallBuffers) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	const readSize, writeSize = 256, 768
+func (w handover) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	const readSize = 256
 	conn, given, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err != nil || given.Reader.Buffered() > 0 {
-		return conn, given, err
+	if err != nil {
+		return nil, nil, err
 	}
-	return conn, bufio.NewReadWriter(bufio.NewReaderSize(conn, readSize), bufio.NewWriterSize(conn, writeSize)), given.Flush()
+	reader := given.Reader
+	if w.out.conn = conn; reader.Buffered() == 0 {
+		reader = bufio.NewReaderSize(conn, readSize)
+	}
+	return conn, bufio.NewReadWriter(reader, bufio.NewWriterSize(w.out, longestControlFrame)), given.Flush()
 }
 
 func (k *socket) run(end func()) {
-	defer func() { k.long.end() }() // once the connection has closed, and so sends no more
 	defer end()
 	defer k.ws.CloseNow()
 	k.ws.SetReadLimit(-1)
@@ -109,8 +115,8 @@ func (k *socket) receive() bool {
 	if err != nil {
 		return false
 	}
-	k.deaf.Add(1)
-	defer k.deaf.Add(-1)
+	k.deaf.Store(true)
+	defer k.deaf.Store(false)
 	if len(message) <= most {
 		return k.conn.Receive(message) == nil
 	} else if k.conn.Finish(k.conn.Context(), false) {
@@ -138,66 +144,15 @@ func (k *socket) goAway() {
 	}
 }
 
-func (k *socket) send(piece []byte, last bool) (err error) {
-	k.deaf.Add(1)
-	defer k.deaf.Add(-1)
-	patience := k.server.opts.timeToWrite(piece)
-	if k.long == nil && last {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		if err = k.ws.Write(ctx, websocket.MessageText, piece); err != nil && ctx.Err() != nil {
-			return errDead
-		}
-		return err
-	}
-	defer time.AfterFunc(patience, func() { k.conn.End(errDead) }).Stop() // which closes the socket
-	if k.long == nil {
-		if k.long, piece, err = k.startLong(piece); err != nil {
-			return err
-		}
-	}
-	if _, err = k.long.Write(piece); err == nil && last {
-		err = k.long.Close()
-		k.long.end()
-		k.long = nil
-	}
-	return err
-}
-
-// mostCompressors bounds the long messages that are being compressed, since each holds over a megabyte until its client has read it.
-const mostCompressors = 32
-
-// longMessage is one that is sent in pieces.
-type longMessage struct {
-	io.WriteCloser
-	compressors *atomic.Int32 // nil unless it counts among them
-}
-
-// startLong returns what is left to write of the first piece.
-func (k *socket) startLong(piece []byte) (m *longMessage, rest []byte, err error) {
-	m = &longMessage{compressors: &k.server.compressors}
-	m.WriteCloser, err = k.ws.Writer(context.Background(), websocket.MessageText)
-	if m.compressors.Add(1) > mostCompressors && err == nil {
-		m.end()
-		_, err = m.Write(piece[:1]) // a message that starts so briefly is not compressed
-		return m, piece[1:], err
-	}
-	return m, piece, err
-}
-
-func (m *longMessage) end() {
-	if m != nil && m.compressors != nil {
-		m.compressors.Add(-1)
-		m.compressors = nil
-	}
-}
-
 // beat pings the client, and sets the time of the next. One that misses two running is dropped.
 func (k *socket) beat() {
 	ctx, cancel := context.WithTimeout(context.Background(), k.server.opts.WriteTimeout)
 	defer cancel()
-	err := k.ws.Ping(ctx)
-	deaf := k.deaf.Load() > 0
+	var err error
+	if !k.out.busy.Load() { // a write has a deadline of its own
+		err = k.ws.Ping(ctx)
+	}
+	deaf := k.deaf.Load() || k.out.busy.Load()
 	answered := err == nil || deaf
 	if deaf && err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		k.conn.End(err) // while a request waits its turn nothing is read, so only this shows that the client has gone

@@ -15,14 +15,15 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 )
 
-func (s *server) dial(ctx context.Context, user int) (*websocket.Conn, error) {
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
+func (s *server) token(user int) string {
+	token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{ // HMAC takes any bytes as a key
 		"sub": strconv.Itoa(user), "exp": time.Now().Add(24 * time.Hour).Unix(),
 	}).SignedString([]byte(s.secret))
-	if err != nil {
-		return nil, err
-	}
-	return s.dialWith(ctx, token)
+	return token
+}
+
+func (s *server) dial(ctx context.Context, user int) (*websocket.Conn, error) {
+	return s.dialWith(ctx, s.token(user))
 }
 
 func (s *server) dialWith(ctx context.Context, token string) (*websocket.Conn, error) {

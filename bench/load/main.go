@@ -1,6 +1,7 @@
 // Command load holds many WebSocket clients on a freshet server that it starts on loopback,
 // writes at a steady rate, and reports the delay to the clients and the server's memory.
-// With -outside it compares the server's own commits with another program's instead.
+// With -outside it compares the server's own commits with another program's instead, and with -compare it sets the server
+// beside a bare broadcast and PocketBase.
 package main
 
 import (
@@ -9,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -29,7 +31,13 @@ type settings struct {
 }
 
 func main() {
-	var s settings
+	if len(os.Args) > 1 && os.Args[1] == "serve" { // as spawn starts a server
+		log.Fatal(serveBare())
+	}
+	var (
+		s settings
+		c comparison
+	)
 	flag.IntVar(&s.clients, "clients", 10_000, "how many clients connect, each as a user with a view of its own")
 	flag.IntVar(&s.audience, "audience", 1, "how many of them each write concerns")
 	flag.IntVar(&s.rate, "rate", 1000, "writes a second")
@@ -38,10 +46,20 @@ func main() {
 	flag.StringVar(&s.binary, "bin", "", "the freshet command; by default it is built")
 	flag.BoolVar(&s.outside, "outside", false, "compare commits by the server and by another program")
 	flag.BoolVar(&s.neighbours, "neighbours", false, "add clients that take all that they can, and give the server 1 GiB")
+	compare := flag.Bool("compare", false, "run the server's jobs beside a bare broadcast and PocketBase")
+	flag.IntVar(&c.listeners, "listeners", 1000, "with -compare, how many clients follow one room")
+	flag.IntVar(&c.rounds, "rounds", 3, "with -compare, how often each job is run")
+	flag.DurationVar(&c.turn, "turn", 3*time.Second, "with -compare, how long each run lasts")
+	flag.StringVar(&c.only, "only", "", "with -compare, run only the jobs whose names contain this")
 	flag.Parse()
 	debug.SetGCPercent(1000) // a pause of the clients would count against the server
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := s.run(ctx, os.Stdout)
+	run := s.run
+	if *compare {
+		c.crowd = s
+		run = c.run
+	}
+	err := run(ctx, os.Stdout)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "load:", err)

@@ -57,7 +57,7 @@ func (s settings) startServer(ctx context.Context) (_ *server, err error) {
 	}
 	path, queriesPath := filepath.Join(srv.dir, "chat.db"), filepath.Join(srv.dir, "queries.sql")
 	srv.path = path
-	queries, older := "-- name: inbox\n"+inbox+"\n-- name: post\n"+post, 25
+	queries, older := roomQueries+"\n-- name: inbox\n"+inbox+"\n-- name: post\n"+post, 25
 	if s.outside {
 		queries, older = queries+";\n"+edit, 200
 	}

@@ -27,13 +27,15 @@ type serveFlags struct {
 	address, secret     string
 	certificate, key    string
 	logFormat, logLevel string
+	synchronous         string
 	database            freshet.Options
 	server              server.Options
 }
 
 // stdioFlags are those that mean something with --stdio.
 var stdioFlags = []string{"stdio", "busy-timeout", "retain-versions", "idle-time", "query-timeout", "log-format", "log-level",
-	"max-query-bytes", "max-query-depth", "max-view-bytes", "max-memory", "no-foreign-keys", "from", "publication", "node", "max-lag"}
+	"max-query-bytes", "max-query-depth", "max-view-bytes", "max-memory", "no-foreign-keys", "synchronous",
+	"from", "publication", "node", "max-lag"}
 
 func (f *serveFlags) register(cmd *cobra.Command) {
 	set, s := cmd.Flags(), &f.server
@@ -71,6 +73,8 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.IntVar(&f.database.MaxQueryBytes, "max-query-bytes", engine.DefaultMaxQueryBytes, "the longest SQL of a query (0 for no limit)")
 	set.IntVar(&f.database.MaxQueryDepth, "max-query-depth", engine.DefaultMaxQueryDepth,
 		"how deep its parentheses may nest (0 for no limit)")
+	set.StringVar(&f.synchronous, "synchronous", "full",
+		"when commits reach the disk: full; normal, with which a power cut may lose the last ones; or off, with which it may damage the file")
 	f.registerViewLimit(cmd)
 	f.registerForeignKeys(cmd)
 	f.databaseFlags.register(cmd)
@@ -107,10 +111,17 @@ func (f *serveFlags) complete(cmd *cobra.Command) error {
 	if set.Changed("max-memory") {
 		db.MaxMemory = zeroMeansNone(db.MaxMemory)
 	}
+	var known bool
+	modes := map[string]freshet.Synchronous{"full": freshet.SyncFull, "normal": freshet.SyncNormal, "off": freshet.SyncOff}
+	if db.Synchronous, known = modes[strings.ToLower(f.synchronous)]; !known {
+		faults = append(faults, fmt.Errorf("--synchronous is %q, and not full, normal or off", f.synchronous))
+	}
 	if f.secret != "" {
 		s.JWTSecret = []byte(f.secret)
 	}
-	faults = append(faults, f.follow.complete(set))
+	if faults = append(faults, f.follow.complete(set)); f.follow.address != nil && db.Synchronous != freshet.SyncFull {
+		faults = append(faults, errors.New("--from needs --synchronous full, since Postgres forgets what the replica has committed"))
+	}
 	log, err := f.logger(cmd)
 	s.Logger = log
 	db.Logger = log

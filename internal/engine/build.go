@@ -214,7 +214,7 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	known := q != nil && q.Suits(b.catalog) && !s.outdated
 	if !known {
 		e.lock.release()
-		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Options: e.planOptions()})
+		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Gate: s.Gate, Options: e.planOptions()})
 		q.Compact()
 		e.lock.take()
 		e.stats.Prepared++

@@ -157,6 +157,9 @@ func (g *Group) sync(ctx context.Context, report func(Update), look bool) error 
 	var err error
 	if !quiet || update.Generation != g.reported {
 		update, err = g.advance(ctx, quiet)
+		for err == nil && g.followGates() {
+			update, err = g.advance(ctx, true)
+		}
 	}
 	if g.ended() {
 		return store.ErrClosed
@@ -257,10 +260,12 @@ func (g *Group) now() Update {
 func (g *Group) record(m *Subscriber, outcome *Outcome) {
 	m.awaited = false
 	m.charge(m.view.bytes)
-	if m.outcome.history != nil && m.outcome.serial == outcome.serial {
+	if m.outcome.history == outcome.history && m.outcome.serial == outcome.serial {
 		return
 	}
-	m.outcome = *outcome
+	if m.outcome = *outcome; m.gate != nil {
+		m.outcome.reader = m.gate.reader
+	}
 	if !m.reporting {
 		m.reporting = true
 		g.unreported = append(g.unreported, m)

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/codec/deflate"
 	"github.com/freshet/freshet/internal/codec/patch"
 )
 
@@ -18,6 +19,7 @@ type Outcome struct {
 
 	history *history
 	serial  uint64 // distinguishes it from the view's other outcomes
+	reader  uint64 // to which its cursors are tied, if it has passed a gate
 }
 
 // retention is the setting and the counter that all the histories of an engine share.
@@ -59,12 +61,15 @@ func (h *history) end() {
 
 // Cursor returns a name for the result, and retains it. A result that nobody has named
 // cannot be resumed from, and so is not kept. An outcome with no result has the cursor "".
-func (o *Outcome) Cursor() string {
+func (o *Outcome) Cursor() string { return string(o.AppendCursor(nil)) }
+
+// AppendCursor appends the Cursor, which needs no escaping in JSON or in a URL.
+func (o *Outcome) AppendCursor(dst []byte) []byte {
 	h := o.history
 	if h == nil || o.Err != nil {
-		return ""
+		return dst
 	}
-	return h.Cursor(o.Result, o.serial, h.results)
+	return h.AppendCursor(dst, o.reader, o.Result, o.serial, h.results)
 }
 
 // Resume returns the result of the same view that has a cursor, if it is retained.
@@ -73,10 +78,14 @@ func (o *Outcome) Resume(cursor string) (Outcome, bool) {
 	if h == nil {
 		return Outcome{}, false
 	}
-	if o.Err == nil && h.Names(cursor, o.serial) {
+	switch serial, given := h.Serial(cursor, o.reader); {
+	case !given:
+	case o.Err == nil && serial == o.serial:
 		return *o, true
-	} else if result, serial, found := h.Find(cursor); found {
-		return Outcome{Result: result, history: h, serial: serial}, true
+	default:
+		if result, found := h.Find(serial); found {
+			return Outcome{Result: result, history: h, serial: serial, reader: o.reader}, true
+		}
 	}
 	return Outcome{}, false
 }
@@ -87,6 +96,8 @@ type Patch struct {
 	JSON []byte
 	// Omitted is how many operations there are, if they are too long to be here.
 	Omitted int
+	// Deflated keeps JSON as it is compressed.
+	Deflated deflate.Cache
 
 	between  patchKey
 	computed sync.Once

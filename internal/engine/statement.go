@@ -19,6 +19,8 @@ type Query struct {
 	SQL string
 	// Refresh, if positive, lets the query read the clock, which then moves in steps of this length.
 	Refresh time.Duration
+	// Gate may be that of SQL. In a statement, it is the one whose Check that is.
+	Gate *query.Gate
 }
 
 // keptQueries bounds the prepared queries that outlive their views.

@@ -9,11 +9,13 @@ type Subscriber struct {
 	// Owner is for the caller's use.
 	Owner any
 
-	group *Group
-	id    int
+	group  *Group
+	id     int
+	checks *gate // set for the hidden subscriber of a gate
 
 	// The engine's lock guards these.
-	view       *view // nil once closed
+	view       *view // nil once closed, and until its gate has been checked
+	gate       *gate // that it is behind, or nil
 	prev, next *Subscriber
 	bytes      int64 // of its view, at the last Sync
 	charged    int64 // its share of those, for its group's quota
@@ -39,20 +41,32 @@ func (g *Group) add(q Query, args sqlite.Args, once bool) *Subscriber {
 	e := g.engine
 	e.lock.take()
 	defer e.lock.release()
-	v := e.viewOf(q, args, once)
 	g.added++
-	m := &Subscriber{group: g, id: g.added, view: v}
+	e.stats.Subscribers++
+	m := &Subscriber{group: g, id: g.added}
+	if q.Gate == nil || !m.addGate(q, args) {
+		q.Gate = nil
+		m.moveTo(e.viewOf(q, args, once))
+	}
+	return m
+}
+
+// moveTo gives the subscriber a view, in place of any other that it has. The caller holds the lock.
+func (m *Subscriber) moveTo(v *view) {
+	g, e := m.group, m.group.engine
+	if m.view == nil || m.listening {
+		g.changed = append(g.changed, m)
+	}
 	if !v.wanted() {
 		e.activate(v)
 	}
-	e.endIdleness(v)
-	e.stats.Subscribers++
+	e.endIdleness(v) // first, since to retire the old view may drop any that is idle
+	m.leaveView(false)
+	m.view, m.listening = v, false
 	v.subscriberCount++
 	v.history.shared.Store(v.subscribers != nil)
 	m.linkLast()
-	g.changed = append(g.changed, m)
 	g.Notify()
-	return m
 }
 
 // Outcome returns the outcome at the version of the last Sync. Call it only from that Sync's report function, or while
@@ -65,6 +79,10 @@ func (m *Subscriber) Holds(q Query, args sqlite.Args) bool {
 	e := m.group.engine
 	e.lock.take()
 	defer e.lock.release()
+	q.Gate = nil
+	if m.gate != nil {
+		return m.gate.whole == q && string(appendArgs(nil, m.gate.args)) == string(appendArgs(nil, args))
+	}
 	return m.view.statement.Query == q && m.view.key == string(appendArgs(nil, args))
 }
 
@@ -78,7 +96,15 @@ func (m *Subscriber) close(reader bool) {
 	e := m.group.engine
 	e.lock.take()
 	defer e.lock.release()
-	v := m.view
+	if m.view != nil || m.gate != nil {
+		e.stats.Subscribers--
+		m.dropGate(reader)
+		m.leaveView(reader)
+	}
+}
+
+func (m *Subscriber) leaveView(reader bool) {
+	e, v := m.group.engine, m.view
 	if v == nil {
 		return
 	}
@@ -89,7 +115,6 @@ func (m *Subscriber) close(reader bool) {
 	m.unlink()
 	m.charge(0)
 	m.view = nil
-	e.stats.Subscribers--
 	v.subscriberCount--
 	if v.subscribers != nil {
 		v.history.shared.Store(v.subscribers.next != nil)

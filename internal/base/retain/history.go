@@ -3,9 +3,12 @@
 package retain
 
 import (
+	"crypto/aes"
+	cryptorand "crypto/rand"
+	"encoding/base64"
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -59,37 +62,54 @@ func (h *History[T]) End() {
 	h.Ended, h.kept = true, nil
 }
 
-// Names reports whether cursor identifies the result with the given serial number.
-func (h *History[T]) Names(cursor string, serial uint64) bool {
-	var buf [32]byte
-	return string(h.appendCursor(buf[:0], serial)) == cursor
-}
+// A cursor is a token and a serial number, encrypted. So nobody can count a view's changes by it, or make one from another. It is
+// also tied to a reader, which is 0 for anybody.
+var (
+	sealer, _ = aes.NewCipher([]byte(cryptorand.Text())[:aes.BlockSize]) // that is a valid size of key
+	spelling  = base64.RawURLEncoding.Strict()
+)
 
-func (h *History[T]) appendCursor(dst []byte, serial uint64) []byte {
-	return strconv.AppendUint(append(strconv.AppendUint(dst, h.Token, 36), '-'), serial, 36)
-}
-
-// Cursor returns the cursor of a result, and keeps the result for Find. At most limit results are kept.
-func (h *History[T]) Cursor(result T, serial uint64, limit int) string {
+// AppendCursor appends the cursor of a result, and keeps the result for Find. At most limit results are kept.
+func (h *History[T]) AppendCursor(dst []byte, reader uint64, result T, serial uint64, limit int) []byte {
 	h.Lock()
-	defer h.Unlock()
-	if !h.Ended && limit > 0 && !slices.ContainsFunc(h.kept, func(k kept[T]) bool { return k.serial == serial }) {
+	found := false
+	for i := len(h.kept) - 1; i >= 0 && !found; i-- {
+		found = h.kept[i].serial == serial
+	}
+	if !found && !h.Ended && limit > 0 {
 		h.kept = AppendBounded(h.kept, kept[T]{result, serial}, limit)
 	}
-	var buf [32]byte
-	return string(h.appendCursor(buf[:0], serial))
+	h.Unlock()
+
+	length := spelling.EncodedLen(aes.BlockSize)
+	dst = slices.Grow(dst, length+aes.BlockSize)
+	block := dst[len(dst)+length : len(dst)+length+aes.BlockSize] // on the stack it would escape
+	binary.LittleEndian.PutUint64(block, h.Token^reader)
+	binary.LittleEndian.PutUint64(block[8:], serial)
+	sealer.Encrypt(block, block)
+	return spelling.AppendEncode(dst, block)
 }
 
-// Find returns the result that has a cursor, if it is kept.
-func (h *History[T]) Find(cursor string) (result T, serial uint64, found bool) {
+// Serial returns the serial number in a cursor, if h gave that to the reader.
+func (h *History[T]) Serial(cursor string, reader uint64) (serial uint64, given bool) {
+	block, err := spelling.DecodeString(cursor)
+	if err != nil || len(block) != aes.BlockSize {
+		return 0, false
+	}
+	sealer.Decrypt(block, block)
+	return binary.LittleEndian.Uint64(block[8:]), binary.LittleEndian.Uint64(block) == h.Token^reader
+}
+
+// Find returns the result that has a serial number, if it is kept.
+func (h *History[T]) Find(serial uint64) (result T, found bool) {
 	h.Lock()
 	defer h.Unlock()
 	for _, k := range h.kept {
-		if h.Names(cursor, k.serial) {
-			return k.result, k.serial, true
+		if k.serial == serial {
+			return k.result, true
 		}
 	}
-	return result, 0, false
+	return result, false
 }
 
 // Measure counts the list of results, and calls visit with each.

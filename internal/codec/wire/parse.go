@@ -21,22 +21,34 @@ func ParseValue(raw []byte) (value.Value, error) {
 	if !json.Valid(raw) {
 		return value.Value{}, errors.New("the value is not valid JSON")
 	}
-	raw = bytes.TrimSpace(raw)
+	return ParseValid(string(bytes.TrimSpace(raw)))
+}
+
+// ParseValid is ParseValue for JSON that is known to be valid, and has no space around it.
+func ParseValid(raw string) (value.Value, error) {
 	switch raw[0] {
 	case 'n':
 		return value.Value{}, nil
 	case 't', 'f':
 		return value.NewBool(raw[0] == 't'), nil
 	case '"':
-		var text string
-		err := json.Unmarshal(raw, &text)
-		return value.NewText(text), err
+		return value.NewText(strings.Clone(ParseString(raw))), nil
 	case '{':
-		return parseObject(raw)
+		return parseObject([]byte(raw))
 	case '[':
-		return minified(raw), nil
+		return minified([]byte(raw)), nil
 	}
-	return parseNumber(string(raw))
+	return parseNumber(raw)
+}
+
+// ParseString returns the text of a valid JSON string, which may share its memory.
+func ParseString(raw string) string {
+	if !strings.Contains(raw, `\`) {
+		return ValidText(raw[1 : len(raw)-1])
+	}
+	var text string
+	_ = json.Unmarshal([]byte(raw), &text) // it is valid
+	return text
 }
 
 func parseNumber(text string) (value.Value, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/serve/named"
+	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -139,12 +140,14 @@ type Request struct {
 	Args      sqlite.Args
 	Refresh   time.Duration
 	Writes    bool
+	// Gate is set by Admit, for a name whose claims only decide whether its rows are shown.
+	Gate *query.Gate
 }
 
 // Admit returns r with its SQL and its claims filled in. The error is a *Refusal.
 func (p *Pass) Admit(r Request) (Request, error) {
-	for _, name := range slices.Sorted(maps.Keys(r.Args.Named)) {
-		if _, ok := ClaimOf(strings.TrimLeft(name, ":@$#")); ok {
+	for name := range r.Args.Named {
+		if IsClaim(strings.TrimLeft(name, ":@$#")) {
 			return r, refuse(Forbidden, "the parameter %q cannot be set: those that start with %s come from the token", name, claimPrefix)
 		}
 	}
@@ -173,7 +176,7 @@ func (p *Pass) Admit(r Request) (Request, error) {
 	case r.Refresh != 0:
 		return r, refuse(Misuse, `a name takes no "refresh": its interval is set in the queries file`)
 	}
-	r.SQL, r.Refresh = e.SQL, e.Refresh
+	r.SQL, r.Refresh, r.Gate = e.SQL, e.Refresh, e.Gate
 	return p.bind(r, e.Name, e.Params, e.Public)
 }
 
@@ -194,12 +197,18 @@ func (p *Pass) mayCall(e *named.Entry) error {
 	return nil
 }
 
-// ClaimOf returns the claim that a parameter stands for, if it stands for one.
-func ClaimOf(param string) (string, bool) {
+// claimOf returns the claim that a parameter stands for, if it stands for one.
+func claimOf(param string) (string, bool) {
 	if n := len(claimPrefix); len(param) >= n && strings.EqualFold(param[:n], claimPrefix) {
 		return param[n:], true
 	}
 	return "", false
+}
+
+// IsClaim reports whether a parameter stands for a claim.
+func IsClaim(param string) bool {
+	_, isClaim := claimOf(param)
+	return isClaim
 }
 
 // bind adds the claims among params to the arguments, and matches the client's names to the others in any letter case.
@@ -207,7 +216,7 @@ func (p *Pass) bind(r Request, what string, params []string, allowsNobody bool) 
 	given, bound := r.Args.Named, map[string]value.Value{}
 	maps.Copy(bound, given)
 	for _, param := range params {
-		claim, isClaim := ClaimOf(param)
+		claim, isClaim := claimOf(param)
 		if !isClaim {
 			respell(bound, given, param, params)
 			continue

@@ -101,6 +101,9 @@ func (id Identity) claim(name string) value.Value {
 	if strings.EqualFold(name, allClaims) && id.claims != nil {
 		claim = map[string]any(id.claims)
 	}
+	if text, isText := claim.(string); isText {
+		return value.NewText(text)
+	}
 	text, _ := json.Marshal(claim) // it came from JSON
 	if v, err := wire.ParseValue(text); err == nil && text[0] != '{' {
 		return v

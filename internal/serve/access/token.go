@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // clockSkew is how far ahead the issuer's clock may be. Expiry has no such allowance.
@@ -32,7 +33,12 @@ type verifier struct {
 	secret   []byte
 	set      *keySet
 	audience string
+	// known has the tokens that were last found good, by their hashes. Only time, or the loss of a key, can change that.
+	known *lru.Cache[[sha256.Size]byte, Identity]
 }
+
+// These bound the memory of verifier.known.
+const knownTokens, longestKnownToken = 4096, 4 << 10
 
 // newVerifier returns nil if no JWT is good. It keeps a JWK Set fresh until ctx ends.
 func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, error) {
@@ -65,7 +71,23 @@ func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, e
 		options = append(options, jwt.WithAudience(keys.Audience))
 	}
 	v.parser = jwt.NewParser(options...)
-	return v, nil
+	var err error
+	v.known, err = lru.New[[sha256.Size]byte, Identity](knownTokens)
+	return v, err
+}
+
+func (v *verifier) identify(ctx context.Context, token string) (Identity, error) {
+	hash := sha256.Sum256([]byte(token))
+	if known, found := v.known.Get(hash); found && !known.Expired() {
+		id, err := identityOf(known.claims) // by the wall clock, which may have been set since
+		id.signers = known.signers
+		return id, err
+	}
+	id, err := v.verify(ctx, token)
+	if err == nil && len(token) <= longestKnownToken {
+		v.known.Add(hash, id)
+	}
+	return id, err
 }
 
 func (v *verifier) verify(ctx context.Context, token string) (Identity, error) {
@@ -133,7 +155,7 @@ func (g *Gate) Identify(ctx context.Context, token string) (Identity, error) {
 	case g.isAdminToken(token):
 		return Identity{Admin: true}, nil
 	case g.verifier != nil:
-		return g.verifier.verify(ctx, token)
+		return g.verifier.identify(ctx, token)
 	case g.adminToken != "":
 		return Identity{}, refuse(Unauthorized, "the token is not the admin token, and this server has no keys for JWTs")
 	}

@@ -35,6 +35,15 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 	return nil
 }
 
+// FindGates finds the queries whose claims only decide whether their rows are shown. The set must have been checked.
+func (s *Set) FindGates(conn *sqlite.Conn, schema *catalog.Catalog, isClaim func(param string) bool) {
+	for _, e := range s.Entries {
+		if !e.Writes {
+			e.Gate = query.FindGate(conn, schema, e.SQL, isClaim)
+		}
+	}
+}
+
 // plan plans a query, and warns of its costs.
 func (e *Entry) plan(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
 	q, err := query.Prepare(conn, schema, e.SQL, query.Options{Clock: e.Refresh > 0})

@@ -12,6 +12,8 @@ import (
 
 	"github.com/sqlc-dev/meyer/lexer"
 	"github.com/sqlc-dev/meyer/token"
+
+	"github.com/freshet/freshet/internal/sql/query"
 )
 
 // Entry is one name and its SQL. It does not change once its Set is in use.
@@ -24,6 +26,8 @@ type Entry struct {
 	Refresh time.Duration
 	// Writes is set by Check.
 	Writes bool
+	// Gate is set by FindGates, if the query has one.
+	Gate *query.Gate
 
 	line, sqlLine int  // of the header, and of the SQL's first line
 	terminated    bool // the SQL was followed by a semicolon

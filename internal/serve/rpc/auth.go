@@ -48,7 +48,7 @@ func (c *Conn) auth(r request) (result, error) {
 		err = Errorf(CodeUnauthorized, "standard input needs no token")
 	case given:
 		id, err = c.config.Gate.Identify(c.ctx, token)
-	case string(r.params["token"]) != "null":
+	case r.params.get("token") != null:
 		err = Errorf(CodeInvalidParams, `invalid params: auth takes an object whose "token" is a string, or null to sign out`)
 	}
 	if err != nil {

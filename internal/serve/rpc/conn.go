@@ -17,6 +17,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/freshet/freshet/internal/codec/deflate"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/upstream"
@@ -31,7 +32,7 @@ const retryInterval = 250 * time.Millisecond
 type Config struct {
 	// Send is called with each piece of one message at a time, which it must not keep. While it blocks, so does the connection, and
 	// nobody else. Only an event has a newline.
-	Send func(piece []byte, last bool) error
+	Send func(Piece) error
 	// Log may be nil.
 	Log *slog.Logger
 	// Gate judges a client on the network, who starts as Identity. With none, the client may do anything.
@@ -73,6 +74,7 @@ type Conn struct {
 	// request is that of the running request, or else ctx.
 	request context.Context
 	answers answers
+	spans   []deflate.Span // of the piece that is being filled
 
 	limited bool
 	caller  caller
@@ -167,7 +169,7 @@ func (c *Conn) Handle(message []byte) error {
 			break
 		}
 		r := c.call(raw)
-		if pause = max(pause, min(RetryAfter(r.err)/pauseFraction, longestPause)); r.id != nil {
+		if pause = max(pause, min(RetryAfter(r.err)/pauseFraction, longestPause)); r.id != "" {
 			responses = append(responses, r)
 		} else if r.err != nil {
 			c.config.Log.Log(c.ctx, c.clientFaultLevel(), "a notification failed", "error", r.err)
@@ -265,7 +267,7 @@ func (c *Conn) run(r request) (res result, err error) {
 		return res, err
 	}
 	c.review()
-	if r.id != nil && slices.Contains([]string{"subscribe", "rebind", "query", "read"}, r.method) {
+	if r.id != "" && slices.Contains([]string{"subscribe", "rebind", "query", "read"}, r.method) {
 		defer c.cancellable(r.id)()
 	}
 	if res, err = methods[r.method](c, r); err != nil && errors.Is(context.Cause(c.request), errCancelled) {

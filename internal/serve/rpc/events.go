@@ -2,15 +2,19 @@ package rpc
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/freshet/freshet/internal/engine"
 )
 
 // noCursor is that of an error, and resumes nothing. An empty id would not be sent back, and a cursor in the URL would then count again.
 const noCursor = "none"
+
+// aloneID is that of a request that is no JSON-RPC message.
+const aloneID = "1"
 
 // Call carries out one request, whose params are valid JSON, and sends only its result. If that fails, it sends nothing.
 func (c *Conn) Call(method string, params json.RawMessage) error {
@@ -43,7 +47,7 @@ func (c *Conn) Heartbeat() {
 
 // AppendErrorEvent appends the event that ends a stream. lsn may be empty.
 func AppendErrorEvent(dst []byte, lsn string, err error) []byte {
-	return append(AppendError(append(appendEventStart(dst, noCursor, lsn), `"error":`...), err), "}\n\n"...)
+	return append(AppendError(append(appendEventStart(dst, &engine.Outcome{Err: err}, lsn), `"error":`...), err), "}\n\n"...)
 }
 
 func (c *Conn) callAlone(method string, params json.RawMessage, answer func(result)) error {
@@ -53,8 +57,8 @@ func (c *Conn) callAlone(method string, params json.RawMessage, answer func(resu
 	if !utf8.Valid(params) {
 		return errNotUTF8
 	}
-	r, err := parseRequest(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
-	if err != nil {
+	r := request{id: aloneID, method: method}
+	if err := r.setParams(gjson.ParseBytes(params)); err != nil {
 		return err
 	}
 	res, err := c.run(r)
@@ -75,8 +79,9 @@ func (c *Conn) sendEvents(entries []entry) {
 	if s := c.followed; len(entries) == 0 && s.err == nil { // only its staleness has changed
 		c.sendEvent(&s.last, func(dst []byte) []byte { return append(dst, `,"patch":[]`...) })
 	}
-	for _, e := range entries {
-		c.sendEvent(&e.next, func(dst []byte) []byte { return c.appendEntry(dst, &e) })
+	for i := range entries {
+		e := &entries[i]
+		c.sendEvent(&e.next, func(dst []byte) []byte { return c.appendEntry(dst, e) })
 		if CodeOf(e.next.Err) == CodeUnauthorized { // a stream cannot be given a new token
 			c.cancel(io.EOF)
 		}
@@ -84,17 +89,16 @@ func (c *Conn) sendEvents(entries []entry) {
 }
 
 func (c *Conn) sendEvent(of *engine.Outcome, members func(dst []byte) []byte) {
-	cursor := noCursor
-	if of.Err == nil {
-		cursor = of.Cursor()
-	}
 	c.send(func(dst []byte) []byte {
-		return append(members(c.appendVersion(appendEventStart(dst, cursor, c.standing.lsnText()), c.clock.now)), "}\n\n"...)
+		return append(members(c.appendVersion(appendEventStart(dst, of, c.standing.lsnText()), c.clock.now)), "}\n\n"...)
 	})
 }
 
-func appendEventStart(dst []byte, cursor, lsn string) []byte {
-	if dst = append(append(dst, "id: "...), cursor...); lsn != "" {
+func appendEventStart(dst []byte, of *engine.Outcome, lsn string) []byte {
+	if dst = of.AppendCursor(append(dst, "id: "...)); of.Err != nil {
+		dst = append(dst, noCursor...)
+	}
+	if lsn != "" {
 		dst = append(append(dst, '@'), lsn...)
 	}
 	return append(dst, "\ndata: {"...)

@@ -55,7 +55,8 @@ func FuzzMessages(f *testing.F) {
 		var last string
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		c := NewConn(ctx, e, Config{Gate: gate, MaxSubscriptions: 10, Send: func(message []byte, _ bool) error {
+		c := NewConn(ctx, e, Config{Gate: gate, MaxSubscriptions: 10, Send: func(piece Piece) error {
+			message := piece.Bytes
 			last = string(message)
 			if !json.Valid(message) || !utf8.Valid(message) || strings.Contains(last, "\n") ||
 				!strings.HasPrefix(strings.TrimPrefix(last, "["), `{"jsonrpc":"2.0",`) ||

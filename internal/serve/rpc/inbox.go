@@ -3,7 +3,6 @@ package rpc
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 )
@@ -116,19 +115,19 @@ func cancelledBy(message []byte) (ids []string) {
 	}
 	requests, _, _ := split(message)
 	for _, raw := range requests {
-		if r, err := parseRequest(raw); err == nil && r.method == "cancel" && r.params["id"] != nil {
-			ids = append(ids, string(r.params["id"]))
+		if r, err := parseRequest(raw); err == nil && r.method == "cancel" && r.params.get("id") != "" {
+			ids = append(ids, r.params.get("id"))
 		}
 	}
 	return ids
 }
 
 // cancellable gives the running request a context that a cancel of its id ends, until end is called.
-func (c *Conn) cancellable(id json.RawMessage) (end func()) {
+func (c *Conn) cancellable(id string) (end func()) {
 	in := &c.inbox
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.current = string(id)
+	in.current = id
 	if c.request, in.interrupt = context.WithCancelCause(c.ctx); slices.Contains(in.cancelled, in.current) {
 		in.interrupt(errCancelled)
 	}
@@ -142,7 +141,7 @@ func (c *Conn) cancellable(id json.RawMessage) (end func()) {
 
 // cancelRequest has had its effect by the time that it runs.
 func (c *Conn) cancelRequest(r request) (result, error) {
-	if r.params["id"] == nil {
+	if r.params.get("id") == "" {
 		return result{}, Errorf(CodeInvalidParams, `invalid params: cancel takes an object with the "id" of an earlier request`)
 	}
 	return emptyResult, nil

@@ -70,7 +70,7 @@ func (c *Conn) stats(r request) (result, error) {
 	if err := c.trust(r); err != nil {
 		return result{}, err
 	}
-	if r.params["subscription"] == nil {
+	if r.params.get("subscription") == "" {
 		return encoded(measured[engine.Report]{c.engine.Stats().Report(), c.engine.Footprint()})
 	}
 	s, err := c.subscription(r)
@@ -103,12 +103,14 @@ func (c *Conn) views(r request) (result, error) {
 		return result{}, err
 	}
 	limit := uint16(100)
-	if raw := r.params["limit"]; raw != nil && json.Unmarshal(raw, &limit) != nil {
+	if raw := r.params.get("limit"); raw != "" && json.Unmarshal([]byte(raw), &limit) != nil {
 		return result{}, Errorf(CodeInvalidParams, `invalid params: views takes an object, whose "limit" is a whole number up to 65535`)
 	}
 	names := map[string]string{}
 	for _, e := range c.entries() {
-		names[e.SQL] = e.Name
+		if names[e.SQL] = e.Name; e.Gate != nil {
+			names[e.Gate.Check], names[e.Gate.Open], names[e.Gate.Shut] = e.Name, e.Name, e.Name
+		}
 	}
 	total, busiest := c.engine.Views(int(limit))
 	views := make([]viewInfo, len(busiest))
@@ -157,7 +159,7 @@ func (c *Conn) names(r request) (result, error) {
 			info.Kind = "mutation"
 		}
 		for _, param := range e.Params {
-			if _, isClaim := access.ClaimOf(param); !isClaim {
+			if !access.IsClaim(param) {
 				info.Params = append(info.Params, param)
 			}
 		}

@@ -18,11 +18,11 @@ import (
 //
 // A read cannot be interrupted, so after an error one may stay pending on in. Its line is ignored.
 func ServeLines(ctx context.Context, e *engine.Engine, in io.Reader, out io.Writer, log *slog.Logger) error {
-	c := NewConn(ctx, e, Config{Log: quiet.Logger(log), Send: func(piece []byte, last bool) error {
-		if last {
-			piece = append(piece, '\n')
+	c := NewConn(ctx, e, Config{Log: quiet.Logger(log), Send: func(p Piece) error {
+		if p.Last {
+			p.Bytes = append(p.Bytes, '\n')
 		}
-		_, err := out.Write(piece)
+		_, err := out.Write(p.Bytes)
 		return err
 	}})
 	defer c.Close()

@@ -1,13 +1,15 @@
 package rpc
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/data/value"
@@ -16,54 +18,90 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// object is a JSON object. Unlike a struct, it matches names by their exact case.
-type object map[string]json.RawMessage
+// object is a JSON object, or nothing if it is the zero value. Unlike a struct, it matches names by their exact case.
+type object []member
 
+type member struct{ name, raw string }
+
+// parseObject splits a valid JSON object.
+func parseObject(text gjson.Result) object {
+	members := make(object, 0, 4)
+	text.ForEach(func(name, v gjson.Result) bool {
+		members = append(members, member{wire.ParseString(name.Raw), v.Raw})
+		return true
+	})
+	return members
+}
+
+// get returns the JSON of the last member with a name, or "".
+func (o object) get(name string) string {
+	for _, m := range slices.Backward(o) {
+		if m.name == name {
+			return m.raw
+		}
+	}
+	return ""
+}
+
+// text returns a string, which may share the memory of the whole request.
 func (o object) text(name string) (s string, ok bool) {
-	raw := o[name]
-	return s, len(raw) > 0 && raw[0] == '"' && json.Unmarshal(raw, &s) == nil
+	if raw := o.get(name); strings.HasPrefix(raw, `"`) {
+		return wire.ParseString(raw), true
+	}
+	return "", false
 }
 
 type request struct {
-	id     json.RawMessage // nil for a notification
+	id     string // its JSON, or "" for a notification
 	method string
-	params object // nil if there are none
+	params object
 	// byPosition is set if the params are an array that is not empty, which no method takes.
 	byPosition bool
 }
 
-var null = json.RawMessage("null")
+const null = "null"
 
 // parseRequest reads valid JSON. An invalid request is always answered, so with an error the id is set.
 func parseRequest(raw []byte) (request, error) {
-	var members object
-	if json.Unmarshal(raw, &members) != nil || members == nil {
-		return request{id: null}, Errorf(CodeInvalidRequest, "invalid request: it must be an object")
+	text := gjson.ParseBytes(raw)
+	if !text.IsObject() {
+		return request{id: null}, invalidRequest("it must be an object")
 	}
-	r, params := request{id: members["id"]}, members["params"]
+	members := parseObject(text)
+	r := request{id: members.get("id")}
 	version, _ := members.text("jsonrpc")
 	method, hasMethod := members.text("method")
-	var fault string
+	var err error
 	switch {
-	case r.id != nil && slices.Contains([]byte("{[tf"), r.id[0]):
-		r.id, fault = nil, `"id" must be a string, a number or null`
+	case strings.IndexAny(r.id, "{[tf") == 0:
+		r.id, err = "", invalidRequest(`"id" must be a string, a number or null`)
 	case version != "2.0":
-		fault = `"jsonrpc" must be "2.0"`
+		err = invalidRequest(`"jsonrpc" must be "2.0"`)
 	case !hasMethod:
-		fault = `"method" must be a string`
-	case params != nil && !slices.Contains([]byte("{[n"), params[0]):
-		fault = `"params" must be an object`
+		err = invalidRequest(`"method" must be a string`)
 	default:
-		r.method = method
-		if params != nil && json.Unmarshal(params, &r.params) != nil {
-			r.byPosition = bytes.TrimSpace(params[1:])[0] != ']'
-		}
-		return r, nil
+		r.method, err = method, r.setParams(gjson.Parse(members.get("params")))
 	}
-	if r.id == nil {
-		r.id = null
+	if err != nil {
+		r.id = cmp.Or(r.id, null)
 	}
-	return r, Errorf(CodeInvalidRequest, "invalid request: %s", fault)
+	return r, err
+}
+
+func invalidRequest(fault string) error {
+	return Errorf(CodeInvalidRequest, "invalid request: %s", fault)
+}
+
+func (r *request) setParams(params gjson.Result) error {
+	switch {
+	case params.IsObject():
+		r.params = parseObject(params)
+	case params.IsArray():
+		r.byPosition = strings.TrimSpace(params.Raw[1:])[0] != ']'
+	case params.Type != gjson.Null:
+		return invalidRequest(`"params" must be an object`)
+	}
+	return nil
 }
 
 // require returns a string among the params that the method needs.
@@ -80,7 +118,9 @@ type statement struct {
 	cursor string
 }
 
-func queryOf(r access.Request) engine.Query { return engine.Query{SQL: r.SQL, Refresh: r.Refresh} }
+func queryOf(r access.Request) engine.Query {
+	return engine.Query{SQL: r.SQL, Refresh: r.Refresh, Gate: r.Gate}
+}
 
 func (r request) statement() (s statement, err error) {
 	params := r.params
@@ -89,58 +129,58 @@ func (r request) statement() (s statement, err error) {
 	if hasSQL == (name != "") {
 		return s, Errorf(CodeInvalidParams, `invalid params: %s takes an object with one of the strings "sql" and "name"`, r.method)
 	}
-	s.SQL = sql
-	s.Name = name
+	s.SQL, s.Name = strings.Clone(sql), strings.Clone(name) // a subscription keeps them
 	s.Writes = r.method == "exec"
 	s.Args, err = params.args()
 	if err != nil {
 		return s, err
 	}
-	var milliseconds *uint32
-	if raw := params["refresh"]; raw != nil && (json.Unmarshal(raw, &milliseconds) != nil || milliseconds != nil && *milliseconds == 0) {
-		return s, Errorf(CodeInvalidParams, `invalid params: "refresh" must be a positive whole number of milliseconds`)
-	} else if milliseconds != nil {
-		s.Refresh = time.Duration(*milliseconds) * time.Millisecond
+	if raw := cmp.Or(params.get("refresh"), null); raw != null {
+		milliseconds, err := strconv.ParseUint(raw, 10, 32)
+		if err != nil || milliseconds == 0 {
+			return s, Errorf(CodeInvalidParams, `invalid params: "refresh" must be a positive whole number of milliseconds`)
+		}
+		s.Refresh = time.Duration(milliseconds) * time.Millisecond
 	}
-	if raw := params["cursor"]; raw != nil && json.Unmarshal(raw, &s.cursor) != nil {
+	var isText bool
+	if s.cursor, isText = params.text("cursor"); !isText && cmp.Or(params.get("cursor"), null) != null {
 		return s, Errorf(CodeInvalidParams, `invalid params: "cursor" must be a string`)
 	}
 	return s, nil
 }
 
 func (o object) args() (sqlite.Args, error) {
-	args, err := parseArgs(o["params"])
+	args, err := parseArgs(gjson.Parse(o.get("params")))
 	if err != nil {
 		return args, Errorf(CodeInvalidParams, "invalid params: %v", err)
 	}
 	return args, nil
 }
 
-func parseArgs(raw json.RawMessage) (args sqlite.Args, err error) {
-	var (
-		positional []json.RawMessage
-		named      object
-	)
-	if raw != nil && json.Unmarshal(raw, &positional) != nil && json.Unmarshal(raw, &named) != nil {
-		return args, errors.New(`"params" must be an array or an object`)
-	}
-	for i, raw := range positional {
-		v, err := wire.ParseValue(raw)
-		if err != nil {
-			return args, fmt.Errorf("parameter %d: %w", i+1, err)
-		}
-		args.Positional = append(args.Positional, v)
-	}
-	if len(named) > 0 {
-		args.Named = make(map[string]value.Value, len(named))
-		for _, name := range slices.Sorted(maps.Keys(named)) {
-			args.Named[name], err = wire.ParseValue(named[name])
-			if err != nil {
-				return args, fmt.Errorf("parameter %q: %w", name, err)
+func parseArgs(given gjson.Result) (args sqlite.Args, err error) {
+	switch {
+	case given.IsArray():
+		given.ForEach(func(_, element gjson.Result) bool {
+			var v value.Value
+			if v, err = wire.ParseValid(element.Raw); err != nil {
+				err = fmt.Errorf("parameter %d: %w", len(args.Positional)+1, err)
+			}
+			args.Positional = append(args.Positional, v)
+			return err == nil
+		})
+	case given.IsObject():
+		for _, m := range parseObject(given) {
+			if args.Named == nil {
+				args.Named = map[string]value.Value{}
+			}
+			if args.Named[strings.Clone(m.name)], err = wire.ParseValid(m.raw); err != nil {
+				return args, fmt.Errorf("parameter %q: %w", m.name, err)
 			}
 		}
+	case given.Type != gjson.Null:
+		err = errors.New(`"params" must be an array or an object`)
 	}
-	return args, nil
+	return args, err
 }
 
 // result is that of a request. Its functions are called once the whole message has been carried out.
@@ -153,7 +193,7 @@ type result struct {
 var emptyResult = result{append: func(dst []byte) []byte { return append(dst, "{}"...) }}
 
 type response struct {
-	id     json.RawMessage
+	id     string
 	result result
 	err    error
 }

@@ -3,7 +3,6 @@ package rpc
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +36,7 @@ func (c *Conn) exec(r request) (result, error) {
 	version := c.clock.now
 	return result{append: func(dst []byte) []byte {
 		dst = c.appendVersion(append(dst, '{'), version)
-		dst = fmt.Appendf(dst, `,"changes":%d`, done.Changes)
+		dst = strconv.AppendInt(append(dst, `,"changes":`...), done.Changes, 10)
 		return append(c.appendReturned(dst, done), '}')
 	}}, nil
 }
@@ -137,7 +136,7 @@ func (c *Conn) subscribe(r request) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if r.id == nil {
+	if r.id == "" {
 		return result{}, Errorf(CodeInvalidRequest, `subscribe needs an "id", since only its answer names the subscription`)
 	}
 	granted, err := c.admit(stmt.Request)

@@ -3,6 +3,7 @@ package rpc
 import (
 	"sync"
 
+	"github.com/freshet/freshet/internal/codec/deflate"
 	"github.com/freshet/freshet/internal/codec/patch"
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/engine"
@@ -19,6 +20,14 @@ const (
 	// largestKeptBuffer keeps one huge row from pinning its memory.
 	largestKeptBuffer = 1 << 20
 )
+
+// Piece is a message, or a part of a long one.
+type Piece struct {
+	Bytes []byte
+	Last  bool
+	// Shared marks the patches in it, which other connections may be sending too.
+	Shared []deflate.Span
+}
 
 // buffers are shared, since most connections are idle at any one time.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -44,10 +53,12 @@ func (c *Conn) spill(dst []byte) []byte {
 
 func (c *Conn) emit(piece []byte, last bool) {
 	if c.ctx.Err() == nil {
-		if err := c.config.Send(piece, last); err != nil {
+		if err := c.config.Send(Piece{piece, last, c.spans}); err != nil {
 			c.cancel(err)
 		}
 	}
+	clear(c.spans)
+	c.spans = c.spans[:0]
 }
 
 func (c *Conn) appendRows(dst []byte, r patch.Result) []byte {
@@ -84,9 +95,12 @@ func (c *Conn) appendPatch(dst []byte, ch change) []byte {
 	dst = append(dst, `,"patch":`...)
 	switch p := ch.shared; {
 	case p != nil && p.Omitted == 0:
-		for rest := p.JSON; len(rest) > 0; {
-			n := min(len(rest), PieceBytes)
-			dst, rest = c.spill(append(dst, rest[:n]...)), rest[n:]
+		for at := 0; at < len(p.JSON); at += PieceBytes {
+			part := p.JSON[at:min(at+PieceBytes, len(p.JSON))]
+			if len(part) >= deflate.LeastSpanBytes {
+				c.spans = append(c.spans, deflate.Span{Start: len(dst), End: len(dst) + len(part), Cache: &p.Deflated, Offset: at})
+			}
+			dst = c.spill(append(dst, part...))
 		}
 		return dst
 	case p == nil || p.Omitted > max(ch.next.Rows.Len()/2, 1000):

@@ -45,8 +45,8 @@ type client struct {
 
 func connect(t *testing.T, e *engine.Engine) *client {
 	c := &client{t: t, sent: make(chan string, 16)}
-	c.Conn = NewConn(t.Context(), e, Config{Send: func(message []byte, _ bool) error {
-		c.sent <- string(message)
+	c.Conn = NewConn(t.Context(), e, Config{Send: func(piece Piece) error {
+		c.sent <- string(piece.Bytes)
 		return nil
 	}})
 	t.Cleanup(c.Close)
@@ -64,23 +64,23 @@ func (c *client) ask(message string) (answers []string) {
 	return answers
 }
 
-// viewTokens lists the random parts of cursors. A transcript has VIEW1 for the first, and so on.
-type viewTokens []string
+// cursors lists those that have been given. A transcript has CURSOR1 for the first, and so on.
+type cursors []string
 
-var cursorStart = regexp.MustCompile(`"cursor":"\w+-`)
+var givenCursor = regexp.MustCompile(`"cursor":"[\w-]+"`)
 
-func (v *viewTokens) hide(answer string) string {
-	return cursorStart.ReplaceAllStringFunc(answer, func(token string) string {
-		if !slices.Contains(*v, token) {
-			*v = append(*v, token)
+func (c *cursors) hide(answer string) string {
+	return givenCursor.ReplaceAllStringFunc(answer, func(cursor string) string {
+		if !slices.Contains(*c, cursor) {
+			*c = append(*c, cursor)
 		}
-		return fmt.Sprintf(`"cursor":"VIEW%d-`, slices.Index(*v, token)+1)
+		return fmt.Sprintf(`"cursor":"CURSOR%d"`, slices.Index(*c, cursor)+1)
 	})
 }
 
-func (v viewTokens) fill(message string) string {
-	for i, token := range v {
-		message = strings.ReplaceAll(message, fmt.Sprintf(`"cursor":"VIEW%d-`, i+1), token)
+func (c cursors) fill(message string) string {
+	for i, cursor := range c {
+		message = strings.ReplaceAll(message, fmt.Sprintf(`"cursor":"CURSOR%d"`, i+1), cursor)
 	}
 	return message
 }
@@ -97,7 +97,7 @@ func TestTranscripts(t *testing.T) {
 			want := strings.ReplaceAll(string(text), "\r\n", "\n")
 			c := connect(t, open(t, store.Memory))
 			var got strings.Builder
-			var tokens viewTokens
+			var tokens cursors
 			for line := range strings.Lines(want) {
 				if !strings.HasPrefix(line, "< ") {
 					got.WriteString(line)

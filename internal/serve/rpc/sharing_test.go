@@ -78,7 +78,8 @@ func TestBlockedConnectionGetsOnePatchForAllThatItMissed(t *testing.T) {
 	quick, sent := connect(t, e), make(chan string)
 	quick.ask(call("exec", "CREATE TABLE t AS SELECT 0 AS n"))
 	quick.ask(call("subscribe", "SELECT n FROM t"))
-	blocked := NewConn(t.Context(), e, Config{Send: func(message []byte, _ bool) error {
+	blocked := NewConn(t.Context(), e, Config{Send: func(piece Piece) error {
+		message := piece.Bytes
 		select {
 		case sent <- string(message):
 		case <-t.Context().Done():
@@ -118,7 +119,7 @@ func TestRefreshSendsAnUpdateWithNoWrite(t *testing.T) {
 func TestEmptyMessagesFillTheInbox(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		blocked := make(chan struct{})
-		c := NewConn(t.Context(), open(t, store.Memory), Config{Send: func([]byte, bool) error { <-blocked; return io.EOF }})
+		c := NewConn(t.Context(), open(t, store.Memory), Config{Send: func(Piece) error { <-blocked; return io.EOF }})
 		defer c.Close()
 		var received atomic.Int64
 		go func() {

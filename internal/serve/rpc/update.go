@@ -171,5 +171,5 @@ func (c *Conn) appendEntry(dst []byte, e *entry) []byte {
 }
 
 func appendCursor(dst []byte, of *engine.Outcome) []byte {
-	return wire.AppendString(append(dst, `,"cursor":`...), of.Cursor())
+	return append(of.AppendCursor(append(dst, `,"cursor":"`...)), '"')
 }

@@ -91,6 +91,8 @@ func isOtherStatement(first token.Kind) bool {
 type Options struct {
 	// Clock allows 'now'. Whoever runs the query must then hold the connection's clock still.
 	Clock bool
+	// Gate, if set, is the one whose Check the query is. It then fails with a schema for which that does not hold.
+	Gate *Gate
 	plan.Options
 }
 
@@ -112,6 +114,9 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 	}
 	if err == nil {
 		err = q.findRelations(conn)
+	}
+	if err == nil && opts.Gate != nil {
+		err = opts.Gate.confirm(conn, q)
 	}
 	if err != nil {
 		return nil, err

@@ -64,6 +64,8 @@ type Conn struct {
 	watched     []context.Context
 	stepsLeft   int64 // matters only if outOfSteps is set
 	outOfSteps  error
+	deadline    time.Time
+	outOfTime   error
 	onProgress  func()
 	unwatch     func()
 	aborted     atomic.Pointer[error]

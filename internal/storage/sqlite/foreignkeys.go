@@ -41,3 +41,9 @@ func pragmaBool(setting string) bool {
 	word := strings.ToLower(setting)
 	return number > 0 || word == "on" || word == "yes" || word == "true"
 }
+
+// ViolatesForeignKeys reports whether a deferred constraint would fail the open transaction's commit.
+func (c *Conn) ViolatesForeignKeys() bool {
+	db := at[lib.Tsqlite3](c.db)
+	return db.FnDeferredCons != 0 || db.FnDeferredImmCons != 0
+}

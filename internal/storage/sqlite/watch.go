@@ -48,6 +48,9 @@ func (c *Conn) LimitSteps(steps int64, cause error) (stop func()) {
 	return func() { c.outOfSteps = nil }
 }
 
+// LimitTime makes the connection's statements fail with cause from a deadline on. A nil cause lifts the limit.
+func (c *Conn) LimitTime(deadline time.Time, cause error) { c.deadline, c.outOfTime = deadline, cause }
+
 // OnProgress has f called at every thousand instructions, until it is given nil. f may block.
 func (c *Conn) OnProgress(f func()) { c.onProgress = f }
 
@@ -55,10 +58,13 @@ func (c *Conn) OnProgress(f func()) { c.onProgress = f }
 // Any goroutine may call it.
 func (c *Conn) Abort(cause error) { c.aborted.Store(&cause) }
 
-// Interrupted returns the cause given to Abort or to LimitSteps, the error of a watched context, or nil.
+// Interrupted returns the cause given to Abort or to a limit that has passed, the error of a watched context, or nil.
 func (c *Conn) Interrupted() error {
 	if c.outOfSteps != nil && c.stepsLeft < 0 {
 		return c.outOfSteps
+	}
+	if c.outOfTime != nil && time.Until(c.deadline) < 0 {
+		return c.outOfTime
 	}
 	if cause := c.aborted.Load(); cause != nil {
 		return *cause

@@ -1,9 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/freshet/freshet/internal/data/value"
@@ -44,70 +44,48 @@ func (s *Store) Exec(ctx context.Context, script string, args sqlite.Args) (vers
 	return done.Version, done.Changes, err
 }
 
-// Execute runs a script, and commits it.
-func (s *Store) Execute(ctx context.Context, script Script) (done Executed, err error) {
+// Execute runs a script, and commits it. Scripts that wait for their turn together may share a commit, and so a version.
+func (s *Store) Execute(ctx context.Context, script Script) (Executed, error) {
 	if s.IsReplica() {
-		return done, ErrReplica
+		return Executed{}, ErrReplica
 	}
-	// The lease comes first, so that callers wait for the one session fairly and under ctx.
-	if err := s.lease.acquire(ctx, s.closed, s.opts.BusyTimeout); err != nil {
-		return done, err
+	j := &job{ctx: ctx, script: script}
+	leads, err := s.lease.acquire(ctx, s.closed, s.opts.BusyTimeout, j)
+	if leads {
+		defer s.lease.release()
+		s.commitGroup(j)
 	}
-	session := s.exec
-	if script.Admit != nil {
-		err = script.Admit()
-	}
-	if err == nil {
-		err = session.Enter(ctx)
-	}
-	if err != nil {
-		s.lease.release()
-		return done, err
-	}
-	defer session.Leave()
-	session.leased = true
-	session.allOrNothing = true
-	if script.Timeout > 0 {
-		s.lease.promiseRelease()
-	}
-
-	if err = session.RunText("BEGIN IMMEDIATE"); err == nil {
-		err = session.runInTime(script, &done)
-	}
-	if err == nil {
-		session.version = s.Version()
-		err = session.RunText("COMMIT")
-	}
-	if err != nil {
-		_ = session.Rollback() // fails only when the store is closing, which rolls back too
-		session.releaseLease()
+	if err = cmp.Or(err, j.err); err != nil {
 		return Executed{}, err
 	}
-	done.Version = session.version
-	return done, nil
+	return j.done, nil
 }
 
-func (s *Session) runInTime(script Script, done *Executed) error {
-	if script.Timeout <= 0 {
-		return s.runScript(script, done)
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer time.AfterFunc(script.Timeout, func() {
-		if script.OnTimeout != nil {
-			script.OnTimeout()
-		}
-		cancel()
-	}).Stop()
-	defer s.conn.Watch(ctx)()
-	err := s.runScript(script, done)
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("%w, since it took longer than its limit of %v", ErrTimeout, script.Timeout)
-	}
-	return err
+// job is a call of Execute.
+type job struct {
+	ctx    context.Context
+	script Script
+	done   Executed
+	err    error
 }
 
-func (s *Session) runScript(given Script, done *Executed) error {
+func (j *job) admit() error {
+	if j.script.Admit == nil {
+		return nil
+	}
+	return j.script.Admit()
+}
+
+// run runs a job's script within a time, or with no limit if that is 0. It reports whether the script only read and changed rows.
+// A rider's script stops at any other statement.
+func (s *Session) run(j *job, limit time.Duration, rider bool) (plain bool, err error) {
+	defer s.conn.Watch(j.ctx)()
+	if limit > 0 {
+		s.conn.LimitTime(time.Now().Add(limit), ErrTimeout)
+		defer s.conn.LimitTime(time.Time{}, nil)
+	}
+	j.done, plain = Executed{}, true
+	given, done := &j.script, &j.done
 	script := s.conn.Script(given.SQL)
 	script.Confined = given.Confined
 	defer script.Close()
@@ -115,13 +93,16 @@ func (s *Session) runScript(given Script, done *Executed) error {
 	for {
 		stmt, err := script.Next()
 		if err != nil {
-			return err
+			return plain, err
 		}
 		if stmt == nil {
-			return resolver.Finish()
+			return plain, resolver.Finish()
 		}
 		kind := stmt.Kind()
-		if err = refusal(kind, script.Offset()); err == nil {
+		plain = plain && (kind == sqlite.Change || kind == sqlite.Other && stmt.ReadOnly())
+		if err = refusal(kind, script.Offset()); rider && !plain {
+			err = errAlone
+		} else if err == nil {
 			err = resolver.Bind(stmt)
 		}
 		if err == nil && kind == sqlite.Change && stmt.ColumnCount() > 0 {
@@ -136,7 +117,7 @@ func (s *Session) runScript(given Script, done *Executed) error {
 			s.keepWritable()
 		}
 		if err != nil {
-			return err
+			return plain, err
 		}
 		if kind == sqlite.Change {
 			done.Changes += s.conn.Changes()

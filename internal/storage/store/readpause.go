@@ -137,7 +137,9 @@ func (s *Store) observe(ctx context.Context, p readPause) *readPause {
 func (s *Store) checkpointBriefly(ctx context.Context) {
 	brief, cancel := context.WithTimeout(ctx, longestHold)
 	defer cancel()
-	if s.opts.ReadOnly || s.lease.acquire(brief, s.closed, longestHold) != nil {
+	if s.opts.ReadOnly {
+		return
+	} else if held, _ := s.lease.acquire(brief, s.closed, longestHold, nil); !held {
 		return
 	}
 	defer s.lease.release()

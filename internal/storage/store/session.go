@@ -168,11 +168,11 @@ func (s *Session) prepareFor(stmt *sqlite.Stmt) error {
 		}
 		return nil
 	}
-	if !s.leased {
+	if !s.holdsLease() {
 		if !s.follower && store.IsReplica() {
 			return ErrReplica
 		}
-		if err := store.lease.acquire(s.ctx, store.closed, store.opts.BusyTimeout); err != nil {
+		if _, err := store.lease.acquire(s.ctx, store.closed, store.opts.BusyTimeout, nil); err != nil {
 			return err
 		}
 		s.leased = true
@@ -215,7 +215,7 @@ func (s *Session) afterStep(err error) {
 		store.gate.Unlock()
 		store.opts.OnCommit()
 	}
-	if s.step.logged > 0 && s.leased {
+	if s.step.logged > 0 && s.holdsLease() {
 		store.checkpoints.afterCommit(store, s.conn, s.step.frames)
 	}
 	s.step = stepEvents{}
@@ -262,6 +262,9 @@ func (s *Session) endTransaction() {
 	s.capture.discard()
 	s.enlisted = false
 }
+
+// holdsLease is always true of the session of Execute, for which its caller holds the lease across rollbacks.
+func (s *Session) holdsLease() bool { return s.leased || s == s.store.exec }
 
 func (s *Session) releaseLease() {
 	if s.leased {

@@ -3,6 +3,7 @@ package spawn
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Build compiles the command into dir, and returns its path.
@@ -134,6 +136,17 @@ func (s *Server) Metrics(ctx context.Context) (map[string]float64, error) {
 		m[name], _ = strconv.ParseFloat(number, 64) // a comment has none
 	}
 	return m, lines.Err()
+}
+
+// CPU returns the time that its process has used, to within 10 ms. It is 0 except on Linux.
+func (s *Server) CPU() time.Duration {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.cmd.Process.Pid))
+	const userTime, tick = 11, 10 * time.Millisecond // counted from the field after the program's name
+	var user, system time.Duration
+	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > userTime+1 {
+		_, _ = fmt.Sscan(fields[userTime]+" "+fields[userTime+1], &user, &system)
+	}
+	return (user + system) * tick
 }
 
 // PeakMemory is that of its process.
