@@ -17,8 +17,7 @@ import (
 // serveCall serves a method whose params are the body, and whose result is the answer.
 func (s *Server) serveCall(method string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		control := http.NewResponseController(w)
-		started := false
+		answer, started := s.respond(w, r), false
 		c, end, err := s.accept(r, "http", func(p rpc.Piece) error {
 			if p.Last {
 				p.Bytes = append(p.Bytes, '\n')
@@ -28,7 +27,7 @@ func (s *Server) serveCall(method string) http.HandlerFunc {
 			}
 			started = true
 			setJSONHeaders(w.Header())
-			return s.writePiece(w, p.Bytes, p.Last)
+			return answer.write(p)
 		})
 		if err != nil {
 			s.refuse(w, r, err)
@@ -36,7 +35,7 @@ func (s *Server) serveCall(method string) http.HandlerFunc {
 		}
 		defer end()
 		defer context.AfterFunc(r.Context(), func() { c.End(context.Canceled) })()
-		defer s.interruptAtClose(control)()
+		defer s.interruptAtClose(answer.control)()
 
 		body, status, err := s.readBody(w, r)
 		if err == nil && !json.Valid(body) {

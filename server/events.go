@@ -18,9 +18,8 @@ import (
 
 // stream is the response to a request for server-sent events.
 type stream struct {
+	response
 	server  *Server
-	w       http.ResponseWriter
-	control *http.ResponseController
 	started bool
 	// reconnects is set for an EventSource, which comes again when a stream ends, but never after a status other than 200.
 	reconnects bool
@@ -29,7 +28,7 @@ type stream struct {
 }
 
 func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
-	t := &stream{server: s, w: w, control: http.NewResponseController(w)}
+	t := &stream{response: s.respond(w, r), server: s}
 	lastID := r.Header.Get("Last-Event-ID")
 	t.cursor, t.lsn, _ = strings.Cut(lastID, "@")
 	t.reconnects = lastID != "" || strings.Contains(r.Header.Get("Accept"), "text/event-stream")
@@ -47,7 +46,7 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 		t.refuse(r, err)
 		return
 	}
-	defer func() { _ = t.control.SetWriteDeadline(time.Time{}) }()
+	defer t.liftDeadline()
 	defer s.interruptAtClose(t.control)()
 	defer end()
 	defer context.AfterFunc(r.Context(), func() { c.End(context.Canceled) })()
@@ -139,5 +138,5 @@ func (t *stream) send(p rpc.Piece) error {
 		header.Set("X-Accel-Buffering", "no") // for nginx
 		t.started = true
 	}
-	return t.server.writePiece(t.w, p.Bytes, p.Last)
+	return t.write(p)
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/freshet/freshet/internal/codec/deflate"
 	"github.com/freshet/freshet/internal/serve/rpc"
@@ -33,8 +32,9 @@ type frameWriter struct {
 	continuing, compressing bool
 	busy                    atomic.Bool // a piece is being written
 
-	mu     sync.Mutex
-	closed bool
+	mu       sync.Mutex
+	closed   bool
+	deadline writeDeadline
 }
 
 var frames = sync.Pool{New: func() any { return new([]byte) }}
@@ -90,7 +90,7 @@ func (w *frameWriter) Write(frame []byte) (int, error) {
 	if w.closed {
 		return len(frame), nil
 	}
-	_ = w.conn.SetWriteDeadline(time.Now().Add(w.opts.timeToWrite(frame))) // if it is closed, so the write will say
+	w.deadline.allow(w.conn, w.opts.timeToWrite(frame))
 	n, err := w.conn.Write(frame)
 	w.closed = err != nil || frame[0]&opcodeBits == closeFrame
 	if errors.Is(err, os.ErrDeadlineExceeded) {

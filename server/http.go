@@ -100,20 +100,48 @@ func (s *Server) refuseMiddleware(w http.ResponseWriter, r *http.Request, method
 	writeError(w, http.StatusInternalServerError, err)
 }
 
-// writePiece writes part of a response within the time that a client has for it, and flushes it if it is the last.
-func (s *Server) writePiece(w http.ResponseWriter, piece []byte, last bool) error {
-	control := http.NewResponseController(w)
-	_ = control.SetWriteDeadline(time.Now().Add(s.opts.timeToWrite(piece))) // a wrapped writer may have none
-	_, err := w.Write(piece)
-	if err == nil && last {
-		if err = control.Flush(); errors.Is(err, http.ErrNotSupported) {
+// writeDeadline is that of a connection. It is set a little further off than it need be, so that few writes have to move it.
+type writeDeadline struct{ at time.Time }
+
+func (d *writeDeadline) allow(conn interface{ SetWriteDeadline(time.Time) error }, patience time.Duration) {
+	if time.Until(d.at) < patience {
+		d.at = time.Now().Add(patience + patience/16)
+		_ = conn.SetWriteDeadline(d.at) // a wrapped writer may have none, and a closed one fails the write
+	}
+}
+
+// response is one that is written in pieces.
+type response struct {
+	w        http.ResponseWriter
+	control  *http.ResponseController
+	opts     *Options
+	deadline writeDeadline
+	// multiplexed is set for HTTP/2, where a deadline would end an idle stream.
+	multiplexed bool
+}
+
+func (s *Server) respond(w http.ResponseWriter, r *http.Request) response {
+	return response{w: w, control: http.NewResponseController(w), opts: &s.opts, multiplexed: r.ProtoMajor > 1}
+}
+
+// write writes a piece within the time that a client has for it, and flushes it if it is the last of a message.
+func (r *response) write(p rpc.Piece) error {
+	r.deadline.allow(r.control, r.opts.timeToWrite(p.Bytes))
+	_, err := r.w.Write(p.Bytes)
+	if err == nil && p.Last {
+		if err = r.control.Flush(); errors.Is(err, http.ErrNotSupported) {
 			err = nil
 		}
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return errDead
-	} else if err == nil && last {
-		_ = control.SetWriteDeadline(time.Time{}) // on HTTP/2 it would end an idle stream
+	} else if err == nil && p.Last && r.multiplexed {
+		r.liftDeadline()
 	}
 	return err
+}
+
+func (r *response) liftDeadline() {
+	r.deadline = writeDeadline{}
+	_ = r.control.SetWriteDeadline(time.Time{}) // a wrapped writer may have none
 }

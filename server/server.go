@@ -127,7 +127,7 @@ func (s *Server) connect(transport string, id access.Identity, send func(rpc.Pie
 	dead := false
 	c := rpc.NewConn(s.running, s.engine, rpc.Config{
 		Log: s.quietLog, Gate: s.gate, Identity: id, MaxSubscriptions: s.opts.MaxSubscriptions, Limits: &s.limits,
-		Observe: s.metrics.observe,
+		Observe: s.metrics.observe, OneCall: transport == "http",
 		Send: func(piece rpc.Piece) error {
 			sent.Add(float64(len(piece.Bytes)))
 			err := send(piece)

@@ -34,7 +34,7 @@ func (c *comparison) jobs() []job {
 	const cpu = "µs of CPU a message"
 	return []job{
 		{"durable writes", "a second", "PocketBase", func(ctx context.Context) (float64, float64, error) { return c.writes(ctx, 0) }},
-		{"durable writes, each sent to all", "a second", "PocketBase", func(ctx context.Context) (float64, float64, error) {
+		{"those, each sent to all", "a second", "PocketBase", func(ctx context.Context) (float64, float64, error) {
 			return c.writes(ctx, c.listeners)
 		}},
 		{"a WebSocket message", cpu, "a bare broadcast", c.againstBare(socket)},

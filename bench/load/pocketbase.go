@@ -52,7 +52,12 @@ func (c *comparison) pocketBaseRoom(ctx context.Context, listeners int) (turn, e
 		if err != nil {
 			return nil, err
 		}
-		return l, postTo(ctx, srv.URL+"/api/realtime", "", []byte(`{"subscriptions":["message"],"clientId":"`+field(greeting, "clientId")+`"}`))
+		p, err := newPoster(srv.URL+"/api/realtime", "", []byte(`{"subscriptions":["message"],"clientId":"`+field(greeting, "clientId")+`"}`))
+		if err != nil {
+			return nil, err
+		}
+		defer p.Close()
+		return l, p.post()
 	}, func(_ *audience, l *listener, message []byte) {
 		l.patches = append(l.patches, new(field(message, "id")))
 	})
@@ -61,7 +66,7 @@ func (c *comparison) pocketBaseRoom(ctx context.Context, listeners int) (turn, e
 		return turn{}, err
 	}
 	record := []byte(`{"room":0,"body":"` + postedBody + `"}`)
-	write := func(int) error { return postTo(ctx, srv.URL+"/api/collections/message/records", "", record) }
+	write := func(int) (*poster, error) { return newPoster(srv.URL+"/api/collections/message/records", "", record) }
 	t, err := c.play(srv, a, 0, write, func(writes int64) error {
 		return a.await(func(l *listener) bool { return len(l.patches) >= int(writes) })
 	})

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -43,38 +45,59 @@ func (t turn) rate() float64 { return float64(t.writes) / t.took.Seconds() }
 
 func (t turn) cpuEach() float64 { return float64(t.cpu.Microseconds()) / float64(t.messages) }
 
-var posting = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: posters}}
+// poster makes one request again and again, on a connection of its own. That leaves the server more of the machine than an
+// http.Client would.
+type poster struct {
+	net.Conn
+	request []byte
+	answers *bufio.Reader
+}
 
-func postTo(ctx context.Context, url, token string, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+func newPoster(url, token string, body []byte) (*poster, error) {
+	request, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if request.Header.Set("Content-Type", "application/json"); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response, err := posting.Do(request)
-	if err != nil {
-		return err
+	var text bytes.Buffer
+	if err := request.Write(&text); err != nil {
+		return nil, err
 	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode/100 != 2 {
-		return fmt.Errorf("%s was answered %s", url, answer)
-	}
-	return err
+	conn, err := net.Dial("tcp", request.Host)
+	return &poster{conn, text.Bytes(), bufio.NewReader(conn)}, err
 }
 
-// play has the posters write for a turn at a rate, or with 0 as fast as they can, and then calls settle.
-func (c *comparison) play(srv *spawn.Server, a *audience, rate int, write func(poster int) error, settle func(int64) error) (turn, error) {
+func (p *poster) post() error {
+	if _, err := p.Write(p.request); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(p.answers, nil)
+	if err != nil {
+		return err
+	} else if response.StatusCode/100 != 2 {
+		answer, _ := io.ReadAll(response.Body) // the status is failure enough
+		return fmt.Errorf("a write was answered %s: %s", response.Status, answer)
+	}
+	return response.Body.Close()
+}
+
+// play has the posters write for a turn at a rate, or with 0 as fast as they can, and then calls settle with the count of writes.
+func (c *comparison) play(srv *spawn.Server, a *audience, rate int, open func(int) (*poster, error), settle func(int64) error) (turn, error) {
 	var writes atomic.Int64
 	start, cpu := time.Now(), srv.CPU()
-	err := inParallel(posters, func(poster int) (err error) {
-		for i := poster; err == nil && time.Since(start) < c.turn; i += posters {
+	err := inParallel(posters, func(n int) error {
+		p, err := open(n)
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		for i := n; err == nil && time.Since(start) < c.turn; i += posters {
 			if rate > 0 {
 				time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / time.Duration(rate))))
 			}
-			err = write(poster)
+			err = p.post()
 			writes.Add(1)
 		}
 		return err
@@ -111,12 +134,8 @@ func (c *comparison) room(ctx context.Context, name string, by transport, listen
 }
 
 func (s *server) follow(ctx context.Context, c *comparison, a *audience, rate int) (turn, error) {
-	var tokens [posters]string
-	for i := range tokens {
-		tokens[i] = s.token(i)
-	}
 	say := []byte(`{"name":"say","params":{"room":0,"body":"` + postedBody + `"}}`)
-	write := func(poster int) error { return postTo(ctx, s.URL+"/v1/exec", tokens[poster], say) }
+	write := func(user int) (*poster, error) { return newPoster(s.URL+"/v1/exec", s.token(user), say) }
 	t, err := c.play(s.Server, a, rate, write, func(writes int64) error {
 		var last, stored int64
 		row := s.reference.QueryRowContext(ctx, `SELECT max(id), count(*) FROM message WHERE body = ?`, postedBody)
@@ -156,7 +175,7 @@ func (c *comparison) bareRoom(ctx context.Context, by transport, message []byte)
 	if err != nil {
 		return turn{}, err
 	}
-	write := func(int) error { return postTo(ctx, srv.URL, "", message) }
+	write := func(int) (*poster, error) { return newPoster(srv.URL, "", message) }
 	return c.play(srv, a, pacedRate, write, func(int64) error {
 		for heard := int64(-1); heard != a.messages.Load(); time.Sleep(50 * time.Millisecond) {
 			heard = a.messages.Load()

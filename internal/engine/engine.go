@@ -75,6 +75,9 @@ type Engine struct {
 	position     atomic.Uint64 // the follower's position at the last step
 	alarm        atomic.Int64  // when a view may next expire or tick, in Unix nanoseconds; 0 for never
 
+	// listeners lets one listener at a time line up for the lock. That is handed on in order, so a crowd in its line would each
+	// have to be scheduled before the next could go.
+	listeners sync.Mutex
 	// lock is held for the whole of a step. It guards the fields below, and the state of all statements, views and
 	// subscribers.
 	lock         lock

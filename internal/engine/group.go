@@ -156,9 +156,9 @@ func (g *Group) sync(ctx context.Context, report func(Update), look bool) error 
 	update := g.now()
 	var err error
 	if !quiet || update.Generation != g.reported {
-		update, err = g.advance(ctx, quiet)
+		update, err = g.advance(ctx, quiet, !look)
 		for err == nil && g.followGates() {
-			update, err = g.advance(ctx, true)
+			update, err = g.advance(ctx, true, false)
 		}
 	}
 	if g.ended() {
@@ -181,23 +181,11 @@ func (g *Group) sync(ctx context.Context, report func(Update), look bool) error 
 
 // advance collects the group's outcomes at the newest version, and builds the views that are stale there. It runs a
 // step first, unless quiet says that there is no new commit and nothing has to catch up.
-func (g *Group) advance(ctx context.Context, quiet bool) (Update, error) {
-	e := g.engine
-	if err := e.lock.wait(ctx); err != nil {
+func (g *Group) advance(ctx context.Context, quiet, listener bool) (Update, error) {
+	update, ready, err := g.collectNewest(ctx, quiet, listener)
+	if err != nil {
 		return Update{}, err
 	}
-	var snapshot *store.Snapshot
-	if !quiet || len(e.behind)+len(e.readyShared) > 0 {
-		var err error
-		if snapshot, err = e.step(ctx, false, nil); err != nil {
-			e.lock.release()
-			return Update{}, err
-		}
-	}
-	update := g.collect()
-	ready := len(g.changed) == 0
-	e.lock.release()
-	snapshot.Close()
 	if ready {
 		return update, nil
 	}
@@ -206,6 +194,29 @@ func (g *Group) advance(ctx context.Context, quiet bool) (Update, error) {
 			return update, err
 		}
 	}
+}
+
+// collectNewest reports whether it left no view to be built.
+func (g *Group) collectNewest(ctx context.Context, quiet, listener bool) (update Update, ready bool, err error) {
+	e := g.engine
+	if listener {
+		e.listeners.Lock()
+		defer e.listeners.Unlock()
+	}
+	if err := e.lock.wait(ctx); err != nil {
+		return update, false, err
+	}
+	var snapshot *store.Snapshot
+	if !quiet || len(e.behind)+len(e.readyShared) > 0 {
+		snapshot, err = e.step(ctx, false, nil)
+	}
+	if err == nil {
+		update = g.collect()
+		ready = len(g.changed) == 0
+	}
+	e.lock.release()
+	snapshot.Close()
+	return update, ready, err
 }
 
 func (g *Group) buildUnlessInterrupted(ctx context.Context) (Update, error) {

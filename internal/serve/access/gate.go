@@ -3,6 +3,7 @@ package access
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -53,11 +54,11 @@ var errExpired = refuse(Unauthorized, "the token has expired")
 // Gate holds a server's access rules: how tokens are checked, and which named queries exist. It is safe for concurrent
 // use.
 type Gate struct {
-	dev        bool
-	adminToken string
-	verifier   *verifier // nil if no JWT is good
-	sessions   bool
-	names      atomic.Pointer[named.Set]
+	dev       bool
+	adminHash *[sha256.Size]byte // nil if there is no admin
+	verifier  *verifier          // nil if no JWT is good
+	sessions  bool
+	names     atomic.Pointer[named.Set]
 }
 
 // NewGate returns a gate with no names. In dev mode, everybody may do what the admin may. Its work ends with ctx.
@@ -66,7 +67,10 @@ func NewGate(ctx context.Context, dev bool, keys Keys, log *slog.Logger) (*Gate,
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{dev: dev, adminToken: keys.AdminToken, verifier: v, sessions: keys.Sessions}
+	g := &Gate{dev: dev, verifier: v, sessions: keys.Sessions}
+	if keys.AdminToken != "" {
+		g.adminHash = new(sha256.Sum256([]byte(keys.AdminToken)))
+	}
 	g.names.Store(new(named.Set))
 	return g, nil
 }

@@ -72,7 +72,7 @@ func (id Identity) Expired() bool {
 	if slices.ContainsFunc(id.signers, func(key *signingKey) bool { return key.withdrawn.Load() }) {
 		return true
 	}
-	return !id.Expires.IsZero() && !time.Now().Before(id.Expires)
+	return !id.Expires.IsZero() && time.Until(id.Expires) <= 0
 }
 
 // HasClaims reports whether a JWT or a session stands behind the identity.

@@ -76,8 +76,7 @@ func newVerifier(ctx context.Context, keys Keys, log *slog.Logger) (*verifier, e
 	return v, err
 }
 
-func (v *verifier) identify(ctx context.Context, token string) (Identity, error) {
-	hash := sha256.Sum256([]byte(token))
+func (v *verifier) identify(ctx context.Context, token string, hash [sha256.Size]byte) (Identity, error) {
 	if known, found := v.known.Get(hash); found && !known.Expired() {
 		id, err := identityOf(known.claims) // by the wall clock, which may have been set since
 		id.signers = known.signers
@@ -141,22 +140,21 @@ func namesAudience(claim any) bool {
 
 // ReadsToken reports whether Identify is the judge of a token, and not a program that signs users in by itself.
 func (g *Gate) ReadsToken(token string) bool {
-	return !g.sessions || g.verifier != nil || g.isAdminToken(token)
+	return !g.sessions || g.verifier != nil || g.isAdminToken(sha256.Sum256([]byte(token)))
 }
 
-func (g *Gate) isAdminToken(token string) bool {
-	given, admin := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(g.adminToken))
-	return g.adminToken != "" && subtle.ConstantTimeCompare(given[:], admin[:]) == 1
+func (g *Gate) isAdminToken(hash [sha256.Size]byte) bool {
+	return g.adminHash != nil && subtle.ConstantTimeCompare(hash[:], g.adminHash[:]) == 1
 }
 
 // Identify returns the identity in a JWT or in the admin token. The error is a *Refusal.
 func (g *Gate) Identify(ctx context.Context, token string) (Identity, error) {
-	switch {
-	case g.isAdminToken(token):
+	switch hash := sha256.Sum256([]byte(token)); {
+	case g.isAdminToken(hash):
 		return Identity{Admin: true}, nil
 	case g.verifier != nil:
-		return g.verifier.identify(ctx, token)
-	case g.adminToken != "":
+		return g.verifier.identify(ctx, token, hash)
+	case g.adminHash != nil:
 		return Identity{}, refuse(Unauthorized, "the token is not the admin token, and this server has no keys for JWTs")
 	}
 	return Identity{}, refuse(Unauthorized, "this server takes no tokens: give it --jwt-secret, --jwks-url or --admin-token")

@@ -73,7 +73,7 @@ func (c *Conn) become(id access.Identity) {
 	if c.expiry != nil {
 		c.expiry.Stop()
 	}
-	if !id.Expires.IsZero() {
+	if !id.Expires.IsZero() && !c.config.OneCall {
 		c.expiry = time.AfterFunc(time.Until(id.Expires), c.Review)
 	}
 }

@@ -25,9 +25,6 @@ import (
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-// retryInterval is the pause after a failure to read the database while idle.
-const retryInterval = 250 * time.Millisecond
-
 // Config sets up a Conn.
 type Config struct {
 	// Send is called with each piece of one message at a time, which it must not keep. While it blocks, so does the connection, and
@@ -40,6 +37,8 @@ type Config struct {
 	Identity access.Identity
 	// MaxSubscriptions, if positive, also bounds the requests in a batch.
 	MaxSubscriptions int
+	// OneCall says that it is only for a Call, and so has no updates to wait for.
+	OneCall bool
 	// Limits may be nil for none.
 	Limits *Limits
 	// Observe, if set, is told of each request's method, which is empty if it is unknown, and its error code or 0.
@@ -53,9 +52,10 @@ type Conn struct {
 	group    *engine.Group
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	unlisten func()
-	// wakes counts the calls of wake that follow has yet to answer. It runs while there are any.
+	unlisten []func()
+	// wakes counts the calls of wake that follow has yet to answer. It is in line, or running, while there are any.
 	wakes   atomic.Int64
+	next    *Conn                           // in that line
 	renewed atomic.Pointer[access.Identity] // from Renew until the next review
 	inbox   inbox
 
@@ -63,6 +63,7 @@ type Conn struct {
 	mu       sync.Mutex
 	byID     map[string]*subscription
 	created  int
+	closed   bool
 	clock    clock
 	standing standing
 	pass     *access.Pass // nil with no gate
@@ -102,16 +103,13 @@ func NewConn(ctx context.Context, e *engine.Engine, config Config) *Conn {
 	c.request, c.caller.calls = c.ctx, config.Limits.limiter(1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unlisten = c.group.Listen(c.wake)
 	if config.Gate != nil {
 		c.become(config.Identity)
 	}
-	if tracker := upstream.Of(e.Store()); tracker != nil {
-		c.standing.tracker = tracker
-		leaveGroup, leaveTracker := c.unlisten, tracker.Listen(c.wake)
-		c.unlisten = func() {
-			leaveGroup()
-			leaveTracker()
+	if c.standing.tracker = upstream.Of(e.Store()); !config.OneCall {
+		c.unlisten = append(c.unlisten, c.group.Listen(c.wake))
+		if tracker := c.standing.tracker; tracker != nil {
+			c.unlisten = append(c.unlisten, tracker.Listen(c.wake))
 		}
 	}
 	return c
@@ -132,11 +130,13 @@ func (c *Conn) Close() {
 	c.cancel(store.ErrClosed)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.unlisten == nil {
+	if c.closed {
 		return
 	}
-	c.unlisten()
-	c.unlisten = nil
+	c.closed = true
+	for _, unlisten := range c.unlisten {
+		unlisten()
+	}
 	for _, s := range c.byID {
 		c.drop(s)
 	}
@@ -279,39 +279,5 @@ func (c *Conn) run(r request) (res result, err error) {
 func (c *Conn) observe(method string, start time.Time, err error) {
 	if c.config.Observe != nil {
 		c.config.Observe(method, CodeOf(err), time.Since(start))
-	}
-}
-
-func (c *Conn) wake() {
-	if c.ctx.Err() == nil && c.wakes.Add(1) == 1 {
-		go c.follow()
-	}
-}
-
-// follow sends the updates that no request brings about.
-func (c *Conn) follow() {
-	for wakes, failing := c.wakes.Load(), false; wakes > 0; {
-		c.mu.Lock()
-		err := c.ctx.Err()
-		if err == nil {
-			c.review()
-			err = c.syncBy(c.group.SyncNoticed, nil)
-		}
-		c.mu.Unlock()
-		switch {
-		case err == nil:
-			wakes, failing = c.wakes.Add(-wakes), false
-			continue
-		case c.ctx.Err() != nil || errors.Is(err, store.ErrClosed):
-			c.cancel(err)
-			return
-		case !failing:
-			c.config.Log.Warn("subscriptions are on hold until the database can be read", "error", err)
-		}
-		failing = true
-		select {
-		case <-time.After(retryInterval):
-		case <-c.ctx.Done():
-		}
 	}
 }

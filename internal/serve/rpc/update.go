@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"context"
 	"slices"
 	"sync"
 
@@ -55,13 +54,16 @@ func (c *clock) advance(version uint64) {
 
 // sync brings the subscriptions to the newest version, and sends their changes as one update.
 // Its cost follows the views that changed. If switched is not nil, it may name a subscription that has moved to another member.
-func (c *Conn) sync(switched func() *subscription) error { return c.syncBy(c.group.Sync, switched) }
+func (c *Conn) sync(switched func() *subscription) error { return c.syncTo(false, switched) }
 
-func (c *Conn) syncBy(advance func(context.Context, func(engine.Update)) error, switched func() *subscription) (err error) {
+// syncNoticed is sync by engine.Group.SyncNoticed.
+func (c *Conn) syncNoticed() error { return c.syncTo(true, nil) }
+
+func (c *Conn) syncTo(noticed bool, switched func() *subscription) (err error) {
 	var version uint64
 	c.update(func(u *update) uint64 {
 		stale := c.standing.tracker.Stale()
-		err = advance(c.request, func(news engine.Update) {
+		report := func(news engine.Update) {
 			c.standing.lsn, c.standing.stale = max(upstream.LSN(news.Position), c.standing.awaited), stale
 			version = news.Version
 			if switched != nil {
@@ -74,7 +76,12 @@ func (c *Conn) syncBy(advance func(context.Context, func(engine.Update)) error, 
 					u.follow(s, m.Outcome())
 				}
 			}
-		})
+		}
+		if noticed {
+			err = c.group.SyncNoticed(c.request, report)
+		} else {
+			err = c.group.Sync(c.request, report)
+		}
 		return version
 	})
 	if err == nil {
