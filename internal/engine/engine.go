@@ -51,6 +51,7 @@ type Engine struct {
 	store           *store.Store
 	log             *slog.Logger
 	retention       retention
+	opened          time.Time
 	idleTime        time.Duration
 	limits          Limits
 	checking, tight atomic.Bool // see CheckOperators and TightenPages
@@ -94,7 +95,8 @@ type Engine struct {
 	waiting      map[*view]map[*Group]struct{} // the groups that wait for another group to build a view
 	retries      map[*view]retry
 	allowance    stepAllowance
-	crowded      bool // views have grown past the memory budget in this step
+	stepStart    time.Duration // since opened, or 0 if the step is not being timed
+	crowded      bool          // views have grown past the memory budget in this step
 	router       source.Router
 	deltaBudget  source.Budget
 	dependencies dependencies
@@ -119,6 +121,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 		log:        quiet.Logger(opts.Logger),
 		idleTime:   cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
 		limits:     opts.resolved(),
+		opened:     time.Now(),
 		retries:    map[*view]retry{},
 		wake:       make(chan struct{}, 1),
 		statements: map[Query]*statement{},

@@ -52,8 +52,8 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 		now.moved = true
 	}
 
-	if now.moved {
-		defer e.noteSlowStep(time.Now())
+	if snapshot != nil && now.moved || applied != nil && applied.Len() > 1 {
+		e.timeStep()
 	}
 	e.allowance.offers = 0
 	if e.allowance.rows.Store(stepRows); e.tight.Load() && storeVersion%3 == 0 {
@@ -78,11 +78,22 @@ func (e *Engine) step(ctx context.Context, pin bool, applied *fed.Applied) (snap
 		e.storeVersion.Store(storeVersion)
 		e.schema, e.traces = snapshot.Schema, snapshot.Traces
 	}
+	if e.stepStart != 0 {
+		e.noteSlowStep()
+	}
 	return snapshot, nil
 }
 
-func (e *Engine) noteSlowStep(start time.Time) {
-	if took := time.Since(start); took > slowStep {
+// timeStep starts the step's clock, unless it runs. To read it would be a tenth of a write that reaches no view.
+func (e *Engine) timeStep() {
+	if e.stepStart == 0 {
+		e.stepStart = time.Since(e.opened)
+	}
+}
+
+func (e *Engine) noteSlowStep() {
+	took := time.Since(e.opened) - e.stepStart
+	if e.stepStart = 0; took > slowStep {
 		e.stats.SlowSteps++
 		e.log.Warn("a write held up every subscriber", "for", took.Round(time.Millisecond))
 	}
@@ -183,6 +194,7 @@ func (e *Engine) invalidateReruns(s *statement) {
 // push drains the views that were offered changes, and has those that are behind catch up. Shared subplans go first,
 // since views read their output.
 func (e *Engine) push(snapshot *store.Snapshot, offers int64) {
+	e.timeStep()
 	e.snapshot, e.host.queryRows = snapshot, rerunRows
 	for _, shared := range e.readyShared {
 		e.advanceShared(shared)

@@ -2,6 +2,7 @@ package btree
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unsafe"
 )
@@ -103,17 +104,20 @@ type slot[T any] struct {
 
 // search returns how many slots are below p, and whether the next one holds p.
 //
-// It first counts by the leading word. Those loads do not wait for one another, so a
+// It first counts by the heads, with no branch. Those loads do not wait for one another, so a
 // node that is not in the cache costs about one miss, where a binary search costs four.
 func search[T any](slots []slot[T], p *probe) (int, bool) {
-	low := 0
-	for i := range slots {
-		if slots[i].key.high < p.high {
-			low++
-		}
+	var below uint64
+	for i, want := 0, p.head; i < len(slots); i++ {
+		_, borrow := bits.Sub64(slots[i].key.low, want.low, 0)
+		_, borrow = bits.Sub64(slots[i].key.high, want.high, borrow)
+		below, _ = bits.Add64(below, 0, borrow)
 	}
-	if low == len(slots) || slots[low].key.high != p.high {
+	low := int(below)
+	if low == len(slots) || slots[low].key.head != p.head {
 		return low, false
+	} else if !p.long() {
+		return low, true
 	}
 	for mid, high := low, len(slots); low < high; mid = int(uint(low+high) >> 1) {
 		if c := slots[mid].key.compare(p); c == 0 {

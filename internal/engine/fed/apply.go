@@ -125,6 +125,9 @@ func (c Change) rejection() error {
 	return fmt.Errorf("%w: %s", reason, t.formatKey(t.Identity, key))
 }
 
+// Len returns the number of changes.
+func (a *Applied) Len() int { return len(a.changes) }
+
 // Undo takes the tables back to where they were.
 func (a *Applied) Undo() {
 	for i, c := range slices.Backward(a.changes) {
