@@ -77,7 +77,7 @@ func (r Result) cells(row value.Row) []any {
 // MarshalJSON returns the rows as an array of objects, keyed by column name.
 // Nested JSON stays nested, and a BLOB is {"$blob": "<base64>"}.
 func (r Result) MarshalJSON() ([]byte, error) {
-	return wire.AppendRows(nil, r.outcome().Result.Columns, r.outcome().Result.Rows), nil
+	return wire.Rows(r.outcome().Result.Columns, r.outcome().Result.Rows), nil
 }
 
 // Patch returns the edits that turn the JSON of since into that of r. It is empty

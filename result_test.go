@@ -2,6 +2,7 @@ package freshet_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -123,5 +124,53 @@ func TestPatchesAreSmall(t *testing.T) {
 				fixture.WantJSON(t, f.Latest(sub).Patch(before), step[1])
 			}
 		})
+	}
+}
+
+// longResult returns a result of n rows, and the same rows as structs.
+func longResult(t testing.TB, n int) (freshet.Result, any) {
+	f := fixture.New(t)
+	f.Exec(`WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n LIMIT ?)
+		INSERT INTO issue (id, title) SELECT i, 'The "export" button does nothing for project ' || i FROM n`, n)
+	sub, err := f.Subscribe(f.Ctx, `SELECT id, title, open, id * 0.25 AS estimate, NULL AS assignee FROM issue`)
+	fixture.Must(t, err)
+	result := f.Latest(sub)
+	var structs []struct {
+		ID       int64   `json:"id"`
+		Title    string  `json:"title"`
+		Open     int64   `json:"open"`
+		Estimate float64 `json:"estimate"`
+		Assignee *int64  `json:"assignee"`
+	}
+	text, err := result.MarshalJSON()
+	fixture.Must(t, err)
+	fixture.Must(t, json.Unmarshal(text, &structs))
+	return result, structs
+}
+
+func TestAllocationsOfMarshalJSON(t *testing.T) {
+	fixture.CountAllocations(t)
+	result, _ := longResult(t, 5000)
+	if allocs := testing.AllocsPerRun(20, func() { _, _ = result.MarshalJSON() }); allocs > 4 {
+		t.Errorf("%v allocations", allocs)
+	}
+}
+
+func BenchmarkMarshalJSON(b *testing.B) {
+	for _, n := range []int{50, 100_000} {
+		result, structs := longResult(b, n)
+		for name, marshal := range map[string]func() ([]byte, error){
+			"result":  result.MarshalJSON,
+			"structs": func() ([]byte, error) { return json.Marshal(structs) },
+		} {
+			b.Run(fmt.Sprintf("%d/%s", n, name), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					text, err := marshal()
+					fixture.Must(b, err)
+					b.SetBytes(int64(len(text)))
+				}
+			})
+		}
 	}
 }

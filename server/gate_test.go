@@ -48,7 +48,8 @@ var ownQueries = []string{
 	`SELECT id FROM post WHERE room = :room AND (author = :auth_sub OR room IN ` + seated + `) ORDER BY id`,
 	`SELECT id, author = :auth_sub AS mine FROM post WHERE room = :room AND room IN ` + seated + ` ORDER BY id`,
 	`SELECT id FROM post WHERE (room = :room OR id = 1) AND room IN ` + seated + ` ORDER BY id`,
-	`SELECT id FROM post WHERE folded = :slug AND (SELECT count(*) FROM room WHERE room.slug = folded AND id IN ` + seated + `) ORDER BY id`,
+	`SELECT id FROM post WHERE folded = :slug
+		AND (SELECT count(*) FROM room WHERE room.slug = folded AND id IN ` + seated + `) ORDER BY id`,
 	`SELECT id FROM post WHERE loose = :room AND loose || '' IN (SELECT room || '' FROM seat WHERE user = :auth_sub) ORDER BY id`,
 	`SELECT p.id, s.role FROM post p JOIN seat s ON s.room = p.room AND s.user = :auth_sub WHERE p.room = :room ORDER BY p.id, s.id`,
 	`SELECT id FROM (SELECT * FROM seat s JOIN post p ON s.room = p.room AND s.user = :auth_sub WHERE p.room = :room) ORDER BY id`,
@@ -87,7 +88,7 @@ func TestAGateNeverChangesAResult(t *testing.T) {
 				request := postsOf(query, args[0], args[1])
 				rows := c.subscribe(request)
 				checks = append(checks, func() {
-					_, want, _ := strings.Cut(string(c.call("query", request)), `"rows":`)
+					_, want, _ := strings.Cut(c.call("query", request), `"rows":`)
 					rows.want(strings.TrimSuffix(want, "}"))
 				})
 			}
@@ -136,7 +137,8 @@ func TestMembersShareOneViewAndOnePatch(t *testing.T) {
 			after := s.db.Stats()
 			return after.Work.Offers - before.Work.Offers, after.Work.RowsRead - before.Work.RowsRead, after.Patches - before.Patches
 		}
-		if offers, rows, patches := cost(`INSERT INTO post (room, slug, body) VALUES (1, 'a', 'new')`); offers > 2 || rows > 12 || patches != 1 {
+		const post = `INSERT INTO post (room, slug, body) VALUES (1, 'a', 'new')`
+		if offers, rows, patches := cost(post); offers > 2 || rows > 12 || patches != 1 {
 			t.Errorf("%s\na post took %d offers, %d rows and %d patches", query, offers, rows, patches)
 		}
 		if offers, rows, patches := cost(`DELETE FROM seat WHERE user = 'user7'`); offers > 2 || rows > 12 || patches != 1 {
@@ -168,7 +170,7 @@ func TestACursorOfASharedViewWorksOnlyForItsMember(t *testing.T) {
 	s := newRoomSite(t, gatedQueries[0])
 	s.write(`INSERT INTO seat (room, user) VALUES (1, 'otter'); INSERT INTO post (room, body) VALUES (1, 'first')`)
 	subscribe := func(user, cursor string) string {
-		return string(s.dial(bearer(tokenOf(user))).call("subscribe", object{"name": "posts", "params": object{"room": 1}, "cursor": cursor}))
+		return s.dial(bearer(tokenOf(user))).call("subscribe", object{"name": "posts", "params": object{"room": 1}, "cursor": cursor})
 	}
 	_, cursor, _ := strings.Cut(subscribe("otter", ""), `"cursor":"`)
 	cursor = strings.TrimSuffix(cursor, `"}`)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -24,4 +25,21 @@ func TestASmallComparisonOfWritersEndsExact(t *testing.T) {
 	if err := s.run(t.Context(), &out); err != nil || !strings.Contains(out.String(), "page map: 0.") {
 		t.Errorf("got %v, and\n%s", err, &out)
 	}
+}
+
+func TestASmallComparisonOfTransportsEndsExact(t *testing.T) {
+	for _, job := range []string{"deflate", "event stream", "membership"} {
+		var out strings.Builder
+		c := comparison{listeners: 10, rounds: 1, turn: 200 * time.Millisecond, only: job}
+		if err := c.run(t.Context(), &out); err != nil || !strings.Contains(out.String(), job) {
+			t.Errorf("got %v, and\n%s", err, &out)
+		}
+	}
+}
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "serve" {
+		main()
+	}
+	m.Run()
 }

@@ -52,7 +52,8 @@ func (c *comparison) pocketBaseRoom(ctx context.Context, listeners int) (turn, e
 		if err != nil {
 			return nil, err
 		}
-		p, err := newPoster(srv.URL+"/api/realtime", "", []byte(`{"subscriptions":["message"],"clientId":"`+field(greeting, "clientId")+`"}`))
+		request := `{"subscriptions":["message"],"clientId":"` + field(greeting, "clientId") + `"}`
+		p, err := newPoster(srv.URL+"/api/realtime", "", []byte(request))
 		if err != nil {
 			return nil, err
 		}

@@ -84,7 +84,9 @@ func (p *poster) post() error {
 }
 
 // play has the posters write for a turn at a rate, or with 0 as fast as they can, and then calls settle with the count of writes.
-func (c *comparison) play(srv *spawn.Server, a *audience, rate int, open func(int) (*poster, error), settle func(int64) error) (turn, error) {
+func (c *comparison) play(
+	srv *spawn.Server, a *audience, rate int, open func(int) (*poster, error), settle func(int64) error,
+) (turn, error) {
 	var writes atomic.Int64
 	start, cpu := time.Now(), srv.CPU()
 	err := inParallel(posters, func(n int) error {
@@ -119,7 +121,8 @@ func (c *comparison) room(ctx context.Context, name string, by transport, listen
 		if by == events {
 			l, err = openEvents(ctx, srv.URL+"/v1/live?name="+name+"&params="+url.QueryEscape(`{"room":0}`)+"&token="+srv.token(user))
 		} else {
-			l, err = openSocket(ctx, srv.URL+"/v1/ws?token="+srv.token(user), by == deflatedSocket, `{"name":"`+name+`","params":{"room":0}}`)
+			query := `{"name":"` + name + `","params":{"room":0}}`
+			l, err = openSocket(ctx, srv.URL+"/v1/ws?token="+srv.token(user), by == deflatedSocket, query)
 		}
 		if err != nil {
 			return nil, err

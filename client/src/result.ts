@@ -1,6 +1,6 @@
 import { decodeBlobs } from "./blob.js";
 import { isObject, type Json, type JsonObject } from "./json.js";
-import { applyPatch } from "./patch.js";
+import { applyPatch, type Edits } from "./patch.js";
 import { share } from "./share.js";
 
 /** Frozen rows, and the cursor that names exactly them. */
@@ -15,12 +15,13 @@ export interface Result {
 /** Returns the result after an answer to subscribe or an entry of an update. It throws if that does not apply. */
 export function nextResult(old: Result | undefined, change: JsonObject): Result {
   const json = change.json ?? (change.columns === undefined ? old?.json : undefined);
-  const given = change.patch === undefined ? change.rows : applyPatch(old?.rows ?? null, change.patch);
-  const rows = decodeRows(given, json);
+  const edits: Edits = new Map();
+  const given = change.patch === undefined ? change.rows : applyPatch(old?.rows ?? null, change.patch, edits);
+  const rows = decodeRows(given, json, edits);
   const columns = change.columns ?? old?.columns;
   if (!Array.isArray(columns)) throw new Error("the columns are missing");
   return {
-    rows: share(old?.rows, rows) as Json[],
+    rows: share(old?.rows, rows, edits) as Json[],
     columns: share(old?.columns, columns) as Json[],
     json,
     cursor: change.cursor,
@@ -28,10 +29,10 @@ export function nextResult(old: Result | undefined, change: JsonObject): Result 
 }
 
 /** Checks the rows that are new, which are those not yet frozen, and decodes the BLOBs outside the `json` columns in place. */
-export function decodeRows(rows: Json | undefined, json?: Json): Json[] {
+export function decodeRows(rows: Json | undefined, json?: Json, edits?: Edits): Json[] {
   if (!Array.isArray(rows)) throw new Error("the rows are not an array");
   const nested = Array.isArray(json) ? json : [];
-  for (const row of rows) {
+  for (const row of edits?.get(rows)?.added ?? rows) {
     if (!isObject(row)) throw new Error("a row is not an object");
     if (!Object.isFrozen(row)) decodeBlobs(row, nested);
   }

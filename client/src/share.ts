@@ -1,17 +1,21 @@
 import { getMember, isObject, setMember, type Json, type JsonObject } from "./json.js";
+import type { Edit, Edits } from "./patch.js";
+
+/** Past this many, one walk through an array costs less than a search for each new item. */
+const mostSearches = 64;
 
 /**
  * Returns a deeply frozen value equal to `next`, made of the parts of `old` wherever those are equal.
  *
- * Whatever is frozen in `next` was shared already and is not visited, so after a patch the work follows
+ * Whatever is frozen in `next` was shared already and is not visited, so with a patch's `edits` the work follows
  * what the patch touched. The rest of `next` is modified in place.
  */
-export function share(old: Json | undefined, next: Json): Json {
+export function share(old: Json | undefined, next: Json, edits?: Edits): Json {
   if (next instanceof Uint8Array) return old instanceof Uint8Array && sameBytes(old, next) ? old : next;
   if (Object.isFrozen(next)) return next; // as every scalar is
   let shared = next;
-  if (Array.isArray(next)) shared = shareArray(Array.isArray(old) ? old : undefined, next);
-  else if (isObject(next)) shared = shareObject(isObject(old) ? old : undefined, next);
+  if (Array.isArray(next)) shared = shareArray(Array.isArray(old) ? old : undefined, next, edits);
+  else if (isObject(next)) shared = shareObject(isObject(old) ? old : undefined, next, edits);
   Object.freeze(shared);
   return shared;
 }
@@ -20,21 +24,48 @@ function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
   return a === b || (a.length === b.length && a.every((byte, i) => byte === b[i]));
 }
 
-function shareObject(old: JsonObject | undefined, next: JsonObject): JsonObject {
+function shareObject(old: JsonObject | undefined, next: JsonObject, edits?: Edits): JsonObject {
   const members = Object.entries(next);
   let same = old !== undefined && Object.keys(old).length === members.length;
   for (const [key, value] of members) {
     const before = old && getMember(old, key);
-    const after = share(before, value);
+    const after = share(before, value, edits);
     if (after !== value) setMember(next, key, after);
     same &&= Object.is(before, after);
   }
   return old && same ? old : next;
 }
 
-function shareArray(old: Json[] | undefined, next: Json[]): Json[] {
+function shareArray(old: Json[] | undefined, next: Json[], edits?: Edits): Json[] {
   if (!old) return next.map((item) => share(undefined, item));
 
+  const edit = edits?.get(next);
+  const { places, removed } = edit?.source === old && edit.added.length <= mostSearches ? edited(next, edit) : between(old, next);
+  const changed = places.map((place) => next[place] ?? null);
+  const fresh = changed.filter((item) => !Object.isFrozen(item));
+  if (fresh.length > 0) {
+    const kept = new Set(changed);
+    const gone = removed.filter((item) => typeof item === "object" && item !== null && !kept.has(item));
+    const pairs = pair(fresh, gone);
+    for (const place of places) next[place] = share(pairs.get(next[place] ?? null), next[place] ?? null, edits);
+  }
+  const same = (place: number): boolean => Object.is(next[place], old[place]);
+  return old.length === next.length && places.every(same) && next.every((_, place) => same(place)) ? old : next;
+}
+
+/** The places in an array that may hold something new, and the old items that may have left it. */
+interface Difference {
+  places: number[];
+  removed: Json[];
+}
+
+function edited(next: Json[], { added, removed }: Edit): Difference {
+  const places = new Set(added.map((item) => next.indexOf(item)).filter((place) => place >= 0));
+  return { places: [...places].sort((a, b) => a - b), removed: removed.filter((item) => Object.isFrozen(item)) };
+}
+
+/** Leaves out what two arrays have in common at their starts and their ends. */
+function between(old: Json[], next: Json[]): Difference {
   let start = 0;
   let oldEnd = old.length;
   let nextEnd = next.length;
@@ -43,16 +74,7 @@ function shareArray(old: Json[] | undefined, next: Json[]): Json[] {
     oldEnd--;
     nextEnd--;
   }
-
-  const changed = next.slice(start, nextEnd);
-  const fresh = changed.filter((item) => !Object.isFrozen(item));
-  if (fresh.length > 0) {
-    const kept = new Set(changed);
-    const gone = old.slice(start, oldEnd).filter((item) => typeof item === "object" && item !== null && !kept.has(item));
-    const pairs = pair(fresh, gone);
-    changed.forEach((item, i) => (next[start + i] = share(pairs.get(item), item)));
-  }
-  return old.length === next.length && next.every((item, i) => Object.is(item, old[i])) ? old : next;
+  return { places: Array.from({ length: nextEnd - start }, (_, i) => start + i), removed: [...old].slice(start, oldEnd) };
 }
 
 /** Finds what each fresh item used to be: an equal item, or else the most similar, or else the next in order. */

@@ -105,7 +105,8 @@ describe("patches", () => {
           want = reference.applyOperation(want, structuredClone(next)).newDocument;
           return next;
         });
-        ours = share(before, applyPatch(before, copy(patch)));
+        const edits = new Map();
+        ours = share(before, applyPatch(before, copy(patch), edits), edits);
         expect(ours, `seed ${seed}`).toEqual(want);
         expect(share(before, copy(want)), `seed ${seed}`).toEqual(want);
         expect(share(ours, copy(want)), `seed ${seed}`).toBe(ours);
@@ -155,10 +156,26 @@ describe("patches", () => {
       targets.add(this);
       return splice.apply(this, args) as unknown[];
     });
-    const rows = applyPatch(old.rows, old.rows.slice(0, 10).map(() => ({ op: "move", from: "/0", path: "/-" })));
+    const rows = applyPatch(old.rows, old.rows.slice(0, 10).map(() => ({ op: "move", from: "/0", path: "/-" })), new Map());
     spy.mockRestore();
     expect(targets.size).toBe(1);
     expect(targets.has(rows)).toBe(true);
+  });
+
+  test.each([
+    { op: "add", path: "/2500", value: { id: -1 } },
+    { op: "remove", path: "/2500" },
+    { op: "replace", path: "/4999/id", value: -1 },
+    { op: "move", from: "/0", path: "/-" },
+  ])("%j looks at no other row", (operation) => {
+    const old = load(Array.from({ length: 5000 }, (_, id) => ({ id })));
+    const spies = [vi.spyOn(Object, "isFrozen"), vi.spyOn(Object, "is")];
+    const next = patched(old, operation);
+    const looks = spies.reduce((sum, spy) => sum + spy.mock.calls.length, 0);
+    for (const spy of spies) spy.mockRestore();
+    expect(looks).toBeLessThan(30);
+    expect(next.rows).toEqual(reference.applyPatch(copy(old.rows), [operation as Operation]).newDocument);
+    expect(deeplyFrozen(next.rows)).toBe(true);
   });
 
   test("one may reach into a BLOB, or into JSON that looks like one", () => {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/coder/websocket"
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/tidwall/gjson"
 
 	"github.com/freshet/freshet/internal/test/spawn"
 )
@@ -38,6 +39,8 @@ const (
 		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :parts)
 		INSERT INTO entry SELECT :writer, :number, i, replace(hex(zeroblob(:bytes / 8)), '00', printf('%08d', :number)) FROM n;
 		DELETE FROM entry WHERE writer = :writer AND number = :number - 8`
+	// spoiler is a write that undoes whatever transaction it is in.
+	spoiler    = `UPDATE writer SET made = made + 1000; INSERT OR ROLLBACK INTO writer VALUES (0, 0)`
 	tallyQuery = `
 		SELECT made,
 			(SELECT coalesce(sum(number), 0) FROM entry WHERE writer = w.id) AS numbers,
@@ -73,6 +76,7 @@ type crashes struct {
 	binary, path              string
 	sent, acknowledged, shown [crashWriters]atomic.Int64
 	commits, updates          atomic.Int64
+	version, shared           atomic.Int64 // the last in an answer, and how many answers repeated that
 	killing                   atomic.Bool
 	landed                    map[string]int // kills, by what the server was doing
 }
@@ -98,12 +102,29 @@ func (c *crashes) write(ctx context.Context, ws *websocket.Conn, writer int64) {
 		_, answer, err := ws.Read(ctx)
 		if c.ended(err) {
 			return
-		} else if !strings.Contains(string(answer), `"changes":`) {
+		}
+		version := gjson.GetBytes(answer, "result.version")
+		if !version.Exists() {
 			c.t.Errorf("a write was answered %s", answer)
 			return
+		} else if c.version.Swap(version.Int()) == version.Int() {
+			c.shared.Add(1)
 		}
 		c.acknowledged[writer].Store(number)
 		c.commits.Add(1)
+	}
+}
+
+func (c *crashes) spoil(ctx context.Context, ws *websocket.Conn) {
+	request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"exec","params":{"sql":%q}}`, spoiler)
+	for !c.ended(ws.Write(ctx, websocket.MessageText, request)) {
+		_, answer, err := ws.Read(ctx)
+		if c.ended(err) {
+			return
+		} else if !strings.Contains(string(answer), "UNIQUE constraint failed") {
+			c.t.Errorf("a write that must fail was answered %s", answer)
+			return
+		}
 	}
 }
 
@@ -183,14 +204,17 @@ func (c *crashes) killWorking(inCheckpoint bool) {
 	defer s.Kill()
 	c.killing.Store(false)
 	const subscribers = 2
-	for client := int64(-subscribers); client < crashWriters; client++ {
+	for client := int64(-subscribers); client <= crashWriters; client++ {
 		ws, _, err := websocket.Dial(c.t.Context(), s.URL+"/v1/ws", nil)
 		check(c.t, err)
 		clients.Go(func() {
 			defer ws.CloseNow()
-			if client < 0 {
+			switch {
+			case client < 0:
 				c.watch(c.t.Context(), ws)
-			} else {
+			case client == crashWriters:
+				c.spoil(c.t.Context(), ws)
+			default:
 				c.write(c.t.Context(), ws, client)
 			}
 		})
@@ -272,6 +296,9 @@ func TestKillsLoseAndTearNothing(t *testing.T) {
 			t.Fatalf("that was kill %d", kill+1)
 		}
 	}
-	t.Logf("%d transactions were acknowledged and %d results shown; the kills found the server %v",
-		c.commits.Load(), c.updates.Load(), c.landed)
+	if c.commits.Load() > 100 && c.shared.Load() == 0 {
+		t.Error("no commit was shared")
+	}
+	t.Logf("%d transactions were acknowledged, %d in another's commit, and %d results shown; the kills found the server %v",
+		c.commits.Load(), c.shared.Load(), c.updates.Load(), c.landed)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -64,6 +65,7 @@ func TestServeRefusesBadVariables(t *testing.T) {
 		"FRESHET_JWT_ISSUER":      {"", "--jwt-issuer or its variable is empty"},
 		"FRESHET_MAX_CONNECTIONS": {"many", "FRESHET_MAX_CONNECTIONS: invalid argument"},
 		"FRESHET_BUSY_TIMEOUT":    {"0s", "above zero"},
+		"FRESHET_SYNCHRONOUS":     {"sometimes", "not full, normal or off"},
 	} {
 		t.Run(variable, func(t *testing.T) {
 			t.Setenv(variable, c.value)
@@ -72,5 +74,18 @@ func TestServeRefusesBadVariables(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+func TestServeIsDurableUnlessToldOtherwise(t *testing.T) {
+	const calls = `{"jsonrpc":"2.0","id":1,"method":"exec","params":{"sql":"CREATE TABLE t AS SELECT * FROM pragma_synchronous"}}
+{"jsonrpc":"2.0","id":2,"method":"query","params":{"sql":"SELECT synchronous FROM t"}}`
+	for flag, want := range map[string]string{"--stdio": "2", "--synchronous=NORMAL": "1", "--synchronous=off": "0"} {
+		var out strings.Builder
+		args := []string{"serve", "--stdio", flag, filepath.Join(t.TempDir(), "app.db")}
+		if err := run(t.Context(), args, strings.NewReader(calls), &out, io.Discard); err != nil ||
+			!strings.Contains(out.String(), `[{"synchronous":`+want+`}]`) {
+			t.Errorf("%s gave %v and\n%s", flag, err, &out)
+		}
 	}
 }

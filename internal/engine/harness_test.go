@@ -111,7 +111,7 @@ func text(o Outcome) string {
 	if o.Err != nil {
 		return o.Err.Error()
 	}
-	return string(wire.AppendRows(nil, o.Result.Columns, o.Result.Rows))
+	return string(wire.Rows(o.Result.Columns, o.Result.Rows))
 }
 
 // verify brings the view up to date, and compares it with SQLite's answer.

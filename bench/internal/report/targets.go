@@ -31,22 +31,26 @@ type target struct {
 func (r *Results) targets() []target {
 	first, writes := r.cells(measure.FirstResult), r.cells(measure.Streams...)
 	labelled := slices.DeleteFunc(slices.Concat(first, writes), func(c cell) bool { return c.view != "labelled" })
-	heaps := slices.DeleteFunc(r.cells(measure.Heap), func(c cell) bool { return r.excuse(zero, c.view) == measure.Unsupported })
+	ofZero := func(cells []cell) []cell {
+		return slices.DeleteFunc(slices.Clone(cells), func(c cell) bool { return r.excuse(zero, c.view) == measure.Unsupported })
+	}
 	overall := func(cell) float64 { return geomean(r.headlineLeads()) }
 	heapShare := func(c cell) float64 { return r.figure(engine.Fed, c) / r.figure(zero, c) }
 	scales := fmt.Sprintf("Time per write, scale %d against %d, ", 10*r.Scale, r.Scale)
 	return []target{
-		{"Speed against Zero, geomean", []cell{{}}, overall, atLeast, 6},
+		{"Speed against Zero, geomean", []cell{{}}, overall, atLeast, 12},
+		{"Speed against Zero, `hit` and `mixed`", ofZero(r.cells(measure.Hit, measure.Mixed)), r.leadOverZero, atLeast, 6},
+		{"Speed against Zero, first result", ofZero(first), r.leadOverZero, atLeast, 3},
 		{"Speed against the best peer, every write cell", writes, r.leadOverPeers, atLeast, 2},
 		{"Speed against the best peer, first result", first, r.leadOverPeers, above, 1},
 		{"Time on a file against SQLite's query, first result", first, r.fileCost, atMost, 2},
 		{"Speed against the best peer, `labelled`, first result and writes", labelled, r.leadOverPeers, above, 1},
 		{"Speed against Zero, 1,000 subscribers", []cell{{"fanout_1000", measure.Mixed}}, r.leadOverZero, atLeast, 200},
-		{"Heap per subscriber against Zero's", heaps, heapShare, atMost, 0.5},
+		{"Heap per subscriber against Zero's", ofZero(r.cells(measure.Heap)), heapShare, atMost, 0.5},
 		{scales + "fed", writes, r.growth(engine.Fed), atMost, 2},
 		{scales + "on a file", writes, r.growth(engine.File), atMost, 2},
 		{"Time on a file against the bare write, mixed", r.cells(measure.Mixed), r.fileCost, atMost, 1.5},
-		{"Time on a file against the bare write, hit", r.cells(measure.Hit), r.fileCost, atMost, 2},
+		{"Time on a file against the bare write, hit", r.cells(measure.Hit), r.fileCost, atMost, 1.3},
 	}
 }
 

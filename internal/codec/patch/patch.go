@@ -54,7 +54,7 @@ func Each(before, after Result, yield func(Op)) {
 
 // Replace returns the patch that replaces the root with the rows of r.
 func Replace(r Result) []Op {
-	return []Op{{Op: "replace", Value: wire.AppendRows(nil, r.Columns, r.Rows)}}
+	return []Op{{Op: "replace", Value: wire.Rows(r.Columns, r.Rows)}}
 }
 
 // Equal reports whether a client would see the same column names and rows in a

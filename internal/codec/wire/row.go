@@ -2,7 +2,9 @@
 package wire
 
 import (
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/freshet/freshet/internal/data/value"
 )
@@ -37,13 +39,25 @@ func AppendRow(dst []byte, columns []Column, row value.Row) []byte {
 	return appendEnd(dst, '}')
 }
 
-// AppendRows appends rows as an array of objects.
-func AppendRows(dst []byte, columns []Column, rows value.List) []byte {
-	dst = append(dst, '[')
+// scratch holds buffers that have grown to the size of the results that were encoded in them.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// Rows returns rows as an array of objects.
+func Rows(columns []Column, rows value.List) []byte {
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	dst, longest := append((*buffer)[:0], '['), 0
 	for item := range rows.Values() {
+		// By itself, append grows a large buffer by a quarter, and so allocates five times its final size.
+		if start := len(dst); cap(dst)-start < longest {
+			dst = slices.Grow(dst, start)
+		}
+		start := len(dst)
 		dst = append(AppendRow(dst, columns, item.Row()), ',')
+		longest = max(longest, len(dst)-start)
 	}
-	return appendEnd(dst, ']')
+	*buffer = appendEnd(dst, ']')
+	return slices.Clone(*buffer)
 }
 
 func appendName(dst []byte, name string) []byte { return append(AppendString(dst, name), ':') }

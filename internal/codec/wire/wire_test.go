@@ -74,18 +74,18 @@ func TestAppendValue(t *testing.T) {
 	}
 }
 
-func TestAppendRows(t *testing.T) {
+func TestRows(t *testing.T) {
 	columns := []Column{{Name: "id"}, {Name: "tags", JSON: true}}
 	rows := list(value.Row{one, text(`["a"]`), text("hidden")}, value.Row{null, array()})
-	if got := string(AppendRows(nil, columns, rows)); got != `[{"id":1,"tags":["a"]},{"id":null,"tags":[]}]` {
+	if got := string(Rows(columns, rows)); got != `[{"id":1,"tags":["a"]},{"id":null,"tags":[]}]` {
 		t.Errorf("got %s", got)
 	}
-	if got := string(AppendRows(nil, columns, list())); got != `[]` {
+	if got := string(Rows(columns, list())); got != `[]` {
 		t.Errorf("got %s", got)
 	}
 	buf := make([]byte, 0, 100)
-	rows = list(value.Row{text("a"), array(one, value.NewReal(0.5))})
-	if allocs := testing.AllocsPerRun(10, func() { AppendRows(buf, columns, rows) }); allocs != 0 {
+	row := value.Row{text("a"), array(one, value.NewReal(0.5))}
+	if allocs := testing.AllocsPerRun(10, func() { AppendRow(buf, columns, row) }); allocs != 0 {
 		t.Errorf("%v allocations", allocs)
 	}
 }

@@ -282,7 +282,8 @@ func (c *cutter) findKeyTable() (key *fromItem, ok bool) {
 	// A star would lose columns, and a name that has lost its column would fall back on an alias.
 	hidesLoss := func(r *ast.ResultColumn) bool {
 		star, isStar := r.Expr.(*ast.Star)
-		return isStar && (star.Table == nil || sameName(star.Table.Name, key.alias.Name)) || r.Alias != nil && key.table.Find(r.Alias.Name) >= 0
+		return isStar && (star.Table == nil || sameName(star.Table.Name, key.alias.Name)) ||
+			r.Alias != nil && key.table.Find(r.Alias.Name) >= 0
 	}
 	return key, len(c.from) > 1 && !key.outer() && !slices.ContainsFunc(c.core.Columns, hidesLoss)
 }

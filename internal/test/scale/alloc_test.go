@@ -1,25 +1,16 @@
 package scale_test
 
 import (
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/test/fixture"
 )
 
-func raceDetector() bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
 // TestAllocationsPerWrite counts from the commit until the subscriber holds the new result. On a file
 // it counts what a view adds to the same write, since database/sql allocates too.
 func TestAllocationsPerWrite(t *testing.T) {
-	if raceDetector() {
-		t.Skip("the race detector makes pools drop their items")
-	}
+	fixture.CountAllocations(t)
 	const (
 		newest     = ` FROM task t ORDER BY id DESC LIMIT 50`
 		withOwner  = `SELECT id, title, (SELECT json_object('name', name) FROM person WHERE id = t.owner)` + newest

@@ -1,0 +1,117 @@
+package flow_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/flow"
+)
+
+// together starts commands while another has its turn, and returns their errors.
+func together(t *testing.T, f *flow.Fold[bank, payment], commands ...func() error) []error {
+	errs := make([]error, len(commands))
+	var started, ended sync.WaitGroup
+	started.Add(len(commands))
+	must(t, f.Do(t.Context(), func(bank) ([]payment, error) {
+		for i, command := range commands {
+			ended.Go(func() {
+				started.Done()
+				errs[i] = command()
+			})
+		}
+		started.Wait()
+		time.Sleep(20 * time.Millisecond) // nothing tells when they are all in line
+		return nil, nil
+	}))
+	ended.Wait()
+	return errs
+}
+
+func quietLedger(t *testing.T) (*freshet.DB, *flow.Fold[bank, payment]) {
+	db, l := openDB(t, filepath.Join(t.TempDir(), "bank.db")), newLedger()
+	l.SnapshotEvery = -1
+	return db, openFold(t, db, l.Rules)
+}
+
+func version(t *testing.T, db *freshet.DB) uint64 {
+	result, err := db.Read(t.Context(), `SELECT count(*) FROM freshet_event`)
+	must(t, err)
+	return result.Version()
+}
+
+func TestWaitingCommandsShareACommitAndSeeOneAnother(t *testing.T) {
+	db, f := quietLedger(t)
+	must(t, f.Append(t.Context(), payment{To: "otter", Amount: 30}))
+	withdraw := func() error {
+		return f.Do(t.Context(), func(b bank) ([]payment, error) {
+			if balance, _ := b.Balances.Get("otter"); balance == 0 {
+				return nil, flow.Reject("overdrawn")
+			}
+			return []payment{{To: "otter", Amount: -1}, {To: "heron", Amount: 1}}, nil
+		})
+	}
+	before, refused := version(t, db), 0
+	for _, err := range together(t, f, slices.Repeat([]func() error{withdraw}, 40)...) {
+		if err != nil {
+			wantError(t, err, "overdrawn")
+			refused++
+		}
+	}
+	wantBank(t, f.State(), 61, map[string]int{"heron": 30})
+	stored := number(t, db, `SELECT count(*) FROM freshet_event`)
+	if commits := version(t, db) - before; refused != 10 || stored != 61 || commits > 15 { // 1, unless the machine pauses
+		t.Errorf("%d were refused, and %d commits stored %d events", refused, commits, stored)
+	}
+}
+
+func TestEachCommandOfABatchFailsAlone(t *testing.T) {
+	db, f := quietLedger(t)
+	run(t, db, `CREATE TRIGGER barred BEFORE INSERT ON freshet_event WHEN new.event ->> 'To' = 'weasel'
+		BEGIN SELECT RAISE(ROLLBACK, 'barred'); END`)
+	pay := func(to string) func() error {
+		return func() error {
+			return f.Append(t.Context(), payment{To: "bank", Amount: -1}, payment{To: to, Amount: 1})
+		}
+	}
+	errs := together(t, f, pay("otter"), pay("boom"), pay("otter"), pay("weasel"), pay("heron"))
+	wantError(t, errs[1], "no such account")
+	wantError(t, errs[3], "barred")
+	must(t, errors.Join(errs[0], errs[2], errs[4]))
+	want := map[string]int{"bank": -3, "otter": 2, "heron": 1}
+	wantBank(t, f.State(), 6, want)
+	wantBank(t, openFold(t, db, newLedger().Rules).State(), 6, want)
+}
+
+func TestACommandIsStoredExactlyIfItSucceeds(t *testing.T) {
+	db, f := quietLedger(t)
+	var wg sync.WaitGroup
+	var mu sync.Mutex
+	want, events := map[string]int{}, 0
+	for teller := range 8 {
+		wg.Go(func() {
+			for name, i := fmt.Sprint("teller", teller), 0; i < 200; i++ {
+				ctx, cancel := context.WithTimeout(t.Context(), rand.N(time.Duration(teller+1)*300*time.Microsecond))
+				err := f.Append(ctx, payment{To: name, Amount: 1})
+				cancel()
+				if mu.Lock(); err == nil {
+					want[name]++
+					events++
+				} else if !errors.Is(err, context.DeadlineExceeded) {
+					t.Error(err)
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	wg.Wait()
+	wantBank(t, f.State(), events, want)
+	wantBank(t, openFold(t, db, newLedger().Rules).State(), events, want)
+}
