@@ -19,8 +19,19 @@ export type Edits = Map<Json[], Edit>;
 /** The long arrays whose items are in a rope until the patch ends. A short patch uses none. */
 type Ropes = Map<Json[], Rope<Json>> | undefined;
 
-const longPatch = 16;
+const longPatch = 64;
 const longArray = 256;
+
+/** For a frozen array that a patch made, an equal one that may be modified. It has room to grow, where a copy has none. */
+const drafts = new WeakMap<Json[], Json[]>();
+
+/** Returns a copy of an array that a patch has modified, if it is worth keeping for the next patch, and otherwise the array. */
+export function keepDraft(draft: Json[]): Json[] {
+  if (draft.length <= longArray) return draft;
+  const copy = [...draft];
+  drafts.set(copy, draft);
+  return copy;
+}
 
 /**
  * Applies the add, remove, replace and move operations of RFC 6902, and throws if one does not apply.
@@ -73,7 +84,8 @@ function mutable(value: Json, edits: Edits): Container {
   if (typeof value !== "object" || value === null) throw new Error("a path leads into a scalar");
   if (!Object.isFrozen(value)) return value;
   if (!Array.isArray(value)) return { ...value };
-  const copy = [...value];
+  const copy = drafts.get(value) ?? [...value];
+  drafts.delete(value);
   edits.set(copy, { source: value, added: [], removed: [] });
   return copy;
 }

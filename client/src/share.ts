@@ -1,5 +1,5 @@
 import { getMember, isObject, setMember, type Json, type JsonObject } from "./json.js";
-import type { Edit, Edits } from "./patch.js";
+import { keepDraft, type Edit, type Edits } from "./patch.js";
 
 /** Past this many, one walk through an array costs less than a search for each new item. */
 const mostSearches = 64;
@@ -50,7 +50,8 @@ function shareArray(old: Json[] | undefined, next: Json[], edits?: Edits): Json[
     for (const place of places) next[place] = share(pairs.get(next[place] ?? null), next[place] ?? null, edits);
   }
   const same = (place: number): boolean => Object.is(next[place], old[place]);
-  return old.length === next.length && places.every(same) && next.every((_, place) => same(place)) ? old : next;
+  if (old.length === next.length && places.every(same) && next.every((_, place) => same(place))) return old;
+  return edit ? keepDraft(next) : next;
 }
 
 /** The places in an array that may hold something new, and the old items that may have left it. */

@@ -178,6 +178,16 @@ describe("patches", () => {
     expect(deeplyFrozen(next.rows)).toBe(true);
   });
 
+  test("one that fails, or a second from the same rows, leaves those as they were", () => {
+    const rows = Array.from({ length: 1000 }, (_, id) => ({ id }));
+    const old = patched(load(rows), { op: "remove", path: "/0" });
+    expect(() => patched(old, { op: "remove", path: "/0" }, { op: "remove", path: "/1000" })).toThrow();
+    const next = patched(old, { op: "remove", path: "/0" });
+    expect(patched(next, { op: "remove", path: "/0" }).rows).toEqual(rows.slice(3));
+    expect(patched(next, { op: "remove", path: "/997" }).rows).toEqual(rows.slice(2, -1));
+    expect([old.rows, next.rows]).toEqual([rows.slice(1), rows.slice(2)]);
+  });
+
   test("one may reach into a BLOB, or into JSON that looks like one", () => {
     const old = nextResult(undefined, {
       rows: [{ b: { $blob: "AAE=" }, j: { $blob: "AA==" }, k: { $blob: "AA==" } }],

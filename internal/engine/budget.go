@@ -28,9 +28,9 @@ const (
 	viewOverhead = 512
 	// leastGrowth is the least that a view is charged before its count is brought up to date.
 	leastGrowth = 8 << 10
-	// mostUnseen is the size that a view may reach before that, if all views together then hide no more than a part of the budget.
+	// mostUnseen is what it may be charged, if all views together then hide no more than a part of the budget.
 	// Most charges are for rows that replace others, and to measure a view costs as much as a hundred writes to it.
-	mostUnseen, unseenPart = largeView / 2, 16
+	mostUnseen, unseenPart = 128 << 10, 16
 )
 
 // DefaultMaxMemory returns half of what the process may use: the least of the machine's memory, its container's limit and
@@ -231,7 +231,7 @@ func (e *Engine) countBuilt(v *view, bytes int64) {
 // them measured from time to time. It reports false if the view has to go.
 func (e *Engine) countGrowth(v *view) bool {
 	grown := v.counted - v.dataflow.Room()
-	if grown < leastGrowth+v.bytes/8 || v.bytes+grown < mostUnseen && grown*int64(e.open.Load()) < e.limits.MaxMemory/unseenPart {
+	if grown < leastGrowth+v.bytes/8 || grown < mostUnseen && grown*int64(e.open.Load()) < e.limits.MaxMemory/unseenPart {
 		return true
 	}
 	e.setBytes(v, v.bytes+grown, v.retained)

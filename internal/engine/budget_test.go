@@ -149,7 +149,7 @@ func TestTheCountFollowsGrowthAndNotChurn(t *testing.T) {
 				w.sync()
 			}
 			f := h.Footprint()
-			if counted, has := h.Stats().Memory, f.Views+f.Shared; counted < has/2 || counted > 5*has/2 {
+			if counted, has := h.Stats().Memory, f.Views+f.Shared; counted < has/2-mostUnseen || counted > 5*has/2 {
 				t.Fatalf("%d bytes are counted, and %d are held", counted, has)
 			}
 		}

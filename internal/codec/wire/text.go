@@ -19,8 +19,21 @@ func ValidText(s string) string {
 
 // AppendString appends ValidText(s) as a JSON string, escaping only what JSON requires.
 func AppendString(dst []byte, s string) []byte {
-	return value.AppendQuoted(dst, ValidText(s))
+	for i := range len(s) {
+		if !plain[s[i]] {
+			return value.AppendQuoted(dst, ValidText(s))
+		}
+	}
+	return append(append(append(dst, '"'), s...), '"')
 }
+
+// plain has the bytes that are valid by themselves and need no escape.
+var plain = func() (set [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		set[c] = c != '"' && c != '\\'
+	}
+	return set
+}()
 
 // appendNested appends the JSON in text without its white space and repeated names, or else text as a string.
 func appendNested(dst []byte, text string) []byte {
