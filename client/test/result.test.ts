@@ -1,7 +1,7 @@
 import reference, { type Operation } from "fast-json-patch";
 import { describe, expect, test, vi } from "vitest";
 import { isObject, parseJson, type Json, type JsonObject } from "../src/json.js";
-import { applyPatch } from "../src/patch.js";
+import { applyPatch, type Edits } from "../src/patch.js";
 import { nextResult, type Result } from "../src/result.js";
 import { share } from "../src/share.js";
 
@@ -105,7 +105,7 @@ describe("patches", () => {
           want = reference.applyOperation(want, structuredClone(next)).newDocument;
           return next;
         });
-        const edits = new Map();
+        const edits: Edits = new Map();
         ours = share(before, applyPatch(before, copy(patch), edits), edits);
         expect(ours, `seed ${seed}`).toEqual(want);
         expect(share(before, copy(want)), `seed ${seed}`).toEqual(want);
