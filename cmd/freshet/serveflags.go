@@ -74,7 +74,8 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.IntVar(&f.database.MaxQueryDepth, "max-query-depth", engine.DefaultMaxQueryDepth,
 		"how deep its parentheses may nest (0 for no limit)")
 	set.StringVar(&f.synchronous, "synchronous", "full",
-		"when commits reach the disk: full; normal, with which a power cut may lose the last ones; or off, with which it may damage the file")
+		"when commits reach the disk: full; normal, with which a power cut may lose the last ones; "+
+			"or off, with which it may damage the file")
 	f.registerViewLimit(cmd)
 	f.registerForeignKeys(cmd)
 	f.databaseFlags.register(cmd)
