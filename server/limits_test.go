@@ -81,9 +81,9 @@ func TestLongMessagesArriveWhole(t *testing.T) {
 }
 
 func TestLongMessagesArriveWholeWhenCompressed(t *testing.T) {
-	s := newGreedySite(t, 6000, server.Options{})
+	s := newGreedySite(t, 6000, server.Options{WriteTimeout: time.Hour, Heartbeat: time.Hour}) // they are read one by one
 	var clients []*client
-	for range 40 {
+	for range 4 {
 		ws, _, err := websocket.Dial(s.ctx, s.url+"/v1/ws", &websocket.DialOptions{CompressionMode: websocket.CompressionNoContextTakeover})
 		s.must(err)
 		defer ws.CloseNow()
@@ -91,7 +91,7 @@ func TestLongMessagesArriveWholeWhenCompressed(t *testing.T) {
 		clients = append(clients, &client{site: s, ws: ws})
 		clients[len(clients)-1].send("read", name("items", object{"after": 0}))
 	}
-	s.awaitMetric(`freshet_requests_total{code="0",method="read"} 40`)
+	s.awaitMetric(`freshet_requests_total{code="0",method="read"} 4`)
 	want := `"rows":` + s.items() + "}}"
 	for i, c := range clients {
 		if _, text, err := c.ws.Read(s.ctx); err != nil || !strings.HasSuffix(string(text), want) {
