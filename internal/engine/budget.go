@@ -21,6 +21,12 @@ import (
 // ErrMemory is the cause of the error of a view for which the budget, or a quota, has no room.
 var ErrMemory = errors.New("there is no memory for the view")
 
+// errQuota is the ErrMemory of one connection's or user's quota. It is a view's outcome like any other error, so that a write or a
+// retry has the view built again. But only the group that was building is given it, and any other builds the view for itself.
+var errQuota = fmt.Errorf("%w", ErrMemory)
+
+func (o *Outcome) overQuota() bool { return errors.Is(o.Err, errQuota) }
+
 const (
 	// largeView is the size from which a view takes long to measure, and is among the first to go.
 	largeView = 1 << 20
@@ -103,16 +109,16 @@ func (m *Subscriber) charge(bytes int64) {
 // Bytes returns about what the subscriber's view had at the last Sync.
 func (m *Subscriber) Bytes() int64 { return m.bytes }
 
-func refusal(whose string, limit int64) error {
-	return fmt.Errorf("%w: those of %s may have %d MiB together", ErrMemory, whose, (limit+1<<19)>>20)
+func refusal(cause error, whose string, limit int64) error {
+	return fmt.Errorf("%w: those of %s may have %d MiB together", cause, whose, (limit+1<<19)>>20)
 }
 
 // checkQuotas returns an error if the group or its user would be over quota with some more bytes.
 func (g *Group) checkQuotas(more int64) error {
 	if g.quota > 0 && g.held.Load()+more > g.quota {
-		return refusal("one connection", g.quota)
+		return refusal(errQuota, "one connection", g.quota)
 	} else if g.user != nil && g.user.quota > 0 && g.user.held.Load()+more > g.user.quota {
-		return refusal("one user", g.user.quota)
+		return refusal(errQuota, "one user", g.user.quota)
 	}
 	return nil
 }
@@ -141,7 +147,7 @@ func (b *builder) reserve(bytes int64) error {
 	e.lock.take()
 	defer e.lock.release()
 	if e.shed(min(limit, e.limits.MaxMemory) + t.credit); e.used.total.Load()-t.credit > limit {
-		return refusal("all clients", e.limits.MaxMemory)
+		return refusal(ErrMemory, "all clients", e.limits.MaxMemory)
 	}
 	return nil
 }

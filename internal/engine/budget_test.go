@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -136,6 +137,81 @@ func TestQuotas(t *testing.T) {
 	}
 	if held := user.held.Load(); held != 0 {
 		t.Errorf("the user still holds %d bytes", held)
+	}
+}
+
+// limited subscribes to all posts, in a group with a quota of its own and one for its user.
+func (h harness) limited(quota, userQuota int64) *watched {
+	w := h.add(allPosts, value.NewInt(0))
+	w.group.Limit(quota, NewAccount(userQuota))
+	return w
+}
+
+func (w *watched) wantRefusal(whose string) {
+	w.Helper()
+	if w.sync(); !errors.Is(w.outcome.Err, ErrMemory) || !strings.Contains(text(w.outcome), whose) {
+		w.Errorf("got %.100s, want a refusal for %s", text(w.outcome), whose)
+	}
+}
+
+func (w *watched) wantRows(n int) {
+	w.Helper()
+	if w.sync(); w.outcome.Err != nil || w.outcome.Result.Rows.Len() != n {
+		w.Errorf("got %d rows and %v, want %d", w.outcome.Result.Rows.Len(), w.outcome.Err, n)
+	}
+}
+
+func TestAQuotaRefusesOnlyItsOwnGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, "file", Options{}, posts)
+		first, second, roomy := h.limited(1<<20, 0), h.limited(0, 1<<20), h.limited(8<<20, 0)
+		for range 3 {
+			first.wantRefusal("one connection")
+			second.wantRefusal("one user")
+		}
+		if refusals := h.Stats().Refusals; refusals != 2 {
+			t.Errorf("%d builds were refused, want one for each group", refusals)
+		}
+		for _, w := range []*watched{roomy, first, second} {
+			w.wantRows(2000)
+		}
+		if hydrations := h.Stats().Hydrations; hydrations != 1 {
+			t.Errorf("%d hydrations, want 1", hydrations)
+		}
+	})
+}
+
+func TestEachRefusedGroupTriesAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, "file", Options{}, posts)
+		first, second := h.limited(1<<20, 0), h.limited(1<<20, 0)
+		first.wantRefusal("one connection")
+		second.wantRefusal("one connection")
+		first.close()
+		second.group.Limit(0, nil)
+		time.Sleep(2 * afterLimit.first)
+		second.wantRows(2000)
+	})
+}
+
+func TestGroupsThatWaitForABuildDoNotShareItsQuota(t *testing.T) {
+	h := newHarness(t, "file", Options{}, posts)
+	for range 10 {
+		groups := []*watched{h.limited(1<<20, 0), h.limited(1<<20, 0), h.limited(0, 0), h.limited(1<<20, 0), h.limited(0, 0)}
+		var wg sync.WaitGroup
+		for _, w := range groups {
+			wg.Go(func() {
+				if w.group.quota == 0 {
+					w.wantRows(2000)
+				} else {
+					w.sync()
+				}
+			})
+		}
+		wg.Wait()
+		for _, w := range groups {
+			w.close()
+		}
 	}
 }
 

@@ -33,6 +33,8 @@ type builder struct {
 	byView   map[*view]*task
 	done     chan struct{}
 	finished bool // every task got an outcome
+	// overQuota is set if a task was refused for the group's quota, so that the outcomes are of no use to other groups.
+	overQuota bool
 
 	ctx     context.Context
 	catalog *catalog.Catalog
@@ -250,6 +252,9 @@ func (b *builder) install(t *task) {
 	if t.outcome.history == nil {
 		t.outcome.history = v.history
 		t.outcome.serial = v.history.next()
+	}
+	if v.outcome.overQuota() && !t.outcome.overQuota() {
+		e.invalidate(v, Retry)
 	}
 	if t.resumed {
 		e.countResumed(t)

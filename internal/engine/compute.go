@@ -28,7 +28,10 @@ func (b *builder) build(t *task) error {
 		return b.compute(t)
 	})
 	b.ctx, t.lane = outer, min(b.turn.lane, b.turn.taskLane())
-	if errors.Is(err, ErrMemory) {
+	if errors.Is(err, errQuota) {
+		b.overQuota = true
+		err = &query.Error{Message: err.Error(), SQL: sql, Offset: -1, Cause: errQuota}
+	} else if errors.Is(err, ErrMemory) {
 		err = &query.Error{Message: err.Error(), SQL: sql, Offset: -1, Cause: ErrMemory}
 	}
 	if errors.Is(err, ErrTimeout) || errors.Is(err, ErrMemory) {

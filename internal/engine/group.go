@@ -242,12 +242,18 @@ func (g *Group) buildUnlessInterrupted(ctx context.Context) (Update, error) {
 }
 
 // collect records the outcome of each changed subscriber whose view is current, and leaves in g.changed only those
-// whose views are stale. The caller holds the lock, and no view is behind.
+// whose views are stale, or were refused for another's quota. The caller holds the lock, and no view is behind.
 func (g *Group) collect() Update {
 	kept := g.changed[:0]
 	for _, m := range g.changed {
 		switch {
 		case m.view == nil:
+		case m.view.state == current && m.view.outcome.overQuota():
+			if m.refusedAt == m.view.outcome.serial {
+				m.listen()
+			} else {
+				kept = append(kept, m)
+			}
 		case m.view.state == current && !g.evict(m):
 			g.record(m, &m.view.outcome)
 			m.listen()

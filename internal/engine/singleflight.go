@@ -60,7 +60,7 @@ func (g *Group) awaitBuild(ctx context.Context, snapshot *store.Snapshot, v *vie
 	if err == nil {
 		err = await(ctx, t.builder.done)
 	}
-	if err != nil || t.builder.finished {
+	if err != nil || t.builder.finished && !t.builder.overQuota {
 		return t, err
 	}
 	return nil, e.lock.wait(ctx)
@@ -104,7 +104,11 @@ func (t *ticket) redeem(g *Group, err error) (Update, error) {
 		if g.record(m, outcome); m.view.outcome.serial != outcome.serial { // it was not installed, but is held all the same
 			m.charge(t.builder.byView[m.view].bytes)
 		}
-		if m.view.state == current && m.view.outcome.serial == outcome.serial {
+		refused := outcome.overQuota() && m.view.outcome.overQuota()
+		if refused {
+			m.refusedAt = m.view.outcome.serial
+		}
+		if m.view.state == current && (refused || m.view.outcome.serial == outcome.serial) {
 			m.listen()
 		}
 	}

@@ -17,10 +17,11 @@ type Subscriber struct {
 	view       *view // nil once closed, and until its gate has been checked
 	gate       *gate // that it is behind, or nil
 	prev, next *Subscriber
-	bytes      int64 // of its view, at the last Sync
-	charged    int64 // its share of those, for its group's quota
-	listening  bool  // it has the view's current outcome; otherwise it is in group.changed
-	awaited    bool  // a Sync has waited for its view to be built, and may still be waiting
+	bytes      int64  // of its view, at the last Sync
+	charged    int64  // its share of those, for its group's quota
+	refusedAt  uint64 // the serial of its view's outcome when its own group was last refused for a quota
+	listening  bool   // it has the view's current outcome; otherwise it is in group.changed
+	awaited    bool   // a Sync has waited for its view to be built, and may still be waiting
 
 	// These change only during a Sync, under the lock.
 	outcome   Outcome
@@ -62,7 +63,7 @@ func (m *Subscriber) moveTo(v *view) {
 	}
 	e.endIdleness(v) // first, since to retire the old view may drop any that is idle
 	m.leaveView(false)
-	m.view, m.listening = v, false
+	m.view, m.listening, m.refusedAt = v, false, 0
 	v.subscriberCount++
 	v.history.shared.Store(v.subscribers != nil)
 	m.linkLast()
