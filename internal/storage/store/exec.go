@@ -81,8 +81,14 @@ func (j *job) admit() error {
 func (s *Session) run(j *job, limit time.Duration, rider bool) (plain bool, err error) {
 	defer s.conn.Watch(j.ctx)()
 	if limit > 0 {
-		s.conn.LimitTime(time.Now().Add(limit), ErrTimeout)
-		defer s.conn.LimitTime(time.Time{}, nil)
+		start := time.Now()
+		s.conn.LimitTime(start.Add(limit), ErrTimeout)
+		defer func() {
+			s.conn.LimitTime(time.Time{}, nil)
+			if own := j.script.Timeout; own > 0 && time.Since(start) > own { // SQLite does not look at the time inside a function
+				err = ErrTimeout
+			}
+		}()
 	}
 	j.done, plain = Executed{}, true
 	given, done := &j.script, &j.done

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -160,6 +161,21 @@ func TestAScriptIsStoredExactlyIfItSucceeds(t *testing.T) {
 	for n, want := range stored {
 		if times := strings.Count(got, fmt.Sprintf("+(%d)", n)); times > 1 || want != (times == 1) {
 			t.Errorf("%d succeeded: %v, and is stored %d times", n, want, times)
+		}
+	}
+}
+
+func TestAScriptThatOverrunsInOneCallIsRolledBack(t *testing.T) {
+	const slow = "INSERT INTO t VALUES (50 + instr(hex(zeroblob(40000)), hex(zeroblob(20000)) || '1'))"
+	for _, sql := range []string{slow, slow + ", (50)"} {
+		for place := range 2 {
+			h := newHarness(t, Memory, Options{}, groupSchema)
+			calls := 0
+			late := &job{script: Script{SQL: sql, Timeout: 2 * time.Millisecond, OnTimeout: func() { calls++ }}}
+			h.together(slices.Insert([]*job{jobOf("INSERT INTO t VALUES (1)")}, place, late)...)
+			if got := h.take(); !errors.Is(late.err, ErrTimeout) || calls != 1 || got != "t: +(1)" {
+				t.Errorf("%s, in place %d: %v, with %d calls of OnTimeout and the commits %s", sql, place, late.err, calls, got)
+			}
 		}
 	}
 }
