@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -105,11 +106,16 @@ func (g *group) board(start time.Time) bool {
 	if w == nil {
 		return false
 	}
-	if g.riders = append(g.riders, w); w.job.admit() != nil {
+	g.riders = append(g.riders, w)
+	if w.job.mayHavePragma() || w.job.admit() != nil {
 		g.cut(len(g.riders) - 1)
 	}
 	return !g.closed
 }
+
+// mayHavePragma errs towards yes. Many pragmas take effect as they are compiled, even under EXPLAIN, and no rollback undoes that. So
+// one in a rider would change the earlier jobs when they run again.
+func (j *job) mayHavePragma() bool { return strings.Contains(strings.ToLower(j.script.SQL), "pragma") }
 
 // cut keeps only the first n riders.
 func (g *group) cut(n int) {
