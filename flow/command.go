@@ -150,7 +150,7 @@ func (f *Fold[S, E]) commit(ctx context.Context) {
 		mine = mine || b.claimed.CompareAndSwap(false, true)
 		return mine
 	}
-	err := f.log.append(ctx, b.after, b.events, claim)
+	err := f.log.append(ctx, b.after, b.events, b.commands > 1, claim)
 	if err != nil && !mine && ctx.Err() != nil {
 		err = errOvertaken // the others have contexts of their own
 	}

@@ -90,6 +90,26 @@ func TestEachCommandOfABatchFailsAlone(t *testing.T) {
 	wantBank(t, openFold(t, db, newLedger().Rules).State(), 6, want)
 }
 
+func TestADeferredConstraintFailsOnlyItsOwnCommand(t *testing.T) {
+	for _, mends := range []bool{false, true} {
+		db, f := quietLedger(t)
+		run(t, db, `CREATE TABLE account (name TEXT PRIMARY KEY); INSERT INTO account VALUES ('otter'), ('heron');
+			CREATE TABLE entry (name TEXT REFERENCES account DEFERRABLE INITIALLY DEFERRED);
+			CREATE TRIGGER project AFTER INSERT ON freshet_event BEGIN INSERT INTO entry VALUES (new.event ->> 'To'); END`)
+		if mends { // any event takes away the entries before it
+			run(t, db, `CREATE TRIGGER mend BEFORE INSERT ON freshet_event BEGIN DELETE FROM entry; END`)
+		}
+		pay := func(to string) func() error {
+			return func() error { return f.Append(t.Context(), payment{To: to, Amount: 1}) }
+		}
+		errs := together(t, f, pay("otter"), pay("weasel"), pay("weasel"), pay("heron"))
+		wantError(t, errs[1], "FOREIGN KEY")
+		wantError(t, errs[2], "FOREIGN KEY")
+		must(t, errors.Join(errs[0], errs[3]))
+		wantBank(t, openFold(t, db, newLedger().Rules).State(), 2, map[string]int{"otter": 1, "heron": 1})
+	}
+}
+
 func TestACommandIsStoredExactlyIfItSucceeds(t *testing.T) {
 	db, f := quietLedger(t)
 	var wg sync.WaitGroup

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // format is the version of what a fold stores. A release reads every earlier one, and refuses a later one.
@@ -26,6 +28,10 @@ const (
 			PRIMARY KEY (fold, number)) WITHOUT ROWID`
 
 	lastEventQuery = `SELECT max(number) FROM freshet_event WHERE fold = ?`
+
+	// mayDeferQuery errs towards yes on whether an event, through a trigger, could violate a deferred constraint.
+	mayDeferQuery = `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND lower(tbl_name) = 'freshet_event')
+		AND EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'table' AND instr(lower(sql), 'deferred'))`
 )
 
 // eventLog is one fold's rows in those tables.
@@ -63,7 +69,8 @@ var (
 
 // append commits events after the first count, or returns errOvertaken. ctx bounds only the wait for the write lock, so
 // an error means that nothing was stored. Once it has that lock, it asks whether the events are still wanted.
-func (l eventLog) append(ctx context.Context, count int64, events []string, wanted func() bool) error {
+// shared says that they are those of several commands.
+func (l eventLog) append(ctx context.Context, count int64, events []string, shared bool, wanted func() bool) error {
 	conn, err := l.db.Conn(ctx)
 	if err != nil {
 		return err
@@ -79,6 +86,9 @@ func (l eventLog) append(ctx context.Context, count int64, events []string, want
 	} else if err == nil && last.Int64 < count {
 		err = fmt.Errorf("the log has %d events, and had %d: some were deleted", last.Int64, count)
 	}
+	if err == nil && shared {
+		err = checkSharing(ctx, conn)
+	}
 	for i := 0; i < len(events) && err == nil; i++ {
 		if _, err = conn.ExecContext(ctx, `INSERT INTO freshet_event VALUES (?, ?, ?)`, l.name, count+int64(i)+1, events[i]); err != nil {
 			err = fmt.Errorf("%w: %w", errEventRefused, err)
@@ -86,9 +96,23 @@ func (l eventLog) append(ctx context.Context, count int64, events []string, want
 	}
 	if err == nil {
 		_, err = conn.ExecContext(ctx, "COMMIT")
+		if sqlite.PrimaryCode(err) == sqlite.CodeConstraint {
+			err = fmt.Errorf("%w: %w", errEventRefused, err)
+		}
 	}
 	if err != nil {
 		_, _ = conn.ExecContext(ctx, "ROLLBACK") // SQLite may have done so already
+	}
+	return err
+}
+
+// checkSharing returns errEventRefused if each command needs a commit of its own. Only a commit checks a deferred constraint, and by
+// then a later command may have mended an earlier one's violation.
+func checkSharing(ctx context.Context, conn *sql.Conn) error {
+	var mayDefer bool
+	err := conn.QueryRowContext(ctx, mayDeferQuery).Scan(&mayDefer)
+	if mayDefer {
+		return errEventRefused
 	}
 	return err
 }
