@@ -30,7 +30,9 @@ func Reject(format string, args ...any) error { return &Rejection{fmt.Errorf(for
 func (f *Fold[S, E]) Do(ctx context.Context, decide func(S) ([]E, error)) error {
 	for alone := false; ; {
 		b, refusal := f.join(ctx, decide, alone)
-		if b == nil {
+		if errors.Is(refusal, errOvertaken) {
+			continue
+		} else if b == nil {
 			return refusal
 		}
 		switch err := f.await(ctx, b); {
@@ -67,7 +69,12 @@ type batch[S any] struct {
 	err     error // errOvertaken if its commands are to be decided again
 }
 
+func (f *Fold[S, E]) newBatch() *batch[S] {
+	return &batch[S]{after: f.count, state: f.State(), began: time.Now(), done: make(chan struct{})}
+}
+
 // join decides a command. It returns the batch on which the answer depends, if there is one, and why the command fails, if it does.
+// That is errOvertaken if it has to be decided again.
 func (f *Fold[S, E]) join(ctx context.Context, decide func(S) ([]E, error), alone bool) (*batch[S], error) {
 	if err := f.lock.take(ctx); err != nil {
 		return nil, err
@@ -84,9 +91,17 @@ func (f *Fold[S, E]) join(ctx context.Context, decide func(S) ([]E, error), alon
 		if err := f.catchUp(ctx); err != nil {
 			return nil, err
 		}
-		b = &batch[S]{after: f.count, state: f.State(), began: time.Now(), done: make(chan struct{})}
+		b = f.newBatch()
+	} else {
+		decide = f.committingIfSlow(ctx, decide)
 	}
 	next, events, err := f.try(b.state, decide)
+	if b.commands > 0 && f.pending == nil { // the earlier commands did not wait
+		if <-b.done; b.err != nil {
+			return nil, errOvertaken
+		}
+		b = f.newBatch()
+	}
 	if b.commands++; err != nil || len(events) == 0 {
 		return f.pending, err
 	}
@@ -95,6 +110,27 @@ func (f *Fold[S, E]) join(ctx context.Context, decide func(S) ([]E, error), alon
 		f.commit(ctx)
 	}
 	return b, nil
+}
+
+// committingIfSlow wraps decide, so that the pending batch is committed if its time is up while decide runs. The caller holds the
+// lock, and lends it to that commit until the wrapper returns.
+func (f *Fold[S, E]) committingIfSlow(ctx context.Context, decide func(S) ([]E, error)) func(S) ([]E, error) {
+	return func(state S) ([]E, error) {
+		commitCtx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		ended := make(chan struct{})
+		timer := time.AfterFunc(batchTime-time.Since(f.pending.began), func() {
+			defer close(ended)
+			f.commit(commitCtx)
+		})
+		defer func() {
+			if !timer.Stop() {
+				defer context.AfterFunc(ctx, cancel)() // only now, since to give up earlier would leave the batch behind decide
+				<-ended
+			}
+		}()
+		return decide(state)
+	}
 }
 
 // try returns the state after a command, and its events as they are to be stored.

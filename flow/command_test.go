@@ -110,6 +110,46 @@ func TestADeferredConstraintFailsOnlyItsOwnCommand(t *testing.T) {
 	}
 }
 
+func TestADecidedCommandDoesNotWaitForALaterOne(t *testing.T) {
+	for _, test := range []struct {
+		to   string
+		want map[string]int
+	}{
+		{"otter", map[string]int{"otter": 1, "heron": 2}},
+		{"weasel", map[string]int{"heron": 1}},
+	} {
+		db, f := quietLedger(t)
+		run(t, db, `CREATE TRIGGER barred BEFORE INSERT ON freshet_event WHEN new.event ->> 'To' = 'weasel'
+			BEGIN SELECT RAISE(ROLLBACK, 'barred'); END`)
+		answered, later := make(chan struct{}), make(chan error, 1)
+		start := sync.OnceFunc(func() {
+			go func() {
+				later <- f.Do(t.Context(), func(b bank) ([]payment, error) {
+					<-answered
+					paid, _ := b.Balances.Get(test.to)
+					return []payment{{To: "heron", Amount: paid + 1}}, nil
+				})
+			}()
+			time.Sleep(2 * time.Millisecond) // for it to get in line, while the batch still takes commands
+		})
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		err := f.Do(ctx, func(bank) ([]payment, error) {
+			start()
+			return []payment{{To: test.to, Amount: 1}}, nil
+		})
+		cancel()
+		close(answered)
+		must(t, <-later)
+		if test.to == "weasel" {
+			wantError(t, err, "barred")
+		} else {
+			must(t, err)
+		}
+		wantBank(t, f.State(), len(test.want), test.want)
+		wantBank(t, openFold(t, db, newLedger().Rules).State(), len(test.want), test.want)
+	}
+}
+
 func TestACommandIsStoredExactlyIfItSucceeds(t *testing.T) {
 	db, f := quietLedger(t)
 	var wg sync.WaitGroup
