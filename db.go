@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/storage/driver"
 	"github.com/freshet/freshet/internal/storage/store"
@@ -24,6 +25,18 @@ type Options struct {
 	Synchronous Synchronous
 	// BusyTimeout is how long to wait for any one holder of a lock. The default is 5 seconds.
 	BusyTimeout time.Duration
+	// Functions and Collations are added to SQLite's, and to those that the program has by now registered with
+	// modernc.org/sqlite.
+	Functions []Function
+	// Collations has, by name, the function that gives a text's sort key. Texts are ordered as the bytes of their keys, and are
+	// equal if those are. It must be deterministic and safe for concurrent use. A panic fails the query or the statement, and
+	// rolls back the transaction of one that writes.
+	Collations map[string]func(text string) (key string)
+	// OnConnect is SQL that each connection which can run the program's statements runs first, such as the pragmas of another
+	// driver's address. Of those, cache_size, temp_store and case_sensitive_like hold for live queries too.
+	OnConnect string
+	// TimeFormat is how a time.Time is stored. It must be that of the times which the database has already.
+	TimeFormat TimeFormat
 	// DeltaBudget bounds the bytes of changed rows that wait to reach subscriptions.
 	// A write that exceeds it still commits, and the queries that it affects are
 	// computed afresh. It also bounds the indexes that are built on those rows. The default is 256 MiB, or an eighth of
@@ -93,12 +106,19 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 		return nil, fmt.Errorf("Options.Synchronous is %d, which is not SyncFull, SyncNormal or SyncOff", opts.Synchronous)
 	case opts.BusyTimeout < 0 || opts.DeltaBudget < 0:
 		return nil, errors.New("Options.BusyTimeout and Options.DeltaBudget must not be negative")
+	case opts.TimeFormat < TimeDefault || opts.TimeFormat > TimeUnixMilli:
+		return nil, fmt.Errorf("Options.TimeFormat is %d, which is none of the formats", opts.TimeFormat)
+	}
+	library, err := opts.library()
+	if err != nil {
+		return nil, err
 	}
 	e, err := engine.Open(ctx, path, engine.Options{
 		Options: store.Options{
 			ReadOnly: opts.ReadOnly, NoForeignKeys: opts.NoForeignKeys, Synchronous: synchronous,
-			BusyTimeout: opts.BusyTimeout, Budget: opts.DeltaBudget,
+			BusyTimeout: opts.BusyTimeout, Budget: opts.DeltaBudget, Library: library, OnConnect: opts.OnConnect,
 		},
+		Times:  gotype.TimeFormat(opts.TimeFormat),
 		Retain: opts.RetainVersions, IdleTime: opts.IdleTime, Logger: opts.Logger,
 		Limits: engine.Limits{
 			QueryTimeout:  opts.QueryTimeout,
@@ -111,7 +131,7 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &DB{dbHandle: engine.NewHandle(e), engine: e, sql: driver.OpenDB(e.Store())}, nil
+	return &DB{dbHandle: engine.NewHandle(e), engine: e, sql: driver.OpenDB(e.Store(), e.Times())}, nil
 }
 
 // SQL returns the handle through which to read and write. Subscriptions follow
@@ -123,6 +143,12 @@ func Open(ctx context.Context, path string, opts Options) (*DB, error) {
 //
 // An error from SQLite has a method Code() int, which returns its extended result code.
 func (db *DB) SQL() *sql.DB { return db.sql }
+
+// Backup copies the database, as it is at one commit, to a new file. That appears only when it is whole and on the disk.
+// Writers go on meanwhile. If the path is taken, the error matches [fs.ErrExist]. Fed tables are left out.
+func (db *DB) Backup(ctx context.Context, path string) error {
+	return db.engine.Store().Backup(ctx, path)
+}
 
 // Close ends every subscription, rolls back open transactions and closes the
 // database. Results stay valid. It is idempotent.

@@ -51,7 +51,7 @@ type Operator struct {
 // The arguments may be left out, except for a [Refresh]. Conditions that read only those are then planned as for NULLs.
 func (db *DB) Explain(ctx context.Context, sql string, args ...any) (Plan, error) {
 	q := engine.Query{SQL: sql}
-	bound, err := bind(&q, args)
+	bound, err := bind(&q, args, db.engine.Times())
 	if err != nil {
 		return Plan{}, err
 	}

@@ -1,5 +1,7 @@
 package freshet
 
+import "github.com/freshet/freshet/internal/storage/sqlite"
+
 // Work counts what keeping queries current has cost, in units that do not depend on the machine.
 type Work struct {
 	// Offers counts the times that a changed row was taken to a view.
@@ -71,6 +73,10 @@ type Stats struct {
 	Views         int `json:"views"`
 	IdleViews     int `json:"idleViews"`
 	Subscriptions int `json:"subscriptions"`
+
+	// SQLiteUnbounded says that the process used modernc.org/sqlite before its first Open, which is too late to bound the memory
+	// that SQLite takes to compile a query or to build a row.
+	SQLiteUnbounded bool `json:"sqliteUnbounded,omitempty"`
 }
 
 // Stats returns the counts so far. It does not wait for queued commits to be taken.
@@ -78,7 +84,7 @@ func (db *DB) Stats() Stats {
 	s := db.engine.Stats().Report()
 	return Stats{
 		Work: Work(s.Work), Steps: s.Steps, SharedSteps: s.SharedSteps, Prepared: s.Prepared,
-		Builds: s.Builds, Rebuilds: byReason(s.Rebuilds), Patches: s.Patches,
+		Builds: s.Builds, Rebuilds: byReason(s.Rebuilds), Patches: s.Patches, SQLiteUnbounded: !sqlite.HeapIsBounded(),
 		ForeignCommits: s.ForeignCommits, UntracedCommits: s.UntracedCommits,
 		Queries: s.Queries, Views: s.Views, IdleViews: s.IdleViews, Subscriptions: s.Subscriptions,
 	}

@@ -48,7 +48,7 @@ func (db *DB) Subscribe(ctx context.Context, sql string, args ...any) (*Subscrip
 
 func (s *Subscription) start(ctx context.Context, sql string, args []any) (*Subscription, error) {
 	s.query.SQL = sql
-	bound, err := bind(&s.query, args)
+	bound, err := bind(&s.query, args, s.group.Times())
 	if err == nil {
 		err = s.join(ctx, s.query, bound)
 	}
@@ -60,7 +60,7 @@ func (s *Subscription) start(ctx context.Context, sql string, args []any) (*Subs
 }
 
 // bind converts a query's arguments, and moves a Refresh from them to q.
-func bind(q *engine.Query, args []any) (sqlite.Args, error) {
+func bind(q *engine.Query, args []any, times gotype.TimeFormat) (sqlite.Args, error) {
 	isRefresh := func(arg any) bool {
 		_, ok := arg.(Refresh)
 		return ok
@@ -72,7 +72,8 @@ func bind(q *engine.Query, args []any) (sqlite.Args, error) {
 			return sqlite.Args{}, &QueryError{Message: "a query takes one Refresh, of at least a millisecond", SQL: q.SQL}
 		}
 	}
-	bound, err := gotype.Args(args)
+	bound, err := times.Args(args)
+	q.HasTime = bound.HasDefaultTime
 	if err != nil {
 		return bound, exported(query.Describe(q.SQL, err))
 	}
@@ -134,7 +135,7 @@ func (s *Subscription) await(m *engine.Subscriber) (done func()) {
 // If the query fails with them, it keeps the old ones. With no [Refresh], it has the one that it started with.
 func (s *Subscription) SetArgs(ctx context.Context, args ...any) error {
 	q := s.query
-	bound, err := bind(&q, args)
+	bound, err := bind(&q, args, s.group.Times())
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine/fed"
 )
@@ -52,7 +51,7 @@ func (t *Table) change(kind fed.Kind, values []any) Change {
 	row := make(value.Row, len(values))
 	for i, v := range values {
 		var err error
-		if row[i], err = gotype.Value(v); err != nil {
+		if row[i], err = t.db.engine.Times().Value(v); err != nil {
 			return Change{table: t, err: fmt.Errorf("value %d: %w", i+1, err)}
 		}
 	}

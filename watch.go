@@ -97,7 +97,7 @@ func (r Rows[T]) Result() Result { return r.result }
 // Values convert as in database/sql, and a number that does not fit is an error. Also:
 //
 //   - NULL needs a pointer, a slice, a map, any, a [database/sql.Null] or a [database/sql.Scanner].
-//   - A [time.Time] takes ISO 8601 text or Unix seconds. With no offset it is in UTC.
+//   - A [time.Time] takes ISO 8601 text, Unix seconds, or milliseconds past 10¹². With no offset it is in UTC.
 //   - A struct, a slice or a map takes JSON, whether from json_object and its kin or stored
 //     as text. These same rules apply at every depth, except that unknown keys are ignored.
 //   - any takes nil, an int64, a float64, a string or a []byte, and from a JSON function

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/engine/fed"
@@ -68,7 +67,7 @@ func (t *fedTables[S]) changes(state S) ([]fed.Change, error) {
 			row := make(value.Row, len(cells))
 			var err error
 			for j := 0; j < len(cells) && err == nil; j++ {
-				row[j], err = gotype.Value(cells[j])
+				row[j], err = t.engine.Times().Value(cells[j])
 			}
 			var c fed.Change
 			if err == nil {

@@ -61,6 +61,7 @@ func newRootCommand() *cobra.Command {
 		newExplainCommand(),
 		newShellCommand(),
 		newVerifyCommand(),
+		newBackupCommand(),
 		newServeCommand(),
 		newUnfollowCommand(),
 	)

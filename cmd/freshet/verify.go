@@ -61,7 +61,7 @@ func (q openedQuery) verify(cmd *cobra.Command, path string, opts verify.Options
 		return q.advise(cmd, err)
 	}
 	sub.Close()
-	args, err := gotype.Args(q.args)
+	args, err := gotype.DefaultTime.Args(q.args)
 	if err != nil {
 		return err
 	}

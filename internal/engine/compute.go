@@ -12,6 +12,7 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // build computes a task's outcome. An error of the query becomes that outcome. Only an error that says nothing about
@@ -74,6 +75,14 @@ func (b *builder) compute(t *task) (err error) {
 	params, err := q.Bind(t.view.args)
 	if err != nil {
 		return err
+	}
+	if t.view.statement.HasTime {
+		b.engine.store.WatchTimes()
+		if err := b.engine.store.CheckTimes(b.ctx, q.SQL); errors.Is(err, store.ErrTimeFormat) {
+			return &query.Error{Message: err.Error(), SQL: q.SQL, Offset: -1}
+		} else if err != nil {
+			return err
+		}
 	}
 	again := t.general != nil
 	t.general = q

@@ -19,6 +19,7 @@ import (
 
 	"github.com/freshet/freshet/internal/base/quiet"
 	"github.com/freshet/freshet/internal/base/retain"
+	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/data/change"
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/engine/fed"
@@ -38,6 +39,8 @@ const pollInterval = 15 * time.Millisecond
 // Options configure an Engine. The store's OnCommit, Fed and FindFed are the engine's to set.
 type Options struct {
 	store.Options
+	// Times is the format of the times that Go programs give it.
+	Times gotype.TimeFormat
 	// Retain is how many results each view keeps for resuming. Negative means none.
 	Retain int
 	// IdleTime is how long a view outlives its last subscriber. Negative means not at all.
@@ -48,6 +51,7 @@ type Options struct {
 
 // Engine is one database and its views. It is safe for concurrent use.
 type Engine struct {
+	times           gotype.TimeFormat
 	store           *store.Store
 	log             *slog.Logger
 	retention       retention
@@ -122,6 +126,7 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 		idleTime:   cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
 		limits:     opts.resolved(),
 		opened:     time.Now(),
+		times:      opts.Times,
 		retries:    map[*view]retry{},
 		wake:       make(chan struct{}, 1),
 		statements: map[Query]*statement{},
@@ -146,6 +151,9 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	if e.store, err = store.Open(ctx, path, opts.Options); err != nil {
 		return nil, err
 	}
+	if !sqlite.HeapIsBounded() {
+		e.log.Warn("SQLite's own memory is not bounded, since the process used modernc.org/sqlite first: call Open before that")
+	}
 	e.deltaBudget.Limit = e.store.Budget()
 	e.ctx, e.cancel = context.WithCancelCause(context.Background())
 	e.journal.store = e.store
@@ -156,6 +164,12 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 	e.background.Go(func() { e.store.Follow(e.ctx, e.requestStep) })
 	return e, nil
 }
+
+// Times returns the format of the times that Go programs give it.
+func (e *Engine) Times() gotype.TimeFormat { return e.times }
+
+// Times is that of the group's engine.
+func (g *Group) Times() gotype.TimeFormat { return g.engine.times }
 
 // Store returns the database, for writing.
 func (e *Engine) Store() *store.Store { return e.store }

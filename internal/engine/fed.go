@@ -36,7 +36,7 @@ func (f fedTables) Snapshot() sqlite.FedData {
 
 // Feed declares an empty fed table, which lasts until the engine is closed.
 func (e *Engine) Feed(ctx context.Context, createTable string) (*fed.Table, error) {
-	table, err := fed.Declare(createTable)
+	table, err := fed.Declare(createTable, e.store.Library())
 	if err != nil {
 		return nil, err
 	}

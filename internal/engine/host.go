@@ -120,7 +120,7 @@ func (e *Engine) scratchConn() (*sqlite.Conn, error) { return e.openScratch(&e.s
 // openScratch returns *conn, which it first sets to a connection with no tables if it is nil.
 func (e *Engine) openScratch(conn **sqlite.Conn) (_ *sqlite.Conn, err error) {
 	if *conn == nil {
-		if *conn, err = sqlite.Open(":memory:", sqlite.Config{}); err == nil {
+		if *conn, err = sqlite.Open(":memory:", sqlite.Config{Library: e.store.Library()}); err == nil {
 			(*conn).Watch(e.ctx)
 			(*conn).SetMaxBytes(e.limits.MaxViewBytes)
 		}

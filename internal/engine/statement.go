@@ -19,6 +19,8 @@ type Query struct {
 	SQL string
 	// Refresh, if positive, lets the query read the clock, which then moves in steps of this length.
 	Refresh time.Duration
+	// HasTime says that an argument is a time in the default format, which the query's tables must not contradict.
+	HasTime bool
 	// Gate may be that of SQL. In a statement, it is the one whose Check that is.
 	Gate *query.Gate
 }

@@ -28,12 +28,12 @@ type Checker struct {
 	now    time.Time // see SetClock
 }
 
-// Open opens a database whose durability does not matter. Views outlive their watches by idleTime.
-func Open(ctx context.Context, path string, idleTime time.Duration) (*Checker, error) {
+// Open opens a database whose durability does not matter. Views outlive their watches by idleTime. library may be nil.
+func Open(ctx context.Context, path string, idleTime time.Duration, library *sqlite.Library) (*Checker, error) {
 	c := &Checker{}
 	var err error
 	c.engine, err = engine.Open(ctx, path, engine.Options{
-		Options:  store.Options{Synchronous: "OFF"},
+		Options:  store.Options{Synchronous: "OFF", Library: library},
 		IdleTime: cmp.Or(idleTime, -1),
 		Logger:   slog.New(slog.NewTextHandler(&c.log, nil)),
 	})

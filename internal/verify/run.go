@@ -2,7 +2,6 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,7 +51,7 @@ func Run(ctx context.Context, path, sql string, args sqlite.Args, opts Options) 
 	if err := copyDatabase(ctx, path, scratch, opts.BusyTimeout); err != nil {
 		return Report{}, fmt.Errorf("cannot copy %s: %w", path, err)
 	}
-	c, err := Open(ctx, scratch, 0)
+	c, err := Open(ctx, scratch, 0, nil)
 	if err != nil {
 		return Report{}, err
 	}
@@ -79,14 +78,7 @@ func copyDatabase(ctx context.Context, from, to string, busyTimeout time.Duratio
 	}
 	defer conn.Close()
 	defer conn.Watch(ctx)()
-	scratch, err := sqlite.Open(to, sqlite.Config{})
-	if err != nil {
-		return err
-	}
-	if err = scratch.Exec("PRAGMA synchronous = OFF"); err == nil {
-		err = conn.CopyTo(scratch)
-	}
-	return errors.Join(err, scratch.Close())
+	return conn.CopyToFile(to)
 }
 
 // Sums reports whether a query, or a view that it reads, adds up rows.

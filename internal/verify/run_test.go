@@ -53,7 +53,7 @@ func TestRunChangesTheResultAndNotTheOriginal(t *testing.T) {
 }
 
 func openShop(t *testing.T) *Checker {
-	c, err := Open(t.Context(), store.Memory, 0)
+	c, err := Open(t.Context(), store.Memory, 0, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

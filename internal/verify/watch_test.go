@@ -8,7 +8,7 @@ import (
 )
 
 func TestEachColdCheckBuildsAView(t *testing.T) {
-	c, err := Open(t.Context(), store.Memory, 0)
+	c, err := Open(t.Context(), store.Memory, 0, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

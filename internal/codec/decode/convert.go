@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/value"
 )
 
 // converter stores c in dst, which is addressable and zero.
@@ -21,6 +24,15 @@ func converterOf(t reflect.Type) converter {
 		known, _ = converterCache.LoadOrStore(t, newConverter(t))
 	}
 	return known.(converter)
+}
+
+// ValueDecoder returns a function that converts a value to t, as if for a field of that type.
+func ValueDecoder(t reflect.Type) (func(value.Value) (reflect.Value, error), error) {
+	convert := converterOf(t)
+	return func(v value.Value) (reflect.Value, error) {
+		dst := reflect.New(t).Elem()
+		return dst, convert(dst, columnCell(wire.Column{}, v))
+	}, checkType(t)
 }
 
 // lazyConverter is how a type refers to its parts, which may be the type itself.

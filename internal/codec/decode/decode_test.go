@@ -30,7 +30,7 @@ func decoded[T any](pairs ...any) (zero T, err error) {
 		row     value.Row
 	)
 	for i := 0; i < len(pairs); i += 2 {
-		v, err := gotype.Value(pairs[i+1])
+		v, err := gotype.DefaultTime.Value(pairs[i+1])
 		if err != nil {
 			return zero, err
 		}
@@ -62,7 +62,7 @@ type box[T any] struct{ V T }
 
 // atEachDepth returns the rows that should all fill a box[box[T]] alike with v.
 func atEachDepth(v any) [][]any {
-	converted, _ := gotype.Value(v)
+	converted, _ := gotype.DefaultTime.Value(v)
 	if converted.Kind() == value.Blob {
 		return nil
 	}
@@ -175,7 +175,7 @@ func TestTimes(t *testing.T) {
 	converts(t, float64(noon.Unix())+0.123, noon.Add(123*time.Millisecond))
 	converts(t, noon, struct{ sql.NullTime }{sql.NullTime{Time: noon, Valid: true}})
 	refuses[time.Time](t, "soon", "a time is ISO 8601 text or Unix seconds")
-	refuses[time.Time](t, noon.UnixMilli(), "out of range for time.Time, as Unix seconds")
+	refuses[time.Time](t, noon.UnixMicro(), "out of range for time.Time, as Unix seconds")
 }
 
 type scanned struct{ got any }

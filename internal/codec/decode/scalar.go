@@ -128,7 +128,7 @@ func toAny(dst reflect.Value, c cell) error {
 	return nil
 }
 
-// The years 0 to 9999, which are those that SQLite's date functions know. The bound also catches milliseconds.
+// The years 0 to 9999, which are those that SQLite's date functions know.
 const minUnix, maxUnix = -62167219200, 253402300799
 
 func toTime(dst reflect.Value, c cell) error {
@@ -138,6 +138,8 @@ func toTime(dst reflect.Value, c cell) error {
 	)
 	if c.Kind() >= value.Text {
 		t, ok = gotype.ParseTime(c.Bytes())
+	} else if c.Kind() == value.Integer && c.Int() > 1e12 && c.Int()/1000 <= maxUnix {
+		t, ok = gotype.DefaultTime.IntegerTime(c.Int()), true
 	}
 	if !ok {
 		seconds, err := c.float()

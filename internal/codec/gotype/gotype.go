@@ -17,14 +17,14 @@ import (
 
 // Args converts query arguments, which may be anything that database/sql accepts.
 // Errors are *sqlite.ParamError.
-func Args(args []any) (sqlite.Args, error) {
+func (f TimeFormat) Args(args []any) (sqlite.Args, error) {
 	out := sqlite.Args{Positional: make(value.Row, 0, len(args))}
 	for _, arg := range args {
 		name := ""
 		if named, ok := arg.(sql.NamedArg); ok {
 			name, arg = named.Name, named.Value
 		}
-		if err := Add(&out, name, arg); err != nil {
+		if err := f.Add(&out, name, arg); err != nil {
 			if refusal, ok := errors.AsType[*sqlite.ParamError](err); ok && refusal.Cause != nil && isComposite(arg) {
 				refusal.Message += ": pass its JSON as a string, and read that with json_each or ->>"
 			}
@@ -52,8 +52,10 @@ func isComposite(arg any) bool {
 }
 
 // Add converts arg and adds it to args: by name, or if that is empty by position.
-func Add(args *sqlite.Args, name string, arg any) error {
-	v, err := Value(arg)
+func (f TimeFormat) Add(args *sqlite.Args, name string, arg any) error {
+	c := converter{format: f}
+	v, err := c.value(arg)
+	args.HasDefaultTime = args.HasDefaultTime || c.sawTime && f == DefaultTime
 	if err != nil {
 		if name == "" {
 			name = strconv.Itoa(len(args.Positional) + 1)
@@ -74,8 +76,15 @@ func Add(args *sqlite.Args, name string, arg any) error {
 	return nil
 }
 
-// Value converts one argument. A nil []byte is NULL, and a time is text in TimeLayout.
-func Value(arg any) (value.Value, error) {
+// Value converts one argument. A nil []byte is NULL.
+func (f TimeFormat) Value(arg any) (value.Value, error) { return (&converter{format: f}).value(arg) }
+
+type converter struct {
+	format  TimeFormat
+	sawTime bool
+}
+
+func (c *converter) value(arg any) (value.Value, error) {
 	switch arg := arg.(type) {
 	case nil:
 		return value.Value{}, nil
@@ -97,12 +106,10 @@ func Value(arg any) (value.Value, error) {
 		}
 		return value.NewBlob(string(arg)), nil
 	case time.Time:
-		if _, offset := arg.Zone(); offset%60 != 0 { // the layout has no seconds in its offset
-			arg = arg.UTC()
-		}
-		return value.NewText(arg.Format(TimeLayout)), nil
+		c.sawTime = true
+		return c.format.ofTime(arg), nil
 	case driver.Valuer:
-		return converted(arg)
+		return c.converted(arg)
 	}
 	// The standard conversion lets a large uint wrap around.
 	switch v := reflect.ValueOf(arg); {
@@ -112,19 +119,19 @@ func Value(arg any) (value.Value, error) {
 		}
 		return value.NewInt(int64(v.Uint())), nil
 	case v.Kind() == reflect.Pointer && !v.IsNil():
-		return Value(v.Elem().Interface())
+		return c.value(v.Elem().Interface())
 	}
-	return converted(arg)
+	return c.converted(arg)
 }
 
-func converted(arg any) (value.Value, error) {
+func (c *converter) converted(arg any) (value.Value, error) {
 	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
 	if err != nil {
 		return value.Value{}, err
 	}
 	switch plain.(type) {
 	case nil, int64, float64, bool, string, []byte, time.Time:
-		return Value(plain)
+		return c.value(plain)
 	}
 	// The converter lets decimal types through, for drivers that have one.
 	if valuer, ok := arg.(driver.Valuer); ok {
@@ -133,7 +140,7 @@ func converted(arg any) (value.Value, error) {
 			return value.Value{}, err
 		}
 		if _, again := plain.(driver.Valuer); !again {
-			return Value(plain)
+			return c.value(plain)
 		}
 	}
 	return value.Value{}, fmt.Errorf("unsupported type %T", arg)

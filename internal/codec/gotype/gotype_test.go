@@ -31,7 +31,7 @@ func TestValue(t *testing.T) {
 		{new(time.Date(2024, 2, 3, 4, 5, 6, 7000, time.FixedZone("", 3600))), "2024-02-03 04:05:06.000007+01:00"},
 		{time.Date(1880, 1, 1, 0, 0, 0, 0, time.FixedZone("", -62)), "1880-01-01 00:01:02+00:00"},
 	} {
-		v, err := Value(test.arg)
+		v, err := DefaultTime.Value(test.arg)
 		if got := ToAny(v); err != nil || !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%#v: got %#v, %v", test.arg, got, err)
 		}
@@ -39,7 +39,7 @@ func TestValue(t *testing.T) {
 }
 
 func TestArgs(t *testing.T) {
-	args, err := Args([]any{1, sql.Named("a", "x"), 2})
+	args, err := DefaultTime.Args([]any{1, sql.Named("a", "x"), 2})
 	if err != nil || len(args.Positional) != 2 || args.Named["a"].Bytes() != "x" {
 		t.Errorf("got %v, %v", args, err)
 	}
@@ -50,12 +50,12 @@ func TestArgs(t *testing.T) {
 		"a": {sql.Named("a", struct{}{})},
 		"b": {sql.Named("b", 1), sql.Named("b", 2)},
 	} {
-		_, err := Args(args)
+		_, err := DefaultTime.Args(args)
 		if e, ok := errors.AsType[*sqlite.ParamError](err); !ok || e.Name != culprit {
 			t.Errorf("%v: got %v", args, err)
 		}
 	}
-	if _, err := Args([]any{broken{}}); !errors.Is(err, errBroken) {
+	if _, err := DefaultTime.Args([]any{broken{}}); !errors.Is(err, errBroken) {
 		t.Errorf("a Valuer's error became %v", err)
 	}
 }
@@ -63,15 +63,15 @@ func TestArgs(t *testing.T) {
 func TestOnlyCompositeQueryArgumentsAreToldToUseJSON(t *testing.T) {
 	advises := func(err error) bool { return strings.Contains(err.Error(), "JSON") }
 	for _, arg := range []any{[]int{1}, []string(nil), [1]int{}, map[string]int{}, struct{}{}, &struct{}{}} {
-		if _, err := Args([]any{arg}); !advises(err) {
+		if _, err := DefaultTime.Args([]any{arg}); !advises(err) {
 			t.Errorf("%#v: got %v", arg, err)
 		}
-		if err := Add(new(sqlite.Args), "", arg); advises(err) {
+		if err := DefaultTime.Add(new(sqlite.Args), "", arg); advises(err) {
 			t.Errorf("%#v: database/sql got %v", arg, err)
 		}
 	}
 	for _, args := range [][]any{{broken{}}, {&broken{}}, {1i}, {sql.Named("a", 1), sql.Named("a", time.Time{})}} {
-		if _, err := Args(args); advises(err) {
+		if _, err := DefaultTime.Args(args); advises(err) {
 			t.Errorf("%#v: got %v", args, err)
 		}
 	}
@@ -98,7 +98,7 @@ func TestParseTime(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
-	if zero, _ := ParseTime(time.Time{}.Format(TimeLayout)); zero != (time.Time{}) {
+	if zero, _ := ParseTime(DefaultTime.ofTime(time.Time{}).Bytes()); zero != (time.Time{}) {
 		t.Errorf("the zero time came back as %#v", zero)
 	}
 }

@@ -3,10 +3,48 @@ package gotype
 import (
 	"strings"
 	"time"
+
+	"github.com/freshet/freshet/internal/data/value"
 )
 
-// TimeLayout is how a time.Time is stored. SQLite's date functions read it.
-const TimeLayout = "2006-01-02 15:04:05.999999999-07:00"
+// TimeFormat is how a time.Time is stored. freshet.TimeFormat describes each.
+type TimeFormat int
+
+// The formats.
+const (
+	DefaultTime TimeFormat = iota
+	SQLiteTime
+	StringTime
+	RFC3339Time
+	UnixTime
+	UnixMilliTime
+)
+
+func (f TimeFormat) ofTime(t time.Time) value.Value {
+	layout := "2006-01-02 15:04:05.999999999-07:00"
+	switch f {
+	case StringTime:
+		return value.NewText(t.String())
+	case UnixTime:
+		return value.NewInt(t.Unix())
+	case UnixMilliTime:
+		return value.NewInt(t.UnixMilli())
+	case RFC3339Time:
+		layout = time.RFC3339Nano
+	}
+	if _, offset := t.Zone(); offset%60 != 0 { // the layout has no seconds in its offset
+		t = t.UTC()
+	}
+	return value.NewText(t.Format(layout))
+}
+
+// IntegerTime reads seconds since 1970. As in other drivers, a number that is too large for that is milliseconds.
+func (f TimeFormat) IntegerTime(n int64) time.Time {
+	if f == UnixMilliTime || f != UnixTime && (n > 1e12 || n < -1e12) {
+		return time.UnixMilli(n).UTC()
+	}
+	return time.Unix(n, 0).UTC()
+}
 
 // timeLayouts are tried in order. Each accepts a fraction after its seconds.
 var timeLayouts = []string{
@@ -21,11 +59,16 @@ var timeLayouts = []string{
 
 // ParseTime reads the dates and times that SQLite and its Go drivers write: ISO 8601
 // with a space or a T, and the output of time.Time.String. With no offset it is UTC.
+// MySQL's zero date is the zero time.
 func ParseTime(s string) (time.Time, bool) {
 	const dateLength = len("2006-01-02")
 	if len(s) < dateLength || s[4] != '-' {
 		return time.Time{}, false
 	}
+	if strings.HasPrefix(s, "0000-00-00") {
+		return time.Time{}, true
+	}
+	s = strings.TrimSuffix(strings.TrimSuffix(s, " UTC"), "Z")
 	if len(s) > dateLength && s[dateLength] == 'T' {
 		s = s[:dateLength] + " " + s[dateLength+1:]
 	}

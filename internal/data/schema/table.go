@@ -67,7 +67,7 @@ type Column struct {
 	Virtual bool
 	// Generated is the expression of a Virtual column, if it is known.
 	Generated string
-	// CustomCollation names a collation that is not built in. Collation then means nothing.
+	// CustomCollation names a collation that has no sort key, or is missing. Collation then means nothing.
 	CustomCollation string
 }
 

@@ -2,30 +2,74 @@ package value
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strings"
 )
 
-// Collation orders text. Only SQLite's built-in ones exist here.
-type Collation uint8
+// Collation orders text. The zero value is Binary.
+type Collation struct{ *collation }
 
-// The collations.
-const (
-	Binary Collation = iota
-	NoCase
-	RTrim
+type collation struct {
+	name string
+	key  func(text string) string // nil for SQLite's own
+}
+
+// SQLite's own collations.
+var (
+	Binary Collation
+	NoCase = Collation{&collation{name: "NOCASE"}}
+	RTrim  = Collation{&collation{name: "RTRIM"}}
 )
 
-var collationNames = [...]string{"BINARY", "NOCASE", "RTRIM"}
+// NewCollation returns the one that orders texts as the bytes of their keys.
+func NewCollation(name string, key func(text string) string) Collation {
+	return Collation{&collation{name, key}}
+}
 
-// String returns the collation's name in SQL.
-func (c Collation) String() string { return collationNames[c] }
+// CollationPanic is what a comparison panics with if a collation's function does.
+type CollationPanic struct {
+	Name  string
+	Cause any
+}
 
-// ParseCollation finds a collation by its name, in any letter case.
+func (p CollationPanic) Error() string {
+	return fmt.Sprintf("the collation %s panicked: %v", p.Name, p.Cause)
+}
+
+func (c *collation) keyOf(text string) string {
+	defer func() {
+		if cause := recover(); cause != nil {
+			panic(CollationPanic{c.name, cause})
+		}
+	}()
+	return c.key(text)
+}
+
+// Keyed reports whether c is from NewCollation. The empty text may then be anywhere in its order.
+func (c Collation) Keyed() bool { return c.collation != nil && c.key != nil }
+
+// Name returns the collation's name.
+func (c Collation) Name() string {
+	if c.collation == nil {
+		return "BINARY"
+	}
+	return c.name
+}
+
+// String returns its name in SQL.
+func (c Collation) String() string {
+	if c.Keyed() {
+		return `"` + strings.ReplaceAll(c.name, `"`, `""`) + `"`
+	}
+	return c.Name()
+}
+
+// ParseCollation finds one of SQLite's own collations by its name, in any letter case.
 func ParseCollation(name string) (Collation, bool) {
-	for c, known := range collationNames {
-		if Fold(name) == Fold(known) {
-			return Collation(c), true
+	for _, c := range []Collation{Binary, NoCase, RTrim} {
+		if Fold(name) == Fold(c.Name()) {
+			return c, true
 		}
 	}
 	return Binary, false
@@ -67,8 +111,10 @@ func Compare(a, b Value, c Collation) int {
 		return cmp.Compare(ka, kb)
 	case ka == Real:
 		return cmp.Compare(a.Real(), b.Real())
-	case ka == Blob || c == Binary:
+	case ka == Blob || c.collation == nil:
 		return strings.Compare(a.Bytes(), b.Bytes())
+	case c.key != nil:
+		return strings.Compare(c.keyOf(a.Bytes()), c.keyOf(b.Bytes()))
 	case c == RTrim:
 		return strings.Compare(strings.TrimRight(a.Bytes(), " "), strings.TrimRight(b.Bytes(), " "))
 	}

@@ -162,7 +162,9 @@ func appendReal(dst []byte, f float64) []byte {
 
 // appendString writes a NUL as 00 ff and ends with 00 01.
 func appendString(dst []byte, s string, c Collation) []byte {
-	if c == RTrim {
+	if c.Keyed() {
+		s = c.keyOf(s)
+	} else if c == RTrim {
 		s = strings.TrimRight(s, " ")
 	}
 	for {

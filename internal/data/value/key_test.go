@@ -8,7 +8,7 @@ import (
 )
 
 func (g generator) term(column int) Term {
-	return Term{Column: column, Collation: Collation(g.IntN(3)), Desc: g.IntN(2) == 0, NullsHigh: g.IntN(2) == 0}
+	return Term{Column: column, Collation: []Collation{Binary, NoCase, RTrim}[g.IntN(3)], Desc: g.IntN(2) == 0, NullsHigh: g.IntN(2) == 0}
 }
 
 func TestKeysOrderAsRowsDo(t *testing.T) {

@@ -84,7 +84,7 @@ func TestCompareMatchesSQLite(t *testing.T) {
 		want := make(Row, 3)
 		if !a.IsNull() && !b.IsNull() {
 			for c := range want {
-				want[c] = NewInt(int64(Compare(a, b, Collation(c))))
+				want[c] = NewInt(int64(Compare(a, b, []Collation{Binary, NoCase, RTrim}[c])))
 			}
 		}
 		check(Row{a, b}, want)

@@ -21,12 +21,12 @@ const hiddenNone = 0
 
 // Declare returns the table that a CREATE TABLE statement describes. SQLite reads the statement, in a database of its
 // own.
-func Declare(createTable string) (*schema.Table, error) {
+func Declare(createTable string, library *sqlite.Library) (*schema.Table, error) {
 	tokens := lexer.Lex(createTable)
 	if len(tokens) < 2 || tokens[0].Kind != token.CREATE || tokens[1].Kind != token.TABLE {
 		return nil, errors.New("a fed table is declared by a CREATE TABLE statement")
 	}
-	conn, err := sqlite.Open(":memory:", sqlite.Config{})
+	conn, err := sqlite.Open(":memory:", sqlite.Config{Library: library})
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,19 @@ func Declare(createTable string) (*schema.Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, x := range stored.Indexes {
+		if len(x.Order) < x.Unique || slices.ContainsFunc(x.Order, func(t value.Term) bool { return t.Collation.Keyed() }) {
+			return nil, errCollation
+		}
+	}
+	if slices.ContainsFunc(stored.Columns, func(c schema.Column) bool { return c.Collation.Keyed() || c.CustomCollation != "" }) {
+		return nil, errCollation
+	}
 	return keyed(stored, columns)
 }
+
+// errCollation keeps a panic in the program's code from leaving a table half changed.
+var errCollation = errors.New("a fed table cannot have a collation of the program's own: put the COLLATE in the query")
 
 var errNoKey = errors.New("a fed table needs a PRIMARY KEY, by which edits and removals find their rows")
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet/freshet/internal/base/btree"
 	"github.com/freshet/freshet/internal/base/footprint"
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
@@ -26,6 +27,8 @@ type Aggregate struct {
 	Members expr.Members
 	// SQL computes a Rerun from the table of arguments.
 	SQL string
+	// New starts a group of an Added.
+	New func() (schema.Accumulator, error)
 }
 
 // Function is what an Aggregate computes.
@@ -39,7 +42,8 @@ const (
 	Avg
 	Min
 	Max
-	Only // the argument of the one row that there may be
+	Only  // the argument of the one row that there may be
+	Added // by the program, with a way to take a row back
 	JSONArray
 	JSONObject
 	Rerun // by SQLite, over the whole group
@@ -65,6 +69,8 @@ func (a *Aggregate) newAccumulator() accumulator {
 		acc = new(sum)
 	case Only:
 		return new(only)
+	case Added:
+		return new(added)
 	case Min, Max:
 		return new(extreme)
 	default:
@@ -96,6 +102,40 @@ func (o *only) update(s *Scope, a *Aggregate, row value.Row, sign int) {
 func (o *only) result(*Scope, *Aggregate) value.Value { return o.value }
 
 func (o *only) measure(m *footprint.Meter) { footprint.Of(m, o) }
+
+// added holds the program's own accumulator, whose size cannot be known.
+type added struct{ inner schema.Accumulator }
+
+func (c *added) started(s *Scope, a *Aggregate) bool {
+	if c.inner == nil {
+		var err error
+		c.inner, err = a.New()
+		s.Fail(err)
+	}
+	return s.Err == nil
+}
+
+func (c *added) update(s *Scope, a *Aggregate, row value.Row, sign int) {
+	switch args := s.evaluate(a.Args, row); {
+	case !c.started(s, a):
+	case sign > 0:
+		s.Fail(c.inner.Add(args))
+	default:
+		s.Fail(c.inner.Remove(args))
+	}
+}
+
+func (c *added) result(s *Scope, a *Aggregate) (v value.Value) {
+	if c.started(s, a) {
+		var err error
+		v, err = c.inner.Result()
+		s.Fail(err)
+		s.keep(value.Row{v}, 0)
+	}
+	return v
+}
+
+func (c *added) measure(m *footprint.Meter) { footprint.Of(m, c) }
 
 type count int64
 

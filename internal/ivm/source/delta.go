@@ -53,7 +53,7 @@ func (d *Delta) oldRows(req *Request) (*index, error) {
 		return nil, ErrDeltaTooLarge
 	}
 	shared := d.before.indexFor(req)
-	return &index{shared.order, shared.rows.Snapshot().Edit()}, nil
+	return &index{order: shared.order, rows: shared.rows.Snapshot().Edit()}, nil
 }
 
 // indexBytes returns about what an index of the changes takes, whose keys are some columns and then the identity.

@@ -37,9 +37,9 @@ func (s *Set) changing() {
 
 // Open returns a set of the loan's rows, which shares no later change.
 func (l Loan) Open() *Set {
-	s := &Set{primary: index{l.indexes[0].order, l.indexes[0].rows.Edit()}, width: l.width}
+	s := &Set{primary: index{order: l.indexes[0].order, rows: l.indexes[0].rows.Edit()}, width: l.width}
 	for _, x := range l.indexes[1:] {
-		s.secondary = append(s.secondary, &index{x.order, x.rows.Edit()})
+		s.secondary = append(s.secondary, newSecondary(x.order, x.rows.Edit()))
 	}
 	return s
 }

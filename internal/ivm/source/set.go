@@ -21,6 +21,27 @@ type Set struct {
 type index struct {
 	order value.Order
 	rows  btree.Tree[value.Ref]
+	// fallible says that the order has a collation of the program's. If that panics, the tree is lost, so that only the queries
+	// which ask for it again fail, and not the write.
+	fallible, lost bool
+}
+
+func newSecondary(order value.Order, rows btree.Tree[value.Ref]) *index {
+	return &index{order: order, rows: rows, fallible: slices.ContainsFunc(order, func(t value.Term) bool { return t.Collation.Keyed() })}
+}
+
+func (x *index) loseOnPanic() { x.lost = recover() != nil || x.lost }
+
+// follow applies a batch to the other trees, and drops any that are lost.
+func (s *Set) follow(changes []change.Change) {
+	lost := false
+	for _, x := range s.secondary {
+		x.apply(changes)
+		lost = lost || x.lost
+	}
+	if lost {
+		s.secondary = slices.DeleteFunc(s.secondary, func(x *index) bool { return x.lost })
+	}
 }
 
 // NewSet returns an empty set of rows that identity tells apart.
@@ -43,12 +64,7 @@ func (s *Set) Put(row value.Row) value.Row {
 	s.changing()
 	s.width = len(row)
 	old := s.primary.add(row).Row(s.width)
-	for _, x := range s.secondary {
-		if old != nil && x.order.Compare(old, row) != 0 {
-			x.remove(old)
-		}
-		x.add(row)
-	}
+	s.follow([]change.Change{{Old: old, New: row}})
 	return old
 }
 
@@ -79,8 +95,8 @@ func (s *Set) Remove(identity value.Row) value.Row {
 	var buf [64]byte
 	ref, found := s.primary.rows.Delete(btree.Borrow(s.primary.order.AppendValues(buf[:0], identity)))
 	old := ref.Row(s.width)
-	for i := 0; found && i < len(s.secondary); i++ {
-		s.secondary[i].remove(old)
+	if found {
+		s.follow([]change.Change{{Old: old}})
 	}
 	return old
 }
@@ -92,9 +108,7 @@ func (s *Set) Apply(changes []change.Change) {
 		s.width = len(changes[0].Row())
 	}
 	s.primary.apply(changes)
-	for _, x := range s.secondary {
-		x.apply(changes)
-	}
+	s.follow(changes)
 }
 
 func (x *index) add(row value.Row) value.Ref {
@@ -109,6 +123,9 @@ func (x *index) remove(row value.Row) {
 }
 
 func (x *index) apply(changes []change.Change) {
+	if x.fallible {
+		defer x.loseOnPanic()
+	}
 	for _, c := range changes {
 		if c.Old != nil && (c.New == nil || x.order.Compare(c.Old, c.New) != 0) {
 			x.remove(c.Old)
@@ -123,9 +140,9 @@ func (x *index) apply(changes []change.Change) {
 
 // Clone returns a set that shares the rows so far, and no later change.
 func (s *Set) Clone() *Set {
-	clone := &Set{primary: index{s.primary.order, s.primary.rows.Snapshot().Edit()}, width: s.width}
+	clone := &Set{primary: index{order: s.primary.order, rows: s.primary.rows.Snapshot().Edit()}, width: s.width}
 	for _, x := range s.secondary {
-		clone.secondary = append(clone.secondary, &index{x.order, x.rows.Snapshot().Edit()})
+		clone.secondary = append(clone.secondary, newSecondary(x.order, x.rows.Snapshot().Edit()))
 	}
 	return clone
 }
@@ -134,7 +151,7 @@ func (s *Set) Clone() *Set {
 func (s *Set) Emptied() *Set {
 	empty := NewSet(s.primary.order)
 	for _, x := range s.secondary {
-		empty.secondary = append(empty.secondary, &index{order: x.order})
+		empty.secondary = append(empty.secondary, newSecondary(x.order, btree.Tree[value.Ref]{}))
 	}
 	return empty
 }
@@ -179,13 +196,13 @@ func (s *Set) indexFor(req *Request) *index {
 		return x
 	}
 	s.changing()
-	x := new(index)
-	x.order = append(append(append(x.order, req.Constraint.Columns...), req.Multi.Columns...), req.Order...)
+	order := slices.Concat(req.Constraint.Columns, req.Multi.Columns, req.Order)
 	for _, t := range s.primary.order {
-		if !slices.Contains(x.order, t) {
-			x.order = append(x.order, t)
+		if !slices.Contains(order, t) {
+			order = append(order, t)
 		}
 	}
+	x := newSecondary(order, btree.Tree[value.Ref]{})
 	for ref := range s.primary.rows.Values() {
 		x.add(ref.Row(s.width))
 	}

@@ -27,6 +27,7 @@ type Schema interface {
 	// Lookup returns a table, or else a view. It fails with sqlexpr.Unsupported for anything else.
 	Lookup(name string) (*schema.Table, *View, error)
 	Statistics
+	schema.Library
 }
 
 // Statistics says what the tables hold just now.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sqlc-dev/meyer/ast"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/sql/sqlexpr"
@@ -14,10 +15,16 @@ import (
 // maxName keeps a call that holds whole subqueries from swamping a plan.
 const maxName = 48
 
+// Library implements sqlexpr.Scope.
+func (s *names) Library() schema.Library { return s.schema }
+
 // Aggregate implements sqlexpr.Scope.
 func (s *names) Aggregate(e *ast.FuncCall) (sqlexpr.Operand, error) {
 	uses, derivedUsed := s.uses, s.derivedUsed
 	call := &Call{Name: value.Fold(e.Name.Name), Distinct: e.Distinct, Filter: s.optional(e.Filter)}
+	if call.Added = s.schema.Function(call.Name, len(e.Args)); call.Added != nil {
+		call.Name = sqlexpr.AddedName(call.Added)
+	}
 	var args []sqlexpr.Operand
 	for _, arg := range e.Args {
 		args = append(args, s.bind(arg))
@@ -96,11 +103,11 @@ func (c *Call) same(other *Call) bool {
 		(c.Filter == nil || expr.Equal(c.Filter, other.Filter)) && slices.EqualFunc(c.Args, other.Args, expr.Equal)
 }
 
-func hasAggregate(column *ast.ResultColumn) (found bool) {
+func (b *binder) hasAggregate(column *ast.ResultColumn) (found bool) {
 	ast.Walk(column, func(n ast.Node) bool {
 		call, isCall := n.(*ast.FuncCall)
 		_, isSubquery := n.(*ast.SelectStmt)
-		found = found || isCall && sqlexpr.IsAggregate(call)
+		found = found || isCall && sqlexpr.IsAggregate(call, b.schema)
 		return !found && !isSubquery
 	})
 	return found

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/op"
@@ -44,6 +45,7 @@ const (
 type Call struct {
 	Column    expr.ColumnID
 	Name      string
+	Added     *schema.Function // nil for one of SQLite's own
 	Args      []*expr.Expr
 	Collation value.Collation // of the first argument
 	Distinct  bool
@@ -62,6 +64,9 @@ func (c *Call) Exprs() []*expr.Expr { return append(slices.Concat(c.Args, c.Boun
 
 // Reads returns Exprs, and the order as expressions.
 func (c *Call) Reads() []*expr.Expr { return append(KeyExprs(c.Order), c.Exprs()...) }
+
+// Removes reports whether the call is to an added aggregate that is kept by taking rows back.
+func (c *Call) Removes() bool { return c.Added != nil && c.Added.Removes && !c.Distinct }
 
 // IsExtreme reports whether the call is a min or a max.
 func (c *Call) IsExtreme() bool { return c.Name == "min" || c.Name == "max" }
@@ -87,7 +92,7 @@ func (c *Columns) setAggregates(group *Group, calls []*Call) {
 	for _, call := range calls {
 		own := *call
 		switch {
-		case slices.Contains([]string{"count", "sum", "total", "avg", "min", "max"}, call.Name):
+		case slices.Contains([]string{"count", "sum", "total", "avg", "min", "max"}, call.Name), call.Removes():
 			own.Order = nil
 		case len(call.Order) == 0:
 			own.Order = group.ChooseBy

@@ -31,7 +31,7 @@ func (b *binder) selectCore(q *ast.SelectQuery, orderBy []*ast.OrderingTerm, out
 	if len(q.From) > 0 {
 		f.rel = s.joins(f, q.From, false, false)
 	}
-	if len(q.GroupBy) == 0 && slices.ContainsFunc(q.Columns, hasAggregate) { // over no rows, its columns are NULL
+	if len(q.GroupBy) == 0 && slices.ContainsFunc(q.Columns, b.hasAggregate) { // over no rows, its columns are NULL
 		b.nullable(f.rel)
 	}
 	list := s.selectList(q.Columns)
@@ -245,7 +245,7 @@ func (l *selectList) position(e ast.Expr, byName bool) int {
 func (b *binder) collate(operand sqlexpr.Operand, name string) sqlexpr.Operand {
 	if name != "" {
 		var known bool
-		if operand.Collation, known = value.ParseCollation(name); !known {
+		if operand.Collation, known = b.schema.Collation(name); !known {
 			b.unsupported("the collation %s", name)
 		}
 	}

@@ -29,7 +29,7 @@ func (c *Columns) ConvertKey(e *expr.Expr, a value.Affinity) *expr.Expr {
 	leads := func(x schema.Index) bool { return !x.Partial && len(x.Order) > 0 && x.Order[0].Column == column.Column }
 	if !slices.Contains(c.Assumed, column) {
 		if c.Get(e.Column).Stored > value.BlobAffinity || scan.Table.InMemory || !slices.ContainsFunc(scan.Table.Indexes, leads) ||
-			c.HoldsText(column) {
+			scan.Table.Columns[column.Column].Collation.Keyed() || c.HoldsText(column) {
 			return converted
 		}
 		c.Assumed = append(c.Assumed, column)

@@ -88,7 +88,7 @@ func createIndex(t *schema.Table, terms value.Order) string {
 		stem += "_" + column.Name
 		if term.Collation != column.Collation {
 			spec += " COLLATE " + term.Collation.String()
-			stem += "_" + value.Fold(term.Collation.String())
+			stem += "_" + value.Fold(term.Collation.Name())
 		}
 		if term.Desc {
 			spec += " DESC"

@@ -109,6 +109,8 @@ var functions = map[string]op.Function{
 func function(call *logical.Call) op.Function {
 	if f, known := functions[call.Name]; known {
 		return f
+	} else if call.Removes() {
+		return op.Added
 	}
 	return op.Rerun
 }
@@ -132,6 +134,8 @@ func compileAggregate(call *logical.Call, input *base) *op.Aggregate {
 		}
 	case op.JSONObject:
 		a.Layout.Form = value.ObjectList
+	case op.Added:
+		a.New = call.Added.New
 	case op.Rerun:
 		a.SQL = fmt.Sprintf("SELECT %s FROM %s", new(hostTable).call(call), expr.HostTable)
 	}

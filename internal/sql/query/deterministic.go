@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/sql/logical"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // ErrNotDeterministic is the cause of an Error for a query whose answer can change without a write.
@@ -17,6 +19,7 @@ var ErrNotDeterministic = errors.New("the query is not deterministic")
 
 const (
 	changesByItself = "can change without a write, so the query cannot be live; pass the value as a parameter"
+	notDeclared     = "is not declared deterministic, so the query cannot be live; if its result depends on its arguments alone, declare it so"
 	needsRefresh    = "can change without a write; give the query a refresh interval, or pass the value as a parameter"
 )
 
@@ -26,15 +29,20 @@ var (
 )
 
 // checkDeterministic refuses what the text shows. A 'now' that comes out of the data is caught when it is evaluated.
-func (q *Query) checkDeterministic(texts []*text, opts Options) error {
+func (q *Query) checkDeterministic(texts []*text, library *sqlite.Library, opts Options) error {
 	texts = slices.DeleteFunc(slices.Clone(texts), func(t *text) bool {
 		return t != q.text && !slices.ContainsFunc(q.uses.Views, func(view string) bool { return value.Fold(view) == value.Fold(t.view) })
 	})
 	for _, function := range q.uses.Functions {
-		switch name := value.Fold(function); {
-		case !slices.Contains(volatileFunctions, name) && !slices.Contains(volatileKeywords, name):
+		name := value.Fold(function)
+		added := library.Function(name, -1)
+		undeclared := added != nil && !added.Deterministic
+		switch {
+		case !undeclared && !slices.Contains(volatileFunctions, name) && !slices.Contains(volatileKeywords, name):
 		case !slices.ContainsFunc(texts, func(t *text) bool { return t.calls(name) }):
 			// SQLite also reports the functions in the DEFAULT of a column that is read. Only a write runs those.
+		case undeclared:
+			return q.refuse(texts, name+"() "+notDeclared, func(t *text) int { return cmp.Or(t.find(name, token.LP)+1, t.find(name)+1) - 1 })
 		case slices.Contains(volatileFunctions, name):
 			return q.refuse(texts, name+"() "+changesByItself, func(t *text) int { return t.find(name, token.LP) })
 		case slices.Contains(volatileKeywords, name) && !opts.Clock:
@@ -61,6 +69,8 @@ func (t *text) calls(name string) (found bool) {
 		switch n := n.(type) {
 		case *ast.FuncCall:
 			found = found || value.Fold(n.Name.Name) == name
+		case *ast.LikeExpr:
+			found = found || value.Fold(n.Op.Name) == name
 		case *ast.Literal:
 			found = found || value.Fold(n.Raw) == name
 		}

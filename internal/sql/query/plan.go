@@ -9,6 +9,7 @@ import (
 	"github.com/sqlc-dev/meyer/parser"
 
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/sql/logical"
 	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/sql/sqlexpr"
@@ -96,6 +97,14 @@ func (q *Query) bind(conn *sqlite.Conn, opts logical.Options) (*logical.Query, e
 type names struct {
 	conn    *sqlite.Conn
 	catalog *catalog.Catalog
+}
+
+func (n names) Function(name string, args int) *schema.Function {
+	return n.conn.Library().Function(name, args)
+}
+
+func (n names) Collation(name string) (value.Collation, bool) {
+	return n.conn.Library().Collation(name)
 }
 
 func (n names) Lookup(name string) (*schema.Table, *logical.View, error) {

@@ -104,7 +104,7 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 	}
 	q.Catalog, q.live = cat, true
 	texts := q.text.withViews(cat)
-	if err := q.checkDeterministic(texts, opts); err != nil {
+	if err := q.checkDeterministic(texts, conn.Library(), opts); err != nil {
 		return nil, err
 	}
 

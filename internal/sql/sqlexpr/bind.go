@@ -208,16 +208,18 @@ func (b *binder) nullCheck(e *ast.NullCheckExpr) Operand {
 
 func (b *binder) like(e *ast.LikeExpr) Operand {
 	name := value.Fold(e.Op.Name)
-	if name != "like" && name != "glob" {
-		result := b.opaque(name, "the "+strings.ToUpper(name)+" operator", e.Y, e.X)
-		result.Expr = negateIf(e.Not, result.Expr)
-		return result
-	}
 	args := []ast.Expr{e.Y, e.X}
 	if e.Escape != nil {
 		args = append(args, e.Escape)
 	}
-	result := match(name, b.bindAll(args...))
+	var result Operand
+	if f := b.scope.Library().Function(name, len(args)); f != nil {
+		result = b.added(f, args)
+	} else if name == "like" || name == "glob" {
+		result = match(name, b.bindAll(args...))
+	} else {
+		result = b.opaque(name, "the "+strings.ToUpper(name)+" operator", args...)
+	}
 	result.Expr = negateIf(e.Not, result.Expr)
 	return result
 }
@@ -283,7 +285,7 @@ func castAffinity(t *ast.TypeName) value.Affinity {
 }
 
 func (b *binder) collate(e *ast.CollateExpr) Operand {
-	collation, ok := value.ParseCollation(e.Name.Name)
+	collation, ok := b.scope.Library().Collation(e.Name.Name)
 	if !ok {
 		return b.unsupported("the collation " + e.Name.Name)
 	}

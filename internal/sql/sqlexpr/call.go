@@ -6,6 +6,7 @@ import (
 
 	"github.com/sqlc-dev/meyer/ast"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
@@ -26,9 +27,12 @@ var hosted = strings.Fields(`
 	jsonb jsonb_array jsonb_array_insert jsonb_extract jsonb_insert jsonb_object
 	jsonb_patch jsonb_remove jsonb_replace jsonb_set`)
 
-// IsAggregate reports whether call is to a built-in aggregate function, with no OVER.
-func IsAggregate(call *ast.FuncCall) bool {
+// IsAggregate reports whether call is to an aggregate function, with no OVER.
+func IsAggregate(call *ast.FuncCall, library schema.Library) bool {
 	name := value.Fold(call.Name.Name)
+	if f := library.Function(name, len(call.Args)); f != nil {
+		return call.Over == nil && f.Aggregate
+	}
 	if name == "min" || name == "max" {
 		return call.Over == nil && len(call.Args) == 1
 	}
@@ -36,10 +40,13 @@ func IsAggregate(call *ast.FuncCall) bool {
 }
 
 func (b *binder) call(e *ast.FuncCall) Operand {
-	if e.Over != nil || IsAggregate(e) {
+	if e.Over != nil || IsAggregate(e, b.scope.Library()) {
 		return b.check(b.scope.Aggregate(e))
 	}
 	name := value.Fold(e.Name.Name)
+	if f := b.scope.Library().Function(name, len(e.Args)); f != nil {
+		return b.added(f, e.Args)
+	}
 	switch name {
 	case "likely", "unlikely", "likelihood":
 		x := b.wrapped(b.bind(e.Args[0]))
@@ -62,6 +69,19 @@ func (b *binder) call(e *ast.FuncCall) Operand {
 		}
 	}
 	return Derive(result, args...)
+}
+
+// AddedName returns the name of an added function in a plan. It is in quotes, which is valid SQL, and keeps the rules for
+// one of SQLite's own from applying to a function that has replaced it.
+func AddedName(f *schema.Function) string { return schema.Quote(value.Fold(f.Name)) }
+
+// added binds a call to an added function.
+func (b *binder) added(f *schema.Function, list []ast.Expr) Operand {
+	if !f.Deterministic {
+		return b.unsupported("the function " + f.Name + "(), which is not deterministic")
+	}
+	args := b.bindAll(list...)
+	return Derive(function(AddedName(f), args...), args...)
 }
 
 // function returns a call that Go evaluates if it can, and otherwise SQLite.

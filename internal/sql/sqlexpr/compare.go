@@ -192,7 +192,7 @@ func (b *binder) in(e *ast.InExpr) Operand {
 	if len(e.List) == 1 {
 		result.Op = expr.Eq
 		// Except that SQLite reads x IN (constant) as x = +constant, in which a nested COLLATE counts.
-		if _, collated := parsed(e.List[0]).(*ast.CollateExpr); !collated && isConstant(e.List[0]) {
+		if _, collated := parsed(e.List[0]).(*ast.CollateExpr); !collated && b.isConstant(e.List[0]) {
 			result.Collation = Compare(expr.Eq, x, parts[1]).Collation
 		}
 	}

@@ -6,6 +6,7 @@ package sqlexpr
 import (
 	"github.com/sqlc-dev/meyer/ast"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
@@ -36,6 +37,7 @@ const (
 
 // Scope binds the parts of an expression that depend on the query around it.
 type Scope interface {
+	Library() schema.Library
 	// Column resolves an *ast.Ident or an *ast.QualifiedRef. found is false if there is no such column.
 	Column(ref ast.Expr) (op Operand, found bool, err error)
 	// Subquery binds an *ast.SubqueryExpr, an *ast.ExistsExpr, or an

@@ -14,8 +14,10 @@ import (
 	"github.com/sqlc-dev/meyer/parser"
 	_ "modernc.org/sqlite"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 type column struct {
@@ -249,6 +251,8 @@ func hasConnective(n ast.Node) bool {
 func (o *oracle) Over(string, value.Row, []value.Row) ([]value.Row, error) {
 	return nil, errors.ErrUnsupported
 }
+
+func (tableScope) Library() schema.Library { return new(sqlite.Library) }
 
 func (tableScope) Opaque(_, what string, _ []Operand) (Operand, error) {
 	return Operand{}, Unsupported{What: what}

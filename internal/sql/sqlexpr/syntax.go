@@ -131,7 +131,7 @@ func unwrap(e ast.Expr) ast.Expr {
 }
 
 // isConstant reports whether SQLite's parser can tell that e reads no column.
-func isConstant(n ast.Node) bool {
+func (b *binder) isConstant(n ast.Node) bool {
 	if e, ok := n.(ast.Expr); ok {
 		n = parsed(e)
 	}
@@ -142,17 +142,17 @@ func isConstant(n ast.Node) bool {
 	case *ast.QualifiedRef, *ast.SelectStmt, *ast.QualifiedName:
 		return false
 	case *ast.CollateExpr:
-		return isConstant(e.X)
+		return b.isConstant(e.X)
 	case *ast.FuncCall:
-		return e.Over == nil && !IsAggregate(e) && allConstant(e.Children()[1:])
+		return e.Over == nil && !IsAggregate(e, b.scope.Library()) && b.allConstant(e.Children()[1:])
 	case *ast.LikeExpr:
-		return allConstant(e.Children()[1:])
+		return b.allConstant(e.Children()[1:])
 	}
-	return allConstant(n.Children())
+	return b.allConstant(n.Children())
 }
 
-func allConstant(nodes []ast.Node) bool {
-	return !slices.ContainsFunc(nodes, func(n ast.Node) bool { return !isConstant(n) })
+func (b *binder) allConstant(nodes []ast.Node) bool {
+	return !slices.ContainsFunc(nodes, func(n ast.Node) bool { return !b.isConstant(n) })
 }
 
 // truthName recognizes TRUE and FALSE, which are names that a column may take over.

@@ -39,8 +39,8 @@ func describe(conn *sqlite.Conn, o *Object) (*schema.Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		var builtIn bool
-		if c.Collation, builtIn = value.ParseCollation(collation); !builtIn {
+		var known bool
+		if c.Collation, known = conn.Library().Collation(collation); !known {
 			c.CustomCollation = collation
 		}
 		if row[3].True() {
@@ -113,8 +113,8 @@ func describeIndexes(conn *sqlite.Conn, o *Object, t *schema.Table) (indexes []s
 		if row[1].Int() == expressionTerm {
 			x.Expressions = append(x.Expressions, terms[position])
 		}
-		collation, builtIn := value.ParseCollation(row[2].AsText())
-		if column := int(row[1].Int()); column >= -1 && builtIn && len(x.Order) == position {
+		collation, known := conn.Library().Collation(row[2].AsText())
+		if column := int(row[1].Int()); column >= -1 && known && len(x.Order) == position {
 			x.Order = append(x.Order, value.Term{Column: column, Collation: collation, Desc: row[3].True()})
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 
-	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
@@ -16,8 +15,9 @@ type conn struct {
 	connector *connector
 	txn       transaction
 	args      value.Row // scratch
-	idle      bool      // IsValid has readied it for its next user
-	migrating bool      // a pragma has turned foreign keys off
+	settings  settings
+	idle      bool // IsValid has readied it for its next user
+	migrating bool // a pragma has turned foreign keys off
 }
 
 var (
@@ -94,13 +94,19 @@ func (c *conn) runScript(
 ) (err error) {
 	resolver := sqlite.Resolver{Args: sqlite.Args{Positional: c.args[:0]}}
 	for _, arg := range args {
-		if err := gotype.Add(&resolver.Args, arg.Name, arg.Value); err != nil {
+		if err := c.connector.times.Add(&resolver.Args, arg.Name, arg.Value); err != nil {
 			return err
 		}
 	}
 	c.args = resolver.Args.Positional
 	defer clear(c.args)
+	if resolver.Args.HasDefaultTime {
+		if err := c.connector.store.CheckTimes(ctx, sql); err != nil {
+			return err
+		}
+	}
 
+	c.settings.beginText()
 	if err := c.session.Enter(ctx); err != nil {
 		return err
 	}
@@ -114,7 +120,7 @@ func (c *conn) runScript(
 	open := c.session.Conn().InTransaction()
 	c.txn.justBegun = open && !wasOpen
 	c.txn.ended = !open
-	return err
+	return sqlite.AsProgramExpects(err)
 }
 
 func (c *conn) eachStatement(sql string, resolver *sqlite.Resolver, use func(stmt *sqlite.Stmt, last bool) error) error {

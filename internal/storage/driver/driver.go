@@ -9,6 +9,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
@@ -17,8 +18,8 @@ import (
 const maxIdleConns = 8
 
 // OpenDB returns a pool of sessions of s. Closing it leaves s open.
-func OpenDB(s *store.Store) *sql.DB {
-	c := &connector{store: s}
+func OpenDB(s *store.Store, times gotype.TimeFormat) *sql.DB {
+	c := &connector{store: s, times: times}
 	c.pool = sql.OpenDB(c)
 	c.pool.SetMaxIdleConns(maxIdleConns)
 	return c.pool
@@ -26,6 +27,7 @@ func OpenDB(s *store.Store) *sql.DB {
 
 type connector struct {
 	store     *store.Store
+	times     gotype.TimeFormat
 	pool      *sql.DB
 	migration atomic.Pointer[migration]
 }

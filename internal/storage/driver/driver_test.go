@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
 )
@@ -33,7 +34,7 @@ func open(t testing.TB, setup string) (*sql.DB, *store.Store) {
 
 func openWith(t testing.TB, path string, opts store.Options) (*sql.DB, *store.Store) {
 	s := must(store.Open(t.Context(), path, opts))
-	db := OpenDB(s)
+	db := OpenDB(s, gotype.DefaultTime)
 	t.Cleanup(func() {
 		if err := errors.Join(db.Close(), s.Close()); err != nil {
 			t.Error(err)
@@ -113,7 +114,7 @@ func TestResult(t *testing.T) {
 		t.Errorf("DDL affected %d rows", n)
 	}
 	_, err := db.Exec("INSERT INTO t VALUES (1, 1)")
-	if e, ok := errors.AsType[*sqlite.Error](err); !ok || e.Extended != 2067 {
+	if e, ok := err.(interface{ Code() int }); !ok || e.Code() != 2067 {
 		t.Errorf("got %#v", err)
 	}
 }

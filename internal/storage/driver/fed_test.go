@@ -69,7 +69,8 @@ func TestFedMatchesStoredTable(t *testing.T) {
 	for seed := range uint64(30) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		db, _, fed := openFed(t)
-		column := schema.Column{Type: []string{"", "TEXT", "INT", "REAL", "NUMERIC"}[seed%5], Collation: value.Collation(seed % 3)}
+		collation := []value.Collation{value.Binary, value.NoCase, value.RTrim}[seed%3]
+		column := schema.Column{Type: []string{"", "TEXT", "INT", "REAL", "NUMERIC"}[seed%5], Collation: collation}
 		fed.declare(column)
 		must(db.Exec(fmt.Sprintf("CREATE TABLE stored(id INTEGER PRIMARY KEY, x %s COLLATE %s)", column.Type, column.Collation)))
 		var xs []value.Value

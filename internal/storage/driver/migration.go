@@ -1,10 +1,9 @@
 package driver
 
 import (
+	"cmp"
 	"runtime"
 	"strings"
-
-	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // migration is a transaction that was begun as text on the pool, after PRAGMA foreign_keys=OFF. That is how
@@ -23,13 +22,6 @@ func goroutine() string {
 	return strings.Fields(string(head[:runtime.Stack(head[:], false)]))[1]
 }
 
-// notePragma follows whether foreign keys were turned off outside a transaction.
-func (c *conn) notePragma(stmt *sqlite.Stmt) {
-	if on, sets := stmt.SetsForeignKeys(); sets {
-		c.migrating = !on
-	}
-}
-
 // setAside moves the session out of c if it has begun a migration, and reports whether it did.
 func (c *conn) setAside() bool {
 	if !c.migrating || !c.txn.justBegun {
@@ -38,6 +30,9 @@ func (c *conn) setAside() bool {
 	m := &migration{conn: &conn{session: c.session, connector: c.connector, txn: c.txn}, goroutine: goroutine()}
 	if !c.connector.migration.CompareAndSwap(nil, m) {
 		return false
+	}
+	if before, justShared := c.settings.replaced["foreign_keys"]; justShared { // so it was meant for the migration alone
+		c.session.Share(map[string]string{"foreign_keys": cmp.Or(before, c.connector.store.ForeignKeys())})
 	}
 	c.session = nil
 	return true

@@ -19,8 +19,14 @@ func (c *conn) IsValid() bool {
 	defer c.session.Leave()
 	c.idle = true
 	open := c.session.Conn().InTransaction()
-	if !open && c.txn.lost == nil || c.connector.pool.Stats().MaxOpenConnections == 1 {
+	settled := !open && c.txn.lost == nil
+	if settled && len(c.settings.fresh)+len(c.settings.used) == 0 {
 		return true
+	}
+	alone := c.connector.pool.Stats().MaxOpenConnections == 1
+	alike := c.shareSettings(alone)
+	if settled || alone {
+		return alike
 	}
 	if open && c.setAside() {
 		return false
@@ -31,14 +37,23 @@ func (c *conn) IsValid() bool {
 	if open && c.txn.justBegun {
 		c.txn.lost = errNotHeld
 	}
-	return err == nil
+	return err == nil && alike
 }
 
 // ResetSession stands in for IsValid, which database/sql may skip for a connection that it reuses at once.
-func (c *conn) ResetSession(context.Context) error {
+// It also takes the settings that other connections have shared.
+func (c *conn) ResetSession(ctx context.Context) error {
 	if !c.idle && !c.IsValid() {
 		return driver.ErrBadConn
 	}
-	c.idle = false
+	if c.idle = false; c.session.Synced() {
+		return nil
+	} else if c.session.Enter(context.WithoutCancel(ctx)) != nil {
+		return driver.ErrBadConn
+	}
+	defer c.session.Leave()
+	if c.session.Sync() != nil {
+		return driver.ErrBadConn
+	}
 	return nil
 }

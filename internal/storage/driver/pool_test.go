@@ -14,7 +14,7 @@ func TestAbandonedTransactionIsNotInherited(t *testing.T) {
 		_, _ = conn.ExecContext(t.Context(), last)
 		must(0, conn.Close())
 
-		other := OpenDB(s)
+		other := OpenDB(s, 0)
 		must(other.Exec("DELETE FROM child")) // the lease is free
 		must(db.Exec("INSERT INTO t VALUES (2, 2)"))
 		expect(t, other, "[2 2]")

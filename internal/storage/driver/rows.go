@@ -86,10 +86,8 @@ func (r *rows) Next(dest []driver.Value) error {
 }
 
 func (r *rows) convert(i int, v value.Value) driver.Value {
-	if v.Kind() == value.Text && isTime(r.types[i]) {
-		if t, ok := gotype.ParseTime(v.Bytes()); ok {
-			return t
-		}
+	if isTime(r.types[i]) {
+		return scanTime(v, r.conn.connector.times)
 	}
 	return gotype.ToAny(v)
 }
@@ -136,9 +134,4 @@ func (r *rows) ColumnTypeScanType(i int) reflect.Type {
 func typeName(declared string) string {
 	name, _, _ := strings.Cut(declared, "(")
 	return strings.TrimSpace(name)
-}
-
-func isTime(declared string) bool {
-	name := typeName(declared)
-	return name == "DATE" || name == "DATETIME" || name == "TIMESTAMP"
 }

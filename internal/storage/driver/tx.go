@@ -66,12 +66,17 @@ func (c *conn) run(stmt *sqlite.Stmt, onRow func()) error {
 		return &sqlite.Error{Extended: sqlite.CodeReadOnly, Message: "attempt to write in a read-only transaction", Offset: -1}
 	}
 	if !wasOpen {
-		c.notePragma(stmt)
 		t.readOnly = false
 		t.savepoint = stmt.SavepointName()
 		t.bySavepoint = kind == sqlite.Savepoint
 	}
+	if kind != sqlite.Pragma {
+		c.settings.noteWork(kind)
+	}
 	err := c.session.Run(stmt, onRow)
+	if err == nil && kind == sqlite.Pragma {
+		c.notePragma(stmt, wasOpen)
+	}
 	if !t.endedBy(stmt) {
 		c.checkLost(wasOpen, err)
 	}
@@ -84,6 +89,7 @@ func (c *conn) step(stmt *sqlite.Stmt) (bool, error) {
 		return false, c.txn.lost
 	}
 	wasOpen := c.session.Conn().InTransaction()
+	c.settings.noteWork(stmt.Kind())
 	ok, err := c.session.Step(stmt)
 	c.checkLost(wasOpen, err)
 	return ok, err
@@ -121,6 +127,7 @@ func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, e
 		return nil, err
 	}
 	defer c.session.Leave()
+	c.settings.beginText()
 	begin := "BEGIN IMMEDIATE"
 	if opts.ReadOnly {
 		begin = "BEGIN"
@@ -150,7 +157,7 @@ func (t tx) Commit() error {
 	if err != nil {
 		_ = c.rollback()
 	}
-	return err
+	return sqlite.AsProgramExpects(err)
 }
 
 func (t tx) Rollback() error {
@@ -160,5 +167,6 @@ func (t tx) Rollback() error {
 		return err
 	}
 	defer c.session.Leave()
+	c.settings.noteWork(sqlite.Rollback)
 	return c.rollback()
 }

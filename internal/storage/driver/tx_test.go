@@ -39,7 +39,7 @@ func TestTransactionText(t *testing.T) {
 				}
 			}
 			expect(t, db, test.want)
-			other := OpenDB(s)
+			other := OpenDB(s, 0)
 			defer other.Close()
 			must(other.Exec("DELETE FROM child")) // the lease is free
 		})

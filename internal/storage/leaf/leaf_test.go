@@ -120,7 +120,7 @@ func randomFixture(t *rapid.T) *fixture {
 // randomRequest returns a request in a total order, and a scan whose conditions the caller has to test again.
 func randomRequest(t *rapid.T, f *fixture) (*source.Scan, value.Row, *source.Request) {
 	term := func(column int) value.Term {
-		return value.Term{Column: column, Collation: value.Collation(rapid.IntRange(0, 1).Draw(t, "collation"))}
+		return value.Term{Column: column, Collation: rapid.SampledFrom([]value.Collation{value.Binary, value.NoCase}).Draw(t, "collation")}
 	}
 	columns := rapid.Permutation([]int{1, 2, 3}).Draw(t, "columns")
 	req := &source.Request{Reverse: rapid.Bool().Draw(t, "reverse"), Unindexed: rapid.Bool().Draw(t, "unindexed"),

@@ -49,7 +49,10 @@ func tallyText(scan *source.Scan, args int, constraint value.Order, by []int) st
 func appendTerms(shape []byte, terms value.Order) []byte {
 	shape = binary.AppendUvarint(shape, uint64(len(terms)))
 	for _, t := range terms {
-		shape = binary.AppendUvarint(shape, uint64(t.Column)<<4|uint64(byte(t.Collation)<<2|bit(t.Desc)<<1|bit(t.NullsHigh)))
+		shape = binary.AppendUvarint(shape, uint64(t.Column)<<3|uint64(bit(t.Collation != value.Binary)<<2|bit(t.Desc)<<1|bit(t.NullsHigh)))
+		if t.Collation != value.Binary {
+			shape = append(append(shape, t.Collation.Name()...), 0)
+		}
 	}
 	return shape
 }

@@ -18,6 +18,8 @@ type Args struct {
 	Positional value.Row
 	// Named is keyed without the sigil.
 	Named map[string]value.Value
+	// HasDefaultTime says that one of them was a time, for which the program has chosen no format.
+	HasDefaultTime bool
 }
 
 // ParamError reports a parameter with no value, or a value with no parameter.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/data/value"
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 )
@@ -33,7 +34,7 @@ type authorizerNotes struct {
 	// These correct sqlite3_stmt_readonly. PRAGMA optimize writes through statements of
 	// its own, and asking for the journal mode uses the instruction that sets it.
 	writes, onlyReads bool
-	foreignKeys       *bool // the setting in a PRAGMA foreign_keys
+	setting           setting
 }
 
 // Inspect is Prepare, and also reports what the statement uses.
@@ -71,8 +72,8 @@ func onAuthorize(_ *libc.TLS, self uintptr, action int32, first, second, databas
 			c.refusal = fmt.Sprintf("PRAGMA %s cannot be set over the network, since it would affect other clients or files", name)
 			return lib.SQLITE_DENY
 		}
-		if name == "foreign_keys" && second != 0 {
-			c.seen.foreignKeys = new(pragmaBool(viewString(second)))
+		if second != 0 && (database == 0 || name == "foreign_keys" || strings.EqualFold(viewString(database), "main")) {
+			c.seen.setting = setting{strings.Clone(name), value.NewText(viewString(second)).String()}
 		}
 		if c.keepWAL && second != 0 {
 			return c.guardWAL(viewString(database), name, viewString(second))
@@ -89,6 +90,10 @@ func (c *Conn) guardWAL(database, name, setting string) int32 {
 	switch {
 	case name == "wal_autocheckpoint":
 		return lib.SQLITE_IGNORE
+	case name == "case_sensitive_like" && PragmaBool(setting) == c.library.caseSensitive:
+		return lib.SQLITE_IGNORE // or it would replace the program's own like()
+	case name == "case_sensitive_like":
+		c.refusal = "PRAGMA case_sensitive_like is refused here, since live queries would not follow it: put it in Options.OnConnect"
 	case database != "" && !strings.EqualFold(database, "main"):
 		return lib.SQLITE_OK
 	case name == "journal_mode" && !strings.EqualFold(setting, "wal"):

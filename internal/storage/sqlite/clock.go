@@ -25,13 +25,12 @@ const unixEpochInJulianMilliseconds = 210_866_760_000_000
 // SetNow makes 'now' mean t, until it is called with the zero time.
 func (c *Conn) SetNow(t time.Time) {
 	if c.clock.real != 0 {
-		at[lib.Tsqlite3](c.db).FpVfs = c.clock.real
+		c.swapVFS(c.clock.real)
 		c.clock.real = 0
 	}
 	if t.IsZero() {
 		return
 	}
-	db := at[lib.Tsqlite3](c.db)
 	if c.clock.vfs == 0 {
 		// Without the memory the clock runs on, and whoever reads it gets ErrClock.
 		c.clock.vfs = allocate(c.tls, int(unsafe.Sizeof(clockVFS{})))
@@ -39,13 +38,12 @@ func (c *Conn) SetNow(t time.Time) {
 			return
 		}
 		v := at[clockVFS](c.clock.vfs)
-		v.Tsqlite3_vfs = *at[lib.Tsqlite3_vfs](db.FpVfs)
+		v.Tsqlite3_vfs = *at[lib.Tsqlite3_vfs](c.filePointer(lib.SQLITE_FCNTL_VFS_POINTER))
 		v.FxCurrentTimeInt64 = callback(tellTime)
 	}
 	at[clockVFS](c.clock.vfs).now = t.UnixMilli() + unixEpochInJulianMilliseconds
 	at[clockVFS](c.clock.vfs).told = false
-	c.clock.real = db.FpVfs
-	db.FpVfs = c.clock.vfs
+	c.clock.real = c.swapVFS(c.clock.vfs)
 }
 
 // ToldTime reports whether anything has read the time that SetNow last set.

@@ -6,25 +6,20 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/freshet/freshet/internal/data/value"
 )
-
-func init() {
-	lib.PatchIssue199()
-	tls := libc.NewTLS()
-	defer tls.Close()
-	meterHeap(tls)
-	enableOFDLocks(tls)
-}
 
 // Config says how to open a connection. The zero value reads, writes and creates.
 type Config struct {
@@ -38,8 +33,10 @@ type Config struct {
 	Memory *Memory
 	// KeepWAL refuses the pragmas that would take main out of WAL mode or lock
 	// other connections out. It also ignores attempts to set wal_autocheckpoint,
-	// which would replace the WAL hook.
+	// which would replace the WAL hook, and keeps LIKE as the Library has it.
 	KeepWAL bool
+	// Library has the functions and collations to add. With none, there is REGEXP.
+	Library *Library
 	// Fed, if set, adds tables whose rows live in Go.
 	Fed Fed
 	// WhyAbsent, if set, is asked about each table that a statement names and the database lacks.
@@ -54,6 +51,8 @@ type Conn struct {
 	db   uintptr
 	self uintptr // the argument of every callback
 	out  uintptr // scratch for the out-parameters of one call
+	main uintptr // the name of that database
+	file uintptr // its sqlite3_file
 
 	live     map[*Stmt]struct{}
 	cache    cache
@@ -85,6 +84,10 @@ type Conn struct {
 	hooks Hooks
 	event RowEvent
 
+	library     *Library
+	userData    []unsafe.Pointer // of its functions and collations
+	miscompared error            // why the running statement's comparisons mean nothing
+
 	tables []*goTable // kept alive for the library
 	lent   *lentRows  // nil until the first Over
 	fed    fedState
@@ -97,11 +100,21 @@ const outSize = 8 * 8
 // ":memory:" is a database that only this connection sees; see Memory for a shared one.
 // Plans do not depend on the values of parameters.
 func Open(path string, config Config) (*Conn, error) {
+	if err := setUp(); err != nil {
+		return nil, err
+	}
+	return newConn(path, config)
+}
+
+// adopting is held until a file is adopted, so that another of this package's connections is not taken for the program's.
+var adopting sync.Mutex
+
+func newConn(path string, config Config) (*Conn, error) {
 	c := &Conn{
+		library:     cmp.Or(config.Library, standardLibrary),
 		tls:         libc.NewTLS(),
 		live:        map[*Stmt]struct{}{},
 		busyTimeout: config.BusyTimeout,
-		keepWAL:     config.KeepWAL,
 		whyAbsent:   config.WhyAbsent,
 		fed:         fedState{source: config.Fed},
 	}
@@ -145,8 +158,13 @@ func (c *Conn) open(path string, config Config) error {
 		return err
 	}
 	defer lib.Xsqlite3_free(c.tls, name)
+	adopting.Lock()
 	code := lib.Xsqlite3_open_v2(c.tls, name, c.out, flags, vfs)
-	c.db = *at[uintptr](c.out)
+	if c.db = *at[uintptr](c.out); code == lib.SQLITE_OK {
+		c.main, c.file = lib.Xsqlite3_db_name(c.tls, c.db, 0), c.filePointer(lib.SQLITE_FCNTL_FILE_POINTER)
+		c.adoptFile()
+	}
+	adopting.Unlock()
 	if err := c.check(code); err != nil {
 		if cause := c.systemError(); cause != nil {
 			return fmt.Errorf("%w: %w", err, cause)
@@ -161,9 +179,11 @@ func (c *Conn) open(path string, config Config) error {
 	c.setOption(lib.SQLITE_DBCONFIG_ENABLE_QPSG, true)
 	c.AllowDoubleQuotedStrings(false)
 	c.installAuthorizer()
-	lib.Xsqlite3_busy_handler(c.tls, c.db, callback(onBusy), c.self)
+	c.installBusyHandler()
 	lib.Xsqlite3_progress_handler(c.tls, c.db, progressInterval, callback(onProgress), c.self)
-	return nil
+	err = c.install(c.library)
+	c.keepWAL = config.KeepWAL
+	return err
 }
 
 // Close closes the connection and its statements, and rolls back any open transaction.
@@ -289,7 +309,7 @@ func (c *Conn) Collation(table, column string) (string, error) {
 		return "", err
 	}
 	defer lib.Xsqlite3_free(c.tls, names)
-	code := lib.Xsqlite3_table_column_metadata(c.tls, c.db, c.mainName(), names, names+uintptr(len(table)+1), 0, c.out, 0, 0, 0)
+	code := lib.Xsqlite3_table_column_metadata(c.tls, c.db, c.main, names, names+uintptr(len(table)+1), 0, c.out, 0, 0, 0)
 	if err := c.check(code); err != nil {
 		return "", err
 	}
@@ -304,22 +324,18 @@ func (c *Conn) Locked() bool { return lib.Xsqlite3_txn_state(c.tls, c.db, 0) != 
 
 // Writing reports whether the connection holds the write lock of main.
 func (c *Conn) Writing() bool {
-	return at[lib.TBtree](c.main().FpBt).FinTrans == lib.TRANS_WRITE
+	return lib.Xsqlite3_txn_state(c.tls, c.db, c.main) == lib.SQLITE_TXN_WRITE
 }
 
 // ReadOnly reports whether main cannot be written. SQLite falls back to that
 // when the file's permissions demand it.
-func (c *Conn) ReadOnly() bool { return lib.Xsqlite3_db_readonly(c.tls, c.db, c.mainName()) == 1 }
+func (c *Conn) ReadOnly() bool { return lib.Xsqlite3_db_readonly(c.tls, c.db, c.main) == 1 }
 
 // Changes returns the rows that the last INSERT, UPDATE or DELETE changed directly.
 func (c *Conn) Changes() int64 { return lib.Xsqlite3_changes64(c.tls, c.db) }
 
 // LastInsertRowid returns the rowid of the last row inserted.
 func (c *Conn) LastInsertRowid() int64 { return lib.Xsqlite3_last_insert_rowid(c.tls, c.db) }
-
-func (c *Conn) main() *lib.TDb { return at[lib.TDb](at[lib.Tsqlite3](c.db).FaDb) }
-
-func (c *Conn) mainName() uintptr { return c.main().FzDbSName }
 
 // Forget drops the pages and the schema that the connection has cached. It reports false if they are in use.
 func (c *Conn) Forget() bool {

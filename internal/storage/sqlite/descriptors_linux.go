@@ -3,107 +3,155 @@ package sqlite
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 	"modernc.org/libc"
 )
 
-// To close any descriptor of a file drops all the POSIX locks that the process has on it. Ours are of another kind, but a second
-// copy of SQLite in the process would lose its own, and with them its data. So a descriptor is really closed only when nobody
-// has a lock on its file. Until then it is spare, and serves the next open.
+// To close any descriptor of a file drops all the POSIX locks that the process has on it. An adopted file's are of another kind,
+// but a second copy of SQLite in the process would lose its own, and with them its data. So its descriptors are really closed
+// only when nobody has a lock on it. Until then they are spare, and serve the next open.
 var descriptors = struct {
 	sync.Mutex
 	files map[fileID]*openFile
-	// locked has those of them with only spare descriptors.
+	open  map[int32]*openFile // by each descriptor that is in use
+	// locked has the files with only spare descriptors.
 	locked map[fileID]*openFile
-}{files: map[fileID]*openFile{}, locked: map[fileID]*openFile{}}
+}{files: map[fileID]*openFile{}, open: map[int32]*openFile{}, locked: map[fileID]*openFile{}}
 
 type fileID struct{ device, inode uint64 }
 
-type openFile struct{ inUse, spare []descriptor }
+// openFile is any file of the library's, since one that the program is opening may be about to be adopted.
+type openFile struct {
+	id      fileID
+	inUse   map[int32]*descriptor
+	spare   []*descriptor
+	adopted bool
+	holder  *descriptor // of its locks, which may be spare
+	index   *openFile   // its -shm file, which is adopted with it
+}
 
 type descriptor struct {
 	fd     int32
 	access int32 // O_RDONLY or O_RDWR
 }
 
-func idOf(stat *unix.Stat_t) fileID { return fileID{uint64(stat.Dev), stat.Ino} } //nolint:unconvert // it is narrower on MIPS
-
-func openDescriptor(tls *libc.TLS, path uintptr, flags, mode int32) int32 {
-	d := descriptor{access: flags & unix.O_ACCMODE}
-	var stat unix.Stat_t
-	if flags&(unix.O_EXCL|unix.O_TRUNC) == 0 && unix.Lstat(viewString(path), &stat) == nil {
-		if fd, found := takeSpare(idOf(&stat), d.access); found {
-			return fd
-		}
-	}
-	args := tls.Alloc(16)
-	defer tls.Free(16)
-	if d.fd = libc.Xopen(tls, path, flags, libc.VaList(args, mode)); d.fd < 0 || unix.Fstat(int(d.fd), &stat) != nil {
-		return d.fd
-	}
-	descriptors.Lock()
-	defer descriptors.Unlock()
-	id := idOf(&stat)
-	if descriptors.files[id] == nil {
-		descriptors.files[id] = new(openFile)
-	}
-	descriptors.files[id].inUse = append(descriptors.files[id].inUse, d)
-	delete(descriptors.locked, id)
-	return d.fd
+func (d *descriptor) unlock() {
+	_ = unix.FcntlFlock(uintptr(d.fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})
 }
 
-func takeSpare(id fileID, access int32) (fd int32, found bool) {
+func idOf(stat *unix.Stat_t) fileID { return fileID{uint64(stat.Dev), stat.Ino} } //nolint:unconvert // it is narrower on MIPS
+
+// idAt returns the zero fileID if there is no such file.
+func idAt(path string) fileID {
+	var stat unix.Stat_t
+	_ = unix.Lstat(path, &stat)
+	return idOf(&stat)
+}
+
+func openDescriptor(tls *libc.TLS, path uintptr, flags, mode int32) int32 {
+	var id, main fileID
+	if name, isIndex := strings.CutSuffix(viewString(path), "-shm"); isIndex {
+		main = idAt(name)
+	}
+	access := flags & unix.O_ACCMODE
+	var d *descriptor
+	if flags&(unix.O_EXCL|unix.O_TRUNC) == 0 {
+		id = idAt(viewString(path))
+		d = takeSpare(id, access)
+	}
+	if d == nil {
+		args := tls.Alloc(16)
+		defer tls.Free(16)
+		var stat unix.Stat_t
+		if d = (&descriptor{libc.Xopen(tls, path, flags, libc.VaList(args, mode)), access}); d.fd < 0 || unix.Fstat(int(d.fd), &stat) != nil {
+			return d.fd
+		}
+		id = idOf(&stat)
+	}
 	descriptors.Lock()
 	defer descriptors.Unlock()
 	f := descriptors.files[id]
 	if f == nil {
-		return 0, false
+		f = &openFile{id: id, inUse: map[int32]*descriptor{}}
+		descriptors.files[id] = f
 	}
-	i := slices.IndexFunc(f.spare, func(d descriptor) bool { return d.access == access })
+	if owner := descriptors.files[main]; owner != nil && owner.adopted {
+		f.adopted, owner.index = true, f
+	}
+	f.inUse[d.fd], descriptors.open[d.fd] = d, f
+	delete(descriptors.locked, id)
+	return d.fd
+}
+
+// takeSpare returns nil if there is none.
+func takeSpare(id fileID, access int32) *descriptor {
+	descriptors.Lock()
+	defer descriptors.Unlock()
+	f := descriptors.files[id]
+	if f == nil {
+		return nil
+	}
+	i := slices.IndexFunc(f.spare, func(d *descriptor) bool { return d.access == access })
 	if i < 0 {
-		return 0, false
+		return nil
 	}
 	d := f.spare[i]
-	f.inUse, f.spare = append(f.inUse, d), slices.Delete(f.spare, i, i+1)
+	f.inUse[d.fd], f.spare = d, slices.Delete(f.spare, i, i+1)
 	delete(descriptors.locked, id)
-	return d.fd, true
+	return d
 }
 
 func closeDescriptor(tls *libc.TLS, fd int32) int32 {
-	var stat unix.Stat_t
-	_ = unix.Fstat(int(fd), &stat) // or else it is not found below
-	descriptors.Lock()
-	defer descriptors.Unlock()
-	id, i := idOf(&stat), -1
-	f := descriptors.files[id]
-	if f != nil {
-		i = slices.IndexFunc(f.inUse, func(d descriptor) bool { return d.fd == fd })
-	}
-	if i < 0 {
-		return libc.Xclose(tls, fd)
-	}
-	_ = unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})
-	f.spare = append(f.spare, f.inUse[i])
-	if f.inUse = slices.Delete(f.inUse, i, i+1); len(f.inUse) > 0 {
+	if keepSpare(fd) {
 		return 0
 	}
-	descriptors.locked[id] = f
-	// A temporary file has no name, and comes too often to be a reason to try the others.
-	for other, file := range descriptors.locked {
-		if (other == id || stat.Nlink > 0) && file.close() {
-			delete(descriptors.files, other)
-			delete(descriptors.locked, other)
+	return libc.Xclose(tls, fd)
+}
+
+// keepSpare ends the use of a descriptor, and reports whether its file is adopted, and so it is taken care of.
+func keepSpare(fd int32) bool {
+	descriptors.Lock()
+	defer descriptors.Unlock()
+	f := descriptors.open[fd]
+	if f == nil {
+		return false
+	}
+	d := f.inUse[fd]
+	delete(descriptors.open, fd)
+	delete(f.inUse, fd)
+	if !f.adopted {
+		if len(f.inUse) == 0 {
+			delete(descriptors.files, f.id)
+		}
+		return false
+	}
+	if f.spare = append(f.spare, d); d != f.holder {
+		d.unlock() // it has locks of its own if the program has turned on the library's switch
+	}
+	if len(f.inUse) > 0 {
+		return true
+	}
+	if f.holder != nil {
+		f.holder.unlock()
+		f.holder = nil
+	}
+	descriptors.locked[f.id] = f
+	for id, file := range descriptors.locked {
+		if file.close() {
+			delete(descriptors.files, id)
+			delete(descriptors.locked, id)
 		}
 	}
-	return 0
+	return true
 }
 
 // close closes the spare descriptors, unless somebody has a lock on the file. If one is writable, it locks the whole file
 // meanwhile, so that nobody can get one in between.
 func (f *openFile) close() bool {
-	slices.SortFunc(f.spare, func(a, b descriptor) int { return int(a.access - b.access) })
+	slices.SortFunc(f.spare, func(a, b *descriptor) int { return int(a.access - b.access) })
 	last := f.spare[len(f.spare)-1]
 	lock, command := unix.Flock_t{Type: unix.F_WRLCK}, unix.F_OFD_SETLK
 	if last.access == unix.O_RDONLY {

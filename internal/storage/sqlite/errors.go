@@ -65,10 +65,16 @@ func (e *Error) Is(target error) bool {
 	return false
 }
 
+// coded is an Error, or what AsProgramExpects has made of one.
+type coded interface {
+	error
+	Code() int
+}
+
 // PrimaryCode returns the primary result code of the Error in err, or 0 if it has none.
 func PrimaryCode(err error) int {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.Extended & 0xff
+	if e, ok := errors.AsType[coded](err); ok {
+		return e.Code() & 0xff
 	}
 	return 0
 }
@@ -83,8 +89,8 @@ func IsTrouble(err error) bool {
 		lib.SQLITE_NOTADB, lib.SQLITE_PROTOCOL, lib.SQLITE_BUSY:
 		return true
 	case lib.SQLITE_READONLY:
-		e, _ := errors.AsType[*Error](err)
-		return whyUnreadable(e.Extended) != ""
+		e, _ := errors.AsType[coded](err)
+		return whyUnreadable(e.Code()) != ""
 	}
 	return false
 }

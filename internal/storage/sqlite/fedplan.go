@@ -117,7 +117,9 @@ func (f *fedTable) equalities(info uintptr) (found []equality) {
 			continue
 		}
 		e.term.Column = int(c.FiColumn)
-		if e.term.Collation, ok = value.ParseCollation(viewString(lib.Xsqlite3_vtab_collation(tls, info, e.constraint))); !ok {
+		if e.term.Collation, ok = f.conn.library.Collation(viewString(lib.Xsqlite3_vtab_collation(tls, info, e.constraint))); !ok {
+			continue
+		} else if e.term.Collation.Keyed() { // a panic must not pass through SQLite
 			continue
 		}
 		for place, term := range f.table.Identity {
@@ -140,32 +142,11 @@ func operatorOf(tls *libc.TLS, info uintptr, i int32, c lib.Tsqlite3_index_const
 	case c.Fop != lib.SQLITE_INDEX_CONSTRAINT_EQ:
 		return 0, false
 	}
-	term := whereTerm(info, c.FiTermOffset)
-	if term.FeOperator&lib.WO_IN == 0 {
+	isIn, collated := describeIn(info, c)
+	if !isIn {
 		return opEqual, true
 	}
 	// For an IN, sqlite3_vtab_collation looks only at the first column on the left. That is
 	// wrong for a row value, which sqlite3_vtab_in declines, and for IN (SELECT x COLLATE y).
-	return opIn, lib.Xsqlite3_vtab_in(tls, info, i, -1) != 0 && !selectsCollate(at[lib.TExpr](term.FpExpr))
-}
-
-// whereTerm returns the planner's term behind a constraint, which the API does not show.
-func whereTerm(info uintptr, offset int32) *lib.TWhereTerm {
-	hidden := at[lib.THiddenIndexInfo](info + unsafe.Sizeof(lib.Tsqlite3_index_info{}))
-	clause := at[lib.TWhereClause](hidden.FpWC)
-	for offset >= clause.FnTerm {
-		offset -= clause.FnTerm
-		clause = at[lib.TWhereClause](clause.FpOuter)
-	}
-	return at[lib.TWhereTerm](clause.Fa + uintptr(offset)*unsafe.Sizeof(lib.TWhereTerm{}))
-}
-
-// selectsCollate reports whether the right side of in is a SELECT whose result has a COLLATE.
-func selectsCollate(in *lib.TExpr) bool {
-	if in.Fflags&lib.EP_xIsSelect == 0 {
-		return false
-	}
-	results := at[lib.TSelect](in.Fx.FpList).FpEList // FpList shares its place with the SELECT
-	first := at[lib.TExprList_item](results + unsafe.Sizeof(lib.TExprList{}))
-	return at[lib.TExpr](first.FpExpr).Fflags&lib.EP_Collate != 0
+	return opIn, lib.Xsqlite3_vtab_in(tls, info, i, -1) != 0 && !collated
 }

@@ -32,9 +32,9 @@ func (c *Conn) Header() (header Header, err error) {
 	return header, err
 }
 
-// SchemaVersion returns main's schema_version as the open transaction has left it.
-// It runs no statement, so a hook may call it. The connection must be reading or writing main.
-func (c *Conn) SchemaVersion() uint32 {
-	page := at[lib.TMemPage](c.shared().FpPage1).FaData
-	return binary.BigEndian.Uint32(bytesAt(page+headerSchemaVersion, 4))
+// filePointer returns the address of main's file, its WAL or its VFS.
+func (c *Conn) filePointer(which int32) uintptr {
+	*at[uintptr](c.out) = 0
+	lib.Xsqlite3_file_control(c.tls, c.db, 0, which, c.out)
+	return *at[uintptr](c.out)
 }

@@ -1,9 +1,6 @@
 package sqlite
 
 import (
-	"fmt"
-	"strings"
-
 	lib "modernc.org/sqlite/lib"
 )
 
@@ -34,16 +31,8 @@ func (c *Conn) restoreForeignKeys() {
 	}
 }
 
-// pragmaBool reads a pragma's setting as SQLite does.
-func pragmaBool(setting string) bool {
-	var number int
-	_, _ = fmt.Sscanf(setting, "%d", &number) // a word leaves it 0
-	word := strings.ToLower(setting)
-	return number > 0 || word == "on" || word == "yes" || word == "true"
-}
-
 // ViolatesForeignKeys reports whether a deferred constraint would fail the open transaction's commit.
 func (c *Conn) ViolatesForeignKeys() bool {
-	db := at[lib.Tsqlite3](c.db)
-	return db.FnDeferredCons != 0 || db.FnDeferredImmCons != 0
+	lib.Xsqlite3_db_status(c.tls, c.db, lib.SQLITE_DBSTATUS_DEFERRED_FKS, c.out, c.out+pointerSize, 0)
+	return *at[int32](c.out) != 0
 }

@@ -31,9 +31,10 @@ type compilation struct {
 }
 
 var heap struct {
-	metered atomic.Int32 // how many compilations there are
-	byTLS   sync.Map
-	bounded sync.Map // the connections that have a maxBytes, by their TLS
+	installed bool
+	metered   atomic.Int32 // how many compilations there are
+	byTLS     sync.Map
+	bounded   sync.Map // the connections that have a maxBytes, by their TLS
 
 	malloc  func(*libc.TLS, int32) uintptr
 	realloc func(*libc.TLS, uintptr, int32) uintptr
@@ -56,7 +57,7 @@ func meterHeap(tls *libc.TLS) {
 	heap.size = function[func(*libc.TLS, uintptr) int32](m.FxSize)
 	heap.realloc = function[func(*libc.TLS, uintptr, int32) uintptr](m.FxRealloc)
 	m.FxMalloc, m.FxRealloc, m.FxFree = callback(onMalloc), callback(onRealloc), callback(onFree)
-	lib.Xsqlite3_config(tls, lib.SQLITE_CONFIG_MALLOC, libc.VaList(args, methods))
+	heap.installed = lib.Xsqlite3_config(tls, lib.SQLITE_CONFIG_MALLOC, libc.VaList(args, methods)) == lib.SQLITE_OK
 }
 
 func compilationOf(tls *libc.TLS) (k *compilation) {

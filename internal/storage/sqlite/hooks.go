@@ -45,10 +45,12 @@ func (c *Conn) SetHooks(hooks Hooks) error {
 
 // FlushLogged delivers the Logged call of a statement that committed and then
 // failed, as one does under OR FAIL.
-func (c *Conn) FlushLogged() {
-	text, err := cString(c.tls, "SELECT 0 WHERE 0")
-	if err == nil {
-		lib.Xsqlite3_exec(c.tls, c.db, text, 0, 0, 0) // unlike Step, this runs under a cancelled context
+func (c *Conn) FlushLogged() { c.execUnwatched("SELECT 0 WHERE 0") }
+
+// execUnwatched runs a short statement even under a cancelled context, which Step would not.
+func (c *Conn) execUnwatched(sql string) {
+	if text, err := cString(c.tls, sql); err == nil {
+		lib.Xsqlite3_exec(c.tls, c.db, text, 0, 0, 0)
 		lib.Xsqlite3_free(c.tls, text)
 	}
 }
@@ -75,19 +77,18 @@ func (e *RowEvent) Rowids() (before, after int64) { return e.oldRowid, e.newRowi
 
 // Shape returns how many columns the table declares now, and whether it has a rowid.
 func (e *RowEvent) Shape() (columns int, hasRowid bool) {
-	table := at[lib.TTable](e.state().FpTab)
-	return int(table.FnCol), table.FtabFlags&lib.TF_WithoutRowid == 0
+	return int(lib.Xsqlite3_preupdate_count(e.conn.tls, e.conn.db)), !e.tableIs(lib.TF_WithoutRowid)
 }
 
 // Reliable reports whether the event says what happens to the row. An incremental
 // blob write looks like a delete. A virtual table flushes to its shadow tables
 // while a savepoint opens, so their events cannot be placed before or after it.
 func (e *RowEvent) Reliable() bool {
-	return e.state().FiBlobWrite < 0 && !e.Shadow()
+	return lib.Xsqlite3_preupdate_blobwrite(e.conn.tls, e.conn.db) < 0 && !e.Shadow()
 }
 
 // Shadow reports whether the table is a shadow table of a virtual table.
-func (e *RowEvent) Shadow() bool { return at[lib.TTable](e.state().FpTab).FtabFlags&lib.TF_Shadow != 0 }
+func (e *RowEvent) Shadow() bool { return e.tableIs(lib.TF_Shadow) }
 
 // Blob returns a column of the new row, or else of the old one. It is empty unless that is a blob, and must be cloned to
 // outlive the event.
@@ -124,7 +125,7 @@ func (e *RowEvent) New(column int, old value.Value) (v value.Value, ok bool) {
 	cell := *at[uintptr](c.out)
 	// INSERT ... SELECT * can copy a record that predates ADD COLUMN. For the missing
 	// field SQLite hands out a static NULL, where a query would see the default.
-	if e.op == lib.SQLITE_INSERT && at[lib.TMem](cell).Fdb == 0 {
+	if e.op == lib.SQLITE_INSERT && isPlaceholder(cell) {
 		return v, false
 	}
 	if v = view(c.tls, cell); value.Identical(v, old) {
@@ -133,12 +134,8 @@ func (e *RowEvent) New(column int, old value.Value) (v value.Value, ok bool) {
 	return own(v), true
 }
 
-func (e *RowEvent) state() *lib.TPreUpdate {
-	return at[lib.TPreUpdate](at[lib.Tsqlite3](e.conn.db).FpPreUpdate)
-}
-
 func onRow(_ *libc.TLS, self, _ uintptr, op int32, database, table uintptr, oldRowid, newRowid int64) {
-	if c := at[Conn](self); database == c.mainName() {
+	if c := at[Conn](self); database == c.main {
 		e := &c.event
 		e.op, e.table, e.oldRowid, e.newRowid = op, table, oldRowid, newRowid
 		c.hooks.Row(e)
@@ -146,7 +143,9 @@ func onRow(_ *libc.TLS, self, _ uintptr, op int32, database, table uintptr, oldR
 }
 
 func onCommit(_ *libc.TLS, self uintptr) int32 {
-	if c := at[Conn](self); c.Writing() {
+	if c := at[Conn](self); c.miscompared != nil {
+		return 1
+	} else if c.Writing() {
 		c.hooks.Commit()
 	}
 	return 0
@@ -156,7 +155,7 @@ func onRollback(_ *libc.TLS, self uintptr) { at[Conn](self).hooks.Rollback() }
 
 func onLogged(_ *libc.TLS, self, _, database uintptr, frames int32) int32 {
 	c := at[Conn](self)
-	if database == c.mainName() {
+	if database == c.main {
 		c.hooks.Logged(int(frames))
 	} else if frames >= lib.SQLITE_DEFAULT_WAL_AUTOCHECKPOINT {
 		// An attached database keeps the checkpoints that this hook displaced.

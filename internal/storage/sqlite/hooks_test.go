@@ -26,7 +26,7 @@ func TestBlobWriteIsNotReliable(t *testing.T) {
 	exec(t, c, "INSERT INTO t VALUES (x'00')")
 	name, _ := cString(c.tls, "t")
 	defer lib.Xsqlite3_free(c.tls, name)
-	if err := c.check(lib.Xsqlite3_blob_open(c.tls, c.db, c.mainName(), name, name, 1, 1, c.out)); err != nil {
+	if err := c.check(lib.Xsqlite3_blob_open(c.tls, c.db, c.main, name, name, 1, 1, c.out)); err != nil {
 		t.Fatal(err)
 	}
 	blob := *at[uintptr](c.out)

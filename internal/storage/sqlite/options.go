@@ -17,15 +17,3 @@ func (c *Conn) dbConfig(option, setting int32) bool {
 	lib.Xsqlite3_db_config(c.tls, c.db, option, libc.VaList(c.out, setting, state))
 	return *at[int32](state) != 0
 }
-
-// withFlags sets or clears some of the bits behind those options until restore is called.
-// Other statements do not notice, where setOption would abort those that are running.
-func (c *Conn) withFlags(mask uint64, on bool) (restore func()) {
-	flags := &at[lib.Tsqlite3](c.db).Fflags
-	before := *flags & mask
-	*flags &^= mask
-	if on {
-		*flags |= mask
-	}
-	return func() { *flags = *flags&^mask | before }
-}

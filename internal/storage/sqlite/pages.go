@@ -14,13 +14,12 @@ import (
 
 // ReadFile implements pages.Files.
 func (c *Conn) ReadFile(into []byte, offset int64) error {
-	return c.read(c.pager().Ffd, into, offset)
+	return c.read(c.file, into, offset)
 }
 
 // ReadWAL implements pages.Files. The connection must have read main in WAL mode.
 func (c *Conn) ReadWAL(into []byte, offset int64) error {
-	wal, _ := c.wal()
-	return c.read(wal.FpWalFd, into, offset)
+	return c.read(c.filePointer(lib.SQLITE_FCNTL_JOURNAL_POINTER), into, offset)
 }
 
 // Checkpoints implements pages.Files. The connection must have a WALPosition.
@@ -34,15 +33,15 @@ func (c *Conn) Checkpoints() (salt [8]byte, attempted uint32) {
 // WALPosition returns where the open transaction reads, or else where the last one ended. It reports false unless main is in
 // WAL mode, with the wal-index that all processes share.
 func (c *Conn) WALPosition() (pages.Position, bool) {
-	wal, index := c.wal()
+	header, index := c.wal()
 	if index == 0 {
 		return pages.Position{}, false
 	}
-	header, shared := &wal.Fhdr, c.shared()
+	count, size, usable := c.geometry()
 	return pages.Position{
 		Salt: saltOf(header.FaSalt[0], header.FaSalt[1]), Frames: header.FmxFrame, Checksum: header.FaFrameCksum,
 		Commits: header.FiChange, BigEndian: header.FbigEndCksum != 0,
-		Pages: shared.FnPage, PageSize: int(shared.FpageSize), Usable: int(shared.FusableSize),
+		Pages: count, PageSize: size, Usable: usable,
 	}, true
 }
 
@@ -69,7 +68,3 @@ func (c *Conn) read(file uintptr, into []byte, offset int64) error {
 }
 
 var errShortRead = &Error{Extended: lib.SQLITE_IOERR_SHORT_READ, Message: "the file is too short", Offset: -1}
-
-func (c *Conn) shared() *lib.TBtShared { return at[lib.TBtShared](at[lib.TBtree](c.main().FpBt).FpBt) }
-
-func (c *Conn) pager() *lib.TPager { return at[lib.TPager](c.shared().FpPager) }

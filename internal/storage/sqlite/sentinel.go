@@ -52,7 +52,7 @@ func (c *Conn) Enlist() error {
 	defer s.Release()
 	changes := c.Changes()
 	err = s.Run()
-	at[lib.Tsqlite3](c.db).FnChange = changes // changes() must not see the sentinel
+	c.setChanges(changes) // changes() must not see the sentinel
 	return err
 }
 

@@ -1,10 +1,7 @@
 package sqlite
 
 import (
-	"slices"
 	"strings"
-	"time"
-	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
@@ -43,8 +40,8 @@ type Stmt struct {
 	types     []string
 	compiles  uint32 // SQLite's count of recompilations when columns was read
 
-	foreignKeys *bool // the setting in a PRAGMA foreign_keys
-	drops       bool  // it is a DROP
+	setting setting
+	drops   bool // it is a DROP
 	// lenient is the flags with which it reads the stored schema again as it runs.
 	lenient uint64
 	// requotes is set for an ALTER TABLE that turns the schema's double-quoted strings into single-quoted ones.
@@ -101,11 +98,8 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 	if err := c.check(lib.Xsqlite3_prepare_v3(c.tls, c.db, text, -1, flags, c.out, c.out+pointerSize)); err != nil {
 		return nil, err
 	}
-	// PRAGMA busy_timeout has installed SQLite's own handler, which no context interrupts.
-	if ms := at[lib.Tsqlite3](c.db).FbusyTimeout; ms > 0 {
-		c.busyTimeout = time.Duration(ms) * time.Millisecond
-		lib.Xsqlite3_busy_handler(c.tls, c.db, callback(onBusy), c.self)
-		at[lib.Tsqlite3](c.db).FbusyTimeout = ms
+	if *c.busyMilliseconds() > 0 {
+		c.installBusyHandler()
 	}
 	handle := *at[uintptr](c.out)
 	if handle == 0 {
@@ -123,7 +117,7 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 	s.readOnly = c.seen.onlyReads || lib.Xsqlite3_stmt_readonly(c.tls, handle) != 0 && !c.seen.writes
 	s.kind = s.classify(keyword)
 	if s.kind == Pragma { // and not the EXPLAIN of one
-		s.foreignKeys = c.seen.foreignKeys
+		s.setting = c.seen.setting
 	}
 	c.live[s] = struct{}{}
 	switch keyword {
@@ -139,18 +133,10 @@ func (c *Conn) compile(sql string, text uintptr, flags uint32) (*Stmt, error) {
 	return s, nil
 }
 
-// paramNames reads SQLite's list of names in one pass, where sqlite3_bind_parameter_name would search it for each.
-// The list is words: its capacity and length, and then for each name its number, its size in words and its text.
 func (c *Conn) paramNames(handle uintptr) []string {
-	const word = 4
 	names := make([]string, lib.Xsqlite3_bind_parameter_count(c.tls, handle))
-	if list := at[lib.TVdbe](handle).FpVList; list != 0 {
-		end := list + word*uintptr(*at[int32](list + word))
-		for entry := list + 2*word; entry < end; entry += word * uintptr(*at[int32](entry + word)) {
-			if name := &names[*at[int32](entry)-1]; *name == "" {
-				*name = libc.GoString(entry + 2*word)
-			}
-		}
+	for i := range names {
+		names[i] = libc.GoString(lib.Xsqlite3_bind_parameter_name(c.tls, handle, int32(i+1)))
 	}
 	return names
 }
@@ -204,13 +190,15 @@ func (s *Stmt) Step() (bool, error) {
 	c.stepping = s
 	code := lib.Xsqlite3_step(c.tls, s.handle)
 	c.stepping = outer
+	if c.miscompared != nil {
+		return false, s.abandonMiscompared()
+	}
 	if c.overgrown {
 		c.overgrown = false
 		s.Reset()
 		return false, codeError(c.tls, CodeTooBig)
 	}
-	// SQLite keeps the time for the length of one step, so that 'now' is stable.
-	if at[lib.TVdbe](s.handle).FiCurrentTime != 0 && c.clock.real == 0 {
+	if s.toldTime() && c.clock.real == 0 {
 		s.readClock = true
 	}
 	switch code {
@@ -236,8 +224,8 @@ func (s *Stmt) start() error {
 		return err
 	}
 	c.restoreForeignKeys()
-	if s.foreignKeys != nil && c.InTransaction() {
-		c.overrideForeignKeys(*s.foreignKeys)
+	if s.setting.name == "foreign_keys" && c.InTransaction() {
+		c.overrideForeignKeys(PragmaBool(s.setting.literal))
 	}
 	if s.requotes {
 		if err := c.checkViews(); err != nil {
@@ -290,27 +278,9 @@ func (s *Stmt) Kind() Kind { return s.kind }
 // SavepointName returns the name in a Savepoint, Release or RollbackTo.
 func (s *Stmt) SavepointName() string { return s.savepoint }
 
-// SetsForeignKeys returns the setting in a PRAGMA foreign_keys.
-func (s *Stmt) SetsForeignKeys() (on, sets bool) {
-	return s.foreignKeys != nil && *s.foreignKeys, s.foreignKeys != nil
-}
-
 // ReadOnly reports whether the statement leaves every database file alone.
 // That is true of COMMIT, SAVEPOINT, ATTACH and a plain BEGIN too.
 func (s *Stmt) ReadOnly() bool { return s.readOnly }
-
-// WritesMain reports whether the statement, as it was last compiled, takes main's write lock.
-func (s *Stmt) WritesMain() bool {
-	if s.handle == 0 {
-		return false
-	}
-	vm := at[lib.TVdbe](s.handle)
-	program := unsafe.Slice(at[lib.TOp](vm.FaOp), vm.FnOp)
-	// The first instruction jumps to those that open the transactions.
-	return slices.ContainsFunc(program[program[0].Fp2:], func(op lib.TOp) bool {
-		return op.Fopcode == lib.OP_Transaction && op.Fp1 == 0 && op.Fp2 != 0
-	})
-}
 
 // IsExplain reports whether the statement starts with EXPLAIN.
 func (s *Stmt) IsExplain() bool { return lib.Xsqlite3_stmt_isexplain(s.conn.tls, s.handle) != 0 }
@@ -326,11 +296,11 @@ func (s *Stmt) Steps() int {
 	return int(s.steps - last)
 }
 
-func (s *Stmt) counter(which int) uint32 {
+func (s *Stmt) counter(which int32) uint32 {
 	if s.handle == 0 {
 		return 0
 	}
-	return at[lib.TVdbe](s.handle).FaCounter[which]
+	return uint32(lib.Xsqlite3_stmt_status(s.conn.tls, s.handle, which, 0))
 }
 
 // ParamNames returns each parameter's name with its sigil, or "" for a bare ?

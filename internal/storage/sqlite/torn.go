@@ -22,8 +22,8 @@ type readerMethods struct {
 var readerMethodsOf sync.Map
 
 func (c *Conn) spareWriters() {
-	file := at[lib.Tsqlite3_file](c.pager().Ffd)
-	if file.FpMethods == 0 || !c.usesSystemFiles() {
+	file := at[lib.Tsqlite3_file](c.file)
+	if !c.usesSystemFiles() {
 		return
 	}
 	address, found := readerMethodsOf.Load(file.FpMethods)
@@ -35,10 +35,10 @@ func (c *Conn) spareWriters() {
 	file.FpMethods, _ = address.(uintptr)
 }
 
-// usesSystemFiles reports whether the VFS is SQLite's own. Another may keep data of its own beside its methods.
+// usesSystemFiles reports whether main is a file, and its VFS is SQLite's own. Another may keep data of its own beside its methods.
 func (c *Conn) usesSystemFiles() bool {
-	name := viewString(at[lib.Tsqlite3_vfs](c.pager().FpVfs).FzName)
-	return name == "unix" || name == "win32"
+	name := viewString(at[lib.Tsqlite3_vfs](c.filePointer(lib.SQLITE_FCNTL_VFS_POINTER)).FzName)
+	return at[lib.Tsqlite3_file](c.file).FpMethods != 0 && (name == "unix" || name == "win32")
 }
 
 func readerShmLock(tls *libc.TLS, file uintptr, offset, count, flags int32) int32 {

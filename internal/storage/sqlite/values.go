@@ -115,38 +115,32 @@ func (s *Stmt) Row() value.Row {
 }
 
 func (s *Stmt) cell(i int) uintptr {
-	vm := at[lib.TVdbe](s.handle)
-	if !s.started || vm.FpResultRow == 0 || uint(i) >= uint(vm.FnResColumn) {
+	if !s.started || uint(i) >= uint(lib.Xsqlite3_data_count(s.conn.tls, s.handle)) {
 		panic("sqlite: the current row has no such column")
 	}
-	return vm.FpResultRow + uintptr(i)*unsafe.Sizeof(lib.TMem{})
+	return lib.Xsqlite3_column_value(s.conn.tls, s.handle, int32(i))
 }
 
 // view returns the sqlite3_value at p. Text and blobs still point into the library's memory.
 func view(tls *libc.TLS, p uintptr) value.Value {
-	mem := at[lib.TMem](p)
 	switch lib.Xsqlite3_value_type(tls, p) {
 	case lib.SQLITE_INTEGER:
-		return value.NewInt(*at[int64](p + unsafe.Offsetof(mem.Fu)))
+		return value.NewInt(lib.Xsqlite3_value_int64(tls, p))
 	case lib.SQLITE_FLOAT:
 		return value.NewReal(lib.Xsqlite3_value_double(tls, p))
 	case lib.SQLITE_TEXT:
-		// sqlite3_value_text would copy the text just to terminate it.
-		if mem.Fenc != lib.SQLITE_UTF8 || mem.Fflags&lib.MEM_Zero != 0 {
-			return value.NewText(viewBytes(lib.Xsqlite3_value_text(tls, p), mem))
-		}
-		return value.NewText(viewBytes(mem.Fz, mem))
+		return value.NewText(viewBytes(tls, p, lib.Xsqlite3_value_text(tls, p)))
 	case lib.SQLITE_BLOB:
-		return value.NewBlob(viewBytes(lib.Xsqlite3_value_blob(tls, p), mem))
+		return value.NewBlob(viewBytes(tls, p, lib.Xsqlite3_value_blob(tls, p)))
 	}
 	return value.Value{}
 }
 
-func viewBytes(data uintptr, mem *lib.TMem) string {
+func viewBytes(tls *libc.TLS, p, data uintptr) string {
 	if data == 0 {
 		return ""
 	}
-	return unsafe.String(at[byte](data), mem.Fn)
+	return unsafe.String(at[byte](data), lib.Xsqlite3_value_bytes(tls, p))
 }
 
 // own copies a view to the Go heap.

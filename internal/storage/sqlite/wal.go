@@ -44,7 +44,7 @@ func (c *Conn) WALState() WALState {
 	if wal == nil {
 		return WALState{}
 	}
-	state := WALState{Path: libc.GoString(wal.FzWalName), Checkpointing: true}
+	state := WALState{Path: libc.GoString(lib.Xsqlite3_filename_wal(c.tls, lib.Xsqlite3_db_filename(c.tls, c.db, c.main))), Checkpointing: true}
 	if index != 0 {
 		state.salt = index.load(walIndexSalt)
 		state.copied = index.load(walIndexCopied)
@@ -72,20 +72,6 @@ type indexHeader uintptr
 
 func (i indexHeader) load(offset uintptr) uint32 {
 	return at[atomic.Uint32](uintptr(i) + offset).Load()
-}
-
-// wal returns nil unless the connection has read main in WAL mode.
-func (c *Conn) wal() (*lib.TWal, indexHeader) {
-	pager := c.pager()
-	if pager.FpWal == 0 {
-		return nil, 0
-	}
-	// A connection that may not write the wal-index can be left with a private copy.
-	wal := at[lib.TWal](pager.FpWal)
-	if wal.FnWiData == 0 || wal.FbShmUnreliable != 0 {
-		return wal, 0
-	}
-	return wal, *at[indexHeader](wal.FapWiData)
 }
 
 // LastCommit identifies the newest commit by any process. It changes before readers can see that commit.
@@ -119,12 +105,11 @@ const (
 
 // Checkpoint copies main's WAL into the database. It never waits for a lock.
 func (c *Conn) Checkpoint(mode CheckpointMode) error {
-	// The handler is set aside whole, since PRAGMA busy_timeout may have replaced ours.
-	db := at[lib.Tsqlite3](c.db)
-	handler := db.FbusyHandler
-	db.FbusyHandler.FxBusyHandler = 0
-	code := lib.Xsqlite3_wal_checkpoint_v2(c.tls, c.db, c.mainName(), int32(mode), 0, 0)
-	db.FbusyHandler = handler
+	c.installBusyHandler()
+	timeout := c.busyTimeout
+	c.busyTimeout = 0
+	code := lib.Xsqlite3_wal_checkpoint_v2(c.tls, c.db, c.main, int32(mode), 0, 0)
+	c.busyTimeout = timeout
 	return c.check(code)
 }
 

@@ -93,6 +93,16 @@ func onProgress(tls *libc.TLS, self uintptr) int32 {
 	return 1
 }
 
+// installBusyHandler also takes over from SQLite's own, which PRAGMA busy_timeout installs, and which no context interrupts.
+func (c *Conn) installBusyHandler() {
+	ms := *c.busyMilliseconds()
+	if ms > 0 {
+		c.busyTimeout = time.Duration(ms) * time.Millisecond
+	}
+	lib.Xsqlite3_busy_handler(c.tls, c.db, callback(onBusy), c.self)
+	*c.busyMilliseconds() = ms
+}
+
 func onBusy(_ *libc.TLS, self uintptr, attempt int32) int32 {
 	c := at[Conn](self)
 	if attempt == 0 {

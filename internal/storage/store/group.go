@@ -61,7 +61,10 @@ func (s *Store) commitGroup(leader *job) {
 // fill begins the transaction and runs its jobs. If one fails, it sends that and all later riders back, and reports false.
 func (g *group) fill() bool {
 	unwatch := g.session.conn.Watch(g.leader.ctx)
-	err := g.session.RunText("BEGIN IMMEDIATE")
+	err := g.session.Sync()
+	if err == nil {
+		err = g.session.RunText("BEGIN IMMEDIATE")
+	}
 	unwatch()
 	start := time.Now()
 	if err == nil {

@@ -182,9 +182,10 @@ func TestAScriptThatOverrunsInOneCallIsRolledBack(t *testing.T) {
 
 func TestALaterPragmaDoesNotChangeEarlierScripts(t *testing.T) {
 	for _, prefix := range []string{"", "SELECT 1; /* first */ ", "EXPLAIN "} {
-		h := newHarness(t, Memory, Options{}, "CREATE TABLE t (n TEXT); INSERT INTO t VALUES ('abc')")
-		first, second := jobOf("DELETE FROM t WHERE n LIKE 'ABC'"), jobOf(prefix+"Pragma case_sensitive_like = ON; SAVEPOINT a")
-		if h.together(first, second); first.done.Changes != 1 || first.err != nil || second.err != nil {
+		h := newHarness(t, Memory, Options{}, "CREATE TABLE t (n); INSERT INTO t VALUES (1), (2)")
+		first := jobOf("DELETE FROM t WHERE (SELECT n FROM t LIMIT 1) = 1")
+		second := jobOf(prefix + "Pragma reverse_unordered_selects = ON; SAVEPOINT a")
+		if h.together(first, second); first.done.Changes != 2 || first.err != nil || second.err != nil {
 			t.Errorf("after %q: %d rows were deleted, with %v and %v", prefix, first.done.Changes, first.err, second.err)
 		}
 	}

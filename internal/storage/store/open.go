@@ -46,6 +46,10 @@ type Options struct {
 	Budget int64
 	// OnCommit is called after each own commit is queued. It must not block.
 	OnCommit func()
+	// OnConnect is a script that each Session runs first.
+	OnConnect string
+	// Library has the functions and collations of every connection. It may be nil.
+	Library *sqlite.Library
 	// Fed, if set, adds its tables to every session and reader. Open already calls it.
 	Fed sqlite.Fed
 	// FindFed returns the one of those with a folded name, or nil.
@@ -188,6 +192,7 @@ func (s *Store) config() sqlite.Config {
 		BusyTimeout:   s.opts.BusyTimeout,
 		Memory:        s.memory,
 		KeepWAL:       true,
+		Library:       s.opts.Library,
 		Fed:           s.opts.Fed,
 		WhyAbsent:     s.whyLeftOut,
 	}
@@ -195,6 +200,7 @@ func (s *Store) config() sqlite.Config {
 
 // openMonitor opens the first connection, which creates the database if need be.
 func (s *Store) openMonitor(ctx context.Context) error {
+	beforeWAL := s.readOnConnect()
 	config := s.config()
 	config.MustExist = false
 	config.Fed = nil // the monitor reads no table
@@ -210,6 +216,9 @@ func (s *Store) openMonitor(ctx context.Context) error {
 	if !s.opts.ReadOnly {
 		if conn.ReadOnly() {
 			return fmt.Errorf("%w: the file is not writable, so open it read-only", fs.ErrPermission)
+		}
+		if err := conn.Exec(beforeWAL); err != nil {
+			return err
 		}
 		if err := enterWAL(conn, s.opts.BusyTimeout); err != nil {
 			return err

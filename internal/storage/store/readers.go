@@ -67,7 +67,10 @@ func (s *Store) openReader(ctx context.Context) (*reader, error) {
 	}
 	defer conn.Watch(ctx)()
 	r := &reader{conn: conn, generation: s.readers.generation.Load()}
-	if r.begin, err = conn.Acquire("BEGIN"); err == nil {
+	if err = conn.Exec(s.readerPragmas); err == nil {
+		r.begin, err = conn.Acquire("BEGIN")
+	}
+	if err == nil {
 		r.touch, err = conn.Acquire(touchSQL)
 	}
 	if err == nil {

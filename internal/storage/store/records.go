@@ -25,6 +25,9 @@ func (s *Store) queueTables(conn *sqlite.Conn, changes map[uint32]pages.Change) 
 			if bytes == 0 || !s.budget.charge(bytes) {
 				s.queue.addName(t.watch.Table.Name)
 				whole = false
+			} else if s.times.noteArrival(t.watch.Table, rows) {
+				s.budget.free(bytes)
+				s.queue.addName(t.watch.Table.Name)
 			} else {
 				commit.Tables = append(commit.Tables, TableChanges{Name: t.watch.Table.Name, Watch: t.watch, Changes: rows})
 				charged += bytes

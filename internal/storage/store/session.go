@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -30,6 +31,9 @@ type Session struct {
 	version      uint64 // of the session's last commit
 	follower     bool
 	position     uint64
+
+	settings map[string]string  // the shared ones that it has
+	synced   *map[string]string // the store's, when it last took them
 }
 
 // stepEvents is what the hooks have seen during the current call of sqlite3_step.
@@ -44,11 +48,22 @@ type stepEvents struct {
 
 // NewSession opens a connection, which the caller closes.
 func (s *Store) NewSession(ctx context.Context) (*Session, error) {
+	session, err := s.openSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := session.setUp(ctx); err != nil {
+		return nil, errors.Join(err, session.Close())
+	}
+	return session, nil
+}
+
+func (s *Store) openSession(ctx context.Context) (*Session, error) {
 	s.CheckFile()
 	if err := s.Replaced(); err != nil {
 		return nil, err
 	}
-	session := &Session{store: s, capture: capture{budget: &s.budget}}
+	session := &Session{store: s, capture: capture{budget: &s.budget}, settings: map[string]string{}}
 	// Holding mu keeps Close from finishing while a connection is half open.
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,6 +143,9 @@ func (s *Session) Run(stmt *sqlite.Stmt, onRow func()) error {
 			s.afterStep(err)
 		}
 		if !ok {
+			if name, setting := stmt.Setting(); err == nil && name == "auto_vacuum" {
+				return s.applyAutoVacuum(setting)
+			}
 			return err
 		}
 		if onRow != nil {

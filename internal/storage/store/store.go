@@ -54,6 +54,10 @@ type Store struct {
 	monitor  monitor
 	readers  readers
 
+	settings      settings
+	readerPragmas string
+	times         storedTimes
+
 	lease       lease
 	exec        *Session     // runs Exec
 	checkpoints checkpointer // belongs to the holder of the lease
@@ -100,6 +104,9 @@ func (s *Store) SetWatches(w Watches) {
 
 // Version grows by one with each own commit, and each time that foreign ones are noticed. It starts at 0.
 func (s *Store) Version() uint64 { return s.version.Load() }
+
+// Library returns what its connections add to SQLite, or nil for nothing but REGEXP.
+func (s *Store) Library() *sqlite.Library { return s.opts.Library }
 
 // Queued returns the bytes of the budget that are in use.
 func (s *Store) Queued() int64 { return s.budget.used.Load() }

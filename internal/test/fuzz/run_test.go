@@ -19,6 +19,7 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
 	"github.com/freshet/freshet/internal/test/fuzz/casefile"
+	"github.com/freshet/freshet/internal/test/fuzz/generate"
 	"github.com/freshet/freshet/internal/verify"
 )
 
@@ -76,7 +77,7 @@ func (r runner) run(ctx context.Context, c casefile.Case, counts *tally) (err er
 			}
 		}()
 	}
-	checker, err := verify.Open(ctx, path, time.Hour)
+	checker, err := verify.Open(ctx, path, time.Hour, generate.Library())
 	if err != nil {
 		return err
 	}

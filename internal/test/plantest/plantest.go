@@ -9,6 +9,7 @@ import (
 	"github.com/sqlc-dev/meyer/parser"
 
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/sql/logical"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -49,6 +50,14 @@ func Open(t testing.TB) *DB {
 	}
 	return &DB{conn, tables}
 }
+
+// Function implements logical.Schema.
+func (db *DB) Function(name string, args int) *schema.Function {
+	return db.Library().Function(name, args)
+}
+
+// Collation implements logical.Schema.
+func (db *DB) Collation(name string) (value.Collation, bool) { return db.Library().Collation(name) }
 
 // Lookup implements logical.Schema.
 func (db *DB) Lookup(name string) (*schema.Table, *logical.View, error) {

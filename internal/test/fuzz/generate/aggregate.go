@@ -32,6 +32,9 @@ func (g *generator) aggregate(s *scope) expr {
 		return expr{node: sql("group_concat(DISTINCT % ORDER BY %)%", e, g.directed(e.node), g.filter(s)), traits: joined}
 	}
 	order := list(", ", g.totalOrder(s, e)...)
+	if g.percent(30) {
+		return expr{node: sql("chain(% ORDER BY %)%", e, order, g.filter(s)), traits: joined}
+	}
 	return expr{node: sql("group_concat(%% ORDER BY %)%", e, g.maybe(50, ", '|'"), order, g.filter(s)), traits: joined}
 }
 
@@ -44,7 +47,13 @@ func (g *generator) unordered(s *scope, suffix *node, distinct bool) expr {
 	call := func(name string, e expr, t traits) expr {
 		return expr{node: sql("%(%%)%", name, prefix, e, suffix), traits: t | e.traits&folds, domain: e.domain}
 	}
-	switch g.weighted(4, 2, 5, 5) {
+	switch g.weighted(4, 2, 5, 5, 2) {
+	case 4:
+		e := g.operand(s)
+		if distinct {
+			e = e.firm()
+		}
+		return call("weight", e, integers)
 	case 0:
 		return expr{node: sql("count(*)%", suffix), traits: integers}
 	case 1:

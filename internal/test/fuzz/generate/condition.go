@@ -41,7 +41,7 @@ func (g *generator) inequality() string { return pick(g, ">", ">", ">=", "<", "<
 // collated sometimes gives e a collation of its own.
 func (g *generator) collated(e expr) expr {
 	if e.may(texts) && g.percent(10) {
-		e.node = sql("(% COLLATE %)", e, pick(g, "NOCASE", "NOCASE", "RTRIM", "BINARY")).or(e.node)
+		e.node = sql("(% COLLATE %)", e, pick(g, "NOCASE", "NOCASE", "backward", "RTRIM", "BINARY")).or(e.node)
 		e.traits |= folds
 	}
 	return e
@@ -63,7 +63,7 @@ func (g *generator) comparison(s *scope) expr {
 	case 4:
 		return truth(sql("% %BETWEEN % AND %", a, g.maybe(25, "NOT "), g.constant(a), g.constant(a)), a)
 	case 5:
-		return truth(sql("% %", a, pick(g, "LIKE 'a%'", "LIKE '_'", "NOT LIKE '%b'", "GLOB '[a1]*'", "LIKE '1%'")), a)
+		return truth(sql("% %", a, pick(g, "LIKE 'a%'", "LIKE '_'", "NOT LIKE '%b'", "GLOB '[a1]*'", "LIKE '1%'", "REGEXP '^[a1]'")), a)
 	case 6:
 		b, beyond := g.reference(s), pick(g, "<", ">")
 		x, y := g.constant(a), g.constant(b)

@@ -176,7 +176,7 @@ func (g *generator) call(a expr) expr {
 	case 1:
 		return derive(sql("%(%)", pick(g, "length", "length", "unicode"), a), integers, a)
 	case 2:
-		return derive(sql("%(%)", pick(g, "typeof", "hex", "quote"), a), texts|inexact, a)
+		return derive(sql("%(%)", pick(g, "typeof", "hex", "quote", "mirror", "mirror"), a), texts|inexact, a)
 	case 3:
 		return derive(sql("printf(%, %)", pick(g, "'%d'", "'<%s>'", "'%.1f'"), a), texts|inexact, a)
 	case 4:

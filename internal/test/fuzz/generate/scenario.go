@@ -100,7 +100,7 @@ func New(seed uint64, steps int, families ...string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := sqlite.Open(":memory:", sqlite.Config{})
+	conn, err := sqlite.Open(":memory:", sqlite.Config{Library: Library()})
 	if err != nil {
 		return nil, err
 	}

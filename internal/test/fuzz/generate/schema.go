@@ -196,7 +196,7 @@ func (g *generator) column(name string, rows int) column {
 	}
 	collation := nothing
 	if c.may(texts) && g.percent(45) {
-		collation, c.traits = optional(text(" COLLATE "+pick(g, "NOCASE", "NOCASE", "RTRIM"))), c.traits|folds
+		collation, c.traits = optional(text(" COLLATE "+pick(g, "NOCASE", "NOCASE", "backward", "RTRIM"))), c.traits|folds
 	}
 	c.node = sql("%%", strings.TrimSpace(name+" "+declared), collation)
 	return c
@@ -217,7 +217,7 @@ func (g *generator) generatedColumn(t *table) column {
 func (g *generator) createIndex(t *table) *node {
 	var terms []*node
 	for _, c := range sample(g, g.weighted(0, 5, 3, 1), t.columns) {
-		terms = append(terms, optional(sql("%%%", c.name, g.maybe(8, " COLLATE NOCASE", " COLLATE BINARY"), g.maybe(20, " DESC"))))
+		terms = append(terms, optional(sql("%%%", c.name, g.maybe(8, " COLLATE NOCASE", " COLLATE backward", " COLLATE BINARY"), g.maybe(20, " DESC"))))
 	}
 	unique, where := nothing, nothing
 	if t.rows == smallTable && (len(terms) > 1 || g.percent(40)) {

@@ -45,7 +45,7 @@ func analyze(seed uint64, conn *sqlite.Conn) (*node, error) {
 
 // analyzeAfter is analyze for the database that a script makes.
 func analyzeAfter(seed uint64, setup string) (*node, error) {
-	conn, err := sqlite.Open(":memory:", sqlite.Config{})
+	conn, err := sqlite.Open(":memory:", sqlite.Config{Library: Library()})
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func integerColumn(name string, domain []value.Value) column {
 func (g *tracker) textColumn(name string) column {
 	c := column{name: name, expr: expr{node: text(name + " TEXT"), traits: texts, affinity: "TEXT", domain: words}}
 	if g.percent(40) {
-		c.node = sql("%%", c.node, optional(text(" COLLATE "+pick(g, "NOCASE", "NOCASE", "RTRIM"))))
+		c.node = sql("%%", c.node, optional(text(" COLLATE "+pick(g, "NOCASE", "NOCASE", "backward", "RTRIM"))))
 		c.traits |= folds
 	}
 	return c

@@ -16,7 +16,7 @@ const (
 	fractions        // other REALs
 	texts
 	blobs
-	// folds means that it may compare under NOCASE or RTRIM.
+	// folds means that it may compare under NOCASE, RTRIM or backward.
 	folds
 	// inexact means that, read as a number, it may be huge or no multiple of 0.25.
 	inexact

@@ -81,3 +81,52 @@ func must[T any](v T, err error) T {
 	}
 	return v
 }
+
+// lockOn returns the lock that is on a byte of a file. Its Pid is -1 if it is on an open file description.
+func lockOn(file *os.File, offset int64) unix.Flock_t {
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: offset, Len: 1}
+	must(0, unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock))
+	return lock
+}
+
+func TestTheProgramsOwnFilesKeepTheirKindOfLock(t *testing.T) {
+	const sharedByte = 1<<30 + 2
+	for name, want := range map[string]int{"adopted": -1, "attached": os.Getpid(), "attached first": os.Getpid()} {
+		path := filepath.Join(t.TempDir(), "test.db")
+		// An attached file stands for one that another driver has opened.
+		program := must(Open(":memory:", Config{}))
+		defer program.Close()
+		if name != "adopted" {
+			exec(t, program, "ATTACH '"+path+"' AS f; PRAGMA f.journal_mode = WAL; CREATE TABLE f.t (x)")
+		}
+		if name != "attached" {
+			c := must(Open(path, Config{}))
+			defer c.Close()
+			exec(t, c, "PRAGMA journal_mode = WAL; CREATE TABLE u (x)")
+		}
+		file := must(os.Open(path))
+		defer file.Close()
+		if lock := lockOn(file, sharedByte); lock.Type != unix.F_RDLCK || int(lock.Pid) != want {
+			t.Errorf("%s: the lock is %+v", name, lock)
+		}
+	}
+}
+
+func TestAWriterTakesOverTheLocksOfAReader(t *testing.T) {
+	const reservedByte, sharedByte = 1<<30 + 1, 1<<30 + 2
+	path := filepath.Join(t.TempDir(), "test.db")
+	must(0, os.WriteFile(path, nil, 0o600))
+	file := must(os.Open(path))
+	defer file.Close()
+	reader, writer := must(Open(path, Config{ReadOnly: true})), must(Open(path, Config{}))
+	defer reader.Close()
+	exec(t, reader, "BEGIN; SELECT * FROM sqlite_schema")
+	exec(t, writer, "BEGIN IMMEDIATE")
+	reserved := lockOn(file, reservedByte).Type
+	writer.Close()
+	shared := lockOn(file, sharedByte).Type
+	exec(t, reader, "COMMIT")
+	if after := lockOn(file, sharedByte).Type; reserved != unix.F_WRLCK || shared != unix.F_RDLCK || after != unix.F_UNLCK {
+		t.Errorf("the locks were of the types %d, %d and %d", reserved, shared, after)
+	}
+}

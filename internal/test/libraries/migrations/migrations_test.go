@@ -1,5 +1,4 @@
 // Package migrations runs goose and golang-migrate through Freshet.
-// It is a module of its own, so that Freshet's users do not download them.
 package migrations
 
 import (

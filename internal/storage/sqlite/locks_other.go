@@ -4,7 +4,9 @@ package sqlite
 
 import "modernc.org/libc"
 
-func enableOFDLocks(*libc.TLS) {}
+func wrapSystemCalls(*libc.TLS) {}
+
+func (*Conn) adoptFile() {}
 
 // Alone reports whether it is certain that no other process has main open, which only Linux can tell.
 func (*Conn) Alone() bool { return false }

@@ -1,0 +1,31 @@
+package schema
+
+import "github.com/freshet/freshet/internal/data/value"
+
+// Function describes a SQL function that has been added to SQLite's.
+type Function struct {
+	Name string
+	// Args is how many arguments it takes, or -1 for any number.
+	Args          int
+	Deterministic bool
+	Aggregate     bool
+	// New starts a group of an aggregate. It is nil if only SQLite can call that.
+	New func() (Accumulator, error)
+	// Removes says that an Accumulator can take back any row, and give its Result any number of times.
+	Removes bool
+}
+
+// Accumulator is one group of an aggregate. Its methods do not panic.
+type Accumulator interface {
+	Add(args value.Row) error
+	Remove(args value.Row) error
+	Result() (value.Value, error)
+}
+
+// Library finds the functions and the collations of a database.
+type Library interface {
+	// Function returns the one that a call with so many arguments means, or nil if that is SQLite's own, or there is none.
+	Function(name string, args int) *Function
+	// Collation reports false if there is none of that name, or if it has no sort key.
+	Collation(name string) (value.Collation, bool)
+}

@@ -1,0 +1,55 @@
+package driver
+
+import (
+	"database/sql/driver"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/freshet/freshet/internal/codec/gotype"
+	"github.com/freshet/freshet/internal/data/value"
+)
+
+func isTime(declared string) bool {
+	if !strings.HasPrefix(declared, "DATE") && !strings.HasPrefix(declared, "TIME") {
+		return false
+	}
+	name := typeName(declared)
+	return name == "DATE" || name == "DATETIME" || name == "TIMESTAMP"
+}
+
+// scanTime converts a value from a column of times. mattn/go-sqlite3 makes a time of an integer, and of empty text, where
+// modernc.org/sqlite leaves them. The format tells which of those the program expects, unless it is the default.
+func scanTime(v value.Value, format gotype.TimeFormat) driver.Value {
+	switch kind := v.Kind(); {
+	case kind == value.Text:
+		if t, ok := gotype.ParseTime(v.Bytes()); ok || v.Bytes() == "" && format == gotype.SQLiteTime {
+			return t
+		}
+	case kind != value.Integer || format == gotype.StringTime:
+	case format != gotype.DefaultTime:
+		return format.IntegerTime(v.Int())
+	default:
+		t := format.IntegerTime(v.Int())
+		if t.Unix() == v.Int() {
+			return secondsOrTime(t)
+		}
+		return millisecondsOrTime(t)
+	}
+	return gotype.ToAny(v)
+}
+
+// These scan both as a time and as the integer that was stored. database/sql does not tell a driver the destination, but it
+// converts a value to a type of the same kind, and parses the text of any value for a number.
+type (
+	secondsOrTime      time.Time
+	millisecondsOrTime time.Time
+)
+
+func (t secondsOrTime) String() string               { return strconv.FormatInt(time.Time(t).Unix(), 10) }
+func (t secondsOrTime) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
+func (t secondsOrTime) Value() (driver.Value, error) { return time.Time(t).Unix(), nil }
+
+func (t millisecondsOrTime) String() string               { return strconv.FormatInt(time.Time(t).UnixMilli(), 10) }
+func (t millisecondsOrTime) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
+func (t millisecondsOrTime) Value() (driver.Value, error) { return time.Time(t).UnixMilli(), nil }
