@@ -48,20 +48,21 @@ func (f TimeFormat) IntegerTime(n int64) time.Time {
 
 // timeLayouts are tried in order. Each accepts a fraction after its seconds.
 var timeLayouts = []string{
+	"2006-01-02 15:04:05 -0700",
+	"2006-01-02",
 	"2006-01-02 15:04:05Z07:00",
 	"2006-01-02 15:04:05",
-	"2006-01-02",
-	"2006-01-02 15:04:05 -0700",
 	"2006-01-02 15:04:05 Z07:00",
 	"2006-01-02 15:04Z07:00",
 	"2006-01-02 15:04",
 }
 
+const dateLength = len(time.DateOnly)
+
 // ParseTime reads the dates and times that SQLite and its Go drivers write: ISO 8601
 // with a space or a T, and the output of time.Time.String. With no offset it is UTC.
 // MySQL's zero date is the zero time.
 func ParseTime(s string) (time.Time, bool) {
-	const dateLength = len("2006-01-02")
 	if len(s) < dateLength || s[4] != '-' {
 		return time.Time{}, false
 	}
@@ -69,6 +70,9 @@ func ParseTime(s string) (time.Time, bool) {
 		return time.Time{}, true
 	}
 	s = strings.TrimSuffix(strings.TrimSuffix(s, " UTC"), "Z")
+	if t, ok := parseUsual(s); ok {
+		return t, true
+	}
 	if len(s) > dateLength && s[dateLength] == 'T' {
 		s = s[:dateLength] + " " + s[dateLength+1:]
 	}
@@ -77,12 +81,29 @@ func ParseTime(s string) (time.Time, bool) {
 		s = strings.Join(strings.SplitN(s, " ", 4)[:3], " ")
 	}
 	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, s); err == nil {
-			if _, offset := t.Zone(); offset == 0 {
-				t = t.UTC()
-			}
+		if t, ok := parse(layout, s); ok {
 			return t, true
 		}
 	}
 	return time.Time{}, false
+}
+
+// parseUsual reads a time with seconds as RFC 3339, for which Go has a parser that is several times as fast.
+func parseUsual(s string) (time.Time, bool) {
+	if len(s) < len(time.DateTime) || s[dateLength] != ' ' && s[dateLength] != 'T' || strings.Contains(s[dateLength+1:], " ") {
+		return time.Time{}, false
+	}
+	zone := "Z"
+	if sign := s[len(s)-len("+07:00")]; sign == '+' || sign == '-' {
+		zone = ""
+	}
+	return parse(time.RFC3339, s[:dateLength]+"T"+s[dateLength+1:]+zone)
+}
+
+func parse(layout, s string) (time.Time, bool) {
+	t, err := time.Parse(layout, s)
+	if _, offset := t.Zone(); offset == 0 {
+		t = t.UTC()
+	}
+	return t, err == nil
 }

@@ -6,24 +6,24 @@ import (
 	"database/sql/driver"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
-	"github.com/freshet/freshet/internal/codec/gotype"
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // rows streams the result of a read. A write is run to its end first and its rows
 // are buffered, so that open rows never hold the lease and a failed commit is reported.
 type rows struct {
-	conn    *conn
-	ctx     context.Context
-	columns []string
-	types   []string // declared, in upper case
+	conn     *conn
+	ctx      context.Context
+	columns  []string
+	types    []string // declared, in upper case
+	hasTimes bool
 
 	stmt     *sqlite.Stmt // nil once the stream has ended, and for a write
 	ahead    bool         // stmt is on a row that Next has not returned
-	buffered []value.Row
+	buffered [][]driver.Value
 }
 
 var (
@@ -35,11 +35,17 @@ var (
 // to date with the schema and reports most errors from Query itself.
 func (r *rows) start(stmt *sqlite.Stmt) (err error) {
 	if stmt.ReadOnly() && stmt.Kind() == sqlite.Other {
+		r.conn.settings.noteWork(sqlite.Other)
 		r.ahead, err = r.conn.step(stmt)
 	} else {
-		err = r.conn.run(stmt, func() { r.buffered = append(r.buffered, stmt.Row()) })
+		err = r.conn.run(stmt, func() {
+			row := make([]driver.Value, stmt.ColumnCount())
+			stmt.ReadRow(row)
+			r.buffered = append(r.buffered, row)
+		})
 	}
 	r.columns, r.types = stmt.ColumnNames(), stmt.ColumnTypes()
+	r.hasTimes = slices.ContainsFunc(r.types, isTime)
 	if r.ahead {
 		r.stmt = stmt
 	} else {
@@ -56,9 +62,8 @@ func (r *rows) Next(dest []driver.Value) error {
 		if len(r.buffered) == 0 {
 			return io.EOF
 		}
-		for i, v := range r.buffered[0] {
-			dest[i] = r.convert(i, v)
-		}
+		copy(dest, r.buffered[0])
+		r.convertTimes(dest)
 		r.buffered = r.buffered[1:]
 		return nil
 	}
@@ -68,9 +73,10 @@ func (r *rows) Next(dest []driver.Value) error {
 		return err
 	}
 	defer session.Leave()
-	defer r.conn.watchTx()()
 	if !r.ahead {
-		if ok, err := r.conn.step(r.stmt); !ok {
+		stop := r.conn.watchTx()
+		ok, err := r.conn.step(r.stmt)
+		if stop(); !ok {
 			r.release()
 			if err == nil {
 				err = io.EOF
@@ -79,17 +85,17 @@ func (r *rows) Next(dest []driver.Value) error {
 		}
 	}
 	r.ahead = false
-	for i := range dest {
-		dest[i] = r.convert(i, r.stmt.Column(i))
-	}
+	r.stmt.ReadRow(dest)
+	r.convertTimes(dest)
 	return nil
 }
 
-func (r *rows) convert(i int, v value.Value) driver.Value {
-	if isTime(r.types[i]) {
-		return scanTime(v, r.conn.connector.times)
+func (r *rows) convertTimes(row []driver.Value) {
+	for i := 0; r.hasTimes && i < len(row); i++ {
+		if isTime(r.types[i]) {
+			row[i] = scanTime(row[i], r.conn.connector.times)
+		}
 	}
-	return gotype.ToAny(v)
 }
 
 func (r *rows) Close() error {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/freshet/freshet/internal/codec/gotype"
-	"github.com/freshet/freshet/internal/data/value"
 )
 
 func isTime(declared string) bool {
@@ -20,23 +19,24 @@ func isTime(declared string) bool {
 
 // scanTime converts a value from a column of times. mattn/go-sqlite3 makes a time of an integer, and of empty text, where
 // modernc.org/sqlite leaves them. The format tells which of those the program expects, unless it is the default.
-func scanTime(v value.Value, format gotype.TimeFormat) driver.Value {
-	switch kind := v.Kind(); {
-	case kind == value.Text:
-		if t, ok := gotype.ParseTime(v.Bytes()); ok || v.Bytes() == "" && format == gotype.SQLiteTime {
+func scanTime(stored driver.Value, format gotype.TimeFormat) driver.Value {
+	switch v := stored.(type) {
+	case string:
+		if t, ok := gotype.ParseTime(v); ok || v == "" && format == gotype.SQLiteTime {
 			return t
 		}
-	case kind != value.Integer || format == gotype.StringTime:
-	case format != gotype.DefaultTime:
-		return format.IntegerTime(v.Int())
-	default:
-		t := format.IntegerTime(v.Int())
-		if t.Unix() == v.Int() {
+	case int64:
+		switch t := format.IntegerTime(v); {
+		case format == gotype.StringTime:
+		case format != gotype.DefaultTime:
+			return t
+		case t.Unix() == v:
 			return secondsOrTime(t)
+		default:
+			return millisecondsOrTime(t)
 		}
-		return millisecondsOrTime(t)
 	}
-	return gotype.ToAny(v)
+	return stored
 }
 
 // These scan both as a time and as the integer that was stored. database/sql does not tell a driver the destination, but it

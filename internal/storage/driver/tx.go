@@ -89,7 +89,6 @@ func (c *conn) step(stmt *sqlite.Stmt) (bool, error) {
 		return false, c.txn.lost
 	}
 	wasOpen := c.session.Conn().InTransaction()
-	c.settings.noteWork(stmt.Kind())
 	ok, err := c.session.Step(stmt)
 	c.checkLost(wasOpen, err)
 	return ok, err

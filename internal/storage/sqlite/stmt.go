@@ -51,6 +51,7 @@ type Stmt struct {
 	finished  bool // the next Step starts again
 	readClock bool
 	steps     uint32
+	width     int32    // of the current row, or 0
 	fed       FedData  // the version that this run reads, once it is known
 	buffers   []buffer // by parameter
 	oversized bool     // some buffer is too large to keep
@@ -201,6 +202,7 @@ func (s *Stmt) Step() (bool, error) {
 	if s.toldTime() && c.clock.real == 0 {
 		s.readClock = true
 	}
+	s.width = lib.Xsqlite3_data_count(c.tls, s.handle)
 	switch code {
 	case lib.SQLITE_ROW:
 		return true, nil

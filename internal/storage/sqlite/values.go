@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"database/sql/driver"
 	"fmt"
 	"math"
 	"strings"
@@ -100,6 +101,25 @@ func (s *Stmt) freeBuffers() {
 // Column returns a copy of column i of the current row, counted from 0 and with no subtype.
 func (s *Stmt) Column(i int) value.Value { return own(view(s.conn.tls, s.cell(i))) }
 
+// ReadRow copies the current row as nil, int64, float64, string and []byte.
+func (s *Stmt) ReadRow(into []driver.Value) {
+	tls := s.conn.tls
+	for i := range into {
+		switch cell := s.cell(i); lib.Xsqlite3_value_type(tls, cell) {
+		case lib.SQLITE_INTEGER:
+			into[i] = lib.Xsqlite3_value_int64(tls, cell)
+		case lib.SQLITE_FLOAT:
+			into[i] = lib.Xsqlite3_value_double(tls, cell)
+		case lib.SQLITE_TEXT:
+			into[i] = strings.Clone(viewBytes(tls, cell, lib.Xsqlite3_value_text(tls, cell)))
+		case lib.SQLITE_BLOB:
+			into[i] = []byte(viewBytes(tls, cell, lib.Xsqlite3_value_blob(tls, cell)))
+		default:
+			into[i] = nil
+		}
+	}
+}
+
 // ColumnIsJSON reports whether column i of the current row has the JSON subtype.
 func (s *Stmt) ColumnIsJSON(i int) bool {
 	return lib.Xsqlite3_value_subtype(s.conn.tls, s.cell(i)) == jsonSubtype
@@ -115,7 +135,7 @@ func (s *Stmt) Row() value.Row {
 }
 
 func (s *Stmt) cell(i int) uintptr {
-	if !s.started || uint(i) >= uint(lib.Xsqlite3_data_count(s.conn.tls, s.handle)) {
+	if !s.started || uint(i) >= uint(s.width) {
 		panic("sqlite: the current row has no such column")
 	}
 	return lib.Xsqlite3_column_value(s.conn.tls, s.handle, int32(i))

@@ -125,7 +125,9 @@ func (s *Session) Conn() *sqlite.Conn { return s.conn }
 // Step advances a statement that is ReadOnly. Any other must go through Run.
 func (s *Session) Step(stmt *sqlite.Stmt) (bool, error) {
 	ok, err := stmt.Step()
-	s.afterStep(err)
+	if !ok {
+		s.afterStep(err)
+	}
 	return ok, err
 }
 

@@ -37,10 +37,10 @@ func BenchmarkDriver(b *testing.B) {
 				}
 				var spent [2]time.Duration
 				for turn := 0; b.Loop(); turn++ {
-					for side, run := range runs {
+					for _, side := range [2]int{turn % 2, 1 - turn%2} {
 						start := time.Now()
 						for i := range 20 {
-							drain(b)(run(job.args(20*turn + i)...))
+							drain(b)(runs[side](job.args(20*turn + i)...))
 						}
 						spent[side] += time.Since(start)
 					}
