@@ -128,6 +128,12 @@ func (c *Conn) hint(e *Error) string {
 	if absent && c.whyAbsent != nil {
 		return c.whyAbsent(strings.TrimPrefix(table, "main."))
 	}
+	switch lower := strings.ToLower(e.Message); {
+	case strings.HasSuffix(lower, "no such module: fts3"), strings.HasSuffix(lower, "no such module: fts4"):
+		return "this SQLite has only FTS5, so move the table to that, or leave it to a driver that has the module"
+	case strings.HasPrefix(lower, "no such collation sequence: "), strings.HasPrefix(lower, "unknown function: "):
+		return "a Go program can add it in Options"
+	}
 	return whyUnreadable(e.Extended)
 }
 
