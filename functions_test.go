@@ -74,7 +74,8 @@ func ownOptions(calls *atomic.Int64) freshet.Options {
 
 const songs = `CREATE TABLE song (id INTEGER PRIMARY KEY, title TEXT COLLATE "natural", album INT, plays INT);
 	CREATE INDEX by_title ON song (title); CREATE INDEX by_lower ON song (lower(title)); CREATE INDEX by_album ON song (album);
-	WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000) INSERT INTO song SELECT i, 'É' || i, i / 10, i % 7 FROM n`
+	WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
+	INSERT INTO song SELECT i, 'É' || i, i / 10, i % 7 FROM n`
 
 func inFileAndMemory(t *testing.T, opts freshet.Options, test func(*testing.T, *fixture.Fixture)) {
 	t.Run("file", func(t *testing.T) { test(t, fixture.EmptyWith(t, opts)) })
@@ -144,8 +145,8 @@ func (stepsOnly) Step(int) {}
 
 func TestFaultyFunctionsAreRefusedByOpen(t *testing.T) {
 	for want, functions := range map[string][]freshet.Function{
-		"f: Func is int":         {{Name: "f", Func: 3}},
-		"f: Func is <nil>":       {{Name: "f"}},
+		"f: its Func is int":     {{Name: "f", Func: 3}},
+		"f: its Func is <nil>":   {{Name: "f"}},
 		"must return one value":  {{Name: "f", Func: func(int) error { return nil }}},
 		"parameter 2":            {{Name: "f", Func: func(int, chan int) int { return 0 }}},
 		"none called Done":       {{Name: "f", Func: func() stepsOnly { return stepsOnly{} }}},

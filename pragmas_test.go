@@ -33,7 +33,7 @@ func wantOnEachConnection(f *fixture.Fixture, pragma, want string) {
 func TestEachConnectionRunsOnConnect(t *testing.T) {
 	inFileAndMemory(t, freshet.Options{OnConnect: `PRAGMA journal_mode = WAL; PRAGMA main.page_size = 8192; PRAGMA auto_vacuum(incremental);
 		PRAGMA foreign_keys = off; PRAGMA cache_size = -9000; PRAGMA busy_timeout = 123; CREATE TEMP TABLE scratch (x)`,
-	}, func(t *testing.T, f *fixture.Fixture) {
+	}, func(_ *testing.T, f *fixture.Fixture) {
 		f.Exec("CREATE TABLE t (x); INSERT INTO scratch VALUES (1)")
 		for pragma, want := range map[string]string{
 			"page_size": "8192", "auto_vacuum": "2", "foreign_keys": "0", "cache_size": "-9000", "busy_timeout": "123",

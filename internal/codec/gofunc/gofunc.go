@@ -21,7 +21,7 @@ var errorType = reflect.TypeFor[error]()
 func Wrap(name string, f any, times gotype.TimeFormat) (wrapped sqlite.Function, err error) {
 	fn := reflect.ValueOf(f)
 	if fn.Kind() != reflect.Func || fn.IsNil() {
-		return wrapped, fmt.Errorf("Func is %T, and not a function", f)
+		return wrapped, fmt.Errorf("its Func is %T, and not a function", f)
 	}
 	wrapped.Name = name
 	if t := fn.Type(); t.NumIn() == 0 && t.NumOut() == 1 {
@@ -153,9 +153,9 @@ func wrapAggregate(name string, start reflect.Value, times gotype.TimeFormat) (w
 	}
 	wrapped.Name, wrapped.Args, wrapped.Aggregate, wrapped.Removes = name, a.step.args(), true, a.remove.signature != nil
 	if len(a.done.params) > 0 {
-		return wrapped, errors.New("Done must take no arguments")
+		return wrapped, errors.New("its method Done must take no arguments")
 	} else if wrapped.Removes && !slices.Equal(slices.Collect(types[1].Ins()), slices.Collect(types[2].Ins())) {
-		return wrapped, errors.New("Remove must take what Step does")
+		return wrapped, errors.New("its method Remove must take what Step does")
 	}
 	wrapped.New = func() (_ schema.Accumulator, err error) {
 		defer blame(name, &err)

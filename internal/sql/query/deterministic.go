@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ var ErrNotDeterministic = errors.New("the query is not deterministic")
 
 const (
 	changesByItself = "can change without a write, so the query cannot be live; pass the value as a parameter"
-	notDeclared     = "is not declared deterministic, so the query cannot be live; if its result depends on its arguments alone, declare it so"
+	notDeclared     = "is not declared deterministic, so the query cannot be live; declare it so if it depends on its arguments alone"
 	needsRefresh    = "can change without a write; give the query a refresh interval, or pass the value as a parameter"
 )
 
@@ -42,7 +41,12 @@ func (q *Query) checkDeterministic(texts []*text, library *sqlite.Library, opts 
 		case !slices.ContainsFunc(texts, func(t *text) bool { return t.calls(name) }):
 			// SQLite also reports the functions in the DEFAULT of a column that is read. Only a write runs those.
 		case undeclared:
-			return q.refuse(texts, name+"() "+notDeclared, func(t *text) int { return cmp.Or(t.find(name, token.LP)+1, t.find(name)+1) - 1 })
+			return q.refuse(texts, name+"() "+notDeclared, func(t *text) int {
+				if offset := t.find(name, token.LP); offset >= 0 {
+					return offset
+				}
+				return t.find(name) // as an operator
+			})
 		case slices.Contains(volatileFunctions, name):
 			return q.refuse(texts, name+"() "+changesByItself, func(t *text) int { return t.find(name, token.LP) })
 		case slices.Contains(volatileKeywords, name) && !opts.Clock:

@@ -66,7 +66,8 @@ func openDescriptor(tls *libc.TLS, path uintptr, flags, mode int32) int32 {
 		args := tls.Alloc(16)
 		defer tls.Free(16)
 		var stat unix.Stat_t
-		if d = (&descriptor{libc.Xopen(tls, path, flags, libc.VaList(args, mode)), access}); d.fd < 0 || unix.Fstat(int(d.fd), &stat) != nil {
+		d = &descriptor{libc.Xopen(tls, path, flags, libc.VaList(args, mode)), access}
+		if d.fd < 0 || unix.Fstat(int(d.fd), &stat) != nil {
 			return d.fd
 		}
 		id = idOf(&stat)

@@ -63,7 +63,7 @@ func NewLibrary(functions []Function, collations map[string]func(string) string)
 		case !isName(f.Name):
 			return nil, fmt.Errorf("%q cannot be the name of a function", f.Name)
 		case isReserved(f.Name):
-			return nil, fmt.Errorf("the function %s cannot be replaced, since live queries rely on SQLite's: give yours another name", f.Name)
+			return nil, fmt.Errorf("the function %s cannot be replaced, since plans rely on SQLite's: give yours another name", f.Name)
 		case slices.ContainsFunc(functions[:i], same):
 			return nil, fmt.Errorf("the function %s is given twice with the same number of arguments", f.Name)
 		}

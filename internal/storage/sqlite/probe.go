@@ -25,7 +25,8 @@ func checkInternals(probes []probe) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("this program's modernc.org/sqlite, with SQLite %s, keeps %s in a way that this Freshet cannot read (%v): "+
-				"upgrade Freshet, or select the modernc.org/sqlite and modernc.org/libc that its go.mod names", lib.SQLITE_VERSION, what, cause)
+				"upgrade Freshet, or select the modernc.org/sqlite and modernc.org/libc that its go.mod names",
+				lib.SQLITE_VERSION, what, cause)
 		}
 	}()
 	memory := NewMemory()
@@ -61,7 +62,8 @@ var probes = []probe{
 		off := !c.option(lib.SQLITE_DBCONFIG_ENABLE_FKEY)
 		restore()
 		defer c.withFlags(quotedStrings, true)()
-		return off && c.option(lib.SQLITE_DBCONFIG_ENABLE_FKEY) && c.option(lib.SQLITE_DBCONFIG_DQS_DML) && c.option(lib.SQLITE_DBCONFIG_DQS_DDL)
+		return off && c.option(lib.SQLITE_DBCONFIG_ENABLE_FKEY) &&
+			c.option(lib.SQLITE_DBCONFIG_DQS_DML) && c.option(lib.SQLITE_DBCONFIG_DQS_DDL)
 	}},
 	{"a connection's counters", func(c prober) bool {
 		c.run("PRAGMA busy_timeout = 7")
@@ -101,7 +103,8 @@ var probes = []probe{
 		var header [32]byte
 		sure(0, c.ReadWAL(header[:], 0))
 		return shared && position.PageSize == 1024 && position.Usable == 1024 && int64(position.Pages) == c.number("PRAGMA page_count") &&
-			int64(c.SchemaVersion()) == c.number("PRAGMA schema_version") && position.Frames > 0 && position.Frames == c.WALLength().Frames &&
+			int64(c.SchemaVersion()) == c.number("PRAGMA schema_version") &&
+			position.Frames > 0 && position.Frames == c.WALLength().Frames &&
 			last == LastCommit{position.Commits, position.Checksum} && salt == position.Salt && salt == [8]byte(header[16:24]) &&
 			position.BigEndian == (header[3]&1 != 0)
 	}},

@@ -44,7 +44,8 @@ func (c *Conn) WALState() WALState {
 	if wal == nil {
 		return WALState{}
 	}
-	state := WALState{Path: libc.GoString(lib.Xsqlite3_filename_wal(c.tls, lib.Xsqlite3_db_filename(c.tls, c.db, c.main))), Checkpointing: true}
+	path := lib.Xsqlite3_filename_wal(c.tls, lib.Xsqlite3_db_filename(c.tls, c.db, c.main))
+	state := WALState{Path: libc.GoString(path), Checkpointing: true}
 	if index != 0 {
 		state.salt = index.load(walIndexSalt)
 		state.copied = index.load(walIndexCopied)

@@ -94,12 +94,14 @@ func TestWhatIsRegisteredWithModerncWorks(t *testing.T) {
 	sqlite.MustRegisterScalarFunction("shout", 1, shout)
 	sqlite.MustRegisterScalarFunction("replaced", 1, shout)
 	sqlite.MustRegisterFunction("product", &sqlite.FunctionImpl{
-		NArgs: 1, Deterministic: true, MakeAggregate: func(sqlite.FunctionContext) (sqlite.AggregateFunction, error) { return &product{1}, nil },
+		NArgs: 1, Deterministic: true,
+		MakeAggregate: func(sqlite.FunctionContext) (sqlite.AggregateFunction, error) { return &product{1}, nil },
 	})
 	sqlite.MustRegisterCollationUtf8("shortest", func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	sqlite.RegisterConnectionHook(func(sqlite.ExecQuerierContext, string) error { panic("the hook is the program's") })
 
-	f := fixture.EmptyWith(t, freshet.Options{Functions: []freshet.Function{{Name: "replaced", Func: strings.ToLower, Deterministic: true}}})
+	own := []freshet.Function{{Name: "replaced", Func: strings.ToLower, Deterministic: true}}
+	f := fixture.EmptyWith(t, freshet.Options{Functions: own})
 	fixture.WantEqual(t, f.Stats().SQLiteUnbounded, false)
 	f.Exec("CREATE TABLE t (name TEXT, n INT); CREATE INDEX i ON t (upper(name), name COLLATE shortest)")
 	const write = "INSERT INTO t VALUES ('éa', 2), ('z', 3), ('Bbb', 4)"

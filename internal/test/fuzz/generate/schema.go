@@ -217,7 +217,8 @@ func (g *generator) generatedColumn(t *table) column {
 func (g *generator) createIndex(t *table) *node {
 	var terms []*node
 	for _, c := range sample(g, g.weighted(0, 5, 3, 1), t.columns) {
-		terms = append(terms, optional(sql("%%%", c.name, g.maybe(8, " COLLATE NOCASE", " COLLATE backward", " COLLATE BINARY"), g.maybe(20, " DESC"))))
+		collation := g.maybe(8, " COLLATE NOCASE", " COLLATE backward", " COLLATE BINARY")
+		terms = append(terms, optional(sql("%%%", c.name, collation, g.maybe(20, " DESC"))))
 	}
 	unique, where := nothing, nothing
 	if t.rows == smallTable && (len(terms) > 1 || g.percent(40)) {
