@@ -172,7 +172,8 @@ func (t *storedTimes) sample(conn *sqlite.Conn, table string) (mismatch, err err
 		}
 	}
 	for _, direction := range []string{"", "DESC"} {
-		rows, err := conn.Rows(fmt.Sprintf("SELECT %s%s ORDER BY %s %s LIMIT %d", strings.Join(short, ", "), from, key, direction, sampledRows))
+		end := fmt.Sprintf(" ORDER BY %s %s LIMIT %d", key, direction, sampledRows)
+		rows, err := conn.Rows("SELECT " + strings.Join(short, ", ") + from + end)
 		for _, row := range rows {
 			if i := slices.IndexFunc(row, isPrintedTime); i >= 0 {
 				return mismatchedTime(table, columns[i][0].AsText(), row[i]), nil

@@ -23,7 +23,7 @@ func BenchmarkDriver(b *testing.B) {
 	}{
 		{"point", "SELECT * FROM issue WHERE id = ?", func(i int) []any { return []any{1 + i*7919%10000} }},
 		{"scan", "SELECT * FROM issue WHERE id > ? LIMIT 1000", func(i int) []any { return []any{i % 9000} }},
-		{"scan of numbers", "SELECT id, points, id, points FROM issue WHERE id > ? LIMIT 1000", func(i int) []any { return []any{i % 9000} }},
+		{"numbers", "SELECT id, points, id, points FROM issue WHERE id > ? LIMIT 1000", func(i int) []any { return []any{i % 9000} }},
 		{"insert", "INSERT INTO issue VALUES (NULL, ?, ?, ?)", func(i int) []any { return []any{"a title", i, time.Now()} }},
 	} {
 		for _, form := range []string{"text", "prepared"} {

@@ -106,7 +106,8 @@ func TestWhatIsRegisteredWithModerncWorks(t *testing.T) {
 	f.Exec("CREATE TABLE t (name TEXT, n INT); CREATE INDEX i ON t (upper(name), name COLLATE shortest)")
 	const write = "INSERT INTO t VALUES ('éa', 2), ('z', 3), ('Bbb', 4)"
 	f.WantMaintained(freshet.Partial, "SELECT upper(name), replaced(name), product(n) FROM t GROUP BY name ORDER BY name", write)
-	f.WantMaintained(freshet.Partial, "SELECT product(n) OVER (PARTITION BY n > 2 ORDER BY rowid ROWS 1 PRECEDING) FROM t ORDER BY rowid", write)
+	const window = "SELECT product(n) OVER (PARTITION BY n > 2 ORDER BY rowid ROWS 1 PRECEDING) FROM t ORDER BY rowid"
+	f.WantMaintained(freshet.Partial, window, write)
 	sorted := f.SubscribeAs(freshet.Recompute, "SELECT DISTINCT upper(name), replaced(name) FROM t ORDER BY name COLLATE shortest")
 	fixture.WantJSON(t, f.Rows(sorted), `[["Z","z"],["BBB","bbb"],["ÉA","éa"]]`)
 	fixture.WantJSON(t, f.Query("SELECT shout('é'), product(n) FROM t"), `[["É",576]]`)
@@ -123,7 +124,8 @@ func TestErrorsAreThoseOfTheProgramsDriver(t *testing.T) {
 	f := fixture.Empty(t)
 	f.Exec("CREATE TABLE t (x UNIQUE); INSERT INTO t VALUES (1)")
 	_, err := f.SQL().Exec("INSERT INTO t VALUES (1)")
-	if e, ok := err.(*sqlite.Error); !ok || e.Code() != 2067 || e.Error() != "UNIQUE constraint failed: t.x" { //nolint:errorlint // as GORM does
+	e, ok := err.(*sqlite.Error) //nolint:errorlint // as GORM does
+	if !ok || e.Code() != 2067 || e.Error() != "UNIQUE constraint failed: t.x" {
 		t.Errorf("got %#v", err)
 	}
 	_, err = f.SQL().Exec("SELECT y FROM t")
