@@ -2,6 +2,7 @@ package freshet_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -66,4 +67,16 @@ func TestAFailedBackupLeavesNothingAndReplacesNothing(t *testing.T) {
 
 	fixture.Must(t, os.WriteFile(filepath.Join(dir, "a.db-wal"), []byte("old"), 0o600))
 	fixture.WantMessage(t, f.Backup(f.Ctx, filepath.Join(dir, "a.db")), "a.db-wal", "never replaces")
+}
+
+func TestOfTwoBackupsToOnePathOneFails(t *testing.T) {
+	f := fixture.Empty(t)
+	f.Exec(accounts)
+	path, failures := filepath.Join(t.TempDir(), "a.db"), make(chan error)
+	for range 2 {
+		go func() { failures <- f.Backup(f.Ctx, path) }()
+	}
+	first, second := <-failures, <-failures
+	fixture.WantEqual(t, first == nil, second != nil)
+	fixture.WantIs(t, errors.Join(first, second), fs.ErrExist)
 }

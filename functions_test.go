@@ -272,3 +272,10 @@ func TestACollationThatPanicsLeavesTheIndexWhole(t *testing.T) {
 	fixture.Must(t, err)
 	fixture.WantEqual(t, fixture.Shown(result), "2000 / ")
 }
+
+func TestALongMatchCanBeInterrupted(t *testing.T) {
+	f := fixture.EmptyWith(t, freshet.Options{QueryTimeout: 50 * time.Millisecond})
+	fixture.WantJSON(t, f.Query("SELECT printf('%.9000c', 'a') || '1' REGEXP 'a[0-9]$', printf('%.9000c', 'a') REGEXP '[0-9]'"), "[[1,0]]")
+	_, err := f.Subscribe(f.Ctx, "SELECT printf('%.50000000c', 'a') REGEXP '[a-z]{1000}[0-9]'")
+	fixture.WantIs(t, err, freshet.ErrQueryTimeout)
+}

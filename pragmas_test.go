@@ -2,7 +2,9 @@ package freshet_test
 
 import (
 	"database/sql"
+	"errors"
 	"testing"
+	"time"
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/engine"
@@ -102,4 +104,41 @@ func TestAPragmaForSomeWorkEndsWithIt(t *testing.T) {
 	_, err = f.SQL().Exec("DROP TABLE missing")
 	fixture.WantMessage(t, err, "no such table")
 	wantOnEachConnection(f, "foreign_keys", "1")
+}
+
+func TestALoweredGuardNeverReachesThePool(t *testing.T) {
+	f := fixture.EmptyWith(t, freshet.Options{OnConnect: "PRAGMA synchronous = FULL; PRAGMA busy_timeout = 900"})
+	f.Exec("CREATE TABLE t (x)")
+	for _, texts := range [][]string{
+		{"PRAGMA foreign_keys = OFF; CREATE TABLE t (x); PRAGMA foreign_keys = ON"},
+		{"PRAGMA query_only = ON", "SELECT missing FROM t"},
+		{"PRAGMA ignore_check_constraints = ON; PRAGMA synchronous = OFF; INSERT INTO t VALUES (1)"},
+		{"PRAGMA busy_timeout = 0", "PRAGMA wal_checkpoint(TRUNCATE)"},
+		{"PRAGMA foreign_keys = OFF", "PRAGMA foreign_key_check"},
+	} {
+		conn, err := f.SQL().Conn(f.Ctx)
+		fixture.Must(t, err)
+		for _, text := range texts {
+			_, _ = conn.ExecContext(f.Ctx, text)
+		}
+		fixture.Must(t, conn.Close())
+		stmt, err := f.SQL().Prepare("PRAGMA foreign_keys = OFF")
+		fixture.Must(t, errors.Join(err, stmt.Close()))
+		for pragma, want := range map[string]string{
+			"foreign_keys": "1", "query_only": "0", "ignore_check_constraints": "0", "synchronous": "2", "busy_timeout": "900",
+		} {
+			wantOnEachConnection(f, pragma, want)
+		}
+	}
+}
+
+func TestANewConnectionDoesNotWriteForAutoVacuum(t *testing.T) {
+	opts := freshet.Options{OnConnect: "PRAGMA auto_vacuum = INCREMENTAL", BusyTimeout: time.Millisecond}
+	f := fixture.EmptyWith(t, opts)
+	tx, err := f.SQL().Begin()
+	fixture.Must(t, err)
+	wantOnEachConnection(f, "auto_vacuum", "2")
+	fixture.Must(t, tx.Rollback())
+	opts.ReadOnly = true
+	wantOnEachConnection(fixture.Open(t, f.Path, opts), "auto_vacuum", "2")
 }

@@ -97,3 +97,37 @@ func TestWhatOtherDriversScanFromATimeScansHere(t *testing.T) {
 		}
 	}
 }
+
+func TestAScannedTimeEqualsItsOwnRow(t *testing.T) {
+	f := fixture.EmptyWith(t, freshet.Options{TimeFormat: freshet.TimeString})
+	f.Exec(events)
+	for _, zone := range []*time.Location{
+		time.UTC, time.FixedZone("CET", 3600), time.FixedZone("GMT", 0), time.FixedZone("", 19800), time.FixedZone("-03", -10800),
+	} {
+		fixture.Execute(t, fixture.Plain(t, f.Path), "DELETE FROM event; INSERT INTO event VALUES (?)", time.Unix(1e9, 5).In(zone))
+		var at time.Time
+		fixture.Must(t, f.SQL().QueryRow("SELECT at FROM event").Scan(&at))
+		_, err := f.SQL().Exec("INSERT INTO event VALUES (?)", at)
+		fixture.WantMessage(t, err, "UNIQUE")
+	}
+}
+
+func TestStoredTimesAreFoundAfterAMigration(t *testing.T) {
+	f := fixture.Empty(t)
+	fixture.Execute(t, fixture.Plain(t, f.Path), events+"; INSERT INTO event VALUES (?)", time.Now())
+	f.Exec("INSERT INTO other VALUES (?)", time.Now())
+	f.Exec("ALTER TABLE event RENAME TO renamed")
+	_, err := f.SQL().Exec("SELECT * FROM renamed WHERE at = ?", time.Now())
+	fixture.WantMessage(t, err, "renamed.at")
+}
+
+func TestAPastedTimeIsOnlyText(t *testing.T) {
+	f := fixture.Empty(t)
+	f.Exec("CREATE TABLE comment (body TEXT, at DATETIME); INSERT INTO comment (body) VALUES ('hello')")
+	sub := f.SubscribeAs(freshet.Incremental, "SELECT count(body) FROM comment WHERE at IS NOT ?", time.Now())
+	for _, body := range []string{time.Now().String(), "2027-01-02 03:04:05 +0100 it crashed"} {
+		fixture.Execute(t, fixture.Plain(t, f.Path), "INSERT INTO comment (body) VALUES (?)", body)
+		f.Exec("INSERT INTO comment (at) VALUES (?)", time.Now())
+	}
+	fixture.WantJSON(t, f.Rows(sub), "[[3]]")
+}

@@ -69,7 +69,9 @@ func ParseTime(s string) (time.Time, bool) {
 	if strings.HasPrefix(s, "0000-00-00") {
 		return time.Time{}, true
 	}
-	s = strings.TrimSuffix(strings.TrimSuffix(s, " UTC"), "Z")
+	if s = strings.TrimSuffix(s, "Z"); strings.Count(s, " ") == 2 {
+		s = strings.TrimSuffix(s, " UTC")
+	}
 	if t, ok := parseUsual(s); ok {
 		return t, true
 	}
@@ -78,6 +80,11 @@ func ParseTime(s string) (time.Time, bool) {
 	}
 	// Time.String follows the offset with a zone's name, and perhaps a monotonic reading.
 	if strings.Count(s, " ") > 2 {
+		// With its name, the time is written back as the same text.
+		printed, _, _ := strings.Cut(s, " m=")
+		if t, err := time.Parse("2006-01-02 15:04:05 -0700 MST", printed); err == nil {
+			return t, true
+		}
 		s = strings.Join(strings.SplitN(s, " ", 4)[:3], " ")
 	}
 	for _, layout := range timeLayouts {

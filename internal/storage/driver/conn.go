@@ -92,6 +92,11 @@ func (c *conn) QueryContext(ctx context.Context, sql string, args []driver.Named
 func (c *conn) runScript(
 	ctx context.Context, sql string, args []driver.NamedValue, use func(stmt *sqlite.Stmt, last bool) error,
 ) (err error) {
+	defer func() {
+		if err != nil {
+			c.settings.noteFailure()
+		}
+	}()
 	resolver := sqlite.Resolver{Args: sqlite.Args{Positional: c.args[:0]}}
 	for _, arg := range args {
 		if err := c.connector.times.Add(&resolver.Args, arg.Name, arg.Value); err != nil {

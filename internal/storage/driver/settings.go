@@ -3,6 +3,7 @@ package driver
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
@@ -28,10 +29,18 @@ type settings struct {
 	earlier map[string]string
 }
 
+// workingPragmas are those that do something, where the others set or report.
+var workingPragmas = []string{"foreign_key_check", "incremental_vacuum", "integrity_check", "optimize", "quick_check", "wal_checkpoint"}
+
+func isWork(stmt *sqlite.Stmt) bool {
+	name, _ := stmt.Setting()
+	return stmt.Kind() != sqlite.Pragma || slices.Contains(workingPragmas, name)
+}
+
 // notePragma follows a PRAGMA that has run.
 func (c *conn) notePragma(stmt *sqlite.Stmt, inTransaction bool) {
 	name, setting := stmt.Setting()
-	if !slices.Contains(sharedPragmas, name) || inTransaction && name == "foreign_keys" { // which then ends with it
+	if setting == "" || !slices.Contains(sharedPragmas, name) || inTransaction && name == "foreign_keys" { // which then ends with it
 		return
 	}
 	s := &c.settings
@@ -40,27 +49,51 @@ func (c *conn) notePragma(stmt *sqlite.Stmt, inTransaction bool) {
 	}
 	s.fresh[name] = setting
 	if delete(s.used, name); inTransaction { // so it is for that transaction
-		s.earlier = maps.Clone(s.fresh)
+		s.use(name)
 	}
 	if name == "foreign_keys" {
 		c.migrating = !sqlite.PragmaBool(setting)
 	}
 }
 
+// use keeps a fresh setting from being shared.
+func (s *settings) use(name string) {
+	if s.used == nil {
+		s.used = map[string]string{}
+	}
+	s.used[name] = s.fresh[name]
+	delete(s.fresh, name)
+}
+
 // noteWork comes before any other statement. A script that sets up a schema starts with the settings that it wants for good, so
-// those of the same text stay fresh. But a dump turns foreign keys off only for itself.
+// those of the same text stay fresh. But a dump or a bulk load lowers its guard only for itself.
 func (s *settings) noteWork(kind sqlite.Kind) {
 	if kind != sqlite.Begin {
 		s.replaced = nil
 	}
 	for name, setting := range s.fresh {
-		if s.earlier[name] == setting || name == "foreign_keys" && !sqlite.PragmaBool(setting) {
-			if s.used == nil {
-				s.used = map[string]string{}
-			}
-			s.used[name] = setting
-			delete(s.fresh, name)
+		if s.earlier[name] == setting || isRisky(name, setting) {
+			s.use(name)
 		}
+	}
+}
+
+func isRisky(name, setting string) bool {
+	switch name {
+	case "foreign_keys":
+		return !sqlite.PragmaBool(setting)
+	case "synchronous":
+		return slices.Contains([]string{"'0'", "'off'", "'no'", "'false'"}, strings.ToLower(setting))
+	case "ignore_check_constraints", "legacy_alter_table", "query_only":
+		return sqlite.PragmaBool(setting)
+	}
+	return false
+}
+
+// noteFailure follows a text that has failed, and so may not have undone what it set.
+func (s *settings) noteFailure() {
+	for name := range s.fresh {
+		s.use(name)
 	}
 }
 

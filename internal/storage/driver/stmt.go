@@ -3,6 +3,8 @@ package driver
 import (
 	"context"
 	"database/sql/driver"
+
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 // stmt is only text. The connection's cache keeps it compiled, and lets it run
@@ -34,6 +36,9 @@ func (c *conn) check(ctx context.Context, sql string) error {
 		return err
 	}
 	defer c.session.Leave()
+	if sqlite.StartsWithPragma(sql) { // which may take effect as it is compiled, on a connection where it is never run
+		return nil
+	}
 	script := c.session.Conn().Script(sql)
 	defer script.Close()
 	first, err := script.Next()

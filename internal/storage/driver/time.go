@@ -31,25 +31,29 @@ func scanTime(stored driver.Value, format gotype.TimeFormat) driver.Value {
 		case format != gotype.DefaultTime:
 			return t
 		case t.Unix() == v:
-			return secondsOrTime(t)
+			return secondsWithNoTimeFormat(t)
 		default:
-			return millisecondsOrTime(t)
+			return millisecondsWithNoTimeFormat(t)
 		}
 	}
 	return stored
 }
 
 // These scan both as a time and as the integer that was stored. database/sql does not tell a driver the destination, but it
-// converts a value to a type of the same kind, and parses the text of any value for a number.
+// converts a value to a type of the same kind, and parses the text of any value for a number. Their names are in the error for any other.
 type (
-	secondsOrTime      time.Time
-	millisecondsOrTime time.Time
+	secondsWithNoTimeFormat      time.Time
+	millisecondsWithNoTimeFormat time.Time
 )
 
-func (t secondsOrTime) String() string               { return strconv.FormatInt(time.Time(t).Unix(), 10) }
-func (t secondsOrTime) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
-func (t secondsOrTime) Value() (driver.Value, error) { return time.Time(t).Unix(), nil }
+func (t secondsWithNoTimeFormat) String() string               { return strconv.FormatInt(time.Time(t).Unix(), 10) }
+func (t secondsWithNoTimeFormat) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
+func (t secondsWithNoTimeFormat) Value() (driver.Value, error) { return time.Time(t).Unix(), nil }
 
-func (t millisecondsOrTime) String() string               { return strconv.FormatInt(time.Time(t).UnixMilli(), 10) }
-func (t millisecondsOrTime) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
-func (t millisecondsOrTime) Value() (driver.Value, error) { return time.Time(t).UnixMilli(), nil }
+func (t millisecondsWithNoTimeFormat) String() string {
+	return strconv.FormatInt(time.Time(t).UnixMilli(), 10)
+}
+func (t millisecondsWithNoTimeFormat) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
+func (t millisecondsWithNoTimeFormat) Value() (driver.Value, error) {
+	return time.Time(t).UnixMilli(), nil
+}

@@ -70,7 +70,7 @@ func (c *conn) run(stmt *sqlite.Stmt, onRow func()) error {
 		t.savepoint = stmt.SavepointName()
 		t.bySavepoint = kind == sqlite.Savepoint
 	}
-	if kind != sqlite.Pragma {
+	if isWork(stmt) {
 		c.settings.noteWork(kind)
 	}
 	err := c.session.Run(stmt, onRow)
@@ -166,6 +166,5 @@ func (t tx) Rollback() error {
 		return err
 	}
 	defer c.session.Leave()
-	c.settings.noteWork(sqlite.Rollback)
 	return c.rollback()
 }

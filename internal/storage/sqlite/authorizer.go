@@ -72,8 +72,9 @@ func onAuthorize(_ *libc.TLS, self uintptr, action int32, first, second, databas
 			c.refusal = fmt.Sprintf("PRAGMA %s cannot be set over the network, since it would affect other clients or files", name)
 			return lib.SQLITE_DENY
 		}
+		c.seen.setting.name = strings.Clone(name)
 		if second != 0 && (database == 0 || name == "foreign_keys" || strings.EqualFold(viewString(database), "main")) {
-			c.seen.setting = setting{strings.Clone(name), value.NewText(viewString(second)).String()}
+			c.seen.setting.literal = value.NewText(viewString(second)).String()
 		}
 		if c.keepWAL && second != 0 {
 			return c.guardWAL(viewString(database), name, viewString(second))

@@ -35,8 +35,8 @@ var (
 
 // Error is a failure that SQLite reported.
 type Error struct {
-	// Extended is the extended result code.
-	Extended int
+	// Extended is the extended result code. gorm.io/driver/sqlite looks for it in the error's JSON.
+	Extended int `json:"ExtendedCode"`
 	Message  string
 	// Hint, if there is one, gives the cause or the remedy that SQLite's message lacks.
 	Hint string

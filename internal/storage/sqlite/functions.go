@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -14,6 +15,7 @@ import (
 // boundFunction is a Function on one connection, and its user data there.
 type boundFunction struct {
 	*Function
+	conn *Conn
 	args value.Row // scratch
 	// groups has the accumulators that are at work, by the address of their aggregate context.
 	groups map[uintptr]schema.Accumulator
@@ -28,7 +30,7 @@ type boundComparison struct {
 // install adds a library's functions and collations to the connection.
 func (c *Conn) install(l *Library) error {
 	for i := range l.functions {
-		f := &boundFunction{Function: &l.functions[i]}
+		f := &boundFunction{Function: &l.functions[i], conn: c}
 		flags := int32(lib.SQLITE_UTF8)
 		if f.Deterministic {
 			flags |= lib.SQLITE_DETERMINISTIC
@@ -104,7 +106,9 @@ func onCall(tls *libc.TLS, context uintptr, call int, n int32, args uintptr) {
 	if err == nil {
 		return
 	}
-	if message, failure := cString(tls, err.Error()); failure != nil {
+	if errors.Is(err, f.conn.Interrupted()) {
+		lib.Xsqlite3_result_error_code(tls, context, lib.SQLITE_INTERRUPT)
+	} else if message, failure := cString(tls, err.Error()); failure != nil {
 		lib.Xsqlite3_result_error_nomem(tls, context)
 	} else {
 		lib.Xsqlite3_result_error(tls, context, message, -1)
@@ -135,7 +139,12 @@ func (f *boundFunction) callGo(tls *libc.TLS, context uintptr, call int, cells [
 	defer clear(f.args)
 	var result value.Value
 	if !f.Aggregate {
-		if result, err = f.Call(f.args); err == nil {
+		if f.callOn != nil {
+			result, err = f.callOn(f.conn, f.args)
+		} else {
+			result, err = f.Call(f.args)
+		}
+		if err == nil {
 			setResult(tls, context, result)
 		}
 		return err

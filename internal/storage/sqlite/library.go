@@ -17,6 +17,8 @@ type Function struct {
 	// Call is that of a scalar function. It does not panic, and does not keep args.
 	Call func(args value.Row) (value.Value, error)
 
+	// Either of these takes its place.
+	callOn func(c *Conn, args value.Row) (value.Value, error)
 	native *nativeFunction
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"encoding/json"
 	"reflect"
 	"slices"
 	"sync"
@@ -96,10 +95,11 @@ func among(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return value.Fold(other) == value.Fold(name) })
 }
 
-// otherErrorType is that of the errors of the program's driver, or nil.
+// otherErrorType is that of the errors of the program's driver, or nil. A program that has both modernc's and mattn's may look
+// for either, which only an Error allows.
 var otherErrorType = sync.OnceValue(func() reflect.Type {
 	d := otherDriver()
-	if !d.IsValid() {
+	if !d.IsValid() || d.Type().PkgPath() == moderncPackage && slices.Contains(sql.Drivers(), "sqlite3") {
 		return nil
 	}
 	conn := openOther(reflect.New(d.Type()))
@@ -156,11 +156,6 @@ func (e *Error) As(target any) bool {
 		to.Set(reflect.ValueOf(err))
 	}
 	return err != nil
-}
-
-// MarshalJSON gives the codes as mattn/go-sqlite3 does, which is how gorm.io/driver/sqlite reads them.
-func (e *Error) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string]int{"Code": e.Extended & 0xff, "ExtendedCode": e.Extended})
 }
 
 // AsProgramExpects returns the failure of a constraint as the type of the program's own driver, if it has one. Libraries such as

@@ -35,6 +35,9 @@ func Pragmas(script string) iter.Seq2[string, string] {
 	}
 }
 
+// StartsWithPragma reports whether the first statement of sql is a PRAGMA.
+func StartsWithPragma(sql string) bool { return strings.EqualFold(firstWord(sql), "PRAGMA") }
+
 // PragmaBool reads a pragma's setting as SQLite does.
 func PragmaBool(setting string) bool {
 	word := strings.ToLower(strings.Trim(setting, `'"`))
@@ -43,8 +46,7 @@ func PragmaBool(setting string) bool {
 	return number > 0 || word == "on" || word == "yes" || word == "true"
 }
 
-// Setting returns the folded name of the pragma that the statement sets, for the connection or for main, and the setting as a
-// literal. The name is empty for any other statement.
+// Setting returns the folded name of a PRAGMA, and as a literal what it sets for the connection or for main, if anything.
 func (s *Stmt) Setting() (name, setting string) { return s.setting.name, s.setting.literal }
 
 type setting struct{ name, literal string }

@@ -226,7 +226,7 @@ func (s *Stmt) start() error {
 		return err
 	}
 	c.restoreForeignKeys()
-	if s.setting.name == "foreign_keys" && c.InTransaction() {
+	if s.setting.name == "foreign_keys" && s.setting.literal != "" && c.InTransaction() {
 		c.overrideForeignKeys(PragmaBool(s.setting.literal))
 	}
 	if s.requotes {

@@ -53,8 +53,12 @@ func (s *Store) backUp(ctx context.Context, path string) error {
 	if err := errors.Join(partial.Sync(), partial.Close(), s.Replaced()); err != nil {
 		return err
 	}
-	if err := os.Rename(partial.Name(), path); err != nil {
-		return err
+	// Unlike a rename, a link replaces no file that has appeared meanwhile. But some file systems have none.
+	if err = os.Link(partial.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		err = os.Rename(partial.Name(), path)
+	}
+	if err != nil {
+		return errors.Unwrap(err)
 	}
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
 		_ = dir.Sync() // Windows cannot, and need not

@@ -145,7 +145,7 @@ func (s *Session) Run(stmt *sqlite.Stmt, onRow func()) error {
 			s.afterStep(err)
 		}
 		if !ok {
-			if name, setting := stmt.Setting(); err == nil && name == "auto_vacuum" {
+			if name, setting := stmt.Setting(); err == nil && name == "auto_vacuum" && setting != "" {
 				return s.applyAutoVacuum(setting)
 			}
 			return err

@@ -72,7 +72,10 @@ func (s *Session) setUp(ctx context.Context) error {
 	for s.store.opts.OnConnect != "" {
 		stmt, err := script.Next()
 		if stmt != nil {
-			err = s.Run(stmt, nil)
+			// This one writes to the file, which only Open's own session need do.
+			if name, _ := stmt.Setting(); name != "auto_vacuum" || s.store.exec == nil && !s.store.opts.ReadOnly {
+				err = s.Run(stmt, nil)
+			}
 			stmt.Release()
 		}
 		if err != nil {

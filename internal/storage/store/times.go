@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,10 +20,12 @@ import (
 // statement with a time among its arguments is refused if one of its tables holds such text.
 
 // printedTime matches that text.
-const printedTime = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9] [0-9][0-9]:[0-9][0-9]:[0-9]*[0-9] ?[0-9][0-9][0-9][0-9] ?*"
+var printedTime = regexp.MustCompile(
+	`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)? [+-]\d{4} ([A-Z][A-Za-z]{1,5}|[+-]\d+)( m=[+-]\d+\.\d+)?$`)
 
 const (
-	longestPrintedTime = 80
+	// longest is more than the bytes of any such text.
+	longest = 80
 	// sampledRows is how many are looked at, at each end of a table.
 	sampledRows = 100
 )
@@ -37,12 +39,15 @@ type storedTimes struct {
 	wanted atomic.Bool
 
 	mu sync.Mutex
-	// foreign is the count of foreign commits for which relations and sampled hold. Own commits write the default format.
-	foreign   int64
+	// traces is the Traces for which relations and sampled hold. Other commits are own ones that leave the schema as it is, and
+	// they write the default format.
+	traces    uint64
 	relations []relation
 	sampled   map[string]error // by folded name
-	// arrived has the first such text that a foreign commit put in a table. It counts while it is there.
+	// arrived has the first such text that a foreign commit put in a table's columns of times. It counts while it is there.
 	arrived map[string]arrival
+	// suspected has the tables in whose other columns one has arrived.
+	suspected map[string]bool
 }
 
 type relation struct {
@@ -74,7 +79,7 @@ func (s *Store) CheckTimes(ctx context.Context, sql string) error {
 			return err
 		}
 	}
-	foreign := s.foreign.Load()
+	traces := s.Traces()
 	var r *reader
 	defer func() { s.readers.put(r) }()
 	pinned := func() (_ *sqlite.Conn, err error) {
@@ -88,7 +93,7 @@ func (s *Store) CheckTimes(ctx context.Context, sql string) error {
 	t := &s.times
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.sampled == nil || t.foreign != foreign {
+	if t.sampled == nil || t.traces != traces {
 		conn, err := pinned()
 		if err != nil {
 			return err
@@ -98,7 +103,7 @@ func (s *Store) CheckTimes(ctx context.Context, sql string) error {
 		if err != nil {
 			return err
 		}
-		t.relations, t.sampled, t.foreign = nil, map[string]error{}, foreign
+		t.relations, t.sampled, t.traces = nil, map[string]error{}, traces
 		for _, row := range rows {
 			t.relations = append(t.relations, relation{value.Fold(row[0].AsText()), value.Fold(row[1].AsText())})
 		}
@@ -157,7 +162,7 @@ func (t *storedTimes) sample(conn *sqlite.Conn, table string) (mismatch, err err
 		}
 		delete(t.arrived, table)
 	}
-	columns, err := conn.Rows(`SELECT name, pk, (SELECT wr FROM pragma_table_list(?1) WHERE schema = 'main')
+	columns, err := conn.Rows(`SELECT name, pk, (SELECT wr FROM pragma_table_list(?1) WHERE schema = 'main'), type
 		FROM pragma_table_xinfo(?1, 'main') WHERE hidden = 0 ORDER BY pk`, value.NewText(table))
 	if len(columns) == 0 {
 		return nil, err
@@ -166,53 +171,72 @@ func (t *storedTimes) sample(conn *sqlite.Conn, table string) (mismatch, err err
 	var short []string
 	for _, c := range columns {
 		name := schema.Quote(c[0].AsText())
-		short = append(short, fmt.Sprintf("iif(typeof(%s) = 'text' AND octet_length(%[1]s) <= %d, %[1]s, NULL)", name, longestPrintedTime))
+		short = append(short, fmt.Sprintf("iif(typeof(%s) = 'text' AND octet_length(%[1]s) <= %d, %[1]s, typeof(%[1]s))", name, longest))
 		if c[1].Int() == 1 && c[2].True() {
 			key = name
 		}
 	}
+	var rows []value.Row
 	for _, direction := range []string{"", "DESC"} {
 		end := fmt.Sprintf(" ORDER BY %s %s LIMIT %d", key, direction, sampledRows)
-		rows, err := conn.Rows("SELECT " + strings.Join(short, ", ") + from + end)
-		for _, row := range rows {
-			if i := slices.IndexFunc(row, isPrintedTime); i >= 0 {
-				return mismatchedTime(table, columns[i][0].AsText(), row[i]), nil
-			}
-		}
-		if len(rows) < sampledRows {
+		more, err := conn.Rows("SELECT " + strings.Join(short, ", ") + from + end)
+		if rows = append(rows, more...); err != nil {
 			return nil, err
+		} else if len(more) < sampledRows {
+			break
+		}
+	}
+	for i, c := range columns {
+		found := slices.IndexFunc(rows, func(row value.Row) bool { return isPrintedTime(row[i]) })
+		// Anybody may paste a time into a comment, so a column that is not declared for times must hold nothing else.
+		isOther := func(row value.Row) bool {
+			text := row[i].Bytes()
+			return text != "null" && text != "" && !startsWithDate.MatchString(text)
+		}
+		if found >= 0 && (declaresTimes(c[3].AsText()) || !slices.ContainsFunc(rows, isOther)) {
+			return mismatchedTime(table, c[0].AsText(), rows[found][i]), nil
 		}
 	}
 	return nil, nil
 }
 
+var startsWithDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+
+func declaresTimes(columnType string) bool {
+	name := value.Fold(columnType)
+	return strings.HasPrefix(name, "date") || strings.HasPrefix(name, "time")
+}
+
 func isPrintedTime(v value.Value) bool {
-	if v.Kind() != value.Text || len(v.Bytes()) > longestPrintedTime {
-		return false
-	}
-	matches, _ := path.Match(printedTime, v.Bytes()) // the pattern is valid
-	return matches
+	return v.Kind() == value.Text && len(v.Bytes()) <= longest && printedTime.MatchString(v.Bytes())
 }
 
 // noteArrival reports whether the rows of a foreign commit bring the first such text to a table.
-func (t *storedTimes) noteArrival(table *schema.Table, rows []change.Change) bool {
-	if !t.wanted.Load() {
+func (t *storedTimes) noteArrival(table *schema.Table, rows []change.Change) (first bool) {
+	if !t.wanted.Load() || table.Virtual != nil {
 		return false
 	}
 	for _, c := range rows {
-		if i := slices.IndexFunc(c.New, isPrintedTime); i >= 0 && table.Virtual == nil {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			name := value.Fold(table.Name)
-			if _, known := t.arrived[name]; known {
-				return false
-			} else if t.arrived == nil {
-				t.arrived = map[string]arrival{}
+		for i, v := range c.New {
+			if isPrintedTime(v) && t.note(value.Fold(table.Name), table.Columns[i], v) {
+				return true
 			}
-			t.arrived[name] = arrival{table.Columns[i].Name, c.New[i]}
-			delete(t.sampled, name)
-			return true
 		}
 	}
 	return false
+}
+
+func (t *storedTimes) note(table string, column schema.Column, text value.Value) (first bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.arrived == nil {
+		t.arrived, t.suspected = map[string]arrival{}, map[string]bool{}
+	}
+	if _, known := t.arrived[table]; !declaresTimes(column.Type) {
+		first, t.suspected[table] = !t.suspected[table], true
+	} else if !known {
+		first, t.arrived[table] = true, arrival{column.Name, text}
+	}
+	delete(t.sampled, table)
+	return first
 }

@@ -132,6 +132,11 @@ func TestErrorsAreThoseOfTheProgramsDriver(t *testing.T) {
 	if e, ok := errors.AsType[*sqlite.Error](err); !ok || e.Code() != 1 {
 		t.Errorf("got %#v", err)
 	}
+	var log bytes.Buffer
+	slog.New(slog.NewJSONHandler(&log, nil)).Error("failed", "err", err)
+	if encoded := fixture.ToJSON(t, err); !strings.Contains(encoded, `"ExtendedCode":1,`) || !strings.Contains(log.String(), "no such") {
+		t.Errorf("it is encoded as %s, and logged as %s", encoded, &log)
+	}
 	if _, ok := errors.AsType[*os.PathError](err); ok {
 		t.Errorf("%#v passes for any error", err)
 	}
