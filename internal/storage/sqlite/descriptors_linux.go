@@ -2,9 +2,11 @@ package sqlite
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 	"modernc.org/libc"
@@ -149,18 +151,23 @@ func keepSpare(fd int32) bool {
 	return true
 }
 
-// close closes the spare descriptors, unless somebody has a lock on the file. If one is writable, it locks the whole file
-// meanwhile, so that nobody can get one in between.
+// close closes the spare descriptors, unless somebody has a lock on the file. If it may, it locks the whole file meanwhile, so
+// that nobody can get one in between.
 func (f *openFile) close() bool {
-	slices.SortFunc(f.spare, func(a, b *descriptor) int { return int(a.access - b.access) })
-	last := f.spare[len(f.spare)-1]
-	lock, command := unix.Flock_t{Type: unix.F_WRLCK}, unix.F_OFD_SETLK
-	if last.access == unix.O_RDONLY {
-		command = unix.F_OFD_GETLK
-	}
-	err := unix.FcntlFlock(uintptr(last.fd), command, &lock)
-	if errors.Is(err, unix.EAGAIN) || err == nil && command == unix.F_OFD_GETLK && lock.Type != unix.F_UNLCK {
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	if unix.FcntlFlock(uintptr(f.spare[0].fd), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK {
 		return false
+	}
+	// That lock ends only with its description, so it gets a new one, which no child process can have inherited.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if slices.ContainsFunc(f.spare, func(d *descriptor) bool { return d.access != unix.O_RDONLY }) {
+		if fd, err := unix.Open(fmt.Sprint("/proc/self/fd/", f.spare[0].fd), unix.O_RDWR|unix.O_CLOEXEC, 0); err == nil {
+			f.spare = append(f.spare, &descriptor{int32(fd), unix.O_RDWR})
+			if errors.Is(unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}), unix.EAGAIN) {
+				return false
+			}
+		}
 	}
 	for _, d := range f.spare {
 		_ = unix.Close(int(d.fd))

@@ -3,8 +3,10 @@ package sqlite
 import (
 	"errors"
 	"os"
+	osexec "os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -128,5 +130,22 @@ func TestAWriterTakesOverTheLocksOfAReader(t *testing.T) {
 	exec(t, reader, "COMMIT")
 	if after := lockOn(file, sharedByte).Type; reserved != unix.F_WRLCK || shared != unix.F_RDLCK || after != unix.F_UNLCK {
 		t.Errorf("the locks were of the types %d, %d and %d", reserved, shared, after)
+	}
+}
+
+// Until it has started its program, a child shares the open file descriptions, and so keeps any lock that was left on one.
+func TestAChildProcessInheritsNoLock(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "test.db")
+	var done atomic.Bool
+	go func() {
+		defer done.Store(true)
+		for range 300 {
+			_ = osexec.CommandContext(t.Context(), "true").Run()
+		}
+	}()
+	for !done.Load() {
+		c := must(Open(path, Config{}))
+		exec(t, c, "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA user_version = 1")
+		c.Close()
 	}
 }
