@@ -86,6 +86,7 @@ type Conn struct {
 
 	library     *Library
 	userData    []unsafe.Pointer // of its functions and collations
+	placed      []uintptr        // for those of another driver
 	miscompared error            // why the running statement's comparisons mean nothing
 
 	tables []*goTable // kept alive for the library
@@ -201,8 +202,9 @@ func (c *Conn) Close() error {
 	if code := lib.Xsqlite3_close_v2(c.tls, c.db); code != lib.SQLITE_OK {
 		err = codeError(c.tls, code)
 	}
-	lib.Xsqlite3_free(c.tls, c.out)
-	lib.Xsqlite3_free(c.tls, c.clock.vfs)
+	for _, p := range append(c.placed, c.out, c.clock.vfs) {
+		lib.Xsqlite3_free(c.tls, p)
+	}
 	c.tls.Close()
 	c.tls, c.db, c.out = nil, 0, 0
 	unretain(c)

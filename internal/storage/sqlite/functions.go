@@ -15,8 +15,9 @@ import (
 // boundFunction is a Function on one connection, and its user data there.
 type boundFunction struct {
 	*Function
-	conn *Conn
-	args value.Row // scratch
+	conn   *Conn
+	placed uintptr   // its native
+	args   value.Row // scratch
 	// groups has the accumulators that are at work, by the address of their aggregate context.
 	groups map[uintptr]schema.Accumulator
 }
@@ -31,6 +32,12 @@ type boundComparison struct {
 func (c *Conn) install(l *Library) error {
 	for i := range l.functions {
 		f := &boundFunction{Function: &l.functions[i], conn: c}
+		if f.native != nil {
+			if f.placed = f.native.place(c.tls); f.placed == 0 {
+				return errNoMemory
+			}
+			c.placed = append(c.placed, f.placed)
+		}
 		flags := int32(lib.SQLITE_UTF8)
 		if f.Deterministic {
 			flags |= lib.SQLITE_DETERMINISTIC
@@ -117,7 +124,7 @@ func onCall(tls *libc.TLS, context uintptr, call int, n int32, args uintptr) {
 }
 
 func (f *boundFunction) callNative(tls *libc.TLS, context uintptr, call int, n int32, args uintptr) (err error) {
-	defer f.native.lend(context)()
+	defer lend(context, f.placed)()
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%s() panicked: %v", f.Name, cause)

@@ -144,11 +144,20 @@ func (f *nativeFunction) callbacks() [4]uintptr {
 	return [4]uintptr{f.def.FxSFunc, f.def.FxInverse, f.def.FxValue, f.def.FxFinalize}
 }
 
-// lend makes a call's context that of the other driver's function, which finds its user data there, until restore is called.
-func (f *nativeFunction) lend(context uintptr) (restore func()) {
+// place returns a copy in the library's memory, which the caller frees, or 0.
+func (f *nativeFunction) place(tls *libc.TLS) uintptr {
+	p := allocate(tls, int(unsafe.Sizeof(f.def)))
+	if p != 0 {
+		*at[lib.TFuncDef](p) = f.def
+	}
+	return p
+}
+
+// lend makes a call's context that of a placed function, which finds its user data there, until restore is called.
+func lend(context, placed uintptr) (restore func()) {
 	def := &at[lib.Tsqlite3_context](context).FpFunc
 	own := *def
-	*def = uintptr(unsafe.Pointer(&f.def))
+	*def = placed
 	return func() { *def = own }
 }
 
