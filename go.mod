@@ -21,6 +21,7 @@ require (
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.9
 	github.com/sqlc-dev/meyer v0.1.2
+	github.com/sqlc-dev/oliphant v0.2.1
 	github.com/tidwall/gjson v1.21.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0

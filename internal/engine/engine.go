@@ -53,6 +53,7 @@ type Options struct {
 type Engine struct {
 	times           gotype.TimeFormat
 	store           *store.Store
+	dialect         query.Dialect
 	log             *slog.Logger
 	retention       retention
 	opened          time.Time
@@ -147,7 +148,10 @@ func Open(ctx context.Context, path string, opts Options) (*Engine, error) {
 		}
 	}
 	opts.Budget = cmp.Or(opts.Budget, min(store.DefaultBudget, e.limits.MaxMemory/8))
-	var err error
+	err := e.adoptDialect(ctx, &opts)
+	if err != nil {
+		return nil, err
+	}
 	if e.store, err = store.Open(ctx, path, opts.Options); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,3 @@
+package builtin
+
+func containerOverloads() []*Overload { return nil }

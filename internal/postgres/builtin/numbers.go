@@ -1,0 +1,3 @@
+package builtin
+
+func numberOverloads() []*Overload { return nil }

@@ -1,0 +1,3 @@
+package builtin
+
+func textOverloads() []*Overload { return nil }

@@ -1,0 +1,3 @@
+package builtin
+
+func timeOverloads() []*Overload { return nil }
