@@ -204,7 +204,7 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	if err := e.checkText(s.SQL); err != nil {
 		return nil, err
 	} else if s.once {
-		return query.Check(b.conn, s.SQL)
+		return query.PrepareOnce(b.conn, b.catalog, s.SQL, e.dialect)
 	} else if like := b.prepared; like != nil && like.view.statement == s && like.general != nil {
 		t.unwatched = like.unwatched
 		return like.general, nil
@@ -216,7 +216,8 @@ func (b *builder) prepare(t *task) (q *query.Query, err error) {
 	known := q != nil && q.Suits(b.catalog) && !s.outdated
 	if !known {
 		e.lock.release()
-		q, err = query.Prepare(b.conn, b.catalog, s.SQL, query.Options{Clock: s.Refresh > 0, Gate: s.Gate, Options: e.planOptions()})
+		opts := query.Options{Clock: s.Refresh > 0, Gate: s.Gate, Dialect: e.dialect, Options: e.planOptions()}
+		q, err = query.Prepare(b.conn, b.catalog, s.SQL, opts)
 		q.Compact()
 		e.lock.take()
 		e.stats.Prepared++

@@ -24,3 +24,7 @@ func (e *Engine) adoptDialect(ctx context.Context, opts *Options) (err error) {
 	}
 	return err
 }
+
+// replicaNeedsNode refuses a query that would read a replica's stored forms as if they were its values.
+const replicaNeedsNode = "this database is a replica of Postgres, whose queries only the freshet command can answer: " +
+	"use freshet serve --from, or freshet watch"

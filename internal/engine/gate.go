@@ -69,6 +69,9 @@ func (t *gate) follow() (moved bool) {
 	case rows == 0:
 		q.SQL, args = t.Shut, t.rowArgs
 	}
+	if q.SQL != t.whole.SQL && t.Translated() {
+		q.Gate = t.Gate
+	}
 	v := e.viewOf(q, args, false)
 	if moved = v != m.view; moved {
 		m.moveTo(v)

@@ -54,6 +54,9 @@ func bound[T int | int64](given, usual, none T) T {
 
 // checkText returns the error of a query that is too long or too deep to be prepared.
 func (e *Engine) checkText(sql string) error {
+	if e.dialect == nil && e.store.IsReplica() {
+		return &query.Error{Message: replicaNeedsNode, SQL: sql, Offset: -1}
+	}
 	return query.CheckSize(sql, e.limits.MaxQueryBytes, e.limits.MaxQueryDepth)
 }
 

@@ -56,7 +56,7 @@ func (e *Engine) Explain(ctx context.Context, of Query, args sqlite.Args) (root 
 		var q *query.Query
 		const hint = "it could not even be compiled and planned in that time"
 		err := e.withTimeout(ctx, conn, of.SQL, hint, func(context.Context, *timeout) (err error) {
-			q, err = query.Prepare(conn, cat, of.SQL, query.Options{Clock: of.Refresh > 0})
+			q, err = query.Prepare(conn, cat, of.SQL, query.Options{Clock: of.Refresh > 0, Dialect: e.dialect})
 			return err
 		})
 		if err != nil {

@@ -21,7 +21,7 @@ type Query struct {
 	Refresh time.Duration
 	// HasTime says that an argument is a time in the default format, which the query's tables must not contradict.
 	HasTime bool
-	// Gate may be that of SQL. In a statement, it is the one whose Check that is.
+	// Gate may be that of SQL. In a statement, it is the one of which that is a part, if the part cannot stand alone.
 	Gate *query.Gate
 }
 

@@ -9,6 +9,9 @@ type Function struct {
 	Args          int
 	Deterministic bool
 	Aggregate     bool
+	// Eval, if set, lets operators call a scalar function by themselves. It does not panic, and does not keep args. An argument may
+	// have the JSON subtype or be a Doc, which the result must not depend on.
+	Eval func(args value.Row) (value.Value, error)
 	// New starts a group of an aggregate. It is nil if only SQLite can call that.
 	New func() (Accumulator, error)
 	// Removes says that an Accumulator can take back any row, and give its Result any number of times.

@@ -44,6 +44,9 @@ func Implements(name string) bool {
 }
 
 func (c compiler) call(e *Expr) Func {
+	if e.Eval != nil {
+		return c.added(e)
+	}
 	switch e.Name {
 	case "json_array":
 		return jsonArray(CompileMembers(e.Args, c.locate))
@@ -58,6 +61,20 @@ func (c compiler) call(e *Expr) Func {
 		panic("expr: no function " + e.Name)
 	}
 	return build(e, c.compileAll(e.Args))
+}
+
+// added compiles a call of a function that is not SQLite's.
+func (c compiler) added(e *Expr) Func {
+	eval := e.Eval
+	return c.costlyCall(e, func(env *Env, args value.Row) value.Value {
+		v, err := eval(args)
+		if err != nil {
+			return fail(env, err)
+		} else if v.Kind() >= value.Text && v.Doc() == nil && int64(len(v.Bytes())) > env.maxLength() {
+			return fail(env, ErrTooBig)
+		}
+		return v.Plain()
+	})
 }
 
 func simple(build func([]Func) Func) builder {

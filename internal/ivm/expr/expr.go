@@ -18,6 +18,8 @@ type Expr struct {
 	Name      string
 	Affinity  value.Affinity
 	Collation value.Collation
+	// Eval is set in a Call of an added function. See schema.Function.
+	Eval func(args value.Row) (value.Value, error)
 }
 
 // Op is the kind of an expression node.

@@ -42,7 +42,7 @@ func mayFail(e *Expr) bool {
 	case Hosted, Like, Glob:
 		return true
 	case Call:
-		return e.Name == "abs" || isJSONFunction(e.Name) || hasFastPath(e.Name)
+		return e.Eval != nil || e.Name == "abs" || isJSONFunction(e.Name) || hasFastPath(e.Name)
 	}
 	return false
 }

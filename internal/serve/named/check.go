@@ -39,7 +39,7 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 func (s *Set) FindGates(conn *sqlite.Conn, schema *catalog.Catalog, isClaim func(param string) bool) {
 	for _, e := range s.Entries {
 		if !e.Writes {
-			e.Gate = query.FindGate(conn, schema, e.SQL, isClaim)
+			e.Gate = query.FindGate(conn, schema, e.SQL, isClaim, nil)
 		}
 	}
 }

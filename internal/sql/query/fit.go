@@ -128,7 +128,7 @@ func (q *Query) planFor(conn *sqlite.Conn, key outcomes) (*Query, error) {
 		switches[i].Known, switches[i].Holds = key.known>>i&1 == 1, key.hold>>i&1 == 1
 	}
 	fitted := *q
-	fitted.text, fitted.fitting, fitted.Reads = newText(q.SQL), nil, Reads{}
+	fitted.text, fitted.fitting, fitted.Reads = newText(q.sqlite), nil, Reads{}
 	_, err := fitted.plan(conn, q.fitting.options, switches)
 	if _, unsupported := errors.AsType[sqlexpr.Unsupported](err); unsupported || err == nil && !q.Reads.cover(fitted.Reads) {
 		return q, nil

@@ -23,14 +23,34 @@ type Gate struct {
 	Check, Open, Shut string
 
 	sql                    string
+	original               string // of which sql is a translation, if it is one
 	isPrivate              func(param string) bool
 	params                 []string
 	checkParams, rowParams []string
 	pins                   []pin
 }
 
-// FindGate returns the gate of a query, or nil if it has none.
-func FindGate(conn *sqlite.Conn, cat *catalog.Catalog, sql string, isPrivate func(param string) bool) *Gate {
+// FindGate returns the gate of a query, or nil if it has none. The dialect is nil for SQLite's, in which the gate's parts always are.
+func FindGate(conn *sqlite.Conn, cat *catalog.Catalog, sql string, isPrivate func(param string) bool, dialect Dialect) *Gate {
+	if dialect == nil {
+		return findGate(conn, cat, sql, isPrivate)
+	}
+	t, _, err := translate(cat, sql, Options{Clock: true, Dialect: dialect})
+	if err != nil {
+		return nil
+	}
+	g := findGate(conn, cat, t.SQL, isPrivate)
+	if g == nil || len(g.params) != len(t.Params) {
+		return nil
+	}
+	g.original = sql
+	return g
+}
+
+// Translated reports whether the gate is that of a query in a dialect. Each of its parts must then be prepared with it.
+func (g *Gate) Translated() bool { return g.original != "" }
+
+func findGate(conn *sqlite.Conn, cat *catalog.Catalog, sql string, isPrivate func(param string) bool) *Gate {
 	whole, err := Check(conn, sql)
 	if err != nil || slices.ContainsFunc(whole.params, func(p string) bool { return p == "" || p[0] == '?' }) {
 		return nil
@@ -64,10 +84,12 @@ func (t *text) params() (names []string) {
 	return names
 }
 
+const gateOutdated = "the schema has changed since this check was taken out of its query"
+
 // confirm fails unless the gate holds for the schema of check, which it makes depend on all that the whole query names.
 func (g *Gate) confirm(conn *sqlite.Conn, check *Query) error {
-	if again := FindGate(conn, check.Catalog, g.sql, g.isPrivate); again == nil || again.Check != g.Check || again.Open != g.Open {
-		return check.text.errorAt(-1, nil, "the schema has changed since this check was taken out of its query")
+	if again := findGate(conn, check.Catalog, g.sql, g.isPrivate); again == nil || again.Check != g.Check || again.Open != g.Open {
+		return check.text.errorAt(-1, nil, gateOutdated)
 	}
 	newText(g.sql).eachRelation(func(name string) { check.relations = append(check.relations, value.Fold(name)) })
 	return nil

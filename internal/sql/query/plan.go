@@ -86,7 +86,7 @@ func (q *Query) bind(conn *sqlite.Conn, opts logical.Options) (*logical.Query, e
 	case stmt == nil:
 		return nil, sqlexpr.Unsupported{What: "this syntax"}
 	}
-	bound, err := logical.Bind(q.SQL, stmt, names{conn, q.Catalog}, conn.Interrupted, opts)
+	bound, err := logical.Bind(q.sqlite, stmt, names{conn, q.Catalog}, conn.Interrupted, opts)
 	if err == nil && len(bound.Root.Exprs) != len(q.Columns) {
 		return nil, sqlexpr.Unsupported{What: "this use of *"}
 	}

@@ -25,6 +25,7 @@ import (
 
 // Query is a prepared SELECT. It is immutable.
 type Query struct {
+	// SQL is as the user wrote it.
 	SQL     string
 	Catalog *catalog.Catalog
 	Columns []wire.Column
@@ -36,6 +37,8 @@ type Query struct {
 	Mode    plan.Mode
 	Reads   Reads
 
+	sqlite    string       // the SQL that SQLite is given
+	source    *Translation // nil unless that is another
 	text      *text
 	relations []string // the folded names of the tables and views that it depends on
 	params    []string
@@ -69,7 +72,7 @@ func Check(conn *sqlite.Conn, sql string) (*Query, error) {
 		return nil, t.errorAt(t.wordFrom(len(sql)-len(tail)), nil, "a query must be one statement, and a second one starts here")
 	}
 
-	q := &Query{SQL: sql, text: t, params: stmt.ParamNames(), uses: uses}
+	q := &Query{SQL: sql, sqlite: sql, text: t, params: stmt.ParamNames(), uses: uses}
 	names := wire.UniqueNames(stmt.ColumnNames())
 	for i, nested := range jsonColumns(t.selectStmt(), len(names)) {
 		q.Columns = append(q.Columns, wire.Column{Name: names[i], JSON: nested})
@@ -91,13 +94,30 @@ func isOtherStatement(first token.Kind) bool {
 type Options struct {
 	// Clock allows 'now'. Whoever runs the query must then hold the connection's clock still.
 	Clock bool
-	// Gate, if set, is the one whose Check the query is. It then fails with a schema for which that does not hold.
+	// Gate, if set, is the one of which the query is a part. It then fails with a schema for which that does not hold.
 	Gate *Gate
+	// Dialect is that of the query, or nil for SQLite's.
+	Dialect Dialect
 	plan.Options
 }
 
 // Prepare prepares a live query. conn must be pinned at the catalog's version.
 func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) (*Query, error) {
+	if opts.Dialect != nil {
+		return translated(cat, sql, opts, func(sql string) (*Query, error) { return prepare(conn, cat, sql, opts) })
+	}
+	return prepare(conn, cat, sql, opts)
+}
+
+// PrepareOnce is Check for a query that may be in a dialect.
+func PrepareOnce(conn *sqlite.Conn, cat *catalog.Catalog, sql string, dialect Dialect) (*Query, error) {
+	if dialect != nil {
+		return translated(cat, sql, Options{Clock: true, Dialect: dialect}, func(sql string) (*Query, error) { return Check(conn, sql) })
+	}
+	return Check(conn, sql)
+}
+
+func prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) (*Query, error) {
 	q, err := Check(conn, sql)
 	if err != nil {
 		return nil, err
@@ -139,6 +159,9 @@ func (q *Query) Compact() {
 
 // Bind returns the value of each of the query's parameters.
 func (q *Query) Bind(args sqlite.Args) (value.Row, error) {
+	if q.source != nil {
+		return q.convert(args)
+	}
 	params, err := args.Resolve(q.params)
 	if err != nil {
 		return nil, Describe(q.SQL, err)
@@ -156,7 +179,7 @@ func (q *Query) Bind(args sqlite.Args) (value.Row, error) {
 func (q *Query) Run(
 	conn *sqlite.Conn, params value.Row, maxBytes int64, reserve func(int64) error, work *source.Work,
 ) (rows value.List, err error) {
-	stmt, err := conn.Acquire(q.SQL)
+	stmt, err := conn.Acquire(q.sqlite)
 	if err != nil {
 		return rows, Describe(q.SQL, err)
 	}

@@ -62,7 +62,7 @@ func (r Reads) String() string {
 // program opens give the tables, and the authorizer gives the columns.
 func (q *Query) findReads(conn *sqlite.Conn, texts []*text) error {
 	const opcode, p2, p3, schemaRoot = 1, 3, 4, 1
-	program, err := conn.Rows("EXPLAIN " + q.SQL[q.text.tokens[0].Pos:])
+	program, err := conn.Rows("EXPLAIN " + q.sqlite[q.text.tokens[0].Pos:])
 	if err != nil {
 		return q.text.describe(err)
 	}

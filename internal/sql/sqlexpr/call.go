@@ -81,7 +81,11 @@ func (b *binder) added(f *schema.Function, list []ast.Expr) Operand {
 		return b.unsupported("the function " + f.Name + "(), which is not deterministic")
 	}
 	args := b.bindAll(list...)
-	return Derive(function(AddedName(f), args...), args...)
+	call := function(AddedName(f), args...)
+	if f.Eval != nil {
+		call.Op, call.Eval = expr.Call, f.Eval
+	}
+	return Derive(call, args...)
 }
 
 // function returns a call that Go evaluates if it can, and otherwise SQLite.
