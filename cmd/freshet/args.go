@@ -10,7 +10,6 @@ import (
 
 	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/storage/store"
 )
 
 func usageError(cmd *cobra.Command, err error) error {
@@ -58,12 +57,4 @@ func (f *databaseFlags) register(cmd *cobra.Command) {
 		}
 		return nil
 	}
-}
-
-// openEngine opens a database for writing, with more control than the public API gives.
-// Here and in queryFlags, a query has no time limit, since whoever typed it can stop it.
-func (f *databaseFlags) openEngine(cmd *cobra.Command, path string) (*engine.Engine, error) {
-	limits := engine.Limits{QueryTimeout: -1, MaxViewBytes: zeroMeansNone(f.maxViewBytes)}
-	options := store.Options{BusyTimeout: f.busyTimeout, NoForeignKeys: f.noForeignKeys}
-	return engine.Open(cmd.Context(), path, engine.Options{Options: options, Limits: limits})
 }

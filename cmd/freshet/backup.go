@@ -20,7 +20,7 @@ only when it is whole and on the disk. In WAL mode, writers go on meanwhile.`,
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			db, err := freshet.Open(ctx, args[0], freshet.Options{ReadOnly: true, BusyTimeout: busyTimeout})
+			db, err := openDatabase(ctx, args[0], freshet.Options{ReadOnly: true, BusyTimeout: busyTimeout})
 			if err == nil {
 				err = errors.Join(db.Backup(ctx, args[1]), db.Close())
 			}

@@ -65,10 +65,15 @@ func TestTheBarEscapesNames(t *testing.T) {
 	}
 }
 
-func TestOnlyTheCommandLinksAPostgresDriver(t *testing.T) {
+func TestOnlyTheCommandLinksAPostgresDriverOrParser(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "../..", "../../server", "../../flow", "../../page").Output()
-	if check(t, err); strings.Contains(string(out), "jackc") || !strings.Contains(string(out), "modernc.org/sqlite") {
-		t.Errorf("got %s", out)
+	if check(t, err); !strings.Contains(string(out), "modernc.org/sqlite") {
+		t.Fatalf("got %s", out)
+	}
+	for _, unwanted := range []string{"jackc", "oliphant", "postgres/dialect", "postgres/types"} {
+		if strings.Contains(string(out), unwanted) {
+			t.Errorf("a public package links %s", unwanted)
+		}
 	}
 }
 

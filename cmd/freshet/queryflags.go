@@ -71,7 +71,7 @@ func (f *queryFlags) open(cmd *cobra.Command, path, text string) (q openedQuery,
 		}
 	}
 	q.sql = strings.TrimPrefix(text, "\ufeff")
-	q.db, err = freshet.Open(cmd.Context(), path, freshet.Options{
+	q.db, err = openDatabase(cmd.Context(), path, freshet.Options{
 		ReadOnly:     true,
 		BusyTimeout:  f.busyTimeout,
 		QueryTimeout: -1,

@@ -81,7 +81,11 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 		}
 		defer listener.Close()
 	}
-	db, err := freshet.Open(ctx, path, f.database)
+	open := freshet.Open
+	if f.follow.address != nil {
+		open = postgres.Open
+	}
+	db, err := open(ctx, path, f.database)
 	if err != nil {
 		return err
 	}
@@ -95,7 +99,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 			return err
 		}
 		defer func() { err = errors.Join(err, follower.Close()) }()
-	} else if engine.Of(db).Store().IsReplica() {
+	} else if isReplica(db) {
 		return diagnose.WithHint(fmt.Errorf("%s is a replica of Postgres, and would be served ever more out of date", path),
 			"give the address of Postgres with --from")
 	}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/cmd/freshet/internal/shell"
+	"github.com/freshet/freshet/internal/engine"
 )
 
 func newShellCommand() *cobra.Command {
@@ -27,14 +29,18 @@ and rolls back its open transaction.`,
   freshet shell app.db < schema.sql`,
 		Args: operands("DB"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := flags.openEngine(cmd, args[0])
+			// Here and in queryFlags, a query has no time limit, since whoever typed it can stop it.
+			db, err := openDatabase(cmd.Context(), args[0], freshet.Options{
+				BusyTimeout: flags.busyTimeout, NoForeignKeys: flags.noForeignKeys,
+				QueryTimeout: -1, MaxViewBytes: zeroMeansNone(flags.maxViewBytes),
+			})
 			if err != nil {
 				return err
 			}
-			err = shell.Run(cmd.Context(), e, shell.Options{
+			err = shell.Run(cmd.Context(), engine.Of(db), shell.Options{
 				In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr(), HistoryFile: historyFile(),
 			})
-			return errors.Join(err, e.Close())
+			return errors.Join(err, db.Close())
 		},
 	}
 	flags.register(cmd)

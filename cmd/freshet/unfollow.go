@@ -58,7 +58,7 @@ they made. Name the node by its replica, DB, which is not changed, or by --node.
 }
 
 func nodeOf(ctx context.Context, path string) (string, error) {
-	db, err := freshet.Open(ctx, path, freshet.Options{ReadOnly: true})
+	db, err := openDatabase(ctx, path, freshet.Options{ReadOnly: true})
 	if err != nil {
 		return "", err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/freshet/freshet/internal/postgres/convert"
+	"github.com/freshet/freshet/internal/postgres/types"
 )
 
 const (
@@ -51,7 +51,7 @@ func ParseAddress(text string) (*Address, error) {
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	for name := range config.RuntimeParams {
-		for ours := range convert.Settings {
+		for ours := range types.Settings {
 			if strings.EqualFold(name, ours) || name == "replication" {
 				delete(config.RuntimeParams, name)
 			}
@@ -61,7 +61,7 @@ func ParseAddress(text string) (*Address, error) {
 		return slices.Contains(libpqTuning, name) || name == "gssencmode" && value != "require"
 	})
 	maps.Copy(config.RuntimeParams, settings)
-	maps.Copy(config.RuntimeParams, convert.Settings)
+	maps.Copy(config.RuntimeParams, types.Settings)
 	return &Address{config}, nil
 }
 
