@@ -188,10 +188,7 @@ func ISOWeek(date int64) (year, week int64) {
 
 // Round rounds microseconds, halves away from zero, to some digits of a second. It reports false if that overflows.
 func Round(micros int64, digits int) (int64, bool) {
-	unit := int64(1)
-	for range 6 - max(digits, 0) {
-		unit *= 10
-	}
+	unit := powersOfTen[6-min(max(digits, 0), 6)]
 	half := unit / 2
 	if micros < 0 {
 		half = -half

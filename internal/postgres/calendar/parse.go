@@ -15,10 +15,9 @@ const (
 // longestMoment is within the length at which Postgres starts to reject a date or time.
 const longestMoment = 100
 
-// MonthNames and DayNames are English. The week starts on Sunday.
 var (
-	MonthNames = strings.Fields("January February March April May June July August September October November December")
-	DayNames   = strings.Fields("Sunday Monday Tuesday Wednesday Thursday Friday Saturday")
+	monthNames = strings.Fields("January February March April May June July August September October November December")
+	dayNames   = strings.Fields("Sunday Monday Tuesday Wednesday Thursday Friday Saturday")
 )
 
 // moment is what the text of a date, a time or a timestamp says.
@@ -187,14 +186,14 @@ func (s *scanner) otherDate() (year, month, day int64, ok bool) {
 		return n / 10000, n / 100 % 100, n % 100, true
 	}
 	*s = start
-	if s.name(DayNames) == 0 || !s.gap() {
+	if s.name(dayNames) == 0 || !s.gap() {
 		*s = start
 	}
 	if isDigit(s.peek()) {
 		day, ok = s.number(1, 2)
 		ok = ok && s.gap()
-		month = s.name(MonthNames)
-	} else if month = s.name(MonthNames); s.gap() {
+		month = s.name(monthNames)
+	} else if month = s.name(monthNames); s.gap() {
 		day, ok = s.number(1, 2)
 	}
 	if !ok || month == 0 || !s.gap() {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 )
 
+var powersOfTen = [...]int64{1, 10, 100, 1e3, 1e4, 1e5, 1e6}
+
 // scanner is the text that remains to be read.
 type scanner struct{ rest string }
 
@@ -81,7 +83,7 @@ func (s *scanner) micros() (micros int64, found bool) {
 		before := len(ahead.rest)
 		if n, ok := ahead.number(1, 6); ok {
 			*s = ahead
-			return n * [...]int64{1e5, 1e4, 1e3, 100, 10, 1}[before-len(ahead.rest)-1], true
+			return n * powersOfTen[6-(before-len(ahead.rest))], true
 		}
 	}
 	f, found := s.fraction()
