@@ -43,8 +43,10 @@ func ParseInterval(text string, fields Fields) (Interval, error) {
 		s.take(isSpace)
 		if m, _ := parseWord(s); m.infinite != 0 {
 			return Endless(m.infinite), nil
+		} else if s.take(isLetter); s.rest == "" {
+			return Interval{}, ErrSyntax
 		}
-		return Interval{}, ErrSyntax
+		return Interval{}, errIntervalForm
 	}
 	s.gap()
 	s.accept('@')
