@@ -94,6 +94,25 @@ func (n Node) Children() iter.Seq2[Node, Node] {
 	}
 }
 
+// Member is a member of an Object.
+type Member struct {
+	Name  string
+	Value Node
+}
+
+// Members returns those of an Object, as they are written.
+func (n Node) Members() (members []Member) {
+	for name, child := range n.Children() {
+		members = append(members, Member{name.Unquote(), child})
+	}
+	return members
+}
+
+// CanonicalMembers returns those of an Object, as a jsonb has them.
+func (n Node) CanonicalMembers() []Member {
+	return canonicalOrder(n.Members(), func(m Member) string { return m.Name })
+}
+
 // Len returns the number of Children.
 func (n Node) Len() (count int) {
 	for range n.Children() {

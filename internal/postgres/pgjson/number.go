@@ -42,9 +42,14 @@ func readDecimal(text string) (decimal, error) {
 	return d, nil
 }
 
+// IsPlainScalar reports, quickly, that n is a boolean or a number which jsonb prints as it is written.
+func (n Node) IsPlainScalar() bool {
+	return n.Kind() == Boolean || n.Kind() == Number && !strings.ContainsAny(string(n), "eE") && !strings.HasPrefix(string(n), "-0")
+}
+
 // appendNumber appends a number as numeric prints it.
 func appendNumber(dst []byte, text string) ([]byte, error) {
-	if !strings.ContainsAny(text, "eE") && !strings.HasPrefix(text, "-0") {
+	if Node(text).IsPlainScalar() {
 		return append(dst, text...), nil
 	}
 	d, err := readDecimal(text)

@@ -16,12 +16,12 @@ type Tree struct {
 	Name string
 	// Text is what a String stands for, or any other scalar as it was written.
 	Text string
-	// Children of an Object are in the order of CompareNames, and no two have one name.
+	// Children of an Object are in the order of compareNames, and no two have one name.
 	Children []Tree
 }
 
-// CompareNames is the order in which jsonb keeps the members of an object.
-func CompareNames(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
+// compareNames is the order in which jsonb keeps the members of an object.
+func compareNames(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
 
 // Tree reads all of n.
 func (n Node) Tree() (Tree, error) {
@@ -89,26 +89,31 @@ func (b *builder) container(kind Kind, closer byte, depth int) (Tree, error) {
 	children := slices.Clone(b.pending[first:])
 	b.pending = b.pending[:first]
 	if kind == Object {
-		return NewObject(children), nil
+		return newObject(children), nil
 	}
 	return Tree{Kind: Array, Children: children}, nil
 }
 
-// NewObject returns the object of some members, which it takes over. Of those with one name the last counts.
-func NewObject(members []Tree) Tree {
-	slices.SortStableFunc(members, func(a, b Tree) int { return CompareNames(a.Name, b.Name) })
+// newObject returns the object of some members, which it takes over.
+func newObject(members []Tree) Tree {
+	return Tree{Kind: Object, Children: canonicalOrder(members, func(t Tree) string { return t.Name })}
+}
+
+// canonicalOrder sorts members in place, and keeps the last of those that have one name.
+func canonicalOrder[M any](members []M, name func(M) string) []M {
+	slices.SortStableFunc(members, func(a, b M) int { return compareNames(name(a), name(b)) })
 	kept := members[:0]
 	for i, member := range members {
-		if i+1 == len(members) || members[i+1].Name != member.Name {
+		if i+1 == len(members) || name(members[i+1]) != name(member) {
 			kept = append(kept, member)
 		}
 	}
-	return Tree{Kind: Object, Children: kept}
+	return kept
 }
 
-// Find returns the position in an Object at which a name is, or would be.
-func (t *Tree) Find(name string) (int, bool) {
-	return slices.BinarySearchFunc(t.Children, name, func(member Tree, name string) int { return CompareNames(member.Name, name) })
+// find returns the position in an Object at which a name is, or would be.
+func (t *Tree) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(t.Children, name, func(member Tree, name string) int { return compareNames(member.Name, name) })
 }
 
 // maxZeros bounds what exponents add to a text, since 1e99999 is printed in full.
