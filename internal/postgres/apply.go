@@ -35,6 +35,7 @@ type applier struct {
 	unchecked             guardCheck
 
 	reviewed  *tables.Choice
+	awaited   *tables.Choice           // has constraints that the replica may take once the stream has passed its LSN
 	owners    map[uint32]*tables.Table // by the OID under which their changes come
 	relations map[uint32]*relation
 	described uint32 // the relation that was described last, until the change that it was described for
@@ -49,12 +50,6 @@ func (s *session) stream(ctx context.Context, c conn, done copied) error {
 		return err
 	} else if err := a.review(now); err != nil {
 		return err
-	}
-	// A replica of format 1 has stored nothing by which a restore would show, so it is given a transaction.
-	if s.replica.State.Copied == 0 && !s.replica.State.Last.Known() {
-		if _, err := mark(ctx, c); err != nil {
-			return err
-		}
 	}
 	start, err := a.startReplay(ctx, c)
 	if err != nil {
@@ -159,6 +154,11 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	if err := a.review(now); err != nil {
 		return err
 	}
+	if a.awaited != nil && a.position >= now.Layout.End(a.awaited.LSN) {
+		if err := a.describe(a.awaited.Tables); err != nil {
+			return err
+		}
+	}
 	if a.replica.Writing() || store && a.position > a.replica.Durable() {
 		a.replica.State.LSN = a.position
 		if err := a.replica.Commit(); err != nil {
@@ -198,15 +198,30 @@ func (a *applier) review(now *observation) error {
 	}
 	a.reviewed, a.owners = now.choice, map[uint32]*tables.Table{}
 	for _, t := range now.choice.Tables {
-		if err := a.replica.Define(t); err != nil {
-			return err
-		}
 		a.owners[t.OID] = t
 		for _, p := range t.Parts {
 			a.owners[p.OID] = t
 		}
 	}
-	return nil
+	return a.describe(nil)
+}
+
+// describe stores the reviewed tables, with those of their constraints that hold for the replica's rows, and all descriptions.
+// passed, unless it is nil, has the awaited tables.
+func (a *applier) describe(passed map[uint32]*tables.Table) error {
+	if passed != nil {
+		a.awaited = nil
+	}
+	for oid, t := range a.reviewed.Tables {
+		next := t.Following(a.replica.Tables[oid], passed[oid])
+		if a.awaited == nil && len(next.Constraints) < len(t.Constraints) {
+			a.awaited = a.reviewed
+		}
+		if err := a.replica.Define(next); err != nil {
+			return err
+		}
+	}
+	return a.replica.Describe(a.reviewed.Descriptions)
 }
 
 // target returns the table that the current transaction's changes to a relation are for, if there is one.

@@ -73,6 +73,7 @@ func (s *session) takeSnapshot(ctx context.Context, c conn) (*snapshot, error) {
 	}
 	catalog, err := s.publication.read(ctx, c, false)
 	if err == nil {
+		catalog.Texts = s.watcher.latest.Load().texts
 		snap.choice, err = s.publication.choose(catalog)
 	}
 	return snap, err
@@ -94,13 +95,14 @@ func (s *session) copyAll(ctx context.Context, c conn) error {
 	} else if err := checkRoomForSlot(ctx, c); err != nil { // or every try would read all the tables, and then fail
 		return err
 	}
-	s.store.SetLeftOut(snap.choice.Reasons)
 	for _, t := range s.replica.Tables {
 		if err := s.replica.Drop(t); err != nil {
 			return err
 		}
 	}
 	if err := s.copyTables(ctx, snap, slices.Collect(maps.Values(snap.choice.Tables))); err != nil {
+		return err
+	} else if err := s.replica.Describe(snap.choice.Descriptions); err != nil {
 		return err
 	}
 	if _, err := c.ask(ctx, "SELECT pg_copy_logical_replication_slot('%s', '%s', false)", snap.slot, s.slot); err != nil {
@@ -258,7 +260,7 @@ func (s *session) copyTable(ctx context.Context, snap *snapshot, t *tables.Table
 				if text == nil {
 					continue
 				}
-				row[i], err = t.Columns[i].Type.Value(string(text))
+				row[i], err = t.Columns[i].Type.Parse(string(text))
 				if err != nil {
 					return fmt.Errorf("column %q: %w", t.Columns[i].Name, err)
 				}
@@ -278,5 +280,5 @@ func (s *session) copyTable(ctx context.Context, snap *snapshot, t *tables.Table
 		return err
 	}
 	report()
-	return s.replica.Define(t)
+	return nil
 }

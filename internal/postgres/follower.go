@@ -99,7 +99,7 @@ func Follow(ctx context.Context, e *engine.Engine, opts Options) (*Follower, err
 		f.progress = func(Progress) {}
 	}
 	ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
-	f.replica, err = replica.Open(ctx, e.Store())
+	f.replica, err = replica.Open(ctx, e.Store(), f.log)
 	if err != nil {
 		f.stop()
 		return nil, err

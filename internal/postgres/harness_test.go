@@ -177,7 +177,7 @@ func (n *node) launch() (err error) {
 	opts := n.opts
 	if opts.From, err = ParseAddress(n.from); err != nil {
 		return err
-	} else if n.db, err = freshet.Open(n.t.Context(), n.path, n.database); err != nil {
+	} else if n.db, err = Open(n.t.Context(), n.path, n.database); err != nil {
 		return err
 	}
 	opts.Logger, n.copies = slog.New(slog.NewTextHandler(&n.log, nil)), 0

@@ -63,7 +63,7 @@ func (r *relation) decode(tuple *pglogrepl.TupleData, row value.Row) (err error)
 		if sent.DataType != pglogrepl.TupleDataTypeText {
 			continue
 		}
-		row[i], err = r.table.Columns[i].Type.Value(string(sent.Data))
+		row[i], err = r.table.Columns[i].Type.Parse(string(sent.Data))
 		if err != nil {
 			return fmt.Errorf("%s, column %q: %w", r.table.Source, r.table.Columns[i].Name, err)
 		}

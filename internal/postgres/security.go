@@ -33,13 +33,13 @@ func (s *session) checkSecurity(ctx context.Context, control conn) error {
 // dropGuarded drops the tables that row-level security forbids. It commits at once, since the next commit may have
 // to wait for a copy. The replica must have no open transaction.
 func (s *session) dropGuarded(choice *tables.Choice) error {
-	s.store.SetLeftOut(choice.Reasons)
 	for _, t := range s.replica.Tables {
-		if !choice.Withholds(t) {
+		reason := choice.Withholds(t)
+		if reason == "" {
 			continue
 		}
 		s.log.Warn("a table is dropped from the replica, because of row-level security", "table", t.Source)
-		if err := s.replica.Drop(t); err != nil {
+		if err := s.replica.Withhold(t, reason); err != nil {
 			return err
 		}
 	}

@@ -226,7 +226,6 @@ func (s *session) outdated(choice *tables.Choice) (list []*tables.Table) {
 
 // dropOthers drops the replica's tables that are no longer followed.
 func (s *session) dropOthers(choice *tables.Choice) error {
-	s.store.SetLeftOut(choice.Reasons)
 	for oid, t := range s.replica.Tables {
 		if choice.Tables[oid] == nil {
 			s.log.Info("a table is no longer followed", "table", t.Source)

@@ -29,6 +29,7 @@ type observation struct {
 	upstream.Sample
 	// choice is the same pointer for as long as the catalog stands still.
 	choice *tables.Choice
+	texts  tables.Texts
 	// The transactions that had ended are those before horizon, except the running ones.
 	horizon uint32
 	running []uint32
@@ -54,8 +55,9 @@ type watcher struct {
 	requests chan chan *observation
 	copying  atomic.Pointer[lockHolder]
 
-	fingerprint string // of latest's choice, or "" if the publication needs more work
-	postponed   error  // why it does
+	fingerprint string       // of latest's choice, or "" if the publication or the texts need more work
+	postponed   error        // why the publication does
+	texts       tables.Texts // never modified
 }
 
 // lockHolder is the Postgres backend that holds table locks for a copy. Calling yield cancels the copy, which releases
@@ -180,6 +182,7 @@ func (w *watcher) observe(ctx context.Context) (took time.Duration, err error) {
 			return took, err
 		}
 	}
+	l.texts = w.texts
 	w.latest.Store(l)
 	w.tracker.Sampled(l.Sample)
 	select {
@@ -220,12 +223,16 @@ func (w *watcher) choose(ctx context.Context, fingerprint string) (*tables.Choic
 	if err != nil {
 		return nil, err
 	}
+	catalog, complete, err := w.withTexts(ctx, catalog)
+	if err != nil {
+		return nil, err
+	}
 	w.fingerprint = fingerprint
-	if postponed != nil {
+	if postponed != nil || !complete {
 		w.fingerprint = ""
-		if w.postponed == nil || postponed.Error() != w.postponed.Error() {
-			w.log.Warn("the publication cannot be brought up to date yet", "error", postponed)
-		}
+	}
+	if postponed != nil && (w.postponed == nil || postponed.Error() != w.postponed.Error()) {
+		w.log.Warn("the publication cannot be brought up to date yet", "error", postponed)
 	}
 	w.postponed = postponed
 	choice, err := w.publication.choose(catalog)
@@ -237,18 +244,11 @@ func (w *watcher) choose(ctx context.Context, fingerprint string) (*tables.Choic
 
 // warnOfOmissions tells of each once, for as long as it lasts.
 func (w *watcher) warnOfOmissions(choice *tables.Choice) {
-	known, leftOut := map[tables.Omission]bool{}, int64(choice.Pending)
+	known := map[tables.Omission]bool{}
 	for _, o := range choice.Omissions {
 		known[o] = true
-		if o.Column == "" {
-			leftOut++
-		}
-		if w.warned[o] {
-			continue
-		} else if o.Column == "" {
+		if !w.warned[o] {
 			w.log.Warn("a table is left out", "table", o.Table, "reason", o.Reason)
-		} else {
-			w.log.Warn("a column is left out", "table", o.Table, "column", o.Column, "reason", o.Reason)
 		}
 	}
 	for _, table := range choice.Unguarded {
@@ -259,5 +259,5 @@ func (w *watcher) warnOfOmissions(choice *tables.Choice) {
 		}
 	}
 	w.warned = known
-	w.tracker.LeftOut.Store(leftOut)
+	w.tracker.LeftOut.Store(int64(choice.Pending + len(choice.Omissions)))
 }

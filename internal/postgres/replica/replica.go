@@ -1,8 +1,9 @@
 // Package replica is the SQLite side of following Postgres: the tables, their rows, and the LSN that they are at.
 //
-// The format is in PRAGMA user_version. In format 2, freshet_replica has one row, which is
-// a State, and freshet_table has the JSON of a tables.Table for each table that is followed.
-// Format 1 lacks the State's Copied and Last, and is upgraded when it is opened.
+// The format is in PRAGMA user_version. In format 3, freshet_replica has one row, which is a State, and freshet_table has the JSON
+// of a tables.Table for each table that is followed. Values are as package types stores them, and the views of package pgschema
+// describe them. Format 2 stored values in other forms, and had no descriptions. Format 1 also lacks the State's Copied and Last.
+// Both are upgraded when they are opened, and their tables are then copied again.
 package replica
 
 import (
@@ -10,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/tables"
@@ -17,26 +19,6 @@ import (
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
 )
-
-const format = 2
-
-// upgrades has the statements that take each format to the next. Format 0 is an empty file.
-var upgrades = [format][]string{
-	{
-		"CREATE TABLE " + tables.StateTable + " (node TEXT NOT NULL, source TEXT NOT NULL, lsn TEXT NOT NULL)",
-		"CREATE TABLE " + tables.ListTable + " (oid INTEGER PRIMARY KEY, definition TEXT NOT NULL)",
-		"INSERT INTO " + tables.StateTable + " VALUES ('', '', '0/0')",
-		"PRAGMA user_version = 1",
-	},
-	{
-		"ALTER TABLE " + tables.StateTable + " ADD copied TEXT NOT NULL DEFAULT '0/0'",
-		"ALTER TABLE " + tables.StateTable + " ADD last_lsn TEXT NOT NULL DEFAULT '0/0'",
-		"ALTER TABLE " + tables.StateTable + " ADD last_xid INTEGER NOT NULL DEFAULT 0",
-		"ALTER TABLE " + tables.StateTable + " ADD last_time INTEGER NOT NULL DEFAULT 0",
-		"UPDATE " + tables.StateTable + " SET last_lsn = lsn",
-		"PRAGMA user_version = 2",
-	},
-}
 
 // State records which database a replica follows, and how far it has got.
 type State struct {
@@ -69,10 +51,12 @@ type Replica struct {
 	State  State
 	Tables map[uint32]*tables.Table
 
-	ctx     context.Context
-	session *store.Session
-	open    bool
-	stored  State
+	ctx         context.Context
+	session     *store.Session
+	open        bool
+	stored      State
+	log         *slog.Logger
+	unindexable map[string]bool // the statements of the indexes that have failed
 }
 
 // Check returns an error if a database is not a replica, and has something to lose by becoming one.
@@ -85,8 +69,8 @@ func Check(s *store.Store, conn *sqlite.Conn) error {
 }
 
 // Open makes a replica of a database that has passed Check. ctx interrupts all that is done with it.
-func Open(ctx context.Context, s *store.Store) (_ *Replica, err error) {
-	r := &Replica{ctx: ctx}
+func Open(ctx context.Context, s *store.Store, log *slog.Logger) (_ *Replica, err error) {
+	r := &Replica{ctx: ctx, log: log, unindexable: map[string]bool{}}
 	r.session, err = s.NewFollower(ctx)
 	if err != nil {
 		return nil, err
@@ -110,24 +94,12 @@ func (r *Replica) start() error {
 		err = r.upgrade(version.Int())
 	}
 	if err == nil {
-		err = errors.Join(conn.Exec(fmt.Sprint("PRAGMA cache_size = ", -cacheKiB)), r.load())
+		err = conn.Exec(fmt.Sprint("PRAGMA cache_size = ", -cacheKiB))
 	}
 	if err != nil {
 		return err
 	}
 	return r.Commit() // which tells readers the LSN
-}
-
-// upgrade leaves a format that it does not know for ReadState to refuse.
-func (r *Replica) upgrade(from int64) error {
-	for version := from; version >= 0 && version < format; version++ {
-		for _, sql := range upgrades[version] {
-			if err := r.exec(sql); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // ReadState returns the state of the replica that conn reads, which need not have been upgraded.
@@ -139,7 +111,7 @@ func ReadState(conn *sqlite.Conn) (State, error) {
 	columns := "node, source, lsn, copied, last_lsn, last_xid, last_time"
 	if version.Int() == 1 {
 		columns = "node, source, lsn, '0/0', lsn, 0, 0"
-	} else if version.Int() != format {
+	} else if version.Int() < 0 || version.Int() > format {
 		return State{}, fmt.Errorf("the replica has format %d, and this Freshet knows only up to %d: upgrade it",
 			version.Int(), format)
 	}
@@ -212,6 +184,17 @@ func (r *Replica) exec(sql string, args ...value.Value) error {
 		return err
 	}
 	return r.session.Run(stmt, nil)
+}
+
+// query reads what the open transaction has, and begins none.
+func (r *Replica) query(sql string, args ...value.Value) ([]value.Row, error) {
+	if !r.open {
+		if err := r.session.Enter(r.ctx); err != nil {
+			return nil, err
+		}
+		defer r.session.Leave()
+	}
+	return r.session.Conn().Rows(sql, args...)
 }
 
 // Commit stores the State and all that was written, durably. After an error, as after any other, call Reload.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
-	"github.com/freshet/freshet/internal/postgres/convert"
 	"github.com/freshet/freshet/internal/postgres/tables"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
@@ -37,7 +36,7 @@ func (r *Replica) Rows(t *tables.Table) *Rows {
 	name := schema.Quote(t.Name)
 	var terms []string
 	for _, i := range t.Key {
-		terms = append(terms, schema.Quote(t.Columns[i].Name)+" = ?")
+		terms = append(terms, schema.Quote(t.Columns[i].Stored)+" = ?")
 	}
 	w.where = strings.Join(terms, " AND ")
 	if t.Key == nil {
@@ -48,24 +47,33 @@ func (r *Replica) Rows(t *tables.Table) *Rows {
 	return w
 }
 
-// matchWholeRows picks one of the rows that have the same values.
+// matchWholeRows picks one of the rows that have the very same values. 1.0 equals 1.00 and 0 equals -0, but they print differently.
 func (w *Rows) matchWholeRows() {
-	var names, marks []string
-	rowids := slices.Clone(schema.RowidNames[:])
+	all := allColumns(w.table)
+	w.identity = slices.Clone(all)
+	columns, marks := storedNames(w.table, all), "?"+strings.Repeat(", ?", len(all)-1)
 	for i, c := range w.table.Columns {
-		mark := "?"
-		if c.Type.Kind == convert.NoCase {
-			mark += " COLLATE BINARY"
+		exact := ""
+		if c.Type.Kind.IsFloat() {
+			exact = ", atan2(%s, -1)"
+		} else if c.Type.Collate() != "" {
+			exact = ", CAST(%s AS BLOB)"
+		} else {
+			continue
 		}
+		columns += fmt.Sprintf(exact, schema.Quote(c.Stored))
+		marks += fmt.Sprintf(exact, "?")
 		w.identity = append(w.identity, i)
-		names = append(names, schema.Quote(c.Name))
-		marks = append(marks, mark)
-		if len(rowids) > 1 {
-			rowids = slices.DeleteFunc(rowids, func(name string) bool { return name == value.Fold(c.Name) })
-		}
 	}
-	w.where = fmt.Sprintf("%[1]s = (SELECT %[1]s FROM %s WHERE (%s) IS (%s) LIMIT 1)",
-		rowids[0], schema.Quote(w.table.Name), strings.Join(names, ", "), strings.Join(marks, ", "))
+	w.where = fmt.Sprintf("rowid = (SELECT rowid FROM %s WHERE (%s) IS (%s) LIMIT 1)", schema.Quote(w.table.Name), columns, marks)
+}
+
+func allColumns(t *tables.Table) []int {
+	positions := make([]int, len(t.Columns))
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
 }
 
 // Insert adds a row.
@@ -95,7 +103,7 @@ func (w *Rows) Update(old, row value.Row, kept []bool) error {
 		var terms []string
 		for i, c := range w.table.Columns {
 			if w.set[i] == 1 {
-				terms = append(terms, schema.Quote(c.Name)+" = ?")
+				terms = append(terms, schema.Quote(c.Stored)+" = ?")
 			}
 		}
 		if len(w.updates) == maxUpdates {
@@ -120,14 +128,21 @@ func (w *Rows) appendIdentity(args, row value.Row) value.Row {
 
 // change runs a statement that must change exactly one row.
 func (w *Rows) change(sql string, args value.Row) error {
-	err := w.replica.exec(sql, args...)
+	err := w.changeOne(sql, args)
+	if w.replica.failedInExpression(err) {
+		err = w.replica.withoutExpressions(w.table, func() error { return w.changeOne(sql, args) })
+	}
 	clear(w.args) // the values may be large
-	if err == nil && w.replica.session.Conn().Changes() == 1 {
-		return nil
-	} else if err == nil {
-		return fmt.Errorf("%w: its row is missing", ErrDiverged)
-	} else if code := sqlite.PrimaryCode(err); code == sqlite.CodeConstraint || code == sqlite.CodeError {
+	if code := sqlite.PrimaryCode(err); code == sqlite.CodeConstraint || code == sqlite.CodeError {
 		return fmt.Errorf("%w: %w", ErrDiverged, err)
+	}
+	return err
+}
+
+func (w *Rows) changeOne(sql string, args value.Row) error {
+	err := w.replica.exec(sql, args...)
+	if err == nil && w.replica.session.Conn().Changes() != 1 {
+		return fmt.Errorf("%w: its row is missing", ErrDiverged)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-// Package tables decides, from the catalogs of Postgres, which tables are followed and in what shape.
+// Package tables decides, from the catalogs of Postgres, which tables are followed, in what shape, and how all is described to queries.
 package tables
 
 import (
@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/freshet/freshet/internal/postgres/pgschema"
+	"github.com/freshet/freshet/internal/postgres/types"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
 var (
@@ -29,16 +33,29 @@ func Literal(s string) string {
 	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(s) + "'"
 }
 
-// Catalog is a database's tables at one moment.
+// Catalog is a database's schema at one moment.
 type Catalog struct {
-	Role        string       // quoted
+	// LSN is past the commit of all that it shows.
+	LSN         upstream.LSN
+	Role        string // quoted
+	User        string
+	Encoding    string
+	SearchPath  string       // as the setting has it
+	Schemas     []string     // those that the role may use
 	Publication *Publication // nil if there is none of that name
-	Relations   []*relation  // by OID
+	Relations   []*relation  // the tables, by OID
 	Types       map[uint32]pgType
+	Collation   types.CatalogCollation
+	Collations  map[uint32]types.CatalogCollation
+	Overloads   []overload
+	Definitions map[string]definition
 	// Shared is set by the caller if the publication is the one that nodes make, and so not the user's own.
 	Shared bool `json:"-"`
+	// Texts is set by the caller to those that it has been able to fetch.
+	Texts Texts `json:"-"`
 
 	byOID map[uint32]*relation
+	views []*relation
 }
 
 // Publication is what a publication says of all its tables.
@@ -53,6 +70,7 @@ type relation struct {
 	OID                  uint32
 	Schema, Name         string
 	QuotedSchema, Source string
+	Kind                 string // as in pg_class.relkind
 	Partitioned, Logged  bool
 	Identity             string // as in pg_class.relreplident
 	File                 uint32
@@ -70,31 +88,30 @@ type relation struct {
 	Listed               []int16
 	Filtered             bool
 	Columns              []attribute
+	Unvalidated          []int16 // the columns whose NOT NULL is NOT VALID
 	Indexes              []index
 
-	children []*relation
+	children []*relation // its partitions
+	heirs    []*relation // the other tables that inherit straight from it
 }
 
 type attribute struct {
-	Name             string
-	Number           int16
-	Type             uint32
-	Modifier         int32
-	Generated, Stamp string
-	Readable         bool
+	Name              string
+	Number            int16
+	Type              uint32
+	Modifier          int32
+	Generated, Stamp  string
+	Collation         uint32
+	Readable, NotNull bool
 }
 
 type index struct {
-	Name              string
-	Columns, Options  []int16 // an expression is column 0
-	Primary, Identity bool
-}
-
-type pgType struct {
-	Name             string // of a base type
-	Base, Element    uint32 // of a domain, and of an array
-	Modifier         int32
-	Delimiter, Stamp string
+	OID                           uint32
+	Name                          string
+	Columns, Options              []int16 // an expression is column 0
+	Primary, Deferrable, Identity bool
+	Searchable                    bool // it is a B-tree or a hash
+	Unique                        bool // at all times, in all rows, and by the equality of its columns
 }
 
 // Parse reads the value of CatalogSQL.
@@ -103,16 +120,28 @@ func Parse(text []byte) (*Catalog, error) {
 	if err := json.Unmarshal(text, c); err != nil {
 		return nil, fmt.Errorf("read the catalog: %w", err)
 	}
-	for _, r := range c.Relations {
-		c.byOID[r.OID] = r
+	all := c.Relations
+	c.Relations = nil
+	for _, r := range all {
+		if r.Kind == "v" || r.Kind == "m" {
+			c.views = append(c.views, r)
+		} else {
+			c.Relations, c.byOID[r.OID] = append(c.Relations, r), r
+		}
 	}
 	for _, r := range c.Relations {
-		if parent := c.byOID[r.Parent]; parent != nil {
-			parent.children = append(parent.children, r)
+		for _, oid := range r.Inherits {
+			if parent := c.byOID[oid]; parent != nil && oid == r.Parent {
+				parent.children = append(parent.children, r)
+			} else if parent != nil {
+				parent.heirs = append(parent.heirs, r)
+			}
 		}
 	}
 	return c, nil
 }
+
+func (r *relation) name() pgschema.Name { return pgschema.Name{Schema: r.Schema, Name: r.Name} }
 
 // family returns r and all the partitions under it.
 func (r *relation) family() []*relation {
@@ -126,7 +155,7 @@ func (r *relation) family() []*relation {
 // key returns the columns that tell its rows apart in the stream, or nil if there are none or it takes them all.
 func (r *relation) key() (names []string) {
 	for _, x := range r.Indexes {
-		if x.Identity && r.Identity == "i" || x.Primary && r.Identity != "i" {
+		if x.Identity && r.Identity == "i" || x.Primary && !x.Deferrable && r.Identity != "i" {
 			for _, number := range x.Columns {
 				names = append(names, r.column(number).Name)
 			}

@@ -2,8 +2,18 @@
 SELECT concat(count(*), ':', sum(hashtextextended(stamp, 0))) FROM (
   SELECT xmin::text FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'
   UNION ALL SELECT a.xmin::text FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid
-    WHERE attrelid >= 16384 AND attnum > 0 AND relkind IN ('r', 'p', 'c') AND relpersistence <> 't'
+    WHERE attrelid >= 16384 AND attnum > 0 AND relkind IN ('r', 'p', 'c', 'v') AND relpersistence <> 't'
   UNION ALL SELECT i.xmin::text FROM pg_class c JOIN pg_index i ON indrelid = c.oid WHERE c.oid >= 16384 AND relpersistence <> 't'
+  UNION ALL SELECT xmin::text FROM pg_type WHERE oid >= 16384 AND NOT pg_is_other_temp_schema(typnamespace)
+  UNION ALL SELECT xmin::text FROM pg_constraint WHERE oid >= 16384 AND (contypid <> 0 OR NOT convalidated)
+  UNION ALL SELECT xmin::text FROM pg_rewrite WHERE oid >= 16384
+  UNION ALL SELECT d.xmin::text FROM pg_class c JOIN pg_attrdef d ON adrelid = c.oid WHERE c.oid >= 16384 AND relpersistence <> 't'
+  UNION ALL SELECT xmin::text FROM pg_proc WHERE oid >= 16384
+  UNION ALL SELECT xmin::text FROM pg_operator WHERE oid >= 16384
+  UNION ALL SELECT xmin::text FROM pg_cast WHERE oid >= 16384
+  UNION ALL SELECT xmin::text FROM pg_collation WHERE oid >= 16384
+  UNION ALL SELECT xmin::text FROM pg_db_role_setting
+  UNION ALL SELECT reset_val FROM pg_settings WHERE name = 'search_path'
   UNION ALL SELECT xmin::text FROM pg_namespace
   UNION ALL SELECT xmin::text FROM pg_enum
   UNION ALL SELECT xmin::text FROM pg_inherits
@@ -11,5 +21,5 @@ SELECT concat(count(*), ':', sum(hashtextextended(stamp, 0))) FROM (
   UNION ALL SELECT xmin::text FROM pg_publication_rel
   UNION ALL SELECT xmin::text FROM pg_publication_namespace
   UNION ALL SELECT xmin::text FROM pg_auth_members
-  UNION ALL SELECT concat(rolsuper, rolbypassrls, rolinherit) FROM pg_roles WHERE rolname = current_user
+  UNION ALL SELECT concat(rolname, rolsuper, rolbypassrls, rolinherit) FROM pg_roles WHERE rolname = current_user
 ) AS stamps(stamp)

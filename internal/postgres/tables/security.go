@@ -66,8 +66,13 @@ func (c *Catalog) silentGuards(r *relation) (oids []uint32) {
 	return oids
 }
 
-// Withholds reports whether row-level security forbids a table that a replica has.
+// Withholds returns why row-level security forbids a table that a replica has, or "".
 // The name counts as well as the OID, since the replica may be of an earlier copy of the database.
-func (choice *Choice) Withholds(t *Table) bool {
-	return slices.ContainsFunc(choice.guarded, func(r *relation) bool { return r.OID == t.OID || r.Source == t.Source })
+func (choice *Choice) Withholds(t *Table) string {
+	for r, reason := range choice.guarded {
+		if r.OID == t.OID || r.Source == t.Source {
+			return reason
+		}
+	}
+	return ""
 }

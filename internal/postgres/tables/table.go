@@ -1,26 +1,38 @@
 package tables
 
 import (
+	"fmt"
 	"slices"
 
-	"github.com/freshet/freshet/internal/postgres/convert"
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/postgres/dialect"
+	"github.com/freshet/freshet/internal/postgres/pgschema"
+	"github.com/freshet/freshet/internal/postgres/types"
 )
 
 // Table describes a replicated table. The replica stores it as JSON, to compare with what Postgres has later.
 type Table struct {
 	OID uint32 `json:"oid"`
 	// Name is the replica's, and Source is Postgres's, quoted.
-	Name    string   `json:"name"`
-	Source  string   `json:"source"`
+	Name     string        `json:"name"`
+	Source   string        `json:"source"`
+	Relation pgschema.Name `json:"relation"`
+	// Columns are those that the stream has.
 	Columns []Column `json:"columns"`
 	// Key holds positions in Columns. Without one, a row is known by all its values.
-	Key     []int   `json:"key"`
-	Indexes []Index `json:"indexes"`
+	Key []int `json:"key"`
+	// Constraints are, in a Choice, those that Postgres has, and in a replica those that are known to hold for its rows.
+	Constraints []Constraint `json:"constraints,omitempty"`
+	// Unreadable holds the positions of the columns in which the replica has a value that it could not read.
+	Unreadable []int `json:"unreadable,omitempty"`
 	// Parts are the relations that hold its rows: itself, or its partitions.
 	Parts []Part `json:"parts"`
 	// Published changes if the publication may have left something out meanwhile.
 	Published string `json:"published"`
 
+	Indexes []Index `json:"-"`
+	// IndexesPending is set while the text of an index's expression cannot be had.
+	IndexesPending bool `json:"-"`
 	// Partitioned is set if Source holds no rows of its own.
 	Partitioned bool `json:"-"`
 	// Filter, unless it is 0, is the row of pg_publication_rel that has its WHERE.
@@ -32,25 +44,36 @@ type Table struct {
 	Guards []uint32 `json:"-"`
 	// viaRoot is set if the stream does not tell of a partition that is truncated.
 	viaRoot bool
+	// visible are the columns that queries see, generated ones among them.
+	visible []pgschema.Column
+	heirs   []pgschema.Name
 }
 
 // Column is a column of a Table.
 type Column struct {
-	Name     string       `json:"name"`
-	Number   int16        `json:"number"`
-	TypeOID  uint32       `json:"type"`
-	Modifier int32        `json:"modifier"`
-	Type     convert.Type `json:"conversion"`
-	// TypeStamp changes with the labels of an enum, and the fields of a composite type.
+	// Name is Postgres's, and Stored is the replica's.
+	Name     string      `json:"name"`
+	Stored   string      `json:"stored"`
+	Number   int16       `json:"number"`
+	TypeOID  uint32      `json:"type"`
+	Modifier int32       `json:"modifier"`
+	Type     *types.Type `json:"values"`
+	// TypeStamp changes with any type inside its own.
 	TypeStamp string `json:"typeStamp,omitempty"`
 	// Stamp changes with any ALTER of the column.
 	Stamp string `json:"stamp"`
 }
 
-// Index is an index on a table of the replica. It is never declared unique, since Postgres already enforces that.
+func (c Column) continues(old Column) bool {
+	sameType := old.Type != nil && c.Type.Equal(old.Type)
+	c.Type, c.Stamp = old.Type, old.Stamp
+	return sameType && c == old
+}
+
+// Index is an index of Postgres. In the replica none is unique, since Postgres already enforces that.
 type Index struct {
-	Name  string `json:"name"`
-	Terms string `json:"terms"`
+	Name  string
+	Terms []dialect.IndexTerm
 }
 
 // Part is a relation that stores rows of a Table: the table itself, or one of its partitions.
@@ -74,8 +97,7 @@ func (t *Table) Continues(old *Table) bool {
 	altered := false
 	for i, c := range t.Columns {
 		altered = altered || c.Stamp != old.Columns[i].Stamp
-		c.Stamp = old.Columns[i].Stamp
-		if c != old.Columns[i] {
+		if !c.continues(old.Columns[i]) {
 			return false
 		}
 	}
@@ -97,4 +119,87 @@ func (t *Table) Continues(old *Table) bool {
 		}
 	}
 	return len(before) == 0
+}
+
+// table returns how a relation that is followed is stored under a name.
+func (c *Catalog) table(r *relation, name string) *Table {
+	t := &Table{
+		OID: r.OID, Name: name, Source: r.Source, Relation: r.name(),
+		Partitioned: r.Partitioned, viaRoot: r.Partitioned && c.Publication.ViaRoot,
+		Published: fmt.Sprint(c.Publication.Stamp, " ", r.Entry, " ", r.SchemaEntry),
+		Guards:    c.silentGuards(r), Constraints: r.constraints(), heirs: r.allHeirs(nil),
+	}
+	if r.Filtered && r.SchemaEntry == 0 {
+		t.Filter = r.Entry
+	}
+	c.addColumns(t, r)
+	for _, name := range r.key() {
+		if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); !slices.Contains(t.Key, i) {
+			t.Key = append(t.Key, i)
+		}
+	}
+	for _, part := range r.family() {
+		if !part.Partitioned {
+			t.Parts, t.Rows = append(t.Parts, Part{
+				OID:                 part.OID,
+				Attached:            part.Attached,
+				File:                part.File,
+				empty:               part.Empty,
+				mayHaveBeenUnlogged: part.Entry == 0 && !part.Truncated,
+			}), t.Rows+part.Rows
+		}
+	}
+	for _, x := range r.Indexes {
+		if x.Searchable {
+			c.addIndex(t, r, x)
+		}
+	}
+	return t
+}
+
+func (c *Catalog) addColumns(t *Table, r *relation) {
+	taken := columnNames()
+	for _, a := range r.Columns {
+		column := pgschema.Column{Name: a.Name, Type: c.resolve(a.Type, a.Modifier, a.Collation)}
+		switch {
+		case c.sends(r, a):
+			column.Stored = taken.Take(a.Name)
+			t.Columns = append(t.Columns, Column{
+				Name: a.Name, Stored: column.Stored, Number: a.Number, Stamp: a.Stamp,
+				TypeOID: a.Type, Modifier: a.Modifier, Type: column.Type, TypeStamp: c.typeStamp(a.Type),
+			})
+		case c.listed(r) == nil:
+			column.Generated, column.Unavailable = c.generation(r, a.Name)
+		default:
+			continue
+		}
+		t.visible = append(t.visible, column)
+	}
+}
+
+func (c *Catalog) addIndex(t *Table, r *relation, x index) {
+	const descending = 1
+	var terms []dialect.IndexTerm
+	for i, number := range x.Columns {
+		sql, known := schema.Quote(r.column(number).Name), true
+		if number == 0 {
+			sql, known = c.Texts[c.termText(x, i)]
+		}
+		if !known {
+			t.IndexesPending = true
+			break
+		}
+		terms = append(terms, dialect.IndexTerm{SQL: sql, Desc: x.Options[i]&descending != 0})
+	}
+	t.Indexes = append(t.Indexes, Index{x.Name, terms})
+}
+
+// allHeirs appends the tables that inherit from r, at any depth and each once.
+func (r *relation) allHeirs(names []pgschema.Name) []pgschema.Name {
+	for _, heir := range r.heirs {
+		if !slices.Contains(names, heir.name()) {
+			names = heir.allHeirs(append(names, heir.name()))
+		}
+	}
+	return names
 }

@@ -39,9 +39,6 @@ type Config struct {
 	Library *Library
 	// Fed, if set, adds tables whose rows live in Go.
 	Fed Fed
-	// WhyAbsent, if set, is asked about each table that a statement names and the database lacks.
-	// Its answer, unless that is empty, becomes the error's Hint.
-	WhyAbsent func(table string) string
 }
 
 // Conn is one connection. Only Abort is safe to call concurrently with other
@@ -73,7 +70,6 @@ type Conn struct {
 	largeBytes int64 // that it holds in large blocks, since maxBytes was set
 	overgrown  bool  // an allocation was refused for being past maxBytes
 	keepWAL    bool
-	whyAbsent  func(table string) string
 	confined   bool
 	refusal    string // why the authorizer last denied a statement
 	seen       authorizerNotes
@@ -116,7 +112,6 @@ func newConn(path string, config Config) (*Conn, error) {
 		tls:         libc.NewTLS(),
 		live:        map[*Stmt]struct{}{},
 		busyTimeout: config.BusyTimeout,
-		whyAbsent:   config.WhyAbsent,
 		fed:         fedState{source: config.Fed},
 	}
 	c.self = retain(c)

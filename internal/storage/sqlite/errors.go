@@ -119,15 +119,11 @@ func (c *Conn) failure(code int32) error {
 		Message:  c.explainFed(libc.GoString(lib.Xsqlite3_errmsg(c.tls, c.db))),
 		Offset:   int(lib.Xsqlite3_error_offset(c.tls, c.db)),
 	}
-	e.Hint = c.hint(e)
+	e.Hint = hint(e)
 	return e
 }
 
-func (c *Conn) hint(e *Error) string {
-	table, absent := strings.CutPrefix(e.Message, "no such table: ")
-	if absent && c.whyAbsent != nil {
-		return c.whyAbsent(strings.TrimPrefix(table, "main."))
-	}
+func hint(e *Error) string {
 	switch lower := strings.ToLower(e.Message); {
 	case strings.HasSuffix(lower, "no such module: fts3"), strings.HasSuffix(lower, "no such module: fts4"):
 		return "this SQLite has only FTS5, so move the table to that, or leave it to a driver that has the module"

@@ -194,7 +194,6 @@ func (s *Store) config() sqlite.Config {
 		KeepWAL:       true,
 		Library:       s.opts.Library,
 		Fed:           s.opts.Fed,
-		WhyAbsent:     s.whyLeftOut,
 	}
 }
 

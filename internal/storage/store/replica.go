@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -26,18 +25,6 @@ func (s *Store) SetFollowerStatus(status any) { s.followerStatus.Store(status) }
 
 // FollowerStatus returns what was given to SetFollowerStatus, or nil.
 func (s *Store) FollowerStatus() any { return s.followerStatus.Load() }
-
-// SetLeftOut says why a replica lacks some tables, for the errors of the statements that name them.
-// The keys are the tables' names in the replica, folded by value.Fold. The caller must not modify the map afterwards.
-func (s *Store) SetLeftOut(reasons map[string]string) { s.leftOut.Store(&reasons) }
-
-func (s *Store) whyLeftOut(table string) string {
-	reasons := s.leftOut.Load()
-	if reasons == nil {
-		return ""
-	}
-	return (*reasons)[value.Fold(table)]
-}
 
 func (s *Store) detectReplica(conn *sqlite.Conn) error {
 	id, err := conn.Eval("PRAGMA application_id", nil)

@@ -42,7 +42,6 @@ type Store struct {
 	memory *sqlite.Memory // nil for a file
 
 	replica        atomic.Bool
-	leftOut        atomic.Pointer[map[string]string]
 	followerStatus atomic.Value
 
 	version atomic.Uint64

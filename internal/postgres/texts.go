@@ -1,0 +1,68 @@
+package postgres
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/freshet/freshet/internal/postgres/tables"
+)
+
+// textRounds bounds the fetches of one observation while migrations go on.
+const textRounds = 3
+
+// withTexts returns the catalog, or a later one, with all of its texts that can be had, and reports whether that is all that it wants.
+// A text is used only if the catalog has the same stamp for it before and after it is fetched.
+func (w *watcher) withTexts(ctx context.Context, catalog *tables.Catalog) (_ *tables.Catalog, complete bool, err error) {
+	for round := 0; ; round++ {
+		var missing []tables.Text
+		catalog.Texts = tables.Texts{}
+		for _, text := range catalog.Wanted() {
+			if sql, known := w.texts[text]; known {
+				catalog.Texts[text] = sql
+			} else {
+				missing = append(missing, text)
+			}
+		}
+		w.texts = catalog.Texts
+		if len(missing) == 0 || round == textRounds {
+			return catalog, len(missing) == 0, nil
+		}
+		fetched := tables.Texts{}
+		if err := w.fetchTexts(ctx, missing, fetched); err != nil || len(fetched) == 0 {
+			return catalog, false, err
+		}
+		catalog, err = w.publication.read(ctx, w.conn, true)
+		if err != nil {
+			return nil, false, err
+		}
+		maps.Copy(fetched, w.texts)
+		w.texts = fetched
+	}
+}
+
+// fetchTexts passes over those that Postgres cannot print at once.
+func (w *watcher) fetchTexts(ctx context.Context, list []tables.Text, into tables.Texts) error {
+	var sql strings.Builder
+	sql.WriteString("SET LOCAL lock_timeout = '1ms'; SET LOCAL standard_conforming_strings = on")
+	for _, text := range list {
+		sql.WriteString("; SELECT " + text.Call)
+	}
+	values, err := w.conn.ask(ctx, "%s", sql.String())
+	switch half := len(list) / 2; {
+	case err == nil:
+		for i, text := range list {
+			if values[i] != "" { // or it has been dropped
+				into[text] = values[i]
+			}
+		}
+	case codeOf(err) == "":
+		return err
+	case half > 0:
+		if err := w.fetchTexts(ctx, list[:half], into); err != nil {
+			return err
+		}
+		return w.fetchTexts(ctx, list[half:], into)
+	}
+	return nil
+}
