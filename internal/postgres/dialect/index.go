@@ -1,7 +1,10 @@
 package dialect
 
 import (
+	"strings"
+
 	"github.com/freshet/freshet/internal/postgres/pgschema"
+	"github.com/freshet/freshet/internal/postgres/types"
 )
 
 // IndexTerm is a term of an index in Postgres.
@@ -13,16 +16,45 @@ type IndexTerm struct {
 
 // Indexes returns the lists of terms, in SQLite's SQL, of the indexes that serve a table as one in Postgres does. They end before
 // the first term that cannot be translated. views need not have the table itself.
-func Indexes(views pgschema.Views, table *pgschema.Relation, terms []IndexTerm) []string {
-	list := ""
+//
+// The first list serves equality. Text in the order of a locale is equal by its bytes and sorted by a key, so each such term gets a
+// further list, which has sort keys from there on.
+func Indexes(views pgschema.Views, table *pgschema.Relation, terms []IndexTerm) (lists []string) {
+	var equal, sorted []string
 	for _, term := range terms {
-		if term.SQL[0] != '"' {
+		byEquality, byOrder, err := indexKeys(views, table, term.SQL)
+		if err != nil {
 			break
 		}
-		list += ", " + term.SQL + map[bool]string{true: " DESC"}[term.Desc]
+		direction := map[bool]string{true: " DESC"}[term.Desc]
+		equal, sorted = append(equal, byEquality+direction), append(sorted, byOrder+direction)
 	}
-	if list == "" {
-		return nil
+	if equal != nil {
+		lists = append(lists, strings.Join(equal, ", "))
 	}
-	return []string{list[2:]}
+	for i := range equal {
+		if equal[i] != sorted[i] {
+			lists = append(lists, strings.Join(append(equal[:i:i], sorted[i:]...), ", "))
+		}
+	}
+	return lists
+}
+
+func indexKeys(views pgschema.Views, table *pgschema.Relation, sql string) (byEquality, byOrder string, err error) {
+	t := newTranslator(sql, views)
+	defer t.catch(&err)
+	t.readDatabase()
+	defer t.inside("an index", -1)()
+	e := t.known(t.expr(t.parseExpr(sql), t.tableScope(table, "", "an index")))
+	if e.constant || e.typ.Kind == types.JSONB || strings.Contains(e.sql, "SELECT ") {
+		t.refuse(-1, "this term")
+	}
+	if e.column != nil && (!hasInput(e.typ) || e.typ.Scalar().Collation.Unknown != "") { // it still finds the rows of changes
+		return e.sql, e.sql, nil
+	}
+	byEquality = t.equalityKey(e)
+	if e.typ.Kind == types.Array {
+		return byEquality, byEquality, nil
+	}
+	return byEquality, t.sortKey(e), nil
 }
