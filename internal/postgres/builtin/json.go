@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/freshet/freshet/internal/data/value"
-	"github.com/freshet/freshet/internal/postgres/pgjson"
 	"github.com/freshet/freshet/internal/postgres/types"
+	"github.com/freshet/freshet/internal/postgres/types/pgjson"
 )
 
 // jsonFlavor has the functions that json and jsonb share. All of them scan the text, and build no tree.

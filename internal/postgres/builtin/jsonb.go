@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/freshet/freshet/internal/data/value"
-	"github.com/freshet/freshet/internal/postgres/pgjson"
 	"github.com/freshet/freshet/internal/postgres/types"
+	"github.com/freshet/freshet/internal/postgres/types/pgjson"
 )
 
 func jsonbOverloads() []*Overload {

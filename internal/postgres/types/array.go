@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/freshet/freshet/internal/data/value"
-	"github.com/freshet/freshet/internal/postgres/pgjson"
+	"github.com/freshet/freshet/internal/postgres/types/pgjson"
 )
 
 // Dimension is the range of one subscript of an array.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/freshet/freshet/internal/data/value"
-	"github.com/freshet/freshet/internal/postgres/pgjson"
+	"github.com/freshet/freshet/internal/postgres/types/pgjson"
 )
 
 // containers is the family of json, jsonb, arrays and records.

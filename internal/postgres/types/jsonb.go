@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/freshet/freshet/internal/data/value"
-	"github.com/freshet/freshet/internal/postgres/pgjson"
+	"github.com/freshet/freshet/internal/postgres/types/pgjson"
 )
 
 // jsonbEqualityKey is the same for two values just if they are equal. Its order means nothing.
