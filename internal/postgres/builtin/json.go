@@ -117,10 +117,12 @@ func (f jsonFlavor) at(doc value.Value, steps value.Row) (pgjson.Node, error) {
 	for i, step := range steps {
 		path[i] = step.AsText()
 	}
-	if f == plainJSON {
-		return root.Search(path)
+	if f == binaryJSON {
+		return root.Lookup(path)
+	} else if len(path) == 0 && root.Kind() < pgjson.Array && !strings.HasPrefix(doc.AsText(), string(root)) {
+		return "", types.Unsupported("an empty path into a json scalar that starts with a space") // Postgres keeps some of those spaces.
 	}
-	return root.Lookup(path)
+	return root.Search(path)
 }
 
 func jsonTypeof(_ *types.Type, args value.Row) (value.Value, error) {
