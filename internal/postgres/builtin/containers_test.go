@@ -105,7 +105,7 @@ func TestContainerLimits(t *testing.T) {
 	long := text(strings.Repeat("x", 1<<20))
 	var numbers []string
 	for i := range 20_000 {
-		numbers = append(numbers, strconv.Itoa(i)+".0")
+		numbers = append(numbers, "["+strconv.Itoa(i)+"]")
 	}
 	distinct := text("[" + strings.Join(numbers, ",") + "]")
 	for _, c := range []struct {
@@ -117,7 +117,7 @@ func TestContainerLimits(t *testing.T) {
 		{"array_replace", value.Row{list(`"a"`, 100), text("a"), long}, "longer than 64 MB"},
 		{"array_cat", value.Row{list("null", 600_000), list("null", 600_000)}, "exceeds the maximum"},
 		{"array_append", value.Row{text(`["a"]/*[2147483646:2147483646]*/`), text("b")}, "too large"},
-		{"jsonb_strip_nulls", value.Row{list("1e131071", 1000)}, "too long to print"},
+		{"jsonb_strip_nulls", value.Row{list("1e131071", 600)}, "too long to print"},
 		{"jsonb_contains", value.Row{distinct, distinct}, "too large to test"},
 		{"json_extract_path", append(value.Row{text("[]")}, slices.Repeat(value.Row{text("0")}, 101)...), "at most 100 steps"},
 	} {

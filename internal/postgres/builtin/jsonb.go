@@ -37,15 +37,7 @@ func jsonbOverloads() []*Overload {
 func jsonbTree(v value.Value) (pgjson.Tree, error) { return pgjson.Root(v.AsText()).Tree() }
 
 func jsonbContains(_ *types.Type, args value.Row) (value.Value, error) {
-	whole, err := jsonbTree(args[0])
-	if err != nil {
-		return value.Value{}, err
-	}
-	part, err := jsonbTree(args[1])
-	if err != nil {
-		return value.Value{}, err
-	}
-	contains, err := whole.Contains(&part)
+	contains, err := pgjson.Root(args[0].AsText()).Contains(pgjson.Root(args[1].AsText()))
 	return value.NewBool(contains), err
 }
 

@@ -1,10 +1,13 @@
 package types
 
 import (
+	"database/sql"
 	"encoding/json"
 	"math"
 	"strings"
 	"testing"
+
+	_ "modernc.org/sqlite"
 
 	"github.com/freshet/freshet/internal/data/value"
 )
@@ -28,6 +31,24 @@ func TestStoredArrays(t *testing.T) {
 		if err != nil || v.AsText() != c.stored {
 			t.Errorf("%s of %s: got %s, %v, want %s", c.literal, c.element, v, err, c.stored)
 		}
+	}
+}
+
+func TestSQLiteReadsAndWritesArrays(t *testing.T) {
+	db, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	values := value.Row{{}, value.NewInt(math.MinInt64), value.NewText("é\u2028😀/*"), value.NewText("[1]")}
+	for c := range 127 {
+		values = append(values, value.NewText(string(rune(c+1))))
+	}
+	shaped := Of(Text).NewShapedArray(values, Shape{{Lower: -1, Length: len(values)}})
+	var got string
+	err = db.QueryRow("SELECT json_group_array(value) FROM json_each(?)", shaped.AsText()).Scan(&got)
+	if want := Of(Text).NewArray(values).AsText(); err != nil || got != want {
+		t.Errorf("got %s, %v, want %s", got, err, want)
 	}
 }
 

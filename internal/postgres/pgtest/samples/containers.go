@@ -21,7 +21,12 @@ func (s *Source) containerValue(t *types.Type) string {
 		}
 		return "(" + strings.Join(fields, ",") + ")"
 	}
-	return s.gap() + s.document(s.Between(1, 3)) + s.gap()
+	doc := s.document(s.Between(1, 3))
+	if s.OneIn(3) {
+		canonical, _ := pgjson.Node(doc).AppendCanonical(nil)
+		return string(canonical)
+	}
+	return s.gap() + doc + s.gap()
 }
 
 // array returns a literal that now and then has bounds, or several dimensions.
@@ -78,7 +83,7 @@ func (s *Source) document(depth int) string {
 	if depth == 0 || s.OneIn(5) {
 		return s.Pick(s.Word("null null true false"), s.Word(jsonNumbers), s.Word(jsonStrings))
 	}
-	parts, isArray := make([]string, s.IntN(5)), s.IntN(5) < 2
+	parts, isArray := make([]string, s.IntN(5+4*(depth%2))), s.IntN(5) < 2
 	for i := range parts {
 		parts[i] = s.gap() + s.document(depth-1) + s.gap()
 		if !isArray {

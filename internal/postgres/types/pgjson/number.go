@@ -3,6 +3,7 @@ package pgjson
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -59,6 +60,7 @@ func appendNumber(dst []byte, text string) ([]byte, error) {
 	if d.negative {
 		dst = append(dst, '-')
 	}
+	dst = slices.Grow(dst, max(d.point, 1)+len(".")+d.scale)
 	for i := min(d.point-1, 0); i < d.point+d.scale; i++ {
 		if i == d.point {
 			dst = append(dst, '.')

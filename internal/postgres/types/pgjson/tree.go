@@ -124,8 +124,10 @@ var errZeros = errors.New("the numbers in a jsonb are too long to print")
 // Append appends t as Postgres prints it.
 func (t *Tree) Append(dst []byte) ([]byte, error) {
 	p := printer{out: dst}
-	err := p.print(t)
-	return p.out, err
+	if err := p.print(t); err != nil {
+		return nil, err
+	}
+	return p.out, nil
 }
 
 type printer struct {
@@ -188,13 +190,4 @@ func (p *printer) container(t *Tree, opener, closer byte) error {
 	}
 	p.out = append(p.out, closer)
 	return nil
-}
-
-// AppendCanonical appends n as Postgres prints a jsonb.
-func (n Node) AppendCanonical(dst []byte) ([]byte, error) {
-	t, err := n.Tree()
-	if err != nil {
-		return nil, err
-	}
-	return t.Append(slices.Grow(dst, len(n)))
 }
