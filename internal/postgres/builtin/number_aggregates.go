@@ -239,9 +239,10 @@ func (s *floatSum) update(v value.Value, sign int) error {
 }
 
 func (s *floatSum) Result() (value.Value, error) {
-	if s.rows == 0 {
+	switch s.rows {
+	case 0:
 		return value.Value{}, nil
-	} else if s.rows == s.minusZeros {
+	case s.minusZeros:
 		return value.NewReal(math.Copysign(0, -1)), nil
 	}
 	return s.over(1)

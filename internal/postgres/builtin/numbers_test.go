@@ -2,6 +2,8 @@ package builtin
 
 import (
 	"errors"
+	"math"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -91,4 +93,23 @@ func TestHugeNumericResultsAreErrors(t *testing.T) {
 			t.Errorf("%s of %s: %v, want %v", c.name, c.args, err, c.want)
 		}
 	}
+}
+
+// The gap below a power of two is half that above, so printing takes a path that random floats seldom reach.
+func TestPowersOfTwoPrintAsInPostgres(t *testing.T) {
+	var cases []oracleCase
+	for k, least := range map[types.Kind]int{types.Float4: -149, types.Float8: -1074} {
+		for exponent := least; exponent <= -least; exponent++ {
+			text := strconv.FormatFloat(math.Ldexp(1, exponent), 'g', -1, 64)
+			ours := answerOf(func() (string, error) {
+				v, err := types.Of(k).Parse(text)
+				if err != nil {
+					return "", err
+				}
+				return formatCell(types.Of(k), v)
+			})
+			cases = append(cases, oracleCase{sql: "SELECT $1::" + string(k), params: [][]byte{[]byte(text)}, ours: ours})
+		}
+	}
+	startOracles(t)[0].check(t, cases)
 }

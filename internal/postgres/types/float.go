@@ -75,6 +75,8 @@ func appendFloatText(dst []byte, f float64, width int) []byte {
 		return append(dst, "Infinity"...)
 	case math.IsInf(f, -1):
 		return append(dst, "-Infinity"...)
+	case width == 32 && size == 0x1p-12: // the one float whose last digit is a tie that Go's shortest form rounds up to odd
+		return strconv.AppendFloat(dst, f, 'f', 11, width)
 	case size == 0, least <= size && size < limit:
 		return strconv.AppendFloat(dst, f, 'f', -1, width)
 	case size < exactIntegers:

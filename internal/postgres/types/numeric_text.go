@@ -46,6 +46,9 @@ func parseEndlessNumeric(t *Type, text string) (value.Value, error) {
 
 // parseNumericPower reads what follows the e of 1.5e-3.
 func parseNumericPower(t *Type, text string) (int, error) {
+	if trimAroundNumber(text) != text { // which only Postgres 15 accepts
+		return 0, Unsupported("a space before the exponent of a numeric")
+	}
 	negative, unsigned := cutNumberSign(text)
 	digits, rest := cutGroupedDigits(unsigned, 10)
 	if digits == "" || rest != "" {
