@@ -211,7 +211,11 @@ func makeInterval(_ *types.Type, args value.Row) (value.Value, error) {
 	months, days := c.Narrow(args[0].Int()*12)+args[1].Int(), c.Narrow(args[2].Int()*7)+args[3].Int()
 	micros := args[4].Int()*calendar.Hour + args[5].Int()*calendar.Minute // two int4s cannot overflow this
 	micros = c.Add(micros, c.Trunc(math.RoundToEven(types.Float(args[6])*1e6)))
-	return intervalResult(c.Interval(months, days, micros))
+	i, err := c.Interval(months, days, micros)
+	if err != nil {
+		err = calendar.ErrWraps
+	}
+	return intervalResult(i, err)
 }
 
 // fromUnixSeconds reads seconds since 1970, and rounds them to a unit.

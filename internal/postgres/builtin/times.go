@@ -32,7 +32,7 @@ func momentResult(n int64, err error) (value.Value, error) {
 
 func intervalResult(i calendar.Interval, err error) (value.Value, error) {
 	if err != nil {
-		return value.Value{}, err
+		return value.Value{}, errOfCalendar(err)
 	}
 	return types.NewInterval(i), nil
 }

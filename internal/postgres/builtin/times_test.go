@@ -35,7 +35,7 @@ func TestAgreeOnIntervals(t *testing.T) {
 
 	extremes := []string{
 		"infinity", "-infinity", "2147483647 mons", "-2147483648 mons", "2147483647 days", "-2147483648 days", "9223372036854775807 us",
-		"-9223372036854775808 us", "2147483647 mons 2147483647 days 9223372036854775806 us", "-1 mon 2147483647 days 48:00",
+		"-9223372036854775807 us -0.001 ms", "2147483647 mons 2147483647 days 9223372036854775806 us", "-1 mon 2147483647 days 48:00",
 	}
 	for _, o := range timeOverloads() {
 		if o.Call == nil || !slices.Contains(o.Args, interval) || o.Name == "generate_series" {

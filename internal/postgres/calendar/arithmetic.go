@@ -84,7 +84,7 @@ func Add(timestamp int64, i Interval) (int64, error) {
 func Subtract(timestamp int64, i Interval) (int64, error) {
 	i, err := i.Negate()
 	if err != nil {
-		return 0, err
+		return 0, ErrWraps
 	}
 	return Add(timestamp, i)
 }
@@ -104,13 +104,16 @@ func Difference(a, b int64) (Interval, error) {
 	}
 	var c Checked
 	micros := c.Sub(a, b)
-	return c.Interval(0, micros/Day, micros%Day)
+	if c.Overflowed {
+		return Interval{}, ErrWraps
+	}
+	return Interval{0, micros / Day, micros % Day}, nil
 }
 
 // Age returns a - b for two timestamps, field by field. It borrows days from the month of the earlier one.
 func Age(a, b int64) (Interval, error) {
 	if !Finite(a) || !Finite(b) {
-		return Difference(a, b)
+		return Interval{}, Refusal("the age of an infinite timestamp, on which versions of Postgres differ,")
 	}
 	fromDate, fromTime := Split(min(a, b))
 	toDate, toTime := Split(max(a, b))

@@ -54,6 +54,9 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
+// ErrWraps is for an overflow that Postgres 18 reports, and that earlier versions let wrap around.
+const ErrWraps Refusal = "an interval out of range"
+
 // FiniteDate reports whether a date is not an infinity.
 func FiniteDate(date int64) bool { return date != PastDate && date != FutureDate }
 

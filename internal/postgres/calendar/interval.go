@@ -32,8 +32,10 @@ func (i Interval) Length() (days, micros int64) {
 // Interval returns the finite interval that the arithmetic has made, or an error if any of it has overflowed.
 func (c *Checked) Interval(months, days, micros int64) (Interval, error) {
 	i := Interval{c.Narrow(months), c.Narrow(days), micros}
-	if c.Overflowed || i.Infinite() != 0 {
+	if c.Overflowed {
 		return Interval{}, ErrInterval
+	} else if i.Infinite() != 0 { // these fields were finite before Postgres 17
+		return Interval{}, ErrWraps
 	}
 	return i, nil
 }
