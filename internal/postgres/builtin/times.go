@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -180,7 +181,11 @@ func timeCasts() []*Overload {
 				return types.NewInterval(calendar.Interval{Micros: args[0].Int()}), nil
 			}),
 			define("::(interval) time", func(_ *types.Type, args value.Row) (value.Value, error) {
-				return momentResult(turnClock(1)(0, types.IntervalOf(args[0])))
+				i := types.IntervalOf(args[0])
+				if i.Micros == math.MinInt64 && i.Infinite() == 0 {
+					return momentResult(0, calendar.ErrWraps)
+				}
+				return momentResult(turnClock(1)(0, i))
 			}),
 		})
 }

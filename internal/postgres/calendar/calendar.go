@@ -54,7 +54,7 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-// ErrWraps is for an overflow that Postgres 18 reports, and that earlier versions let wrap around.
+// ErrWraps is for an overflow that Postgres 18 notices, and that earlier versions let wrap around.
 const ErrWraps Refusal = "an interval out of range"
 
 // FiniteDate reports whether a date is not an infinity.

@@ -111,7 +111,7 @@ func parseMoment(text string) (m moment, err error) {
 			}
 		}
 		if len(s.rest) > 1 && s.rest[0]|0x20 == 't' && isDigit(s.rest[1]) {
-			s.rest, m.plain = s.rest[1:], false
+			s.rest, m.plain = withColons(s.rest[1:]), false
 		} else if !s.gap() && s.rest != "" {
 			return m, errDateForm
 		}
@@ -138,13 +138,11 @@ func parseMoment(text string) (m moment, err error) {
 
 // parseWord reads a text that has no digits.
 func parseWord(s scanner) (moment, error) {
-	word := Lower(s.take(func(c byte) bool { return !isSpace(c) }))
+	word := Lower(s.oneOf("+", "-") + s.take(isLetter))
 	if s.take(isSpace); s.rest != "" {
 		return moment{}, errDateForm
 	}
 	switch word {
-	case "":
-		return moment{}, ErrSyntax
 	case "infinity", "+infinity":
 		return moment{hasDate: true, infinite: 1}, nil
 	case "-infinity":
@@ -156,7 +154,7 @@ func parseWord(s scanner) (moment, error) {
 	case "now", "today", "tomorrow", "yesterday":
 		return moment{}, errRelative
 	}
-	return moment{}, errDateForm
+	return moment{}, ErrSyntax
 }
 
 // numericDate reads 2001-02-03, 2001/02/03 or 02/03/2001.
@@ -212,6 +210,16 @@ func (s *scanner) name(names []string) int64 {
 		}
 	}
 	return 0
+}
+
+// withColons turns a time in the basic form of ISO 8601, such as 040506Z, into 04:05:06Z. It leaves any other text alone.
+func withColons(text string) string {
+	s := scanner{text}
+	n, ok := s.number(6, 6)
+	if !ok || n/10000 > 23 || n/100%100 > 59 || n%100 > 59 || s.rest != "" && s.rest != "Z" && s.peek() != '+' {
+		return text
+	}
+	return text[:2] + ":" + text[2:4] + ":" + text[4:]
 }
 
 // timeOfDay reads 04:05, 04:05:06 or 04:05:06.789, and then perhaps AM or PM.

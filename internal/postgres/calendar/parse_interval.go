@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -41,12 +42,12 @@ func ParseInterval(text string, fields Fields) (Interval, error) {
 	s := scanner{text}
 	if !strings.ContainsAny(text, "0123456789") {
 		s.take(isSpace)
-		if m, _ := parseWord(s); m.infinite != 0 {
+		if m, err := parseWord(s); m.infinite != 0 {
 			return Endless(m.infinite), nil
-		} else if s.take(isLetter); s.rest == "" {
-			return Interval{}, ErrSyntax
+		} else if errors.Is(err, errDateForm) {
+			return Interval{}, errIntervalForm
 		}
-		return Interval{}, errIntervalForm
+		return Interval{}, ErrSyntax
 	}
 	s.gap()
 	s.accept('@')
