@@ -20,7 +20,10 @@ func TestAgreeOnIntervals(t *testing.T) {
 		var cases []oracleCase
 		for _, fields := range slices.Sorted(maps.Keys(intervalMasks)) {
 			for range *agreeSamples {
-				text := source.Pick("1", "-1.5", "1 2", "1 2:03", "2:03", "-2:03", "61:03", "1-2", "1 day 2", source.Odd(interval), source.Odd(interval))
+				text := source.Odd(interval)
+				if source.OneIn(2) {
+					text = source.Pick("1", "-1.5", "1 2", "1 2:03", "2:03", "-2:03", "61:03", "1-2", "1 day 2")
+				}
 				cases = append(cases, oracleCase{sql: "SELECT INTERVAL '" + text + "' " + fields, ours: answerOf(func() (string, error) {
 					v, err := types.ParseInterval(text, []int{intervalMasks[fields]})
 					if err != nil {

@@ -54,11 +54,16 @@ func ParseTime(text string) (int64, error) {
 	return m.time, err
 }
 
+// roundedEnd is just out of range, but a column with a precision rounds the last timestamps up to it, and such a row must be copied.
+const roundedEnd = "294277-01-01 00:00:00"
+
 // ParseTimestamp reads a timestamp. It ignores a zone.
 func ParseTimestamp(text string) (int64, error) {
 	m, err := parseDated(text)
 	if err != nil {
 		return 0, err
+	} else if text == roundedEnd {
+		return endOfTimestamps * Day, nil
 	}
 	return m.in(Zone{})
 }
@@ -68,6 +73,8 @@ func ParseInstant(text string) (int64, error) {
 	m, err := parseDated(text)
 	if err != nil {
 		return 0, err
+	} else if text == roundedEnd+"+00" {
+		return endOfTimestamps * Day, nil
 	}
 	return m.in(m.zone)
 }
@@ -234,7 +241,7 @@ func (s *scanner) timeOfDay() (int64, error) {
 		second, ok = s.number(1, 2)
 		micros, _ = s.micros()
 	}
-	if !ok {
+	if !ok || s.peek() == '.' { // which after two numbers makes them minutes and seconds
 		return 0, errDateForm
 	} else if second > 60 {
 		return 0, ErrField

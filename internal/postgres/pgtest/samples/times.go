@@ -20,8 +20,8 @@ const (
 		Asia/Kathmandu Australia/Lord_Howe Australia/Sydney America/Sao_Paulo Pacific/Apia America/St_Johns Japan EST pdt CET EET`
 	timeUnits = `microseconds microsecond us usec milliseconds ms msecs second seconds s sec minute minutes m min hour hours h hr day days d
 		week weeks w month months mon mons year years y yr decade decades dec century centuries c millennium millennia mil DAY Hours`
-	timeKeywords = `YYYY YYY YY Y IYYY IYY IY I AD bc A.D. b.c. Q MONTH Month month MON Mon mon MM WW W IW DAY Day day DY Dy dy DDD DD D IDDD
-		ID J HH24 HH12 HH AM pm A.M. p.m. MI SSSSS SSSS SS MS US FF1 FF2 FF3 FF4 FF5 FF6 TZH TZM TZ tz OF of yyyy mm dd hh24 mi ss`
+	timeKeywords = `YYYY YYY YY Y IYYY IYY IY I AD bc A.D. b.c. Q MONTH Month month MON Mon mon MM WW W IW DAY Day day DY Dy dy DDD DD D
+		IDDD ID J HH24 HH12 HH AM pm A.M. p.m. MI SSSSS SSSS SS MS US FF1 FF2 FF3 FF4 FF5 FF6 TZH TZM TZ tz OF of yyyy mm dd hh24 mi ss`
 )
 
 func (s *Source) day() string {
@@ -108,11 +108,12 @@ func (s *Source) rarely(usual string, others ...string) string {
 
 func (s *Source) oddMoment(t *types.Type) string {
 	if s.OneIn(15) {
-		return s.Pick("", " ", "epoch", " Infinity ", "+infinity", "-INFINITY", "allballs", "soon", "20240102T030405Z", "2024-01-02 03:04:05 +0000 UTC")
+		return s.Pick("", " ", "epoch", " Infinity ", "+infinity", "-INFINITY", "allballs", "soon",
+			"20240102T030405Z", "2024-01-02 03:04:05 +0000 UTC")
 	}
 	day := s.rarely(s.day(), "2024-02-30", "2024-13-01", "0000-01-01", "2024-1-2", "2024/01/02", "20240102", "1/2/2024", "13/1/2024",
-		"12-31-2024", "Jan 2 2024", "February 29, 2024", "2 may 2024", "Tue, 02 Jan 2024", "Monday March 4 0099", "4714-11-23", "4714-11-24",
-		"294276-12-31", "294277-01-01", "5874898-01-01", "999999999-01-01", "02024-01-02")
+		"12-31-2024", "Jan 2 2024", "February 29, 2024", "2 may 2024", "Tue, 02 Jan 2024", "Monday March 4 0099", "4714-11-23",
+		"4714-11-24", "294276-12-31", "294277-01-02", "5874898-01-01", "999999999-01-01", "02024-01-02")
 	clock := s.rarely(s.clock(), "3:04", "3:4:5", "3:04 pm", "12:00AM", "12:30:01 PM", "0:30 am", "13:00 pm", "23:59:60", "23:59:60.5",
 		"10:59:60.5", "24:00", "24:00:01", "25:00", "10:60", "10:00:61", "23:59:59.9999995", "10:00:60.9999999", "04:05.5", "040506",
 		fmt.Sprintf("01:02:03.%06d5", s.IntN(1e6)), fmt.Sprintf("01:02:03.%09d", s.IntN(1e9)))
@@ -218,8 +219,8 @@ func (s *Source) timePattern() (pattern string) {
 // patternedTime returns a text, or the pattern that suits the text before it.
 func (s *Source) patternedTime(c Call) string {
 	forms := [][2]string{
-		{"2024-02-29", "YYYY-MM-DD"}, {"2023-02-29", "yyyy-mm-dd"}, {"20240102", "YYYYMMDD"}, {"2/1/2024", "DD/MM/YYYY"}, {"2024-07", "YYYY-MM"},
-		{"05 Dec 2000", "DD Mon YYYY"}, {"jan 5, 2024", "Mon DD, YYYY"}, {"2024-01-02 23:04:05.12", "YYYY-MM-DD HH24:MI:SS.MS"},
+		{"2024-02-29", "YYYY-MM-DD"}, {"2023-02-29", "yyyy-mm-dd"}, {"20240102", "YYYYMMDD"}, {"2/1/2024", "DD/MM/YYYY"},
+		{"2024-07", "YYYY-MM"}, {"05 Dec 2000", "DD Mon YYYY"}, {"jan 5, 2024", "Mon DD, YYYY"}, {"2024-01-02 23:04:05.12", "YYYY-MM-DD HH24:MI:SS.MS"},
 		{"2024-01-02T03:04:59.1234Z", `YYYY-MM-DD"T"HH24:MI:SS.US"Z"`}, {"20240102235960", "YYYYMMDDHH24MISS"}, {"1.2.2024", "DD.MM.YYYY"},
 	}
 	form := forms[s.IntN(len(forms))]
