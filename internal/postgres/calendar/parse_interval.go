@@ -145,7 +145,7 @@ func (s *scanner) clock(sign, first int64, fields Fields) (int64, error) {
 	if !hasThree && (hasFraction || fields == minuteField|secondField) {
 		hours, minutes, seconds = 0, hours, minutes
 	}
-	if !ok {
+	if !ok || s.peek() == '.' {
 		return 0, errIntervalForm
 	}
 	var c Checked

@@ -220,8 +220,9 @@ func (s *Source) timePattern() (pattern string) {
 func (s *Source) patternedTime(c Call) string {
 	forms := [][2]string{
 		{"2024-02-29", "YYYY-MM-DD"}, {"2023-02-29", "yyyy-mm-dd"}, {"20240102", "YYYYMMDD"}, {"2/1/2024", "DD/MM/YYYY"},
-		{"2024-07", "YYYY-MM"}, {"05 Dec 2000", "DD Mon YYYY"}, {"jan 5, 2024", "Mon DD, YYYY"}, {"2024-01-02 23:04:05.12", "YYYY-MM-DD HH24:MI:SS.MS"},
-		{"2024-01-02T03:04:59.1234Z", `YYYY-MM-DD"T"HH24:MI:SS.US"Z"`}, {"20240102235960", "YYYYMMDDHH24MISS"}, {"1.2.2024", "DD.MM.YYYY"},
+		{"2024-07", "YYYY-MM"}, {"05 Dec 2000", "DD Mon YYYY"}, {"jan 5, 2024", "Mon DD, YYYY"},
+		{"2024-01-02 23:04:05.12", "YYYY-MM-DD HH24:MI:SS.MS"}, {"2024-01-02T03:04:59.1234Z", `YYYY-MM-DD"T"HH24:MI:SS.US"Z"`},
+		{"20240102235960", "YYYYMMDDHH24MISS"}, {"1.2.2024", "DD.MM.YYYY"},
 	}
 	form := forms[s.IntN(len(forms))]
 	for _, other := range forms {
