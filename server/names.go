@@ -1,12 +1,14 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"time"
 
+	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/serve/named"
 	"github.com/freshet/freshet/internal/storage/catalog"
@@ -59,7 +61,7 @@ func (s *Server) reloadNames(text string, settled bool) error {
 }
 
 func (s *Server) compileNames(source, text string, settled bool) (*named.Set, error) {
-	set, err := named.Parse(text)
+	set, err := named.Parse(s.syntax, text)
 	if err == nil {
 		err = set.CheckWhole(s.gate.Names(), settled)
 	}
@@ -72,12 +74,26 @@ func (s *Server) compileNames(source, text string, settled bool) (*named.Set, er
 			return nil
 		})
 	}
+	if err == nil {
+		if err = s.checkMutations(s.running, set); errors.Is(err, upstream.ErrUnavailable) {
+			s.log.Warn("the mutations could not be checked in Postgres", "error", err)
+			err = nil
+		}
+	}
 	if fault, ok := errors.AsType[*named.Error](err); ok {
 		return nil, fmt.Errorf("%s, %w", source, fault)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot check %s: %w", source, err)
 	}
 	return set, nil
+}
+
+// checkMutations does on a node what a set's Check cannot.
+func (s *Server) checkMutations(ctx context.Context, set *named.Set) error {
+	if s.syntax == nil {
+		return nil
+	}
+	return set.CheckMutations(ctx, upstream.Of(s.engine.Store()).Writer())
 }
 
 func (s *Server) useNames(set *named.Set) {
@@ -153,23 +169,34 @@ type schemaFit struct {
 func (s *Server) checkSchema(fit *schemaFit, text string) {
 	if store := s.engine.Store(); fit.schema == nil || !store.At(fit.version) {
 		fit.version = store.Version()
-		_ = s.engine.Inspect(s.draining, func(conn *sqlite.Conn, schema *catalog.Catalog) error { // or else it is tried again
-			if schema != fit.schema {
-				fit.check(conn, schema, text, s.log)
-			}
-			return nil
-		})
+		if schema, err := s.recheckNames(fit.schema, text); schema != fit.schema && schema != nil {
+			fit.record(schema, err, s.log)
+		}
 	}
 	if s.metrics.namesBroken.Set(0); fit.fault != "" {
 		s.metrics.namesBroken.Set(1)
 	}
 }
 
-func (fit *schemaFit) check(conn *sqlite.Conn, schema *catalog.Catalog, text string, log *slog.Logger) {
-	set, err := named.Parse(text) // a set that is in use must not be checked again
-	if err == nil {
-		err = set.Check(conn, schema, slog.New(slog.DiscardHandler))
+// recheckNames returns the schema, or nil if that cannot be read. Unless it is the known one, the names are checked against it.
+func (s *Server) recheckNames(known *catalog.Catalog, text string) (current *catalog.Catalog, err error) {
+	var set *named.Set // one that is in use must not be checked again
+	err = s.engine.Inspect(s.draining, func(conn *sqlite.Conn, schema *catalog.Catalog) (err error) {
+		if current = schema; schema == known {
+			return nil
+		} else if set, err = named.Parse(s.syntax, text); err != nil {
+			return err
+		}
+		return set.Check(conn, schema, slog.New(slog.DiscardHandler))
+	})
+	if err == nil && set != nil {
+		err = s.checkMutations(s.draining, set)
 	}
+	return current, err
+}
+
+// record takes the outcome of a check. One that could not be made is tried again.
+func (fit *schemaFit) record(schema *catalog.Catalog, err error, log *slog.Logger) {
 	if fault, broken := errors.AsType[*named.Error](err); broken {
 		if fault.Error() != fit.fault {
 			log.Error("a change of the schema has broken a name, and the server would not start with it", "error", fault)

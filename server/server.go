@@ -26,6 +26,7 @@ import (
 	"github.com/freshet/freshet/internal/base/quiet"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/serve/access"
+	"github.com/freshet/freshet/internal/serve/named"
 	"github.com/freshet/freshet/internal/serve/rpc"
 )
 
@@ -35,6 +36,7 @@ type Server struct {
 	log      *slog.Logger
 	quietLog *slog.Logger // for what clients can repeat
 	engine   *engine.Engine
+	syntax   named.Syntax // nil for SQLite's
 	gate     *access.Gate
 	origins  access.Origins
 	metrics  *metrics
@@ -58,6 +60,7 @@ func New(ctx context.Context, db *freshet.DB, opts Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{opts: opts, log: opts.Logger, quietLog: quiet.Logger(opts.Logger), engine: engine.Of(db), conns: map[*rpc.Conn]struct{}{}}
+	s.syntax = named.SyntaxOf(s.engine.Dialect())
 	s.origins.Local = opts.Dev
 	s.origins.Allowed, err = access.ParseOrigins(opts.AllowedOrigins)
 	if err != nil {
@@ -73,6 +76,7 @@ func New(ctx context.Context, db *freshet.DB, opts Options) (*Server, error) {
 	abandon := context.AfterFunc(ctx, s.stop)
 	s.gate, err = access.NewGate(s.running, opts.Dev, opts.keys(s.reviewConnections), s.log)
 	if err == nil {
+		s.gate.SetSyntax(s.syntax)
 		err = s.startNames()
 	}
 	if !abandon() {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +18,8 @@ import (
 	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres"
+	"github.com/freshet/freshet/internal/postgres/conninfo"
+	"github.com/freshet/freshet/internal/postgres/mutate"
 	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/rpc"
 	"github.com/freshet/freshet/internal/storage/store"
@@ -25,13 +28,16 @@ import (
 // followFlags say which Postgres a node follows, and how.
 type followFlags struct {
 	from, publication, node string
+	writeTo                 string
 	maxLag                  time.Duration
 
-	address *postgres.Address // nil without --from
+	address      *postgres.Address // nil without --from
+	writeAddress *conninfo.Address // nil without --write-to
 }
 
 func (f *followFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.from, "from", "", "the `URL` of a Postgres database to follow, of which DB is then a replica")
+	set.StringVar(&f.writeTo, "write-to", "", "the `URL` through which mutations are run in that database (default: there are none)")
 	set.StringVar(&f.publication, "publication", "", "the `name` of the publication whose tables to follow (default: all tables)")
 	set.StringVar(&f.node, "node", "", "this node's `name`, and so its slot's (default: a random one, which DB keeps)")
 	set.DurationVar(&f.maxLag, "max-lag", upstream.DefaultMaxLag, "the lag past which clients are told that they are stale")
@@ -41,10 +47,14 @@ func (f *followFlags) complete(set *pflag.FlagSet) (err error) {
 	switch {
 	case !set.Changed("from") && (set.Changed("publication") || set.Changed("node") || set.Changed("max-lag")):
 		return errors.New("--publication, --node and --max-lag need --from")
+	case !set.Changed("from") && set.Changed("write-to"):
+		return errors.New("--write-to needs --from")
 	case !set.Changed("from"):
 		return nil
 	case f.from == "":
 		return errors.New("--from is empty")
+	case set.Changed("write-to") && f.writeTo == "":
+		return errors.New("--write-to is empty")
 	case set.Changed("publication") && f.publication == "":
 		return errors.New("--publication is empty, which would follow every table; leave it out if that is meant")
 	case set.Changed("max-lag") && f.maxLag < 2*time.Second:
@@ -56,6 +66,11 @@ func (f *followFlags) complete(set *pflag.FlagSet) (err error) {
 	f.address, err = postgres.ParseAddress(f.from)
 	if err != nil {
 		return fmt.Errorf("--from: %w", err)
+	}
+	if f.writeTo != "" {
+		if f.writeAddress, err = conninfo.Parse(f.writeTo); err != nil {
+			return fmt.Errorf("--write-to: %w", err)
+		}
 	}
 	return nil
 }
@@ -90,6 +105,19 @@ func (f *followFlags) start(cmd *cobra.Command, db *freshet.DB, listener *net.TC
 		return nil, errors.Join(err, follower.Close())
 	}
 	return follower, nil
+}
+
+// startWriter lets a node that is following run mutations in Postgres.
+func (f *followFlags) startWriter(ctx context.Context, db *freshet.DB, log *slog.Logger) (*mutate.Writer, error) {
+	writer, err := mutate.Open(ctx, mutate.Options{To: f.writeAddress, Logger: log, Source: func(ctx context.Context) (string, error) {
+		state, err := replicaState(ctx, db)
+		return state.Source, err
+	}})
+	if err != nil {
+		return nil, fmt.Errorf("--write-to: %w", err)
+	}
+	upstream.Of(engine.Of(db).Store()).SetWriter(writer)
+	return writer, nil
 }
 
 // refuseAll answers every request with status 503 until stop is called, which leaves the listener open.

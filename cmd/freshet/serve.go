@@ -46,6 +46,7 @@ public need --jwt-secret or --jwks-url. Raw SQL and the page at /inspector need
 
 DB is a SQLite file, which is created if absent and put in WAL mode, or :memory:.
 With --from it is a replica of Postgres, which is copied and then kept current.
+Queries are then in Postgres's SQL, and mutations need --write-to.
 Each flag is also a variable: --jwt-secret is FRESHET_JWT_SECRET, and so on.`,
 		Example: `  freshet serve --dev app.db
   FRESHET_JWT_SECRET=... freshet serve --listen :7420 --queries queries.sql app.db
@@ -102,6 +103,13 @@ func (f *serveFlags) serve(cmd *cobra.Command, path string) (err error) {
 	} else if isReplica(db) {
 		return diagnose.WithHint(fmt.Errorf("%s is a replica of Postgres, and would be served ever more out of date", path),
 			"give the address of Postgres with --from")
+	}
+	if f.follow.writeAddress != nil {
+		writer, err := f.follow.startWriter(ctx, db, log)
+		if err != nil {
+			return err
+		}
+		defer writer.Close()
 	}
 	if f.stdio {
 		return rpc.ServeLines(ctx, engine.Of(db), cmd.InOrStdin(), terminal.JSONWriter(cmd.OutOrStdout()), log)

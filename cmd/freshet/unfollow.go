@@ -8,11 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres"
-	"github.com/freshet/freshet/internal/postgres/replica"
-	"github.com/freshet/freshet/internal/storage/catalog"
-	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 func newUnfollowCommand() *cobra.Command {
@@ -63,13 +59,7 @@ func nodeOf(ctx context.Context, path string) (string, error) {
 		return "", err
 	}
 	defer db.Close()
-	var state replica.State
-	if e := engine.Of(db); e.Store().IsReplica() {
-		err = e.Inspect(ctx, func(conn *sqlite.Conn, _ *catalog.Catalog) (err error) {
-			state, err = replica.ReadState(conn)
-			return err
-		})
-	}
+	state, err := replicaState(ctx, db)
 	if err == nil && postgres.CheckNode(state.Node) != nil {
 		err = fmt.Errorf("%s is not a replica of Postgres", path)
 	}

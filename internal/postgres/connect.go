@@ -1,26 +1,18 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/freshet/freshet/internal/postgres/conninfo"
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
-const (
-	connectTimeout = 10 * time.Second
-	// answerTimeout is how long Postgres may be silent before a connection counts as dead.
-	answerTimeout = 45 * time.Second
-)
+// answerTimeout is how long Postgres may be silent before a connection counts as dead.
+const answerTimeout = 45 * time.Second
 
 // settings override those of the role and the database, which are meant for the application.
 var settings = map[string]string{
@@ -30,51 +22,28 @@ var settings = map[string]string{
 	"wal_sender_timeout": "30s", "tcp_keepalives_idle": "15", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3",
 }
 
-// libpqTuning are options that only tune libpq, and that the driver would pass to the server, which refuses them.
-var libpqTuning = []string{
-	"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name",
-	"sslcompression",
-}
-
 // Address is a database of Postgres, and how to log in. It never prints the password.
-type Address struct{ config *pgconn.Config }
+type Address struct{ *conninfo.Address }
 
-// strayAt finds a URL in which what ends the host comes before the @ that ends the password. Part of that would be shown as a name.
-var strayAt = regexp.MustCompile(`^[a-z]+://[^/?#]*([/#][^?]*|\?[^=]*)@`)
-
-// ParseAddress reads a URL or a list of keywords, as libpq does, with the same PG* variables and password file.
+// ParseAddress reads a URL or a list of keywords, as libpq does, with the same PG* variables and files.
 func ParseAddress(text string) (*Address, error) {
-	config, err := pgconn.ParseConfig(text)
-	if err != nil || strayAt.MatchString(text) { // err quotes the text
-		return nil, errors.New("this is not a valid address: give postgres://USER@HOST:5432/DATABASE, " +
-			"with any / ? # @ or % in a password percent-encoded, and check the options and files that it names")
+	address, err := conninfo.Parse(text)
+	if err != nil {
+		return nil, err
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
-	for name := range config.RuntimeParams {
-		for ours := range types.Settings {
-			if strings.EqualFold(name, ours) || name == "replication" {
-				delete(config.RuntimeParams, name)
-			}
-		}
-	}
-	maps.DeleteFunc(config.RuntimeParams, func(name, value string) bool {
-		return slices.Contains(libpqTuning, name) || name == "gssencmode" && value != "require"
-	})
-	maps.Copy(config.RuntimeParams, settings)
-	maps.Copy(config.RuntimeParams, types.Settings)
-	return &Address{config}, nil
-}
-
-func (a *Address) String() string {
-	_, host := pgconn.NetworkAddress(a.config.Host, a.config.Port)
-	return a.config.User + "@" + host + "/" + cmp.Or(a.config.Database, a.config.User)
+	return &Address{address}, nil
 }
 
 // conn is a connection, ordinary or for replication. Both take only plain text, with no parameters.
 type conn struct{ *pgconn.PgConn }
 
 func (a *Address) connect(ctx context.Context, name string, replication bool) (conn, error) {
-	config := a.config.Copy()
+	config, err := a.Config()
+	if err != nil { // a file that it names has changed
+		return conn{}, setupError{err}
+	}
+	conninfo.Override(config, settings)
+	conninfo.Override(config, types.Settings)
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = name
 	}

@@ -3,12 +3,11 @@ package postgres
 import (
 	"errors"
 	"fmt"
-	"net"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/postgres/conninfo"
 )
 
 // The error codes of Postgres that call for something.
@@ -48,12 +47,8 @@ type unreachableError struct{ error }
 func (a *Address) explainRefusal(err error) error {
 	refusal, answered := errors.AsType[*pgconn.PgError](err)
 	if !answered {
-		cause := strings.Join(strings.Fields(errors.Unwrap(err).Error()), " ")
-		if e, ok := errors.AsType[*net.OpError](err); ok {
-			cause = e.Err.Error()
-		}
 		return unreachableError{fmt.Errorf("cannot reach Postgres at %s (%s): "+
-			"check the host, the port and sslmode in --from, and that the server is running", a, cause)}
+			"check the host, the port and sslmode in --from, and that the server is running", a, conninfo.Cause(err))}
 	}
 	err = fmt.Errorf("cannot connect to %s: %s", a, refusal.Message)
 	switch refusal.Code {
@@ -64,7 +59,7 @@ func (a *Address) explainRefusal(err error) error {
 	case codeNoDatabase:
 		return setupErrorf("%w: end the address with the name of the database, as in /app", err)
 	case codeNoPrivilege:
-		return setupErrorf("%w: it needs CONNECT on the database, and ALTER ROLE %s REPLICATION", err, schema.Quote(a.config.User))
+		return setupErrorf("%w: it needs CONNECT on the database, and ALTER ROLE %s REPLICATION", err, schema.Quote(a.User()))
 	case codeNoObject, codeBadValue:
 		return setupErrorf("%w: correct that option, or take it out of the address or PGOPTIONS", err)
 	case codeTooManyClients:

@@ -41,6 +41,14 @@ func ParseValid(raw string) (value.Value, error) {
 	return parseNumber(raw)
 }
 
+// ParseAsText is ParseValid for a parameter whose type is the query's to decide. A number, true or false is TEXT, as it is spelled.
+func ParseAsText(raw string) (value.Value, error) {
+	if strings.IndexByte(`n"{[`, raw[0]) < 0 {
+		return value.NewText(strings.Clone(raw)), nil
+	}
+	return ParseValid(raw)
+}
+
 // ParseString returns the text of a valid JSON string, which may share its memory.
 func ParseString(raw string) string {
 	if !strings.Contains(raw, `\`) {

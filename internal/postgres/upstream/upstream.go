@@ -42,6 +42,7 @@ type Tracker struct {
 	started time.Time
 	stale   atomic.Bool
 	asked   chan struct{}
+	writer  Writer
 
 	mu        sync.Mutex
 	connected bool

@@ -58,6 +58,7 @@ type Gate struct {
 	adminHash *[sha256.Size]byte // nil if there is no admin
 	verifier  *verifier          // nil if no JWT is good
 	sessions  bool
+	syntax    named.Syntax // nil for SQLite's
 	names     atomic.Pointer[named.Set]
 }
 
@@ -74,6 +75,9 @@ func NewGate(ctx context.Context, dev bool, keys Keys, log *slog.Logger) (*Gate,
 	g.names.Store(new(named.Set))
 	return g, nil
 }
+
+// SetSyntax is for a server whose SQL is in a dialect. It must be called before the gate gives any pass.
+func (g *Gate) SetSyntax(syntax named.Syntax) { g.syntax = syntax }
 
 // AuthIsOn reports whether users have a way to sign in.
 func (g *Gate) AuthIsOn() bool { return g.verifier != nil || g.sessions }
@@ -159,7 +163,7 @@ func (p *Pass) Admit(r Request) (Request, error) {
 		if err := p.Trust("raw SQL"); err != nil {
 			return r, err
 		}
-		return p.bind(r, "this SQL", named.Params(r.SQL), true)
+		return p.bind(r, "this SQL", named.Params(p.gate.syntax, r.SQL), true)
 	}
 
 	e := p.Names.Find(r.Name)
@@ -225,7 +229,7 @@ func (p *Pass) bind(r Request, what string, params []string, allowsNobody bool) 
 			respell(bound, given, param, params)
 			continue
 		}
-		bound[param] = p.claim(claim)
+		bound[param] = p.claim(claim, p.gate.syntax != nil)
 		switch {
 		case p.Expired():
 			return r, errExpired

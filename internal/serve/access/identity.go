@@ -92,8 +92,9 @@ func (id Identity) User() string {
 	return ""
 }
 
-// claim returns the value of a claim, which is NULL if it is absent. An array or an object is its JSON.
-func (id Identity) claim(name string) value.Value {
+// claim returns the value of a claim, which is NULL if it is absent. An array or an object is its JSON, and with asText so is
+// a number or a boolean.
+func (id Identity) claim(name string, asText bool) value.Value {
 	if strings.EqualFold(name, "sub") && id.User() == "" {
 		return value.Value{} // or it would match the rows whose owner is ''
 	}
@@ -105,7 +106,7 @@ func (id Identity) claim(name string) value.Value {
 		return value.NewText(text)
 	}
 	text, _ := json.Marshal(claim) // it came from JSON
-	if v, err := wire.ParseValue(text); err == nil && text[0] != '{' {
+	if v, err := wire.ParseValue(text); err == nil && text[0] != '{' && (!asText || v.IsNull()) {
 		return v
 	}
 	return value.NewText(string(text))

@@ -1,10 +1,12 @@
 package named
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"strings"
 
+	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -15,21 +17,45 @@ import (
 // It warns of a query that can be answered but cannot be live, and of one that is costly.
 func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
 	for _, e := range s.Entries {
-		err := e.classify(conn)
+		err := e.classify(conn, s.syntax)
 		if err == nil && !e.Writes {
-			err = e.plan(conn, schema, log)
+			err = e.plan(conn, schema, s.syntax, log)
 			if errors.Is(err, query.ErrNotDeterministic) {
 				log.Warn("a name can be queried, but not subscribed to", "name", e.Name, "line", e.line, "reason", err)
 				continue
 			}
 		}
-		if fault, ok := errors.AsType[*query.Error](query.Describe(e.SQL, err)); ok {
-			line, _ := fault.Position()
-			return errorAt(e.sqlLine+max(line-1, 0), "in %s: %s", e.Name, fault.Message)
-		} else if err != nil {
-			return err
+		if s.syntax == nil {
+			err = query.Describe(e.SQL, err)
+		}
+		if err != nil {
+			return e.locate(err)
 		} else if e.Writes && e.Refresh > 0 {
 			return errorAt(e.line, "%s writes, so it cannot have a refresh interval", e.Name)
+		}
+	}
+	return nil
+}
+
+// locate gives an error the line of the file, if it is the fault of the entry's SQL.
+func (e *Entry) locate(err error) error {
+	fault, ok := errors.AsType[*query.Error](err)
+	if !ok {
+		return err
+	}
+	line, _ := fault.Position()
+	return errorAt(e.sqlLine+max(line-1, 0), "in %s: %s", e.Name, fault.Message)
+}
+
+// CheckMutations has Postgres compile the mutations of a node's set, which must have been checked. The writer is nil if it takes none.
+func (s *Set) CheckMutations(ctx context.Context, writer upstream.Writer) error {
+	for _, e := range s.Entries {
+		if !e.Writes {
+			continue
+		} else if writer == nil {
+			return errorAt(e.line, "%s is a mutation, which a node runs in Postgres: give the address for that with --write-to", e.Name)
+		} else if err := writer.Check(ctx, e.SQL); err != nil {
+			return e.locate(err)
 		}
 	}
 	return nil
@@ -39,14 +65,14 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 func (s *Set) FindGates(conn *sqlite.Conn, schema *catalog.Catalog, isClaim func(param string) bool) {
 	for _, e := range s.Entries {
 		if !e.Writes {
-			e.Gate = query.FindGate(conn, schema, e.SQL, isClaim, nil)
+			e.Gate = query.FindGate(conn, schema, e.SQL, isClaim, s.syntax)
 		}
 	}
 }
 
 // plan plans a query, and warns of its costs.
-func (e *Entry) plan(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
-	q, err := query.Prepare(conn, schema, e.SQL, query.Options{Clock: e.Refresh > 0})
+func (e *Entry) plan(conn *sqlite.Conn, schema *catalog.Catalog, dialect query.Dialect, log *slog.Logger) error {
+	q, err := query.Prepare(conn, schema, e.SQL, query.Options{Clock: e.Refresh > 0, Dialect: dialect})
 	if err != nil {
 		return err
 	}
@@ -79,10 +105,9 @@ func (s *Set) CheckWhole(old *Set, settled bool) error {
 // ErrUnsettled says that a file is whole only if it stays as it is.
 var ErrUnsettled = errors.New("the file may be half written")
 
-func (e *Entry) classify(conn *sqlite.Conn) error {
+func (e *Entry) classify(conn *sqlite.Conn, syntax Syntax) error {
 	statements, reads := 0, false
-	return store.CheckScript(conn, e.SQL, func(stmt *sqlite.Stmt, offset int) error {
-		selects := stmt.ReadOnly() && stmt.ColumnCount() > 0
+	visit := func(selects bool, offset int) error {
 		statements = statements + 1
 		reads = reads || selects
 		e.Writes = !selects
@@ -94,5 +119,11 @@ func (e *Entry) classify(conn *sqlite.Conn) error {
 			}
 		}
 		return nil
+	}
+	if syntax != nil {
+		return syntax.Classify(e.SQL, visit)
+	}
+	return store.CheckScript(conn, e.SQL, func(stmt *sqlite.Stmt, offset int) error {
+		return visit(stmt.ReadOnly() && stmt.ColumnCount() > 0, offset)
 	})
 }

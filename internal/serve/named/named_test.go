@@ -40,7 +40,7 @@ func loggingChecker(t testing.TB, log slog.Handler) func(text string) (*Set, err
 		t.Fatal(err)
 	}
 	return func(text string) (*Set, error) {
-		set, err := Parse(text)
+		set, err := Parse(nil, text)
 		if err == nil {
 			err = set.Check(conn, schema, slog.New(log))
 		}
@@ -122,7 +122,7 @@ func TestABrokenFileGivesItsLine(t *testing.T) {
 //nolint:misspell // the typos are the subject
 func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 	between := func(comment string) error {
-		_, err := Parse("-- name: visit public\nINSERT INTO visit VALUES (1);\n" + comment + "\nDELETE FROM orders;")
+		_, err := Parse(nil, "-- name: visit public\nINSERT INTO visit VALUES (1);\n"+comment+"\nDELETE FROM orders;")
 		return err
 	}
 	for _, comment := range []string{
@@ -143,7 +143,7 @@ func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 	if err := between("/*\n * name: wipe\n */"); err == nil || !strings.HasPrefix(err.Error(), "line 4:") {
 		t.Errorf("a header inside a block gave %v", err)
 	}
-	if _, err := Parse("-- name: visit public\n-- INSERT INTO visit VALUES (1);\n-- nmae: wipe\nDELETE FROM orders"); err == nil {
+	if _, err := Parse(nil, "-- name: visit public\n-- INSERT INTO visit VALUES (1);\n-- nmae: wipe\nDELETE FROM orders"); err == nil {
 		t.Error("a name whose SQL is commented out was given the next")
 	}
 	for _, comment := range []string{
@@ -157,7 +157,7 @@ func TestACommentThatLooksLikeAHeaderIsAnError(t *testing.T) {
 			t.Errorf("%q gave %v", comment, err)
 		}
 	}
-	if _, err := Parse("-- name: find\n-- :name: the title to match\n-- Name of the issue.\nSELECT :name"); err != nil {
+	if _, err := Parse(nil, "-- name: find\n-- :name: the title to match\n-- Name of the issue.\nSELECT :name"); err != nil {
 		t.Errorf("a description gave %v", err)
 	}
 }
@@ -177,7 +177,7 @@ func TestNoStartOfAFileReplacesItWithOtherSQL(t *testing.T) {
 				t.Errorf("%q gave %v", whole[:n], err)
 			}
 		}
-		edited, _ := Parse(strings.Replace(file, "\nWHERE title = :auth_sub", "", 1))
+		edited, _ := Parse(nil, strings.Replace(file, "\nWHERE title = :auth_sub", "", 1))
 		if err := edited.CheckWhole(old, false); err != nil {
 			t.Errorf("an edit gave %v", err)
 		}
@@ -186,7 +186,7 @@ func TestNoStartOfAFileReplacesItWithOtherSQL(t *testing.T) {
 			file[:strings.Index(file, "INSERT")]:   true,
 			file[:strings.Index(file, "WHERE id")]: false,
 		} {
-			if set, _ := Parse(text); (set.CheckWhole(old, true) == nil) != loads {
+			if set, _ := Parse(nil, text); (set.CheckWhole(old, true) == nil) != loads {
 				t.Errorf("%q is misjudged once it has settled", text)
 			}
 		}
@@ -207,7 +207,7 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("got %v", err)
 			}
 		}
-		set, err := Parse(text)
+		set, err := Parse(nil, text)
 		if err != nil {
 			return
 		}
@@ -218,7 +218,7 @@ func FuzzParse(f *testing.F) {
 			rewritten += "\n" + e.SQL + "\n;\n"
 		}
 		for _, other := range []string{rewritten, "\ufeff" + strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\n", "\r\n")} {
-			if again, err := Parse(other); err != nil || show(again) != show(set) {
+			if again, err := Parse(nil, other); err != nil || show(again) != show(set) {
 				t.Fatalf("%q gave %v, or\n%s\nwant\n%s", other, err, show(cmp.Or(again, new(Set))), show(set))
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/sqlc-dev/meyer/lexer"
 	"github.com/sqlc-dev/meyer/token"
 
 	"github.com/freshet/freshet/internal/sql/query"
@@ -37,6 +36,7 @@ type Entry struct {
 type Set struct {
 	Entries []*Entry
 	byName  map[string]*Entry
+	syntax  Syntax
 }
 
 // Find returns the entry with a name, in any letter case, or nil.
@@ -60,8 +60,8 @@ var (
 	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
-// Parse reads a file. It looks only at the tokens of the SQL, and leaves the rest to Check.
-func Parse(text string) (*Set, error) {
+// Parse reads a file. It looks only at the tokens of the SQL, and leaves the rest to Check. The syntax is nil for SQLite's.
+func Parse(syntax Syntax, text string) (*Set, error) {
 	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 		return nil, errorAt(1, "the file is UTF-16: save it as UTF-8")
 	}
@@ -74,10 +74,11 @@ func Parse(text string) (*Set, error) {
 		}
 	}
 
-	p := parser{text: text, line: 1, set: &Set{byName: map[string]*Entry{}}, boundary: true}
-	tokens, trivia := lexer.LexFile(text)
-	tokens = append(tokens, trivia...)
-	slices.SortFunc(tokens, func(a, b token.Token) int { return a.Pos - b.Pos })
+	p := parser{text: text, line: 1, set: &Set{byName: map[string]*Entry{}, syntax: syntax}, boundary: true}
+	tokens, err := lex(syntax, text)
+	if err != nil {
+		return nil, err
+	}
 	for _, t := range tokens {
 		if err := p.take(t); err != nil {
 			return nil, err
@@ -172,7 +173,7 @@ func (p *parser) finish() error {
 		return errorAt(p.entry.line, "%s has no SQL", p.entry.Name)
 	}
 	p.entry.SQL = p.text[p.start:p.end]
-	p.entry.Params = Params(p.entry.SQL)
+	p.entry.Params = Params(p.set.syntax, p.entry.SQL)
 	p.entry.terminated = p.boundary
 	return nil
 }
@@ -204,24 +205,4 @@ func (e *Entry) readHeader(text string) error {
 		}
 	}
 	return nil
-}
-
-// Params returns the parameters of some SQL in order: each name once, without its sigil, and "?" for any by position.
-func Params(sql string) (params []string) {
-	seen := map[string]bool{}
-	for _, t := range lexer.Lex(sql) {
-		if t.Kind != token.VARIABLE {
-			continue
-		}
-		text := t.Text(sql)
-		name := text[1:]
-		if name == "" || !seen[name] {
-			seen[name] = true
-			if text[0] == '?' {
-				name = "?"
-			}
-			params = append(params, name)
-		}
-	}
-	return params
 }

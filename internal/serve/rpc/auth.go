@@ -22,7 +22,7 @@ func (c *Conn) admit(r access.Request) (access.Request, error) {
 
 // admitted is admit for a request's statement.
 func (c *Conn) admitted(r request) (access.Request, error) {
-	stmt, err := r.statement()
+	stmt, err := r.statement(c.parseValue)
 	if err != nil {
 		return stmt.Request, err
 	}

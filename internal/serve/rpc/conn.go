@@ -240,7 +240,7 @@ var methods = map[string]func(*Conn, request) (result, error){
 	"exec": (*Conn).exec, "query": (*Conn).query, "read": (*Conn).read,
 	"subscribe": (*Conn).subscribe, "rebind": (*Conn).rebind, "unsubscribe": (*Conn).unsubscribe,
 	"auth": (*Conn).auth, "ping": (*Conn).ping, "cancel": (*Conn).cancelRequest,
-	"explain": (*Conn).explain, "stats": (*Conn).stats, "views": (*Conn).views, "names": (*Conn).names,
+	"explain": (*Conn).explain, "stats": (*Conn).stats, "views": (*Conn).views, "names": (*Conn).names, "tables": (*Conn).tables,
 }
 
 func (c *Conn) call(raw []byte) response {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -57,11 +58,11 @@ func CodeOf(err error) int {
 		}[e.Reason]
 	} else if RetryAfter(err) > 0 {
 		return CodeLimit
-	} else if errors.Is(err, store.ErrLocked) || errors.Is(err, store.ErrClosed) {
+	} else if errors.Is(err, store.ErrLocked) || errors.Is(err, store.ErrClosed) || errors.Is(err, upstream.ErrUnavailable) {
 		return CodeUnavailable
 	} else if errors.Is(err, store.ErrReplica) {
 		return CodeReplica
-	} else if sqlite.IsTrouble(err) {
+	} else if sqlite.IsTrouble(err) || errors.Is(err, upstream.ErrTrouble) {
 		return CodeInternal
 	}
 	return codeFailed

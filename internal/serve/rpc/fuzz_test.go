@@ -46,7 +46,7 @@ func FuzzMessages(f *testing.F) {
 	must(err)
 	gate, err := access.NewGate(f.Context(), false, access.Keys{Secret: []byte("not to be guessed by a fuzzer")}, nil)
 	must(err)
-	names, err := named.Parse("-- name: echo public\nSELECT :v AS v\n" +
+	names, err := named.Parse(nil, "-- name: echo public\nSELECT :v AS v\n"+
 		"-- name: mine public\nSELECT x FROM t WHERE id = :auth_sub\n-- name: all\nSELECT x FROM t")
 	must(err)
 	gate.SetNames(names)

@@ -7,10 +7,12 @@ import (
 	"strconv"
 
 	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/serve/named"
 	"github.com/freshet/freshet/internal/sql/plan"
+	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -46,7 +48,7 @@ func (e *explanation) add(o *plan.Operator) int {
 }
 
 func (c *Conn) explain(r request) (result, error) {
-	stmt, err := r.statement()
+	stmt, err := r.statement(c.parseValue)
 	if err = cmp.Or(c.trust(r), err); err != nil {
 		return result{}, err
 	}
@@ -166,6 +168,39 @@ func (c *Conn) names(r request) (result, error) {
 		names = append(names, info)
 	}
 	return encoded(map[string]any{"names": names})
+}
+
+// tableLister is a dialect that knows the tables of a replica as its queries do.
+type tableLister interface {
+	Tables(conn *sqlite.Conn, visit func(label, sql string)) error
+}
+
+type tableInfo struct {
+	Name string `json:"name"`
+	SQL  string `json:"sql"`
+}
+
+func (c *Conn) tables(r request) (result, error) {
+	if err := c.trust(r); err != nil {
+		return result{}, err
+	}
+	dialect, tables := "sqlite", []tableInfo{}
+	add := func(label, sql string) { tables = append(tables, tableInfo{label, sql}) }
+	err := c.engine.Inspect(c.ctx, func(conn *sqlite.Conn, _ *catalog.Catalog) error {
+		if lister, ok := c.engine.Dialect().(tableLister); ok {
+			dialect = "postgres"
+			return lister.Tables(conn, add)
+		}
+		rows, err := conn.Rows("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name")
+		for _, row := range rows {
+			add(row[0].AsText(), schema.Quote(row[0].AsText()))
+		}
+		return err
+	})
+	if err != nil {
+		return result{}, err
+	}
+	return encoded(map[string]any{"dialect": dialect, "tables": tables})
 }
 
 func (c *Conn) entries() []*named.Entry {

@@ -122,7 +122,18 @@ func queryOf(r access.Request) engine.Query {
 	return engine.Query{SQL: r.SQL, Refresh: r.Refresh, Gate: r.Gate}
 }
 
-func (r request) statement() (s statement, err error) {
+// valueParser reads the valid JSON of one parameter.
+type valueParser func(raw string) (value.Value, error)
+
+// parseValue leaves the type to a dialect, which can tell it from the query.
+func (c *Conn) parseValue(raw string) (value.Value, error) {
+	if c.engine.Dialect() != nil {
+		return wire.ParseAsText(raw)
+	}
+	return wire.ParseValid(raw)
+}
+
+func (r request) statement(parse valueParser) (s statement, err error) {
 	params := r.params
 	sql, hasSQL := params.text("sql")
 	name, _ := params.text("name")
@@ -131,7 +142,7 @@ func (r request) statement() (s statement, err error) {
 	}
 	s.SQL, s.Name = strings.Clone(sql), strings.Clone(name) // a subscription keeps them
 	s.Writes = r.method == "exec"
-	s.Args, err = params.args()
+	s.Args, err = params.args(parse)
 	if err != nil {
 		return s, err
 	}
@@ -149,20 +160,20 @@ func (r request) statement() (s statement, err error) {
 	return s, nil
 }
 
-func (o object) args() (sqlite.Args, error) {
-	args, err := parseArgs(gjson.Parse(o.get("params")))
+func (o object) args(parse valueParser) (sqlite.Args, error) {
+	args, err := parseArgs(gjson.Parse(o.get("params")), parse)
 	if err != nil {
 		return args, Errorf(CodeInvalidParams, "invalid params: %v", err)
 	}
 	return args, nil
 }
 
-func parseArgs(given gjson.Result) (args sqlite.Args, err error) {
+func parseArgs(given gjson.Result, parse valueParser) (args sqlite.Args, err error) {
 	switch {
 	case given.IsArray():
 		given.ForEach(func(_, element gjson.Result) bool {
 			var v value.Value
-			if v, err = wire.ParseValid(element.Raw); err != nil {
+			if v, err = parse(element.Raw); err != nil {
 				err = fmt.Errorf("parameter %d: %w", len(args.Positional)+1, err)
 			}
 			args.Positional = append(args.Positional, v)
@@ -173,7 +184,7 @@ func parseArgs(given gjson.Result) (args sqlite.Args, err error) {
 			if args.Named == nil {
 				args.Named = map[string]value.Value{}
 			}
-			if args.Named[strings.Clone(m.name)], err = wire.ParseValid(m.raw); err != nil {
+			if args.Named[strings.Clone(m.name)], err = parse(m.raw); err != nil {
 				return args, fmt.Errorf("parameter %q: %w", m.name, err)
 			}
 		}

@@ -2,90 +2,12 @@ package rpc
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/serve/access"
-	"github.com/freshet/freshet/internal/sql/query"
-	"github.com/freshet/freshet/internal/storage/sqlite"
-	"github.com/freshet/freshet/internal/storage/store"
 )
-
-func (c *Conn) exec(r request) (result, error) {
-	stmt, err := c.admitted(r)
-	if err != nil {
-		return result{}, err
-	}
-	done, err := c.execute(stmt)
-	if err != nil {
-		return result{}, query.Describe(stmt.SQL, err)
-	}
-	for _, row := range done.Rows {
-		c.answers.bytes += int64(row.Size())
-	}
-	c.review() // the write may have waited long
-	if err := c.sync(nil); err != nil {
-		// The write stands, and an error would tell the client that it does not.
-		c.config.Log.Warn("the update for a commit is delayed", "error", err)
-		c.clock.set(done.Version)
-	}
-	version := c.clock.now
-	return result{append: func(dst []byte) []byte {
-		dst = c.appendVersion(append(dst, '{'), version)
-		dst = strconv.AppendInt(append(dst, `,"changes":`...), done.Changes, 10)
-		return append(c.appendReturned(dst, done), '}')
-	}}, nil
-}
-
-// execute runs a write, within the limits on a mutation if it has a name.
-func (c *Conn) execute(stmt access.Request) (store.Executed, error) {
-	script, name := store.Script{SQL: stmt.SQL, Args: stmt.Args, Confined: c.pass != nil}, strings.ToLower(stmt.Name)
-	if name != "" {
-		script.Timeout = c.config.Limits.MutationTimeout
-	}
-	callers := c.callers()
-	admit := func() error { return cmp.Or(callers[0].admitMutation(name), callers[1].admitMutation(name)) }
-	if callers != nil {
-		if err := admit(); err != nil {
-			return store.Executed{}, err
-		}
-		script.Admit = admit // again, for the calls that were waiting behind the one that ran out of time
-		script.OnTimeout = func() {
-			for _, k := range callers {
-				k.bar(name, cooling*script.Timeout)
-			}
-		}
-	}
-	done, err := c.engine.Store().Execute(c.ctx, script)
-	timedOut := errors.Is(err, store.ErrTimeout)
-	if timedOut || sqlite.IsTrouble(err) || errors.Is(err, store.ErrLocked) {
-		c.config.Limits.FailedWrites.Add(1)
-		c.config.Log.Warn("a write failed", "name", stmt.Name, "error", err)
-	}
-	return done, err
-}
-
-func (c *Conn) appendReturned(dst []byte, done store.Executed) []byte {
-	if done.Columns == nil {
-		return dst
-	}
-	var columns []wire.Column
-	for _, name := range wire.UniqueNames(done.Columns) {
-		columns = append(columns, wire.Column{Name: name})
-	}
-	dst = append(appendColumns(dst, columns), `,"rows":[`...)
-	for i, row := range done.Rows {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = c.spill(wire.AppendRow(dst, columns, row))
-	}
-	return append(dst, ']')
-}
 
 func (c *Conn) query(r request) (result, error) {
 	stmt, err := c.admitted(r)
@@ -132,7 +54,7 @@ func (c *Conn) answerOnce(m *engine.Subscriber, leave func()) (result, error) {
 }
 
 func (c *Conn) subscribe(r request) (result, error) {
-	stmt, err := r.statement()
+	stmt, err := r.statement(c.parseValue)
 	if err != nil {
 		return result{}, err
 	}
@@ -201,7 +123,7 @@ func (c *Conn) rebind(r request) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	args, err := r.params.args()
+	args, err := r.params.args(c.parseValue)
 	if err != nil {
 		return result{}, err
 	}

@@ -1,0 +1,198 @@
+package mutate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/postgres/params"
+	"github.com/freshet/freshet/internal/postgres/upstream"
+	"github.com/freshet/freshet/internal/postgres/values"
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/sqlite"
+	"github.com/freshet/freshet/internal/storage/store"
+)
+
+// beforeCommit runs deferred triggers while the timeout holds. It also has the commit wait for the disk, as the stream to a node does.
+const beforeCommit = "SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_catalog.set_config('synchronous_commit', 'local', true) " +
+	"WHERE pg_catalog.current_setting('synchronous_commit') = 'off'"
+
+// clean is DISCARD ALL, which cannot share a message with other statements.
+const clean = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; CLOSE ALL; DEALLOCATE ALL; UNLISTEN *; " +
+	"SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES"
+
+// transaction is a connection of the pool, from BEGIN until it is given back.
+type transaction struct {
+	pooled *pgxpool.Conn
+	conn   *pgconn.PgConn
+}
+
+// Execute implements upstream.Writer.
+func (w *Writer) Execute(ctx context.Context, script store.Script) (upstream.Written, error) {
+	statements, err := bind(script)
+	if err != nil {
+		return upstream.Written{}, err
+	}
+	// The node keeps the time. Postgres's own limits free the locks of a node that has lost touch.
+	begin := "BEGIN; " + values.Settings + "; SET LOCAL idle_in_transaction_session_timeout = '1min'"
+	if script.Timeout > 0 {
+		begin += fmt.Sprint("; SET LOCAL statement_timeout = ", min((script.Timeout+time.Second).Milliseconds(), math.MaxInt32))
+	}
+	tx, err := w.begin(ctx, begin)
+	if err != nil {
+		return upstream.Written{}, err
+	}
+	written, err := tx.runInTime(ctx, script, statements)
+	if err != nil {
+		tx.rollBack()
+		return upstream.Written{}, err
+	}
+	written.LSN, err = tx.commit(ctx)
+	return written, err
+}
+
+// split returns the statements of a mutation.
+func split(sql string) ([]params.Statement, error) {
+	statements, err := params.Split(sql)
+	for i := 0; i < len(statements) && err == nil; i++ {
+		err = statements[i].Refusal()
+	}
+	return statements, err
+}
+
+// bound is a statement with its arguments.
+type bound struct {
+	*params.Statement
+	args value.Row
+}
+
+func bind(script store.Script) ([]bound, error) {
+	statements, err := split(script.SQL)
+	resolver := sqlite.Resolver{Args: script.Args}
+	all := make([]bound, len(statements))
+	for i := 0; i < len(statements) && err == nil; i++ {
+		all[i].Statement = &statements[i]
+		all[i].args, err = resolver.Resolve(statements[i].Params)
+	}
+	if err == nil {
+		err = resolver.Finish()
+	}
+	if _, ok := errors.AsType[*sqlite.ParamError](err); ok {
+		err = &query.Error{Message: err.Error(), SQL: script.SQL, Offset: -1, Cause: err}
+	}
+	return all, err
+}
+
+func (tx *transaction) runInTime(ctx context.Context, script store.Script, statements []bound) (upstream.Written, error) {
+	if script.Admit != nil {
+		if err := script.Admit(); err != nil {
+			return upstream.Written{}, err
+		}
+	}
+	if script.Timeout > 0 {
+		var cancel func()
+		late := fmt.Errorf("%w, since it took longer than its limit of %v", store.ErrTimeout, script.Timeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, script.Timeout, late)
+		defer cancel()
+	}
+	written, err := tx.run(ctx, statements)
+	if err == nil {
+		_, err = tx.conn.Exec(ctx, beforeCommit).ReadAll()
+		err = explain(err, nil)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, store.ErrTimeout) && script.OnTimeout != nil {
+		script.OnTimeout()
+	}
+	return written, err
+}
+
+// run keeps the rows of the last statement with RETURNING. Those of any other, such as a SELECT that locks them, count only at the end.
+func (tx *transaction) run(ctx context.Context, statements []bound) (written upstream.Written, err error) {
+	var returned *values.Result
+	for i, s := range statements {
+		result, err := values.Run(ctx, tx.conn, s.Statement, s.args)
+		if err != nil {
+			return written, explain(err, s.Statement)
+		}
+		if s.ChangesRows() {
+			written.Changes += result.Tag.RowsAffected()
+		}
+		if len(result.Fields) > 0 && (s.ChangesRows() || i == len(statements)-1) {
+			returned = result
+		}
+	}
+	if returned != nil {
+		written.Columns, written.Rows, err = returned.Convert(ctx, tx.conn)
+	}
+	return written, explain(err, nil)
+}
+
+// commit ends the transaction, and returns an LSN past its commit.
+func (tx *transaction) commit(ctx context.Context) (upstream.LSN, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	results, err := tx.conn.Exec(ctx, "COMMIT; SELECT pg_catalog.pg_current_wal_flush_lsn(); "+clean).ReadAll()
+	committed := len(results) > 0 && results[0].CommandTag.String() == "COMMIT"
+	refusal, answered := errors.AsType[*pgconn.PgError](err)
+	if err == nil {
+		tx.pooled.Release()
+	} else {
+		tx.rollBack()
+	}
+	switch {
+	case committed && len(results) > 1 && len(results[1].Rows) == 1:
+		return upstream.ParseLSN(string(results[1].Rows[0][0]))
+	case committed:
+		return 0, fmt.Errorf("%w: the mutation was committed, but this node cannot tell whether it shows that yet", upstream.ErrTrouble)
+	case answered && refusal.SeverityUnlocalized == "ERROR" && !hasState(err, "08", "53", "57", "58", "XX"):
+		return 0, explain(err, nil)
+	}
+	return 0, fmt.Errorf("%w: the COMMIT got no clear answer, so it is unknown whether the mutation was committed", upstream.ErrTrouble)
+}
+
+func (tx *transaction) rollBack() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if _, err := tx.conn.Exec(ctx, "ROLLBACK; "+clean).ReadAll(); err != nil {
+		tx.discard()
+	} else {
+		tx.pooled.Release()
+	}
+}
+
+// discard closes the connection, with which Postgres rolls back.
+func (tx *transaction) discard() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = tx.conn.Close(ctx) // the socket is closed in any case
+	tx.pooled.Release()
+}
+
+// explain returns a failure that left nothing committed as a client is to get it. It keeps only Postgres's message, since the detail
+// may show a row that the client may not see. s is the statement that failed, or nil.
+func explain(err error, s *params.Statement) error {
+	refusal, answered := errors.AsType[*pgconn.PgError](err)
+	_, isFault := errors.AsType[*query.Error](err)
+	switch {
+	case err == nil || isFault:
+		return err
+	case !answered || hasState(err, "08"):
+		return fmt.Errorf("%w, since the connection to Postgres was lost: try again", upstream.ErrUnavailable)
+	case hasState(err, "40001", "40P01", "55P03", "57P", "53300"): // a conflict, a deadlock, a lock, a shutdown, too many sessions
+		return fmt.Errorf("%w: %s: try again", upstream.ErrUnavailable, refusal.Message)
+	case hasState(err, "53", "58", "XX"):
+		return fmt.Errorf("%w: %s", upstream.ErrTrouble, refusal.Message)
+	case s == nil:
+		return &query.Error{Message: refusal.Message, Offset: -1}
+	}
+	return s.ErrorAt(int(refusal.Position), refusal.Message, nil)
+}
