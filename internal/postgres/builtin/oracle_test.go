@@ -40,7 +40,8 @@ const oracleSetup = `CREATE EXTENSION citext;
 // startOracles returns one for each collation that the server has. The first is for C.
 func startOracles(t *testing.T) (oracles []*pgOracle) {
 	server := pgtest.Start(t, "temp_file_limit=64MB", "log_min_messages=fatal", "jit=off")
-	for _, d := range [][2]string{{"c", "LOCALE 'C'"}, {"utf8", "LOCALE 'C.utf8'"}, {"icu", "LOCALE_PROVIDER icu ICU_LOCALE 'en-US'"}} {
+	databases := [][2]string{{"c", "LOCALE 'C'"}, {"utf8", "LOCALE 'C.utf8'"}, {"icu", "LOCALE_PROVIDER icu ICU_LOCALE 'en-US'"}}
+	for _, d := range databases {
 		config, err := pgconn.ParseConfig(server.URL(d[0]))
 		pgtest.Require(t, err)
 		create := "CREATE DATABASE " + d[0] + " TEMPLATE template0 " + d[1]
