@@ -59,8 +59,16 @@ func (t *translator) aggregate(name string, n *pg.FuncCall, s *scope) *expr {
 			t.refuse(n.Location, "an aggregate over only the columns of an enclosing query")
 		}
 	}
-	e := *t.aggregateCall(name, a, n.AggStar)
-	l.aggregated, e.aggregates = true, l
+	var e expr
+	if n.AggWithinGroup {
+		e = *t.orderedSet(name, a)
+	} else {
+		e = *t.aggregateCall(name, a, n.AggStar)
+	}
+	if (name == "min" || name == "max") && a.filter == nil {
+		l.extreme = t.over(sortTerm{desc: name == "max", nullsFirst: name == "min"}, t.known(a.args[0]))
+	}
+	l.aggregates, e.aggregates = l.aggregates+1, l
 	return &e
 }
 
@@ -91,6 +99,9 @@ func (t *translator) aggregateCall(name string, a aggregation, star bool) *expr 
 	case "bool_or":
 		return derived(a.call("max", t.coerce(a.args[0], boolType).sql), boolType, x)
 	case "array_agg":
+		if x.typ == rowType { // of which, too, only the JSON can be asked
+			return derived(nonEmpty(t.list(a, x, t.nested(x))), rowType, x)
+		}
 		x = t.arrayElement(x)
 		return derived(nonEmpty(t.list(a, x, t.toElement(x))), types.ArrayOf(x.typ.Plain()), x)
 	case "string_agg":

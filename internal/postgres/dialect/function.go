@@ -19,11 +19,8 @@ func isUnsupported(err error) bool { return errors.Is(err, types.ErrUnsupported)
 // calledName returns the name of a function, which must be one of Postgres's own.
 func (t *translator) calledName(n *pg.FuncCall) string {
 	names := words(n.Funcname)
-	switch {
-	case len(names) > 1 && names[0] != "pg_catalog", strings.Contains(last(names), " "), last(names) == builtin.Cast:
+	if len(names) > 1 && names[0] != "pg_catalog" || strings.Contains(last(names), " ") || last(names) == builtin.Cast {
 		t.refuse(n.Location, "the function %s", strings.Join(names, "."))
-	case n.AggWithinGroup:
-		t.refuse(n.Location, "%s() WITHIN GROUP", last(names))
 	}
 	return last(names)
 }
@@ -31,6 +28,8 @@ func (t *translator) calledName(n *pg.FuncCall) string {
 func (t *translator) function(n *pg.FuncCall, s *scope) *expr {
 	name, at := t.calledName(n), n.Location
 	switch {
+	case n.AggWithinGroup:
+		return t.aggregate(name, n, s)
 	case n.Over != nil:
 		return t.window(name, n, s)
 	case isAggregate(name):

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"regexp"
 	"slices"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -54,18 +55,14 @@ func (t *translator) checkGrouped(e *expr, keys []*expr, l *level) {
 
 func (t *translator) group(q *selection, keys []*expr, having *expr, l *level) {
 	for _, key := range keys {
-		if !key.constant { // which SQLite could take for a column's number
-			q.groupBy = append(q.groupBy, t.equalityKey(key))
-		}
+		q.groupBy = append(q.groupBy, t.equalityKey(key))
 	}
 	if having != nil {
 		q.having = having.condition()
 	}
-	switch {
-	case keys != nil && q.groupBy == nil:
-		q.groupBy = []string{"NULL"}
-	case keys == nil:
+	if keys == nil {
 		q.total, q.certain = l, true
+		t.seekExtreme(q, l)
 		aggregates := func(c output) bool { return c.has(func(e *expr) bool { return e.aggregates == l }) }
 		if !slices.ContainsFunc(q.columns, aggregates) && len(q.columns) > 0 { // SQLite looks for one only there
 			first := *t.known(q.columns[0].expr)
@@ -75,4 +72,22 @@ func (t *translator) group(q *selection, keys []*expr, having *expr, l *level) {
 		}
 	}
 	q.certain = q.certain && having == nil
+}
+
+// plainColumn matches the text of a column, and captures its table's alias.
+var plainColumn = regexp.MustCompile(`^("[^"]+")\."[^"]+"$`)
+
+// seekExtreme gives a lone min or max only the first row in the order of its column, which an index can then find.
+// The engine does that by itself if the column has no collation and no sort key.
+func (t *translator) seekExtreme(q *selection, l *level) {
+	if l.aggregates != 1 || l.extreme.expr == nil {
+		return
+	}
+	term := l.extreme
+	match := plainColumn.FindStringSubmatch(term.sql)
+	if match == nil || term.key == term.sql && term.typ.Collate() == "" {
+		return
+	}
+	first := &selection{from: q.from, where: term.sql + " IS NOT NULL" + clause(" AND ", q.where), order: []sortTerm{term}, limit: " LIMIT 1"}
+	q.from, q.where = "("+first.render([]string{term.sql}, nil)+") AS "+match[1], ""
 }

@@ -89,6 +89,10 @@ func (t *translator) jsonFunction(name string, args []*expr, at int32) *expr {
 		return built("json_array("+strings.Join(members, ", ")+")", kind, args...)
 	case "json_build_object":
 		return t.object(kind, args, at)
+	case "array_to_json":
+		if len(args) == 1 && args[0].typ == rowType {
+			return t.toJSON(args[0], kind)
+		}
 	case "to_json", "row_to_json":
 		if len(args) == 1 {
 			return t.toJSON(t.known(args[0]), kind)

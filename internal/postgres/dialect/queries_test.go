@@ -153,7 +153,7 @@ func (n *node) compare(t *testing.T, q *liveQuery, out *strings.Builder) {
 			args = append(args, nil)
 		}
 	}
-	want := n.primary.ExecParams(t.Context(), "SELECT coalesce(json_agg(whole), '[]') FROM ("+q.sql+") whole", args, nil, nil, nil).Read()
+	want := n.primary.ExecParams(t.Context(), "SELECT coalesce(json_agg(q.*), '[]') FROM ("+q.sql+") q", args, nil, nil, nil).Read()
 	result, err := q.sub.Latest(t.Context())
 	stats, before := q.sub.Stats(), q.stats
 	if q.stats = stats; err != nil && want.Err != nil {
@@ -185,7 +185,7 @@ func (n *node) once(t *testing.T, q *liveQuery) []byte {
 	group := engine.Of(n.db).NewGroup()
 	defer group.Close()
 	member := group.AddOnce(q.sql, args)
-	_, err = group.Sync(t.Context())
+	err = group.Sync(t.Context(), func(engine.Update) {})
 	if check(t, err); member.Outcome().Err != nil {
 		t.Fatalf("%s: %v", q.sql, member.Outcome().Err)
 	}

@@ -16,8 +16,11 @@ import (
 type level struct {
 	// noAggregates, noWindows and noSets name the place that is being translated, if it allows no such function.
 	noAggregates, noWindows, noSets string
-	aggregated, windowed            bool
-	windows                         []*pg.WindowDef
+	aggregates                      int
+	windowed                        bool
+	// extreme is the order in which the value of the last min or max comes first.
+	extreme sortTerm
+	windows []*pg.WindowDef
 	// filters are the conditions that items of FROM add to WHERE.
 	filters []*expr
 	// set is the function in the select list that returns a set, if there is one.

@@ -75,11 +75,11 @@ func (t *translator) core(n *pg.SelectStmt, s *scope) *selection {
 	isFixed, single := fixed(l, src.tables, equalities)
 	q.single = single && !src.reversed && l.set == nil
 	q.certain = q.from == "" && q.where == "" && l.set == nil
-	if l.aggregated || keys != nil || having != nil {
+	if l.aggregates > 0 || keys != nil || having != nil {
 		t.checkGrouped(grouped, keys, l)
 		t.group(q, keys, having, l)
 		varies := func(key *expr) bool { return key.column == nil || !isFixed(key.column) }
-		q.single = q.single || !src.reversed && !slices.ContainsFunc(keys, varies) || keys == nil
+		q.single = q.single || len(src.tables) == 1 && !slices.ContainsFunc(keys, varies) || keys == nil
 	}
 	if q.order = order; l.set != nil {
 		t.joinSet(q, l, keys != nil, n.DistinctClause != nil, distinctOn != nil)

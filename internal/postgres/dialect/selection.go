@@ -35,6 +35,8 @@ func (q *selection) render(columns, names []string) string {
 	key := func(sql string) string {
 		if i := slices.Index(columns, sql); i >= 0 {
 			return strconv.Itoa(i + 1)
+		} else if _, err := strconv.Atoi(strings.Trim(sql, "()")); err == nil { // a constant, and not such a number
+			return "NULL"
 		}
 		return sql
 	}
@@ -62,7 +64,7 @@ func clause(words string, parts ...string) string {
 	return ""
 }
 
-// table returns a query as the body of a table, with distinct names for its columns. Each column has its type's collation.
+// body returns a query as the body of a table, with distinct names for its columns. Each column has its type's collation.
 // The last one is an extra that is never NULL, if marked is set or there is no other.
 func (t *translator) body(q *selection, marked bool) (sql string, names []string) {
 	var columns []string

@@ -15,7 +15,7 @@ func setWord(n *pg.SelectStmt) string {
 func (t *translator) setOperation(n *pg.SelectStmt, s *scope) *selection {
 	word, at := setWord(n), queryLocation(n.Rarg)
 	if n.All && n.Op != pg.SetOperation_SETOP_UNION {
-		t.refuse(at, "%s", word)
+		return t.withRepeats(word, t.query(n.Larg, s), t.query(n.Rarg, s), at)
 	}
 	// A chain of one operation is one compound, so that its length adds no depth.
 	rights := []*pg.SelectStmt{n.Rarg}
@@ -29,6 +29,24 @@ func (t *translator) setOperation(n *pg.SelectStmt, s *scope) *selection {
 		arms = append(arms, t.query(right, s))
 	}
 	return t.compound(word, arms, at)
+}
+
+// withRepeats translates INTERSECT ALL and EXCEPT ALL, which SQLite lacks. It numbers the copies of each row, so that they are distinct.
+func (t *translator) withRepeats(word string, left, right *selection, at int32) *selection {
+	arms := []*selection{left, right}
+	t.align(word, arms, at)
+	for i, arm := range arms {
+		arm = t.wrap(arm)
+		var keys []string
+		for _, c := range arm.columns {
+			keys = append(keys, collated(c.expr))
+		}
+		number := &expr{sql: "row_number() OVER (" + clause("PARTITION BY ", keys...) + ")", typ: int8Type}
+		arm.columns, arms[i] = append(arm.columns, output{"copy", number}), arm
+	}
+	q := t.compound(strings.TrimSuffix(word, " ALL"), arms, at)
+	q.columns = q.columns[:len(left.columns)]
+	return q
 }
 
 // compound joins queries by a set operation.

@@ -30,6 +30,7 @@ const (
 	least          = "least"
 	ofElement      = "of element"
 	onlyRow        = "only row"
+	percentile     = "percentile"
 	printValue     = "print"
 	requireName    = "require name"
 	requireOffset  = "require offset"
@@ -59,6 +60,7 @@ var support = map[string]function{
 	},
 	greatest:    typed(extremeValue(1)),
 	least:       typed(extremeValue(-1)),
+	percentile:  strict(typed(percentileOf)),
 	hasElement:  typed(findElement),
 	inRange:     strict(checkRange),
 	joinStrings: joinList,
