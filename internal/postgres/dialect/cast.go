@@ -165,9 +165,19 @@ func (t *translator) typed(e *expr, to *types.Type) *expr {
 		e.param.typ = to
 		return refreshed(e)
 	}
-	v, err := to.Parse(e.value.Bytes())
+	v, err := input(to, e.value.Bytes())
 	t.check(e.at, err)
 	return newConstant(v, to, e.at)
+}
+
+// input reads a literal or an argument. It spells jsonb as Postgres would, since that may go to a client as it is.
+func input(t *types.Type, text string) (value.Value, error) {
+	v, err := t.Parse(text)
+	if err != nil || t.Kind != types.JSONB {
+		return v, err
+	}
+	text, err = t.Format(v)
+	return value.NewText(text), err
 }
 
 // hasInput reports whether a node can read any spelling of a type's values.

@@ -66,7 +66,9 @@ type translator struct {
 	relations map[pgschema.Name]*pgschema.Relation
 	params    []*param
 	paramAt   map[int32]*param
-	aliases   map[string]int // how often each folded name has been asked for
+	// aliases has those that are in use, folded. releasable lists them in order, but for any that outlives the expression that made it.
+	aliases    map[string]bool
+	releasable []string
 	// within is set while the text is that of a view or a generated column, and not the query's own.
 	within *definition
 	// parts collects the expressions that are translated as parts of the one in progress.
@@ -85,7 +87,7 @@ type definition struct {
 func newTranslator(sql string, views pgschema.Views) *translator {
 	return &translator{
 		sql: sql, views: views,
-		relations: map[pgschema.Name]*pgschema.Relation{}, paramAt: map[int32]*param{}, aliases: map[string]int{},
+		relations: map[pgschema.Name]*pgschema.Relation{}, paramAt: map[int32]*param{}, aliases: map[string]bool{},
 	}
 }
 

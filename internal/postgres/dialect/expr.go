@@ -120,6 +120,7 @@ func (t *translator) collect(translate func()) *expr {
 
 func (t *translator) expr(n *pg.Node, s *scope) *expr {
 	ascend := t.descend(location(n))
+	defer t.release(len(t.releasable))
 	siblings := t.parts
 	t.parts = nil
 	e := *t.node(n, s)

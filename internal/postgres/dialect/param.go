@@ -52,7 +52,7 @@ func convertArgument(t *types.Type, v value.Value) (value.Value, error) {
 	}
 	var elements []json.RawMessage
 	if t.Kind != types.Array || !strings.HasPrefix(strings.TrimSpace(text), "[") || json.Unmarshal([]byte(text), &elements) != nil {
-		return t.Parse(text)
+		return input(t, text)
 	}
 	values := make(value.Row, len(elements))
 	for i, raw := range elements {

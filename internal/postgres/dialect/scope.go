@@ -100,17 +100,34 @@ func (t *translator) use(c *column, at int32) *expr {
 	return e
 }
 
-// alias returns a name, in quotes, that nothing else in the translation has.
-func (t *translator) alias(name string) string { return schema.Quote(distinctName(name, t.aliases)) }
+// alias returns a name, in quotes, that nothing around it has.
+func (t *translator) alias(name string) string {
+	name = distinctName(name, t.aliases)
+	t.releasable = append(t.releasable, value.Fold(name))
+	return schema.Quote(name)
+}
+
+// release frees the aliases that an expression has taken for its subqueries, so that the same expression gets the same text again.
+// That is how it is found in a GROUP BY. kept is how many there were before.
+func (t *translator) release(kept int) {
+	for _, name := range t.releasable[kept:] {
+		delete(t.aliases, name)
+	}
+	t.releasable = t.releasable[:kept]
+}
 
 // distinctName adds a number to a name that is taken, even if only to SQLite, which ignores the case of letters.
-func distinctName(name string, taken map[string]int) string {
-	folded := value.Fold(name)
-	if taken[folded]++; taken[folded] == 1 {
-		return name
+func distinctName(name string, taken map[string]bool) string {
+	distinct := name
+	for n := len(taken); taken[value.Fold(distinct)]; n++ {
+		distinct = name + "_" + strconv.Itoa(n)
 	}
-	return distinctName(name+"_"+strconv.Itoa(taken[folded]), taken)
+	taken[value.Fold(distinct)] = true
+	return distinct
 }
+
+// reservedNames returns the names that SQLite would not leave to a column of a subquery.
+func reservedNames() map[string]bool { return map[string]bool{"true": true, "false": true} }
 
 func (t *translator) columnRef(ref *pg.ColumnRef, s *scope) *expr {
 	names, at := words(ref.Fields), ref.Location

@@ -68,7 +68,7 @@ func clause(words string, parts ...string) string {
 // The last one is an extra that is never NULL, if marked is set or there is no other.
 func (t *translator) body(q *selection, marked bool) (sql string, names []string) {
 	var columns []string
-	taken := map[string]int{"true": 1, "false": 1} // which SQLite would rename
+	taken := reservedNames()
 	for _, c := range q.columns {
 		columns, names = append(columns, collated(t.known(c.expr))), append(names, distinctName(c.name, taken))
 	}

@@ -106,16 +106,15 @@ func (t *translator) setInList(name string, n *pg.FuncCall, s *scope) *expr {
 	if l.noSets != "" {
 		t.refuse(at, "a set-returning function in %s", l.noSets)
 	}
-	var array *expr
-	var columns []types.Field
 	siblings := t.parts
-	array, columns = t.setCall(name, n, s)
+	array, columns := t.setCall(name, n, s)
 	t.parts = siblings // it reads them as a part of FROM does
 	switch {
 	case len(columns) > 1:
 		t.refuse(at, "%s outside FROM", name)
 	case l.set == nil:
 		l.set, l.ordinal = t.setSource(array, columns, name, placement{scope: s})
+		t.releasable = t.releasable[:len(t.releasable)-1]
 	case !strings.HasPrefix(l.set.sql, "json_each("+array.sql+") AS "):
 		t.refuse(at, "more than one set-returning function in a select list")
 	}

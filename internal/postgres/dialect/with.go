@@ -122,7 +122,7 @@ func (t *translator) recursion(c *cte, n *pg.SelectStmt) bool {
 		c.like.columns = append(c.like.columns, output{column.name, &expr{typ: typ, at: column.at, respelled: typ.Scalar().Kind == types.JSON}})
 	}
 	assumed := c.like.columns
-	taken := map[string]int{"true": 1, "false": 1}
+	taken := reservedNames()
 	for _, column := range assumed {
 		c.names = append(c.names, distinctName(column.name, taken))
 	}
