@@ -47,8 +47,10 @@ func cutBounds(text string) (shape Shape, rest string, err error) {
 		lower, lowerErr := strconv.ParseInt(first, 10, 32)
 		upper, upperErr := strconv.ParseInt(last, 10, 32)
 		switch {
-		case !closed || lowerErr != nil || upperErr != nil:
+		case !closed || first == "" || last == "" || strings.Trim(first+last, "+-0123456789") != "":
 			return nil, "", errArrayLiteral
+		case lowerErr != nil || upperErr != nil: // such as [1:2-], of which Postgres 15 reads what it can
+			return nil, "", Unsupported("a bound of an array that is no integer")
 		case upper < lower:
 			return nil, "", errors.New("upper bound cannot be less than lower bound")
 		case upper == math.MaxInt32:
