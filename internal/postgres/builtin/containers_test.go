@@ -87,7 +87,9 @@ func agreeOnNestedTypes(t *testing.T, oracle *pgOracle) {
 	add("nothing", &types.Type{Kind: types.Record}, "()")
 	add("nothing", &types.Type{Kind: types.Record}, "( )")
 	add("box[]", boxes, "{{(1,1),(0,0);NULL};{(2,2),(1,1);(3,3),(1,1)}}")
-	for _, text := range []string{`(a,"{""b   ""}",1.005,1e2,"(1,""a b"",,{t})")`, "(abcd,,,,)", "(abc  ,,,,)", "(,{abc},,,)", "(,,1000,,)"} {
+	for _, text := range []string{
+		`(a,"{""b   ""}",1.005,1e2,"(1,""a b"",,{t})")`, "(abcd,,,,)", "(abc  ,,,,)", "(,{abc},,,)", "(,,1000,,)",
+	} {
 		add("fitted", fitted, text)
 	}
 	source := samplesFor(t)

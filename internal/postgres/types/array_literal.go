@@ -16,6 +16,8 @@ const MaxDimensions = 6
 var (
 	errArrayLiteral = errors.New("malformed array literal")
 	errDimensions   = errors.New("number of array dimensions exceeds the maximum allowed (6)")
+	// Postgres 18 calls these malformed, and 15 makes something of a few.
+	errUnevenArray = Unsupported("an array literal with elements at different depths")
 )
 
 func (t *Type) delimiter() byte {
@@ -114,7 +116,7 @@ func (r *arrayReader) level(depth int) (err error) {
 	if depth > MaxDimensions {
 		return errDimensions
 	} else if r.leaves > 0 && depth > r.leaves {
-		return errArrayLiteral
+		return errUnevenArray
 	} else if depth > len(r.lengths) {
 		r.lengths = append(r.lengths, -1)
 	}
@@ -126,7 +128,7 @@ func (r *arrayReader) level(depth int) (err error) {
 		case r.take('{'):
 			err = r.level(depth + 1)
 		case depth < len(r.lengths):
-			err = errArrayLiteral
+			err = errUnevenArray
 		default:
 			r.leaves = depth
 			err = r.leaf()

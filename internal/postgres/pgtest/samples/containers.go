@@ -71,7 +71,8 @@ func (s *Source) member(t *types.Type, null string) string {
 }
 
 const (
-	jsonStrings = `"a" "a" "b" "b" "B" "aa" "é" "\u00e9" "\u0061" "" "0" "1" "-1" "\"" "\\" "a\/b" "\n\u001f\u007f" "\ud83d\ude00" "]},:" "null"`
+	jsonStrings = `"a" "a" "b" "b" "B" "aa" "é" "\u00e9" "\u0061" "" "0" "1" "-1" "\"" "\\" "a\/b" ` +
+		`"\n\u001f\u007f" "\ud83d\ude00" "]},:" "null"`
 	jsonNumbers = `0 -0 -0.0 0e5 0.00e-2 1 1 1.0 1.00 10e-1 2 -1 0.5 -0.5 1.5 -2.50 1e2 100 1E+2 1.25e1 125e-5 0.001e2 32767.5 -32768.4 ` +
 		`2147483648 9223372036854775807 12345678901234567890 0.1234567890123456789 1e39 1e309 1e-400`
 )
@@ -99,17 +100,22 @@ func (s *Source) document(depth int) string {
 func (s *Source) containerOdd(t *types.Type) string {
 	switch {
 	case t.Kind.IsJSON():
-		return s.Pick("", "\f1", "\"\t\"", "1 2", s.Word(`01 - 1. .5 +1 1e 1e+ 0x1 NaN TRUE nul nulls [1,] [,1] {a:1} {"a"} {"a":1,} 'a' "\x" "\u12"`),
+		return s.Pick("", "\f1", "\"\t\"", "1 2",
+			s.Word(`01 - 1. .5 +1 1e 1e+ 0x1 NaN TRUE nul nulls [1,] [,1] {a:1} {"a"} {"a":1,} 'a' "\x" "\u12"`),
 			s.Word(`"\u0000" {"\u0000":1} "\ud83d" "\ude00" "\ud83d\u0041" "\ud83d\ud83d\ude00" "\uD83D\uDE00" "\u+123" "\uffff"`),
 			s.Word(`1e131071 1e131072 0.1e131072 1e-16383 1e-16384 1.0e-16383 0e-16384 0e200000 0e2000000000 1e99999999999999999999`))
 	case t.Kind == types.Record:
-		return s.Pick("", "(", "()", "(,,,)", " (,,,) ", "(,,,,)", "(,,,)x", `( 1 , a"b,""c"d\) ,,{t})`, `(1,"",,"{t,f}")`, `("",,,)`, `(1,\`)
+		return s.Pick("", "(", "()", "(,,,)", " (,,,) ", "(,,,,)", "(,,,)x",
+			`( 1 , a"b,""c"d\) ,,{t})`, `(1,"",,"{t,f}")`, `("",,,)`, `(1,\`)
 	case s.OneIn(3):
 		return s.mangle(s.mangle(s.containerValue(t)))
 	}
-	literal := s.Pick("", "{ }", " { { } , { } } ", "{ x , nUll }", "{x x}", "{\vx\f}", `{x\ }`, `{"x" }`, " [0:1] = {x,x}", "[1] [1]={{x}}",
-		s.Word(`{{}} {{},x} {x,{}} {{x},{}} {{{}},{}} {{x},{x,x}} {{x},x} {x,{x}} {x,} {,x} {x}} {x}x {{x}{x}} {"x"x} {x"x"} {""} {"x""x"}`),
-		s.Word(`{\NULL} {"NULL"} {N\ULL} {\x} {x\} {{{{{{x}}}}}} {{{{{{{x}}}}}}} [2]={x,x} [2]={x} [1:0]={} [1:1]={} [1]{x} [+1:+1]={x} []={x}`),
+	literal := s.Pick("", "{ }", " { { } , { } } ", "{ x , nUll }", "{x x}", "{\vx\f}", `{x\ }`, `{"x" }`,
+		" [0:1] = {x,x}", "[1] [1]={{x}}",
+		s.Word(`{{}} {{},x} {x,{}} {{x},{}} {{{}},{}} {{x},{x,x}} {{x},x} {x,{x}}`),
+		s.Word(`{x,} {,x} {x}} {x}x {{x}{x}} {"x"x} {x"x"} {""} {"x""x"}`),
+		s.Word(`{\NULL} {"NULL"} {N\ULL} {\x} {x\} {{{{{{x}}}}}} {{{{{{{x}}}}}}}`),
+		s.Word(`[2]={x,x} [2]={x} [1:0]={} [1:1]={} [1]{x} [+1:+1]={x} []={x}`),
 		s.Word(`[1][1]={x} [1]={{x}} [2147483646:2147483646]={x} [2147483647:2147483647]={x} [-2147483648:-2147483648]={x} [1:]={x} ={x}`))
 	return strings.ReplaceAll(literal, "x", s.Pick("1", s.Value(t.Element)))
 }
