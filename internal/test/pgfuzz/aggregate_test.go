@@ -1,6 +1,7 @@
 package pgfuzz
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ func (g *generator) aggregate(s *scope, over string, collects bool) expr {
 			e.sql, e.name, e.stored = fmt.Sprintf("%s(%s)%s", g.Pick("min", "max"), e.sql, suffix), "", false
 			return g.settle(e)
 		}
+	case n == 4 && over == "":
+		return g.orderedSet(s, suffix)
 	case n < 8:
 		if e := g.total(s, distinct, suffix); e.sql != "" {
 			return e
@@ -41,6 +44,19 @@ func (g *generator) aggregate(s *scope, over string, collects bool) expr {
 		return g.collection(s, distinct, over != "", suffix)
 	}
 	return newExpr(int8Type, true, "count(*)%s", suffix)
+}
+
+// orderedSet returns an aggregate that has WITHIN GROUP.
+func (g *generator) orderedSet(s *scope, suffix string) expr {
+	within := func(e expr) string {
+		return " WITHIN GROUP (ORDER BY " + e.sql + g.Pick("", "", " DESC") + ")" + suffix
+	}
+	fraction := g.Word("0 0.25 0.5 0.5 0.95 1")
+	if c, found := g.column(s, func(e expr) bool { return isNumber(e.typ) && e.tame && e.stored }); found && g.OneIn(2) {
+		return newExpr(float8Type, true, "percentile_cont(%s)%s", fraction, within(c))
+	}
+	e := g.orderedExpr(s, 0)
+	return g.settle(newExpr(e.typ, e.tame, "percentile_disc(%s)%s", fraction, within(e)))
 }
 
 // total returns a sum, an average or the like.
@@ -96,6 +112,8 @@ func (g *generator) collection(s *scope, distinct string, windowed bool, suffix 
 		result = types.ArrayOf(e.typ)
 	case strings.HasSuffix(name, "object_agg"):
 		args = []expr{newExpr(textType, false, "coalesce(%s, '')", asText(pick(g, s.columns)).sql), e}
+	case len(s.rows) > 0 && s.keyed && g.OneIn(5):
+		args[0] = expr{sql: g.Pick(s.rows...), typ: recordType}
 	case g.OneIn(2):
 		args[0] = g.document(s, 1)
 	}
@@ -124,10 +142,16 @@ func (g *generator) grouped(b *block, keys int) {
 		groups.key = append(groups.key, key)
 		groups.columns = append(groups.columns, g.settle(key))
 	}
+	if keys > 0 && b.first != nil && b.first.keyed && g.OneIn(3) { // the other columns of a table follow from its key
+		groups.key = slices.Clone(b.first.key)
+		groups.columns = []expr{pick(g, b.first.columns), pick(g, b.first.columns)}
+	} else if keys > 0 && !slices.ContainsFunc(groups.key, func(e expr) bool { return !e.exact() }) && g.OneIn(4) {
+		b.group = strings.Join([]string{"1", "2"}[:keys], ", ")
+	}
 	for range g.Between(1, 3) {
 		groups.columns = append(groups.columns, g.aggregate(&rows, "", true))
 	}
-	b.scope, b.group = groups, sqlOf(groups.key)
+	b.scope, b.group = groups, cmp.Or(b.group, sqlOf(groups.key))
 	if keys > 0 && g.OneIn(4) {
 		b.having = g.condition(groups, 1)
 	}

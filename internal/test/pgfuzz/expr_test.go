@@ -122,6 +122,8 @@ func (g *generator) anyExpr(s *scope, depth int) expr {
 		e = g.document(s, depth)
 	case 10, 11:
 		e = g.scalarSubquery(s)
+	case 12:
+		e = g.concatenation(s)
 	}
 	if e.sql == "" {
 		return c
@@ -221,6 +223,19 @@ func (g *generator) arithmetic(s *scope, depth int) expr {
 		b.sql = fmt.Sprintf("nullif(%s, '0')", b.sql)
 	}
 	return newExpr(types.Of(kind), a.tame && b.tame, "(%s %s %s)", a.sql, operator, b.sql)
+}
+
+// concatenation joins a text with values of other types.
+func (g *generator) concatenation(s *scope) expr {
+	c, found := g.column(s, func(e expr) bool { return isOrdered(e.typ) && e.typ.Kind != types.Array && e.typ.Kind != types.JSONB })
+	text := g.typed(s, textType, 0, false)
+	switch {
+	case !found:
+		return expr{}
+	case g.OneIn(2):
+		return newExpr(textType, false, "(%s || %s)", text.sql, c.sql)
+	}
+	return newExpr(textType, false, g.Pick("concat(%s, ' ', %s)", "concat_ws('-', %s, %s)"), text.sql, c.sql)
 }
 
 // cast makes those casts that the table of overloads does not list.

@@ -12,6 +12,9 @@ import (
 func (g *generator) source(outer *scope) *block {
 	b := &block{}
 	b.from, b.scope = g.fromItem()
+	if len(b.scope.key) > 0 {
+		b.first = b.scope
+	}
 	for joins := 0; joins < 2 && g.OneIn(2) && g.spend(); joins++ {
 		if joins == 0 && g.OneIn(8) && g.joinUsing(b) {
 			break

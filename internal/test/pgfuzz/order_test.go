@@ -35,6 +35,9 @@ func (g *generator) totalOrder(s *scope, values []expr) string {
 func (g *generator) sort(b *block) {
 	if b.scope != nil {
 		b.order = g.totalOrder(b.scope, b.outputs)
+		if i := g.IntN(len(b.outputs)); isOrdered(b.outputs[i].typ) && g.OneIn(4) {
+			b.order = g.Pick(fmt.Sprint(i+1), b.outputs[i].name) + g.direction() + ", " + b.order
+		}
 		return
 	}
 	var terms []string

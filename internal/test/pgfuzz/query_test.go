@@ -22,6 +22,8 @@ type block struct {
 	order, limit string
 	// scope is what its outputs and its order can refer to.
 	scope *scope
+	// first is that of its first table, if that has a primary key.
+	first *scope
 	// single is set if it gives at most one row.
 	single bool
 }
@@ -109,6 +111,9 @@ func (g *generator) block(outer *scope) *block {
 	case n < 7:
 		g.project(b)
 		b.add(g.window(b.scope))
+		if g.OneIn(4) {
+			b.add(g.window(b.scope))
+		}
 	case n == 7:
 		b.distinct = "DISTINCT "
 		g.projectOrdered(b)

@@ -73,8 +73,9 @@ type run struct {
 	// step counts its commits, of which lastWrite is the last.
 	step      int
 	lastWrite string
-	// These are the node's counts after the last commit.
-	copies, rebuilds int64
+	// copies counts the tables of the first copy. redone is set once any work that was done again has been reported.
+	copies int64
+	redone bool
 }
 
 func runCase(t *testing.T, server *pgtest.Server, seed uint64, counts *tally) {
@@ -152,8 +153,8 @@ func (r *run) compare(writes tableSet) {
 		}
 		return fault != ""
 	})
-	if copies, rebuilds := r.node.copies(), r.node.rebuilds(); copies > r.copies || rebuilds > r.rebuilds {
-		r.copies, r.rebuilds = copies, rebuilds
+	if copies, rebuilds := r.node.copies(), r.node.rebuilds(); !r.redone && (copies > r.copies || rebuilds > 0) {
+		r.redone = true
 		r.fail("", "a table was copied again, or a view was rebuilt:\n"+r.node.log.take())
 	}
 }

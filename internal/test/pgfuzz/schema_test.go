@@ -18,8 +18,9 @@ type table struct {
 	// keys is how many of the first columns make the primary key.
 	keys int
 	// inherited means that it has an heir, whose keys may be the same as its own.
-	inherited bool
-	reads     tableSet
+	inherited   bool
+	partitioned bool
+	reads       tableSet
 }
 
 // column is that of a table. Each table starts with its key, and has the columns parent, of the type of id, and grp.
@@ -141,6 +142,7 @@ func (g *generator) createTable(t *table, prefix string) []string {
 	switch g.IntN(8) {
 	case 0:
 		ddl[0] += " PARTITION BY HASH (id)"
+		t.partitioned = true
 		for i := range 2 {
 			const partition = "CREATE TABLE %s_%d PARTITION OF %s FOR VALUES WITH (MODULUS 2, REMAINDER %[2]d)"
 			ddl = append(ddl, fmt.Sprintf(partition, prefix, i, t.name))

@@ -75,7 +75,7 @@ func (r reasons) print(b *strings.Builder, heading string) {
 			fmt.Fprintf(b, "%8d %s\n", r[message].count, message)
 		}
 		if *examples {
-			fmt.Fprintf(b, "             %.*s\n", *width, r[message].shortest)
+			fmt.Fprintf(b, "             %.*s\n", *width, strings.Join(strings.Fields(r[message].shortest), " "))
 		}
 	}
 }
@@ -91,7 +91,7 @@ func (t *tally) addPlan(p freshet.Plan, w *watch) {
 func (t *tally) report(test *testing.T) {
 	slices.SortStableFunc(t.faults, func(a, b failure) int { return len(a.query) - len(b.query) })
 	for i, f := range t.faults {
-		test.Errorf("%s\nin %s", f.text, f.query)
+		test.Errorf("%s\n%s", f.text, f.query)
 		if i == 0 {
 			test.Log(f.setup)
 		}

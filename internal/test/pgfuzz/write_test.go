@@ -39,7 +39,7 @@ func (g *generator) write(t *table) string {
 		where = g.Pick("grp = 1", "grp >= 2", "id >= "+g.cell(id))
 	}
 	switch n := g.IntN(200); {
-	case n == 0:
+	case n == 0 && !t.partitioned: // which would be copied again
 		return "TRUNCATE " + t.name + "; " + g.insert(t, 4)
 	case n < 25:
 		return fmt.Sprintf("DELETE FROM %s WHERE %s", t.name, where)
