@@ -53,6 +53,7 @@ func (Postgres) Translate(sql string, views func(name string) string, clock bool
 		translation.Columns[i].Name = name
 	}
 	translation.SQL, translation.Params = result.render(shown, nil), t.describeParams()
+	translation.Advise = advisor(t.relations)
 	return translation, nil
 }
 

@@ -1,10 +1,16 @@
 package dialect
 
 import (
+	"regexp"
 	"strings"
 
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/pgschema"
 	"github.com/freshet/freshet/internal/postgres/types"
+	"github.com/freshet/freshet/internal/sql/logical"
 )
 
 // IndexTerm is a term of an index in Postgres.
@@ -58,3 +64,36 @@ func indexKeys(views pgschema.Views, table *pgschema.Relation, sql string) (byEq
 	}
 	return byEquality, t.sortKey(e), nil
 }
+
+// advisor returns what words an index on one of some tables as Postgres would make it.
+func advisor(relations map[pgschema.Name]*pgschema.Relation) logical.Advisor {
+	byTable := map[string]*pgschema.Relation{}
+	for _, r := range relations {
+		if r != nil {
+			byTable[r.Table] = r
+		}
+	}
+	return func(table *schema.Table, terms value.Order) string {
+		r := byTable[table.Name]
+		var list []string
+		for _, term := range terms {
+			for _, c := range r.Columns {
+				if c.Stored == table.Columns[term.Column].Name {
+					list = append(list, identifier(c.Name)+map[bool]string{true: " DESC"}[term.Desc])
+				}
+			}
+		}
+		return "CREATE INDEX ON " + identifier(r.Name.Schema) + "." + identifier(r.Name.Name) + " (" + strings.Join(list, ", ") + ")"
+	}
+}
+
+// identifier returns a name in quotes, unless Postgres reads it rightly without.
+func identifier(name string) string {
+	scanned, err := pg.Scan(name)
+	if err == nil && len(scanned.Tokens) == 1 && scanned.Tokens[0].KeywordKind <= pg.KeywordKind_UNRESERVED_KEYWORD && plainName.MatchString(name) {
+		return name
+	}
+	return schema.Quote(name)
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)

@@ -27,8 +27,10 @@ import (
 //
 //	live     subscribes to queries, and lists those that are not incremental
 //	cheap    is live for queries whose first result, and whose every update, must read only a few rows
+//	explain  gives the warnings and the advice for each query, and makes those indexes in Postgres
 //	refused  gives the error of each query
-//	write    runs a transaction in Postgres, and lists the queries that fail or are computed afresh
+//	write    runs a transaction in Postgres, and lists the queries that fail or are computed afresh; with the
+//	         argument unrelated, also the cheap ones that are offered a change
 //
 // Queries end in a semicolon, which may be followed by -- and their arguments in JSON. Each result must always equal Postgres's.
 func TestQueries(t *testing.T) {
@@ -107,7 +109,10 @@ func (n *node) run(t *testing.T, d *datadriven.TestData) string {
 	if d.Cmd == "write" {
 		n.write(t, d.Input)
 		for _, q := range n.queries {
-			n.compare(t, q, &out)
+			before := q.stats.Work.Offers
+			if n.compare(t, q, &out); d.HasArg("unrelated") && q.cheap && q.stats.Work.Offers > before {
+				fmt.Fprintf(&out, "offered: %.110s\n", q.sql)
+			}
 		}
 		return out.String()
 	}
@@ -115,6 +120,10 @@ func (n *node) run(t *testing.T, d *datadriven.TestData) string {
 		args := q.args
 		if d.HasArg("refresh") {
 			args = append(args, freshet.Refresh(time.Hour))
+		}
+		if d.Cmd == "explain" {
+			n.explain(t, q, &out)
+			continue
 		}
 		var err error
 		if q.sub, err = n.db.Subscribe(t.Context(), q.sql, args...); d.Cmd == "refused" {
@@ -132,6 +141,16 @@ func (n *node) run(t *testing.T, d *datadriven.TestData) string {
 		n.compare(t, q, &out)
 	}
 	return out.String()
+}
+
+func (n *node) explain(t *testing.T, q *liveQuery, out *strings.Builder) {
+	plan, err := n.db.Explain(t.Context(), q.sql, q.args...)
+	check(t, err)
+	for _, line := range append(plan.Warnings, plan.Indexes...) {
+		if fmt.Fprintln(out, line); strings.Contains(line, "CREATE INDEX") {
+			n.write(t, line[strings.Index(line, "CREATE INDEX"):])
+		}
+	}
 }
 
 func (n *node) write(t *testing.T, sql string) {

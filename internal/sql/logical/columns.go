@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/ivm/expr"
 )
@@ -16,7 +17,12 @@ type Columns struct {
 	Statistics
 	// Params is how many parameters the query has.
 	Params int
+	// Advise, if set, returns the statement that makes an index, where that is not SQLite's.
+	Advise Advisor
 }
+
+// Advisor returns the statement that makes an index on some columns of a table.
+type Advisor func(table *schema.Table, terms value.Order) string
 
 // Column is what is known of one column.
 type Column struct {

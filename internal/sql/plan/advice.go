@@ -56,7 +56,7 @@ func (n *scan) adviseIndex(o *Operator, match, order value.Order) {
 			return a == b
 		})
 	})
-	if advice := createIndex(t, terms); !exists && !slices.Contains(o.Indexes, advice) {
+	if advice := n.createIndex(terms); !exists && !slices.Contains(o.Indexes, advice) {
 		o.Indexes = append(o.Indexes, advice)
 	}
 }
@@ -79,7 +79,11 @@ func indexOrder(t *schema.Table, order value.Order) value.Order {
 }
 
 // createIndex returns the statement for an index, with a name that the table's others do not have.
-func createIndex(t *schema.Table, terms value.Order) string {
+func (n *scan) createIndex(terms value.Order) string {
+	t := n.lookup.Table
+	if n.Advise != nil {
+		return n.Advise(t, terms)
+	}
 	var specs []string
 	stem := t.Name + "_by"
 	for _, term := range terms {

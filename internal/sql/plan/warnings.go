@@ -38,7 +38,7 @@ func (w *warner) firstResult(n node) {
 		if t := n.lookup.Table; !large(n) || t.InMemory || t.Virtual != nil {
 			return
 		} else if terms := n.soughtColumns(); len(terms) > 0 {
-			w.add("Each first result scans %s. To avoid that: %s", t.Name, createIndex(t, terms))
+			w.add("Each first result scans %s. To avoid that: %s", t.Name, n.createIndex(terms))
 		} else {
 			w.add("Each first result scans %s. To avoid that, add a condition that an index serves, in each branch of an OR, "+
 				"or a LIMIT in an index's order", t.Name)
@@ -96,7 +96,7 @@ func (w *warner) writes(n node) {
 		for _, asked := range n.asked {
 			match, _ := n.lookup.Access(asked.match, nil)
 			if t := n.lookup.Table; len(match) > 0 && large(n) && !n.lookup.Seeks(match, nil) && t.Virtual == nil {
-				w.add("A write to another table can scan %s. To avoid that: %s", t.Name, createIndex(t, match))
+				w.add("A write to another table can scan %s. To avoid that: %s", t.Name, n.createIndex(match))
 			}
 		}
 	case *join:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/sql/logical"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
@@ -26,6 +27,8 @@ type Translation struct {
 	Columns []wire.Column
 	// Params are those of the original, by the names that SQL has for them.
 	Params []Param
+	// Advise words the advice of a plan, since indexes are made in the other database.
+	Advise logical.Advisor
 }
 
 // Param is a parameter of a Translation.
@@ -51,7 +54,7 @@ func translate(cat *catalog.Catalog, sql string, opts Options) (t *Translation, 
 }
 
 // translated has the translation of a query prepared, and makes the outcome stand for the original. With a gate, sql is a part of that.
-func translated(cat *catalog.Catalog, sql string, opts Options, prepare func(sql string) (*Query, error)) (*Query, error) {
+func translated(cat *catalog.Catalog, sql string, opts Options, prepare func(*Translation) (*Query, error)) (*Query, error) {
 	original := sql
 	if opts.Gate != nil {
 		original = opts.Gate.original
@@ -65,7 +68,7 @@ func translated(cat *catalog.Catalog, sql string, opts Options, prepare func(sql
 	case opts.Gate != nil:
 		t.SQL = sql
 	}
-	q, err := prepare(t.SQL)
+	q, err := prepare(t)
 	if fault, ok := errors.AsType[*Error](err); ok {
 		return nil, &Error{Message: "a node cannot run this query: " + fault.Message, SQL: original, Offset: -1, Cause: fault.Cause}
 	} else if err != nil {

@@ -39,6 +39,7 @@ type Query struct {
 
 	sqlite    string       // the SQL that SQLite is given
 	source    *Translation // nil unless that is another
+	advise    logical.Advisor
 	text      *text
 	relations []string // the folded names of the tables and views that it depends on
 	params    []string
@@ -104,25 +105,25 @@ type Options struct {
 // Prepare prepares a live query. conn must be pinned at the catalog's version.
 func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) (*Query, error) {
 	if opts.Dialect != nil {
-		return translated(cat, sql, opts, func(sql string) (*Query, error) { return prepare(conn, cat, sql, opts) })
+		return translated(cat, sql, opts, func(t *Translation) (*Query, error) { return prepare(conn, cat, t.SQL, opts, t.Advise) })
 	}
-	return prepare(conn, cat, sql, opts)
+	return prepare(conn, cat, sql, opts, nil)
 }
 
 // PrepareOnce is Check for a query that may be in a dialect.
 func PrepareOnce(conn *sqlite.Conn, cat *catalog.Catalog, sql string, dialect Dialect) (*Query, error) {
 	if dialect != nil {
-		return translated(cat, sql, Options{Clock: true, Dialect: dialect}, func(sql string) (*Query, error) { return Check(conn, sql) })
+		return translated(cat, sql, Options{Clock: true, Dialect: dialect}, func(t *Translation) (*Query, error) { return Check(conn, t.SQL) })
 	}
 	return Check(conn, sql)
 }
 
-func prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) (*Query, error) {
+func prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options, advise logical.Advisor) (*Query, error) {
 	q, err := Check(conn, sql)
 	if err != nil {
 		return nil, err
 	}
-	q.Catalog, q.live = cat, true
+	q.Catalog, q.live, q.advise = cat, true, advise
 	texts := q.text.withViews(cat)
 	if err := q.checkDeterministic(texts, conn.Library(), opts); err != nil {
 		return nil, err
