@@ -22,7 +22,7 @@ func (q *Query) plan(conn *sqlite.Conn, opts plan.Options, switches []logical.Sw
 	for refused := []sqlexpr.Unsupported(nil); ; {
 		err = planning(func() (err error) {
 			if bound, err = q.bind(conn, logical.Options{Params: len(q.params), Refused: refused, Switches: switches}); err == nil {
-				bound.Advise = q.advise
+				bound.Scope.Advise = q.advise
 				q.Plan, err = plan.Build(bound, opts)
 			}
 			return err
