@@ -33,6 +33,7 @@ type applier struct {
 	// These count what has not been committed yet.
 	transactions, changes int64
 	unchecked             guardCheck
+	fetches               fetches
 
 	reviewed  *tables.Choice
 	awaited   *tables.Choice           // has constraints that the replica may take once the stream has passed its LSN
@@ -112,11 +113,11 @@ func (a *applier) handle(ctx context.Context, e *event) error {
 		}
 		return a.review(now)
 	case *pglogrepl.InsertMessage:
-		return a.change(m.RelationID, func(r *relation) error { return r.insert(m) })
+		return a.change(ctx, m.RelationID, func(r *relation) error { return a.insert(ctx, r, m) })
 	case *pglogrepl.UpdateMessage:
-		return a.change(m.RelationID, func(r *relation) error { return r.update(m) })
+		return a.change(ctx, m.RelationID, func(r *relation) error { return a.update(ctx, r, m) })
 	case *pglogrepl.DeleteMessage:
-		return a.change(m.RelationID, func(r *relation) error { return r.delete(m) })
+		return a.change(ctx, m.RelationID, func(r *relation) error { return a.delete(ctx, r, m) })
 	case *pglogrepl.TruncateMessage:
 		a.described = 0
 		return a.truncate(m.RelationIDs)
@@ -146,6 +147,9 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	if a.copied.marked && a.replica.State.Last.LSN < a.copied.at {
 		return nil
 	}
+	if settled, err := a.settleFetches(ctx); !settled {
+		return err
+	}
 	if err := a.watcher.checkGuards(ctx, a.unchecked); err != nil {
 		return err
 	}
@@ -154,10 +158,8 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	if err := a.review(now); err != nil {
 		return err
 	}
-	if a.awaited != nil && a.position >= now.Layout.End(a.awaited.LSN) {
-		if err := a.describe(a.awaited.Tables); err != nil {
-			return err
-		}
+	if err := a.redescribe(); err != nil {
+		return err
 	}
 	if a.replica.Writing() || store && a.position > a.replica.Durable() {
 		a.replica.State.LSN = a.position
@@ -181,49 +183,6 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	return nil
 }
 
-// review makes the changes to the replica's schema that need no copy, or fails with errOutdated.
-func (a *applier) review(now *observation) error {
-	if now.choice == a.reviewed {
-		return nil
-	} else if a.source(now.choice) != a.replica.State.Source {
-		return errOutdated
-	}
-	for oid, t := range now.choice.Tables {
-		if !t.Continues(a.replica.Tables[oid]) {
-			return errOutdated
-		}
-	}
-	if err := a.dropOthers(now.choice); err != nil {
-		return err
-	}
-	a.reviewed, a.owners = now.choice, map[uint32]*tables.Table{}
-	for _, t := range now.choice.Tables {
-		a.owners[t.OID] = t
-		for _, p := range t.Parts {
-			a.owners[p.OID] = t
-		}
-	}
-	return a.describe(nil)
-}
-
-// describe stores the reviewed tables, with those of their constraints that hold for the replica's rows, and all descriptions.
-// passed, unless it is nil, has the awaited tables.
-func (a *applier) describe(passed map[uint32]*tables.Table) error {
-	if passed != nil {
-		a.awaited = nil
-	}
-	for oid, t := range a.reviewed.Tables {
-		next := t.Following(a.replica.Tables[oid], passed[oid])
-		if a.awaited == nil && len(next.Constraints) < len(t.Constraints) {
-			a.awaited = a.reviewed
-		}
-		if err := a.replica.Define(next); err != nil {
-			return err
-		}
-	}
-	return a.replica.Describe(a.reviewed.Descriptions)
-}
-
 // target returns the table that the current transaction's changes to a relation are for, if there is one.
 func (a *applier) target(oid uint32) *tables.Table {
 	t := a.owners[oid]
@@ -233,7 +192,7 @@ func (a *applier) target(oid uint32) *tables.Table {
 	return t
 }
 
-func (a *applier) change(oid uint32, apply func(*relation) error) error {
+func (a *applier) change(ctx context.Context, oid uint32, apply func(*relation) error) error {
 	t := a.target(oid)
 	r := a.relations[oid]
 	described := a.described
@@ -249,7 +208,7 @@ func (a *applier) change(oid uint32, apply func(*relation) error) error {
 	a.changes++
 	a.unchecked.add(t, a.transaction.Xid)
 	if r.table != t {
-		if err := r.bind(t, a.replica.Rows(t)); err != nil {
+		if err := a.bind(ctx, r, t); err != nil {
 			return a.giveUpOn(t, err)
 		}
 	}

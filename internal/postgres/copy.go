@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/freshet/freshet/internal/data/schema"
-	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
 	"github.com/freshet/freshet/internal/postgres/upstream"
@@ -27,11 +26,8 @@ type Progress struct {
 	Rows, Total int64
 }
 
-const (
-	rowsPerReport = 4096
-	// slowSnapshot is how long a snapshot may take before the log says what it waits for.
-	slowSnapshot = 3 * time.Second
-)
+// slowSnapshot is how long a snapshot may take before the log says what it waits for.
+const slowSnapshot = 3 * time.Second
 
 // copied describes tables that were copied into the replica's open transaction as of an LSN. The other tables are
 // behind them until the stream reaches that LSN.
@@ -251,34 +247,31 @@ func (s *session) copyTable(ctx context.Context, snap *snapshot, t *tables.Table
 		s.progress(*progress)
 	}
 	report()
-	writer, row := s.replica.Rows(t), make(value.Row, len(t.Columns))
-	results := snap.conn.Exec(ctx, sql)
-	for results.NextResult() {
-		for rows := results.ResultReader(); rows.NextRow(); {
-			for i, text := range rows.Values() {
-				row[i] = (value.Value{})
-				if text == nil {
-					continue
-				}
-				row[i], err = t.Columns[i].Type.Parse(string(text))
-				if err != nil {
-					return fmt.Errorf("column %q: %w", t.Columns[i].Name, err)
-				}
-			}
-			if err := writer.Insert(row); err != nil {
-				return err
-			}
-			progress.Rows++
-			if progress.Rows%rowsPerReport == 0 {
-				report()
-			}
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	batches := make(chan batch, 1)
+	var readErr error
+	go func() {
+		defer close(batches)
+		readErr = readBatches(reading, snap.conn.Exec(reading, snap.conn.unconverted(sql)), t, s.watcher.decoder, batches)
+	}()
+	writer := s.replica.Rows(t)
+	for b := range batches {
+		if err != nil {
+			continue // until the reader has let go of the connection
 		}
+		err = writer.InsertMany(b.values)
+		for _, column := range b.unreadable {
+			err = cmp.Or(err, s.replica.MarkUnreadable(t.OID, column))
+		}
+		if err != nil {
+			stop()
+		}
+		progress.Rows += int64(len(b.values) / len(t.Columns))
+		report()
 	}
-	if err := results.Close(); err != nil {
-		return err
-	} else if _, err := snap.conn.ask(ctx, "ROLLBACK TO locked; RELEASE locked"); err != nil {
-		return err
+	if err = cmp.Or(err, readErr); err == nil {
+		_, err = snap.conn.ask(ctx, "ROLLBACK TO locked; RELEASE locked")
 	}
-	report()
-	return nil
+	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/postgres/tables"
 	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
@@ -45,12 +46,17 @@ type feed struct {
 
 // openFeed starts the stream after an LSN that is durable. The caller closes the feed, and then c.
 func (s *session) openFeed(ctx context.Context, c conn, from upstream.LSN) (*feed, error) {
+	// The stream is in the database's encoding, and so must the publication's name be.
+	name, err := c.ask(ctx, "SET client_encoding = '%s'; SELECT %s", c.encoding(), tables.Literal(s.publication.name))
+	if err != nil {
+		return nil, err
+	}
 	options := pglogrepl.StartReplicationOptions{Mode: pglogrepl.LogicalReplication, PluginArgs: []string{
 		"proto_version '1'",
 		"messages 'true'", // A transaction with only a mark in it is otherwise not sent.
-		"publication_names '" + strings.ReplaceAll(schema.Quote(s.publication.name), "'", "''") + "'",
+		"publication_names '" + strings.ReplaceAll(schema.Quote(name[0]), "'", "''") + "'",
 	}}
-	err := whenFree(ctx, func() error {
+	err = whenFree(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 		err := pglogrepl.StartReplication(ctx, c.PgConn, string(s.slot), pglogrepl.LSN(from), options)

@@ -25,13 +25,17 @@ type publication struct {
 
 // read returns the catalog as c sees it.
 func (p publication) read(ctx context.Context, c conn, sizes bool) (*tables.Catalog, error) {
-	values, err := c.ask(ctx, "%s", tables.CatalogSQL(p.name, sizes))
+	values, err := c.ask(ctx, "%s", c.unconverted(tables.CatalogSQL(p.name, sizes)))
 	if sizes && codeOf(err) == codeLockTimeout {
 		return p.read(ctx, c, false)
 	} else if err != nil {
 		return nil, err
 	}
-	catalog, err := tables.Parse([]byte(values[0]))
+	text, _, err := c.decoder().text(ctx, values[0])
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := tables.Parse([]byte(text))
 	if err != nil {
 		return nil, err
 	}

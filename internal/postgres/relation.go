@@ -1,8 +1,9 @@
 package postgres
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/jackc/pglogrepl"
@@ -15,7 +16,7 @@ import (
 // errReshaped reports changes that are for another shape of a table, or that leave something out.
 var errReshaped = errors.New("the stream does not match the table")
 
-// relation is a table or a partition as the stream has described it, and turns its tuples into rows.
+// relation is a table or a partition as the stream has described it.
 type relation struct {
 	message *pglogrepl.RelationMessage
 
@@ -28,16 +29,16 @@ type relation struct {
 	kept      []bool
 }
 
-func (r *relation) bind(t *tables.Table, rows *replica.Rows) error {
+func (r *relation) bind(t *tables.Table, names []string, rows *replica.Rows) error {
 	const inIdentity = 1
 	width := len(t.Columns)
 	if len(r.message.Columns) != width {
 		return errReshaped
 	}
 	r.positions, r.keyed = r.positions[:0], true
-	for _, sent := range r.message.Columns {
+	for at, sent := range r.message.Columns {
 		i := slices.IndexFunc(t.Columns, func(c tables.Column) bool {
-			return c.Name == sent.Name && c.TypeOID == sent.DataType && c.Modifier == sent.TypeModifier
+			return c.Name == names[at] && c.TypeOID == sent.DataType && c.Modifier == sent.TypeModifier
 		})
 		if i < 0 {
 			return errReshaped
@@ -52,8 +53,21 @@ func (r *relation) bind(t *tables.Table, rows *replica.Rows) error {
 	return nil
 }
 
+// bind prepares a relation for changes to a table.
+func (a *applier) bind(ctx context.Context, r *relation, t *tables.Table) error {
+	var names []string
+	for _, sent := range r.message.Columns {
+		name, _, err := a.watcher.decoder.text(ctx, sent.Name)
+		if err != nil {
+			return err
+		}
+		names = append(names, name)
+	}
+	return r.bind(t, names, a.replica.Rows(t))
+}
+
 // decode fills row, and marks as kept the large values that Postgres leaves out because they have not changed.
-func (r *relation) decode(tuple *pglogrepl.TupleData, row value.Row) (err error) {
+func (a *applier) decode(ctx context.Context, r *relation, tuple *pglogrepl.TupleData, row value.Row) (err error) {
 	if tuple == nil || len(tuple.Columns) != len(r.positions) {
 		return errReshaped
 	}
@@ -63,45 +77,69 @@ func (r *relation) decode(tuple *pglogrepl.TupleData, row value.Row) (err error)
 		if sent.DataType != pglogrepl.TupleDataTypeText {
 			continue
 		}
-		row[i], err = r.table.Columns[i].Type.Parse(string(sent.Data))
+		row[i], err = a.read(ctx, r.table, i, string(sent.Data))
 		if err != nil {
-			return fmt.Errorf("%s, column %q: %w", r.table.Source, r.table.Columns[i].Name, err)
+			return err
 		}
 	}
 	return nil
 }
 
-func (r *relation) insert(m *pglogrepl.InsertMessage) error {
+// read converts a value of the current transaction.
+func (a *applier) read(ctx context.Context, t *tables.Table, column int, raw string) (value.Value, error) {
+	v, readable, err := a.watcher.decoder.value(ctx, t.Columns[column].Type, raw)
+	if readable || err != nil {
+		return v, err
+	}
+	// Its type may have changed, as an enum does by a new label, of which the stream says nothing.
+	now, err := a.watcher.seeing(ctx, a.transaction.Xid)
+	if err != nil {
+		return v, err
+	} else if err := a.review(now); err != nil || a.replica.Tables[t.OID] == nil {
+		return v, cmp.Or(err, errOutdated)
+	}
+	return v, a.replica.MarkUnreadable(t.OID, column)
+}
+
+func (a *applier) insert(ctx context.Context, r *relation, m *pglogrepl.InsertMessage) error {
 	defer clear(r.row)
-	if err := r.decode(m.Tuple, r.row); err != nil {
+	if err := a.decode(ctx, r, m.Tuple, r.row); err != nil {
 		return err
-	} else if slices.Contains(r.kept, true) { // an update has brought the row into the publication's WHERE
-		return errReshaped
+	}
+	if slices.Contains(r.kept, true) {
+		if err := a.fetchKept(ctx, r); err != nil {
+			return err
+		}
 	}
 	return r.rows.Insert(r.row)
 }
 
-func (r *relation) update(m *pglogrepl.UpdateMessage) error {
+func (a *applier) update(ctx context.Context, r *relation, m *pglogrepl.UpdateMessage) error {
 	defer clear(r.old)
 	defer clear(r.row)
 	old := r.row // unless the key has changed
 	if m.OldTuple != nil || r.table.Key == nil {
 		old = r.old
-		if err := r.decode(m.OldTuple, old); err != nil {
+		if err := a.decode(ctx, r, m.OldTuple, old); err != nil {
 			return err
 		}
 	}
-	if err := r.decode(m.NewTuple, r.row); err != nil {
+	if err := a.decode(ctx, r, m.NewTuple, r.row); err != nil {
 		return err
 	} else if !r.keyed {
 		return errReshaped
 	}
+	if m.OldTuple != nil && a.fetches.tables[r.table.OID] && slices.Contains(r.kept, true) {
+		if err := a.fetchKept(ctx, r); err != nil {
+			return err
+		}
+	}
 	return r.rows.Update(old, r.row, r.kept)
 }
 
-func (r *relation) delete(m *pglogrepl.DeleteMessage) error {
+func (a *applier) delete(ctx context.Context, r *relation, m *pglogrepl.DeleteMessage) error {
 	defer clear(r.old)
-	if err := r.decode(m.OldTuple, r.old); err != nil {
+	if err := a.decode(ctx, r, m.OldTuple, r.old); err != nil {
 		return err
 	} else if !r.keyed {
 		return errReshaped

@@ -43,6 +43,7 @@ func (f *Follower) followOnce(ctx context.Context) (err error) {
 	defer control.close()
 	f.reached = true
 	w := &watcher{Follower: f, conn: control, news: make(chan struct{}, 1), requests: make(chan chan *observation)}
+	w.decoder = decoder{control.encoding(), control, &w.connMu}
 	s := &session{Follower: f, watcher: w}
 	if err := s.start(ctx, control); err != nil {
 		return err

@@ -48,12 +48,17 @@ func (w *watcher) fetchTexts(ctx context.Context, list []tables.Text, into table
 	for _, text := range list {
 		sql.WriteString("; SELECT " + text.Call)
 	}
-	values, err := w.conn.ask(ctx, "%s", sql.String())
+	values, err := w.conn.ask(ctx, "%s", w.conn.unconverted(sql.String()))
 	switch half := len(list) / 2; {
 	case err == nil:
 		for i, text := range list {
-			if values[i] != "" { // or it has been dropped
-				into[text] = values[i]
+			sql, exact, err := w.conn.decoder().text(ctx, values[i])
+			if err != nil {
+				return err
+			} else if !exact {
+				into[text] = ""
+			} else if sql != "" { // or it has been dropped
+				into[text] = sql
 			}
 		}
 	case codeOf(err) == "":

@@ -46,9 +46,10 @@ func (l *observation) saw(xid uint32) bool {
 // far the log has got, and whether a copy's locks are blocking another statement.
 type watcher struct {
 	*Follower
-	conn   conn
-	connMu sync.Mutex // lets checkGuards use conn between observations
-	layout upstream.Layout
+	conn    conn
+	connMu  sync.Mutex // lets the applier use conn between observations
+	layout  upstream.Layout
+	decoder decoder // for use between observations
 
 	latest   atomic.Pointer[observation]
 	news     chan struct{} // has a value after each observation

@@ -73,6 +73,11 @@ func indexesOf(t *tables.Table, views pgschema.Views) map[string]string {
 	if t.Key == nil {
 		add("rows", storedNames(t, allColumns(t)[:min(len(t.Columns), searchColumns)]))
 	}
+	for _, i := range t.Unreadable {
+		name := names.Take(t.Name + ":unreadable " + t.Columns[i].Stored)
+		statements[name] = fmt.Sprintf("CREATE INDEX %s ON %s (%s) WHERE %s",
+			schema.Quote(name), schema.Quote(t.Name), schema.Quote(t.Columns[i].Stored), isUnreadable(t.Columns[i]))
+	}
 	return statements
 }
 

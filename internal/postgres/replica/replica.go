@@ -57,6 +57,7 @@ type Replica struct {
 	stored      State
 	log         *slog.Logger
 	unindexable map[string]bool // the statements of the indexes that have failed
+	marked      bool            // MarkUnreadable has added a column since ReviewUnreadable
 }
 
 // Check returns an error if a database is not a replica, and has something to lose by becoming one.

@@ -22,6 +22,7 @@ type Rows struct {
 	identity       []int
 	where          string
 	insert, delete string
+	insertMany     string
 	updates        map[string]string // by which columns they set
 	args           value.Row
 	set            []byte
@@ -42,7 +43,7 @@ func (r *Replica) Rows(t *tables.Table) *Rows {
 	if t.Key == nil {
 		w.matchWholeRows()
 	}
-	w.insert = "INSERT INTO " + name + " VALUES (?" + strings.Repeat(", ?", len(t.Columns)-1) + ")"
+	w.insert = "INSERT INTO " + name + " VALUES " + marks(len(t.Columns))
 	w.delete = "DELETE FROM " + name + " WHERE " + w.where
 	return w
 }
@@ -51,21 +52,19 @@ func (r *Replica) Rows(t *tables.Table) *Rows {
 func (w *Rows) matchWholeRows() {
 	all := allColumns(w.table)
 	w.identity = slices.Clone(all)
-	columns, marks := storedNames(w.table, all), "?"+strings.Repeat(", ?", len(all)-1)
+	columns, given := storedNames(w.table, all), "?"+strings.Repeat(", ?", len(all)-1)
 	for i, c := range w.table.Columns {
-		exact := ""
+		exact := ", CAST(%s AS BLOB)"
 		if c.Type.Kind.IsFloat() {
-			exact = ", atan2(%s, -1)"
-		} else if c.Type.Collate() != "" {
-			exact = ", CAST(%s AS BLOB)"
-		} else {
+			exact = ", atan2(%s, -1)" // which is π with the sign of a zero
+		} else if c.Type.Collate() == "" {
 			continue
 		}
 		columns += fmt.Sprintf(exact, schema.Quote(c.Stored))
-		marks += fmt.Sprintf(exact, "?")
+		given += fmt.Sprintf(exact, "?")
 		w.identity = append(w.identity, i)
 	}
-	w.where = fmt.Sprintf("rowid = (SELECT rowid FROM %s WHERE (%s) IS (%s) LIMIT 1)", schema.Quote(w.table.Name), columns, marks)
+	w.where = fmt.Sprintf("rowid = (SELECT rowid FROM %s WHERE (%s) IS (%s) LIMIT 1)", schema.Quote(w.table.Name), columns, given)
 }
 
 func allColumns(t *tables.Table) []int {
@@ -78,6 +77,31 @@ func allColumns(t *tables.Table) []int {
 
 // Insert adds a row.
 func (w *Rows) Insert(row value.Row) error { return w.change(w.insert, row) }
+
+// valuesPerInsert is about where a longer statement stops being quicker.
+const valuesPerInsert = 256
+
+// InsertMany adds rows, given one after another, to a table that has no indexes yet.
+func (w *Rows) InsertMany(values value.Row) error {
+	width := len(w.table.Columns)
+	for size := max(valuesPerInsert/width, 1) * width; len(values) >= size; values = values[size:] {
+		if w.insertMany == "" {
+			// OR FAIL spares SQLite a journal of the statement, which the caller's rollback makes needless.
+			w.insertMany = strings.Replace(w.insert, "INSERT", "INSERT OR FAIL", 1) + strings.Repeat(", "+marks(width), size/width-1)
+		}
+		if err := w.replica.exec(w.insertMany, values[:size]...); err != nil {
+			return err
+		}
+	}
+	for row := range slices.Chunk(values, width) {
+		if err := w.Insert(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func marks(count int) string { return "(?" + strings.Repeat(", ?", count-1) + ")" }
 
 // Delete removes the row that has the identity of old.
 func (w *Rows) Delete(old value.Row) error {

@@ -27,7 +27,7 @@ func (r *Replica) Create(t *tables.Table) error {
 	if t.Key != nil {
 		parts = append(parts, "PRIMARY KEY ("+storedNames(t, t.Key)+")")
 		// The key is then the identity of a row, so all nodes break ties alike.
-		if len(t.Key) > 1 || t.Columns[t.Key[0]].Type.Declaration() != "INTEGER" {
+		if len(t.Key) > 1 || !t.Columns[t.Key[0]].Type.Kind.IsInteger() {
 			suffix = " WITHOUT ROWID"
 		}
 	}

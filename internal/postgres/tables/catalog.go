@@ -81,6 +81,7 @@ type relation struct {
 	Truncated            bool // its File is known to have begun with no rows
 	Rows                 int64
 	Owned, Reachable     bool
+	Selectable           bool // as a whole, and not only column by column
 	RowSecurity          bool // row-level security is on
 	Secured              bool // row-level security applies to the role
 	Extension            bool

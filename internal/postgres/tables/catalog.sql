@@ -97,6 +97,7 @@ SELECT json_build_object(
       'Truncated', reltuples < 0 AND relhasindex AND current_setting('autovacuum')::bool AND strpos(concat(reloptions), 'autovacuum_enabled') = 0,
       'Rows', CASE WHEN reltuples > 0 THEN reltuples::int8 END,
       'Owned', pg_has_role(relowner, 'USAGE'), 'Reachable', has_schema_privilege(n.oid, 'USAGE'), 'Secured', row_security_active(c.oid),
+      'Selectable', has_table_privilege(c.oid, 'SELECT'),
       'RowSecurity', relrowsecurity, 'Inherits', ARRAY(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid),
       'Extension', EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'),
       'Entry', entry.oid::int8, 'SchemaEntry', schema_entry.oid::int8, 'Listed', prattrs::int2[], 'Filtered', prqual IS NOT NULL,

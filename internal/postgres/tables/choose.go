@@ -2,7 +2,6 @@ package tables
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/freshet/freshet/internal/postgres/pgschema"
@@ -126,64 +125,4 @@ func (c *Catalog) sends(r *relation, a attribute) bool {
 		return slices.Contains(listed, a.Number)
 	}
 	return a.Generated == "" || a.Generated == "s" && c.Publication.Generated
-}
-
-// unfit returns why a table cannot be followed by any role, or "".
-func (c *Catalog) unfit(r *relation, managed bool) string {
-	key := r.key()
-	if r.Partitioned && key == nil && managed {
-		return "it has no primary key, so a new partition would have no replica identity, and its updates would fail: add a primary key"
-	}
-	for _, part := range r.family() {
-		if reason := c.unfitPart(r, part, key); reason != "" && part == r {
-			return "it " + reason
-		} else if reason != "" {
-			return "its partition " + part.Source + " " + reason
-		}
-	}
-	for _, a := range r.Columns {
-		switch sent := c.sends(r, a); {
-		case !sent && slices.Contains(key, a.Name):
-			return fmt.Sprintf("its key has the column %q, which is not published: "+
-				"choose another with REPLICA IDENTITY USING INDEX", a.Name)
-		case !sent && a.Generated == "v" && slices.ContainsFunc(r.family(), func(part *relation) bool { return part.Identity == "f" }):
-			return "it has a virtual column and REPLICA IDENTITY FULL, so publishing it would make its updates fail: use a primary key"
-		}
-	}
-	if !slices.ContainsFunc(r.Columns, func(a attribute) bool { return c.sends(r, a) }) {
-		return "it has no columns"
-	}
-	return ""
-}
-
-func (c *Catalog) unfitPart(whole, part *relation, key []string) string {
-	switch own := part.key(); {
-	case !part.Logged:
-		return "is unlogged or foreign, and so its changes are not in the log"
-	case part != whole && (part.Filtered || part.Listed != nil) && !c.Publication.ViaRoot:
-		return "is published with rows or columns of its own: set publish_via_partition_root"
-	case part.Partitioned || part.Identity == "f":
-	case own == nil || part.Identity == "n":
-		return fmt.Sprintf("has no replica identity, so publishing it would make its updates and deletes fail: "+
-			"add a primary key, or run ALTER TABLE %s REPLICA IDENTITY FULL", part.Source)
-	case !slices.Equal(slices.Sorted(slices.Values(own)), slices.Sorted(slices.Values(key))):
-		return "has a replica identity that is not the key of the whole table: give the whole table that primary key"
-	}
-	return ""
-}
-
-// forbidden returns what the role lacks to follow a table, or "".
-func (c *Catalog) forbidden(r *relation, published bool) string {
-	switch role := c.Role; {
-	case !published && !r.Owned:
-		return fmt.Sprintf("only its owner may publish it: GRANT the owner's role TO %s, "+
-			"or have the owner run CREATE PUBLICATION and give --publication", role)
-	case !r.Reachable:
-		return fmt.Sprintf("the role may not use its schema: GRANT USAGE ON SCHEMA %s TO %s", r.QuotedSchema, role)
-	case slices.ContainsFunc(r.Columns, func(a attribute) bool { return c.sends(r, a) && !a.Readable }):
-		return fmt.Sprintf("the role may not read it: GRANT SELECT ON %s TO %s", r.Source, role)
-	case r.Secured:
-		return fmt.Sprintf("row-level security would hide rows from the copy: ALTER ROLE %s BYPASSRLS", role)
-	}
-	return ""
 }

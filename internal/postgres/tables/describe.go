@@ -60,12 +60,12 @@ func (c *Catalog) descriptions() map[string]any {
 
 func (c *Catalog) view(r *relation) *pgschema.Relation {
 	d := &pgschema.Relation{Name: r.name()}
-	sql, known := c.Texts[c.viewText(r)]
+	sql, unavailable := c.Texts.sql(c.viewText(r))
 	switch {
 	case r.Kind == "m":
 		d.Unavailable = "it is a materialized view, and so its changes are not in the log: query the tables that it is made from"
-	case !known:
-		d.Unavailable = whyNoText
+	case unavailable != "":
+		d.Unavailable = unavailable
 	default:
 		d.View = strings.TrimSuffix(strings.TrimSpace(sql), ";")
 		for _, a := range r.Columns {

@@ -37,6 +37,10 @@ type Table struct {
 	Partitioned bool `json:"-"`
 	// Filter, unless it is 0, is the row of pg_publication_rel that has its WHERE.
 	Filter uint32 `json:"-"`
+	// KeyEquals has the operator by which Postgres finds each column of the Key.
+	KeyEquals []string `json:"-"`
+	// ShowsWriter is set if the role may select xmin.
+	ShowsWriter bool `json:"-"`
 	// Rows is an estimate.
 	Rows int64 `json:"-"`
 	// Guards are the relations on which row-level security would put it out of the replica. The stream tells only
@@ -124,7 +128,7 @@ func (t *Table) Continues(old *Table) bool {
 // table returns how a relation that is followed is stored under a name.
 func (c *Catalog) table(r *relation, name string) *Table {
 	t := &Table{
-		OID: r.OID, Name: name, Source: r.Source, Relation: r.name(),
+		OID: r.OID, Name: name, Source: r.Source, Relation: r.name(), ShowsWriter: r.Selectable,
 		Partitioned: r.Partitioned, viaRoot: r.Partitioned && c.Publication.ViaRoot,
 		Published: fmt.Sprint(c.Publication.Stamp, " ", r.Entry, " ", r.SchemaEntry),
 		Guards:    c.silentGuards(r), Constraints: r.constraints(), heirs: r.allHeirs(nil),
@@ -135,7 +139,7 @@ func (c *Catalog) table(r *relation, name string) *Table {
 	c.addColumns(t, r)
 	for _, name := range r.key() {
 		if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); !slices.Contains(t.Key, i) {
-			t.Key = append(t.Key, i)
+			t.Key, t.KeyEquals = append(t.Key, i), append(t.KeyEquals, c.equals(t.Columns[i].TypeOID))
 		}
 	}
 	for _, part := range r.family() {
@@ -185,8 +189,8 @@ func (c *Catalog) addIndex(t *Table, r *relation, x index) {
 		if number == 0 {
 			sql, known = c.Texts[c.termText(x, i)]
 		}
-		if !known {
-			t.IndexesPending = true
+		if sql == "" {
+			t.IndexesPending = t.IndexesPending || !known
 			break
 		}
 		terms = append(terms, dialect.IndexTerm{SQL: sql, Desc: x.Options[i]&descending != 0})

@@ -14,7 +14,7 @@ type Text struct {
 	Stamp string
 }
 
-// Texts are those that have been fetched.
+// Texts are those that have been fetched. One that is not valid in UTF-8 is empty.
 type Texts map[Text]string
 
 // definition is what the catalog has of a Text.
@@ -24,7 +24,16 @@ type definition struct {
 	Types []uint32 // those that it mentions
 }
 
-const whyNoText = "its definition cannot be read while a migration has a table locked: try again"
+// sql returns a text, or else why there is none.
+func (texts Texts) sql(text Text) (sql, unavailable string) {
+	sql, known := texts[text]
+	if !known {
+		return "", "its definition cannot be read while a migration has a table locked: try again"
+	} else if sql == "" {
+		return "", "its definition is not valid in UTF-8"
+	}
+	return sql, ""
+}
 
 func (c *Catalog) text(key, call string) Text {
 	d := c.Definitions[key]
@@ -74,9 +83,9 @@ func (c *Catalog) Wanted() (list []Text) {
 func (c *Catalog) generation(r *relation, column string) (sql, unavailable string) {
 	for _, part := range r.family() {
 		i := slices.IndexFunc(part.Columns, func(a attribute) bool { return a.Name == column })
-		own, known := c.Texts[c.columnText(part, part.Columns[i])]
-		if !known {
-			return "", whyNoText
+		own, unavailable := c.Texts.sql(c.columnText(part, part.Columns[i]))
+		if unavailable != "" {
+			return "", unavailable
 		} else if sql != "" && own != sql {
 			return "", "its partitions do not all generate it by the same expression"
 		}

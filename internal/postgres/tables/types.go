@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
@@ -77,6 +78,17 @@ func (t pgType) baseKind() types.Kind {
 		return kind
 	}
 	return ""
+}
+
+// equals returns the = of a type. That of an extension's is in the type's schema, which is not on a node's search path.
+func (c *Catalog) equals(oid uint32) string {
+	switch t := c.Types[oid]; {
+	case t.Base != 0:
+		return c.equals(t.Base)
+	case t.Class == "b" && t.Element == 0:
+		return "OPERATOR(" + schema.Quote(t.Schema) + ".=)"
+	}
+	return "="
 }
 
 // modifiers unpacks a pg_attribute.atttypmod.
