@@ -10,50 +10,59 @@ import (
 )
 
 func TestTypesAreTheSameCopiedAndStreamed(t *testing.T) {
-	cases := [][3]string{ // the type, a literal, and what SQLite's quote gives
-		{"bool", "true", "1"},
-		{"bool", "false", "0"},
-		{"int2", "NULL", "NULL"},
-		{"bigint", "-9223372036854775808", "-9223372036854775808"},
-		{"bigint", "9007199254740993", "9007199254740993"},
-		{"float4", "0.1", "0.1"},
-		{"float8", "0.1::float8 + 0.2", "0.30000000000000004"},
-		{"float8", "'NaN'", "'NaN'"},
-		{"float8", "'-Infinity'", "-9.0e+999"},
-		{"numeric(12,2)", "10", "10.0"},
-		{"numeric(18)", "123456789012345678", "123456789012345678"},
-		{"numeric", "1.25", "1.25"},
-		{"numeric", "'NaN'", "'NaN'"},
-		{"text", "''", "''"},
-		{"text", "'007'", "'007'"},
-		{"varchar(9)", `E'é\t\\n😀'`, "'é\t\\n😀'"},
-		{"char(5)", "'ab'", "'ab'"},
-		{"bytea", `'\x00ff5c'`, "X'00FF5C'"},
-		{"bytea", `''`, "X''"},
-		{"uuid", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'", "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'"},
-		{"json", `'{"a": [1, null]}'`, `'{"a": [1, null]}'`},
-		{"jsonb", `'5'`, `'5'`},
-		{"date", "'2024-02-29'", "'2024-02-29'"},
-		{"timestamp", "'2024-02-29 23:00:00.5'", "'2024-02-29 23:00:00.5'"},
-		{"timestamptz", "'2024-03-01 01:00:00+02'", "'2024-02-29 23:00:00'"},
-		{"time", "'09:05'", "'09:05:00'"},
-		{"interval", "'1 day 2 hours'", "'P1DT2H'"},
-		{"inet", "'10.0.0.1/8'", "'10.0.0.1/8'"},
-		{"mood", "'so so'", "'so so'"},
-		{"price", "3", "3.0"},
-		{"pair", `ROW(1, 'a b')`, `'(1,"a b")'`},
-		{"int[]", "'{{1,2},{NULL,4}}'", "'[[1,2],[null,4]]'"},
-		{"int[]", "'[0:1]={7,8}'", "'[7,8]'"},
-		{"text[]", `ARRAY['a,b', 'NULL', NULL, '"\{}', '']`, `'["a,b","NULL",null,"\"\\{}",""]'`},
-		{"text[]", "'{}'", "'[]'"},
-		{"bool[]", "'{t,f}'", "'[true,false]'"},
-		{"float8[]", "'{1e100,NaN,-Infinity}'", `'[1e+100,"NaN",-9e999]'`},
-		{"jsonb[]", `ARRAY['{"a":"b"}'::jsonb, '1']`, `'[{"a": "b"},1]'`},
-		{"timestamptz[]", `'{"2024-01-01 00:00+01"}'`, `'["2023-12-31 23:00:00"]'`},
-		{"bytea[]", `ARRAY['\x01ff'::bytea]`, `'["01ff"]'`},
-		{"mood[]", `'{sad,"so so"}'`, `'["sad","so so"]'`},
-		{"price[]", `'{1.5}'`, `'[1.50]'`},
-		{"box[]", `'{(1,1),(0,0);(2,2),(1,1)}'`, `'["(1,1),(0,0)","(2,2),(1,1)"]'`},
+	cases := [][2]string{ // the type and a literal
+		{"bool", "true"},
+		{"bool", "false"},
+		{"int2", "NULL"},
+		{"bigint", "-9223372036854775808"},
+		{"bigint", "9007199254740993"},
+		{"float4", "0.1"},
+		{"float8", "0.1::float8 + 0.2"},
+		{"float8", "'NaN'"},
+		{"float8", "'-Infinity'"},
+		{"numeric(12,2)", "10"},
+		{"numeric(18)", "123456789012345678"},
+		{"numeric", "1.25"},
+		{"numeric", "'NaN'"},
+		{"text", "''"},
+		{"text", "'007'"},
+		{"varchar(9)", `E'é\t\\n😀'`},
+		{"char(5)", "'ab'"},
+		{"bytea", `'\x00ff5c'`},
+		{"bytea", `''`},
+		{"uuid", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'"},
+		{"json", `'{"a": [1, null]}'`},
+		{"jsonb", `'5'`},
+		{"date", "'2024-02-29'"},
+		{"timestamp", "'2024-02-29 23:00:00.5'"},
+		{"timestamptz", "'2024-03-01 01:00:00+02'"},
+		{"time", "'09:05'"},
+		{"interval", "'1 day 2 hours'"},
+		{"inet", "'10.0.0.1/8'"},
+		{"mood", "'so so'"},
+		{"price", "3"},
+		{"pair", `ROW(1, 'a b')`},
+		{"int[]", "'{{1,2},{NULL,4}}'"},
+		{"int[]", "'[0:1]={7,8}'"},
+		{"text[]", `ARRAY['a,b', 'NULL', NULL, '"\{}', '']`},
+		{"text[]", "'{}'"},
+		{"bool[]", "'{t,f}'"},
+		{"float8[]", "'{1e100,NaN,-Infinity}'"},
+		{"jsonb[]", `ARRAY['{"a":"b"}'::jsonb, '1']`},
+		{"timestamptz[]", `'{"2024-01-01 00:00+01"}'`},
+		{"bytea[]", `ARRAY['\x01ff'::bytea]`},
+		{"mood[]", `'{sad,"so so"}'`},
+		{"price[]", `'{1.5}'`},
+		{"box[]", `'{(1,1),(0,0);(2,2),(1,1)}'`},
+		{"float8", "'-0'"},
+		{"numeric(3,-2)", "12345"},
+		{"interval hour to second(2)", "'1:02:03.456'"},
+		{"name", "'x'"},
+		{"oid", "7"},
+		{`"char"`, "'c'"},
+		{"citext", "'Ab'"},
+		{"int4range", "'[1,3]'"},
+		{"pair[]", "ARRAY[ROW(1, NULL)::pair]"},
 	}
 	var columns, literals []string
 	for i, c := range cases {
@@ -61,10 +70,10 @@ func TestTypesAreTheSameCopiedAndStreamed(t *testing.T) {
 	}
 	insert := "INSERT INTO t VALUES (" + strings.Join(literals, ", ") + ");"
 	n := newPrimary(t, `CREATE TYPE mood AS ENUM ('sad', 'so so'); CREATE DOMAIN price AS numeric(8,2); CREATE TYPE pair AS (a int, b text);
-		CREATE TABLE t (`+strings.Join(columns, ", ")+`); ALTER TABLE t REPLICA IDENTITY FULL;`+insert).follow(Options{})
+		CREATE EXTENSION citext; CREATE TABLE t (`+strings.Join(columns, ", ")+`); ALTER TABLE t REPLICA IDENTITY FULL;`+insert).follow(Options{})
 	n.exec(insert)
 	for i, c := range cases {
-		n.has(fmt.Sprintf("SELECT quote(c%d) FROM t -- %s", i, c[0]), c[2], c[2])
+		n.same(fmt.Sprintf("SELECT c%d::text AS text, to_json(c%[1]d) AS json FROM t /* %s */", i, c[0]))
 	}
 	n.exec("DELETE FROM t") // which finds each row by all its values
 	n.has("SELECT count(*) FROM t", "0")
@@ -81,7 +90,7 @@ func TestTimesSortAsInPostgres(t *testing.T) {
 	for _, column := range []string{"at", "local", "day"} {
 		n.same("SELECT id FROM t ORDER BY " + column + ", id")
 	}
-	n.has("SELECT id FROM t WHERE at = datetime('2024-01-01T00:00:01+09:00')", "9")
+	n.has("SELECT id FROM t WHERE at = '2024-01-01T00:00:01+09:00'", "9")
 }
 
 func TestNumericKeysStayApart(t *testing.T) {
@@ -89,8 +98,7 @@ func TestNumericKeysStayApart(t *testing.T) {
 	n.exec(`INSERT INTO t VALUES (10, 1), (2.50, 2), (100000000000000000000000001, 3), (100000000000000000000000002, 4),
 		(0.1, 5), (0.10000000000000000001, 6);
 		UPDATE t SET n = 40 WHERE n = 4; DELETE FROM t WHERE n = 5; INSERT INTO u VALUES (1), ('NaN')`)
-	n.has("SELECT quote(id), n FROM t ORDER BY n",
-		"10|1", "2.5|2", "'100000000000000000000000001'|3", "'0.10000000000000000001'|6", "'100000000000000000000000002'|40")
+	n.same("SELECT * FROM t ORDER BY id")
 	n.same("SELECT id FROM u ORDER BY id")
 	n.copied(0)
 }
@@ -134,17 +142,9 @@ func TestChangesReachViewsRowByRow(t *testing.T) {
 		n.exec(write)
 		for i, query := range queries {
 			n.same(query)
-			result, err := live[i].Latest(t.Context())
+			got, err := latest(t, live[i])
 			check(t, err)
-			var got []string
-			for _, row := range result.All() {
-				var cells []string
-				for _, cell := range row {
-					cells = append(cells, strings.TrimPrefix(fmt.Sprint(cell), "<nil>"))
-				}
-				got = append(got, strings.Join(cells, "|"))
-			}
-			n.has(query, got...)
+			n.expect(query, []string{got}, []string{n.answer(query)})
 		}
 	}
 	n.copied(0)
@@ -161,22 +161,20 @@ func TestNamesAndIndexes(t *testing.T) {
 		CREATE TABLE billing.invoice (id int PRIMARY KEY); CREATE TABLE "Odd $1 'one'"."a ""b"" %s\" ("c ""d""" int PRIMARY KEY);
 		CREATE TABLE "Invoice" (id int PRIMARY KEY); CREATE TABLE twins (a int PRIMARY KEY, "A" int);
 		CREATE TABLE sqlite_x (id int PRIMARY KEY); CREATE TABLE freshet_replica (id int PRIMARY KEY);
-		INSERT INTO heir VALUES (1, 1, 'heir'); INSERT INTO invoice VALUES (1, 2, 'own')`).follow(Options{})
+		CREATE TABLE "pg:database" (id int PRIMARY KEY); CREATE TABLE pg (id int PRIMARY KEY, n int); CREATE INDEX database ON pg (n);
+		INSERT INTO heir VALUES (2, 1, 'heir'); INSERT INTO invoice VALUES (1, 2, 'own')`).follow(Options{})
 	n.exec(`INSERT INTO billing.invoice VALUES (7); INSERT INTO "Odd $1 'one'"."a ""b"" %s\" VALUES (8);
-		UPDATE invoice SET total = total + 10`)
-	n.has(tablesSQL, `Odd $1 'one'.a "b" %s\`, "billing.invoice", "heir", "invoice", "public.freshet_replica", "public.sqlite_x")
-	n.has(`SELECT * FROM "billing.invoice", "Odd $1 'one'.a ""b"" %s\"`, "7|8")
-	n.has(`SELECT total, "order" FROM invoice`, "12|own")
-	n.has("SELECT sql FROM sqlite_schema WHERE type = 'index' ORDER BY name",
-		`CREATE INDEX "invoice:invoice_order_key" ON "invoice" ("order")`,
-		`CREATE INDEX "invoice:newest" ON "invoice" ("total" DESC, "order")`)
-	n.logged("the same as that of public.invoice")
-	n.logged("has the same name as another")
-	if n.exec("SELECT current_setting('server_version_num')::int >= 180000")[0] == "t" {
-		n.has("SELECT twice FROM invoice", "24")
-	} else {
-		n.logged("it is generated")
+		UPDATE invoice SET total = total + 10; INSERT INTO "Invoice" VALUES (5); INSERT INTO twins VALUES (1, 2)`)
+	n.stores(tablesSQL, ".sqlite_x", "Invoice~2", `Odd $1 'one'.a "b" %s\`, "billing.invoice", "freshet_replica~2",
+		"heir", "invoice", "pg_database", "pg~2", "twins")
+	for _, table := range []string{
+		"billing.invoice", `"Odd $1 'one'"."a ""b"" %s\"`, "ONLY invoice", "invoice", `"Invoice"`, "heir", "twins", "sqlite_x",
+		"freshet_replica", `"pg:database"`, "pg",
+	} {
+		n.same("SELECT * FROM " + table + " ORDER BY 1")
 	}
+	n.stores("SELECT name FROM sqlite_schema WHERE type = 'index' ORDER BY name",
+		"invoice:invoice_order_key", "invoice:lowered", "invoice:newest", "pg~2:database")
 	n.copied(0)
 }
 
@@ -198,7 +196,8 @@ func TestPartitionedTables(t *testing.T) {
 				opts.Publication = "p"
 			}
 			n := p.follow(opts)
-			n.has(tablesSQL, "t")
+			n.stores(tablesSQL, "t")
+			n.lacks("low0", "query public.t")
 			for _, step := range []struct {
 				sql    string
 				copies int64
@@ -228,14 +227,15 @@ func TestAPublicationChoosesTablesColumnsAndRows(t *testing.T) {
 		INSERT INTO a VALUES (1, 'x', 'y'), (100, (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 400) i), 'y');
 		CREATE PUBLICATION "My 'own'" FOR TABLE a (id, shown) WHERE (id < 10)`).follow(Options{Publication: "My 'own'"})
 	n.exec("INSERT INTO a VALUES (2, 'z', 'y'), (20, 'z', 'y'); UPDATE a SET id = 30 WHERE id = 1; UPDATE a SET id = 3 WHERE id = 20")
-	n.has(tablesSQL, "a")
+	n.stores(tablesSQL, "a")
 	n.has("SELECT * FROM a", "2|z", "3|z")
 	n.copied(0)
 
 	n.exec("UPDATE a SET id = 4 WHERE id = 100") // its large value is not in the stream
 	n.same("SELECT length(shown) FROM a WHERE id = 4")
+	n.copied(0)
 	n.exec(`ALTER PUBLICATION "My 'own'" SET TABLE b, TABLES IN SCHEMA s`)
-	n.has(tablesSQL, "b", "s.c")
+	n.stores(tablesSQL, "b", "s.c")
 	n.has("SELECT count(*) FROM b", n.exec("SELECT count(*) - 1 FROM pg_publication")...) // no other was made
 }
 

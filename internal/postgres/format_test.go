@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/freshet/freshet/internal/postgres/pgtest"
@@ -30,11 +31,31 @@ func (n *node) state() replica.State {
 	return state
 }
 
-const toFormat1 = `ALTER TABLE freshet_replica DROP copied; ALTER TABLE freshet_replica DROP last_lsn;
-	ALTER TABLE freshet_replica DROP last_xid; ALTER TABLE freshet_replica DROP last_time; PRAGMA user_version = 1`
+// toFormat takes a stopped node's replica back to format 1 or 2, but for the forms of its values.
+func (n *node) toFormat(format int) {
+	n.t.Helper()
+	conn, err := sqlite.Open(n.path, sqlite.Config{})
+	check(n.t, err)
+	views, err := conn.Eval(`SELECT group_concat('DROP VIEW "' || name || '";', '') FROM sqlite_schema WHERE type = 'view'`, nil)
+	check(n.t, errors.Join(err, conn.Close()))
+	n.edit(views.AsText() + fmt.Sprint("PRAGMA user_version = ", format) + `;
+		UPDATE freshet_table SET definition = json_set(json_remove(definition, '$.relation', '$.constraints'), '$.columns',
+			(SELECT json_group_array(json_remove(value, '$.stored', '$.values', '$.typeStamp')) FROM json_each(definition, '$.columns')))`)
+	if format == 1 {
+		n.edit(`ALTER TABLE freshet_replica DROP copied; ALTER TABLE freshet_replica DROP last_lsn;
+			ALTER TABLE freshet_replica DROP last_xid; ALTER TABLE freshet_replica DROP last_time`)
+	}
+}
+
+// cutOff points a node at a port where nothing listens.
+func (n *node) cutOff() {
+	port, err := pgtest.FreePort()
+	check(n.t, err)
+	n.from = fmt.Sprintf("postgres://app@127.0.0.1:%d/app", port)
+}
 
 // The fixtures must never be rewritten: they are what releases have left on people's disks.
-func TestAReplicaOfEachFormatOpens(t *testing.T) {
+func TestAReplicaOfAnOlderFormatOpens(t *testing.T) {
 	for fixture, want := range map[string]replica.State{
 		"format1.sql": {
 			Node: "fixture", Source: "7723217901941269815/16417/16430", LSN: 0x794AFC8,
@@ -53,14 +74,12 @@ func TestAReplicaOfEachFormatOpens(t *testing.T) {
 			if got := n.state(); got != want {
 				t.Errorf("before it was opened, got %+v", got)
 			}
-			port, err := pgtest.FreePort()
-			check(t, err)
-			n.from = fmt.Sprintf("postgres://app@127.0.0.1:%d/app", port)
+			n.cutOff()
 			n.start()
-			got := n.rows(`SELECT * FROM issue, "billing.log", pragma_user_version`)
-			if !slices.Equal(got, []string{`1|Crash on save|["bug"]|2.5|2`}) {
-				t.Errorf("got %q", got)
-			}
+			const query = "SELECT *, (SELECT count(*) FROM billing.log), 'bug' = ANY (tags) FROM issue WHERE title = 'Crash on save'"
+			n.expect(query, n.rows(query), []string{`1|Crash on save|["bug"]|1|true`})
+			n.refuses("SELECT amount FROM billing.log", leftOut, "older Freshet")
+			n.refuses("SELECT id FROM issue ORDER BY title", "collation")
 			f := n.follower
 			if !f.tracker.Stale() || f.slot != "freshet_fixture" || f.tracker.Lag().Applied != want.LSN {
 				t.Errorf("the slot is %s, at %+v", f.slot, f.tracker.Lag())
@@ -73,29 +92,59 @@ func TestAReplicaOfEachFormatOpens(t *testing.T) {
 	}
 }
 
-func TestAReplicaOfFormat1GoesOnWithNoCopy(t *testing.T) {
-	t.Parallel()
-	n := primaryOn(t, pgtest.Start(t), bag).follow(Options{})
-	s := n.follower.slot
-	n.exec("INSERT INTO bag VALUES (1)")
-	n.sync()
-	n.stop()
-	n.edit(toFormat1)
-	for range 2 {
-		n.restartPostgres("immediate") // The slot goes back to before the insert.
-		n.start()
-		n.same(wholeBag)
-		n.copied(0)
-		n.stop()
-	}
-	if got := n.slots(); !slices.Equal(got, []string{string(s)}) {
-		t.Errorf("the slots are %v", got)
+func TestAReplicaOfAnOlderFormatIsCopiedAgainUnderItsSlot(t *testing.T) {
+	for _, format := range []int{1, 2} {
+		t.Run(fmt.Sprint(format), func(t *testing.T) {
+			n := newPrimary(t, bag+`CREATE TABLE "Paid" (id int PRIMARY KEY, amount numeric, grid int[]);
+				INSERT INTO "Paid" VALUES (1, 2.50, '{{1},{2}}')`).follow(Options{})
+			s := n.follower.slot
+			n.stop()
+			n.toFormat(format)
+			n.edit(`UPDATE Paid SET amount = 2.5, grid = '[[1],[2]]'`)
+			before := n.state()
+			n.exec("INSERT INTO bag VALUES (1)")
+
+			// It is stopped when the copy has done one table and begun the other.
+			begun, midway, stopped := map[string]bool{}, make(chan struct{}), make(chan struct{})
+			n.opts.Progress = func(p Progress) {
+				if p.Table != "" && !begun[p.Table] {
+					if begun[p.Table] = true; len(begun) == 2 {
+						close(midway)
+						<-stopped
+					}
+				}
+			}
+			check(t, n.launch())
+			<-midway
+			n.follower.stop()
+			close(stopped)
+			n.stop()
+			n.opts.Progress = nil
+			n.cutOff()
+			n.start()
+			n.expect("cut off", n.rows(`SELECT n, id FROM bag, "Paid"`), []string{"0|1"})
+			n.refuses(`SELECT amount FROM "Paid"`, "older Freshet")
+			n.refuses(`SELECT grid FROM "Paid"`, "older Freshet")
+			if n.stop(); n.state() != before {
+				t.Errorf("the state went from %+v to %+v", before, n.state())
+			}
+
+			n.from = n.url()
+			n.start()
+			n.exec("INSERT INTO bag VALUES (2)")
+			n.same(wholeBag)
+			n.same(`SELECT * FROM "Paid"`)
+			n.copied(2)
+			if got := n.slots(); !slices.Equal(got, []string{string(s)}) || strings.Count(n.log.String(), "copying every table") != 1 {
+				t.Errorf("the slot was made again, or the slots are %v", got)
+			}
+		})
 	}
 }
 
 func TestAReplicaOfALaterFormatIsRefused(t *testing.T) {
 	n := newPrimary(t, oneTable).follow(Options{})
 	n.stop()
-	n.edit("PRAGMA user_version = 3")
-	contains(t, fmt.Sprint(n.try()), "has format 3", "upgrade it")
+	n.edit("PRAGMA user_version = 4")
+	contains(t, fmt.Sprint(n.try()), "has format 4", "upgrade it")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,7 @@ import (
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/postgres/pgtest"
+	"github.com/freshet/freshet/internal/postgres/types"
 	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
@@ -214,8 +216,8 @@ func (n *node) sync() {
 	check(n.t, n.follower.tracker.Wait(n.t.Context(), n.lsn(), time.Now().Add(patience)))
 }
 
-// rows answers from the replica as primary.exec does from Postgres.
-func (n *node) rows(query string) (lines []string) {
+// raw answers in SQLite's SQL, from what the replica stores.
+func (n *node) raw(query string) (lines []string) {
 	n.t.Helper()
 	rows, err := n.db.SQL().Query(query)
 	check(n.t, err)
@@ -236,18 +238,94 @@ func (n *node) rows(query string) (lines []string) {
 	return lines
 }
 
-func (n *node) has(query string, want ...string) {
+// ask returns the JSON of a subscription's first result.
+func (n *node) ask(query string) (string, error) {
+	sub, err := n.db.Subscribe(n.t.Context(), query)
+	if err != nil {
+		return "", err
+	}
+	defer sub.Close()
+	return latest(n.t, sub)
+}
+
+func latest(t *testing.T, sub *freshet.Subscription) (string, error) {
+	result, err := sub.Latest(t.Context())
+	if err != nil {
+		return "", err
+	}
+	text, err := result.MarshalJSON()
+	return compact(t, string(text)), err
+}
+
+func compact(t *testing.T, text string) string {
+	var out bytes.Buffer
+	check(t, json.Compact(&out, []byte(text)))
+	return out.String()
+}
+
+// answer returns the JSON that a node must give.
+func (p *primary) answer(query string) string {
+	p.t.Helper()
+	sql := "SELECT coalesce(json_agg(answer), '[]') FROM (" + query + ") AS answer"
+	for name, setting := range types.Settings {
+		sql = fmt.Sprintf("SET %s = '%s'; %s", name, setting, sql)
+	}
+	return compact(p.t, p.exec(sql)[0])
+}
+
+// rows answers in Postgres's SQL, with a line for each row as primary.exec does.
+func (n *node) rows(query string) (lines []string) {
 	n.t.Helper()
-	n.sync()
-	if got := n.rows(query); !slices.Equal(got, want) {
-		n.t.Errorf("%s\n got %.2000s\nwant %.2000s", query, fmt.Sprintf("%q", got), fmt.Sprintf("%q", want))
+	result, err := n.db.Read(n.t.Context(), query)
+	check(n.t, err)
+	for _, row := range result.All() {
+		var cells []string
+		for _, cell := range row {
+			if nested, isJSON := cell.(json.RawMessage); isJSON {
+				cell = string(nested)
+			}
+			cells = append(cells, strings.TrimPrefix(fmt.Sprint(cell), "<nil>"))
+		}
+		lines = append(lines, strings.Join(cells, "|"))
+	}
+	return lines
+}
+
+func (n *node) expect(query string, got, want []string) {
+	n.t.Helper()
+	if !slices.Equal(got, want) {
+		n.t.Errorf("%s\n got %.2000s\nwant %.2000s", query, strings.Join(got, "\n     "), strings.Join(want, "\n     "))
 	}
 }
 
-// same compares the answers of the replica and of Postgres.
+func (n *node) has(query string, want ...string) {
+	n.t.Helper()
+	n.sync()
+	n.expect(query, n.rows(query), want)
+}
+
+// stores is has for SQLite's SQL.
+func (n *node) stores(query string, want ...string) {
+	n.t.Helper()
+	n.sync()
+	n.expect(query, n.raw(query), want)
+}
+
+// same compares the answers of the node and of Postgres.
 func (n *node) same(query string) {
 	n.t.Helper()
-	n.has(query, n.exec(query)...)
+	n.sync()
+	got, err := n.ask(query)
+	check(n.t, err)
+	n.expect(query, []string{got}, []string{n.answer(query)})
+}
+
+// refuses checks that a query fails with some words, and returns the error's text.
+func (n *node) refuses(query string, words ...string) string {
+	n.t.Helper()
+	_, err := n.ask(query)
+	contains(n.t, fmt.Sprint(err), words...)
+	return fmt.Sprint(err)
 }
 
 const tablesSQL = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('freshet_replica', 'freshet_table') ORDER BY 1"

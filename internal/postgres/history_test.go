@@ -43,7 +43,7 @@ func TestARestoreFromASnapshotOfTheDiskIsNoticed(t *testing.T) {
 			n.sync()
 			stored := fmt.Sprintf("SELECT '%%s'::pg_lsn >= '%s'", n.lsn())
 			eventually(n.t, "the LSN was stored", func() bool {
-				return n.exec(fmt.Sprintf(stored, n.rows("SELECT lsn FROM freshet_replica")[0]))[0] == "t"
+				return n.exec(fmt.Sprintf(stored, n.raw("SELECT lsn FROM freshet_replica")[0]))[0] == "t"
 			})
 		}
 	}
@@ -66,7 +66,7 @@ func TestARestoreFromASnapshotOfTheDiskIsNoticed(t *testing.T) {
 		"the replica was of format 1": {"fast", func(n *node) {
 			run(insert)(n)
 			n.stop()
-			n.edit(toFormat1)
+			n.toFormat(1)
 			run("SELECT")(n)
 		}, "SELECT", 1},
 	} {

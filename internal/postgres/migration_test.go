@@ -32,7 +32,7 @@ func TestMigrations(t *testing.T) {
 		{"ALTER TABLE u RENAME TO v; INSERT INTO v VALUES (2)", "SELECT * FROM v ORDER BY id", 1},
 		{"DROP TABLE v; CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v VALUES (3)", "SELECT * FROM v", 1},
 		{"ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, n)", all, 1},
-		{"ALTER TABLE t RENAME TO w; ALTER TABLE v RENAME TO t; ALTER TABLE w RENAME TO v", "SELECT * FROM t, v ORDER BY v.id", 2},
+		{"ALTER TABLE t RENAME TO w; ALTER TABLE v RENAME TO t; ALTER TABLE w RENAME TO v", "SELECT t.id AS other, v.* FROM t, v ORDER BY v.id", 2},
 		{"DROP TABLE v", all, 0},
 	}
 	for _, when := range []string{"running", "stopped"} {
@@ -56,7 +56,7 @@ func TestMigrations(t *testing.T) {
 					t.Fatal("after " + step.sql)
 				}
 			}
-			n.has(tablesSQL, "other", "t")
+			n.stores(tablesSQL, "other", "t")
 		})
 	}
 }
@@ -65,9 +65,9 @@ func TestIndexesFollowWithNoCopy(t *testing.T) {
 	n := newPrimary(t, "CREATE TABLE t (id int PRIMARY KEY, a int); INSERT INTO t VALUES (1, 1), (2, 1)").follow(Options{})
 	const indexes = "SELECT name FROM sqlite_schema WHERE type = 'index'"
 	n.exec("DELETE FROM t WHERE id = 2; CREATE UNIQUE INDEX i ON t (a)")
-	n.has(indexes, "t:i")
+	n.stores(indexes, "t:i")
 	n.exec("DROP INDEX i; INSERT INTO t VALUES (2, 1)")
-	n.has(indexes)
+	n.stores(indexes)
 	n.same("SELECT * FROM t ORDER BY id")
 	n.copied(0)
 }

@@ -64,7 +64,7 @@ func TestTheFirstCopyWaitsForATableThatIsLocked(t *testing.T) {
 		t.Error("the node is ready without the table")
 	}
 	vacuum("COMMIT")
-	n.has(tablesSQL, "other", "t")
+	n.stores(tablesSQL, "other", "t")
 }
 
 func TestTheFirstCopyIsNotHeldUpByAutovacuum(t *testing.T) {
@@ -75,7 +75,7 @@ func TestTheFirstCopyIsNotHeldUpByAutovacuum(t *testing.T) {
 	eventually(t, "autovacuum began", func() bool {
 		return p.exec("SELECT FROM pg_locks WHERE relation = 't'::regclass AND mode = 'ShareUpdateExclusiveLock'") != nil
 	})
-	p.follow(Options{}).has(tablesSQL, "t")
+	p.follow(Options{}).stores(tablesSQL, "t")
 }
 
 func TestANewTableThatIsLockedCountsAsLeftOut(t *testing.T) {
@@ -90,7 +90,7 @@ func TestANewTableThatIsLockedCountsAsLeftOut(t *testing.T) {
 	n.lacks("u", "could not be added to the publication yet")
 	vacuum("COMMIT")
 	eventually(t, "it was followed", func() bool { return n.follower.tracker.LeftOut.Load() == 0 })
-	n.has(tablesSQL, "t", "u")
+	n.stores(tablesSQL, "t", "u")
 }
 
 func TestTheApplicationsTimeoutsDoNotApply(t *testing.T) {

@@ -21,7 +21,7 @@ func TestATableWithNoIdentityIsLeftWritable(t *testing.T) {
 		CREATE TABLE refusing (n int PRIMARY KEY); ALTER TABLE refusing REPLICA IDENTITY NOTHING;
 		CREATE UNLOGGED TABLE unlogged (n int PRIMARY KEY);
 		CREATE TABLE parted (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF parted DEFAULT`).follow(Options{})
-	n.has(tablesSQL, "t")
+	n.stores(tablesSQL, "t")
 	for _, table := range []string{"bare", "deferred", "refusing", "unlogged", "parted"} {
 		n.logged("table=public." + table)
 		n.exec("UPDATE " + table + " SET n = 2")
@@ -34,7 +34,7 @@ func TestATableWithNoIdentityIsLeftWritable(t *testing.T) {
 	n.exec("ALTER TABLE bare ADD PRIMARY KEY (n)")
 	n.has("SELECT * FROM bare", "2")
 	n.exec("ALTER TABLE t DROP CONSTRAINT t_pkey")
-	n.has(tablesSQL, "bare")
+	n.stores(tablesSQL, "bare")
 	n.exec("UPDATE t SET n = 3")
 }
 
@@ -48,7 +48,7 @@ func TestTheSlotAdvancesWhileTheTablesAreIdle(t *testing.T) {
 		confirmed = n.exec(reached)
 		return confirmed != nil
 	})
-	stored := n.rows("SELECT lsn FROM freshet_replica")[0]
+	stored := n.raw("SELECT lsn FROM freshet_replica")[0]
 	if n.exec(fmt.Sprintf("SELECT '%s'::pg_lsn >= '%s'", stored, confirmed[0]))[0] != "t" {
 		t.Errorf("%s was confirmed, and only %s stored", confirmed, stored)
 	}

@@ -23,14 +23,13 @@ const (
 
 func guard(table string) string { return "ALTER TABLE " + table + " ENABLE ROW LEVEL SECURITY;" }
 
+// leftOut is in the error for a table or a column that a node lacks.
+const leftOut = " is left out of the replica: "
+
 // lacks checks that a query of a table fails with a reason, and returns the error's text.
 func (n *node) lacks(table, reason string) string {
 	n.t.Helper()
-	var count int
-	err := n.db.SQL().QueryRow(`SELECT count(*) FROM "` + table + `"`).Scan(&count)
-	text := fmt.Sprint(err)
-	contains(n.t, text, "no such table: "+table+": ", reason)
-	return text
+	return n.refuses("SELECT count(*) FROM "+table, leftOut, reason)
 }
 
 // role returns the name and the address of a new role that may replicate.
@@ -49,8 +48,8 @@ func TestAGuardedTableIsLeftOutWhateverTheRole(t *testing.T) {
 			n.exec(fmt.Sprintf(`ALTER TABLE t OWNER TO %[1]s; ALTER TABLE "Note" OWNER TO %[1]s`, role))
 			n.from = url
 			n.start()
-			n.has(tablesSQL, "t")
-			n.lacks("Note", rowSecurity)
+			n.stores(tablesSQL, "t")
+			n.lacks(`"Note"`, rowSecurity)
 			n.logged(rowSecurity)
 			published := n.exec("SELECT tablename FROM pg_publication_tables")
 			if !slices.Equal(published, []string{"t"}) {
@@ -87,7 +86,7 @@ func TestOnlyNamingAGuardedTableOptsIn(t *testing.T) {
 			}
 			n := p.follow(Options{Publication: name})
 			n.exec("INSERT INTO note VALUES (2); INSERT INTO whole VALUES (2), (102)")
-			n.has(tablesSQL, strings.Fields(c.followed)...)
+			n.stores(tablesSQL, strings.Fields(c.followed)...)
 			for table := range strings.FieldsSeq(c.followed) {
 				if table != "base" {
 					n.same("SELECT id FROM " + table + " ORDER BY id")
@@ -103,7 +102,7 @@ func TestOnlyNamingAGuardedTableOptsIn(t *testing.T) {
 
 // watchUntilGuarded returns what waits for a subscription to fail, and checks that it never shows the row 77.
 func (n *node) watchUntilGuarded(table string) (wait func()) {
-	sub, err := n.db.Subscribe(n.t.Context(), `SELECT id FROM "`+table+`"`)
+	sub, err := n.db.Subscribe(n.t.Context(), "SELECT id FROM "+table)
 	check(n.t, err)
 	ctx := withPatience(n.t)
 	ended := make(chan error, 1)
@@ -123,7 +122,7 @@ func (n *node) watchUntilGuarded(table string) (wait func()) {
 	}()
 	return func() {
 		n.t.Helper()
-		contains(n.t, fmt.Sprint(<-ended), "no such table: "+table+": ", rowSecurity)
+		contains(n.t, fmt.Sprint(<-ended), leftOut, rowSecurity)
 	}
 }
 
@@ -152,7 +151,6 @@ func TestATableThatIsGuardedLaterLeavesAndComesBack(t *testing.T) {
 					opts.Publication = "p"
 				}
 				n := p.follow(opts)
-				query := `SELECT id FROM "` + c.table + `" ORDER BY id`
 				n.exec("INSERT INTO " + c.table + " VALUES (2)") // The stream then need not describe it again.
 				n.sync()
 				wait := n.watchUntilGuarded(c.table)
@@ -166,7 +164,7 @@ func TestATableThatIsGuardedLaterLeavesAndComesBack(t *testing.T) {
 				}
 
 				n.exec("ALTER TABLE " + c.guarded + " DISABLE ROW LEVEL SECURITY")
-				n.has(query, n.exec("SELECT id FROM "+c.table+" ORDER BY id")...)
+				n.same("SELECT id FROM " + c.table + " ORDER BY id")
 			})
 		}
 	}

@@ -1,0 +1,66 @@
+package postgres
+
+import (
+	"strings"
+	"testing"
+)
+
+// encodedPrimary has a database of some encoding, whose sessions speak UTF-8.
+func encodedPrimary(t *testing.T, encoding string) *primary {
+	p := newPrimary(t, "SELECT")
+	name := p.name + "_encoded"
+	p.exec("CREATE DATABASE " + name + " TEMPLATE template0 LOCALE 'C' ENCODING " + encoding)
+	p.exec("ALTER DATABASE " + name + " SET client_encoding = 'UTF8'")
+	p.name = name
+	return p
+}
+
+func TestACharacterThatIsNotInUTF8ConcernsOnlyItsColumn(t *testing.T) {
+	for encoding, c := range map[string]struct{ good, bad string }{
+		"SQL_ASCII": {"é日", `\351`},
+		"WIN1252":   {"é€", `\201`},
+		"EUC_JP":    {"日ｶ丂", `\251\241`},
+		"EUC_TW":    {"日乂", `\216\257\241\241`},
+	} {
+		t.Run(encoding, func(t *testing.T) {
+			p := encodedPrimary(t, encoding)
+			sql := strings.NewReplacer("$good", c.good, "$bad", "E'x"+c.bad+"'").Replace
+			p.exec(sql(`CREATE TABLE t (id text PRIMARY KEY, $good text, list text[]); CREATE INDEX ON t (lower($good));
+				CREATE TABLE bag (v text); ALTER TABLE bag REPLICA IDENTITY FULL; CREATE TABLE other$good (v text PRIMARY KEY);
+				INSERT INTO t VALUES ('copied', $bad), ('$good', '$good'); CREATE PUBLICATION $good FOR ALL TABLES;
+				CREATE VIEW good AS SELECT '$good' AS v;
+				DO $$ BEGIN EXECUTE format('CREATE TABLE %I (id int PRIMARY KEY); CREATE TABLE odd (%1$I int PRIMARY KEY);
+					CREATE TYPE mood AS ENUM (%1$L); CREATE VIEW bad AS SELECT %1$L AS v', $bad); END $$`))
+			n := p.follow(Options{Publication: c.good})
+			n.lacks("odd", "not valid in UTF-8")
+			n.lacks("bad", "not valid in UTF-8")
+			n.same("SELECT * FROM good")
+			n.refuses("SELECT * FROM t", c.good, leftOut, "not valid in UTF-8")
+			n.has("SELECT count(list), count(id) FROM t", "0|2")
+
+			p.exec(sql(`INSERT INTO t VALUES ($bad, '', ARRAY[$bad]); INSERT INTO bag VALUES ($bad), ('$good');
+				INSERT INTO odd VALUES (1); INSERT INTO other$good VALUES ('a$good')`))
+			n.same(sql("SELECT * FROM other$good"))
+			n.stop()
+			n.start()
+			for _, query := range []string{"SELECT id FROM t", "SELECT list FROM t", "SELECT v FROM bag"} {
+				n.refuses(query, leftOut)
+			}
+
+			p.exec(sql("UPDATE t SET $good = 'mended' WHERE id = 'copied'; DELETE FROM t WHERE id = $bad; DELETE FROM bag WHERE v = $bad"))
+			n.same("SELECT * FROM t ORDER BY id = 'copied'")
+			n.same("SELECT * FROM bag")
+			n.copied(0)
+		})
+	}
+}
+
+func TestAValueThatCannotBeReadConcernsOnlyItsColumn(t *testing.T) {
+	n := newPrimary(t, "CREATE TABLE t (id int PRIMARY KEY, doc json)").follow(Options{})
+	n.exec("INSERT INTO t VALUES (1, (repeat('[', 5000) || repeat(']', 5000))::json), (2, '{}')")
+	n.same("SELECT id FROM t ORDER BY id")
+	n.refuses("SELECT doc FROM t", leftOut, "cannot read")
+	n.exec("DELETE FROM t WHERE id = 1")
+	n.same("SELECT * FROM t")
+	n.copied(0)
+}
