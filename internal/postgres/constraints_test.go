@@ -86,7 +86,7 @@ func TestAnIndexWhoseExpressionFailsIsLeftOut(t *testing.T) {
 	const indexes = "SELECT name FROM sqlite_schema WHERE type = 'index' ORDER BY name"
 	n := newPrimary(t, `CREATE TABLE t (id int PRIMARY KEY, kind text, v text); INSERT INTO t VALUES (1, 'number', '5'), (0, 'zero', '0');
 		CREATE INDEX at_copy ON t ((10 / id)) WHERE id <> 0; CREATE INDEX at_insert ON t ((v::int)) WHERE kind = 'number';
-		CREATE INDEX at_update ON t ((1 / (id - 7))) WHERE id <> 7; CREATE INDEX sound ON t (lower(v))`).follow(Options{})
+		CREATE INDEX at_update ON t ((1 / (id - 7))) WHERE id <> 7; CREATE INDEX sound ON t ((id + 1))`).follow(Options{})
 	sub, err := n.db.Subscribe(t.Context(), "SELECT * FROM t ORDER BY id")
 	check(t, err)
 	n.stores(indexes, "t:at_insert", "t:at_update", "t:sound")

@@ -69,7 +69,8 @@ func (s *session) takeSnapshot(ctx context.Context, c conn) (*snapshot, error) {
 	}
 	catalog, err := s.publication.read(ctx, c, false)
 	if err == nil {
-		catalog.Texts = s.watcher.latest.Load().texts
+		latest := s.watcher.latest.Load()
+		catalog.Texts, catalog.ServerPath = latest.texts, latest.searchPath
 		snap.choice, err = s.publication.choose(catalog)
 	}
 	return snap, err

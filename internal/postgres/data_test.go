@@ -73,7 +73,7 @@ func TestTypesAreTheSameCopiedAndStreamed(t *testing.T) {
 		CREATE EXTENSION citext; CREATE TABLE t (`+strings.Join(columns, ", ")+`); ALTER TABLE t REPLICA IDENTITY FULL;`+insert).follow(Options{})
 	n.exec(insert)
 	for i, c := range cases {
-		n.same(fmt.Sprintf("SELECT c%d::text AS text, to_json(c%[1]d) AS json FROM t /* %s */", i, c[0]))
+		n.same(fmt.Sprintf("SELECT to_json(c%d) FROM t /* %s */", i, c[0]))
 	}
 	n.exec("DELETE FROM t") // which finds each row by all its values
 	n.has("SELECT count(*) FROM t", "0")
@@ -232,7 +232,7 @@ func TestAPublicationChoosesTablesColumnsAndRows(t *testing.T) {
 	n.copied(0)
 
 	n.exec("UPDATE a SET id = 4 WHERE id = 100") // its large value is not in the stream
-	n.same("SELECT length(shown) FROM a WHERE id = 4")
+	n.same("SELECT shown FROM a WHERE id = 4")
 	n.copied(0)
 	n.exec(`ALTER PUBLICATION "My 'own'" SET TABLE b, TABLES IN SCHEMA s`)
 	n.stores(tablesSQL, "b", "s.c")

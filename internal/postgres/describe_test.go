@@ -91,25 +91,34 @@ func TestOnlyTheDescriptionsThatChangeAreWritten(t *testing.T) {
 }
 
 func TestTheSearchPathIsThatOfAnOrdinarySession(t *testing.T) {
-	p := newPrimary(t, oneTable+`CREATE SCHEMA a; CREATE SCHEMA "B, b"; CREATE SCHEMA closed; CREATE PUBLICATION p FOR TABLE t;
-		GRANT USAGE ON SCHEMA a, "B, b" TO public; GRANT SELECT ON t TO public`)
+	t.Parallel()
+	p := primaryOn(t, pgtest.Start(t), oneTable+`CREATE SCHEMA a; CREATE SCHEMA "B, b"; CREATE SCHEMA closed;
+		CREATE PUBLICATION p FOR TABLE t; GRANT USAGE ON SCHEMA a, "B, b" TO public; GRANT SELECT ON t TO public`)
 	role, url := p.role("")
 	n := p.newNode()
 	n.from, n.opts.Publication = url, "p"
 	n.start()
-	for _, step := range [][2]string{
-		{"SELECT", "public"},
-		{"CREATE SCHEMA AUTHORIZATION " + role, role + "|public"},
-		{"ALTER DATABASE " + p.name + " SET search_path = A, pg_catalog, absent, closed, public", "a|public"},
-		{"ALTER ROLE " + role + ` SET search_path = "B, b", "$user"`, "B, b|" + role},
-		{"ALTER ROLE " + role + " IN DATABASE " + p.name + " SET search_path = ''", ""},
-	} {
-		p.exec(step[0])
-		n.sync()
-		if got := described[pgschema.Database](n, pgschema.DatabaseView).SearchPath; strings.Join(got, "|") != step[1] {
-			t.Errorf("after %s it is %q", step[0], got)
-		}
+	becomes := func(want string) {
+		t.Helper()
+		eventually(t, "the path was "+want, func() bool {
+			return strings.Join(described[pgschema.Database](n, pgschema.DatabaseView).SearchPath, "|") == want
+		})
 	}
+	p.exec("CREATE SCHEMA AUTHORIZATION " + role)
+	becomes(role + "|public")
+	p.exec("ALTER SYSTEM SET search_path = public, a")
+	p.exec("SELECT pg_reload_conf()")
+	becomes("public|a")
+	p.exec("ALTER DATABASE " + p.name + " SET search_path = A, pg_catalog, absent, closed, public")
+	becomes("a|public")
+	p.exec("ALTER ROLE " + role + ` SET search_path = "B, b", "$user"`)
+	becomes("B, b|" + role)
+	p.exec("ALTER ROLE " + role + " IN DATABASE " + p.name + " SET search_path = ''")
+	becomes("")
+	n.stop()
+	n.from += "&options=-csearch_path%3Da"
+	n.start()
+	becomes("a")
 }
 
 func TestOverloadsAreDescribed(t *testing.T) {

@@ -3,6 +3,10 @@ package postgres
 import (
 	"strings"
 	"testing"
+
+	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/postgres/replica"
+	"github.com/freshet/freshet/internal/postgres/types"
 )
 
 // encodedPrimary has a database of some encoding, whose sessions speak UTF-8.
@@ -20,7 +24,7 @@ func TestACharacterThatIsNotInUTF8ConcernsOnlyItsColumn(t *testing.T) {
 		"SQL_ASCII": {"é日", `\351`},
 		"WIN1252":   {"é€", `\201`},
 		"EUC_JP":    {"日ｶ丂", `\251\241`},
-		"EUC_TW":    {"日乂", `\216\257\241\241`},
+		"EUC_TW":    {"日乂", `\216\247\376\376`},
 	} {
 		t.Run(encoding, func(t *testing.T) {
 			p := encodedPrimary(t, encoding)
@@ -55,12 +59,11 @@ func TestACharacterThatIsNotInUTF8ConcernsOnlyItsColumn(t *testing.T) {
 	}
 }
 
-func TestAValueThatCannotBeReadConcernsOnlyItsColumn(t *testing.T) {
-	n := newPrimary(t, "CREATE TABLE t (id int PRIMARY KEY, doc json)").follow(Options{})
-	n.exec("INSERT INTO t VALUES (1, (repeat('[', 5000) || repeat(']', 5000))::json), (2, '{}')")
-	n.same("SELECT id FROM t ORDER BY id")
-	n.refuses("SELECT doc FROM t", leftOut, "cannot read")
-	n.exec("DELETE FROM t WHERE id = 1")
-	n.same("SELECT * FROM t")
-	n.copied(0)
+func TestAValueThatDoesNotParseIsUnreadable(t *testing.T) {
+	for _, typ := range []*types.Type{types.Of(types.Bytea), types.Of(types.Date), {Kind: types.Enum, Labels: []string{"a"}}} {
+		v, readable, err := decoder{encoding: utf8Encoding}.value(t.Context(), typ, `\xz`)
+		if readable || err != nil || !value.Identical(v, replica.Unreadable(typ, `\xz`)) {
+			t.Errorf("%s: got %v, %v, %v", typ, v, readable, err)
+		}
+	}
 }

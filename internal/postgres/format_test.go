@@ -39,8 +39,8 @@ func (n *node) toFormat(format int) {
 	views, err := conn.Eval(`SELECT group_concat('DROP VIEW "' || name || '";', '') FROM sqlite_schema WHERE type = 'view'`, nil)
 	check(n.t, errors.Join(err, conn.Close()))
 	n.edit(views.AsText() + fmt.Sprint("PRAGMA user_version = ", format) + `;
-		UPDATE freshet_table SET definition = json_set(json_remove(definition, '$.relation', '$.constraints'), '$.columns',
-			(SELECT json_group_array(json_remove(value, '$.stored', '$.values', '$.typeStamp')) FROM json_each(definition, '$.columns')))`)
+		UPDATE freshet_table SET definition = json_set(json_remove(definition, '$.relation', '$.constraints'), '$.columns', json((
+			SELECT json_group_array(json_remove(value, '$.stored', '$.values', '$.typeStamp')) FROM json_each(definition, '$.columns'))))`)
 	if format == 1 {
 		n.edit(`ALTER TABLE freshet_replica DROP copied; ALTER TABLE freshet_replica DROP last_lsn;
 			ALTER TABLE freshet_replica DROP last_xid; ALTER TABLE freshet_replica DROP last_time`)

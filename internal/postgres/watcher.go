@@ -29,7 +29,9 @@ type observation struct {
 	upstream.Sample
 	// choice is the same pointer for as long as the catalog stands still.
 	choice *tables.Choice
-	texts  tables.Texts
+	// These complete a catalog that is read on another connection.
+	texts      tables.Texts
+	searchPath *tables.ServerPath
 	// The transactions that had ended are those before horizon, except the running ones.
 	horizon uint32
 	running []uint32
@@ -56,9 +58,11 @@ type watcher struct {
 	requests chan chan *observation
 	copying  atomic.Pointer[lockHolder]
 
-	fingerprint string       // of latest's choice, or "" if the publication or the texts need more work
-	postponed   error        // why the publication does
-	texts       tables.Texts // never modified
+	fingerprint  string       // of latest's choice, or "" if the publication or the texts need more work
+	postponed    error        // why the publication does
+	texts        tables.Texts // never modified
+	searchPath   *tables.ServerPath
+	configLoaded string // as of searchPath
 }
 
 // lockHolder is the Postgres backend that holds table locks for a copy. Calling yield cancels the copy, which releases
@@ -183,7 +187,7 @@ func (w *watcher) observe(ctx context.Context) (took time.Duration, err error) {
 			return took, err
 		}
 	}
-	l.texts = w.texts
+	l.texts, l.searchPath = w.texts, w.searchPath
 	w.latest.Store(l)
 	w.tracker.Sampled(l.Sample)
 	select {
@@ -228,6 +232,8 @@ func (w *watcher) choose(ctx context.Context, fingerprint string) (*tables.Choic
 	if err != nil {
 		return nil, err
 	}
+	w.readSearchPath(ctx, catalog.ConfigLoaded)
+	catalog.ServerPath = w.searchPath
 	w.fingerprint = fingerprint
 	if postponed != nil || !complete {
 		w.fingerprint = ""

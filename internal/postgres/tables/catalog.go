@@ -36,23 +36,26 @@ func Literal(s string) string {
 // Catalog is a database's schema at one moment.
 type Catalog struct {
 	// LSN is past the commit of all that it shows.
-	LSN         upstream.LSN
-	Role        string // quoted
-	User        string
-	Encoding    string
-	SearchPath  string       // as the setting has it
-	Schemas     []string     // those that the role may use
-	Publication *Publication // nil if there is none of that name
-	Relations   []*relation  // the tables, by OID
-	Types       map[uint32]pgType
-	Collation   types.CatalogCollation
-	Collations  map[uint32]types.CatalogCollation
-	Overloads   []overload
-	Definitions map[string]definition
+	LSN          upstream.LSN
+	Role         string // quoted
+	User         string
+	Encoding     string
+	ConfigLoaded string       // when the server last read its configuration
+	RolePath     *string      // the search_path that is set for the role or the database
+	Schemas      []string     // those that the role may use
+	Publication  *Publication // nil if there is none of that name
+	Relations    []*relation  // the tables, by OID
+	Types        map[uint32]pgType
+	Collation    types.CatalogCollation
+	Collations   map[uint32]types.CatalogCollation
+	Overloads    []overload
+	Definitions  map[string]definition
 	// Shared is set by the caller if the publication is the one that nodes make, and so not the user's own.
 	Shared bool `json:"-"`
 	// Texts is set by the caller to those that it has been able to fetch.
 	Texts Texts `json:"-"`
+	// ServerPath is set by the caller, if it knows that.
+	ServerPath *ServerPath `json:"-"`
 
 	byOID map[uint32]*relation
 	views []*relation

@@ -33,12 +33,12 @@ WITH RECURSIVE publication AS (
 SELECT json_build_object(
   'Role', quote_ident(current_user), 'User', current_user, 'Encoding', getdatabaseencoding(),
   'LSN', CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn() - '0/0' END,
-  'SearchPath', coalesce(
-    (SELECT substr(setting, length('search_path=') + 1) FROM pg_db_role_setting, unnest(setconfig) AS setting
-      WHERE starts_with(setting, 'search_path=') AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = session_user))
-        AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
-      ORDER BY setrole = 0, setdatabase = 0 LIMIT 1),
-    (SELECT CASE reset_val WHEN 'pg_catalog' THEN boot_val ELSE reset_val END FROM pg_settings WHERE name = 'search_path')),
+  'ConfigLoaded', pg_conf_load_time(),
+  'RolePath', (
+    SELECT substr(setting, length('search_path=') + 1) FROM pg_db_role_setting, unnest(setconfig) AS setting
+    WHERE starts_with(setting, 'search_path=') AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = session_user))
+      AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+    ORDER BY setrole = 0, setdatabase = 0 LIMIT 1),
   'Schemas', ARRAY(SELECT nspname FROM namespace WHERE has_schema_privilege(oid, 'USAGE')),
   'Publication', (
     SELECT json_build_object('OID', oid::int8, 'Stamp', stamp, 'All', puballtables, 'ViaRoot', pubviaroot, 'Complete', complete, 'Generated', generated)

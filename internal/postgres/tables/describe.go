@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,10 +91,22 @@ func identifiers(text string) []string {
 	return names
 }
 
+// ServerPath is the search_path of a session, but for the settings of roles and databases.
+type ServerPath struct {
+	Setting string
+	// FromAddress is set if the address has it, which then overrides those.
+	FromAddress bool
+}
+
 // searchPath passes over the schemas that do not exist or that the role may not use, as Postgres does.
 func (c *Catalog) searchPath() []string {
+	server := cmp.Or(c.ServerPath, &ServerPath{Setting: `"$user", public`})
+	setting := server.Setting
+	if c.RolePath != nil && !server.FromAddress {
+		setting = *c.RolePath
+	}
 	path := []string{}
-	for _, name := range identifiers(c.SearchPath) {
+	for _, name := range identifiers(setting) {
 		if name == "$user" {
 			name = c.User
 		}

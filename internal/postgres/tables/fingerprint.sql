@@ -13,7 +13,7 @@ SELECT concat(count(*), ':', sum(hashtextextended(stamp, 0))) FROM (
   UNION ALL SELECT xmin::text FROM pg_cast WHERE oid >= 16384
   UNION ALL SELECT xmin::text FROM pg_collation WHERE oid >= 16384
   UNION ALL SELECT xmin::text FROM pg_db_role_setting
-  UNION ALL SELECT reset_val FROM pg_settings WHERE name = 'search_path'
+  UNION ALL SELECT pg_conf_load_time()::text
   UNION ALL SELECT xmin::text FROM pg_namespace
   UNION ALL SELECT xmin::text FROM pg_enum
   UNION ALL SELECT xmin::text FROM pg_inherits
