@@ -56,6 +56,9 @@ func (g *generator) orderedSet(s *scope, suffix string) expr {
 		return newExpr(float8Type, true, "percentile_cont(%s)%s", fraction, within(c))
 	}
 	e := g.orderedExpr(s, 0)
+	if e.typ.Kind == types.Array {
+		e = asText(e)
+	}
 	return g.settle(newExpr(e.typ, e.tame, "percentile_disc(%s)%s", fraction, within(e)))
 }
 
@@ -112,7 +115,7 @@ func (g *generator) collection(s *scope, distinct string, windowed bool, suffix 
 		result = types.ArrayOf(e.typ)
 	case strings.HasSuffix(name, "object_agg"):
 		args = []expr{newExpr(textType, false, "coalesce(%s, '')", asText(pick(g, s.columns)).sql), e}
-	case len(s.rows) > 0 && s.keyed && g.OneIn(5):
+	case len(s.rows) > 0 && s.keyed && len(s.key) > 0 && g.OneIn(5):
 		args[0] = expr{sql: g.Pick(s.rows...), typ: recordType}
 	case g.OneIn(2):
 		args[0] = g.document(s, 1)

@@ -13,8 +13,8 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first case; each next case has the next one")
-	commits   = flag.Int("commits", 800, "run cases until this many transactions have committed")
-	steps     = flag.Int("steps", 100, "transactions in each case; fewer try more queries in the same time")
+	commits   = flag.Int("commits", 1200, "run cases until this many transactions have committed")
+	steps     = flag.Int("steps", 200, "transactions in each case; fewer try more queries in the same time")
 	queries   = flag.Int("queries", 40, "queries in each case")
 	size      = flag.Int("size", 4, "the most joins and subqueries in a query")
 	failures  = flag.Int("failures", 1, "stop after the case that brings the failures to this many")
@@ -25,7 +25,8 @@ var (
 
 func TestRandom(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the live heap is tiny
-	server := pgtest.Start(t, "jit=off", "autovacuum=off", "full_page_writes=off", "log_min_messages=fatal")
+	server := pgtest.Start(t, "jit=off", "autovacuum=off", "full_page_writes=off", "log_min_messages=fatal",
+		"plan_cache_mode=force_generic_plan")
 	admin := connect(t, server, "postgres")
 	defer admin.close()
 	for i, locale := range locales {
