@@ -23,8 +23,12 @@ func (r *Replica) keepIndexes(views pgschema.Views) error {
 		return err
 	}
 	wanted, pending := map[string]string{}, map[string]bool{}
+	r.indexSQL = map[string]string{}
 	for _, t := range r.Tables {
-		maps.Copy(wanted, indexesOf(t, views))
+		for name, sql := range indexesOf(t, views) {
+			wanted[name] = sql
+			r.indexSQL[t.Name] += sql
+		}
 		pending[t.Name] = t.IndexesPending
 	}
 	for name, o := range present {

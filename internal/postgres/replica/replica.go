@@ -56,8 +56,9 @@ type Replica struct {
 	open        bool
 	stored      State
 	log         *slog.Logger
-	unindexable map[string]bool // the statements of the indexes that have failed
-	marked      bool            // MarkUnreadable has added a column since ReviewUnreadable
+	unindexable map[string]bool   // the statements of the indexes that have failed
+	indexSQL    map[string]string // the statements of all the indexes of each table, as of Describe
+	marked      bool              // MarkUnreadable has added a column since ReviewUnreadable
 }
 
 // Check returns an error if a database is not a replica, and has something to lose by becoming one.

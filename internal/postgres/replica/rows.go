@@ -23,6 +23,8 @@ type Rows struct {
 	where          string
 	insert, delete string
 	insertMany     string
+	indexed        []int // the columns outside the key that an index may have
+	selectIndexed  string
 	updates        map[string]string // by which columns they set
 	args           value.Row
 	set            []byte
@@ -45,6 +47,12 @@ func (r *Replica) Rows(t *tables.Table) *Rows {
 	}
 	w.insert = "INSERT INTO " + name + " VALUES " + marks(len(t.Columns))
 	w.delete = "DELETE FROM " + name + " WHERE " + w.where
+	for i, c := range t.Columns {
+		if !slices.Contains(t.Key, i) && strings.Contains(r.indexSQL[t.Name], schema.Quote(c.Stored)) {
+			w.indexed = append(w.indexed, i)
+		}
+	}
+	w.selectIndexed = "SELECT " + storedNames(t, w.indexed) + " FROM " + name + " WHERE " + w.where
 	return w
 }
 
@@ -109,7 +117,11 @@ func (w *Rows) Delete(old value.Row) error {
 }
 
 // Update gives the row that has the identity of old the values of row, but for the columns that are marked as kept.
+// It may mark more.
 func (w *Rows) Update(old, row value.Row, kept []bool) error {
+	if err := w.keepIndexed(old, row, kept); err != nil {
+		return err
+	}
 	w.args, w.set = w.args[:0], w.set[:0]
 	for i, v := range row {
 		// Setting a key, even to what it is, has SQLite move the row.
@@ -137,6 +149,22 @@ func (w *Rows) Update(old, row value.Row, kept []bool) error {
 		w.updates[string(w.set)] = sql
 	}
 	return w.change(sql, w.appendIdentity(w.args, old))
+}
+
+// keepIndexed marks the indexed columns that an update leaves as they are. SQLite would rewrite their indexes if they were set, which
+// costs far more than this read, above all where it must make the sort keys of a locale.
+func (w *Rows) keepIndexed(old, row value.Row, kept []bool) error {
+	if w.indexed == nil {
+		return nil
+	}
+	rows, err := w.replica.query(w.selectIndexed, w.appendIdentity(w.args[:0], old)...)
+	if err != nil || len(rows) == 0 { // The update then finds that the row is missing.
+		return err
+	}
+	for at, i := range w.indexed {
+		kept[i] = kept[i] || value.Identical(rows[0][at], row[i])
+	}
+	return nil
 }
 
 // Truncate removes every row.
