@@ -59,9 +59,20 @@ var localeOrders sync.Map
 func orderOf(locale string) *localeOrder {
 	order, found := localeOrders.Load(locale)
 	if !found {
-		order, _ = localeOrders.LoadOrStore(strings.Clone(locale), newLocaleOrder(language.Make(locale)))
+		order, _ = localeOrders.LoadOrStore(strings.Clone(locale), newLocaleOrder(collatorTag(locale)))
 	}
 	return order.(*localeOrder)
+}
+
+// collatorTag returns the tag under which x/text has the rules of a locale.
+func collatorTag(locale string) language.Tag {
+	switch first, _, _ := strings.Cut(locale, "-"); {
+	case first == "nb" || first == "no":
+		return language.Make("nn")
+	case locale == "fr-CA": // which compares accents from the end
+		return language.Make("fr-CA-u-kb-true")
+	}
+	return language.Make(locale)
 }
 
 func newLocaleOrder(tag language.Tag) *localeOrder {

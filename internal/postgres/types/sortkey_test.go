@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"golang.org/x/text/collate"
-	"golang.org/x/text/language"
 )
 
 func TestSortKeysKeepTheCollatorsOrder(t *testing.T) {
@@ -19,7 +18,7 @@ func TestSortKeysKeepTheCollatorsOrder(t *testing.T) {
 		{"я", "Я", "中", "か", "カ", "😀", "한", "z", "\u0301", "\U0010ffff", strings.Repeat("a", 253), "a", "A"},
 	}
 	for _, locale := range []string{"und", "en-US", "sv", "de", "cs", "da", "hu", "es", "fr-CA", "pl", "ja", "zh", "ko", "ru", "vi"} {
-		order, collator := orderOf(locale), collate.New(language.Make(locale))
+		order, collator := orderOf(locale), collate.New(collatorTag(locale))
 		random := rand.New(rand.NewPCG(1, 2))
 		for i := range 4000 {
 			var pair [2]string
