@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/ivm/expr"
 	"github.com/freshet/freshet/internal/ivm/op"
 	"github.com/freshet/freshet/internal/ivm/source"
@@ -56,8 +57,9 @@ func reasonToDiscard(err error) Reason {
 
 func reasonFor(failure error) Reason {
 	_, endless := errors.AsType[*op.EndlessError](failure)
+	_, ofValue := errors.AsType[schema.ValueError](failure)
 	switch {
-	case endless || errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON):
+	case endless || ofValue || errors.Is(failure, expr.ErrAmbiguous) || errors.Is(failure, expr.ErrMalformedJSON):
 		return Referral
 	case errors.Is(failure, op.ErrStateTooLarge) || errors.Is(failure, ErrMemory) || errors.Is(failure, expr.ErrTooBig) ||
 		sqlite.PrimaryCode(failure) == sqlite.CodeTooBig:

@@ -18,6 +18,14 @@ type Function struct {
 	Removes bool
 }
 
+// ValueError is the error of a function that has no result for some values. Operators may come to a row that SQLite would pass
+// over, so it is no sign of a fault in them.
+type ValueError struct{ Err error }
+
+func (e ValueError) Error() string { return e.Err.Error() }
+
+func (e ValueError) Unwrap() error { return e.Err }
+
 // Accumulator is one group of an aggregate. Its methods do not panic.
 type Accumulator interface {
 	Add(args value.Row) error

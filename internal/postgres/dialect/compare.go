@@ -138,14 +138,14 @@ var mirrored = map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 func (t *translator) compareDates(symbol string, x, y *expr, at int32) *expr {
 	isTimestamp := func(e *expr) bool { return e.typ.Kind == types.Timestamp || e.typ.Kind == types.Timestamptz }
 	switch {
-	case x.typ == nil || y.typ == nil || mirrored[symbol] == "":
+	case x.typ == nil || y.typ == nil:
 		return nil
 	case y.typ.Kind == types.Date && isTimestamp(x):
-		return t.compareDates(mirrored[symbol], y, x, at)
+		return t.compareDates(cmp.Or(mirrored[symbol], symbol), y, x, at)
 	case x.typ.Kind != types.Date || !isTimestamp(y) || x.column == nil:
 		return nil
 	}
-	rounding := map[bool]string{true: dayAbove, false: dayBelow}[symbol == "<" || symbol == ">="]
+	rounding := map[string]string{"<": dayAbove, ">=": dayAbove, ">": dayBelow, "<=": dayBelow, "=": dayExactly, "<>": dayExactly}[symbol]
 	return t.compare(symbol, x, derived(callSQL(rounding, y.sql), x.typ, y), at)
 }
 

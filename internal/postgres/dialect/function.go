@@ -26,6 +26,13 @@ func (t *translator) calledName(n *pg.FuncCall) string {
 }
 
 func (t *translator) function(n *pg.FuncCall, s *scope) *expr {
+	if names := words(n.Funcname); len(names) == 2 && (names[1] == "min" || names[1] == "max") && t.within != nil {
+		// The text of a view names the schema of citext's own.
+		unqualified := &pg.FuncCall{Funcname: n.Funcname[1:], Args: n.Args, AggFilter: n.AggFilter, Over: n.Over, Location: n.Location}
+		if e := t.function(unqualified, s); e.typ.Kind == types.Citext {
+			return e
+		}
+	}
 	name, at := t.calledName(n), n.Location
 	switch {
 	case n.AggWithinGroup:

@@ -86,7 +86,7 @@ func scalarFunction(name string, f function) sqlite.Function {
 				err = fmt.Errorf("%s failed: %v", name, cause)
 			}
 		}()
-		return f(args)
+		return blameValues(f(args))
 	}
 	return sqlite.Function{Function: schema.Function{Name: name, Args: -1, Deterministic: true, Eval: call}, Call: call}
 }
@@ -94,6 +94,17 @@ func scalarFunction(name string, f function) sqlite.Function {
 func aggregateFunction(name string, start func() schema.Accumulator) sqlite.Function {
 	return sqlite.Function{Function: schema.Function{
 		Name: name, Args: 1, Deterministic: true, Aggregate: true, Removes: true,
-		New: func() (schema.Accumulator, error) { return start(), nil },
+		New: func() (schema.Accumulator, error) { return accumulator{start()}, nil },
 	}}
 }
+
+func blameValues(v value.Value, err error) (value.Value, error) {
+	if err != nil {
+		return v, schema.ValueError{Err: err}
+	}
+	return v, nil
+}
+
+type accumulator struct{ schema.Accumulator }
+
+func (a accumulator) Result() (value.Value, error) { return blameValues(a.Accumulator.Result()) }

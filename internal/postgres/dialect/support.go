@@ -20,6 +20,7 @@ const (
 	castByTypes    = "cast"
 	dayAbove       = "day above"
 	dayBelow       = "day below"
+	dayExactly     = "day exactly"
 	fieldOf        = "field"
 	fit            = "fit"
 	fromBits       = "float of bits"
@@ -53,6 +54,7 @@ var support = map[string]function{
 	castByTypes: strict(typed(castValue)),
 	dayAbove:    strict(roundToDay(microsecondsInDay - 1)),
 	dayBelow:    strict(roundToDay(0)),
+	dayExactly:  strict(exactDay),
 	fieldOf:     strict(typed(fieldValue)),
 	fit:         strict(typed(func(t *types.Type, args value.Row) (value.Value, error) { return t.Fit(args[0]) })),
 	fromBits: func(args value.Row) (value.Value, error) {
@@ -132,6 +134,14 @@ func roundToDay(added int64) function {
 			return value.NewInt(instant / microsecondsInDay), nil
 		}
 	}
+}
+
+// exactDay returns the date of a timestamp at midnight, and for any other a number that is no date.
+func exactDay(args value.Row) (value.Value, error) {
+	if instant := args[0].Int(); instant%microsecondsInDay != 0 && instant != math.MinInt64 && instant != math.MaxInt64 {
+		return value.NewInt(math.MinInt64), nil
+	}
+	return roundToDay(0)(args)
 }
 
 func fieldValue(t *types.Type, args value.Row) (value.Value, error) {
