@@ -17,12 +17,6 @@ func numberCasts() []*Overload {
 			return value.NewBool(args[0].Int() != 0), nil
 		}),
 	}
-	// A boolean prints as t or f, but these casts spell it out.
-	for _, k := range []types.Kind{types.Text, types.Varchar, types.Bpchar} {
-		all = append(all, define(forKind("::(bool) T", k), func(_ *types.Type, args value.Row) (value.Value, error) {
-			return value.NewText(strconv.FormatBool(args[0].Int() != 0)), nil
-		}))
-	}
 	kinds := slices.Concat(integerKinds, floatKinds, []types.Kind{types.Numeric})
 	for _, from := range kinds {
 		for _, to := range kinds {

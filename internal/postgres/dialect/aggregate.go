@@ -133,10 +133,14 @@ func (t *translator) counted(x *expr, distinct bool) string {
 func (t *translator) rowKey(row *expr) string {
 	var keys []string
 	for _, field := range row.fields {
-		field = t.known(field)
-		keys = append(keys, "hex("+callSQL(sortKey, field.sql, descriptor(t.sortType(field)))+")")
+		keys = append(keys, "coalesce("+t.textKey(t.known(field))+", '')")
 	}
 	return "CASE WHEN " + row.sql + " IS NOT NULL THEN " + strings.Join(keys, " || ',' || ") + " END"
+}
+
+// textKey returns the sort key of any expression, in hex.
+func (t *translator) textKey(e *expr) string {
+	return callSQL(printValue, callSQL(sortKey, e.sql, descriptor(t.sortType(e))), descriptor(types.Of(types.Bytea)))
 }
 
 func (t *translator) extremeAggregate(name string, x *expr, a aggregation) *expr {
@@ -175,8 +179,7 @@ func (t *translator) list(a aggregation, x *expr, element string) string {
 	}
 	// Equal values may differ as elements, so each is listed with its key, and the repeats are dropped afterwards.
 	a.distinct = false
-	key := "hex(" + callSQL(sortKey, x.sql, descriptor(t.sortType(x))) + ")"
-	return callSQL(withoutRepeats, a.ordered("json_group_array", "json_array("+key+", "+element+")"))
+	return callSQL(withoutRepeats, a.ordered("json_group_array", "json_array("+t.textKey(x)+", "+element+")"))
 }
 
 // nonEmpty makes NULL of an aggregate's empty array or object.
