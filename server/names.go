@@ -163,12 +163,14 @@ type schemaFit struct {
 	version uint64           // of the store, when that was last looked at
 	schema  *catalog.Catalog // nil before the first look
 	fault   string
+	retry   time.Time // when to ask again, if Postgres could not be asked
 }
 
 // checkSchema tells of a migration that has broken a name, which would otherwise show only when that is called, or at the next start.
 func (s *Server) checkSchema(fit *schemaFit, text string) {
-	if store := s.engine.Store(); fit.schema == nil || !store.At(fit.version) {
-		fit.version = store.Version()
+	store := s.engine.Store()
+	if due := fit.schema == nil || !store.At(fit.version) || !fit.retry.IsZero(); due && time.Now().After(fit.retry) {
+		fit.version, fit.retry = store.Version(), time.Time{}
 		if schema, err := s.recheckNames(fit.schema, text); schema != fit.schema && schema != nil {
 			fit.record(schema, err, s.log)
 		}
@@ -202,6 +204,8 @@ func (fit *schemaFit) record(schema *catalog.Catalog, err error, log *slog.Logge
 			log.Error("a change of the schema has broken a name, and the server would not start with it", "error", fault)
 		}
 		fit.schema, fit.fault = schema, fault.Error()
+	} else if errors.Is(err, upstream.ErrUnavailable) {
+		fit.retry = time.Now().Add(recheckAfter * reloadInterval)
 	} else if err == nil {
 		if fit.fault != "" {
 			log.Info("all the names fit the schema again")

@@ -32,8 +32,8 @@ export function connect(url: string | URL, options: Options = {}): Client {
       return subscription;
     },
     async exec<R>(statement: Statement, params?: Params): Promise<ExecResult<R>> {
-      const { changes, rows } = await session.write(object(statementMembers(statement), paramsMember(params)));
-      return { changes: Number(changes), rows: decodeRows(rows ?? []) as R[] };
+      const { changes, rows, json, pending } = await session.write(object(statementMembers(statement), paramsMember(params)));
+      return { changes: Number(changes), rows: decodeRows(rows ?? [], json) as R[], ...(typeof pending === "string" && { pending }) };
     },
     async waitFor(lsn: string) {
       const parsed = parseLsn(lsn);

@@ -55,7 +55,6 @@ export function encodeArgument(argument: object): string {
 
 function encodeParam(value: unknown, label: string): string {
   if (kindOf(value) === "Uint8Array") return JSON.stringify(encodeBlob(value as Uint8Array));
-  if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) throw invalid(`${label} does not fit in a signed 64-bit integer`);
   // The server would take { $blob } for bytes, though it may be a document that came from a JSON column.
   const reserved = isPlainObject(value) ? Object.keys(value).find((key) => key.startsWith("$")) : undefined;
   if (reserved !== undefined) {
@@ -93,7 +92,7 @@ function encodeNumber(value: number, label: string): string {
 
 function unsupported(value: unknown, label: string): FreshetError {
   const kind = kindOf(value);
-  if (kind === "Date") return invalid(`${label} is of type Date: give the string or the number that the database holds`);
+  if (kind === "Date") return invalid(`${label} is of type Date: give its toISOString() to Postgres, and to SQLite what that holds`);
   if (kind === "Uint8Array") return invalid(`${label} is of type Uint8Array, which JSON cannot hold: give hex, and read it with unhex`);
   const what = kind === "Object" ? "an instance of a class" : `of type ${kind}`;
   return invalid(`${label} is ${what}: give null, a boolean, a number, a bigint, a string, an array or a plain object`);

@@ -21,8 +21,14 @@ export type Message =
 /** Returns the answers and updates in a frame, each after its standing. It throws if the frame may have held one that cannot be read. */
 export function decodeFrame(data: unknown): Message[] {
   if (typeof data !== "string") throw new Error("a frame is not text");
-  const parsed = parseJson(data);
-  return (Array.isArray(parsed) ? parsed : [parsed]).flatMap(decodeMessage);
+  return listOf(parseJson(data, (rounded) => listOf(rounded).some(hasLsn))).flatMap(decodeMessage);
+}
+
+const listOf = (frame: Json): Json[] => (Array.isArray(frame) ? frame : [frame]);
+
+function hasLsn(message: Json): boolean {
+  const body = isObject(message) ? (message.result ?? message.params) : undefined;
+  return isObject(body) && body.lsn !== undefined;
 }
 
 function decodeMessage(message: Json): Message[] {

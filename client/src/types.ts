@@ -6,10 +6,10 @@ export type Statement = string | { readonly sql: string; readonly refresh?: numb
 /** JSON whose integers may be bigints. It cannot hold bytes. */
 export type JsonValue = null | boolean | number | bigint | string | readonly JsonValue[] | { readonly [key: string]: JsonValue };
 
-/** A parameter's value. A boolean is bound as 1 or 0, bytes as a BLOB, and an array or a plain object as the TEXT of its JSON. */
+/** A parameter's value. On SQLite, a boolean is bound as 1 or 0, bytes as a BLOB, and an array or a plain object as the TEXT of its JSON. */
 export type Param = JsonValue | Uint8Array;
 
-/** An array fills `?`, and an object fills `:name`. */
+/** An array fills `?` or `$1`, and an object fills `:name`. */
 export type Params = readonly Param[] | Readonly<Record<string, Param>>;
 
 /** What a column holds. Arrays, objects and booleans come from columns built as JSON. */
@@ -40,6 +40,8 @@ export interface ExecResult<R = Row> {
   changes: number;
   /** What RETURNING gave, or none. */
   rows: R[];
+  /** Set if the write is committed in Postgres, but the node did not come to show it in time. It is the LSN to give to `waitFor`. */
+  pending?: string;
 }
 
 /** A live query, which lasts through reconnects until it is closed. */
@@ -62,7 +64,7 @@ export interface Client {
   readonly error: FreshetError | undefined;
   /** Follows a query. Every failure, even a bad parameter, arrives as a snapshot. */
   subscribe<R = Row>(statement: Statement, params?: Params, listener?: (snapshot: Snapshot<R>) => void): Subscription<R>;
-  /** Writes, at most once, and resolves when this client's subscriptions show the write. */
+  /** Writes, at most once, and resolves when this client's subscriptions show the write, unless it is `pending`. */
   exec<R = Row>(statement: Statement, params?: Params): Promise<ExecResult<R>>;
   /**
    * Resolves when this client's subscriptions show a write that was made in Postgres, and later queries see it on any node.

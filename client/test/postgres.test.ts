@@ -61,10 +61,10 @@ describe.skipIf(!bin)("two nodes that follow Postgres, behind a balancer", { tim
   const count = (n: number) => postgres.write(`UPDATE counter SET n = ${n}`);
 
   /** Runs a node until the test ends. Holding its link to Postgres makes it lag. */
-  async function startNode(name: string) {
+  async function startNode(name: string, ...more: string[]) {
     const link = await proxy(() => postgres.port);
     const from = postgres.url.replace(`:${postgres.port}`, `:${link.port}`);
-    const flags = ["--dev", "--listen", "127.0.0.1:0", "--from", from, "--max-lag", "1m"];
+    const flags = ["--dev", "--listen", "127.0.0.1:0", "--from", from, "--max-lag", "1m", ...more];
     const child = spawn(binary, ["serve", ...flags, `${name}.db`], { cwd: directory, stdio: ["ignore", "ignore", "pipe"] });
     const kill = () => end(child, "SIGKILL");
     onTestFinished(kill);
@@ -118,6 +118,21 @@ describe.skipIf(!bin)("two nodes that follow Postgres, behind a balancer", { tim
       await expect(client.waitFor("FF/0")).rejects.toMatchObject({ code: ErrorCode.InvalidParams });
       await expect(client.exec({ sql: "DELETE FROM counter" })).rejects.toMatchObject({ code: ErrorCode.Replica });
     }
+  });
+
+  test("a write through a node is shown at once, with every digit", async () => {
+    await postgres.write("CREATE TABLE amount (id numeric PRIMARY KEY, n numeric, doc jsonb)");
+    const { port } = await startNode("first", "--write-to", postgres.url);
+    const client = connect(`http://127.0.0.1:${port}`, { WebSocket });
+    onTestFinished(() => client.close());
+    const sub = client.subscribe({ sql: "SELECT * FROM amount" });
+    await until(sub, "live");
+    const row = { id: 10n ** 30n + 1n, n: "1.000000000000000001", doc: { $blob: "AA==" } };
+    const insert = { sql: "INSERT INTO amount VALUES ($1, $2, $3) RETURNING *" };
+    expect(await client.exec(insert, [row.id, row.n, JSON.stringify(row.doc)])).toEqual({ changes: 1, rows: [row] });
+    expect(sub.snapshot.rows).toEqual([row]);
+    await client.exec({ sql: "UPDATE amount SET n = n + 1e-18" });
+    expect(sub.snapshot.rows).toEqual([{ ...row, n: "1.000000000000000002" }]);
   });
 
   test("rows are stale while Postgres is down, on the same socket", async () => {

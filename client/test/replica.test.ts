@@ -291,3 +291,10 @@ test("the errors of a replica have names", async () => {
   expect(await state()).toBe(ErrorCode.Replica);
   expect(ErrorCode.Unavailable).toBe(-32002);
 });
+
+test("a write that the node does not show yet resolves with its LSN", async () => {
+  const { client, socket } = await startLive();
+  const written = client.exec("add");
+  socket.answer(...socket.expect("exec"), { version: 1, lsn: "1/0", pending: "1/10", changes: 1 });
+  expect(await written).toEqual({ changes: 1, rows: [], pending: "1/10" });
+});

@@ -2,6 +2,7 @@ import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { paramsMember } from "../src/encode.js";
 import { parseJson } from "../src/json.js";
+import { decodeFrame } from "../src/message.js";
 
 test.each([
   ["[9007199254740991,-9007199254740991]", [2 ** 53 - 1, 1 - 2 ** 53]],
@@ -10,6 +11,25 @@ test.each([
   ["[9007199254740992.0,0.12345678901234567,10000000000000000e1,9e999,-9e999]", [2 ** 53, 0.12345678901234566, 1e17, Infinity, -Infinity]],
 ])("reads %s", (text, want) => {
   expect(parseJson(text)).toEqual(want);
+});
+
+test.each([
+  ["1.000000000000000001", "1.000000000000000001", "1.000000000000000001"],
+  ["-12345678901234567890.00", "-12345678901234567890.00", "-12345678901234567890.00"],
+  ["1e400", "1e400", "1e400"],
+  ["1.5E-400", "1.5E-400", "1.5E-400"],
+  ["1.50000000000000000000", 1.5, 1.5],
+  ["0.00000000000000000000", 0, 0],
+  ["0.000000000000000000012", 1.2e-20, 1.2e-20],
+  ["0.30000000000000004", 0.1 + 0.2, 0.1 + 0.2],
+  ["1.7976931348623157e+308", Number.MAX_VALUE, Number.MAX_VALUE],
+  ["0.33333333333333332", 1 / 3, "0.33333333333333332"],
+  ["9007199254740993.0", 2 ** 53, "9007199254740993.0"],
+  ["9.0e+999", Infinity, "9.0e+999"],
+])("reads %s from SQLite and from a node", (text, sqlite, node) => {
+  const read = (standing: string) => decodeFrame(`{"id":1,"result":{"version":1,${standing}"rows":[${text},{"a":${text}}," ${text}"]}}`)[1];
+  expect(read("")).toMatchObject({ answer: { rows: [sqlite, { a: sqlite }, ` ${text}`] } });
+  expect(read('"lsn":"0/1",')).toMatchObject({ answer: { rows: [node, { a: node }, ` ${text}`] } });
 });
 
 test("reads a big integer beside a long string of escapes", () => {
@@ -47,7 +67,6 @@ test.each([
   [[1, undefined], "parameter 2 is undefined"],
   [new Array(1), "parameter 1 is undefined"],
   [{ a: NaN }, 'parameter "a" is NaN'],
-  [[2n ** 63n], "does not fit"],
   [[new Date(0)], "of type Date"],
   [{ ids: [1, undefined] }, 'parameter "ids"[1] is undefined'],
   [[new Array(1)], "parameter 1[0] is undefined"],

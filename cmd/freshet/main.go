@@ -46,7 +46,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "freshet",
-		Short: "Freshet keeps the result of a SQLite query exact as the data changes",
+		Short: "Freshet keeps the result of a SQLite or Postgres query exact as the data changes",
 		Example: `  freshet demo
   freshet watch app.db "SELECT id, title FROM issue ORDER BY id DESC LIMIT 10"
   freshet shell app.db`,

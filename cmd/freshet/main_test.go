@@ -19,6 +19,7 @@ import (
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
+	"github.com/freshet/freshet/internal/codec/wire"
 )
 
 var rewriteErrors = flag.Bool("rewrite-errors", false, "rewrite the expected output in testdata/errors.txt")
@@ -177,7 +178,7 @@ func TestClosedOutputIsNoFailure(t *testing.T) {
 func TestParamTypes(t *testing.T) {
 	got, err := paramArgs([]string{
 		"5", "-5.0", "null", "true", `"5"`, "007", " 5", "", "[1]", `{"$blob":"AQ=="}`, `"a=b"`, ":n=a=b", "a b=c",
-	})
+	}, wire.ParseValid)
 	want := []any{int64(5), -5.0, nil, int64(1), "5", "007", " 5", "", "[1]", []byte{1}, "a=b", sql.Named("n", "a=b"), "a b=c"}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v, %v", got, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 	"github.com/freshet/freshet/internal/codec/gotype"
 	"github.com/freshet/freshet/internal/codec/wire"
+	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
@@ -33,7 +34,10 @@ Give --param once for each parameter: VALUE for the next ?, or NAME=VALUE for
 :NAME, @NAME or $NAME. 5 is an INTEGER, 5.0 a REAL, null is NULL, true and false
 are 1 and 0, and {"$blob":"<base64>"} is a BLOB. Anything else is TEXT. Double
 quotes, as in JSON, force TEXT: --param '"5"'. For a list, give its JSON, as in
---param 'ids=[1,2]', and write IN (SELECT value FROM json_each(:ids)).`
+--param 'ids=[1,2]', and write IN (SELECT value FROM json_each(:ids)).
+
+On a replica of Postgres, SQL is Postgres's, with $1 or :NAME. Each value is read
+as the type that Postgres would give it, and a list serves = ANY (:ids).`
 
 func (f *queryFlags) register(cmd *cobra.Command) {
 	f.databaseFlags.register(cmd)
@@ -44,7 +48,7 @@ func (f *queryFlags) register(cmd *cobra.Command) {
 // registerWithClock is register for a command whose query may read the clock.
 func (f *queryFlags) registerWithClock(cmd *cobra.Command) {
 	f.register(cmd)
-	cmd.Flags().DurationVar(&f.refresh, "refresh", 0, "let the query use 'now', which moves on at this `interval`, such as 1s")
+	cmd.Flags().DurationVar(&f.refresh, "refresh", 0, "let the query use 'now', or on a replica now(), which moves on at this `interval`, such as 1s")
 }
 
 // openedQuery is a query with its read-only database, which the caller closes.
@@ -55,13 +59,6 @@ type openedQuery struct {
 }
 
 func (f *queryFlags) open(cmd *cobra.Command, path, text string) (q openedQuery, err error) {
-	q.args, err = paramArgs(f.params)
-	if err != nil {
-		return q, err
-	}
-	if f.refresh != 0 {
-		q.args = append(q.args, freshet.Refresh(f.refresh))
-	}
 	if text == "-" {
 		in := terminal.Interruptible(cmd.Context(), cmd.InOrStdin())
 		defer in.Close()
@@ -77,13 +74,26 @@ func (f *queryFlags) open(cmd *cobra.Command, path, text string) (q openedQuery,
 		QueryTimeout: -1,
 		MaxViewBytes: zeroMeansNone(f.maxViewBytes),
 	})
-	return q, err
+	if err != nil {
+		return q, err
+	}
+	parse := wire.ParseValid
+	if isReplica(q.db) {
+		parse = wire.ParseAsText
+	}
+	if q.args, err = paramArgs(f.params, parse); err != nil {
+		return q, errors.Join(err, q.db.Close())
+	}
+	if f.refresh != 0 {
+		q.args = append(q.args, freshet.Refresh(f.refresh))
+	}
+	return q, nil
 }
 
 var paramName = regexp.MustCompile(`^[:@$]?([\pL\pN_]+)=`)
 
-// paramArgs turns the values of --param into query arguments.
-func paramArgs(params []string) ([]any, error) {
+// paramArgs turns the values of --param into query arguments. parse reads one that is JSON.
+func paramArgs(params []string, parse func(string) (value.Value, error)) ([]any, error) {
 	var args []any
 	named := map[string]bool{}
 	for _, param := range params {
@@ -92,7 +102,7 @@ func paramArgs(params []string) ([]any, error) {
 		if match := paramName.FindStringSubmatch(param); match != nil {
 			name, text = match[1], param[len(match[0]):]
 		}
-		arg, err := paramValue(text)
+		arg, err := paramValue(text, parse)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("--param %s: %w", param, err)
@@ -106,12 +116,12 @@ func paramArgs(params []string) ([]any, error) {
 	return args, nil
 }
 
-func paramValue(text string) (any, error) {
+func paramValue(text string, parse func(string) (value.Value, error)) (any, error) {
 	isDocument := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") && !strings.HasPrefix(text, `{"$blob"`)
 	if isDocument || text != strings.TrimSpace(text) || !json.Valid([]byte(text)) {
 		return text, nil
 	}
-	v, err := wire.ParseValue([]byte(text))
+	v, err := parse(text)
 	return gotype.ToAny(v), err
 }
 
@@ -121,7 +131,11 @@ func (q openedQuery) advise(cmd *cobra.Command, err error) error {
 	if !ok {
 		return err
 	}
-	if _, ok := errors.AsType[*sqlite.ParamError](err); ok {
+	if param, ok := errors.AsType[*sqlite.ParamError](err); isReplica(q.db) && (!ok || param.Cause != nil) {
+		return err
+	} else if isReplica(q.db) {
+		return diagnose.WithHint(err, "give --param VALUE for each of $1, $2 and so on, and --param NAME=VALUE for each :NAME")
+	} else if ok {
 		return diagnose.WithHint(err, "give --param VALUE for each ?, and --param NAME=VALUE for each :NAME")
 	}
 	switch {

@@ -21,6 +21,7 @@ func newShellCommand() *cobra.Command {
 above the prompt, current with every commit. ".help" lists the other commands.
 
 DB is a SQLite file, which is created if absent and put in WAL mode, or :memory:.
+On a replica of Postgres, SQL is Postgres's, and only a SELECT can be run.
 
 If standard input is not a terminal, the shell runs it as a script, and prints
 a watch after each statement that changes it. The first error stops the script,

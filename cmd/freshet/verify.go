@@ -16,12 +16,13 @@ import (
 
 func newVerifyCommand() *cobra.Command {
 	var (
-		flags queryFlags
-		opts  verify.Options
+		flags   queryFlags
+		opts    verify.Options
+		replica replicaFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "verify DB SQL",
-		Short: "Check a live query against SQLite under random writes",
+		Short: "Check a live query against SQLite under random writes, or against Postgres",
 		Long: `Copy DB to the temporary directory, subscribe to the query there, and make
 random writes to the tables that it reads. After each, the live result, and a
 copy built only from its patches, must equal SQLite running the query afresh.
@@ -31,9 +32,14 @@ The writes reuse values from the data, the query and its result. Where a foreign
 key refuses one, it is made with foreign keys off. Sums of REALs may differ from
 SQLite's in their last digits.
 
+A replica is not copied. The live result is compared with the answer of the
+Postgres at --from, for --duration, under the application's own writes. Nothing
+is written to either. Keep the replica's node running meanwhile.
+
 ` + queryHelp,
 		Example: `  freshet verify app.db "SELECT author, count(*) FROM issue GROUP BY author"
-  freshet verify --writes 5000 --seed 7 app.db - --param 42 < report.sql`,
+  freshet verify --writes 5000 --seed 7 app.db - --param 42 < report.sql
+  freshet verify --from postgres://app@localhost/app replica.db "SELECT sum(total) FROM orders"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if opts.Writes <= 0 {
 				return usageError(cmd, errors.New("--writes must be above zero"))
@@ -43,17 +49,21 @@ SQLite's in their last digits.
 				return err
 			}
 			defer q.db.Close()
+			if err := replica.check(cmd.Flags(), args[0], isReplica(q.db)); err != nil {
+				return usageError(cmd, err)
+			}
 			opts.BusyTimeout = flags.busyTimeout
-			return q.verify(cmd, args[0], opts)
+			return q.verify(cmd, args[0], opts, &replica)
 		},
 	}
 	flags.register(cmd)
 	cmd.Flags().IntVar(&opts.Writes, "writes", 500, "how many random transactions to make")
 	cmd.Flags().Uint64Var(&opts.Seed, "seed", 1, "the same seed, data and query give the same writes")
+	replica.register(cmd.Flags())
 	return cmd
 }
 
-func (q openedQuery) verify(cmd *cobra.Command, path string, opts verify.Options) error {
+func (q openedQuery) verify(cmd *cobra.Command, path string, opts verify.Options, replica *replicaFlags) error {
 	ctx := cmd.Context()
 	// A faulty query is reported before the copy, which may take long.
 	sub, err := q.db.Subscribe(ctx, q.sql, q.args...)
@@ -63,6 +73,12 @@ func (q openedQuery) verify(cmd *cobra.Command, path string, opts verify.Options
 	sub.Close()
 	args, err := gotype.DefaultTime.Args(q.args)
 	if err != nil {
+		return err
+	}
+	if isReplica(q.db) {
+		if err = q.verifyReplica(cmd, args, replica); ctx.Err() != nil {
+			return errors.New("stopped before the check was done")
+		}
 		return err
 	}
 	report, err := verify.Run(ctx, path, q.sql, args, opts)

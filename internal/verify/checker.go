@@ -1,4 +1,4 @@
-// Package verify compares live queries with SQLite running them afresh. The
+// Package verify compares live queries with SQLite, or a replica's with Postgres, running them afresh. The
 // comparison, and the client that applies patches, share no logic with the engine.
 package verify
 

@@ -22,16 +22,19 @@ type Query struct {
 	Ordered bool
 	// Tolerant lets REALs differ in their last digits, as sums do with the order of their terms.
 	Tolerant bool
+
+	exactText bool // even if Tolerant, and even in JSON
 }
 
 // Kind is a way to be wrong.
 type Kind string
 
-// The first three kinds are differences from SQLite. The others are wrong whatever SQLite answers.
+// The first three kinds are differences from the oracle, which is SQLite or Postgres. The others are wrong whatever that answers.
 const (
 	WrongRows    Kind = "wrong rows"
 	WrongOrder   Kind = "wrong order"
 	WrongError   Kind = "error on one side"
+	WrongColumns Kind = "wrong columns"
 	WrongPatch   Kind = "wrong patch"
 	WrongHistory Kind = "cold differs from warm"
 	Rebuilt      Kind = "rebuilt"
@@ -167,7 +170,7 @@ func (q Query) sameValue(a, b value.Value) bool {
 		return q.sameReal(a.Real(), b.Real())
 	case a.Bytes() == b.Bytes():
 		return true
-	case kind == value.Blob || !q.Tolerant:
+	case kind == value.Blob || !q.Tolerant || q.exactText:
 		return false
 	}
 	// A sum may stand inside JSON.

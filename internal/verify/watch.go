@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -127,7 +128,7 @@ func answerOf(outcome engine.Outcome) Answer {
 // receive plays the client, whose copy must come to equal the new result.
 func (w *Watch) receive(outcome engine.Outcome) *Mismatch {
 	wasFailing := w.Live.Err != nil
-	old, client := w.result, w.client
+	old, oldRows, client := w.result, w.Live.Rows, w.client
 	w.Live = answerOf(outcome)
 	w.result = outcome.Result
 	w.client = nil
@@ -147,7 +148,8 @@ func (w *Watch) receive(outcome engine.Outcome) *Mismatch {
 
 	var exact Query
 	if client != nil && w.Changed && slices.Equal(old.Columns, w.result.Columns) {
-		if exact.sameJSON(client, want) {
+		// A number may have changed past the digits of a REAL.
+		if exact.sameJSON(client, want) && reflect.DeepEqual(document(old.Columns, oldRows), want) {
 			return wrong("it changes nothing")
 		} else if slices.ContainsFunc(ops, func(op patch.Op) bool { return op.Path == "" }) {
 			return wrong("it replaces the root")

@@ -1,6 +1,7 @@
 // The connection, and the answers to the methods that only an administrator may call.
 import { byId } from "../shared/dom.ts";
 import { connect } from "../shared/freshet.ts";
+import type { Dialect } from "./sql.ts";
 
 export type Mode = "incremental" | "partial" | "recompute";
 
@@ -26,6 +27,12 @@ export interface Name {
   kind: "query" | "mutation";
   /** In milliseconds, or 0 for none. */
   refresh: number;
+}
+
+export interface Tables {
+  dialect: Dialect;
+  /** `sql` is the name as a query must spell it. */
+  tables: { name: string; sql: string }[];
 }
 
 interface Effort {

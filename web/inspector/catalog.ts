@@ -2,10 +2,8 @@
 import { button, byId, h } from "../shared/dom.ts";
 import { attempt } from "../shared/form.ts";
 import { List } from "../shared/list.ts";
-import { client, type Name } from "./api.ts";
-import { quoteName } from "./sql.ts";
-
-const tablesSQL = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name";
+import { client, type Name, type Tables } from "./api.ts";
+import { setDialect } from "./sql.ts";
 
 type Entry = Pick<Name, "name" | "sql" | "refresh">;
 type Open = (sql: string, refresh: number) => void;
@@ -25,9 +23,10 @@ export class Catalog {
 
   refresh(): Promise<void> {
     return attempt(byId("catalog-problem"), async () => {
-      const [tables, { names }] = await Promise.all([client.query<{ name: string }>({ sql: tablesSQL }), client.call<{ names: Name[] }>("names")]);
+      const [{ dialect, tables }, { names }] = await Promise.all([client.call<Tables>("tables"), client.call<{ names: Name[] }>("names")]);
+      setDialect(dialect);
       this.names = names;
-      this.lists.table.show(tables.map(({ name }) => ({ name, sql: `SELECT * FROM ${quoteName(name)} LIMIT 100`, refresh: 0 })), false);
+      this.lists.table.show(tables.map(({ name, sql }) => ({ name, sql: `SELECT * FROM ${sql} LIMIT 100`, refresh: 0 })), false);
       for (const kind of ["query", "mutation"] as const) this.lists[kind].show(names.filter((name) => name.kind === kind), false);
     });
   }

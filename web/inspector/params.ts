@@ -2,18 +2,18 @@
 import { h } from "../shared/dom.ts";
 import type { Param, Params } from "../shared/freshet.ts";
 import { List } from "../shared/list.ts";
-import { parametersOf } from "./sql.ts";
+import { dialect, parametersOf } from "./sql.ts";
 
 /** SQLite's limit on N in ?N. */
 const lastPosition = 32766;
 
-const help = `Empty is NULL. 5 and 2.5 are numbers, x'00ff' is a BLOB, and "5" or anything else is text, such as [1, 2] for json_each.`;
+const help = `Empty is NULL. 5 and 2.5 are numbers, x'00ff' is a BLOB, and "5" or anything else is text, such as [1, 2] for a list.`;
 
 export function parseValue(text: string): Param {
   if (text === "" || /^null$/i.test(text)) return null;
   if (text === "true" || text === "false") return text === "true";
   if (/^-?(0|[1-9]\d*)$/.test(text)) return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
-  if (/^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text)) return Number(text);
+  if (/^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text)) return dialect === "postgres" ? text : Number(text); // with every digit
   if (/^x'([\da-f]{2})*'$/i.test(text)) return Uint8Array.from(text.slice(2).match(/\w\w/g) ?? [], (pair) => parseInt(pair, 16));
   try {
     return text.startsWith('"') ? (JSON.parse(text) as string) : text;
@@ -32,7 +32,8 @@ export class ParamFields {
     this.list = new List(parent, (name) => name, (name) => {
       const input = Object.assign(h("input"), { placeholder: "NULL", title: help, spellcheck: false, autocomplete: "off" });
       input.addEventListener("input", () => this.typed.set(name, input.value));
-      return { element: h("label", "", h("code", "param", name), input), show: () => (input.value = this.typed.get(name) ?? "") };
+      const label = dialect === "postgres" ? name.replace("?", "$") : name;
+      return { element: h("label", "", h("code", "param", label), input), show: () => (input.value = this.typed.get(name) ?? "") };
     });
   }
 

@@ -1,4 +1,6 @@
-// Just enough of SQLite's grammar to colour a statement and to find its parameters.
+// Just enough of the grammars of SQLite and Postgres to colour a statement and to find its parameters.
+
+export type Dialect = "sqlite" | "postgres";
 
 export interface Token {
   kind: "comment" | "string" | "number" | "param" | "keyword" | "plain";
@@ -14,20 +16,38 @@ const keywords = new Set(
 );
 
 const word = String.raw`[\w$\u{80}-\u{10ffff}]+`;
-const patterns: [Token["kind"], string][] = [
-  ["comment", String.raw`--[^\n]*|/\*.*?(?:\*/|$)`],
-  ["string", "'[^']*'?"],
-  ["param", String.raw`\?\d*|[:@$]${word}`],
-  ["number", String.raw`\d[\w.]*`],
-  ["plain", String.raw`"[^"]*"?|\x60[^\x60]*\x60?|\[[^\]]*\]?|${word}|\s+|.`],
-];
-const lexer = new RegExp(patterns.map(([, pattern]) => `(${pattern})`).join("|"), "gsu");
+const operandEnd = String.raw`[\w$\u{80}-\u{10ffff})\]"]`;
+const grammars: Record<Dialect, [Token["kind"], string][]> = {
+  sqlite: [
+    ["comment", String.raw`--[^\n]*|/\*.*?(?:\*/|$)`],
+    ["string", "'[^']*'?"],
+    ["param", String.raw`\?\d*|[:@$]${word}`],
+    ["number", String.raw`\d[\w.]*`],
+    ["plain", String.raw`"[^"]*"?|\x60[^\x60]*\x60?|\[[^\]]*\]?|${word}|\s+|.`],
+  ],
+  postgres: [
+    ["comment", String.raw`--[^\n]*|/\*(?:/\*.*?\*/|.)*?(?:\*/|$)`],
+    ["string", String.raw`[eE]'(?:[^'\\]|\\.|'')*'?|'[^']*'?|\$\$.*?(?:\$\$|$)|(?<tag>\$[a-zA-Z_]\w*\$).*?(?:\k<tag>|$)`],
+    // The colon of a slice, as in a[1:n], follows an operand in brackets.
+    ["param", String.raw`\$\d+|(?<!\[[^\]]*${operandEnd}):(?!\d)${word}`],
+    ["number", String.raw`\d[\w.]*`],
+    ["plain", String.raw`"[^"]*"?|::|${word}|\s+|.`],
+  ],
+};
+
+/** That of the server, which is known once the tables are. */
+export let dialect: Dialect = "sqlite";
+
+export function setDialect(next: Dialect): void {
+  dialect = next;
+}
 
 export function tokenize(sql: string): Token[] {
-  return Array.from(sql.matchAll(lexer), (match) => {
-    const text = match[0];
-    const kind = keywords.has(text.toUpperCase()) ? "keyword" : patterns[match.indexOf(text, 1) - 1]?.[0];
-    return { kind: kind ?? "plain", text, offset: match.index };
+  const grammar = grammars[dialect];
+  const lexer = new RegExp(grammar.map(([kind, pattern]) => `(?<${kind}>${pattern})`).join("|"), "gsu");
+  return Array.from(sql.matchAll(lexer), ({ 0: text, groups, index }) => {
+    const kind = keywords.has(text.toUpperCase()) ? "keyword" : grammar.find(([kind]) => groups?.[kind] !== undefined)?.[0];
+    return { kind: kind ?? "plain", text, offset: index };
   });
 }
 
@@ -44,7 +64,7 @@ export function parametersOf(sql: string): string[] {
   let highest = 0;
   for (const { kind, text } of tokenize(sql)) {
     if (kind !== "param" || claim.test(text)) continue;
-    if (text.startsWith("?")) {
+    if (text.startsWith("?") || (dialect === "postgres" && text.startsWith("$"))) {
       const position = text === "?" ? highest + 1 : Number(text.slice(1));
       highest = Math.max(highest, position);
       found.add(`?${position}`);
@@ -61,5 +81,3 @@ export function offsetOf(sql: string, line: number, column: number): number {
   const above = lines.slice(0, line - 1).reduce((length, text) => length + text.length + 1, 0);
   return above + Array.from(lines[line - 1] ?? "").slice(0, column - 1).join("").length;
 }
-
-export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;

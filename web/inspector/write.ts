@@ -22,8 +22,8 @@ export function mountWrite(onWritten: () => void): (sql: string) => void {
     if (!sql.trim()) return;
     reset();
     try {
-      const { changes, rows } = await client.exec<Row>({ sql }, params);
-      outcome.textContent = `Committed, ${plural(changes, "row")} changed`;
+      const { changes, rows, pending } = await client.exec<Row>({ sql }, params);
+      outcome.textContent = `Committed, ${plural(changes, "row")} changed${pending ? ", which this node does not show yet" : ""}`;
       returned.hidden = rows.length === 0;
       grid.show(Object.keys(rows[0] ?? {}), rows, false);
       onWritten();

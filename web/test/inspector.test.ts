@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import type { Page } from "playwright-core";
+import { createPostgres, findPostgres } from "../../client/test/cluster.ts";
 import { countHighlights, eventually, expectText, markup, open, overflowsSideways, press } from "./browser.ts";
 import { start } from "./server.ts";
 
@@ -150,4 +153,29 @@ test("the admin token signs in, and a wrong one is refused", async (t) => {
   await submit(page, "Query", "SELECT 6 * 7");
   await expectText(page.locator("#rows td"), "42");
   assert.equal(page.url(), `${url}/inspector`);
+});
+
+const bin = findPostgres();
+
+test("on a node, tables, parameters and numbers are Postgres's", { skip: !bin }, async (t) => {
+  const directory = mkdtempSync(join(tmpdir(), "freshet-postgres-"));
+  const postgres = await createPostgres(bin ?? "", directory);
+  t.after(async () => {
+    await postgres.stop();
+    rmSync(directory, { recursive: true });
+  });
+  await postgres.start();
+  await postgres.write(`CREATE SCHEMA shop; CREATE TABLE shop."Item" (id int PRIMARY KEY, price numeric)`);
+  const server = await start(t, "serve", "--dev", "--from", postgres.url, "--write-to", postgres.url, "replica.db");
+  await eventually(async () => (await fetch(`${server.url}/readyz`)).ok, true);
+  const page = await open(t, `${server.url}/inspector`);
+  const cells = page.locator("#rows td");
+  await page.locator("#tables").getByRole("button", { name: 'shop."Item"' }).click();
+  await write(page, 'INSERT INTO shop."Item" VALUES (1, $1::numeric)', { $1: "1.000000000000000001" });
+  await expectText(cells, "1", "1.000000000000000001");
+  await submit(page, "Query", `SELECT $$:a$$ || $q$ $1 $q$ || E'\\':b', '{"k":1}'::jsonb ? :key, (ARRAY[:n::int, 2])[1:id] FROM shop."Item"`, {
+    ":key": "k",
+    ":n": "7",
+  });
+  await expectText(cells, ":a $1 ':b", "true", "[7]");
 });

@@ -1,7 +1,9 @@
 package patch
 
 import (
+	"bytes"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"github.com/freshet/freshet/internal/codec/wire"
@@ -45,15 +47,15 @@ func (d datum) shape() shape {
 }
 
 // resolve returns d in the one form that all its spellings share. Every array and
-// object is a Doc, and JSON text remains only for true, false and huge integers.
+// object is a Doc, and JSON text remains only for true, false and the numbers that are no INTEGER.
 func (d datum) resolve() datum {
 	if d.Kind() != value.Blob && (!d.IsJSON() || d.Doc() != nil) {
 		return d
 	}
 	text := d.appendJSON(nil)
-	if first := text[0]; first == '-' || '0' <= first && first <= '9' {
-		if number, err := wire.ParseValue(text); err == nil {
-			return datum{number}
+	if isNumber(text[0]) && string(text) != "-0" && !bytes.ContainsAny(text, ".eE") {
+		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return datum{value.NewInt(n)}
 		}
 	}
 	p := parser{text: string(text)}
@@ -76,6 +78,8 @@ func equal(a, b datum) bool {
 		return equalArrays(docArray(a.Doc()), docArray(b.Doc()))
 	case shape == objectShape:
 		return equalObjects(a.Doc(), b.Doc())
+	case a.isDecimal() && b.isDecimal():
+		return equalDecimals(a, b)
 	case a.Kind() == value.Text && b.Kind() == value.Text:
 		return a.IsJSON() == b.IsJSON() && wire.ValidText(a.Bytes()) == wire.ValidText(b.Bytes())
 	}

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"math/big"
 	"reflect"
-	"strconv"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -98,15 +99,17 @@ func read(t rapid.TB, text []byte) any {
 	return respell(v)
 }
 
+// padding finds the zeros that a fraction ends with, after its first digit.
+var padding = regexp.MustCompile(`^-?\d+(?:\.\d+?(0*))?(?:[eE].*)?$`)
+
 func respell(v any) any {
 	switch v := v.(type) {
 	case json.Number:
-		if v == "-0" {
-			return json.Number("0")
-		}
 		if strings.ContainsAny(string(v), ".eE") {
-			f, _ := v.Float64()
-			return json.Number(strings.Replace(strconv.FormatFloat(f, 'e', -1, 64), "+Inf", "1e999", 1))
+			exact, _ := new(big.Rat).SetString(string(v))
+			sign := strings.Repeat("-", strings.Count(string(v[:1]), "-"))
+			places, _ := exact.FloatPrec()
+			return json.Number(sign + exact.Abs(exact).FloatString(max(places, 1)) + padding.FindStringSubmatch(string(v))[1])
 		}
 	case []any:
 		for i := range v {

@@ -1,7 +1,7 @@
 // Package patch turns two versions of a result into an RFC 6902 JSON Patch.
 //
 // Results are compared as a client reads them: the order of an object's members
-// does not count, the last of a repeated name wins, and 1.0 equals 1e0 but not 1.
+// does not count, the last of a repeated name wins, and 1.0 equals 1e0 but not 1 or 1.00. No number is rounded.
 package patch
 
 import (

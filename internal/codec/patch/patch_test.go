@@ -78,6 +78,12 @@ func TestCells(t *testing.T) {
 		{"JSON in a plain column", "v", object("a", 1), object("a", 2), `replace /0/v "{\"a\":2}"`},
 		{"blob and its spelling", "v*", value.NewBlob("a"), `{"$blob":"YQ=="}`, ``},
 		{"nulls", "v*", nil, `null`, ``},
+		{"many digits", "v*", `1.000000000000000001`, `1.000000000000000002`, `replace /0/v 1.000000000000000002`},
+		{"many digits inside", "v*", `[{"a":0.10000000000000001}]`, `[{"a":0.1}]`, `replace /0/v/0/a 0.1`},
+		{"past the largest REAL", "v*", `[1e400,1e-400]`, `[2e400,0.0]`, `replace /0/v/0 2e400; replace /0/v/1 0.0`},
+		{"scale", "v*", `1.5`, `1.50`, `replace /0/v 1.50`},
+		{"the sign of zero", "v*", `0`, `-0`, `replace /0/v -0`},
+		{"a REAL and more digits", "v*", 0.1, `0.100000000000000001`, `replace /0/v 0.100000000000000001`},
 		{"spellings", "v*", `{"a":1.0,"b":"\u0041"}`, `{ "b":"A", "a":1e0 }`, ``},
 		{"doc and text", "v*", object("a b", negativeZero, 1), `{"a":0.0,"b":2}`, `replace /0/v/b 2`},
 		{"repeated name", "v*", object("a a", 1, 2), object("a a", 3, 2), ``},
@@ -101,5 +107,14 @@ func TestAppendJSONAgreesWithTheTags(t *testing.T) {
 	ops := []Op{{Op: "move", Path: "/0", From: "/1"}, {Op: "remove", Path: `/"`}, {Op: "replace", Value: []byte("null")}}
 	if got, want := string(AppendJSON(nil, ops)), string(must(json.Marshal(ops))); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestARealEqualsItsSpellingBySQLite(t *testing.T) {
+	third := datum{value.NewReal(1 / 3.0)}
+	for text, want := range map[string]bool{"0.33333333333333332": true, "3.333333333333333e-1": true, "0.333333333333333315": false} {
+		if spelled := (datum{value.NewJSON(text)}); equal(third, spelled) != want || equal(spelled, third) != want {
+			t.Errorf("%s: want %t", text, want)
+		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet/freshet/cmd/freshet/internal/terminal"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/postgres/pgschema"
 	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 )
@@ -20,7 +21,7 @@ const help = `.watch SELECT ...    keep a query's result on screen, current with
 .unwatch [N]         stop watch N, or all of them
 .explain SELECT ...  show how a query is kept current
 .tables              list the tables and views
-.schema [TABLE]      show the CREATE statements of one table, or of all
+.schema [TABLE]      show the definition of one table, or of all
 .help                show this
 .quit                leave, as Ctrl-D does
 
@@ -39,8 +40,14 @@ func (s *shell) runCommand(ctx context.Context, command, text string) error {
 	case ".explain":
 		return s.explain(ctx, text)
 	case ".tables":
+		if s.onReplica() {
+			return s.printRelations(ctx, "", func(r *pgschema.Relation) string { return r.Name.Label() })
+		}
 		return s.tables(ctx)
 	case ".schema":
+		if s.onReplica() {
+			return s.printRelations(ctx, argument, describe)
+		}
 		return s.schema(ctx, argument)
 	case ".help":
 		_, err := io.WriteString(s.out, help)

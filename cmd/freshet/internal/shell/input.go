@@ -24,6 +24,8 @@ type input struct {
 	count int // of all lines so far
 	// inTrigger is how many of the lines are known to end in a trigger's body, after one of its statements.
 	inTrigger int
+	// postgres says whose SQL it is.
+	postgres bool
 }
 
 // add takes a line without its newline, and reports whether it completes an entry.
@@ -31,7 +33,14 @@ func (in *input) add(line string) bool {
 	line, atRest := in.sql.Add(line)
 	in.lines, in.count = append(in.lines, line), in.count+1
 	if command, argument := splitCommand(line); len(in.lines) == 1 && command != "" {
+		if in.postgres {
+			return !takesQuery(command) || !unfinishedOnReplica(argument)
+		}
 		return !takesQuery(command) || !unfinished(argument)
+	}
+	if in.postgres {
+		mayEnd := len(in.lines) == 1 || strings.Contains(line, ";") || strings.Contains(line, "*/")
+		return mayEnd && endsStatement(strings.Join(in.lines, "\n"))
 	}
 	if len(in.lines) > 1 && !atRest { // so that a long statement is not scanned again for each of its lines
 		return false
@@ -51,14 +60,14 @@ func (in *input) add(line string) bool {
 
 func (in *input) take() entry {
 	e := entry{strings.Join(in.lines, "\n"), in.count - len(in.lines) + 1}
-	*in = input{count: in.count}
+	*in = input{count: in.count, postgres: in.postgres}
 	return e
 }
 
 // entries yields those of a script, of which the last need not be complete. An error ends it.
-func entries(script io.Reader) iter.Seq2[entry, error] {
+func entries(script io.Reader, postgres bool) iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
-		var pending input
+		pending := input{postgres: postgres}
 		for line, err := range lines(script) {
 			if err != nil {
 				yield(entry{}, err)

@@ -47,7 +47,7 @@ func TestATriggerIsNotScannedAgainForEachStatement(t *testing.T) {
 func TestFilesInARowMayEachHaveAByteOrderMark(t *testing.T) {
 	want := []string{"SELECT 1;", "/* a\n*/", ".tables", "CREATE TRIGGER a AFTER INSERT ON t BEGIN\nSELECT 1;\nEND;", "SELECT '\n\ufeff';"}
 	var got []string
-	for e, err := range entries(strings.NewReader("\ufeff" + strings.Join(want, "\n\ufeff"))) {
+	for e, err := range entries(strings.NewReader("\ufeff"+strings.Join(want, "\n\ufeff")), false) {
 		if got = append(got, e.text); err != nil {
 			t.Fatal(err)
 		}
@@ -60,7 +60,7 @@ func TestFilesInARowMayEachHaveAByteOrderMark(t *testing.T) {
 func TestAFileMayStartInTheLastLineOfAnother(t *testing.T) {
 	const trigger = "CREATE TRIGGER a AFTER INSERT ON t BEGIN\nSELECT ';\ufeff';\nEND;"
 	var got []string
-	for e, err := range entries(strings.NewReader("SELECT 1;\ufeff" + trigger + "\ufeff\n.tables")) {
+	for e, err := range entries(strings.NewReader("SELECT 1;\ufeff"+trigger+"\ufeff\n.tables"), false) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -110,6 +110,7 @@ func (s *shell) converse(ctx context.Context, keys io.Reader, screen io.Writer, 
 
 // readEntry reads lines until they make an entry. It leaves them on screen, and the panel off it.
 func (p *prompt) readEntry() (in input, err error) {
+	in.postgres = p.shell.onReplica()
 	label := mainPrompt
 	if p.shell.inTransaction() {
 		label = transactionPrompt

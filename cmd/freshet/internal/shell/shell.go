@@ -77,7 +77,7 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) error {
 func (s *shell) runScript(ctx context.Context, script io.Reader) error {
 	in := terminal.Interruptible(ctx, script)
 	defer in.Close()
-	for e, err := range entries(in) {
+	for e, err := range entries(in, s.onReplica()) {
 		if err != nil {
 			return err
 		}
@@ -112,7 +112,9 @@ func (s *shell) run(ctx context.Context, e entry) error {
 		return errNotUTF8
 	}
 	command, rest := splitCommand(e.text)
-	if command == "" {
+	if command == "" && s.onReplica() {
+		return s.runOnReplica(ctx, e.text)
+	} else if command == "" {
 		return s.runSQL(ctx, e.text)
 	}
 	err := s.runCommand(ctx, command, rest)

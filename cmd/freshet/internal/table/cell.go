@@ -50,7 +50,7 @@ func newCell(v any, limit limits) cell {
 	case []byte:
 		return cell{lines: []string{fmt.Sprintf("x'%x'", v[:min(len(v), limit.bytes)])}}
 	case json.RawMessage:
-		return cell{lines: jsonLines(v, limit)}
+		return cell{lines: jsonLines(v, limit), number: len(v) > 0 && strings.IndexByte("-0123456789", v[0]) >= 0}
 	case string:
 		return cell{lines: []string{limit.text(v)}}
 	}
