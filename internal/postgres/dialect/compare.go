@@ -29,8 +29,8 @@ func (t *translator) checkEquality(e *expr) {
 		t.fail(e.at, "could not identify an equality operator for type %s", e.typ)
 	case scalar.Kind == types.Opaque, scalar.Kind == types.Record, scalar.Kind == types.Array, scalar == rowType:
 		t.refuse(e.at, "comparing or sorting the type %s", e.typ)
-	case scalar.Collation.Nondeterministic:
-		t.refuse(e.at, "the nondeterministic collation %s", scalar.Collation.Unknown)
+	case scalar.Collation.Nondeterministic, scalar.Kind == types.Citext && scalar.Collation.Unknown != "":
+		t.refuse(e.at, "comparing %s under the collation %s", e.typ, scalar.Collation.Unknown)
 	}
 }
 

@@ -5,7 +5,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sqlc-dev/meyer/parser"
+
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/sql/sqlexpr"
 )
 
 // selection is a translated query. It is one plain SELECT, so its columns can still be cast, dropped or wrapped in functions.
@@ -35,7 +38,7 @@ func (q *selection) render(columns, names []string) string {
 	key := func(sql string) string {
 		if i := slices.Index(columns, sql); i >= 0 {
 			return strconv.Itoa(i + 1)
-		} else if _, err := strconv.Atoi(strings.Trim(sql, "()")); err == nil { // a constant, and not such a number
+		} else if e, err := parser.ParseExpr(sql); err == nil && sqlexpr.IsInteger(e) { // a constant, and not such a number
 			return "NULL"
 		}
 		return sql

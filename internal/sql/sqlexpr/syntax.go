@@ -190,3 +190,14 @@ func endsInNot(e ast.Expr) bool {
 	}
 	return false
 }
+
+// IsInteger reports whether SQLite's parser makes an integer of e, which in an ORDER BY or a GROUP BY is the number of a column.
+func IsInteger(e ast.Expr) bool {
+	switch e := withoutCollate(e).(type) {
+	case *ast.UnaryExpr:
+		return (e.Op == ast.OpPlus || e.Op == ast.OpMinus) && IsInteger(e.X)
+	case *ast.Literal:
+		return e.Kind == ast.LitInteger
+	}
+	return false
+}
