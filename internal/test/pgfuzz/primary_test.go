@@ -28,6 +28,7 @@ func connect(t *testing.T, server *pgtest.Server, database string) primary {
 	config, err := pgconn.ParseConfig(server.URL(database))
 	check(t, err)
 	maps.Copy(config.RuntimeParams, types.Settings)
+	config.RuntimeParams["statement_timeout"] = "30s"
 	conn, err := pgconn.ConnectConfig(t.Context(), config)
 	check(t, err)
 	return primary{t, conn}

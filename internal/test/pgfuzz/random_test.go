@@ -40,6 +40,10 @@ func TestRandom(t *testing.T) {
 		t.Logf("from seed %d:\n%s", *firstSeed, counts.summary(time.Since(start)))
 	}()
 	for seed := *firstSeed; counts.commits < *commits && len(counts.faults) < *failures; seed++ {
+		if deadline, bounded := t.Deadline(); bounded && time.Until(deadline) < 20*time.Second {
+			t.Error("the run is cut short, since a timeout would lose its report")
+			return
+		}
 		admin.exec(fmt.Sprint("CREATE DATABASE fuzz TEMPLATE base", seed%uint64(len(locales))))
 		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { runCase(t, server, seed, counts) }) {
 			return
