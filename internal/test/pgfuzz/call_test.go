@@ -96,6 +96,9 @@ func (g *generator) call(s *scope, candidates []signature, depth int, tame bool)
 			arg := g.typed(s, t, depth-1, tame)
 			args[i], allTame = arg.sql, allTame && arg.tame
 		}
+		if f.Name == "-" && len(args) == 1 && unicode.IsDigit(rune(args[0][0])) {
+			continue // ORDER BY would take it for a position
+		}
 		return newExpr(f.result, allTame, "%s", f.spell(args))
 	}
 	return expr{}

@@ -5,6 +5,7 @@
 //
 // A different answer fails the test. Refusals, and errors on one side alone, are counted by their reasons, and -examples prints
 // the shortest query for each. With -failures the run goes on after a wrong answer, and reports the shortest queries first.
+// To shrink one, run its seed again with the same flags, and give smaller queries to -instead.
 //
 // Each query has one right answer. Orders are total, and where Postgres may keep any of several equal values, such as 1.0 and 1.00,
 // the query goes on to make them identical. After changing the generator, run with -doubt, which asks Postgres under other plans too.

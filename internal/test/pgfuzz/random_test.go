@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ var (
 	failures  = flag.Int("failures", 1, "stop after the case that brings the failures to this many")
 	width     = flag.Int("width", 2000, "the most characters of a result to print")
 	examples  = flag.Bool("examples", false, "print every reason for a refusal or an error, with the shortest query that has it")
+	instead   = flag.String("instead", "", "watch these `queries`, with semicolons between, in place of the random ones; order is ignored")
 	doubt     = flag.Bool("doubt", false, "test the generator: start no node, and fail if other plans give Postgres another answer")
 )
 
@@ -29,6 +31,9 @@ func TestRandom(t *testing.T) {
 		"plan_cache_mode=force_generic_plan")
 	admin := connect(t, server, "postgres")
 	defer admin.close()
+	if admin.conn.ParameterStatus("server_version") >= "18" { // with this on, it loses an heir's rows from "t JOIN ONLY t USING (id)"
+		admin.exec("ALTER ROLE postgres SET enable_self_join_elimination = off")
+	}
 	for i, locale := range locales {
 		admin.exec(fmt.Sprintf("CREATE DATABASE base%d TEMPLATE template0 LOCALE '%s'", i, locale))
 		_, err := server.Query(fmt.Sprint("base", i), createTypes+createMarker)
@@ -103,8 +108,8 @@ func runCase(t *testing.T, server *pgtest.Server, seed uint64, counts *tally) {
 		r.copies = r.node.copies()
 		r.node.log.take()
 	}
-	for i := range *queries {
-		r.add(&watch{statement: g.statement(), name: fmt.Sprint("q", i), replayed: []any{}, noted: map[string]bool{}})
+	for i, s := range statementsOf(g) {
+		r.add(&watch{statement: s, name: fmt.Sprint("q", i), replayed: []any{}, noted: map[string]bool{}})
 	}
 	r.compare(^tableSet(0))
 	for range *steps {
@@ -118,6 +123,20 @@ func runCase(t *testing.T, server *pgtest.Server, seed uint64, counts *tally) {
 		r.step, r.lastWrite = r.step+1, sql
 		r.compare(writes)
 	}
+}
+
+// statementsOf draws the random queries even if others are given, so that the writes stay the same.
+func statementsOf(g *generator) (list []*statement) {
+	for range *queries {
+		list = append(list, g.statement())
+	}
+	if *instead != "" {
+		list = nil
+		for sql := range strings.SplitSeq(*instead, ";") {
+			list = append(list, &statement{sql: sql, postgres: sql, reads: ^tableSet(0)})
+		}
+	}
+	return list
 }
 
 // add starts to watch a query, unless either side refuses it.
