@@ -87,6 +87,7 @@ func (t *translator) cast(e *expr, to *types.Type, at int32) *expr {
 		return e
 	}
 	to = to.Collated(e.typ.Scalar().Collation)
+	e = t.guardEncoding(fit, e, at)
 	return t.computed(callSQL(fit, e.sql, descriptor(to)), to, e, to.Fit)
 }
 

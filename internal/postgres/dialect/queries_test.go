@@ -23,7 +23,8 @@ import (
 	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
-// TestQueries runs each file of testdata on a node of a database that starts as testdata/schema.sql. The commands are
+// TestQueries runs each file of testdata on a node of a database that starts as testdata/schema.sql, or empty if the file is
+// named for an encoding. The commands are
 //
 //	live     subscribes to queries, and lists those that are not incremental
 //	cheap    is live for queries whose first result, and whose every update, must read only a few rows
@@ -41,9 +42,13 @@ func TestQueries(t *testing.T) {
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".txt")
 		t.Run(name, func(t *testing.T) {
-			_, err := server.Query("postgres", "CREATE DATABASE "+name+" TEMPLATE template0 LOCALE 'C.utf8'")
+			options, setUp := "LOCALE 'C.utf8'", string(schema)
+			if encoding, ok := strings.CutPrefix(name, "encoding_"); ok {
+				options, setUp = "LOCALE 'C' ENCODING "+encoding, ""
+			}
+			_, err := server.Query("postgres", "CREATE DATABASE "+name+" TEMPLATE template0 "+options)
 			check(t, err)
-			_, err = server.Query(name, string(schema))
+			_, err = server.Query(name, setUp)
 			check(t, err)
 			datadriven.RunTest(t, file, startNode(t, server.URL(name)).run)
 		})
@@ -82,7 +87,7 @@ func startNode(t *testing.T, url string) *node {
 	check(t, err)
 	t.Cleanup(func() { follower.Close() })
 	check(t, follower.Ready(t.Context()))
-	primary, err := pgconn.Connect(t.Context(), url)
+	primary, err := pgconn.Connect(t.Context(), url+"&client_encoding=UTF8")
 	check(t, err)
 	t.Cleanup(func() { primary.Close(t.Context()) })
 	return &node{db: db, primary: primary}

@@ -160,6 +160,11 @@ func (t *translator) resolve(name string, args []*expr, at int32, isOperator boo
 	for i, arg := range args {
 		c.args = append(c.args, t.coerce(arg, c.actual(chosen[0].params[i])))
 	}
+	// Only a _ in a pattern counts characters.
+	isPlainLike := strings.Contains(name, "~~") && last(c.args).constant && !strings.Contains(last(c.args).sql, "_")
+	for i := 0; i < len(args) && !isPlainLike && !c.Polymorphic() && !c.Args[0].Kind.IsJSON(); i++ {
+		c.args[i] = t.guardEncoding(name, c.args[i], at)
+	}
 	c.collation = t.collationOf(c.args)
 	c.element = c.element.Plain().Collated(c.collation)
 	switch {

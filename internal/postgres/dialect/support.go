@@ -33,6 +33,7 @@ const (
 	onlyRow        = "only row"
 	percentile     = "percentile"
 	printValue     = "print"
+	requireASCII   = "require ascii"
 	requireName    = "require name"
 	requireOffset  = "require offset"
 	rowCount       = "row count"
@@ -72,6 +73,7 @@ var support = map[string]function{
 		text, err := t.Format(args[0])
 		return value.NewText(text), err
 	})),
+	requireASCII:   strict(checkASCII),
 	requireName:    checkName,
 	requireOffset:  checkOffset,
 	rowCount:       checkRowCount,

@@ -62,6 +62,8 @@ type Database struct {
 	// SearchPath is that of the node's role, without pg_catalog.
 	SearchPath []string        `json:"searchPath"`
 	Collation  types.Collation `json:"collation"`
+	// Encoding is the database's own, such as UTF8.
+	Encoding string `json:"encoding,omitempty"`
 	// Overloads are the functions and operators that users and extensions have put on that path, but for those that take an opaque
 	// type or a record. Postgres may choose one over a built-in one.
 	Overloads []Overload `json:"overloads,omitempty"`

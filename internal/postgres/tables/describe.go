@@ -45,7 +45,9 @@ func (t *Table) Description() *pgschema.Relation {
 func (c *Catalog) descriptions() map[string]any {
 	path := c.searchPath()
 	all := map[string]any{
-		pgschema.DatabaseView: &pgschema.Database{SearchPath: path, Collation: c.collation(0), Overloads: c.overloads(path)},
+		pgschema.DatabaseView: &pgschema.Database{
+			SearchPath: path, Collation: c.collation(0), Encoding: c.Encoding, Overloads: c.overloads(path),
+		},
 	}
 	for _, r := range c.views {
 		all[pgschema.RelationView(r.name())] = c.view(r)
