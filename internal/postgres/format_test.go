@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet/freshet/internal/postgres/dialect"
 	"github.com/freshet/freshet/internal/postgres/pgtest"
 	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -16,9 +17,17 @@ import (
 // edit runs a script on the file of a node that is stopped.
 func (n *node) edit(script string) {
 	n.t.Helper()
-	conn, err := sqlite.Open(n.path, sqlite.Config{})
+	library, err := dialect.Postgres{}.Library()
+	check(n.t, err)
+	conn, err := sqlite.Open(n.path, sqlite.Config{Library: library})
 	check(n.t, err)
 	check(n.t, errors.Join(conn.Exec(script), conn.Close()))
+}
+
+func testdata(t *testing.T, name string) string {
+	text, err := os.ReadFile("testdata/" + name)
+	check(t, err)
+	return string(text)
 }
 
 // state reads the file of a node that is stopped, as unfollow does.
@@ -68,9 +77,7 @@ func TestAReplicaOfAnOlderFormatOpens(t *testing.T) {
 	} {
 		t.Run(fixture, func(t *testing.T) {
 			n := (&primary{t: t, server: &pgtest.Server{}}).newNode()
-			script, err := os.ReadFile("testdata/" + fixture)
-			check(t, err)
-			n.edit(string(script))
+			n.edit(testdata(t, fixture))
 			if got := n.state(); got != want {
 				t.Errorf("before it was opened, got %+v", got)
 			}
@@ -140,6 +147,39 @@ func TestAReplicaOfAnOlderFormatIsCopiedAgainUnderItsSlot(t *testing.T) {
 			}
 		})
 	}
+}
+
+// If this fails, replicas that are on people's disks would be misread: the change needs a new format.
+func TestFormat3IsAsItsFixtureHasIt(t *testing.T) {
+	p := newPrimary(t, testdata(t, "format3_source.sql"))
+	copied, fixture := p.follow(Options{}), p.newNode()
+	fixture.edit(testdata(t, "format3.sql"))
+	fixture.cutOff()
+	fixture.start()
+	for _, query := range []string{
+		"SELECT to_json(e) FROM every AS e ORDER BY id", `SELECT * FROM "Word" ORDER BY "Text"`, "SELECT '1.5'::numeric, * FROM one",
+	} {
+		got, err := fixture.ask(query)
+		check(t, err)
+		fixture.expect(query, []string{got}, []string{p.answer(query)})
+	}
+	fixture.lacks("bare", "no replica identity")
+
+	stored := []string{
+		`SELECT * FROM "Word"`,
+		// The wording of a reason is no part of the format.
+		"SELECT sql FROM sqlite_schema WHERE sql NOT LIKE '%unavailable%' ORDER BY name",
+	}
+	for _, column := range fixture.raw("SELECT name FROM pragma_table_info('every')") {
+		stored = append(stored, `SELECT quote("`+column+`") FROM every`)
+	}
+	for _, query := range stored {
+		copied.stores(query, fixture.raw(query)...)
+	}
+	// The script builds its indexes afresh, and a file would have these keys in it.
+	_, term, _ := strings.Cut(fixture.raw("SELECT sql FROM sqlite_schema WHERE name = 'Word:key'")[0], `ON "Word" `)
+	copied.stores(`SELECT hex`+term+` FROM "Word" ORDER BY 1`,
+		"63816300010102", "956B6585630001FF080102", "9619078589630001010330C3A47274610001")
 }
 
 func TestAReplicaOfALaterFormatIsRefused(t *testing.T) {
