@@ -25,7 +25,8 @@ func TestConstraintsFollowWithNoCopy(t *testing.T) {
 		CREATE UNIQUE INDEX ON t (b text_pattern_ops)`).follow(Options{})
 	steps := [][2]string{
 		{"SELECT", "not null [0 1], primary [0], unique [[0]]"},
-		{"ALTER TABLE t ALTER a DROP NOT NULL; CREATE UNIQUE INDEX u ON t (b, a) INCLUDE (c)", "not null [0], primary [0], unique [[0] [2 1]]"},
+		{"ALTER TABLE t ALTER a DROP NOT NULL; CREATE UNIQUE INDEX u ON t (b, a) INCLUDE (c)",
+			"not null [0], primary [0], unique [[0] [2 1]]"},
 		{"DROP INDEX u; ALTER TABLE t ALTER a SET NOT NULL", "not null [0 1], primary [0], unique [[0]]"},
 	}
 	if n.version() >= 18 {
@@ -50,7 +51,8 @@ func TestAConstraintHoldsAtEveryCommit(t *testing.T) {
 	n.exec(strings.Repeat("INSERT INTO filler SELECT FROM generate_series(1, 5000); COMMIT;", 10))
 	n.exec("DELETE FROM t; ALTER TABLE t ALTER a SET NOT NULL; CREATE UNIQUE INDEX u ON t (b)")
 	check(t, n.launch())
-	const query = "SELECT (SELECT count(*) FROM filler), (SELECT count(*) FROM t), sql FROM sqlite_schema WHERE name = 'pg:relation public.t'"
+	const query = `SELECT (SELECT count(*) FROM filler), (SELECT count(*) FROM t), sql
+		FROM sqlite_schema WHERE name = 'pg:relation public.t'`
 	eventually(t, "they came back", func() bool {
 		fields := strings.SplitN(n.raw(query)[0], "|", 3)
 		r, err := pgschema.Read[pgschema.Relation](func(string) string { return fields[2] }, "")
@@ -159,7 +161,8 @@ func TestAKeyWithoutOverlapsIsAKey(t *testing.T) {
 	n.exec(`CREATE TABLE t (room int, during daterange, guest text, PRIMARY KEY (room, during WITHOUT OVERLAPS));
 		INSERT INTO t VALUES (1, '[2024-01-01,2024-02-01)', 'a'), (1, '[2024-02-01,)', 'b'), (2, '(,)', 'c')`)
 	n.start()
-	n.exec("UPDATE t SET guest = 'd' WHERE guest = 'a'; UPDATE t SET during = '[2025-01-01,)' WHERE guest = 'b'; DELETE FROM t WHERE room = 2")
+	n.exec("UPDATE t SET guest = 'd' WHERE guest = 'a'; UPDATE t SET during = '[2025-01-01,)' WHERE guest = 'b'")
+	n.exec("DELETE FROM t WHERE room = 2")
 	n.same("SELECT * FROM t ORDER BY guest")
 	n.copied(1)
 }

@@ -70,7 +70,8 @@ func TestTypesAreTheSameCopiedAndStreamed(t *testing.T) {
 	}
 	insert := "INSERT INTO t VALUES (" + strings.Join(literals, ", ") + ");"
 	n := newPrimary(t, `CREATE TYPE mood AS ENUM ('sad', 'so so'); CREATE DOMAIN price AS numeric(8,2); CREATE TYPE pair AS (a int, b text);
-		CREATE EXTENSION citext; CREATE TABLE t (`+strings.Join(columns, ", ")+`); ALTER TABLE t REPLICA IDENTITY FULL;`+insert).follow(Options{})
+		CREATE EXTENSION citext; CREATE TABLE t (`+strings.Join(columns, ", ")+`);
+		ALTER TABLE t REPLICA IDENTITY FULL;`+insert).follow(Options{})
 	n.exec(insert)
 	for i, c := range cases {
 		n.same(fmt.Sprintf("SELECT to_json(c%d) FROM t /* %s */", i, c[0]))

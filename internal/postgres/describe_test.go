@@ -135,7 +135,8 @@ func TestOverloadsAreDescribed(t *testing.T) {
 }
 
 func TestViewsFollowTheirDefinitions(t *testing.T) {
-	n := newPrimary(t, `CREATE SCHEMA s; CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE s.t (id int PRIMARY KEY, a int, b int, m mood);
+	n := newPrimary(t, `CREATE SCHEMA s; CREATE TYPE mood AS ENUM ('sad', 'glad');
+		CREATE TABLE s.t (id int PRIMARY KEY, a int, b int, m mood);
 		INSERT INTO s.t VALUES (1, 10, 20, 'sad'), (2, 30, 40, 'glad'); CREATE VIEW v (n) AS SELECT a FROM s.t WHERE m = 'sad';
 		CREATE VIEW w AS SELECT * FROM v; CREATE MATERIALIZED VIEW kept AS SELECT 1`).follow(Options{})
 	n.lacks("kept", "materialized view")
@@ -185,7 +186,9 @@ func TestAParentHasTheRowsOfItsHeirs(t *testing.T) {
 		CREATE TABLE parrot (PRIMARY KEY (id)) INHERITS (bird, pet); CREATE TABLE stray (name text, id int PRIMARY KEY);
 		INSERT INTO animal VALUES (1, 'newt'); INSERT INTO bird VALUES (1, 'wren', 2); INSERT INTO parrot VALUES (3, 'kea', 2);
 		INSERT INTO stray VALUES ('cat', 4)`).follow(Options{})
-	for _, change := range []string{"UPDATE animal SET name = name || '!'", "ALTER TABLE stray INHERIT pet", "ALTER TABLE bird NO INHERIT animal"} {
+	for _, change := range []string{
+		"UPDATE animal SET name = name || '!'", "ALTER TABLE stray INHERIT pet", "ALTER TABLE bird NO INHERIT animal",
+	} {
 		n.exec(change)
 		n.same("SELECT * FROM animal ORDER BY name")
 		n.same("SELECT * FROM ONLY pet ORDER BY name")
@@ -205,7 +208,8 @@ func TestGeneratedColumnsAreThere(t *testing.T) {
 	managed, own, listed := p.follow(Options{}), p.follow(Options{Publication: "own"}), p.follow(Options{Publication: "listed"})
 	changes := []string{"UPDATE t SET price = 7.77", "ALTER TABLE t RENAME price TO cost"}
 	if own.version() >= 18 {
-		changes = append(changes, "ALTER TABLE t ADD next int GENERATED ALWAYS AS (id + 1) VIRTUAL", "ALTER TABLE t ALTER half SET EXPRESSION AS (id)")
+		changes = append(changes, "ALTER TABLE t ADD next int GENERATED ALWAYS AS (id + 1) VIRTUAL",
+			"ALTER TABLE t ALTER half SET EXPRESSION AS (id)")
 	}
 	for _, change := range changes {
 		p.exec(change)
@@ -223,7 +227,8 @@ func TestAChangeInsideATypeCopiesItsTables(t *testing.T) {
 	setUp := `CREATE TYPE cur AS ENUM ('eur', 'usd'); CREATE TYPE price AS (n int, c cur); CREATE TYPE offer AS (p price, note text);
 		CREATE TYPE span AS RANGE (subtype = cur); CREATE DOMAIN wrapped AS price; CREATE TABLE row_type (c cur);` + oneTable
 	for i, literal := range []string{`(5,eur)`, `("(5,eur)",x)`, `[eur,usd]`, `{[eur,usd]}`, `(5,eur)`, `{"(\"(5,eur)\",x)"}`, `(eur)`} {
-		setUp += fmt.Sprintf("CREATE TABLE t%d (id int PRIMARY KEY, v %s); INSERT INTO t%[1]d VALUES (1, %[3]s);", i, holders[i], tables.Literal(literal))
+		setUp += fmt.Sprintf("CREATE TABLE t%d (id int PRIMARY KEY, v %s); INSERT INTO t%[1]d VALUES (1, %[3]s);",
+			i, holders[i], tables.Literal(literal))
 	}
 	n := newPrimary(t, setUp).follow(Options{})
 	for _, step := range []struct {

@@ -32,7 +32,8 @@ func TestMigrations(t *testing.T) {
 		{"ALTER TABLE u RENAME TO v; INSERT INTO v VALUES (2)", "SELECT * FROM v ORDER BY id", 1},
 		{"DROP TABLE v; CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v VALUES (3)", "SELECT * FROM v", 1},
 		{"ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, n)", all, 1},
-		{"ALTER TABLE t RENAME TO w; ALTER TABLE v RENAME TO t; ALTER TABLE w RENAME TO v", "SELECT t.id AS other, v.* FROM t, v ORDER BY v.id", 2},
+		{"ALTER TABLE t RENAME TO w; ALTER TABLE v RENAME TO t; ALTER TABLE w RENAME TO v",
+			"SELECT t.id AS other, v.* FROM t, v ORDER BY v.id", 2},
 		{"DROP TABLE v", all, 0},
 	}
 	for _, when := range []string{"running", "stopped"} {

@@ -75,9 +75,10 @@ func TestALargeValueIsFetchedByARoleThatMayReadOnlySomeColumns(t *testing.T) {
 }
 
 func TestALargeValueIsFetchedFromAPartition(t *testing.T) {
-	n := newPrimary(t, filtered+`CREATE TABLE whole (LIKE t INCLUDING ALL) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF whole DEFAULT;
-		INSERT INTO whole SELECT * FROM t;
-		CREATE PUBLICATION by_root FOR TABLE whole WHERE (org = 1) WITH (publish_via_partition_root)`).follow(Options{Publication: "by_root"})
+	p := newPrimary(t, filtered+`CREATE TABLE whole (LIKE t INCLUDING ALL) PARTITION BY LIST (id);
+		CREATE TABLE part PARTITION OF whole DEFAULT; INSERT INTO whole SELECT * FROM t;
+		CREATE PUBLICATION by_root FOR TABLE whole WHERE (org = 1) WITH (publish_via_partition_root)`)
+	n := p.follow(Options{Publication: "by_root"})
 	n.exec("UPDATE whole SET org = 1")
 	n.same("SELECT * FROM whole ORDER BY id")
 	n.copied(0)

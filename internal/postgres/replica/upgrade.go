@@ -2,7 +2,6 @@ package replica
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/postgres/pgschema"
@@ -50,7 +49,7 @@ func (r *Replica) describeOldTables() (err error) {
 	for _, old := range r.Tables {
 		t := *old
 		t.MakeProvisional(func(column string) bool {
-			rows, failure := r.query(fmt.Sprintf("SELECT 1 FROM %s WHERE %s LIKE '[[%%' LIMIT 1", schema.Quote(t.Name), schema.Quote(column)))
+			rows, failure := r.query("SELECT 1 FROM " + schema.Quote(t.Name) + " WHERE " + schema.Quote(column) + " LIKE '[[%' LIMIT 1")
 			err = errors.Join(err, failure)
 			return len(rows) > 0
 		})
