@@ -161,5 +161,9 @@ func (g *generator) grouped(b *block, keys int) {
 	b.add(groups.columns...)
 	if g.OneIn(3) {
 		b.add(g.anyExpr(groups, 1))
+	} else if keys > 0 && groups.columns[0].stored && g.OneIn(3) { // a subquery may read a key that is a plain column
+		if e := g.scalarSubquery(&scope{columns: groups.columns[:1]}); e.sql != "" {
+			b.add(e)
+		}
 	}
 }

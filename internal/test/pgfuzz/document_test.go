@@ -37,7 +37,7 @@ func (g *generator) scalarSubquery(s *scope) expr {
 	case 0, 1:
 		return g.kyselyRelation(b)
 	case 2:
-		b.add(g.anyExpr(b.scope, 1))
+		b.add(g.anyExpr(b.withOuter(), 1))
 		g.sort(b)
 		if e := b.outputs[0]; e.typ.Kind != types.Array && g.OneIn(3) {
 			return newExpr(types.ArrayOf(e.typ), e.tame, "(ARRAY(%s))", b)

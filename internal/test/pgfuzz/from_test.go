@@ -23,9 +23,12 @@ func (g *generator) source(outer *scope) *block {
 	}
 	if outer != nil {
 		b.where = append(b.where, g.link(outer, b.scope, g.linkOperator()))
+		if c, found := g.column(outer, func(e expr) bool { return !e.local }); found && g.OneIn(3) {
+			b.outer = []expr{c, c}
+		}
 	}
 	if g.OneIn(2) && (outer == nil || g.OneIn(2)) {
-		b.where = append(b.where, g.condition(b.scope, g.IntN(3)))
+		b.where = append(b.where, g.condition(b.withOuter(), g.IntN(3)))
 	}
 	return b
 }
@@ -95,6 +98,11 @@ func (g *generator) join(b *block) {
 		from, on = g.Pick("", "LATERAL ")+from, "true"
 	default:
 		from, right = g.fromItem()
+		if g.OneIn(8) && g.spend() {
+			nested := &block{from: from, scope: right}
+			g.join(nested)
+			from, right, b.where = "("+nested.from+")", nested.scope, append(b.where, nested.where...)
+		}
 		kind = g.Pick(kind, kind, kind, kind, "RIGHT JOIN", "FULL JOIN")
 		on = g.link(b.scope, right, "=")
 		if kind != "FULL JOIN" {

@@ -24,6 +24,8 @@ type block struct {
 	scope *scope
 	// first is that of its first table, if that has a primary key.
 	first *scope
+	// outer has the columns that it may take from the query around it, though not in an aggregate.
+	outer []expr
 	// single is set if it gives at most one row.
 	single bool
 }
@@ -36,6 +38,12 @@ func (b *block) add(list ...expr) {
 		}
 		b.outputs = append(b.outputs, e)
 	}
+}
+
+func (b *block) withOuter() *scope {
+	s := *b.scope
+	s.columns = slices.Concat(s.columns, b.outer)
+	return &s
 }
 
 func clause(keyword, text string) string {
@@ -127,6 +135,8 @@ func (g *generator) block(outer *scope) *block {
 		prefix := g.Pick(b.scope.rows...) + "."
 		b.star = prefix + "*"
 		b.add(slices.DeleteFunc(slices.Clone(b.scope.columns), func(e expr) bool { return !strings.HasPrefix(e.sql, prefix) })...)
+	case n == 12:
+		b = g.expanded(b)
 	default:
 		g.project(b)
 	}
@@ -142,7 +152,7 @@ func (g *generator) project(b *block) {
 		b.add(c)
 	}
 	for range g.Between(1, 3) {
-		b.add(g.anyExpr(b.scope, g.IntN(3)))
+		b.add(g.anyExpr(b.withOuter(), g.IntN(3)))
 	}
 }
 
@@ -150,6 +160,20 @@ func (g *generator) projectOrdered(b *block) {
 	for range g.Between(1, 2) {
 		b.add(g.orderedExpr(b.scope, g.IntN(2)))
 	}
+}
+
+// expanded gives a block an output that returns a set. It is ordered only from outside.
+func (g *generator) expanded(b *block) *block {
+	g.project(b)
+	if c, found := g.column(b.scope, func(e expr) bool { return e.typ.Kind == types.Array }); found {
+		b.add(newExpr(c.typ.Element, c.tame, "unnest(%s)", c.sql))
+	} else {
+		b.add(newExpr(int4Type, true, "generate_series(1, %d)", g.IntN(3)))
+	}
+	outer := &block{}
+	outer.from, outer.scope = g.derived(b)
+	outer.add(outer.scope.columns...)
+	return outer
 }
 
 // settled follows a block that drops equal rows.
@@ -198,6 +222,11 @@ func (g *generator) setOperation(b *block, outer *scope) *block {
 		operator += " ALL"
 	}
 	b.compound = " " + operator + " " + right.String()
+	if g.OneIn(4) {
+		g.sort(right)
+		g.limit(right)
+		b.compound = fmt.Sprintf(" %s (%s)", operator, right)
+	}
 	return g.settled(b)
 }
 
