@@ -140,9 +140,10 @@ func (g *generator) orderedExpr(s *scope, depth int) expr {
 	return e
 }
 
-// asText returns a text that tells values apart. It goes by jsonb for some types, whose own text a node does not give.
+// asText returns a text that tells values apart. It goes by jsonb where a node does not give the type's own text, and
+// for bpchar, whose cast drops its padding.
 func asText(e expr) expr {
-	if k := e.typ.Scalar().Kind; k == types.JSON || k == types.Opaque {
+	if k := e.typ.Scalar().Kind; k == types.JSON || k == types.Opaque || e.typ.Kind == types.Bpchar {
 		return newExpr(textType, false, "to_jsonb(%s)::text", e.sql)
 	}
 	return newExpr(textType, false, "%s::text", e.sql)
