@@ -9,11 +9,11 @@ import (
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
-// encodedPrimary has a database of some encoding, whose sessions speak UTF-8.
-func encodedPrimary(t *testing.T, encoding string) *primary {
+// primaryWith has a database that is created with some options, and whose sessions speak UTF-8.
+func primaryWith(t *testing.T, options string) *primary {
 	p := newPrimary(t, "SELECT")
-	name := p.name + "_encoded"
-	p.exec("CREATE DATABASE " + name + " TEMPLATE template0 LOCALE 'C' ENCODING " + encoding)
+	name := p.name + "_own"
+	p.exec("CREATE DATABASE " + name + " TEMPLATE template0 LOCALE 'C' " + options)
 	p.exec("ALTER DATABASE " + name + " SET client_encoding = 'UTF8'")
 	p.name = name
 	return p
@@ -27,7 +27,7 @@ func TestACharacterThatIsNotInUTF8ConcernsOnlyItsColumn(t *testing.T) {
 		"EUC_TW":    {"日乂", `\216\247\376\376`},
 	} {
 		t.Run(encoding, func(t *testing.T) {
-			p := encodedPrimary(t, encoding)
+			p := primaryWith(t, "ENCODING "+encoding)
 			sql := strings.NewReplacer("$good", c.good, "$bad", "E'x"+c.bad+"'").Replace
 			p.exec(sql(`CREATE TABLE t (id text PRIMARY KEY, $good text, list text[]); CREATE INDEX ON t (lower($good));
 				CREATE TABLE bag (v text); ALTER TABLE bag REPLICA IDENTITY FULL; CREATE TABLE other$good (v text PRIMARY KEY);
@@ -66,4 +66,13 @@ func TestAValueThatDoesNotParseIsUnreadable(t *testing.T) {
 			t.Errorf("%s: got %v, %v, %v", typ, v, readable, err)
 		}
 	}
+}
+
+func TestKeysThatDifferOnlyInALocaleStayApart(t *testing.T) {
+	p := primaryWith(t, "LOCALE_PROVIDER icu ICU_LOCALE 'tr'")
+	p.exec("CREATE EXTENSION citext; CREATE TABLE t (id citext PRIMARY KEY, n int); INSERT INTO t VALUES ('I', 1), ('i', 2)")
+	n := p.follow(Options{})
+	p.exec("UPDATE t SET n = 3 WHERE n = 2")
+	n.same("SELECT * FROM t ORDER BY n")
+	n.copied(0)
 }

@@ -165,11 +165,8 @@ func TestFormat3IsAsItsFixtureHasIt(t *testing.T) {
 	}
 	fixture.lacks("bare", "no replica identity")
 
-	stored := []string{
-		`SELECT * FROM "Word"`,
-		// The wording of a reason is no part of the format.
-		"SELECT sql FROM sqlite_schema WHERE sql NOT LIKE '%unavailable%' ORDER BY name",
-	}
+	// Descriptions need only be read as they were meant, since a node writes them again.
+	stored := []string{`SELECT * FROM "Word"`, "SELECT sql FROM sqlite_schema WHERE type = 'table' ORDER BY name"}
 	for _, column := range fixture.raw("SELECT name FROM pragma_table_info('every')") {
 		stored = append(stored, `SELECT quote("`+column+`") FROM every`)
 	}

@@ -37,11 +37,7 @@ const maxUpdates = 64
 func (r *Replica) Rows(t *tables.Table) *Rows {
 	w := &Rows{replica: r, table: t, identity: t.Key, updates: map[string]string{}}
 	name := schema.Quote(t.Name)
-	var terms []string
-	for _, i := range t.Key {
-		terms = append(terms, schema.Quote(t.Columns[i].Stored)+" = ?")
-	}
-	w.where = strings.Join(terms, " AND ")
+	w.where = strings.Join(keyTerms(t), " = ? AND ") + " = ?"
 	if t.Key == nil {
 		w.matchWholeRows()
 	}

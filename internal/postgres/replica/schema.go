@@ -12,6 +12,7 @@ import (
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/pgschema"
 	"github.com/freshet/freshet/internal/postgres/tables"
+	"github.com/freshet/freshet/internal/postgres/types"
 )
 
 // Create makes and records an empty table. Describe adds its indexes, which is quicker once it has its rows.
@@ -25,7 +26,7 @@ func (r *Replica) Create(t *tables.Table) error {
 	}
 	suffix := ""
 	if t.Key != nil {
-		parts = append(parts, "PRIMARY KEY ("+storedNames(t, t.Key)+")")
+		parts = append(parts, "PRIMARY KEY ("+strings.Join(keyTerms(t), ", ")+")")
 		// The key is then the identity of a row, so all nodes break ties alike.
 		if len(t.Key) > 1 || !t.Columns[t.Key[0]].Type.Kind.IsInteger() {
 			suffix = " WITHOUT ROWID"
@@ -35,6 +36,20 @@ func (r *Replica) Create(t *tables.Table) error {
 		return err
 	}
 	return r.Define(t)
+}
+
+// keyTerms returns the columns of a table's key as they are compared. A citext whose cases are not known goes by its bytes, or two keys
+// that differ in Postgres, such as I and i in Turkish, might be one here.
+func keyTerms(t *tables.Table) (terms []string) {
+	for _, i := range t.Key {
+		c := t.Columns[i]
+		term := schema.Quote(c.Stored)
+		if c.Type.Kind == types.Citext && c.Type.Collation.Unknown != "" {
+			term += " COLLATE BINARY"
+		}
+		terms = append(terms, term)
+	}
+	return terms
 }
 
 // storedNames returns the names of some columns, as a list in SQL.
