@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	pg "github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/parser"
@@ -163,8 +164,8 @@ func (t *translator) numberParams(sql string) string {
 			t.check(-1, fmt.Errorf("%w: it has over %d words and signs, so pass a long list as one array, to = ANY", query.ErrTooLarge, mostTokens))
 		}
 	}
-	if at := strings.IndexByte(sql, 0); at >= 0 {
-		t.fail(int32(at), "the query has a NUL character")
+	if !utf8.ValidString(sql) || strings.Contains(sql, "\x00") {
+		t.fail(int32(strings.IndexAny(sql, "\x00\ufffd")), "the query must be UTF-8 with no NUL")
 	}
 	uses, err := params.Find(sql)
 	t.checkSyntax(sql, err)

@@ -65,6 +65,7 @@ func FuzzTranslate(f *testing.F) {
 			}
 		}
 	}
+	f.Add("SELECT \x99 A 0")
 	f.Fuzz(func(t *testing.T, sql string) {
 		_, err := (Postgres{}).Translate(sql, anyTable, true)
 		if fault, ok := errors.AsType[*query.Error](err); err != nil && (!ok || fault.Cause == nil || fault.Offset > len(sql)) {
