@@ -110,7 +110,7 @@ func (t *translator) quantifiedArray(symbol string, all bool, x, array *expr, at
 	if elements, ok := t.listed(array); ok && len(elements) > 0 {
 		return t.quantifiedList(symbol, all, x, elements, at)
 	}
-	if array.has(func(e *expr) bool { return e.aggregates != nil || e.windows != nil }) {
+	if array.readsRows() {
 		return t.quantifiedAggregate(symbol, all, x, array, at)
 	}
 	e := t.quantified(symbol, all, []*expr{x}, t.elementQuery(array), at)
@@ -160,7 +160,7 @@ func (t *translator) containment(symbol string, x, y *expr, at int32) string {
 	}
 	elements, isListed := t.listed(y)
 	switch {
-	case x.column == nil || y.has(func(e *expr) bool { return e.aggregates != nil || e.windows != nil }):
+	case x.column == nil || y.readsRows():
 		return ""
 	case symbol == "&&":
 		own := t.elementQuery(x)

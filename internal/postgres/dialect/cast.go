@@ -132,11 +132,10 @@ func (t *translator) convert(e *expr, to *types.Type, at int32) *expr {
 	case from.Kind == types.JSON && to.Kind == types.JSONB && e.respelled: // which stays patchable in place
 		return relabelled(e, to)
 	}
-	if o := castOverload(from, to); o != nil {
-		return t.computed(callSQL(functionName(o), e.sql), to, e, func(v value.Value) (value.Value, error) { return o.Call(nil, value.Row{v}) })
-	}
 	f := caster(from, to)
-	if f == nil {
+	if o := castOverload(from, to); o != nil {
+		return t.computed(callSQL(functionName(o), e.sql), to, e, f)
+	} else if f == nil {
 		t.refuse(at, "a cast from %s to %s", from, to)
 	}
 	return t.computed(callSQL(castByTypes, e.sql, descriptor(from.Plain()), descriptor(to)), to, e, f)
@@ -231,11 +230,7 @@ func (t *translator) typeCast(n *pg.TypeCast, s *scope) *expr {
 }
 
 func (t *translator) typeNamed(n *pg.TypeName) *types.Type {
-	names := words(n.Names)
-	typ := t.findType(names, n.Location)
-	if typ == nil {
-		t.refuse(n.Location, "the type %s", strings.TrimPrefix(strings.Join(names, "."), "pg_catalog."))
-	}
+	typ := t.findType(words(n.Names), n.Location)
 	if n.Typmods != nil {
 		typ = typ.Plain()
 		for _, modifier := range n.Typmods {
@@ -272,7 +267,6 @@ func (t *translator) checkModifiers(typ *types.Type, at int32) {
 	}
 }
 
-// findType returns nil if there is none of that name.
 func (t *translator) findType(names []string, at int32) *types.Type {
 	name, schema := last(names), ""
 	if len(names) > 1 {
@@ -290,5 +284,6 @@ func (t *translator) findType(names []string, at int32) *types.Type {
 		}
 		return named.Type
 	}
+	t.refuse(at, "the type %s", strings.TrimPrefix(strings.Join(names, "."), "pg_catalog."))
 	return nil
 }

@@ -58,9 +58,10 @@ func (t *translator) equalityKey(e *expr) string {
 func (t *translator) sortType(e *expr) *types.Type {
 	t.checkEquality(e)
 	scalar := e.typ.Scalar().Plain()
-	if scalar.Kind == types.JSONB {
+	switch scalar.Kind {
+	case types.JSONB:
 		scalar.Collation = t.database.Collation
-	} else if scalar.Kind == types.Varchar {
+	case types.Varchar:
 		scalar.Kind = types.Text
 	}
 	if scalar.Collation.Default = false; scalar.Collation.Unknown != "" {

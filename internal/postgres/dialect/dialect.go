@@ -97,8 +97,9 @@ func (t *translator) readDatabase() {
 	database, err := pgschema.Read[pgschema.Database](t.views, pgschema.DatabaseView)
 	if t.check(-1, err); database == nil {
 		t.fail(-1, "the replica has not been copied from Postgres by this version yet: start its node with freshet serve --from")
+	} else {
+		t.database = *database
 	}
-	t.database = *database
 }
 
 func (t *translator) catch(err *error) {
@@ -136,13 +137,13 @@ func (t *translator) refuse(at int32, format string, args ...any) {
 // descend accounts for one more level of nesting, until the result is called with the text that was made there.
 func (t *translator) descend(at int32) (ascend func(text string)) {
 	if t.depth++; t.depth > mostDepth {
-		t.check(at, fmt.Errorf("%w: it nests deeper than %d levels", query.ErrTooLarge, mostDepth))
+		t.fail(at, "%w: it nests deeper than %d levels", query.ErrTooLarge, mostDepth)
 	}
 	return func(text string) {
 		const perNode = 64
 		t.depth--
 		if t.text += perNode + len(text)/4; t.text > mostText || len(text) > mostText {
-			t.check(at, fmt.Errorf("%w once its views and repeated operands are written out", query.ErrTooLarge))
+			t.fail(at, "%w once its views and repeated operands are written out", query.ErrTooLarge)
 		}
 	}
 }
@@ -161,7 +162,7 @@ func (t *translator) inside(what string, at int32) (leave func()) {
 func (t *translator) numberParams(sql string) string {
 	if len(sql) > mostTokens {
 		if scanned, err := pg.Scan(sql); err == nil && len(scanned.Tokens) > mostTokens {
-			t.check(-1, fmt.Errorf("%w: it has over %d words and signs, so pass a long list as one array, to = ANY", query.ErrTooLarge, mostTokens))
+			t.fail(-1, "%w: it has over %d words and signs, so pass a long list as one array, to = ANY", query.ErrTooLarge, mostTokens)
 		}
 	}
 	if !utf8.ValidString(sql) || strings.Contains(sql, "\x00") {

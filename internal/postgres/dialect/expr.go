@@ -111,6 +111,11 @@ func (e *expr) has(test func(*expr) bool) bool {
 	return test(e) || slices.ContainsFunc(e.parts, func(part *expr) bool { return part.has(test) })
 }
 
+// readsRows reports whether e has an aggregate or a window function, and so cannot move into or out of a subquery.
+func (e *expr) readsRows() bool {
+	return e.has(func(part *expr) bool { return part.aggregates != nil || part.windows != nil })
+}
+
 // collect returns the expressions that are translated during a call, which also count as parts of the one in progress.
 func (t *translator) collect(translate func()) *expr {
 	start := len(t.parts)

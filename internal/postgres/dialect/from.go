@@ -74,17 +74,16 @@ func (t *translator) merge(into, other *source, at int32) {
 
 func (t *translator) source(n *pg.Node, place placement) (src *source) {
 	ascend := t.descend(location(n))
-	switch n := n.Node.(type) {
+	switch node := n.Node.(type) {
 	case *pg.Node_RangeVar:
-		src = t.named(n.RangeVar, place)
+		src = t.named(node.RangeVar, place)
 	case *pg.Node_RangeSubselect:
-		src = t.subselect(n.RangeSubselect, place)
+		src = t.subselect(node.RangeSubselect, place)
 	case *pg.Node_RangeFunction:
-		src = t.tableFunction(n.RangeFunction, place)
+		src = t.tableFunction(node.RangeFunction, place)
 	case *pg.Node_JoinExpr:
-		src = t.join(n.JoinExpr, place)
-	}
-	if src == nil {
+		src = t.join(node.JoinExpr, place)
+	default:
 		t.refuse(location(n), "%s", constructName(n))
 	}
 	ascend(src.sql)

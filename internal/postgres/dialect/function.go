@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -146,7 +145,7 @@ func (clockError) Unwrap() error { return query.ErrNotDeterministic }
 
 func (t *translator) now(what string, at int32) *expr {
 	if !t.clock {
-		t.check(at, clockError(fmt.Sprint(what, " can change without a write; give the query a refresh interval, or pass the value as a parameter")))
+		t.check(at, clockError(what+" can change without a write; give the query a refresh interval, or pass the value as a parameter"))
 	}
 	seconds := &expr{sql: "unixepoch('now', 'subsec')", typ: types.Of(types.Float8), at: at}
 	e := t.apply(t.resolve("instant of", []*expr{seconds}, at, false), at)

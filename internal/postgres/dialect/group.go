@@ -88,6 +88,7 @@ func (t *translator) seekExtreme(q *selection, l *level) {
 	if match == nil || term.key == term.sql && term.typ.Collate() == "" {
 		return
 	}
-	first := &selection{from: q.from, where: term.sql + " IS NOT NULL" + clause(" AND ", q.where), order: []sortTerm{term}, limit: " LIMIT 1"}
+	where := term.sql + " IS NOT NULL" + clause(" AND ", q.where)
+	first := &selection{from: q.from, where: where, order: []sortTerm{term}, limit: " LIMIT 1"}
 	q.from, q.where = "("+first.render([]string{term.sql}, nil)+") AS "+match[1], ""
 }

@@ -90,7 +90,7 @@ func advisor(relations map[pgschema.Name]*pgschema.Relation) logical.Advisor {
 // identifier returns a name in quotes, unless Postgres reads it rightly without.
 func identifier(name string) string {
 	scanned, err := pg.Scan(name)
-	if err == nil && len(scanned.Tokens) == 1 && scanned.Tokens[0].KeywordKind <= pg.KeywordKind_UNRESERVED_KEYWORD && plainName.MatchString(name) {
+	if err == nil && plainName.MatchString(name) && scanned.Tokens[0].KeywordKind <= pg.KeywordKind_UNRESERVED_KEYWORD {
 		return name
 	}
 	return schema.Quote(name)

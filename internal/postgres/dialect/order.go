@@ -63,7 +63,9 @@ func (t *translator) sortTerms(nodes []*pg.Node, columns []output, s *scope) (te
 		if by.SortbyDir == pg.SortByDir_SORTBY_USING {
 			t.refuse(e.at, "ORDER BY … USING")
 		}
-		term.nullsFirst = by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST || term.desc && by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
+		if term.nullsFirst = term.desc; by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_DEFAULT {
+			term.nullsFirst = by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST
+		}
 		terms = append(terms, t.over(term, e))
 	}
 	return terms

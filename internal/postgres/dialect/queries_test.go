@@ -198,7 +198,8 @@ func (n *node) compare(t *testing.T, q *liveQuery, out *strings.Builder) {
 		fmt.Fprintf(out, "rebuilt %v: %.90s\n", stats.Rebuilds, q.sql)
 	}
 	const fewRows, fewSteps = 300, 6000
-	if rows, steps := stats.Work.RowsRead-before.Work.RowsRead, stats.Work.VMSteps-before.Work.VMSteps; q.cheap && (rows > fewRows || steps > fewSteps) {
+	rows, steps := stats.Work.RowsRead-before.Work.RowsRead, stats.Work.VMSteps-before.Work.VMSteps
+	if q.cheap && (rows > fewRows || steps > fewSteps) {
 		t.Errorf("%s\nread %d rows, in %d steps", q.sql, rows, steps)
 	}
 }

@@ -131,7 +131,9 @@ func byCategories(list []candidate, given []*types.Type) []candidate {
 		} else if slices.ContainsFunc(list, func(c candidate) bool { return category(c.params[i]) != wanted }) {
 			return nil
 		}
-		hasPreferred := slices.ContainsFunc(list, func(c candidate) bool { return category(c.params[i]) == wanted && preferred(c.params[i]) })
+		hasPreferred := slices.ContainsFunc(list, func(c candidate) bool {
+			return category(c.params[i]) == wanted && preferred(c.params[i])
+		})
 		kept = slices.DeleteFunc(kept, func(c candidate) bool {
 			return category(c.params[i]) != wanted || hasPreferred && !preferred(c.params[i])
 		})

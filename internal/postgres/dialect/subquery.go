@@ -50,7 +50,7 @@ func (t *translator) scalar(q *selection, i int) *expr {
 	switch {
 	case !q.single:
 		e.sql = "(" + q.render([]string{callSQL(onlyRow, c.sql)}, nil) + ")"
-	case q.from == "" && q.certain && q.total == nil && q.bare() && !c.constant && !c.has(func(part *expr) bool { return part.windows != nil }):
+	case q.from == "" && q.certain && q.total == nil && q.bare() && !c.readsRows():
 		e.sql = c.sql
 	default:
 		e.sql = "(" + q.render([]string{c.sql}, nil) + ")"
@@ -106,7 +106,7 @@ func (t *translator) quantified(symbol string, all bool, subjects []*expr, q *se
 		e.whenTrue = holds
 		return e
 	}
-	if x.has(func(e *expr) bool { return e.aggregates != nil || e.windows != nil }) {
+	if x.readsRows() {
 		t.refuse(at, "an aggregate or a window function before %s ANY or ALL", symbol)
 	}
 	test := t.operator(symbol, []*expr{x, y}, at)

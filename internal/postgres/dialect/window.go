@@ -143,7 +143,8 @@ func (t *translator) windowSQL(w *pg.WindowDef, s *scope) string {
 		case options&frameCurrentRow != 0:
 			return "CURRENT ROW"
 		}
-		return t.distance(t.expr(offset, s), unit, order) + map[bool]string{true: " PRECEDING", false: " FOLLOWING"}[options&framePreceding != 0]
+		side := map[bool]string{true: " PRECEDING", false: " FOLLOWING"}[options&framePreceding != 0]
+		return t.distance(t.expr(offset, s), unit, order) + side
 	}
 	return sql + " " + unit + " BETWEEN " + bound(options, w.StartOffset) + " AND " + bound(options>>1, w.EndOffset) +
 		exclusions[options&(frameExcludeRow|frameExcludeGroup|frameExcludeTies)]

@@ -119,7 +119,8 @@ func (t *translator) recursion(c *cte, n *pg.SelectStmt) bool {
 		if column.typ != nil {
 			typ = column.typ.Plain()
 		}
-		c.like.columns = append(c.like.columns, output{column.name, &expr{typ: typ, at: column.at, respelled: typ.Scalar().Kind == types.JSON}})
+		e := &expr{typ: typ, at: column.at, respelled: typ.Scalar().Kind == types.JSON}
+		c.like.columns = append(c.like.columns, output{column.name, e})
 	}
 	assumed := c.like.columns
 	taken := reservedNames()
