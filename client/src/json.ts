@@ -29,6 +29,10 @@ export function setMember(object: JsonObject, key: string, value: Json): void {
 const longNumber = /(?:^|[\s:,[])-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})[\d.eE+-]*/g;
 const longerThanReal = /(?:^|[\s:,[])-?(?:\d{16}|[1-9][\d.]{18}|0\.\d{18}|[\d.]+[eE][+-]?\d{3})[\d.eE+-]*/g;
 
+/** Most messages have neither of these, which are quicker to look for. A counted repeat would not be. */
+const manyDigits = new RegExp("[\\d.]".repeat(16));
+const largeExponent = /\d[eE][+-]?\d\d\d/;
+
 const integer = /^-?\d+$/;
 
 /**
@@ -38,6 +42,7 @@ const integer = /^-?\d+$/;
  */
 export function parseJson(text: string, fromPostgres: (rounded: Json) => boolean = () => false): Json {
   const rounded = JSON.parse(text) as Json;
+  if (!manyDigits.test(text) && !largeExponent.test(text)) return rounded;
   const [suspect, fits] = fromPostgres(rounded) ? [longNumber, isExact] : [longerThanReal, (text: string) => isReal(text) || isExact(text)];
   if ((text.match(suspect) ?? []).every((found) => fits(found.replace(/^[\s:,[]/, "")))) return rounded;
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -95,11 +96,15 @@ func (n *testNode) serve(flags ...string) (err error) {
 	}
 }
 
-// call returns the status and the body, for a user whose claims a float64 could not hold.
-func (n *testNode) call(method, body string) string {
-	claims := jwt.MapClaims{"sub": uint64(18446744073709551615), "admin": true, "teams": []string{"a", "b,c"}}
+func (n *testNode) token(claims jwt.MapClaims) string {
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(nodeSecret))
 	check(n.T, err)
+	return token
+}
+
+// call returns the status and the body, for a user whose claims a float64 could not hold.
+func (n *testNode) call(method, body string) string {
+	token := n.token(jwt.MapClaims{"sub": uint64(18446744073709551615), "admin": true, "teams": []string{"a", "b,c"}})
 	response, err := http.Post(n.base+"/v1/"+method+"?token="+token, "application/json", strings.NewReader(body))
 	check(n.T, err)
 	defer response.Body.Close()
@@ -192,4 +197,26 @@ func TestAWriteIsPendingUntilARotatedPasswordIsRead(t *testing.T) {
 		return !strings.HasPrefix(answer, "503")
 	})
 	n.has(answer, `[{"id":1}]`)
+}
+
+func TestUsersOfANodeShareAViewBehindTheirChecks(t *testing.T) {
+	n := newTestNode(t, `CREATE TABLE member (login int, project int, PRIMARY KEY (login, project));
+		CREATE TABLE issue (id int PRIMARY KEY, project int); INSERT INTO member VALUES (1, 5), (2, 5); INSERT INTO issue VALUES (7, 5)`)
+	n.setQueries(`-- name: issues
+		SELECT id::text FROM issue WHERE project = :project AND project IN (SELECT project FROM member WHERE login = :auth_sub);`)
+	check(t, n.serve())
+	for user, rows := range []string{`[]`, `[{"id":"7"}]`, `[{"id":"7"}]`} {
+		response, err := http.Get(n.base + `/v1/live?name=issues&params={"project":5}&token=` + n.token(jwt.MapClaims{"sub": user}))
+		check(t, err)
+		defer response.Body.Close()
+		event, err := bufio.NewReader(response.Body).ReadString('}')
+		check(t, err)
+		n.has(event+"]", `"rows":`+rows)
+	}
+	response, err := http.Get(n.base + "/metrics")
+	check(t, err)
+	defer response.Body.Close()
+	metrics, err := io.ReadAll(response.Body)
+	check(t, err)
+	n.has(string(metrics), "\nfreshet_views 5\n") // a check for each, the rows, and no rows
 }

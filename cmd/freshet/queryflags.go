@@ -48,7 +48,8 @@ func (f *queryFlags) register(cmd *cobra.Command) {
 // registerWithClock is register for a command whose query may read the clock.
 func (f *queryFlags) registerWithClock(cmd *cobra.Command) {
 	f.register(cmd)
-	cmd.Flags().DurationVar(&f.refresh, "refresh", 0, "let the query use 'now', or on a replica now(), which moves on at this `interval`, such as 1s")
+	cmd.Flags().DurationVar(&f.refresh, "refresh", 0,
+		"let the query use 'now', or on a replica now(), which moves on at this `interval`, such as 1s")
 }
 
 // openedQuery is a query with its read-only database, which the caller closes.

@@ -30,6 +30,8 @@ func TestCommandsOnAReplicaTakePostgresSQL(t *testing.T) {
 	n.has(n.call("query", `{"sql":"SELECT :auth_sub::numeric AS n, :auth_admin::text AS t, 'b,c' = ANY (:auth_teams) AS b, :v::text AS v",`+
 		`"params":[1.50]}`), `[{"n":18446744073709551615,"t":"true","b":true,"v":"1.50"}]`)
 
+	n.has(n.call("query", `{"sql":"SELECT (ARRAY[:AUTH_Sub::text, $$'$$])[1:1] AS v -- '","params":["mine"]}`), "surplus parameter 1")
+
 	n.has(n.command("", "explain", n.replica, "SELECT id::text FROM account WHERE open"), "mode: incremental", "error: <nil>")
 	n.has(n.command("", "explain", n.replica, "SELECT id FROM account WHERE id = $1", "-p", "x"), "invalid input syntax for type integer")
 	n.has(n.command(".tables\n.schema account\nSELECT balance, at, $$;\n$$ AS s FROM account\nWHERE NOT open; SELECT 1::int AS one;\n"+
@@ -44,7 +46,8 @@ func TestCommandsOnAReplicaTakePostgresSQL(t *testing.T) {
 	defer stop()
 	done.Go(func() {
 		const sql = "SELECT balance FROM account WHERE id = :id AND balance > :least"
-		if err := run(watching, []string{"watch", "--json", n.replica, sql, "-pid=1", "-pleast=1.0000000000000000001"}, nil, n, n); err != nil {
+		args := []string{"watch", "--json", n.replica, sql, "-pid=1", "-pleast=1.0000000000000000001"}
+		if err := run(watching, args, nil, n, n); err != nil {
 			t.Error(err)
 		}
 	})
@@ -69,8 +72,12 @@ func TestVerifyComparesAReplicaWithPostgres(t *testing.T) {
 	n.has(verify("SELECT *, id, id / 3.0::float8 AS f FROM account WHERE id = ANY (:ids); -- all types", "-pids=[1,2]"), "1 equal", "ok:")
 
 	var both sync.WaitGroup
-	both.Go(func() { n.has(verify("SELECT id FROM part ORDER BY id % 1"), "wrong rows", "missing: ('1')", "does not agree") })
-	both.Go(func() { n.has(verify("SELECT id FROM account ORDER BY balance LIMIT 1"), "1 with open ties", "error: <nil>") })
+	both.Go(func() {
+		n.has(verify("SELECT id FROM part ORDER BY id % 1"), "wrong rows", "missing: ('1')", "does not agree")
+	})
+	both.Go(func() {
+		n.has(verify("SELECT id FROM account ORDER BY balance LIMIT 1"), "1 with open ties", "error: <nil>")
+	})
 	both.Wait()
 
 	writing, stop := context.WithCancel(t.Context())

@@ -70,7 +70,7 @@ func (q openedQuery) verifyReplica(cmd *cobra.Command, args sqlite.Args, f *repl
 		state, err := replicaState(ctx, q.db)
 		return state.LSN, err
 	}
-	report, err := verify.Replica(ctx, engine.Of(q.db), o, q.sql, args, f.ReplicaOptions)
+	report, err := verify.Replica(ctx, engine.Of(q.db), o, verify.Query{SQL: q.sql, Args: args}, f.ReplicaOptions)
 	if errors.Is(err, verify.ErrBehind) {
 		return diagnose.WithHint(err, "its result differs, and that cannot be judged until a node has brought it up to date: "+
 			"keep freshet serve --from running on it, or raise --max-lag")

@@ -15,7 +15,6 @@ import (
 	"github.com/freshet/freshet/internal/postgres/oracle"
 	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/sql/plan"
-	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
 const (
@@ -60,14 +59,14 @@ type replicaCheck struct {
 //
 // The two cannot be read at one moment. So a difference counts only if the replica has passed the LSN of Postgres's answer, and
 // both then stay as they are.
-func Replica(ctx context.Context, e *engine.Engine, o *oracle.Oracle, sql string, args sqlite.Args, opts ReplicaOptions) (ReplicaReport, error) {
-	q := Query{SQL: sql, Args: args, Ordered: o.Ordered(), Tolerant: true, exactText: true}
-	root, err := e.Explain(ctx, q.statement(), args)
+func Replica(ctx context.Context, e *engine.Engine, o *oracle.Oracle, q Query, opts ReplicaOptions) (ReplicaReport, error) {
+	q.Ordered, q.Tolerant, q.exactText = o.Ordered(), true, true
+	root, err := e.Explain(ctx, q.statement(), q.Args)
 	if err != nil {
 		return ReplicaReport{}, err
 	}
 	group := e.NewGroup()
-	c := &replicaCheck{ReplicaOptions: opts, oracle: o, watch: &Watch{Query: q, group: group, view: group.Add(q.statement(), args)}}
+	c := &replicaCheck{ReplicaOptions: opts, oracle: o, watch: &Watch{Query: q, group: group, view: group.Add(q.statement(), q.Args)}}
 	defer c.watch.Close()
 	c.Mode, c.Patches = root.Worst(), -1 // the first result is no patch
 	for end := time.Now().Add(opts.Duration); err == nil; {
@@ -79,7 +78,7 @@ func Replica(ctx context.Context, e *engine.Engine, o *oracle.Oracle, sql string
 	if mismatch, ok := errors.AsType[*Mismatch](err); ok {
 		c.Mismatch, err = mismatch, nil
 	}
-	c.Patches, c.Rebuilds = max(c.Patches, 0), int64(e.Stats().Rebuilds)
+	c.Patches, c.Rebuilds = max(c.Patches, 0), e.Stats().Rebuilds
 	return c.ReplicaReport, err
 }
 

@@ -130,7 +130,8 @@ func (k keywords) refuse(attempts server) error {
 	} {
 		for name := range strings.FieldsSeq(r.names) {
 			if r.applies && k[name] != "" {
-				return fmt.Errorf("%s is not supported, since Freshet cannot %s: take it out of the address%s", name, r.what, orVariable(name))
+				return fmt.Errorf("%s is not supported, since Freshet cannot %s: take it out of the address%s",
+					name, r.what, orVariable(name))
 			}
 		}
 	}

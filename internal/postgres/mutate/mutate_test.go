@@ -148,7 +148,8 @@ func testTransactions(f fixture) {
 		f.Errorf("the table has %s", got)
 	}
 	// Though synchronous_commit is off, the LSN is past the commit.
-	written, err := f.w.Execute(f.Context(), store.Script{SQL: "UPDATE t SET id = id RETURNING (pg_current_wal_insert_lsn() - '0/0')::int8"})
+	const update = "UPDATE t SET id = id RETURNING (pg_current_wal_insert_lsn() - '0/0')::int8"
+	written, err := f.w.Execute(f.Context(), store.Script{SQL: update})
 	if check(f.T, err); int64(written.LSN) <= written.Rows[0][0].Int() {
 		f.Errorf("got %d for a change at %v", written.LSN, written.Rows)
 	}
@@ -225,8 +226,10 @@ func testLostCommit(f fixture) {
 	w, err := open(f.T, strings.Replace(f.pg.URL("postgres"), target, listener.Addr().String(), 1), "")
 	check(f.T, err)
 	_, err = w.Execute(f.Context(), store.Script{SQL: "UPDATE t SET secret = secret || '!'"})
-	if <-ended; !errors.Is(err, upstream.ErrTrouble) || !strings.Contains(err.Error(), "unknown") || f.query("SELECT secret FROM t") != "hidden!" {
-		f.Errorf("got %v, and %s", err, f.query("SELECT secret FROM t"))
+	<-ended
+	got := f.query("SELECT secret FROM t")
+	if !errors.Is(err, upstream.ErrTrouble) || !strings.Contains(err.Error(), "unknown") || got != "hidden!" {
+		f.Errorf("got %v, and %s", err, got)
 	}
 }
 
@@ -239,7 +242,8 @@ func testAddresses(f fixture) {
 		{f.pg.URL("template1"), source, "another database"},
 		{strings.Replace(url, pgtest.Password, "hunter2", 1), source, "password authentication failed"},
 	} {
-		if _, err := open(f.T, c.url, c.source); !strings.Contains(fmt.Sprint(err), c.want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		_, err := open(f.T, c.url, c.source)
+		if !strings.Contains(fmt.Sprint(err), c.want) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			f.Errorf("%+v: got %v", c, err)
 		}
 	}

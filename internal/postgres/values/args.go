@@ -39,8 +39,8 @@ func encode(ctx context.Context, conn *pgconn.PgConn, s *params.Statement, args 
 			continue
 		}
 		encoded[i] = append([]byte{}, arg.AsText()...) // since nil is NULL
-		isBlob := arg.Kind() == value.Blob
-		if !isBlob && !(strings.HasPrefix(arg.AsText(), "[") && json.Valid(encoded[i])) {
+		isBlob, isArray := arg.Kind() == value.Blob, strings.HasPrefix(arg.AsText(), "[") && json.Valid(encoded[i])
+		if !isBlob && !isArray {
 			continue
 		}
 		var err error

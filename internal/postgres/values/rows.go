@@ -45,7 +45,7 @@ func Run(ctx context.Context, conn *pgconn.PgConn, s *params.Statement, args val
 				row[i] = value.NewText(string(text))
 			}
 		}
-		if size += int(row.Size()); size > maxBytes {
+		if size += row.Size(); size > maxBytes {
 			cancel()
 			_, _ = reader.Close() // which fails, if there was more
 			return nil, s.ErrorAt(1, fmt.Sprintf("the statement returns more than %d MiB", maxBytes>>20), nil)
@@ -71,7 +71,7 @@ func (r *Result) Convert(ctx context.Context, conn *pgconn.PgConn) ([]wire.Colum
 	for i, name := range wire.UniqueNames(names) {
 		oid := r.Fields[i].DataTypeOID
 		if oid == pgtype.RecordOID || oid == pgtype.RecordArrayOID {
-			return nil, nil, &query.Error{Message: fmt.Sprintf("the column %q has no named type: return its to_json", name), Offset: -1}
+			return nil, nil, columnError(name, "has no named type: return its to_json")
 		}
 		convert, isJSON := converterOf(oid)
 		columns = append(columns, wire.Column{Name: name, JSON: isJSON})
@@ -82,11 +82,15 @@ func (r *Result) Convert(ctx context.Context, conn *pgconn.PgConn) ([]wire.Colum
 			} else if convert == nil {
 				hard = append(hard, cell{&row[i], oid})
 			} else if row[i], err = convert(row[i].Bytes()); err != nil {
-				return nil, nil, &query.Error{Message: fmt.Sprintf("the column %q is not printed as Postgres does by default", name), Offset: -1}
+				return nil, nil, columnError(name, "cannot be read, since the statements changed how it is printed")
 			}
 		}
 	}
 	return columns, r.rows, toJSON(ctx, conn, hard)
+}
+
+func columnError(name, fault string) error {
+	return &query.Error{Message: fmt.Sprintf("the column %q %s", name, fault), Offset: -1}
 }
 
 // converterOf returns nil for a type whose JSON is left to Postgres.
@@ -106,7 +110,11 @@ func converterOf(oid uint32) (convert func(text string) (value.Value, error), is
 		}, false
 	case pgtype.ByteaOID:
 		return func(text string) (value.Value, error) {
-			blob, err := hex.DecodeString(strings.TrimPrefix(text, `\x`))
+			digits, isHex := strings.CutPrefix(text, `\x`)
+			if !isHex {
+				return value.Value{}, hex.ErrLength
+			}
+			blob, err := hex.DecodeString(digits)
 			return value.NewBlob(string(blob)), err
 		}, false
 	}
