@@ -49,7 +49,7 @@ func TestAQueriesFileThatNamesAGuardedTableStopsTheServer(t *testing.T) {
 		"--from", pg.URL("postgres"), filepath.Join(dir, "replica.db"),
 	}
 	err = run(t.Context(), args, strings.NewReader(""), io.Discard, io.Discard)
-	if err == nil || !strings.Contains(err.Error(), "no such table: note: it has row-level security") {
+	if err == nil || !strings.Contains(err.Error(), "note is left out of the replica: it has row-level security") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -34,6 +34,9 @@ type mark struct{ here, there int }
 // Split returns the statements of a script. The error is a *query.Error.
 func Split(script string) ([]Statement, error) {
 	tokens, err := Tokens(script)
+	if err == nil {
+		err = checkSize(script, tokens)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +62,29 @@ func Split(script string) ([]Statement, error) {
 		statements[i].Node = raw.Stmt
 	}
 	return statements, nil
+}
+
+// The parser recurses, and its time grows faster than the nesting does.
+const mostTokens, deepest = 100_000, 200
+
+// checkSize refuses a script that has a statement too large to parse.
+func checkSize(script string, tokens [][2]int) error {
+	count, depth := 0, 0
+	for _, span := range tokens {
+		switch count++; script[span[0]] {
+		case ';':
+			count = 0
+		case '(', '[':
+			depth++
+		case ')', ']':
+			depth--
+		}
+		if count > mostTokens || depth > deepest {
+			message := fmt.Sprintf("a statement may have %d words and signs, and nest %d deep: pass many rows as arrays", mostTokens, deepest)
+			return &query.Error{Message: message, SQL: script, Offset: span[0]}
+		}
+	}
+	return nil
 }
 
 // number returns a part of a script, which has some uses of parameters, as a Statement with no tree.
