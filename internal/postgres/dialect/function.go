@@ -25,12 +25,8 @@ func (t *translator) calledName(n *pg.FuncCall) string {
 }
 
 func (t *translator) function(n *pg.FuncCall, s *scope) *expr {
-	if names := words(n.Funcname); len(names) == 2 && (names[1] == "min" || names[1] == "max") && t.within != nil {
-		// The text of a view names the schema of citext's own.
-		unqualified := &pg.FuncCall{Funcname: n.Funcname[1:], Args: n.Args, AggFilter: n.AggFilter, Over: n.Over, Location: n.Location}
-		if e := t.function(unqualified, s); e.typ.Kind == types.Citext {
-			return e
-		}
+	if t.ofCitext(n, s) {
+		n.Funcname = n.Funcname[1:]
 	}
 	name, at := t.calledName(n), n.Location
 	switch {
@@ -59,6 +55,21 @@ func (t *translator) function(n *pg.FuncCall, s *scope) *expr {
 		return t.cast(args[0], typ, at)
 	}
 	return t.apply(t.resolve(name, args, at, false), at)
+}
+
+// ofCitext reports whether a call is to one of that extension's functions, whose schema the text of a view names.
+func (t *translator) ofCitext(n *pg.FuncCall, s *scope) bool {
+	names := words(n.Funcname)
+	isOwn := func(o *builtin.Overload) bool { return len(o.Args) > 0 && o.Args[0].Kind == types.Citext }
+	if t.within == nil || len(names) != 2 || len(n.Args) == 0 {
+		return false
+	} else if names[1] != "min" && names[1] != "max" && !slices.ContainsFunc(builtin.Named(names[1]), isOwn) {
+		return false
+	}
+	parts := t.parts
+	first := t.known(t.expr(n.Args[0], s))
+	t.parts = parts
+	return first.typ.Kind == types.Citext
 }
 
 // arguments spreads VARIADIC ARRAY[…], which is how the text of a view has a variadic call.

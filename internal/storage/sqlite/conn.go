@@ -83,6 +83,7 @@ type Conn struct {
 	library     *Library
 	userData    []unsafe.Pointer // of its functions and collations
 	placed      []uintptr        // for those of another driver
+	valueError  error            // the last that a function gave
 	miscompared error            // why the running statement's comparisons mean nothing
 
 	tables []*goTable // kept alive for the library

@@ -42,7 +42,11 @@ type Error struct {
 	Hint string
 	// Offset is the byte offset of the culprit in the SQL given, or -1.
 	Offset int
+
+	cause error // the schema.ValueError that a function failed with, if one did
 }
+
+func (e *Error) Unwrap() error { return e.cause }
 
 func (e *Error) Error() string {
 	if e.Hint == "" {
@@ -119,7 +123,10 @@ func (c *Conn) failure(code int32) error {
 		Message:  c.explainFed(libc.GoString(lib.Xsqlite3_errmsg(c.tls, c.db))),
 		Offset:   int(lib.Xsqlite3_error_offset(c.tls, c.db)),
 	}
-	e.Hint = hint(e)
+	if c.valueError != nil && c.valueError.Error() == e.Message {
+		e.cause = c.valueError
+	}
+	e.Hint, c.valueError = hint(e), nil
 	return e
 }
 

@@ -113,6 +113,9 @@ func onCall(tls *libc.TLS, context uintptr, call int, n int32, args uintptr) {
 	if err == nil {
 		return
 	}
+	if _, ofValue := errors.AsType[schema.ValueError](err); ofValue {
+		f.conn.valueError = err
+	}
 	if errors.Is(err, f.conn.Interrupted()) {
 		lib.Xsqlite3_result_error_code(tls, context, lib.SQLITE_INTERRUPT)
 	} else if message, failure := cString(tls, err.Error()); failure != nil {

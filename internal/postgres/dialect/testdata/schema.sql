@@ -19,7 +19,7 @@ CREATE TABLE bird (wings int, PRIMARY KEY (id)) INHERITS (animal);
 CREATE TABLE item (id int PRIMARY KEY, a int, "A" int);
 CREATE TABLE "Item" (id int PRIMARY KEY);
 CREATE VIEW staff AS SELECT id, name, email FROM users WHERE role >= 'editor' AND email <> 'NOBODY@example.com' AND nick IN ('her', 'nw', 'x');
-CREATE VIEW first_mail AS SELECT min(email), string_agg(concat_ws('-', id, name), '' ORDER BY id) FILTER (WHERE email LIKE '%E%') FROM users;
+CREATE VIEW first_mail AS SELECT min(email), string_agg(concat_ws('-', id, replace(email, 'EXAMPLE', 'x')), '' ORDER BY id) FILTER (WHERE email LIKE '%E%') FROM users;
 CREATE VIEW billing.balance (who, total) AS SELECT owner, sum(amount) FROM billing.entry GROUP BY owner;
 
 INSERT INTO users VALUES
