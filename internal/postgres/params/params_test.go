@@ -79,7 +79,8 @@ func TestKinds(t *testing.T) {
 
 func TestAHugeStatementIsRefused(t *testing.T) {
 	for _, part := range []string{"(", "- ", "1+"} {
-		if _, err := Split("SELECT " + strings.Repeat(part, mostTokens) + "1"); !strings.HasPrefix(fmt.Sprint(err), "a statement may have") {
+		_, err := Split("SELECT " + strings.Repeat(part, mostTokens) + "1")
+		if !strings.HasPrefix(fmt.Sprint(err), "a statement may have") {
 			t.Errorf("%s: got %v", part, err)
 		}
 	}

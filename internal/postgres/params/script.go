@@ -80,7 +80,7 @@ func checkSize(script string, tokens [][2]int) error {
 			depth--
 		}
 		if count > mostTokens || depth > deepest {
-			message := fmt.Sprintf("a statement may have %d words and signs, and nest %d deep: pass many rows as arrays", mostTokens, deepest)
+			message := fmt.Sprintf("a statement may have %d words and signs, and nest %d deep: pass rows as arrays", mostTokens, deepest)
 			return &query.Error{Message: message, SQL: script, Offset: span[0]}
 		}
 	}
