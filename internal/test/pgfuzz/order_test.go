@@ -3,6 +3,8 @@ package pgfuzz
 import (
 	"fmt"
 	"strings"
+
+	"github.com/freshet/freshet/internal/postgres/types"
 )
 
 func (g *generator) direction() string {
@@ -26,6 +28,8 @@ func (g *generator) totalOrder(s *scope, values []expr) string {
 	for _, e := range values {
 		if !e.exact() || !isOrdered(e.typ) {
 			e = asText(e)
+		} else if plainNumbers[types.Int4].MatchString(e.sql) { // which would be a position
+			e.sql += "::int4"
 		}
 		terms = append(terms, e.sql+g.direction())
 	}
