@@ -32,7 +32,8 @@ func TestAServerGetsNoKeywordAsASetting(t *testing.T) {
 		 tcp_user_timeout=1234 replication=database gssencmode=disable sslmode=prefer requiressl=0 sslnegotiation=postgres sslcompression=1
 		 sslkeylogfile=unused sslcertmode=allow sslsni=1 requirepeer=nobody ssl_min_protocol_version=TLSv1.3
 		 ssl_max_protocol_version=TLSv1.3 min_protocol_version=3.0 max_protocol_version=latest krbsrvname=postgres
-		 gsslib=gssapi gssdelegation=0 target_session_attrs=read-write load_balance_hosts=random sslcrl=''`: "application_name=spare work_mem=5120",
+		 gsslib=gssapi gssdelegation=0 target_session_attrs=read-write
+		 load_balance_hosts=random sslcrl=''`: "application_name=spare work_mem=5120",
 		"hostaddr=127.0.0.1 application_name=a fallback_application_name=b": "application_name=a",
 		"host=127.0.0.1 require_auth=md5":                                   "require_auth",
 		"host=127.0.0.1 channel_binding=require":                            "channel",
