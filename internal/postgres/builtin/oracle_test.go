@@ -53,7 +53,8 @@ func startOracles(t *testing.T) (oracles []*pgOracle) {
 		pgtest.Require(t, err)
 		facts := strings.Split(rows[0], "|")
 		catalog := types.CatalogCollation{
-			Name: "default", Provider: facts[0], Collate: facts[1], Ctype: facts[2], Locale: facts[3], Deterministic: true, Encoding: "UTF8",
+			Name: "default", Provider: facts[0], Collate: facts[1], Ctype: facts[2], Locale: facts[3],
+			Deterministic: true, Encoding: "UTF8",
 		}
 		maps.Copy(config.RuntimeParams, types.Settings)
 		config.RuntimeParams["statement_timeout"] = "3s"
