@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -172,6 +173,9 @@ func (t *translator) numberParams(sql string) string {
 	t.checkSyntax(sql, err)
 	text, byName := []byte(sql), map[string]*param{}
 	for _, use := range uses {
+		if before := strings.TrimRightFunc(sql[:use.Offset], continuesWord); len(before) < use.Offset {
+			t.fail(int32(use.Offset), "the parameter %s needs a space before it", use.Text)
+		}
 		if byName[use.Text] == nil {
 			byName[use.Text] = &param{name: use.Text, at: use.Offset}
 			t.params = append(t.params, byName[use.Text])
@@ -181,6 +185,8 @@ func (t *translator) numberParams(sql string) string {
 	}
 	return string(text)
 }
+
+func continuesWord(r rune) bool { return r == '_' || r == '$' || r >= utf8.RuneSelf || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // checkSyntax fails with an error of the parser, which counts characters from 1.
 func (t *translator) checkSyntax(sql string, err error) {
