@@ -13,8 +13,12 @@ import (
 	"github.com/freshet/freshet/internal/postgres/upstream"
 )
 
-// longestBatch is how long transactions that are already waiting may share one commit of the replica, and so one sync.
-const longestBatch = 20 * time.Millisecond
+// Transactions that are already waiting share one commit of the replica, for a time between these. That is a few times what the
+// last commit took, since scattered keys dirty many pages, and a longer batch writes each of them less often.
+const (
+	shortestBatch, longestBatch = 20 * time.Millisecond, 500 * time.Millisecond
+	batchFactor                 = 4
+)
 
 // applier applies one replication stream to the replica. It batches the transactions of Postgres into commits of
 // SQLite.
@@ -30,6 +34,7 @@ type applier struct {
 	transaction *pglogrepl.BeginMessage // nil between them
 	commits     int64
 	flushed     time.Time
+	batch       time.Duration
 	// These count what has not been committed yet.
 	transactions, changes int64
 	unchecked             guardCheck
@@ -101,7 +106,7 @@ func (a *applier) handle(ctx context.Context, e *event) error {
 		a.transactions++
 		// Only a transaction that has arrived whole is waited for, so a large one delays none before it.
 		a.commits++
-		if a.commits == a.feed.commits.Load() || time.Since(a.flushed) > longestBatch {
+		if a.commits == a.feed.commits.Load() || time.Since(a.flushed) > max(shortestBatch, a.batch) {
 			return a.flush(ctx, false)
 		}
 	case *pglogrepl.RelationMessage:
@@ -163,9 +168,11 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	}
 	if a.replica.Writing() || store && a.position > a.replica.Durable() {
 		a.replica.State.LSN = a.position
+		start := time.Now()
 		if err := a.replica.Commit(); err != nil {
 			return err
 		}
+		a.batch = min(batchFactor*time.Since(start), longestBatch)
 		a.feed.confirm(a.position, false)
 		clear(a.diverged)
 	}
