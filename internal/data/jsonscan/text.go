@@ -163,7 +163,7 @@ func scanCharacters(s string, i int) (kind, int) {
 		if i == len(s) || s[i] == '"' {
 			return k, i
 		}
-		r, size := decodeEscape(s[i:])
+		r, size := DecodeEscape(s[i:])
 		switch {
 		case size == 0:
 			return kindMalformed, 0
@@ -178,8 +178,8 @@ func scanCharacters(s string, i int) (kind, int) {
 // droppedRune is the code point that SQLite uses to mark a bad escape, and so leaves out of a string.
 const droppedRune = 0x99999
 
-// decodeEscape returns the character that s starts with an escape for, and the escape's length, which is 0 if there is none.
-func decodeEscape(s string) (r rune, size int) {
+// DecodeEscape returns the character that s starts with an escape for, and the escape's length, which is 0 if there is none.
+func DecodeEscape(s string) (r rune, size int) {
 	if short := strings.IndexByte(`"\/bfnrt`, at(s, 1)); short >= 0 && s[0] == '\\' {
 		return rune("\"\\/\b\f\n\r\t"[short]), 2
 	}
@@ -193,7 +193,7 @@ func decodeEscape(s string) (r rune, size int) {
 	return r, size
 }
 
-// decodeUnit is decodeEscape for one \uXXXX.
+// decodeUnit is DecodeEscape for one \uXXXX.
 func decodeUnit(s string) (r rune, size int) {
 	size = len(`\uXXXX`)
 	if len(s) < size || s[:2] != `\u` {
@@ -211,7 +211,7 @@ func unescape(s string) string {
 	var b strings.Builder
 	b.Grow(len(s))
 	for i := strings.IndexByte(s, '\\'); i >= 0; i = strings.IndexByte(s, '\\') {
-		r, size := decodeEscape(s[i:])
+		r, size := DecodeEscape(s[i:])
 		b.WriteString(s[:i])
 		b.WriteRune(r)
 		s = s[i+size:]

@@ -238,7 +238,7 @@ func (t *translator) typeNamed(n *pg.TypeName) *types.Type {
 			if number == nil {
 				t.fail(n.Location, "type modifiers must be integers")
 			}
-			typ.Modifiers = append(typ.Modifiers, int(number.Ival))
+			typ.Modifiers = append(typ.Modifiers, int(number.GetIval()))
 		}
 		t.checkModifiers(typ, n.Location)
 	}

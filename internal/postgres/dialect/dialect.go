@@ -186,7 +186,9 @@ func (t *translator) numberParams(sql string) string {
 	return string(text)
 }
 
-func continuesWord(r rune) bool { return r == '_' || r == '$' || r >= utf8.RuneSelf || unicode.IsLetter(r) || unicode.IsDigit(r) }
+func continuesWord(r rune) bool {
+	return r == '_' || r == '$' || r >= utf8.RuneSelf || unicode.IsLetter(r) || unicode.IsDigit(r)
+}
 
 // checkSyntax fails with an error of the parser, which counts characters from 1.
 func (t *translator) checkSyntax(sql string, err error) {

@@ -102,7 +102,8 @@ func (t *translator) collationOf(list []*expr) types.Collation {
 		if ownStrength > strength {
 			chosen, strength = own, ownStrength
 		} else if ownStrength == strength && own != chosen {
-			chosen = types.Collation{Unknown: "that two different ones make", Nondeterministic: own.Nondeterministic || chosen.Nondeterministic}
+			nondeterministic := own.Nondeterministic || chosen.Nondeterministic
+			chosen = types.Collation{Unknown: "that two different ones make", Nondeterministic: nondeterministic}
 		}
 	}
 	return chosen

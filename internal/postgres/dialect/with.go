@@ -99,7 +99,8 @@ func (t *translator) define(c *cte) {
 
 func (t *translator) nameColumns(c *cte, q *selection) {
 	if len(c.Aliascolnames) > len(q.columns) {
-		t.fail(c.Location, "WITH query %q has %d columns available but %d columns specified", c.Ctename, len(q.columns), len(c.Aliascolnames))
+		t.fail(c.Location, "WITH query %q has %d columns available but %d columns specified",
+			c.Ctename, len(q.columns), len(c.Aliascolnames))
 	}
 	for i, name := range words(c.Aliascolnames) {
 		q.columns[i].name = name

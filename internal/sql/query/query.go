@@ -113,7 +113,8 @@ func Prepare(conn *sqlite.Conn, cat *catalog.Catalog, sql string, opts Options) 
 // PrepareOnce is Check for a query that may be in a dialect.
 func PrepareOnce(conn *sqlite.Conn, cat *catalog.Catalog, sql string, dialect Dialect) (*Query, error) {
 	if dialect != nil {
-		return translated(cat, sql, Options{Clock: true, Dialect: dialect}, func(t *Translation) (*Query, error) { return Check(conn, t.SQL) })
+		opts := Options{Clock: true, Dialect: dialect}
+		return translated(cat, sql, opts, func(t *Translation) (*Query, error) { return Check(conn, t.SQL) })
 	}
 	return Check(conn, sql)
 }

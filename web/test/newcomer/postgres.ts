@@ -12,6 +12,11 @@ import { directory, onPort, run, serve, start, steps, type Server } from "./shel
 const tables = `CREATE TABLE issue (id serial PRIMARY KEY, title text); CREATE TABLE account (id int PRIMARY KEY, name text, secret text);
 INSERT INTO account VALUES (1, 'otter', 'fish');`;
 
+const shop = `CREATE TYPE role AS ENUM ('viewer', 'editor'); CREATE TABLE account (id int PRIMARY KEY, name text, role role, tags text[]);
+CREATE SCHEMA billing; CREATE TABLE billing.entry (id int PRIMARY KEY, account int, amount numeric, at timestamptz);
+INSERT INTO account VALUES (1, 'otter', 'editor', '{beta}'), (2, 'newt', 'viewer', '{beta}');
+INSERT INTO billing.entry VALUES (1, 1, 9.50, '2024-03-01');`;
+
 const ready = ({ url }: Server): Promise<void> => eventually(async () => (await fetch(`${url}/readyz`)).status, 200);
 
 export async function postgresPage(t: TestContext): Promise<void> {
@@ -25,7 +30,7 @@ export async function postgresPage(t: TestContext): Promise<void> {
   await postgres.start();
   // The page names no port, so these lead every command to this server.
   const there = (script: string): string => `export PATH='${bin}':$PATH PGHOST=127.0.0.1 PGPORT=${postgres.port} PGUSER=app\n${script}`;
-  const dir = directory("postgres", { "tables.sql": tables, "set-up.sql": block("docs/postgres.md#set-up") });
+  const dir = directory("postgres", { "tables.sql": tables, "shop.sql": shop, "set-up.sql": block("docs/postgres.md#set-up") });
   await run(t, dir, there(`psql -U postgres -c 'CREATE ROLE app LOGIN' -c 'CREATE DATABASE app OWNER app'; psql -v ON_ERROR_STOP=1 -f tables.sql`));
 
   const [configure = "", follow = "", watch = "", ...more] = steps(block("docs/postgres.md"));
@@ -56,5 +61,14 @@ export async function postgresPage(t: TestContext): Promise<void> {
     await ready(node);
     const answer = await fetch(`${node.url}/v1/query`, { method: "POST", body: JSON.stringify({ sql: "SELECT * FROM account" }) });
     assert.deepEqual(((await answer.json()) as { rows: unknown }).rows, [{ id: 1, name: "otter" }]);
+  });
+
+  await t.test("the query gives Postgres's values", async (t) => {
+    await run(t, dir, there("psql -U postgres -c 'CREATE DATABASE shop OWNER app'; psql -v ON_ERROR_STOP=1 -f shop.sql shop"));
+    const node = await serve(t, dir, there("freshet serve --dev --from postgres://app@localhost/shop shop.db"));
+    await ready(node);
+    const body = JSON.stringify({ sql: block("docs/postgres.md#queries"), params: { since: "2024-01-01T00:00:00Z", tag: "beta" } });
+    const answer = await fetch(`${node.url}/v1/query`, { method: "POST", body });
+    assert.deepEqual(((await answer.json()) as { rows: unknown }).rows, [{ name: "otter", entries: [{ id: 1, amount: 9.5 }] }]);
   });
 }

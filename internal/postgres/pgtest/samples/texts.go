@@ -69,7 +69,8 @@ func (s *Source) textArgument(c Call) (string, bool) {
 	case named("format") && c.Position == 0:
 		return s.pieces("%s", "%s", "%s", "%%", "%1$s", "%2$s", "%0$s", "a", "é", " ", "$", "%", "%3s", "%L"), true
 	case named("lower upper initcap") && s.OneIn(2):
-		return s.pieces("ab", "Cd", "É", "ö", "ß", "1", " ", " ", "-", "'", ".", ",", "_", "(", "/", "ΑΣ", "ÿ", "µ", "ǆ", "ა") + s.subject(), true
+		return s.pieces("ab", "Cd", "É", "ö", "ß", "1", " ", " ", "-", "'", ".", ",", "_", "(", "/", "ΑΣ", "ÿ", "µ", "ǆ", "ა") +
+			s.subject(), true
 	case named("strpos position replace split_part string_to_array string_to_table starts_with ^@ btrim ltrim rtrim translate"):
 		if c.Position == 0 {
 			return s.subject(), true
@@ -109,7 +110,8 @@ func (s *Source) likeArgument(c Call) string {
 	case c.Name == "like_escape":
 		return s.pieces("#", "#", `\`, "%", "_", "é", "a")
 	case c.Name == "similar_to_escape":
-		return s.pieces("%", "_", "(", ")", "|", "[", "[^", "]", "#", `\`, ".") + s.pieces("a", "é", "]", "[:alpha:]", "%", "^", "$", `"`, "*")
+		return s.pieces("%", "_", "(", ")", "|", "[", "[^", "]", "#", `\`, ".") +
+			s.pieces("a", "é", "]", "[:alpha:]", "%", "^", "$", `"`, "*")
 	case c.Position == 0:
 		return s.subject()
 	case s.OneIn(3):
@@ -160,7 +162,8 @@ func (s *Source) regexp(depth int, preference string) string {
 			b.WriteString(s.Word(`a a a b b ab ab . . [ab] [^a] \w B`))
 		}
 		if s.OneIn(2) {
-			b.WriteString(s.Word("* * + + ? ? {2} {0,2} {1,} {1,1} {0}") + s.Pick(preference, preference, preference, preference, preference, ""))
+			b.WriteString(s.Word("* * + + ? ? {2} {0,2} {1,} {1,1} {0}"))
+			b.WriteString(s.Pick(preference, preference, preference, preference, preference, ""))
 		}
 	}
 	if s.OneIn(6) {

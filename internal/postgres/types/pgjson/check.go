@@ -7,10 +7,10 @@ package pgjson
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/freshet/freshet/internal/data/jsonscan"
 )
 
 // maxDepth is beyond what Postgres's own stack allows, so that no row that it holds is refused.
@@ -159,7 +159,7 @@ func (c *checker) quoted(i int) (int, error) {
 		if at(s, i) == '"' {
 			return i + 1, nil
 		}
-		r, size := decodeEscape(s[i:])
+		r, size := jsonscan.DecodeEscape(s[i:])
 		if size == 0 || c.escapes && utf16.IsSurrogate(r) {
 			return 0, errSyntax
 		} else if c.escapes && r == 0 {
@@ -167,33 +167,6 @@ func (c *checker) quoted(i int) (int, error) {
 		}
 		i += size
 	}
-}
-
-// decodeEscape returns what the escape at the start of s stands for, and its length, which is 0 if there is none.
-func decodeEscape(s string) (r rune, size int) {
-	if short := strings.IndexByte(`"\/bfnrt`, at(s, 1)); short >= 0 && s[0] == '\\' {
-		return rune("\"\\/\b\f\n\r\t"[short]), 2
-	}
-	r, size = decodeUnit(s)
-	if utf16.IsSurrogate(r) {
-		low, more := decodeUnit(s[size:])
-		if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
-			return pair, size + more
-		}
-	}
-	return r, size
-}
-
-func decodeUnit(s string) (r rune, size int) {
-	size = len(`\uXXXX`)
-	if len(s) < size || s[:2] != `\u` {
-		return 0, 0
-	}
-	unit, err := strconv.ParseUint(s[2:size], 16, 16)
-	if err != nil {
-		return 0, 0
-	}
-	return rune(unit), size
 }
 
 // at returns s[i], or NUL past the end.

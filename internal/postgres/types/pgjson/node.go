@@ -3,6 +3,8 @@ package pgjson
 import (
 	"iter"
 	"strings"
+
+	"github.com/freshet/freshet/internal/data/jsonscan"
 )
 
 // Kind is one of JSON's types. They are in the order of jsonb.
@@ -66,7 +68,7 @@ func (n Node) Unquote() string {
 	var b strings.Builder
 	b.Grow(len(s))
 	for ; i >= 0; i = strings.IndexByte(s, '\\') {
-		r, size := decodeEscape(s[i:])
+		r, size := jsonscan.DecodeEscape(s[i:])
 		b.WriteString(s[:i])
 		b.WriteRune(r)
 		s = s[i+max(size, 1):]
