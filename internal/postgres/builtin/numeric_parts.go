@@ -7,8 +7,7 @@ import (
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
-// A numeric of up to 19 digits splits into three integers, which a window can sum for 900 million rows with no overflow:
-// its low nine digits, the rest, and 1 if it is NaN.
+// A numeric splits into three integers, which a window can sum: its low nine digits, the rest, and 1 if it is NaN.
 const (
 	lowPart = iota
 	highPart
@@ -16,6 +15,9 @@ const (
 
 	highPartUnit = 1_000_000_000
 )
+
+// mostPartDigits is what the two parts hold together.
+const mostPartDigits = 27
 
 func numericPartOverloads() []*Overload {
 	return []*Overload{
@@ -33,7 +35,7 @@ func numericPart(_ *types.Type, args value.Row) (value.Value, error) {
 	parts := [...]int64{lowPart: n % highPartUnit, highPart: n / highPartUnit}
 	if !small {
 		_, leastScale, exponent := types.NumericShape(v)
-		if !types.IsFiniteNumeric(v) || leastScale > scale || types.NumericSign(v) != 0 && exponent+scale > 19 {
+		if !types.IsFiniteNumeric(v) || leastScale > scale || types.NumericSign(v) != 0 && exponent+scale > mostPartDigits {
 			return value.Value{}, types.ErrNumericOverflow
 		}
 		scaled := decimalOf(v).truncatedQuotient(wholeDecimal(1), min(scale, types.MaxNumericScale)).n

@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -47,17 +46,17 @@ func (a aggregation) ordered(name string, args ...string) string {
 
 func (t *translator) aggregate(name string, n *pg.FuncCall, s *scope) *expr {
 	l := s.level
-	if l.noAggregates != "" {
-		t.fail(n.Location, "aggregate functions are not allowed in %s", l.noAggregates)
-	}
 	var a aggregation
 	leave := l.enter("the arguments of an aggregate")
 	parts := t.collect(func() { a = t.aggregation(n, s) })
 	leave()
-	for in := s.outer; in != nil && !parts.reads(l); in = in.outer {
-		if parts.reads(in.level) {
-			t.refuse(n.Location, "an aggregate over only the columns of an enclosing query")
-		}
+	if !parts.reads(l) && parts.readsAround(s) {
+		t.refuse(n.Location, "an aggregate over only the columns of an enclosing query")
+	} else if a.order == nil && !a.distinct {
+		a.order = slices.Clone(l.arriving)
+	}
+	if l.noAggregates != "" {
+		t.fail(n.Location, "aggregate functions are not allowed in %s", l.noAggregates)
 	}
 	var e expr
 	if n.AggWithinGroup {
@@ -167,6 +166,12 @@ func (t *translator) list(a aggregation, x *expr, element string) string {
 			t.fail(term.at, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
 		}
 	}
+	if x.fields != nil && a.order == nil {
+		for _, field := range x.fields {
+			a.order = append(a.order, t.over(sortTerm{}, t.known(field)))
+		}
+		return a.withoutRepeats(t.rowKey(x), element)
+	}
 	if a.order == nil { // Postgres finds the repeats by sorting
 		a.order = []sortTerm{t.over(sortTerm{}, x)}
 	}
@@ -177,9 +182,13 @@ func (t *translator) list(a aggregation, x *expr, element string) string {
 	if x.typ.Collate() == "" && !x.typ.Kind.IsFloat() && equalAsStored(x.typ) {
 		return a.ordered("json_group_array", "("+element+" COLLATE BINARY)")
 	}
-	// Equal values may differ as elements, so each is listed with its key, and the repeats are dropped afterwards.
+	return a.withoutRepeats(t.textKey(x), element)
+}
+
+// withoutRepeats is DISTINCT for equal values that may differ as elements. Each is listed with its key, and repeats go afterwards.
+func (a aggregation) withoutRepeats(key, element string) string {
 	a.distinct = false
-	return callSQL(withoutRepeats, a.ordered("json_group_array", "json_array("+t.textKey(x)+", "+element+")"))
+	return callSQL(withoutRepeats, a.ordered("json_group_array", "json_array("+key+", "+element+")"))
 }
 
 // nonEmpty makes NULL of an aggregate's empty array or object.
@@ -221,41 +230,26 @@ func (t *translator) arithmeticAggregate(name string, a aggregation) *expr {
 		x = a.args[0]
 	}
 	var sum *expr
-	switch scale, scaled := scaleOf(x); {
+	switch {
 	case x != nil && (x.typ.Kind == types.Int2 || x.typ.Kind == types.Int4):
 		sum = derived(a.call("sum", x.sql), int8Type, x)
-	case scaled && a.over != "":
-		sum = t.sumOfParts(t.coerce(x, exactType), scale, a)
+	case x != nil && a.over != "" && digitsOf(x).fitParts():
+		sum = t.sumOfParts(x, a)
 	default:
 		c := t.resolve(name, a.args, a.at, false)
 		args := sqlOf(c.args)
 		if a.distinct {
 			args[0] = collated(c.args[0])
 		}
-		return derived(a.call(quotedName(functionName(c.Overload)), args...), c.Result, c.args...)
+		e := derived(a.call(quotedName(functionName(c.Overload)), args...), c.Result, c.args...)
+		if name == "sum" {
+			e.digits = digitsOf(c.args[0]).summed()
+		}
+		return e
 	}
 	if name == "sum" {
 		return sum
 	}
 	count := derived("nullif("+a.call("count", x.sql)+", 0)", int8Type, x)
 	return t.operator("/", []*expr{t.coerce(sum, exactType), t.coerce(count, exactType)}, a.at)
-}
-
-// scaleOf returns the scale of an expression whose values are all whole numbers of at most 19 digits once the point is dropped.
-func scaleOf(x *expr) (scale int, ok bool) {
-	const mostDigits = 19
-	if x == nil || x.typ.Kind != types.Numeric || len(x.typ.Modifiers) != 2 {
-		return 0, x != nil && x.typ.Kind == types.Int8
-	}
-	return x.typ.Modifiers[1], x.typ.Modifiers[0] <= mostDigits && x.typ.Modifiers[1] >= 0
-}
-
-func (t *translator) sumOfParts(x *expr, scale int, a aggregation) *expr {
-	number := func(n int) *expr { return &expr{sql: strconv.Itoa(n), typ: int4Type} }
-	var sums []*expr
-	for part := range 3 {
-		sql := t.resolve("numeric part", []*expr{x, number(scale), number(part)}, a.at, false).sql()
-		sums = append(sums, derived(a.call("sum", sql), int8Type, x))
-	}
-	return t.apply(t.resolve("numeric of parts", append(sums, number(scale)), a.at, false), a.at)
 }

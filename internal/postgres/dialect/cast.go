@@ -61,6 +61,7 @@ func refreshed(e *expr) *expr {
 
 // known makes text of an expression that has no type yet.
 func (t *translator) known(e *expr) *expr {
+	t.require(e, e.at)
 	if e = refreshed(e); e.typ == nil {
 		return t.coerce(e, textType)
 	}
@@ -94,6 +95,9 @@ func (t *translator) cast(e *expr, to *types.Type, at int32) *expr {
 // computed returns a strict function of one expression, which it applies at once to a constant.
 func (t *translator) computed(sql string, typ *types.Type, x *expr, f func(value.Value) (value.Value, error)) *expr {
 	e := derived(sql, typ, x)
+	if x.typ.Kind.IsInteger() && typ.Kind == types.Numeric {
+		e.digits = digitsOf(x)
+	}
 	e.parts, e.notNull = []*expr{x}, x.notNull && x.typ.Kind != types.JSONB
 	if !x.constant {
 		return e
@@ -112,6 +116,7 @@ func (t *translator) computed(sql string, typ *types.Type, x *expr, f func(value
 
 // convert casts to a type that has no modifiers. A string keeps its collation.
 func (t *translator) convert(e *expr, to *types.Type, at int32) *expr {
+	t.require(e, e.at)
 	collation := t.database.Collation
 	if e.typ != nil && e.typ.Scalar().Kind.IsString() && to.Scalar().Kind != types.Citext {
 		collation = e.typ.Scalar().Collation
@@ -172,6 +177,9 @@ func (t *translator) typed(e *expr, to *types.Type) *expr {
 
 // input reads a literal or an argument. It spells jsonb as Postgres would, since that may go to a client as it is.
 func input(t *types.Type, text string) (value.Value, error) {
+	if t.Same(inetType) {
+		return readInet(text)
+	}
 	v, err := t.Parse(text)
 	if err != nil || t.Kind != types.JSONB {
 		return v, err
@@ -182,7 +190,7 @@ func input(t *types.Type, text string) (value.Value, error) {
 
 // hasInput reports whether a node can read any spelling of a type's values.
 func hasInput(t *types.Type) bool {
-	return t.Scalar().Kind != types.Opaque && t.Scalar().Kind != types.Record && t != rowType
+	return t.Scalar().Kind != types.Opaque && t.Scalar().Kind != types.Record && t != rowType || t.Same(inetType)
 }
 
 func castOverload(from, to *types.Type) *builtin.Overload {
@@ -204,7 +212,9 @@ func caster(from, to *types.Type) func(value.Value) (value.Value, error) {
 		return func(v value.Value) (value.Value, error) { return o.Call(nil, value.Row{v}) }
 	case from.Kind == types.Array && to.Kind == types.Array:
 		return arrayCaster(from.Element, to.Element)
-	case from.Kind == types.Opaque && slices.Contains(castsToOtherText, from.Name):
+	case to.Kind.IsString() && from.Same(inetType):
+		return inetText
+	case from.Name == "pg_catalog.xml": // whose cast to text is not what it prints
 		return nil
 	case to.Kind.IsString() || from.Kind.IsString() && hasInput(to):
 		return func(v value.Value) (value.Value, error) {
@@ -212,21 +222,25 @@ func caster(from, to *types.Type) func(value.Value) (value.Value, error) {
 			if err != nil {
 				return value.Value{}, err
 			}
-			return to.Parse(text)
+			return input(to, text)
 		}
 	}
 	return nil
 }
 
-// castsToOtherText are the opaque types whose cast to text is not what they print.
-var castsToOtherText = []string{"pg_catalog.inet", "pg_catalog.xml"}
-
 func (t *translator) typeCast(n *pg.TypeCast, s *scope) *expr {
 	to := t.typeNamed(n.TypeName)
+	var e *expr
 	if array := n.Arg.GetAArrayExpr(); array != nil && to.Kind == types.Array {
-		return t.array(array, s, to.Element)
+		e = t.array(array, s, to.Element)
+	} else {
+		e = t.cast(t.expr(n.Arg, s), to, max(n.Location, n.TypeName.Location))
 	}
-	return t.cast(t.expr(n.Arg, s), to, max(n.Location, n.TypeName.Location))
+	if own := to.Scalar(); own.Kind.IsString() && !own.Collation.Default { // which is a domain's
+		e = retyped(e, e.typ.Collated(own.Collation))
+		e.explicit, e.elements = false, nil
+	}
+	return e
 }
 
 func (t *translator) typeNamed(n *pg.TypeName) *types.Type {
@@ -273,13 +287,15 @@ func (t *translator) findType(names []string, at int32) *types.Type {
 		schema = names[len(names)-2]
 	}
 	if base := types.Of(types.Kind(name)); base != nil && base.Kind != types.Citext && (schema == "" || schema == "pg_catalog") {
-		return base
+		return base.Collated(t.database.Collation)
+	} else if "pg_catalog."+name == inetType.Name && (schema == "" || schema == "pg_catalog") {
+		return inetType
 	}
 	for _, in := range t.path(schema) {
 		named, err := pgschema.Read[pgschema.NamedType](t.views, pgschema.TypeView(pgschema.Name{Schema: in, Name: name}))
 		if t.check(at, err); named == nil {
 			continue
-		} else if named.Checked && t.within == nil { // in a definition, Postgres has checked the values
+		} else if named.Checked && t.within == nil { // the text of a view has such casts where its author wrote none
 			t.refuse(at, "a cast to the domain %s, which has constraints,", name)
 		}
 		return named.Type

@@ -27,7 +27,8 @@ func (t *translator) checkEquality(e *expr) {
 	switch scalar := e.typ.Scalar(); {
 	case scalar.Kind == types.JSON:
 		t.fail(e.at, "could not identify an equality operator for type %s", e.typ)
-	case scalar.Kind == types.Opaque, scalar.Kind == types.Record, scalar.Kind == types.Array, scalar == rowType:
+	case scalar.Kind == types.Opaque && !slices.Contains(equalAsPrinted, strings.TrimPrefix(scalar.Name, "pg_catalog.")),
+		scalar.Kind == types.Record, scalar.Kind == types.Array, scalar == rowType:
 		t.refuse(e.at, "comparing or sorting the type %s", e.typ)
 	case scalar.Collation.Nondeterministic, scalar.Kind == types.Citext && scalar.Collation.Unknown != "":
 		t.refuse(e.at, "comparing %s under the collation %s", e.typ, scalar.Collation.Unknown)
@@ -59,6 +60,8 @@ func (t *translator) sortType(e *expr) *types.Type {
 	t.checkEquality(e)
 	scalar := e.typ.Scalar().Plain()
 	switch scalar.Kind {
+	case types.Opaque:
+		t.refuse(e.at, "sorting the type %s", e.typ)
 	case types.JSONB:
 		scalar.Collation = t.database.Collation
 	case types.Varchar:
@@ -119,6 +122,12 @@ func (t *translator) compare(symbol string, x, y *expr, at int32) *expr {
 		return e
 	}
 	x, y = t.comparable(symbol, x, y, at)
+	if x.elapsed != "" && y.constant && y.notNull { // in SQLite's own arithmetic, a tick finds its rows by an index
+		const centuries = 1 << 55
+		if length, fixed := types.Length(y.value); fixed && max(length, -length) < centuries {
+			return derived("("+x.elapsed+" "+symbol+" "+literal(value.NewInt(length))+")", boolType, x)
+		}
+	}
 	key := t.sortKey
 	if symbol == "=" || symbol == "<>" {
 		key = t.equalityKey

@@ -14,6 +14,7 @@ import (
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/types"
+	"github.com/freshet/freshet/internal/sql/query"
 )
 
 var (
@@ -44,18 +45,26 @@ type expr struct {
 	notNull bool
 	// bits, unless it is 0, bounds an integer more closely than its type does: its magnitude is below 2^bits.
 	bits int
+	// digits, if it is known, bounds a numeric more closely than its type does.
+	digits digits
 	// explicit is set if its collation comes from a COLLATE.
 	explicit bool
 	// respelled is set for json whose text is not spaced as Postgres's would be.
 	respelled bool
 	// elements are those of ARRAY[…], and fields those of a row.
 	elements, fields []*expr
+	// elapsed, if it is the time between now and a timestamp, gives that in microseconds.
+	elapsed string
 	// equalities hold whenever it is true.
 	equalities []equality
 
 	// parts are the expressions inside it, those of its subqueries too. aggregates and windows are set if it is such a call.
 	parts               []*expr
 	aggregates, windows *level
+	// ungrouped is set if it reads a SELECT's rows before they are grouped, as the arguments of a set-returning function do.
+	ungrouped *level
+	// fault, if set, is why a node lacks this column, which a * has brought in. That is an error only if something uses it.
+	fault *query.Error
 }
 
 // derived returns an expression that is computed from others, and so takes its place and any explicit collation from them.
@@ -320,6 +329,7 @@ func (t *translator) branches(n *pg.CaseExpr, s *scope) *expr {
 		text.WriteString(" ELSE " + results[0].sql)
 	}
 	e := derived("CASE"+text.String()+" END", results[0].typ, results...)
+	e.digits = widest(results...)
 	e.notNull = !slices.ContainsFunc(results, func(result *expr) bool { return !result.notNull })
 	return e
 }
@@ -330,6 +340,7 @@ func (t *translator) coalesce(args []*expr) *expr {
 		return args[0]
 	}
 	e := derived("coalesce("+strings.Join(sqlOf(args), ", ")+")", args[0].typ, args...)
+	e.digits = widest(args...)
 	e.notNull = slices.ContainsFunc(args, func(arg *expr) bool { return arg.notNull })
 	if list, ok := orEmpty(args[0], args[1]); ok {
 		e.sql = list

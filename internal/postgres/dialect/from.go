@@ -18,6 +18,22 @@ type source struct {
 	// tables are all its items, those that an alias hides too, and equalities what its joins say of their columns.
 	tables     []*item
 	equalities []equality
+	// order is that of a sorted subquery, or of the elements of a lateral one. Postgres loops over a lateral subquery for each row to
+	// its left, so that queries can rely on the order of both. looped is set if order comes of such a loop.
+	order           []sortTerm
+	lateral, looped bool
+}
+
+// orderAfter gives a join the order that its two sides give it.
+func (src *source) orderAfter(left, right *source) {
+	switch order := left.order; {
+	case right.sql == "":
+		src.order, src.looped = order, left.looped
+	case right.lateral && order != nil && !src.reversed:
+		src.order, src.looped = slices.Concat(order, right.order), true
+	default:
+		src.order, src.looped = nil, false
+	}
 }
 
 func sourceOf(sql string, it *item) *source {
@@ -45,13 +61,15 @@ func (t *translator) from(nodes []*pg.Node, s *scope) *source {
 		next := t.source(n, place)
 		switch {
 		case i == 0:
-			whole.sql = next.sql
+			whole.sql, whole.order, whole.looped = next.sql, next.order, next.looped
 		case next.reversed: // to SQLite a comma is a join like any other
 			whole.sql += ", (" + next.sql + ")"
 		case next.sql != "":
 			whole.sql += ", " + next.sql
 		}
-		t.merge(whole, next, location(n))
+		if t.merge(whole, next, location(n)); i > 0 {
+			whole.orderAfter(whole, next)
+		}
 		whole.columns = slices.Concat(whole.columns, next.columns)
 	}
 	return whole
@@ -100,10 +118,10 @@ func (t *translator) join(n *pg.JoinExpr, place placement) *source {
 	padsRight := n.Jointype == pg.JoinType_JOIN_LEFT || n.Jointype == pg.JoinType_JOIN_FULL
 	left := t.source(n.Larg, placement{scope: place.scope, padded: place.padded || padsLeft})
 	rightPlace := placement{scope: place.seeing(left), padded: place.padded || padsRight}
-	switch onTrue := n.Quals.GetAConst().GetBoolval().GetBoolval(); {
+	switch {
 	case padsLeft:
 		rightPlace.scope = place.scope
-	case !place.padded && !n.IsNatural && n.UsingClause == nil && (!padsRight || onTrue):
+	case !place.padded && !n.IsNatural && n.UsingClause == nil:
 		rightPlace.inline = &inlining{required: !padsRight}
 	}
 	right := t.source(n.Rarg, rightPlace)
@@ -111,6 +129,7 @@ func (t *translator) join(n *pg.JoinExpr, place placement) *source {
 	joined := &source{joined: true, reversed: padsLeft, columns: slices.Concat(left.columns, right.columns)}
 	t.merge(joined, left, -1)
 	t.merge(joined, right, location(n.Rarg))
+	joined.orderAfter(left, right)
 	var on *expr
 	if n.Quals != nil {
 		on = t.boolean(n.Quals, place.blind().seeing(joined), "JOIN/ON")
@@ -128,6 +147,8 @@ func (t *translator) join(n *pg.JoinExpr, place placement) *source {
 		joined.sql, joined.joined = left.sql, left.joined
 		if on != nil && !padsRight {
 			place.level.filters = append(place.level.filters, on)
+		} else if on != nil && !on.value.True() {
+			right.items[0].padUnless(on)
 		}
 	case right.joined:
 		joined.sql = left.sql + joinWords[n.Jointype] + "(" + right.sql + ")"

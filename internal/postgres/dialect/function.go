@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/builtin"
+	"github.com/freshet/freshet/internal/postgres/pgschema"
 	"github.com/freshet/freshet/internal/postgres/types"
 	"github.com/freshet/freshet/internal/sql/query"
 )
@@ -30,6 +31,8 @@ func (t *translator) function(n *pg.FuncCall, s *scope) *expr {
 	}
 	name, at := t.calledName(n), n.Location
 	switch {
+	case t.shadowed(name, n):
+		t.refuse(at, "%s, of which the database has a version of its own,", name)
 	case n.AggWithinGroup:
 		return t.aggregate(name, n, s)
 	case n.Over != nil:
@@ -55,6 +58,15 @@ func (t *translator) function(n *pg.FuncCall, s *scope) *expr {
 		return t.cast(args[0], typ, at)
 	}
 	return t.apply(t.resolve(name, args, at, false), at)
+}
+
+// shadowed reports whether a user's function may take the place of one for which no list of overloads is searched.
+func (t *translator) shadowed(name string, n *pg.FuncCall) bool {
+	takesAnything := builtin.Named(name) == nil || name == "concat" || name == "concat_ws" || name == "format"
+	return takesAnything && len(n.Funcname) == 1 && slices.ContainsFunc(t.database.Overloads, func(o pgschema.Overload) bool {
+		isCitexts := (name == "min" || name == "max") && len(o.Args) == 1 && o.Args[0].Kind == types.Citext
+		return o.Name == name && len(o.Args) == len(n.Args) && !isCitexts
+	})
 }
 
 // ofCitext reports whether a call is to one of that extension's functions, whose schema the text of a view names.
@@ -158,11 +170,14 @@ func (t *translator) now(what string, at int32) *expr {
 	if !t.clock {
 		t.check(at, clockError(what+" can change without a write; give the query a refresh interval, or pass the value as a parameter"))
 	}
-	seconds := &expr{sql: "unixepoch('now', 'subsec')", typ: types.Of(types.Float8), at: at}
-	e := t.apply(t.resolve("instant of", []*expr{seconds}, at, false), at)
-	e.notNull = true
-	return e
+	return &expr{sql: nowSQL(), typ: types.Of(types.Timestamptz), at: at, notNull: true}
 }
+
+func nowSQL() string {
+	return callSQL(functionName(builtin.Named("instant of")[0]), "unixepoch('now', 'subsec')")
+}
+
+func isNow(e *expr) bool { return e.sql == nowSQL() }
 
 var clockKeywords = map[string]types.Kind{
 	"CURRENT_DATE": types.Date, "CURRENT_TIMESTAMP": types.Timestamptz, "LOCALTIMESTAMP": types.Timestamp, "LOCALTIME": types.Time,

@@ -36,7 +36,7 @@ func (t *translator) checkGrouped(e *expr, keys []*expr, l *level) {
 	isKey := func(sql string) bool {
 		return slices.ContainsFunc(keys, func(key *expr) bool { return key.sql == sql })
 	}
-	if e.aggregates == l || e.sql != "" && isKey(e.sql) {
+	if e.aggregates == l || e.ungrouped == l || e.sql != "" && isKey(e.sql) {
 		return
 	}
 	if c := e.column; c != nil && c.item.level == l && len(e.parts) == 0 {

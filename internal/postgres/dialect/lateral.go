@@ -26,14 +26,14 @@ func (t *translator) subselect(n *pg.RangeSubselect, place placement) *source {
 	var q *selection
 	parts := t.collect(func() { q = t.query(n.Subquery.GetSelectStmt(), s) })
 	for i, c := range q.columns {
-		q.columns[i].expr = t.known(c.expr)
+		q.columns[i].expr = t.passed(c.expr)
 	}
 	alias := cmp.Or(n.Alias.GetAliasname(), "subquery")
 	var src *source
 	switch {
 	case !parts.reads(place.level):
 		src = t.derivedTable(q, alias, place)
-	case q.single && place.inline != nil:
+	case q.single && place.inline != nil && !parts.readsAround(place.scope): // or an aggregate of it could become theirs
 		src = t.inlined(q, place)
 	default:
 		src = t.gathered(q, alias, place)
@@ -48,10 +48,24 @@ func (e *expr) reads(l *level) bool {
 	return e.has(func(part *expr) bool { return part.column != nil && part.column.item.level == l })
 }
 
+// readsAround reports whether e reads a column of a SELECT that encloses that of a scope.
+func (e *expr) readsAround(s *scope) bool {
+	for in := s.outer; in != nil; in = in.outer {
+		if in.level != s.level && e.reads(in.level) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *translator) inlined(q *selection, place placement) *source {
 	it := &item{level: place.level, unique: [][]*column{{}}}
 	for i, c := range q.columns {
-		it.add(c.name, t.scalar(q, i))
+		if c.fault != nil {
+			it.add(c.name, c.expr)
+		} else {
+			it.add(c.name, t.scalar(q, i))
+		}
 	}
 	switch {
 	case q.certain:
@@ -61,6 +75,17 @@ func (t *translator) inlined(q *selection, place placement) *source {
 		it.present = "nullif(" + t.exists(q).sql + ", 0)"
 	}
 	return sourceOf("", it)
+}
+
+// padUnless makes NULLs of the columns of an inlined subquery wherever the condition of its left join does not hold.
+func (it *item) padUnless(on *expr) {
+	when := func(sql string) string { return "CASE WHEN " + on.condition() + " THEN " + sql + " END" }
+	it.present = when(cmp.Or(it.present, "1"))
+	for _, c := range it.columns {
+		e := *c.define(-1)
+		e.sql, e.notNull = when(e.sql), false
+		c.define = func(int32) *expr { return &e }
+	}
 }
 
 func (t *translator) gathered(q *selection, alias string, place placement) *source {
@@ -73,7 +98,8 @@ func (t *translator) gathered(q *selection, alias string, place placement) *sour
 	src, element := t.elementsOf(array, alias, place)
 	for i, c := range rows.columns {
 		e := fromElement(cell(element, i), c.typ)
-		e.respelled, e.notNull = c.respelled, c.notNull && !place.padded
+		e.describeAs(c.expr)
+		e.notNull = c.notNull && !place.padded
 		src.items[0].add(c.name, e)
 	}
 	if src.columns = src.items[0].columns; q.single {
@@ -89,7 +115,9 @@ func (t *translator) elementsOf(array, name string, place placement) (src *sourc
 	if place.padded {
 		it.present = alias + ".key"
 	}
-	return sourceOf("json_each("+array+") AS "+alias, it), alias
+	src = sourceOf("json_each("+array+") AS "+alias, it)
+	src.order, src.lateral = []sortTerm{t.over(sortTerm{}, &expr{sql: alias + ".key", typ: int8Type, notNull: true})}, true
+	return src, alias
 }
 
 // cell returns one value of the row that is an element of json_each.

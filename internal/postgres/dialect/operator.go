@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -63,10 +64,15 @@ func (t *translator) operator(symbol string, args []*expr, at int32) *expr {
 	}
 	call := t.resolve(symbol, args, at, true)
 	e := t.apply(call, at)
+	if e.typ.Kind == types.Numeric {
+		e.digits = digitsAfter(symbol, call.args)
+	}
 	switch {
 	case e.constant || len(args) != 2:
 	case e.typ.Kind.IsInteger() && call.args[0].typ.Kind.IsInteger() && (symbol == "+" || symbol == "-" || symbol == "*"):
 		return integerArithmetic(symbol, call.args[0], call.args[1], e.typ)
+	case symbol == "-" && e.typ.Kind == types.Interval && slices.ContainsFunc(call.args, isNow):
+		e.elapsed = "(" + call.args[0].sql + " - " + call.args[1].sql + ")"
 	case call.args[0].typ.Kind == types.Array && e.typ.Kind == types.Bool:
 		e.whenTrue = t.containment(symbol, call.args[0], call.args[1], at)
 	}
@@ -93,18 +99,14 @@ var integerBits = map[types.Kind]int{types.Int2: 15, types.Int4: 31, types.Int8:
 // countBits bounds a number of rows.
 const countBits = 44
 
+func bitsOf(integer *expr) int { return cmp.Or(integer.bits, integerBits[integer.typ.Kind]+1) }
+
 // integerArithmetic leaves the operation to SQLite, so that the planner can reason about it. It checks the range unless it need not.
 func integerArithmetic(symbol string, x, y *expr, typ *types.Type) *expr {
-	bits := func(e *expr) int {
-		if e.bits > 0 {
-			return e.bits
-		}
-		return integerBits[e.typ.Kind] + 1
-	}
 	e := derived("("+x.sql+" "+symbol+" "+y.sql+")", typ, x, y)
-	e.notNull, e.bits = x.notNull && y.notNull, max(bits(x), bits(y))+1
+	e.notNull, e.bits = x.notNull && y.notNull, max(bitsOf(x), bitsOf(y))+1
 	if symbol == "*" {
-		e.bits = bits(x) + bits(y)
+		e.bits = bitsOf(x) + bitsOf(y)
 	}
 	if most := integerBits[typ.Kind]; e.bits > most {
 		e.sql, e.bits = callSQL(inRange, e.sql, strconv.Itoa(most+1)), 0

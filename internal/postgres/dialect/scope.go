@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/data/value"
 	"github.com/freshet/freshet/internal/postgres/types"
+	"github.com/freshet/freshet/internal/sql/query"
 )
 
 // level is one SELECT, while its clauses are translated.
@@ -21,6 +23,8 @@ type level struct {
 	// extreme is the order in which the value of the last min or max comes first.
 	extreme sortTerm
 	windows []*pg.WindowDef
+	// arriving is the order in which its rows come, if that takes an ORDER BY to keep.
+	arriving []sortTerm
 	// filters are the conditions that items of FROM add to WHERE.
 	filters []*expr
 	// set is the function in the select list that returns a set, if there is one.
@@ -94,10 +98,49 @@ func (it *item) add(name string, e *expr) *column {
 // use returns a reference to a column, and notes it as a part of the expression in progress.
 func (t *translator) use(c *column, at int32) *expr {
 	def := c.define(at)
-	e := &expr{sql: def.sql, typ: def.typ, at: at, column: c, notNull: def.notNull, bits: def.bits, respelled: def.respelled}
-	e.parts = def.parts
+	t.require(def, at)
+	e := &expr{sql: def.sql, typ: def.typ, at: at, column: c, notNull: def.notNull, parts: def.parts}
+	e.describeAs(def)
 	t.parts = append(t.parts, e)
 	return e
+}
+
+// useLater is use for a *. A column that a node lacks, such as a generated tsvector, may yet go unused by the query around it.
+func (t *translator) useLater(c *column, at int32) (e *expr) {
+	depth := t.depth
+	defer func() {
+		cause := recover()
+		if fault, ok := cause.(*query.Error); ok && !errors.Is(fault, query.ErrTooLarge) {
+			t.depth, e = depth, &expr{sql: "NULL", typ: textType, at: at, fault: fault}
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	return t.use(c, at)
+}
+
+// require fails if e is such a column.
+func (t *translator) require(e *expr, at int32) {
+	if e.fault != nil {
+		fault := *e.fault
+		if fault.Offset = int(at); t.within != nil {
+			fault.Offset = int(t.within.at)
+		}
+		panic(&fault)
+	}
+}
+
+// passed is known for a column that is only handed on.
+func (t *translator) passed(e *expr) *expr {
+	if e.fault != nil {
+		return e
+	}
+	return t.known(e)
+}
+
+// describeAs gives e what is known of the values of another expression, of which it is a copy.
+func (e *expr) describeAs(other *expr) {
+	e.bits, e.digits, e.respelled, e.fault = other.bits, other.digits, other.respelled, other.fault
 }
 
 // alias returns a name, in quotes, that nothing around it has.

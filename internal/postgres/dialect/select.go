@@ -53,13 +53,15 @@ func (t *translator) core(n *pg.SelectStmt, s *scope) *selection {
 	leave := l.enter("FROM")
 	src := t.from(n.FromClause, s)
 	leave()
-	s = s.seeing(src)
+	if s = s.seeing(src); src.looped {
+		l.arriving = src.order
+	}
 	for _, w := range n.WindowClause {
 		l.windows = append(l.windows, w.GetWindowDef())
 	}
 
 	// The clauses are taken in Postgres's order, which decides the types of parameters.
-	q := &selection{from: src.sql}
+	q := &selection{from: src.sql, level: l}
 	var having *expr
 	var keys []*expr
 	var order, distinctOn []sortTerm
@@ -80,6 +82,9 @@ func (t *translator) core(n *pg.SelectStmt, s *scope) *selection {
 		t.group(q, keys, having, l)
 		varies := func(key *expr) bool { return key.column == nil || !isFixed(key.column) }
 		q.single = q.single || len(src.tables) == 1 && !slices.ContainsFunc(keys, varies) || keys == nil
+	}
+	if order == nil && q.total == nil && keys == nil && n.DistinctClause == nil && !l.windowed {
+		order = slices.Clone(l.arriving)
 	}
 	if q.order = order; l.set != nil {
 		t.joinSet(q, l, keys != nil, n.DistinctClause != nil, distinctOn != nil)
@@ -113,7 +118,7 @@ func (t *translator) targets(nodes []*pg.Node, s *scope) (columns []output) {
 			t.fail(target.Location, "SELECT * with no tables specified is not valid")
 		}
 		for _, c := range all {
-			columns = append(columns, output{c.name, t.use(c, target.Location)})
+			columns = append(columns, output{c.name, t.useLater(c, target.Location)})
 		}
 	}
 	return columns
@@ -172,10 +177,8 @@ func (t *translator) rowCount(n *pg.Node, s *scope, word string, none int64) *ex
 	if e.typ != nil && category(e.typ) != numberCategory {
 		t.fail(e.at, "argument of %s must be type bigint, not type %s", word, e.typ)
 	}
-	for in := s; in != nil; in = in.outer {
-		if e.reads(in.level) {
-			t.refuse(e.at, "a column in %s", word)
-		}
+	if e.readsAround(s) {
+		t.refuse(e.at, "a column in %s", word)
 	}
 	switch e = t.cast(e, types.Of(types.Int8), e.at); {
 	case !e.constant:

@@ -20,6 +20,8 @@ type selection struct {
 	groupBy                   []string
 	order                     []sortTerm
 	limit                     string
+	// level is that of its own FROM, or nil if the translation has added it around another.
+	level *level
 	// total is set if it aggregates with no GROUP BY. SQLite then needs an aggregate among its columns.
 	total *level
 	// single is set if it has at most one row, and certain if it has exactly one.
@@ -68,12 +70,15 @@ func clause(words string, parts ...string) string {
 }
 
 // body returns a query as the body of a table, with distinct names for its columns. Each column has its type's collation.
-// The last one is an extra that is never NULL, if marked is set or there is no other.
+// What it is sorted by comes after those. The last is an extra that is never NULL, if marked is set or there is no other.
 func (t *translator) body(q *selection, marked bool) (sql string, names []string) {
 	var columns []string
 	taken := reservedNames()
 	for _, c := range q.columns {
-		columns, names = append(columns, collated(t.known(c.expr))), append(names, distinctName(c.name, taken))
+		columns, names = append(columns, collated(t.passed(c.expr))), append(names, distinctName(c.name, taken))
+	}
+	for _, term := range q.order {
+		columns, names = append(columns, collated(term.expr)), append(names, distinctName("order", taken))
 	}
 	if marked || columns == nil {
 		columns, names = append(columns, "1"), append(names, distinctName("present", taken))
@@ -92,8 +97,9 @@ func (t *translator) tableOver(table string, q *selection, names []string, name 
 	alias := t.alias(name)
 	it := &item{name: name, level: place.level}
 	for i, c := range q.columns {
-		e := stored(alias, names[i], t.known(c.expr).typ)
-		e.notNull, e.bits, e.respelled = c.notNull && !place.padded, c.bits, c.respelled
+		e := stored(alias, names[i], t.passed(c.expr).typ)
+		e.describeAs(c.expr)
+		e.notNull = c.notNull && !place.padded
 		it.add(c.name, e)
 	}
 	if place.padded {
@@ -102,7 +108,13 @@ func (t *translator) tableOver(table string, q *selection, names []string, name 
 	if q.single {
 		it.unique = [][]*column{{}}
 	}
-	return sourceOf(table+" AS "+alias, it)
+	src := sourceOf(table+" AS "+alias, it)
+	for i, term := range q.order {
+		e := stored(alias, names[len(q.columns)+i], term.typ)
+		e.notNull = term.notNull
+		src.order = append(src.order, t.over(term, e))
+	}
+	return src
 }
 
 // wrap returns a query that selects all of another, and has no clauses of its own.
@@ -114,7 +126,7 @@ func (t *translator) wrap(q *selection) *selection {
 func (t *translator) selectAll(src *source, like *selection) *selection {
 	q := &selection{at: like.at, from: src.sql, single: like.single, certain: like.certain}
 	for i, c := range src.columns {
-		q.columns = append(q.columns, output{c.name, t.use(c, like.columns[i].at)})
+		q.columns = append(q.columns, output{c.name, t.useLater(c, like.columns[i].at)})
 	}
 	return q
 }

@@ -108,7 +108,7 @@ func (t *translator) setInList(name string, n *pg.FuncCall, s *scope) *expr {
 	}
 	siblings := t.parts
 	array, columns := t.setCall(name, n, s)
-	t.parts = siblings // it reads them as a part of FROM does
+	t.parts = append(slices.Clip(siblings), &expr{parts: t.parts[len(siblings):], ungrouped: l})
 	switch {
 	case len(columns) > 1:
 		t.refuse(at, "%s outside FROM", name)

@@ -111,6 +111,9 @@ func (t *translator) values(lists []*pg.Node, s *scope) *selection {
 		rows[0].single, rows[0].certain = true, true
 		return rows[0]
 	}
+	if slices.ContainsFunc(rows[0].columns, func(c output) bool { return !c.constant && c.param == nil }) {
+		return t.compound("UNION ALL", rows, like.at) // SQLite would name a column after a column in the first row
+	}
 	var texts, names []string
 	for _, row := range rows {
 		var cells []string

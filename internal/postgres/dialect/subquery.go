@@ -46,7 +46,8 @@ func (t *translator) scalar(q *selection, i int) *expr {
 		q = t.wrap(q)
 	}
 	q, c := t.only(q, i)
-	e := &expr{typ: c.typ, at: c.at, notNull: c.notNull && q.certain, bits: c.bits, respelled: c.respelled}
+	e := &expr{typ: c.typ, at: c.at, notNull: c.notNull && q.certain}
+	e.describeAs(c)
 	switch {
 	case !q.single:
 		e.sql = "(" + q.render([]string{callSQL(onlyRow, c.sql)}, nil) + ")"

@@ -75,6 +75,7 @@ func (t *translator) unify(list []*expr, place string) []*expr {
 	if slices.ContainsFunc(unified, differs) {
 		for i, e := range unified {
 			unified[i] = retyped(e, e.typ.Plain())
+			unified[i].digits = digitsOf(e)
 		}
 	}
 	return unified

@@ -22,7 +22,8 @@ type cte struct {
 	names   []string
 	sql     string
 	started bool
-	uses    int
+	// readers are the SELECTs that have it in their FROM, but for those in which an outer join pads it, which are nil.
+	readers []*level
 }
 
 // with translates the CTEs of a query, which it adds to s.
@@ -67,7 +68,7 @@ func (t *translator) reference(c *cte, alias string, place placement, at int32) 
 	if t.define(c); c.like == nil {
 		t.fail(at, "recursive reference to query %q must be in the second arm of a UNION", c.Ctename)
 	}
-	c.uses++
+	c.readers = append(c.readers, map[bool]*level{false: place.level}[place.padded])
 	src := t.tableOver(c.table, c.like, c.names, alias, placement{scope: place.scope})
 	if place.padded { // which takes a column that marks its rows
 		src = t.derivedTable(t.selectAll(src, c.like), alias, place)
@@ -129,9 +130,14 @@ func (t *translator) recursion(c *cte, n *pg.SelectStmt) bool {
 		c.names = append(c.names, distinctName(column.name, taken))
 	}
 	arms := []*selection{first, t.query(n.Rarg, c.scope)}
+	if step := arms[1]; c.readers != nil {
+		if l := step.level; len(c.readers) > 1 || l == nil || c.readers[0] != l || !step.bare() || l.windowed || step.groupBy != nil {
+			t.refuse(step.at, "a recursive reference under DISTINCT, GROUP BY, ORDER BY, LIMIT, a window or a subquery")
+		}
+	}
 	c.like = t.align(setWord(n), arms, c.Location)
 	for i, column := range c.like.columns {
-		if want := assumed[i].typ; c.uses > 0 && (!column.typ.Same(want) || column.typ.Scalar().Collation != want.Scalar().Collation) {
+		if want := assumed[i].typ; c.readers != nil && (!column.typ.Same(want) || column.typ.Scalar().Collation != want.Scalar().Collation) {
 			t.fail(column.at, "recursive query %q column %d has type %s in non-recursive term but type %s overall, or another collation",
 				c.Ctename, i+1, want, column.typ)
 		}

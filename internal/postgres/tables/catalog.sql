@@ -115,6 +115,10 @@ SELECT json_build_object(
           'Unique', indisunique AND indimmediate AND indpred IS NULL AND indexprs IS NULL AND NOT EXISTS (
             SELECT FROM generate_series(0, indnkeyatts - 1) AS k
             WHERE NOT (SELECT opcdefault FROM pg_opclass WHERE oid = indclass[k])
+              -- Text's own class tells apart values of citext that are equal.
+              OR (SELECT opcintype IN ('text'::regtype, 'bpchar'::regtype) FROM pg_opclass WHERE oid = indclass[k])
+                AND (SELECT typoutput NOT IN ('textout'::regproc, 'varcharout'::regproc, 'bpcharout'::regproc)
+                  FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid WHERE attrelid = c.oid AND attnum = indkey[k])
               OR indcollation[k] <> (SELECT attcollation FROM pg_attribute WHERE attrelid = c.oid AND attnum = indkey[k]))) ORDER BY x.relname)
         FROM pg_index JOIN pg_class x ON x.oid = indexrelid JOIN pg_am ON pg_am.oid = x.relam
         WHERE indrelid = c.oid AND indisvalid)) ORDER BY c.oid)

@@ -60,10 +60,21 @@ func (w *rewriter) limitFirstTable(limit *logical.Limit, r logical.Rel, predicat
 		if left := w.limitFirstTable(limit, r.Sides[0], predicates, pays || w.HasSubquery(r.On...)); left != nil {
 			return r.WithInputs(left, r.Sides[1])
 		}
+	case *logical.Unnest:
+		if !r.Preserved {
+			return nil
+		}
+		if input := w.limitFirstTable(limit, r.Input, predicates, pays || w.HasSubquery(r.Args...)); input != nil {
+			return r.WithInputs(input)
+		}
 	case *logical.Scan:
-		decides := expr.NewAnd(slices.Concat(predicates, logical.KeyExprs(limit.Order))...)
-		if pays && w.Within(logical.Produces(r), decides) {
-			return firstRows(limit, logical.Filtered(r, predicates...), limit.Order)
+		own, order := logical.Produces(r), limit.Order
+		foreign := slices.IndexFunc(order, func(k logical.Key) bool { return !w.Within(own, expr.NewColumn(k.Column)) })
+		if foreign > 0 && r.KeyedBy(order[:foreign]) { // the later terms only sort what each of its rows yields
+			order = order[:foreign]
+		}
+		if pays && w.Within(own, expr.NewAnd(slices.Concat(predicates, logical.KeyExprs(order))...)) {
+			return firstRows(limit, logical.Filtered(r, predicates...), order)
 		}
 	}
 	return nil
