@@ -54,7 +54,7 @@ func TestNumericPartsSumAsNumericsDo(t *testing.T) {
 }
 
 func TestNumericPartRejectsWhatItWouldChange(t *testing.T) {
-	for _, v := range numericRow(t, "0.001 1e17 Infinity") {
+	for _, v := range numericRow(t, "0.001 1e25 Infinity") {
 		if got, err := numericPart(nil, value.Row{v, value.NewInt(2), value.NewInt(highPart)}); err == nil {
 			t.Errorf("%s has the part %s", v, got)
 		}
