@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -193,6 +195,20 @@ func explain(err error, s *params.Statement) error {
 		return fmt.Errorf("%w: %s", upstream.ErrTrouble, refusal.Message)
 	case s == nil:
 		return &query.Error{Message: refusal.Message, Offset: -1}
+	case hasState(err, "42P18", "42P08") && refusal.Where == "": // the type of a parameter, and not of one inside a function
+		return s.ErrorAt(int(refusal.Position), withOwnParams(refusal.Message, s), nil)
 	}
 	return s.ErrorAt(int(refusal.Position), refusal.Message, nil)
+}
+
+var numberedParam = regexp.MustCompile(`\$\d+`)
+
+// withOwnParams writes the parameters in a message of Postgres as the script has them.
+func withOwnParams(message string, s *params.Statement) string {
+	return numberedParam.ReplaceAllStringFunc(message, func(text string) string {
+		if n, err := strconv.Atoi(text[1:]); err == nil && n >= 1 && n <= len(s.Params) {
+			return s.Params[n-1]
+		}
+		return text
+	})
 }

@@ -187,6 +187,9 @@ func testCheck(f fixture) {
 		"DELETE FROM t WHERE id = :id; CALL twice(:n)":          "<nil>",
 		"CREATE TEMP TABLE x (n int); INSERT INTO x VALUES (1)": "<nil>",
 		"DELETE FROM t;\nDELETE FROM absent":                    `relation "absent" does not exist (line 2, column 13)`,
+		"DELETE FROM t WHERE id = :id AND :t IS NULL":           "could not determine data type of parameter :t",
+		"DELETE FROM t WHERE $3 IS NULL":                        "could not determine data type of parameter $3",
+		"DELETE FROM t WHERE id = '$1' OR id = :id":             `invalid input syntax for type integer: "$1" (line 1, column 26)`,
 	} {
 		if err := f.w.Check(f.Context(), sql); fmt.Sprint(err) != want || f.query("SELECT id FROM t") != "1" {
 			f.Errorf("%s: got %v", sql, err)
