@@ -98,6 +98,7 @@ func (s *Server) checkMutations(ctx context.Context, set *named.Set) error {
 
 func (s *Server) useNames(set *named.Set) {
 	s.warnOfClaims(set)
+	s.warnOfPending(set)
 	s.gate.SetNames(set)
 	s.reviewConnections()
 }
@@ -114,6 +115,21 @@ func (s *Server) warnOfClaims(set *named.Set) {
 			}
 		}
 	}
+}
+
+// warnOfPending tells of each name that cannot be answered just now, once for as long as its reason lasts.
+func (s *Server) warnOfPending(set *named.Set) {
+	pending := map[string]string{}
+	for _, e := range set.Entries {
+		if e.Pending == nil {
+			continue
+		}
+		pending[e.Name] = e.Pending.Error()
+		if pending[e.Name] != s.pendingNames[e.Name] {
+			s.log.Warn("a name cannot be answered for now", "name", e.Name, "reason", e.Pending)
+		}
+	}
+	s.pendingNames = pending
 }
 
 // watchNames loads the file once it has read the same twice running. Half of a file could be valid SQL with no WHERE.
@@ -192,6 +208,7 @@ func (s *Server) recheckNames(known *catalog.Catalog, text string) (current *cat
 		return set.Check(conn, schema, slog.New(slog.DiscardHandler))
 	})
 	if err == nil && set != nil {
+		s.warnOfPending(set)
 		err = s.checkMutations(s.draining, set)
 	}
 	return current, err

@@ -42,6 +42,8 @@ type Server struct {
 	metrics  *metrics
 	handler  http.Handler
 	limits   rpc.Limits
+	// pendingNames has the reasons that were last logged. Only the start uses it, and then the goroutine that watches the names.
+	pendingNames map[string]string
 
 	// draining ends when connections should finish, and running when they must.
 	draining, running context.Context

@@ -83,10 +83,10 @@ func TestAReplicaOfAnOlderFormatOpens(t *testing.T) {
 			}
 			n.cutOff()
 			n.start()
-			const query = "SELECT *, (SELECT count(*) FROM billing.log), 'bug' = ANY (tags) FROM issue WHERE title = 'Crash on save'"
-			n.expect(query, n.rows(query), []string{`1|Crash on save|["bug"]|1|true`})
+			const query = "SELECT id, title, (SELECT count(*) FROM billing.log) FROM issue WHERE title = 'Crash on save'"
+			n.expect(query, n.rows(query), []string{"1|Crash on save|1"})
 			n.refuses("SELECT amount FROM billing.log", leftOut, "older Freshet")
-			n.refuses("SELECT id FROM issue ORDER BY title", "collation")
+			n.refuses("SELECT id FROM issue ORDER BY title", "collation", needsPostgres)
 			f := n.follower
 			if !f.tracker.Stale() || f.slot != "freshet_fixture" || f.tracker.Lag().Applied != want.LSN {
 				t.Errorf("the slot is %s, at %+v", f.slot, f.tracker.Lag())
@@ -147,6 +147,48 @@ func TestAReplicaOfAnOlderFormatIsCopiedAgainUnderItsSlot(t *testing.T) {
 			}
 		})
 	}
+}
+
+const needsPostgres = "needs to reach Postgres once"
+
+// oldAndCutOff returns a node that has started on a replica of format 2, with Postgres out of reach.
+func oldAndCutOff(t *testing.T, setUp string) *node {
+	n := newPrimary(t, setUp).follow(Options{})
+	n.stop()
+	n.toFormat(2)
+	n.cutOff()
+	n.start()
+	return n
+}
+
+func TestAReplicaOfAnOlderFormatRefusesWhatItCannotTell(t *testing.T) {
+	n := oldAndCutOff(t, `CREATE TABLE t (id int PRIMARY KEY, list int[], twice int GENERATED ALWAYS AS (id * 2) STORED);
+		CREATE TABLE parted (key int8 PRIMARY KEY) PARTITION BY LIST (key); CREATE TABLE part PARTITION OF parted DEFAULT;
+		INSERT INTO t VALUES (1, '[2:3]={1,2}'); INSERT INTO parted VALUES (4); CREATE VIEW v AS SELECT id FROM t`)
+	for _, query := range []string{
+		"SELECT * FROM t", "SELECT t.* FROM t", "SELECT to_json(t) FROM t", "SELECT a FROM t AS t (a)",
+		"SELECT id FROM t NATURAL JOIN parted", "SELECT list[2] FROM t", "SELECT id FROM v",
+	} {
+		n.refuses(query, needsPostgres)
+	}
+	const sure = "SELECT id, key, (SELECT count(*) FROM ONLY parted) FROM t LEFT JOIN parted ON key > id"
+	n.expect(sure, n.rows(sure), []string{"1|4|0"})
+}
+
+func TestNamesWaitForAReplicaOfAnOlderFormatToBeCopied(t *testing.T) {
+	n := oldAndCutOff(t, `CREATE TYPE mood AS ENUM ('calm'); CREATE TABLE t (id int PRIMARY KEY, at timestamptz, s text);
+		CREATE VIEW v AS SELECT id FROM t; INSERT INTO t VALUES (1)`)
+	names := map[string]string{
+		"column": "SELECT at FROM t", "view": "SELECT id FROM v", "sorted": "SELECT id FROM t ORDER BY s", "typed": "SELECT 'calm'::mood",
+		"sure": "SELECT id FROM t",
+	}
+	base, log, err := n.serveNames(names)
+	check(t, err)
+	contains(t, log.String(), "name=column", "name=view", "name=sorted", "name=typed")
+	contains(t, callName(t, base, "sure"), `[{"id":1}]`)
+	contains(t, callName(t, base, "column"), needsPostgres)
+	_, _, err = n.serveNames(map[string]string{"typo": "SELECT id FROM :t"})
+	contains(t, fmt.Sprint(err), `in typo: syntax error at or near ":t"`)
 }
 
 // If this fails, replicas that are on people's disks would be misread: the change needs a new format.

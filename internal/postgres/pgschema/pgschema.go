@@ -26,6 +26,8 @@ type Relation struct {
 	Name Name `json:"name"`
 	// Unavailable, if set, says why a node lacks it. Clients read that.
 	Unavailable string `json:"unavailable,omitempty"`
+	// Passing is set if that reason can go with no change to the schema or to the node's set-up.
+	Passing bool `json:"passing,omitempty"`
 	// View is the SELECT of a view, in which names that are not in pg_catalog have their schemas. Its Columns have only names.
 	View string `json:"view,omitempty"`
 	// Table is the replica's table that has its own rows.
@@ -37,6 +39,8 @@ type Relation struct {
 	Unique  [][]int `json:"unique,omitempty"`
 	// Heirs are the tables that inherit from it, at any depth and each once. Partitions are not among them.
 	Heirs []Name `json:"heirs,omitempty"`
+	// Partitioned is set if all the rows of Table belong to its partitions, so that ONLY leaves none.
+	Partitioned bool `json:"partitioned,omitempty"`
 }
 
 // Column is a column of a Relation.
@@ -47,7 +51,9 @@ type Column struct {
 	Stored      string `json:"stored,omitempty"`
 	Generated   string `json:"generated,omitempty"`
 	Unavailable string `json:"unavailable,omitempty"`
-	NotNull     bool   `json:"notNull,omitempty"`
+	// Passing is as in a Relation.
+	Passing bool `json:"passing,omitempty"`
+	NotNull bool `json:"notNull,omitempty"`
 }
 
 // NamedType is a type that is not in pg_catalog.
@@ -67,7 +73,13 @@ type Database struct {
 	// Overloads are the functions and operators that users and extensions have put on that path, but for those that take an opaque
 	// type or a record. Postgres may choose one over a built-in one.
 	Overloads []Overload `json:"overloads,omitempty"`
+	// Provisional is set if all descriptions come from a replica of an older format, which knew nothing of views, types, generated
+	// columns, inheritance or the search path.
+	Provisional bool `json:"provisional,omitempty"`
 }
+
+// NeedsPostgres is the reason for whatever a Provisional description cannot tell.
+const NeedsPostgres = "the replica is from an older Freshet, and needs to reach Postgres once to be copied again"
 
 // Overload is the signature of a function or an operator. The types need only their kinds, names and elements.
 type Overload struct {

@@ -48,13 +48,17 @@ func (c *Catalog) Choose(managed bool) *Choice {
 			}
 			continue
 		}
-		choice.Descriptions[pgschema.RelationView(r.name())] = &pgschema.Relation{Name: r.name(), Unavailable: reason}
+		choice.Descriptions[pgschema.RelationView(r.name())] = &pgschema.Relation{
+			Name: r.name(), Unavailable: reason, Passing: reason == yetToJoin,
+		}
 		if c.guarded(r) != "" {
 			choice.guarded[r] = reason
 		}
 	}
 	return choice
 }
+
+const yetToJoin = "it could not be added to the publication yet: the node's log says why"
 
 // whyNot returns what a client is told of a table that is not followed, or "". It adds to the choice what the log should say.
 func (c *Catalog) whyNot(choice *Choice, r *relation, managed bool) string {
@@ -76,7 +80,7 @@ func (c *Catalog) whyNot(choice *Choice, r *relation, managed bool) string {
 	}
 	if !published {
 		choice.Pending++
-		return "it could not be added to the publication yet: the node's log says why"
+		return yetToJoin
 	}
 	return ""
 }

@@ -13,7 +13,7 @@ import (
 
 // Description returns what queries are told of a table that a replica has.
 func (t *Table) Description() *pgschema.Relation {
-	d := &pgschema.Relation{Name: t.Relation, Table: t.Name, Columns: slices.Clone(t.visible), Heirs: t.heirs}
+	d := &pgschema.Relation{Name: t.Relation, Table: t.Name, Columns: slices.Clone(t.visible), Heirs: t.heirs, Partitioned: t.Partitioned}
 	position := func(name string) int {
 		return slices.IndexFunc(d.Columns, func(c pgschema.Column) bool { return c.Name == name })
 	}
@@ -37,6 +37,7 @@ func (t *Table) Description() *pgschema.Relation {
 		column := &d.Columns[position(t.Columns[i].Name)]
 		column.Stored, column.Unavailable = "", "a row has a value in it that is not valid in UTF-8, or that a node cannot read: "+
 			"change or delete that row in Postgres"
+		column.Passing = true
 	}
 	return d
 }
@@ -65,10 +66,12 @@ func (c *Catalog) view(r *relation) *pgschema.Relation {
 	d := &pgschema.Relation{Name: r.name()}
 	sql, unavailable := c.Texts.sql(c.viewText(r))
 	switch {
+	case !r.Reachable:
+		d.Unavailable = "the node's role in Postgres may not use its schema: grant it USAGE ON SCHEMA " + r.QuotedSchema
 	case r.Kind == "m":
 		d.Unavailable = "it is a materialized view, and so its changes are not in the log: query the tables that it is made from"
 	case unavailable != "":
-		d.Unavailable = unavailable
+		d.Unavailable, d.Passing = unavailable, unavailable == hiddenByLock
 	default:
 		d.View = strings.TrimSuffix(strings.TrimSpace(sql), ";")
 		for _, a := range r.Columns {

@@ -174,6 +174,7 @@ func (c *Catalog) addColumns(t *Table, r *relation) {
 			})
 		case c.listed(r) == nil:
 			column.Generated, column.Unavailable = c.generation(r, a.Name)
+			column.Passing = column.Unavailable == hiddenByLock
 		default:
 			continue
 		}

@@ -24,11 +24,13 @@ type definition struct {
 	Types []uint32 // those that it mentions
 }
 
+const hiddenByLock = "its definition cannot be read while a migration has a table locked: try again"
+
 // sql returns a text, or else why there is none.
 func (texts Texts) sql(text Text) (sql, unavailable string) {
 	sql, known := texts[text]
 	if !known {
-		return "", "its definition cannot be read while a migration has a table locked: try again"
+		return "", hiddenByLock
 	} else if sql == "" {
 		return "", "its definition is not valid in UTF-8"
 	}
@@ -55,7 +57,7 @@ func (c *Catalog) termText(x index, i int) Text {
 // Wanted returns the texts that Choose would use.
 func (c *Catalog) Wanted() (list []Text) {
 	for _, r := range c.views {
-		if r.Kind == "v" {
+		if r.Kind == "v" && r.Reachable {
 			list = append(list, c.viewText(r))
 		}
 	}

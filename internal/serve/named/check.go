@@ -15,6 +15,7 @@ import (
 
 // Check compiles each entry against a schema, runs nothing, and tells queries from mutations.
 // It warns of a query that can be answered but cannot be live, and of one that is costly.
+// A query that a node cannot answer just now is no fault, and gets its Pending set.
 func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
 	for _, e := range s.Entries {
 		err := e.classify(conn, s.syntax)
@@ -22,6 +23,9 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 			err = e.plan(conn, schema, s.syntax, log)
 			if errors.Is(err, query.ErrNotDeterministic) {
 				log.Warn("a name can be queried, but not subscribed to", "name", e.Name, "line", e.line, "reason", err)
+				continue
+			} else if fault, ok := errors.AsType[*query.Error](err); ok && s.syntax != nil && s.syntax.Passing(fault, schema) {
+				e.Pending = e.locate(fault)
 				continue
 			}
 		}

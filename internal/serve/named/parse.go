@@ -27,6 +27,8 @@ type Entry struct {
 	Writes bool
 	// Gate is set by FindGates, if the query has one.
 	Gate *query.Gate
+	// Pending is set by Check, to why a node could not answer the query at that moment.
+	Pending error
 
 	line, sqlLine int  // of the header, and of the SQL's first line
 	terminated    bool // the SQL was followed by a semicolon

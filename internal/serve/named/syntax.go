@@ -9,6 +9,7 @@ import (
 	"github.com/sqlc-dev/meyer/token"
 
 	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/catalog"
 )
 
 // Syntax is a dialect that can read SQL without a schema. Its errors are *query.Errors.
@@ -20,6 +21,8 @@ type Syntax interface {
 	Params(sql string) []string
 	// Classify calls visit for each statement. It refuses one that can be neither a query nor a part of a mutation.
 	Classify(sql string, visit func(isQuery bool, offset int) error) error
+	// Passing reports whether the fault of a query may go with no change to it, to the schema or to the node's set-up.
+	Passing(fault *query.Error, schema *catalog.Catalog) bool
 }
 
 // SyntaxOf returns that of an engine's dialect. For SQLite's own, both are nil.
