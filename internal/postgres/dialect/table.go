@@ -42,6 +42,8 @@ func (t *translator) named(n *pg.RangeVar, place placement) *source {
 		switch {
 		case r.View != "":
 			src = t.derivedTable(t.view(r, n.Location), alias, place)
+		case n.Inh && r.MayHaveHeirs:
+			t.doubt(n.Location, "whether another table inherits from %s", r.Name)
 		case n.Inh && len(r.Heirs) > 0:
 			src = t.family(r, alias, place, n.Location)
 		case !n.Inh && r.Partitioned:
@@ -86,10 +88,20 @@ func (t *translator) findRelation(n *pg.RangeVar) *pgschema.Relation {
 	if n.Catalogname != "" {
 		t.refuse(n.Location, "the name of a database before that of a table")
 	}
+	var found *pgschema.Relation
 	for _, in := range t.path(n.Schemaname) {
-		if r := t.relation(pgschema.Name{Schema: in, Name: n.Relname}, n.Location); r != nil {
+		switch r := t.relation(pgschema.Name{Schema: in, Name: n.Relname}, n.Location); {
+		case r == nil:
+		case !t.database.Provisional:
 			return r
+		case found != nil:
+			t.doubt(n.Location, "whether %q means %s or %s", name, found.Name, r.Name)
+		default:
+			found = r
 		}
+	}
+	if found != nil {
+		return found
 	}
 	if strings.HasPrefix(name, "pg_") || n.Schemaname == "information_schema" {
 		t.refuse(n.Location, "the system catalog %s", name)

@@ -39,6 +39,8 @@ type Relation struct {
 	Unique  [][]int `json:"unique,omitempty"`
 	// Heirs are the tables that inherit from it, at any depth and each once. Partitions are not among them.
 	Heirs []Name `json:"heirs,omitempty"`
+	// MayHaveHeirs is set in a provisional description, if another table looks as if it inherits from this one.
+	MayHaveHeirs bool `json:"mayHaveHeirs,omitempty"`
 	// Partitioned is set if all the rows of Table belong to its partitions, so that ONLY leaves none.
 	Partitioned bool `json:"partitioned,omitempty"`
 }
@@ -74,7 +76,7 @@ type Database struct {
 	// type or a record. Postgres may choose one over a built-in one.
 	Overloads []Overload `json:"overloads,omitempty"`
 	// Provisional is set if all descriptions come from a replica of an older format, which knew nothing of views, types, generated
-	// columns, inheritance or the search path.
+	// columns, inheritance or the search path. SearchPath then has the schemas to look in, in no known order.
 	Provisional bool `json:"provisional,omitempty"`
 }
 

@@ -13,7 +13,10 @@ import (
 
 // Description returns what queries are told of a table that a replica has.
 func (t *Table) Description() *pgschema.Relation {
-	d := &pgschema.Relation{Name: t.Relation, Table: t.Name, Columns: slices.Clone(t.visible), Heirs: t.heirs, Partitioned: t.Partitioned}
+	d := &pgschema.Relation{
+		Name: t.Relation, Table: t.Name, Columns: slices.Clone(t.visible),
+		Heirs: t.heirs, MayHaveHeirs: t.mayHaveHeirs, Partitioned: t.Partitioned,
+	}
 	position := func(name string) int {
 		return slices.IndexFunc(d.Columns, func(c pgschema.Column) bool { return c.Name == name })
 	}

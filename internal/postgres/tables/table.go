@@ -51,6 +51,8 @@ type Table struct {
 	// visible are the columns that queries see, generated ones among them.
 	visible []pgschema.Column
 	heirs   []pgschema.Name
+	// mayHaveHeirs stands in for heirs in a provisional definition.
+	mayHaveHeirs bool
 }
 
 // Column is a column of a Table.
