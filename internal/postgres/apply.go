@@ -39,8 +39,12 @@ type applier struct {
 	transactions, changes int64
 	unchecked             guardCheck
 	fetches               fetches
+	pending               pending
+	hastened              upstream.LSN     // Postgres has been made to flush its log this far
+	fetched               map[uint32]int64 // counts each table's fetches since the last commit at which the node was not stale
 
 	reviewed  *tables.Choice
+	meanings  meanings                 // of reviewed
 	awaited   *tables.Choice           // has constraints that the replica may take once the stream has passed its LSN
 	owners    map[uint32]*tables.Table // by the OID under which their changes come
 	relations map[uint32]*relation
@@ -49,7 +53,10 @@ type applier struct {
 
 // stream applies the slot's changes until something fails.
 func (s *session) stream(ctx context.Context, c conn, done copied) error {
-	a := &applier{session: s, copied: done, position: s.replica.State.LSN, relations: map[uint32]*relation{}}
+	a := &applier{session: s, copied: done, position: s.replica.State.LSN, relations: map[uint32]*relation{}, fetched: map[uint32]int64{}}
+	if err := a.loadMeanings(); err != nil {
+		return err
+	}
 	// The replica must not be compared with an observation from before the copy.
 	now, err := s.watcher.fresh(ctx)
 	if err != nil {
@@ -99,9 +106,13 @@ func (a *applier) handle(ctx context.Context, e *event) error {
 	case nil:
 		return a.keepAlive(ctx, e.keepalive)
 	case *pglogrepl.BeginMessage:
+		if err := a.commitCopyBefore(ctx, m); err != nil {
+			return err
+		}
 		a.transaction = m
 	case *pglogrepl.CommitMessage:
 		a.replica.State.Last = transactionOf(a.transaction)
+		delete(a.fetches.writers, a.transaction.Xid)
 		a.transaction, a.position = nil, max(a.position, upstream.LSN(m.TransactionEndLSN))
 		a.transactions++
 		// Only a transaction that has arrived whole is waited for, so a large one delays none before it.
@@ -152,6 +163,11 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	if a.copied.marked && a.replica.State.Last.LSN < a.copied.at {
 		return nil
 	}
+	if err := a.review(a.watcher.latest.Load()); err != nil {
+		return err
+	} else if a.position < a.pending.until {
+		return a.hasten(ctx, a.pending.until)
+	}
 	if settled, err := a.settleFetches(ctx); !settled {
 		return err
 	}
@@ -161,6 +177,9 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	a.unchecked = guardCheck{}
 	now := a.watcher.latest.Load()
 	if err := a.review(now); err != nil {
+		return err
+	}
+	if settled, err := a.settlePending(ctx); !settled || err != nil {
 		return err
 	}
 	if err := a.redescribe(); err != nil {
@@ -182,6 +201,9 @@ func (a *applier) flush(ctx context.Context, store bool) error {
 	a.flushed = time.Now()
 	a.visible = max(a.visible, a.position)
 	a.tracker.Applied(a.visible, now.Sample)
+	if !a.tracker.Stale() {
+		clear(a.fetched)
+	}
 	if !a.streamed && a.visible >= a.goal {
 		a.streamed = true
 		a.log.Info("following Postgres", "from", a.from.String(), "slot", string(a.slot), "lsn", a.visible.String())

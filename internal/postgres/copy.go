@@ -36,6 +36,8 @@ type copied struct {
 	at     upstream.LSN
 	// marked is set if the stream is sure to have a transaction after that LSN.
 	marked bool
+	// filtered is set if one of them has a WHERE, until the stream has a transaction after that LSN.
+	filtered bool
 }
 
 // snapshot is an open transaction that sees all that committed before an LSN, and nothing else.
@@ -135,6 +137,7 @@ func (s *session) copyOutdated(ctx context.Context, c conn) (copied, error) {
 	for _, t := range list {
 		s.log.Info("copying a table that is new or has changed", "table", t.Source)
 		done.tables[t.OID] = true
+		done.filtered = done.filtered || t.Filter != 0
 		if s.replica.Tables[t.OID] != nil {
 			if err := s.replica.Drop(s.replica.Tables[t.OID]); err != nil {
 				return done, err

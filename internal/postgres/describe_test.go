@@ -165,18 +165,23 @@ func TestALockHoldsUpOnlyTheTextsThatHaveChanged(t *testing.T) {
 	n := primaryOn(t, pgtest.Start(t), oneTable+`CREATE TABLE u (id int PRIMARY KEY); CREATE INDEX doubled ON t ((n * 2));
 		CREATE VIEW v AS SELECT n FROM t; CREATE VIEW w AS SELECT id FROM u`).follow(Options{})
 	migration := n.session()
+	n.stop()
+	n.exec("CREATE VIEW unread AS SELECT id FROM t")
 	migration("BEGIN; LOCK t")
+	n.start()
 	n.exec("CREATE VIEW other AS SELECT 1 AS one")
 	n.has("SELECT count(*) FROM v, other", "2")
 
 	n.stop()
 	n.start()
-	n.lacks("v", "a migration has a table locked")
+	n.has("SELECT count(*) FROM v", "2")
+	n.lacks("unread", "a migration has a table locked")
 	n.exec("INSERT INTO u VALUES (1)")
 	n.same("SELECT * FROM w")
 	n.stores("SELECT name FROM sqlite_schema WHERE type = 'index'", "t:doubled")
 	migration("COMMIT")
 	n.same("SELECT * FROM v ORDER BY n")
+	n.same("SELECT * FROM unread ORDER BY id")
 	n.copied(0)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/postgres/replica"
 	"github.com/freshet/freshet/internal/postgres/tables"
 )
 
@@ -54,7 +55,9 @@ func (p publication) choose(catalog *tables.Catalog) (*tables.Choice, error) {
 		return nil, setupErrorf("the publication leaves out some changes: "+
 			"run ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate')", name)
 	}
-	return catalog.Choose(p.managed), nil
+	choice := catalog.Choose(p.managed)
+	choice.Descriptions[replica.TextsView] = textsToStore(catalog.Texts)
+	return choice, nil
 }
 
 // maintain brings a managed publication up to date, and returns the catalog after that.

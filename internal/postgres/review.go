@@ -14,10 +14,16 @@ func (a *applier) review(now *observation) error {
 			return errOutdated
 		}
 	}
+	for _, t := range a.replica.Tables {
+		if now.choice.Withholds(t) != "" { // The next commit may have to wait, and dropGuarded does not.
+			return errOutdated
+		}
+	}
 	if err := a.dropOthers(now.choice); err != nil {
 		return err
 	}
 	a.reviewed, a.owners = now.choice, map[uint32]*tables.Table{}
+	a.notePending()
 	for _, t := range now.choice.Tables {
 		a.owners[t.OID] = t
 		for _, p := range t.Parts {
@@ -42,7 +48,7 @@ func (a *applier) describe(passed map[uint32]*tables.Table) error {
 			return err
 		}
 	}
-	return a.replica.Describe(a.reviewed.Descriptions)
+	return a.replica.Describe(a.descriptions())
 }
 
 // redescribe brings the descriptions up to date with the rows that are about to be committed.

@@ -2,9 +2,6 @@ package postgres
 
 import (
 	"context"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/freshet/freshet/internal/postgres/tables"
@@ -47,63 +44,6 @@ func (s *session) dropGuarded(choice *tables.Choice) error {
 		return nil
 	}
 	return s.replica.Commit()
-}
-
-// guardCheck lists the tables and transactions that must be checked before the replica commits. Row-level security may
-// have been enabled for those tables without any sign of it in the stream.
-type guardCheck struct {
-	tables map[*tables.Table]bool
-	xids   []uint32
-}
-
-func (g *guardCheck) add(t *tables.Table, xid uint32) {
-	if t.Guards == nil {
-		return
-	}
-	if g.tables == nil {
-		g.tables = map[*tables.Table]bool{}
-	}
-	g.tables[t] = true
-	if len(g.xids) == 0 || g.xids[len(g.xids)-1] != xid {
-		g.xids = append(g.xids, xid)
-	}
-}
-
-const guardsSQL = `SELECT pg_current_snapshot();
-SELECT EXISTS (SELECT FROM pg_class WHERE oid = ANY ('{%s}'::oid[]) AND relrowsecurity)`
-
-// checkGuards makes sure that the latest observation includes any row-level security that was enabled before the
-// changes in g. It runs for each commit of the replica, so it reads only a few rows, where an observation reads the
-// whole catalog.
-func (w *watcher) checkGuards(ctx context.Context, g guardCheck) error {
-	if len(g.xids) == 0 {
-		return nil
-	}
-	var oids []string
-	for t := range g.tables {
-		for _, oid := range t.Guards {
-			oids = append(oids, strconv.FormatUint(uint64(oid), 10))
-		}
-	}
-	guarded := false
-	err := w.untilVisible(ctx, func() (bool, error) {
-		w.connMu.Lock()
-		defer w.connMu.Unlock()
-		values, err := w.conn.ask(ctx, guardsSQL, strings.Join(oids, ","))
-		if err != nil {
-			return false, err
-		}
-		var now observation
-		if err := now.parseSnapshot(values[0]); err != nil {
-			return false, err
-		}
-		guarded = values[1] == "t"
-		return guarded || !slices.ContainsFunc(g.xids, func(xid uint32) bool { return !now.saw(xid) }), nil
-	})
-	if err == nil && guarded {
-		_, err = w.fresh(ctx)
-	}
-	return err
 }
 
 // untilVisible repeats try until it sees the transactions that it waits for. A commit is in the log a moment before it

@@ -92,6 +92,8 @@ func (s *session) start(ctx context.Context, control conn) error {
 		return err
 	} else if err := s.identify(ctx, values[5]); err != nil {
 		return err
+	} else if err := s.loadTexts(); err != nil {
+		return err
 	} else if err := s.slot.claim(ctx, control); err != nil {
 		return err
 	} else if err := s.observeFirst(ctx, control); err != nil {

@@ -41,6 +41,40 @@ func (w *watcher) withTexts(ctx context.Context, catalog *tables.Catalog) (_ *ta
 	}
 }
 
+// A replica keeps the texts of its descriptions, since a node may start or reconnect while a migration's lock hides them. They are
+// used only until they can be fetched, because a restored server may give the same stamp to another definition.
+
+func storedKey(text tables.Text) string { return text.Call + " " + text.Stamp }
+
+// textsToStore returns what replica.TextsView is to hold.
+func textsToStore(texts tables.Texts) map[string]string {
+	stored := map[string]string{}
+	for text, sql := range texts {
+		stored[storedKey(text)] = sql
+	}
+	return stored
+}
+
+// loadTexts gives the watcher the replica's texts, unless they are from another database.
+func (s *session) loadTexts() (err error) {
+	if strings.HasPrefix(s.replica.State.Source, s.system+"/") {
+		s.watcher.storedTexts, err = s.replica.Texts()
+	}
+	return err
+}
+
+// addStoredTexts fills in the texts that could not be fetched, if the replica has them with the same stamp.
+func (w *watcher) addStoredTexts(catalog *tables.Catalog) {
+	texts := tables.Texts{}
+	for _, text := range catalog.Wanted() {
+		if sql, known := w.storedTexts[storedKey(text)]; known {
+			texts[text] = sql
+		}
+	}
+	maps.Copy(texts, catalog.Texts)
+	catalog.Texts = texts
+}
+
 // fetchTexts passes over those that Postgres cannot print at once.
 func (w *watcher) fetchTexts(ctx context.Context, list []tables.Text, into tables.Texts) error {
 	var sql strings.Builder

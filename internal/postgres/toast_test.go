@@ -83,3 +83,29 @@ func TestALargeValueIsFetchedFromAPartition(t *testing.T) {
 	n.same("SELECT * FROM whole ORDER BY id")
 	n.copied(0)
 }
+
+// entering has many rows outside the WHERE of its publication.
+const entering = `CREATE TABLE t (id int, live bool, n int, body text, PRIMARY KEY (id, live)); ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+	INSERT INTO t SELECT i, false, 0, repeat(md5(i::text), 70) FROM generate_series(1, 1500) AS i;
+	CREATE TABLE tick (id serial PRIMARY KEY); CREATE PUBLICATION p FOR TABLE t WHERE (live), tick;`
+
+func TestTooManyFetchesGiveWayToACopy(t *testing.T) {
+	n := newPrimary(t, entering).follow(Options{Publication: "p"})
+	n.exec("UPDATE t SET live = true")
+	n.same("SELECT id, md5(body) FROM t ORDER BY id")
+	n.copied(1)
+}
+
+// Each fetch finds a row that a later transaction has written, and that comes only after another fetch.
+func TestSteadyFetchesDoNotPutOffEveryCommit(t *testing.T) {
+	n := newPrimary(t, entering+"DELETE FROM t WHERE id > 20").follow(Options{Publication: "p"})
+	var load []string
+	for id := range 20 {
+		load = append(load, fmt.Sprintf(`UPDATE t SET live = true WHERE id = %d + 1; INSERT INTO tick DEFAULT VALUES; COMMIT;
+			UPDATE t SET live = false WHERE id = (%[1]d + 19) %% 20 + 1`, id))
+	}
+	stop := n.repeat(strings.Join(load, "; COMMIT;") + "; COMMIT; PERFORM pg_sleep(0.001)")
+	n.advances("SELECT count(*) FROM tick")
+	stop()
+	n.same("SELECT id, md5(body) FROM t WHERE live ORDER BY id")
+}

@@ -32,6 +32,9 @@ type observation struct {
 	// These complete a catalog that is read on another connection.
 	texts      tables.Texts
 	searchPath *tables.ServerPath
+	// definitions is the value of definitionsSQL from before the choice was read, and derived has the tables of derivedSQL.
+	definitions string
+	derived     map[uint32]bool
 	// The transactions that had ended are those before horizon, except the running ones.
 	horizon uint32
 	running []uint32
@@ -58,9 +61,10 @@ type watcher struct {
 	requests chan chan *observation
 	copying  atomic.Pointer[lockHolder]
 
-	fingerprint  string       // of latest's choice, or "" if the publication or the texts need more work
-	postponed    error        // why the publication does
-	texts        tables.Texts // never modified
+	fingerprint  string            // of latest's choice, or "" if the publication or the texts need more work
+	postponed    error             // why the publication does
+	texts        tables.Texts      // never modified
+	storedTexts  map[string]string // the replica's, as the session began
 	searchPath   *tables.ServerPath
 	configLoaded string // as of searchPath
 }
@@ -154,6 +158,7 @@ const observeSQL = `SELECT pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn
 	CASE WHEN %[2]d <> 0 THEN EXISTS (SELECT FROM pg_locks WHERE NOT granted AND %[2]d = ANY (pg_blocking_pids(pid))) END;
 SELECT pg_current_snapshot(), strpos(names, '*') > 0 OR strpos(names, lower(current_setting('application_name'))) > 0
 	FROM lower(current_setting('synchronous_standby_names')) AS names;
+%s;
 %s`
 
 // observe queries Postgres and publishes the result as latest. It returns how long the query took, which is the cost of
@@ -165,7 +170,7 @@ func (w *watcher) observe(ctx context.Context) (took time.Duration, err error) {
 	if holder == nil {
 		holder = new(lockHolder)
 	}
-	values, err := w.conn.ask(ctx, observeSQL, w.slot, holder.pid, tables.FingerprintSQL)
+	values, err := w.conn.ask(ctx, observeSQL, w.slot, holder.pid, definitionsSQL, tables.FingerprintSQL)
 	took = time.Since(l.At)
 	if err != nil {
 		return took, err
@@ -178,16 +183,13 @@ func (w *watcher) observe(ctx context.Context) (took time.Duration, err error) {
 	if inTheWay := values[3] == "t"; inTheWay {
 		holder.yield(errYielded)
 	}
-	l.synchronous = values[5] == "t"
-	if values[6] == w.fingerprint {
-		l.choice = w.latest.Load().choice
-	} else {
-		l.choice, err = w.choose(ctx, values[6])
-		if err != nil {
-			return took, err
-		}
+	l.synchronous, l.definitions = values[5] == "t", values[6]
+	if last := w.latest.Load(); values[7] == w.fingerprint {
+		l.choice, l.texts, l.derived = last.choice, last.texts, last.derived
+	} else if err := w.choose(ctx, l, values[7]); err != nil {
+		return took, err
 	}
-	l.texts, l.searchPath = w.texts, w.searchPath
+	l.searchPath = w.searchPath
 	w.latest.Store(l)
 	w.tracker.Sampled(l.Sample)
 	select {
@@ -223,15 +225,27 @@ func (l *observation) parseSnapshot(snapshot string) error {
 	return nil
 }
 
-func (w *watcher) choose(ctx context.Context, fingerprint string) (*tables.Choice, error) {
+// choose completes an observation from the catalog.
+func (w *watcher) choose(ctx context.Context, l *observation, fingerprint string) error {
+	// These are read on both sides of the catalog, so that a migration in between hides none.
+	l.derived = map[uint32]bool{}
+	if err := w.readDerived(ctx, l.derived); err != nil {
+		return err
+	}
 	catalog, postponed, err := w.publication.maintain(ctx, w.conn)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	catalog, complete, err := w.withTexts(ctx, catalog)
 	if err != nil {
-		return nil, err
+		return err
+	} else if err := w.readDerived(ctx, l.derived); err != nil {
+		return err
 	}
+	if !complete {
+		w.addStoredTexts(catalog)
+	}
+	l.texts = catalog.Texts
 	w.readSearchPath(ctx, catalog.ConfigLoaded)
 	catalog.ServerPath = w.searchPath
 	w.fingerprint = fingerprint
@@ -242,11 +256,11 @@ func (w *watcher) choose(ctx context.Context, fingerprint string) (*tables.Choic
 		w.log.Warn("the publication cannot be brought up to date yet", "error", postponed)
 	}
 	w.postponed = postponed
-	choice, err := w.publication.choose(catalog)
+	l.choice, err = w.publication.choose(catalog)
 	if err == nil {
-		w.warnOfOmissions(choice)
+		w.warnOfOmissions(l.choice)
 	}
-	return choice, err
+	return err
 }
 
 // warnOfOmissions tells of each once, for as long as it lasts.

@@ -30,6 +30,8 @@ type Relation struct {
 	Passing bool `json:"passing,omitempty"`
 	// View is the SELECT of a view, in which names that are not in pg_catalog have their schemas. Its Columns have only names.
 	View string `json:"view,omitempty"`
+	// Stamp differs if the View may have been another for a time.
+	Stamp string `json:"stamp,omitempty"`
 	// Table is the replica's table that has its own rows.
 	Table   string   `json:"table,omitempty"`
 	Columns []Column `json:"columns,omitempty"`

@@ -94,7 +94,7 @@ func (r *Replica) Withhold(t *tables.Table, reason string) error {
 }
 
 // Describe gives the replica the descriptions and the indexes of its Tables, which must all have been defined since the last Reload,
-// and the descriptions of all else. It writes only what has changed.
+// and the descriptions of all else, which may also override those. It writes only what has changed.
 func (r *Replica) Describe(others map[string]any) error {
 	views := r.views(others)
 	if err := r.keepViews(views); err != nil {
@@ -106,12 +106,12 @@ func (r *Replica) Describe(others map[string]any) error {
 // views returns the statement that makes each view.
 func (r *Replica) views(others map[string]any) map[string]string {
 	views := map[string]string{}
-	for view, description := range others {
-		views[view] = pgschema.CreateView(view, description)
-	}
 	for _, t := range r.Tables {
 		view := pgschema.RelationView(t.Relation)
 		views[view] = pgschema.CreateView(view, t.Description())
+	}
+	for view, description := range others {
+		views[view] = pgschema.CreateView(view, description)
 	}
 	return views
 }

@@ -76,7 +76,7 @@ func (c *Catalog) view(r *relation) *pgschema.Relation {
 	case unavailable != "":
 		d.Unavailable, d.Passing = unavailable, unavailable == hiddenByLock
 	default:
-		d.View = strings.TrimSuffix(strings.TrimSpace(sql), ";")
+		d.View, d.Stamp = strings.TrimSuffix(strings.TrimSpace(sql), ";"), c.viewText(r).Stamp
 		for _, a := range r.Columns {
 			d.Columns = append(d.Columns, pgschema.Column{Name: a.Name})
 		}
