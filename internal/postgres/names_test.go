@@ -77,7 +77,8 @@ func TestALockDoesNotKeepNamesFromLoading(t *testing.T) {
 
 func TestALastingReasonKeepsNamesFromLoading(t *testing.T) {
 	n := newPrimary(t, "CREATE TABLE secret (id int PRIMARY KEY); CREATE TABLE keyless (id int);"+guard("secret")).follow(Options{})
-	for table, reason := range map[string]string{"secret": "row-level security", "keyless": "replica identity", "absent": "does not exist"} {
+	reasons := map[string]string{"secret": "row-level security", "keyless": "replica identity", "absent": "does not exist"}
+	for table, reason := range reasons {
 		_, _, err := n.serveNames(map[string]string{"all": "SELECT id FROM " + table})
 		contains(t, fmt.Sprint(err), "in all: ", reason)
 	}
