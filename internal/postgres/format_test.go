@@ -175,6 +175,17 @@ func TestAReplicaOfAnOlderFormatRefusesWhatItCannotTell(t *testing.T) {
 	n.expect(sure, n.rows(sure), []string{"1|4|0"})
 }
 
+func TestAReplicaOfAnOlderFormatKnowsNoHeirsAndNoSearchPath(t *testing.T) {
+	n := oldAndCutOff(t, `CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE heir (n int, PRIMARY KEY (id)) INHERITS (parent);
+		CREATE SCHEMA app; CREATE TABLE app.t (a int PRIMARY KEY); CREATE TABLE t (a int8 PRIMARY KEY);
+		CREATE TABLE app.lone (b int PRIMARY KEY); INSERT INTO parent VALUES (1); INSERT INTO heir VALUES (2, 3);
+		INSERT INTO app.t VALUES (4); INSERT INTO t VALUES (5); INSERT INTO app.lone VALUES (6)`)
+	n.refuses("SELECT id FROM parent", "inherits", needsPostgres)
+	n.refuses("SELECT a FROM t", "app.t or public.t", needsPostgres)
+	const sure = "SELECT parent.id, n, x.a, y.a, b FROM ONLY parent, heir, app.t AS x, public.t AS y, lone"
+	n.expect(sure, n.rows(sure), []string{"1|3|4|5|6"})
+}
+
 func TestNamesWaitForAReplicaOfAnOlderFormatToBeCopied(t *testing.T) {
 	n := oldAndCutOff(t, `CREATE TYPE mood AS ENUM ('calm'); CREATE TABLE t (id int PRIMARY KEY, at timestamptz, s text);
 		CREATE VIEW v AS SELECT id FROM t; INSERT INTO t VALUES (1)`)

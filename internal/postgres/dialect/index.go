@@ -55,7 +55,8 @@ func indexKeys(views pgschema.Views, table *pgschema.Relation, sql string) (byEq
 	if e.constant || e.typ.Kind == types.JSONB || strings.Contains(e.sql, "SELECT ") {
 		t.refuse(-1, "this term")
 	}
-	if e.column != nil && (!hasInput(e.typ) || e.typ.Kind == types.Opaque || e.typ.Scalar().Collation.Unknown != "") { // it still finds the rows of changes
+	// A column that no query can sort still finds the rows of changes.
+	if e.column != nil && (!hasInput(e.typ) || e.typ.Kind == types.Opaque || e.typ.Scalar().Collation.Unknown != "") {
 		return e.sql, e.sql, nil
 	}
 	byEquality = t.equalityKey(e)

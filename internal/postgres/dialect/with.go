@@ -137,7 +137,8 @@ func (t *translator) recursion(c *cte, n *pg.SelectStmt) bool {
 	}
 	c.like = t.align(setWord(n), arms, c.Location)
 	for i, column := range c.like.columns {
-		if want := assumed[i].typ; c.readers != nil && (!column.typ.Same(want) || column.typ.Scalar().Collation != want.Scalar().Collation) {
+		want := assumed[i].typ
+		if c.readers != nil && (!column.typ.Same(want) || column.typ.Scalar().Collation != want.Scalar().Collation) {
 			t.fail(column.at, "recursive query %q column %d has type %s in non-recursive term but type %s overall, or another collation",
 				c.Ctename, i+1, want, column.typ)
 		}

@@ -1,9 +1,6 @@
 package replica
 
 import (
-	"errors"
-
-	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/postgres/pgschema"
 	"github.com/freshet/freshet/internal/postgres/tables"
 )
@@ -45,19 +42,13 @@ func (r *Replica) upgrade(from int64) error {
 }
 
 // describeOldTables lets queries read what they can of tables in an older format, until those have been copied again.
-func (r *Replica) describeOldTables() (err error) {
+func (r *Replica) describeOldTables() error {
 	for _, old := range r.Tables {
 		t := *old
-		t.MakeProvisional(func(column string) bool {
-			rows, failure := r.query("SELECT 1 FROM " + schema.Quote(t.Name) + " WHERE " + schema.Quote(column) + " LIKE '[[%' LIMIT 1")
-			err = errors.Join(err, failure)
-			return len(rows) > 0
-		})
-		if err != nil {
-			return err
-		} else if err := r.Define(&t); err != nil {
+		t.MakeProvisional(r.Tables)
+		if err := r.Define(&t); err != nil {
 			return err
 		}
 	}
-	return r.keepViews(r.views(map[string]any{pgschema.DatabaseView: tables.ProvisionalDatabase()}))
+	return r.keepViews(r.views(map[string]any{pgschema.DatabaseView: tables.ProvisionalDatabase(r.Tables)}))
 }

@@ -19,13 +19,21 @@ var unchangedKinds = map[uint32]types.Kind{
 var unknownCollation = types.Collation{Default: true, Unknown: "default (unknown while " + pgschema.NeedsPostgres + ")"}
 
 // ProvisionalDatabase returns what is assumed of the database of such a replica.
-func ProvisionalDatabase() *pgschema.Database {
-	return &pgschema.Database{SearchPath: []string{"public"}, Collation: unknownCollation, Provisional: true}
+func ProvisionalDatabase(all map[uint32]*Table) *pgschema.Database {
+	var schemas []string
+	for _, t := range all {
+		schemas = append(schemas, t.sourceName().Schema)
+	}
+	slices.Sort(schemas)
+	return &pgschema.Database{SearchPath: slices.Compact(schemas), Collation: unknownCollation, Provisional: true}
 }
 
 // MakeProvisional completes a definition of format 1 or 2, so that it has a Description. No table Continues it.
-func (t *Table) MakeProvisional(func(column string) bool) {
+func (t *Table) MakeProvisional(all map[uint32]*Table) {
 	t.Relation, t.Published, t.Partitioned = t.sourceName(), "", !t.holdsItsOwnRows()
+	for _, other := range all {
+		t.mayHaveHeirs = t.mayHaveHeirs || other.mayInherit(t)
+	}
 	for _, c := range t.Columns {
 		column := pgschema.Column{Name: c.Name, Unavailable: pgschema.NeedsPostgres, Passing: true}
 		if kind := unchangedKinds[c.TypeOID]; kind != "" {
@@ -33,6 +41,16 @@ func (t *Table) MakeProvisional(func(column string) bool) {
 		}
 		t.visible = append(t.visible, column)
 	}
+}
+
+// mayInherit reports whether t has all the columns of parent, as an heir must. A partitioned table can be neither.
+func (t *Table) mayInherit(parent *Table) bool {
+	lacks := func(c Column) bool {
+		return !slices.ContainsFunc(t.Columns, func(own Column) bool {
+			return own.Name == c.Name && own.TypeOID == c.TypeOID && own.Modifier == c.Modifier
+		})
+	}
+	return t.OID != parent.OID && t.holdsItsOwnRows() && parent.holdsItsOwnRows() && !slices.ContainsFunc(parent.Columns, lacks)
 }
 
 func (t *Table) sourceName() pgschema.Name {
