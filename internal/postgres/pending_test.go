@@ -83,7 +83,8 @@ func (p *primary) repeat(statements string) (stop func()) {
 	name, ended := "load_"+randomName(), make(chan struct{})
 	go func() {
 		defer close(ended)
-		_, _ = p.server.Query(p.name, fmt.Sprintf("DO $$ BEGIN SET application_name = %s; LOOP %s; COMMIT; END LOOP; END $$", name, statements))
+		const loop = "DO $$ BEGIN SET application_name = %s; LOOP %s; COMMIT; END LOOP; END $$"
+		_, _ = p.server.Query(p.name, fmt.Sprintf(loop, name, statements))
 	}()
 	where := " FROM pg_stat_activity WHERE application_name = '" + name + "'"
 	eventually(p.t, "the load began", func() bool { return len(p.exec("SELECT pid"+where)) > 0 })

@@ -85,7 +85,8 @@ func TestALargeValueIsFetchedFromAPartition(t *testing.T) {
 }
 
 // entering has many rows outside the WHERE of its publication.
-const entering = `CREATE TABLE t (id int, live bool, n int, body text, PRIMARY KEY (id, live)); ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+const entering = `CREATE TABLE t (id int, live bool, n int, body text, PRIMARY KEY (id, live));
+	ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
 	INSERT INTO t SELECT i, false, 0, repeat(md5(i::text), 70) FROM generate_series(1, 1500) AS i;
 	CREATE TABLE tick (id serial PRIMARY KEY); CREATE PUBLICATION p FOR TABLE t WHERE (live), tick;`
 
