@@ -34,6 +34,9 @@ func TestRandom(t *testing.T) {
 	if admin.conn.ParameterStatus("server_version") >= "18" { // with this on, it loses an heir's rows from "t JOIN ONLY t USING (id)"
 		admin.exec("ALTER ROLE postgres SET enable_self_join_elimination = off")
 	}
+	if admin.conn.ParameterStatus("server_version") >= "16" { // with this on, an aggregate can miss its ORDER BY of a citext key as text
+		admin.exec("ALTER ROLE postgres SET enable_presorted_aggregate = off")
+	}
 	for i, locale := range locales {
 		admin.exec(fmt.Sprintf("CREATE DATABASE base%d TEMPLATE template0 LOCALE '%s'", i, locale))
 		_, err := server.Query(fmt.Sprint("base", i), createTypes+createMarker)
