@@ -5,6 +5,7 @@ import { untaken } from "./manual.ts";
 const exempt = [
   { page: "README.md", blocks: 1, reason: "It runs the test suite, and the demo, which web/test/demo.test.ts drives." },
   { page: "docs/architecture.md", blocks: 5, reason: "Two are diagrams, and TestTheUpdateOnTheArchitecturePage runs the rest." },
+  { page: "docs/existing.md", blocks: 6, reason: "Two are parts of Options, and internal/test/libraries runs the rest." },
   { page: "docs/inspector.md", blocks: 1, reason: ".ci/run runs these commands." },
   { page: "docs/performance.md", blocks: 2, reason: "Benchmarks take minutes." },
   { page: "examples/beside/README.md", blocks: 1, reason: "web/test/beside.test.ts runs the same on free ports." },

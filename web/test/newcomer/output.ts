@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { eventually } from "../browser.ts";
 
-/** A cursor starts with a random word, and a page does not show blank lines at the end. */
-const steady = (text: string): string => text.trimEnd().replace(/("cursor":"|^id: )\w+-/gm, "$1cursor-");
+/** A cursor is random, and a page does not show blank lines at the end. */
+const steady = (text: string): string => text.trimEnd().replace(/("cursor":"|^id: )[\w-]{22}/gm, "$1cursor");
 
 /** Waits until read gives what is shown, in which "…" stands for any part of a line. */
 export async function expectOutput(read: () => string, shown: string): Promise<void> {
