@@ -7,7 +7,7 @@ import { everyBlockIsRun } from "./exempt.ts";
 import { libraryPage, tutorial } from "./go.ts";
 import { installClient, installCommand } from "./install.ts";
 import { postgresPage } from "./postgres.ts";
-import { besideAProgram, closedServer, devServer, serverSentEvents } from "./serving.ts";
+import { besideAProgram, closedServer, devServer, permissionCheck, serverSentEvents } from "./serving.ts";
 
 /** Every later step uses what these leave. */
 const setUp = {
@@ -27,6 +27,7 @@ const checks = {
   "README.md: the server follows another program": besideAProgram,
   "server.md: dev mode": devServer,
   "server.md: the queries file, with auth": closedServer,
+  "server.md: a permission check lets in only members": permissionCheck,
   "server.md: server-sent events": serverSentEvents,
   "postgres.md: the commands set up, follow and unfollow": postgresPage,
   "client.md: the Node example runs": nodeExample,

@@ -1,5 +1,7 @@
 // The server's page: its commands, its queries file and its events.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { jwt, secret } from "../../../client/test/jwt.ts";
 import { eventually, open } from "../browser.ts";
@@ -60,6 +62,20 @@ export async function closedServer(t: TestContext): Promise<void> {
   assert.equal(await call("query", null, "myIssues"), 401);
   assert.deepEqual(await call("query", null, "feed", { limit: 1 }), [added]);
   assert.deepEqual(await call("query", null, "feed", { limit: -1 }), []);
+}
+
+export async function permissionCheck(t: TestContext): Promise<void> {
+  const dir = await withQueries(t, "check");
+  await run(t, dir, `echo "INSERT INTO issue (id, title, project) VALUES (9, 'Leak', 1);" | freshet shell app.db`);
+  writeFileSync(join(dir, "queries.sql"), `-- name: inProject\n${block("docs/server.md#auth")}`);
+  const { url } = await serve(t, dir, `freshet serve --queries queries.sql --jwt-secret '${secret}' app.db`);
+  async function rowsOf(user: string): Promise<unknown> {
+    const body = JSON.stringify({ name: "inProject", params: { project: 1 } });
+    const response = await fetch(`${url}/v1/query`, { method: "POST", headers: { Authorization: `Bearer ${jwt({ sub: user })}` }, body });
+    return ((await response.json()) as { rows: unknown }).rows;
+  }
+  assert.deepEqual(await rowsOf("otter"), [{ id: 9, title: "Leak" }]);
+  assert.deepEqual(await rowsOf("heron"), []);
 }
 
 export async function serverSentEvents(t: TestContext): Promise<void> {
