@@ -104,7 +104,7 @@ func grownArray(t *types.Type, values value.Row, shape types.Shape) (value.Value
 		return value.Value{}, fmt.Errorf("array size exceeds the maximum allowed (%d)", maxElements)
 	}
 	array := t.NewShapedArray(values, shape)
-	if len(array.AsText()) > maxContainerBytes {
+	if len(array.AsText()) > maxResultBytes {
 		return value.Value{}, errContainerSize
 	}
 	return array, nil
@@ -232,7 +232,7 @@ func arrayToString(t *types.Type, args value.Row) (value.Value, error) {
 		default:
 			continue
 		}
-		if joined.Len()+len(separator)+len(text) > maxContainerBytes {
+		if joined.Len()+len(separator)+len(text) > maxResultBytes {
 			return value.Value{}, errContainerSize
 		}
 		joined.WriteString(separator)

@@ -188,7 +188,7 @@ func arrayReplace(t *types.Type, args value.Row) (value.Value, error) {
 		return args[0].Plain(), err
 	}
 	offsets, err := matchingOffsets(t, values, args[1])
-	if len(offsets)*len(t.NewArray(args[2:]).AsText()) > maxContainerBytes {
+	if len(offsets)*len(t.NewArray(args[2:]).AsText()) > maxResultBytes {
 		return value.Value{}, errContainerSize
 	}
 	for _, offset := range offsets {

@@ -21,6 +21,13 @@ var (
 // Cast is the Name of the casts. Those between a string and another type, and those between arrays, need no entry.
 const Cast = "::"
 
+// A result has at most so many bytes, and a series or a split at most so many parts. Each is held whole, and a recursive query
+// could double one at each step.
+const (
+	maxResultBytes = 64 << 20
+	maxResultParts = 1_000_000
+)
+
 // Func computes a result. t is what AnyElement stands for, or for an overload that is Collated the type text with the collation.
 // Otherwise it is nil. A Func does not keep args, and TEXT in its result has no subtype.
 type Func func(t *types.Type, args value.Row) (value.Value, error)

@@ -161,7 +161,7 @@ func jsonElements(read func(value.Value) (pgjson.Node, error), output jsonOutput
 			item, err := output(child)
 			if err != nil {
 				return value.Value{}, err
-			} else if size += len(item.AsText()); size > maxContainerBytes {
+			} else if size += len(item.AsText()); size > maxResultBytes {
 				return value.Value{}, errContainerSize
 			}
 			items = append(items, item)
@@ -198,7 +198,7 @@ func (f jsonFlavor) each(output jsonOutput) Func {
 				rows = append(rows, ',')
 			}
 			rows = append(rows, types.Of(types.Text).NewArray(value.Row{value.NewText(member.Name), v}).AsText()...)
-			if len(rows) > maxContainerBytes {
+			if len(rows) > maxResultBytes {
 				return value.Value{}, errContainerSize
 			}
 		}

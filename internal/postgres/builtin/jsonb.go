@@ -91,7 +91,7 @@ func changeJSONB(change func(doc *pgjson.Tree, rest value.Row) error) Func {
 			return value.Value{}, err
 		}
 		text, err := doc.Append(make([]byte, 0, len(args[0].AsText())))
-		if len(text) > maxContainerBytes {
+		if len(text) > maxResultBytes {
 			return value.Value{}, errContainerSize
 		}
 		return value.NewText(string(text)), err

@@ -9,12 +9,6 @@ import (
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
-// A series is held whole, so it has limits that Postgres does not.
-const (
-	maxNumberSeries      = 1_000_000
-	maxNumberSeriesBytes = 64 << 20
-)
-
 var (
 	errZeroNumberStep   = errors.New("step size cannot equal zero")
 	errLongNumberSeries = types.Unsupported("a series of more than a million numbers, or of more than 64 MB,")
@@ -39,7 +33,7 @@ func numberSeriesLength(start, stop, step decimal) (int, error) {
 		return 0, nil
 	}
 	steps := span.truncatedQuotient(step, 0).n
-	if steps.Cmp(big.NewInt(maxNumberSeries)) >= 0 {
+	if steps.Cmp(big.NewInt(maxResultParts)) >= 0 {
 		return 0, errLongNumberSeries
 	}
 	return int(steps.Int64()) + 1, nil
@@ -81,7 +75,7 @@ func numericSeries(_ *types.Type, args value.Row) (value.Value, error) {
 			}
 		}
 		scale, _, exponent := types.NumericShape(next)
-		if size += scale + max(exponent, 0); size > maxNumberSeriesBytes {
+		if size += scale + max(exponent, 0); size > maxResultBytes {
 			return value.Value{}, errLongNumberSeries
 		}
 		series[i] = next

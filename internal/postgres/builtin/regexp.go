@@ -99,7 +99,7 @@ func regexpMatch(t *types.Type, args value.Row) (value.Value, error) {
 	}
 	var groups value.Row
 	for n, size := first, 0; n < len(match)/2; n++ {
-		if size += match[2*n+1] - match[2*n]; size > maxTextBytes {
+		if size += match[2*n+1] - match[2*n]; size > maxResultBytes {
 			return value.Value{}, errTextTooLong
 		}
 		groups = append(groups, s.group(match, n))
@@ -174,7 +174,7 @@ func regexpParts(t *types.Type, args value.Row) (parts value.Row, err error) {
 	}
 	done := 0
 	for match := s.next(); match != nil; match = s.next() {
-		if len(parts) == maxTextParts {
+		if len(parts) == maxResultParts {
 			return nil, errTooManyParts
 		}
 		// An empty match does not count at either end of the text, or right after another match.

@@ -46,7 +46,8 @@ func replaceText(_ *types.Type, args value.Row) (value.Value, error) {
 	if old == "" {
 		return value.NewText(text), nil
 	}
-	if growth := int64(len(replacement) - len(old)); growth > 0 && int64(len(text))+growth*int64(strings.Count(text, old)) > maxTextBytes {
+	growth := int64(len(replacement) - len(old))
+	if growth > 0 && int64(len(text))+growth*int64(strings.Count(text, old)) > maxResultBytes {
 		return value.Value{}, errTextTooLong
 	}
 	return value.NewText(strings.ReplaceAll(text, old, replacement)), nil
@@ -91,7 +92,7 @@ func splitText(_ *types.Type, args value.Row) (value.Value, error) {
 	var parts value.Row
 	for field := range fields {
 		switch {
-		case len(parts) == maxTextParts:
+		case len(parts) == maxResultParts:
 			return value.Value{}, errTooManyParts
 		case len(args) > 2 && !args[2].IsNull() && field == args[2].AsText():
 			parts = append(parts, value.Value{})

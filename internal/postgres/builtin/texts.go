@@ -13,15 +13,9 @@ import (
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
-// A result has at most so many bytes, or so many elements.
-const (
-	maxTextBytes = 64 << 20
-	maxTextParts = 1_000_000
-)
-
 var (
-	errTextTooLong   = types.Unsupported("a string of more than %d MB", maxTextBytes>>20)
-	errTooManyParts  = types.Unsupported("splitting a string into more than %d parts", maxTextParts)
+	errTextTooLong   = types.Unsupported("a string of more than %d MB", maxResultBytes>>20)
+	errTooManyParts  = types.Unsupported("splitting a string into more than %d parts", maxResultParts)
 	errNegativeCount = errors.New("negative substring length not allowed")
 )
 
@@ -111,14 +105,14 @@ func optionalCount(args value.Row, i int, otherwise int64) int64 {
 	return otherwise
 }
 
-// textBuilder is a strings.Builder that stops growing at maxTextBytes.
+// textBuilder is a strings.Builder that stops growing at maxResultBytes.
 type textBuilder struct {
 	out  strings.Builder
 	full bool
 }
 
 func (b *textBuilder) add(text string) {
-	if b.full = b.full || b.out.Len()+len(text) > maxTextBytes; !b.full {
+	if b.full = b.full || b.out.Len()+len(text) > maxResultBytes; !b.full {
 		b.out.WriteString(text)
 	}
 }
@@ -268,7 +262,7 @@ func (u textUnit) overlay(_ *types.Type, args value.Row) (value.Value, error) {
 		return value.Value{}, errors.New("integer out of range")
 	}
 	before, after := text[:u.offset(text, start-1)], text[u.offset(text, end-1):]
-	if len(before)+len(placed)+len(after) > maxTextBytes {
+	if len(before)+len(placed)+len(after) > maxResultBytes {
 		return value.Value{}, errTextTooLong
 	}
 	return u.wrap(before + placed + after), nil
@@ -330,7 +324,7 @@ func padText(name string) Func {
 			return value.NewText(text[:characterOffset(text, length)]), nil
 		}
 		each := int64(utf8.RuneCountInString(fill))
-		if missing/each*int64(len(fill)) > maxTextBytes {
+		if missing/each*int64(len(fill)) > maxResultBytes {
 			return value.Value{}, errTextTooLong
 		}
 		padding := strings.Repeat(fill, int(missing/each)) + fill[:characterOffset(fill, missing%each)]
@@ -362,7 +356,7 @@ func translateText(_ *types.Type, args value.Row) (value.Value, error) {
 
 func repeatText(_ *types.Type, args value.Row) (value.Value, error) {
 	text, times := args[0].AsText(), max(args[1].AsInt(), 0)
-	if int64(len(text))*times > maxTextBytes {
+	if int64(len(text))*times > maxResultBytes {
 		return value.Value{}, errTextTooLong
 	}
 	return value.NewText(strings.Repeat(text, int(times))), nil

@@ -12,9 +12,6 @@ import (
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
-// mostTimestamps bounds a series, which is made all at once.
-const mostTimestamps = 1_000_000
-
 func timeFunctions() []*Overload {
 	return slices.Concat(
 		forTimestamps("date_trunc(text, T) T", truncateTimestamp),
@@ -114,8 +111,8 @@ func timestampSeries(_ *types.Type, args value.Row) (_ value.Value, err error) {
 	}
 	var series value.Row
 	for sign > 0 && at <= last || sign < 0 && at >= last {
-		if len(series) == mostTimestamps || !calendar.Finite(at) {
-			return value.Value{}, types.Unsupported("a series of more than %d timestamps", mostTimestamps)
+		if len(series) == maxResultParts || !calendar.Finite(at) {
+			return value.Value{}, types.Unsupported("a series of more than %d timestamps", maxResultParts)
 		}
 		series = append(series, value.NewInt(at))
 		if at, err = calendar.Add(at, step); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/sqlc-dev/oliphant"
 
+	"github.com/freshet/freshet/internal/data/schema"
 	"github.com/freshet/freshet/internal/postgres/builtin"
 	"github.com/freshet/freshet/internal/postgres/types"
 )
@@ -241,7 +242,7 @@ func (t *translator) arithmeticAggregate(name string, a aggregation) *expr {
 		if a.distinct {
 			args[0] = collated(c.args[0])
 		}
-		e := derived(a.call(quotedName(functionName(c.Overload)), args...), c.Result, c.args...)
+		e := derived(a.call(schema.Quote(functionName(c.Overload)), args...), c.Result, c.args...)
 		if name == "sum" {
 			e.digits = digitsOf(c.args[0]).summed()
 		}

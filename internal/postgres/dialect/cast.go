@@ -42,7 +42,7 @@ func keepsForm(from, to *types.Type) bool {
 	case from.Kind == types.Array && to.Kind == types.Array:
 		return from.Element.Same(to.Element) || keepsForm(from.Element, to.Element) && !to.Element.WrapsElements()
 	case from.Kind.IsInteger() && to.Kind.IsInteger():
-		return integerBits[from.Kind] <= integerBits[to.Kind]
+		return from.Kind.Bits() <= to.Kind.Bits()
 	case from.Kind.IsString() && to.Kind.IsString():
 		return from.Kind != types.Bpchar || to.Kind == types.Bpchar
 	}
@@ -150,8 +150,8 @@ func (t *translator) convert(e *expr, to *types.Type, at int32) *expr {
 func relabelled(e *expr, to *types.Type) *expr {
 	same := *e
 	same.typ, same.elements, same.respelled = to, nil, false
-	if e.typ.Kind.IsInteger() && e.bits == 0 {
-		same.bits = integerBits[e.typ.Kind] + 1
+	if e.typ.Kind.IsInteger() {
+		same.bits = bitsOf(e)
 	}
 	if e.typ.Collate() != to.Collate() && !e.constant {
 		same.sql, same.column, same.parts = "("+e.sql+" COLLATE BINARY)", nil, []*expr{e}

@@ -2,12 +2,10 @@ package dialect
 
 import (
 	"cmp"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -87,21 +85,15 @@ func newConstant(v value.Value, typ *types.Type, at int32) *expr {
 	return e
 }
 
+// literal returns a value as an operand.
 func literal(v value.Value) string {
-	switch v.Kind() {
-	case value.Null:
-		return "NULL"
-	case value.Integer:
-		if v.Int() < 0 {
-			return "(" + strconv.FormatInt(v.Int(), 10) + ")"
-		}
-		return strconv.FormatInt(v.Int(), 10)
-	case value.Real: // SQLite does not read all digits exactly
+	switch {
+	case v.Kind() == value.Real: // SQLite does not read all digits exactly
 		return callSQL(fromBits, literal(value.NewInt(int64(math.Float64bits(v.Real())))))
-	case value.Blob:
-		return "x'" + hex.EncodeToString([]byte(v.Bytes())) + "'"
+	case v.Kind() == value.Integer && v.Int() < 0:
+		return "(" + v.String() + ")"
 	}
-	return "'" + strings.ReplaceAll(v.Bytes(), "'", "''") + "'"
+	return v.String()
 }
 
 func sqlOf(list []*expr) []string {

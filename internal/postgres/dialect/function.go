@@ -136,10 +136,7 @@ func (t *translator) printed(e *expr) *expr {
 		t.refuse(e.at, "the text of a row, or of json that the query builds,")
 	}
 	return t.computed(callSQL(printValue, e.sql, descriptor(e.typ.Plain())), textType.Collated(t.database.Collation), e,
-		func(v value.Value) (value.Value, error) {
-			text, err := e.typ.Format(v)
-			return value.NewText(text), err
-		})
+		func(v value.Value) (value.Value, error) { return textOf(e.typ, value.Row{v}) })
 }
 
 var intervalFields = []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}

@@ -47,10 +47,8 @@ func functionName(o *builtin.Overload) string {
 	return name + "(" + strings.Join(args, ",") + map[bool]string{true: "..."}[o.Variadic] + ")"
 }
 
-func quotedName(name string) string { return schema.Quote(name) }
-
 func callSQL(name string, args ...string) string {
-	return quotedName(name) + "(" + strings.Join(args, ", ") + ")"
+	return schema.Quote(name) + "(" + strings.Join(args, ", ") + ")"
 }
 
 // descriptor returns a type as the last argument of a function.

@@ -94,12 +94,10 @@ func concatenates(x, y *types.Type) bool {
 	return isString(x) && y.Kind != types.Opaque || isString(y) && x.Kind != types.Opaque
 }
 
-var integerBits = map[types.Kind]int{types.Int2: 15, types.Int4: 31, types.Int8: 63}
-
 // countBits bounds a number of rows.
 const countBits = 44
 
-func bitsOf(integer *expr) int { return cmp.Or(integer.bits, integerBits[integer.typ.Kind]+1) }
+func bitsOf(integer *expr) int { return cmp.Or(integer.bits, integer.typ.Kind.Bits()) }
 
 // integerArithmetic leaves the operation to SQLite, so that the planner can reason about it. It checks the range unless it need not.
 func integerArithmetic(symbol string, x, y *expr, typ *types.Type) *expr {
@@ -108,8 +106,8 @@ func integerArithmetic(symbol string, x, y *expr, typ *types.Type) *expr {
 	if symbol == "*" {
 		e.bits = bitsOf(x) + bitsOf(y)
 	}
-	if most := integerBits[typ.Kind]; e.bits > most {
-		e.sql, e.bits = callSQL(inRange, e.sql, strconv.Itoa(most+1)), 0
+	if width := typ.Kind.Bits(); e.bits >= width {
+		e.sql, e.bits = callSQL(inRange, e.sql, strconv.Itoa(width)), 0
 	}
 	return e
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/postgres/calendar"
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
@@ -53,7 +54,7 @@ var null value.Value
 
 var support = map[string]function{
 	castByTypes: strict(typed(castValue)),
-	dayAbove:    strict(roundToDay(microsecondsInDay - 1)),
+	dayAbove:    strict(roundToDay(calendar.Day - 1)),
 	dayBelow:    strict(roundToDay(0)),
 	dayExactly:  strict(exactDay),
 	fieldOf:     strict(typed(fieldValue)),
@@ -61,18 +62,15 @@ var support = map[string]function{
 	fromBits: func(args value.Row) (value.Value, error) {
 		return value.NewReal(math.Float64frombits(uint64(args[0].Int()))), nil
 	},
-	greatest:    typed(extremeValue(1)),
-	least:       typed(extremeValue(-1)),
-	percentile:  strict(typed(percentileOf)),
-	hasElement:  typed(findElement),
-	inRange:     strict(checkRange),
-	joinStrings: joinList,
-	ofElement:   strict(typed(func(t *types.Type, args value.Row) (value.Value, error) { return t.FromElement(args[0]) })),
-	toElement:   strict(typed(func(t *types.Type, args value.Row) (value.Value, error) { return t.ToElement(args[0]), nil })),
-	printValue: strict(typed(func(t *types.Type, args value.Row) (value.Value, error) {
-		text, err := t.Format(args[0])
-		return value.NewText(text), err
-	})),
+	greatest:       typed(extremeValue(1)),
+	least:          typed(extremeValue(-1)),
+	percentile:     strict(typed(percentileOf)),
+	hasElement:     typed(findElement),
+	inRange:        strict(checkRange),
+	joinStrings:    joinList,
+	ofElement:      strict(typed(func(t *types.Type, args value.Row) (value.Value, error) { return t.FromElement(args[0]) })),
+	toElement:      strict(typed(func(t *types.Type, args value.Row) (value.Value, error) { return t.ToElement(args[0]), nil })),
+	printValue:     strict(typed(textOf)),
 	requireASCII:   strict(checkASCII),
 	requireName:    checkName,
 	requireOffset:  checkOffset,
@@ -131,16 +129,16 @@ func roundToDay(added int64) function {
 		default:
 			instant += added
 			if instant < 0 {
-				instant -= microsecondsInDay - 1
+				instant -= calendar.Day - 1
 			}
-			return value.NewInt(instant / microsecondsInDay), nil
+			return value.NewInt(instant / calendar.Day), nil
 		}
 	}
 }
 
 // exactDay returns the date of a timestamp at midnight, and for any other a number that is no date.
 func exactDay(args value.Row) (value.Value, error) {
-	if instant := args[0].Int(); instant%microsecondsInDay != 0 && instant != math.MinInt64 && instant != math.MaxInt64 {
+	if instant := args[0].Int(); instant%calendar.Day != 0 && instant != math.MinInt64 && instant != math.MaxInt64 {
 		return value.NewInt(math.MinInt64), nil
 	}
 	return roundToDay(0)(args)
@@ -260,6 +258,11 @@ func textOfScalar(args value.Row) (value.Value, error) {
 		return value.NewText(wire.ParseString(text)), nil
 	}
 	return args[0], nil
+}
+
+func textOf(t *types.Type, args value.Row) (value.Value, error) {
+	text, err := t.Format(args[0])
+	return value.NewText(text), err
 }
 
 func keyOf(t *types.Type, args value.Row) (value.Value, error) {

@@ -7,6 +7,7 @@ import (
 
 	pg "github.com/sqlc-dev/oliphant"
 
+	"github.com/freshet/freshet/internal/postgres/calendar"
 	"github.com/freshet/freshet/internal/postgres/types"
 )
 
@@ -150,8 +151,6 @@ func (t *translator) windowSQL(w *pg.WindowDef, s *scope) string {
 		exclusions[options&(frameExcludeRow|frameExcludeGroup|frameExcludeTies)]
 }
 
-const microsecondsInDay = 24 * 60 * 60 * 1_000_000
-
 // distance returns the offset of a frame, in the units in which its order is stored.
 func (t *translator) distance(e *expr, unit string, order []sortTerm) string {
 	if unit == "RANGE" && len(order) != 1 {
@@ -167,10 +166,10 @@ func (t *translator) distance(e *expr, unit string, order []sortTerm) string {
 	if e = t.coerce(e, types.Of(types.Interval)); e.constant && e.notNull {
 		length, fixed = types.Length(e.value)
 	}
-	if !fixed || length < 0 || kind == types.Date && length%microsecondsInDay != 0 {
+	if !fixed || length < 0 || kind == types.Date && length%calendar.Day != 0 {
 		t.refuse(e.at, "RANGE with an offset that is not a constant number of days or less")
 	} else if kind == types.Date {
-		length /= microsecondsInDay
+		length /= calendar.Day
 	}
 	return strconv.FormatInt(length, 10)
 }
