@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"strings"
 
 	"github.com/freshet/freshet/internal/postgres/upstream"
@@ -17,6 +18,22 @@ import (
 // It warns of a query that can be answered but cannot be live, and of one that is costly.
 // A query that a node cannot answer just now is no fault, and gets its Pending set.
 func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
+	for _, e := range s.sections {
+		if err := e.checkAliases(schema); err != nil {
+			return err
+		} else if !e.isDefinition {
+			continue
+		} else if err := e.checkSyntax(s.syntax); err != nil {
+			return e.locateFor(s.firstUser(e), err)
+		}
+	}
+	if err := s.checkEntries(conn, schema, log); err != nil {
+		return err
+	}
+	return s.checkDefinitions(conn, schema)
+}
+
+func (s *Set) checkEntries(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
 	for _, e := range s.Entries {
 		err := e.classify(conn, s.syntax)
 		if err == nil && !e.Writes {
@@ -41,14 +58,63 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 	return nil
 }
 
+// checkDefinitions compiles each definition by itself. On a node, one that only mutations use is left to Postgres.
+func (s *Set) checkDefinitions(conn *sqlite.Conn, schema *catalog.Catalog) error {
+	inQueries, inMutations := s.definitionsInUse()
+	for _, d := range s.sections {
+		if !d.isDefinition || s.syntax != nil && inMutations[d] && !inQueries[d] {
+			continue
+		}
+		err := d.compileAlone(func(sql string) error {
+			_, err := query.PrepareOnce(conn, schema, sql, s.syntax)
+			if fault, ok := errors.AsType[*query.Error](err); ok && s.syntax != nil && s.syntax.Passing(fault, schema) {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return d.locateFor(s.firstUser(d), err)
+		}
+	}
+	return nil
+}
+
+func (s *Set) definitionsInUse() (inQueries, inMutations map[*Entry]bool) {
+	inQueries, inMutations = map[*Entry]bool{}, map[*Entry]bool{}
+	for _, e := range s.Entries {
+		if e.Writes {
+			maps.Copy(inMutations, e.used())
+		} else {
+			maps.Copy(inQueries, e.used())
+		}
+	}
+	return inQueries, inMutations
+}
+
+// firstUser returns the first name that uses a definition, or else the definition.
+func (s *Set) firstUser(d *Entry) *Entry {
+	for _, e := range s.Entries {
+		if e.used()[d] {
+			return e
+		}
+	}
+	return d
+}
+
 // locate gives an error the line of the file, if it is the fault of the entry's SQL.
-func (e *Entry) locate(err error) error {
+func (e *Entry) locate(err error) error { return e.locateFor(e, err) }
+
+// locateFor is locate for an entry that was compiled for the sake of another.
+func (e *Entry) locateFor(user *Entry, err error) error {
 	fault, ok := errors.AsType[*query.Error](err)
 	if !ok {
 		return err
 	}
-	line, _ := fault.Position()
-	return errorAt(e.sqlLine+max(line-1, 0), "in %s: %s", e.Name, fault.Message)
+	culprit, line := e, e.sqlLine
+	if fault.Offset >= 0 {
+		culprit, line = e.origin(fault.Offset)
+	}
+	return errorAt(line, "in %s: %s", culprit.within(user), fault.Message)
 }
 
 // CheckMutations has Postgres compile the mutations of a node's set, which must have been checked. The writer is nil if it takes none.
@@ -60,6 +126,14 @@ func (s *Set) CheckMutations(ctx context.Context, writer upstream.Writer) error 
 			return errorAt(e.line, "%s is a mutation, which a node runs in Postgres: give the address for that with --write-to", e.Name)
 		} else if err := writer.Check(ctx, e.SQL); err != nil {
 			return e.locate(err)
+		}
+	}
+	_, inMutations := s.definitionsInUse()
+	for _, d := range s.sections {
+		if !inMutations[d] {
+			continue
+		} else if err := d.compileAlone(func(sql string) error { return writer.Check(ctx, sql) }); err != nil {
+			return d.locateFor(s.firstUser(d), err)
 		}
 	}
 	return nil
@@ -90,17 +164,17 @@ func (e *Entry) plan(conn *sqlite.Conn, schema *catalog.Catalog, dialect query.D
 // CheckWhole returns an error if s, which replaces old, looks like the start of a file whose writer has stalled or failed.
 // That can be valid SQL that lacks its WHERE. If the file has settled, only one that breaks off inside SQL of old counts.
 func (s *Set) CheckWhole(old *Set, settled bool) error {
-	if len(s.Entries) == 0 || len(old.Entries) == 0 {
+	if len(s.sections) == 0 || len(old.sections) == 0 {
 		return nil
 	}
-	last, lost := s.Entries[len(s.Entries)-1], ""
-	if before := old.Find(last.Name); before != nil && strings.HasPrefix(before.SQL, last.SQL) {
-		lost = before.SQL[len(last.SQL):]
+	last, lost := s.sections[len(s.sections)-1], ""
+	if before := old.namespace(last)[strings.ToLower(last.Name)]; before != nil && strings.HasPrefix(before.written, last.written) {
+		lost = before.written[len(last.written):]
 	}
 	switch {
 	case lost != "" && !last.terminated:
-		return errorAt(last.line, "the file may be cut short in %s: if it is whole, end it with a semicolon", last.Name)
-	case !settled && (lost != "" || !last.terminated && old.Entries[len(old.Entries)-1].terminated):
+		return errorAt(last.line, "the file may be cut short in %s: if it is whole, end it with a semicolon", last.label())
+	case !settled && (lost != "" || !last.terminated && old.sections[len(old.sections)-1].terminated):
 		return ErrUnsettled
 	}
 	return nil
@@ -128,6 +202,22 @@ func (e *Entry) classify(conn *sqlite.Conn, syntax Syntax) error {
 		return syntax.Classify(e.SQL, visit)
 	}
 	return store.CheckScript(conn, e.SQL, func(stmt *sqlite.Stmt, offset int) error {
+		if err := e.checkColumnNames(stmt.ColumnNames()); err != nil {
+			return err
+		}
 		return visit(stmt.ReadOnly() && stmt.ColumnCount() > 0, offset)
 	})
+}
+
+// checkColumnNames refuses a result column that SQLite names by its text, if that would show clients the SQL of a definition.
+func (e *Entry) checkColumnNames(names []string) error {
+	for _, name := range names {
+		for d := range e.used() {
+			if strings.Contains(name, "("+d.SQL+")") || d.isSelect && strings.Contains(name, d.SQL) {
+				message := "a result column that is computed from a definition needs a name: add one with AS"
+				return &query.Error{Message: message, SQL: e.SQL, Offset: strings.Index(e.SQL, name)}
+			}
+		}
+	}
+	return nil
 }

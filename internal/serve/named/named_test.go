@@ -199,6 +199,9 @@ func FuzzParse(f *testing.F) {
 	for text := range broken {
 		f.Add(text)
 	}
+	for _, c := range brokenDefinitions {
+		f.Add(c[0])
+	}
 	load := checker(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		text = newlines.Replace(text)

@@ -1,4 +1,4 @@
-// Package named reads a queries file: plain SQL under "-- name:" lines.
+// Package named reads a queries file: plain SQL under "-- name:" lines, and definitions for that to use under "-- define:" lines.
 package named
 
 import (
@@ -18,7 +18,8 @@ import (
 // Entry is one name and its SQL. It does not change once its Set is in use.
 type Entry struct {
 	Name string
-	SQL  string
+	// SQL has each definition that it uses written out.
+	SQL string
 	// Params is the SQL's parameters, as Params gives them.
 	Params  []string
 	Public  bool
@@ -30,19 +31,35 @@ type Entry struct {
 	// Pending is set by Check, to why a node could not answer the query at that moment.
 	Pending error
 
-	line, sqlLine int  // of the header, and of the SQL's first line
-	terminated    bool // the SQL was followed by a semicolon
+	line, sqlLine int    // of the header, and of the SQL's first line
+	written       string // the SQL as the file has it
+	terminated    bool   // the SQL was followed by a semicolon
+	expansions    []expansion
+
+	// A definition is an Entry too, which never leaves this package.
+	isDefinition, isSelect bool
+	needs                  needs
 }
 
 // Set is the entries of a file. The zero Set has none.
 type Set struct {
 	Entries []*Entry
-	byName  map[string]*Entry
-	syntax  Syntax
+
+	sections            []*Entry // the entries and the definitions, in the file's order
+	byName, definitions map[string]*Entry
+	syntax              Syntax
 }
 
 // Find returns the entry with a name, in any letter case, or nil.
 func (s *Set) Find(name string) *Entry { return s.byName[strings.ToLower(name)] }
+
+// namespace returns the entries or the definitions, whichever e is among, by their names in lower case.
+func (s *Set) namespace(e *Entry) map[string]*Entry {
+	if e.isDefinition {
+		return s.definitions
+	}
+	return s.byName
+}
 
 // Error is a fault at a line of the file, counted from 1.
 type Error struct {
@@ -56,10 +73,14 @@ func errorAt(line int, format string, args ...any) error {
 	return &Error{line, fmt.Sprintf(format, args...)}
 }
 
+// identifier is the name of a definition, which also serves as an alias in SQL.
+const identifier = `[\pL_][\pL\pN_]*`
+
 var (
-	header    = regexp.MustCompile(`(?i)^--+[\s\pZ]*name[\s\pZ]*:(.*)`)
-	validName = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
-	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	header          = regexp.MustCompile(`(?i)^--+[\s\pZ]*(name|define)[\s\pZ]*:(.*)`)
+	validIdentifier = regexp.MustCompile(`^` + identifier + `$`)
+	validName       = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
+	newlines        = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
 // Parse reads a file. It looks only at the tokens of the SQL, and leaves the rest to Check. The syntax is nil for SQLite's.
@@ -76,7 +97,8 @@ func Parse(syntax Syntax, text string) (*Set, error) {
 		}
 	}
 
-	p := parser{text: text, line: 1, set: &Set{byName: map[string]*Entry{}, syntax: syntax}, boundary: true}
+	set := &Set{byName: map[string]*Entry{}, definitions: map[string]*Entry{}, syntax: syntax}
+	p := parser{text: text, line: 1, set: set, boundary: true}
 	tokens, err := lex(syntax, text)
 	if err != nil {
 		return nil, err
@@ -86,7 +108,10 @@ func Parse(syntax Syntax, text string) (*Set, error) {
 			return nil, err
 		}
 	}
-	return p.set, p.finish()
+	if err := p.finish(); err != nil {
+		return nil, err
+	}
+	return set, set.expand()
 }
 
 type parser struct {
@@ -115,12 +140,12 @@ func (p *parser) take(next token.Token) error {
 	case next.Kind == token.SEMI:
 		p.boundary = true
 	case p.suspect > 0:
-		return errorAt(p.suspect, `this looks like a name in another form: write "-- name: NAME", or reword the comment`)
+		return errorAt(p.suspect, `this looks like a name in another form: write "-- name: NAME" or "-- define: NAME", or reword the comment`)
 	case p.entry == nil:
 		return errorAt(p.line, `this SQL has no name: put a line such as "-- name: openIssues" above it`)
 	case next.Kind == token.ILLEGAL && strings.ContainsAny(text[:1], "'\"`["):
 		return errorAt(p.line, "this %s is never closed", text[:1])
-	case next.Kind == token.ILLEGAL:
+	case next.Kind == token.ILLEGAL && text != "{" && text != "}":
 		return errorAt(p.line, "unrecognized token: %.20q", text)
 	default:
 		if p.entry.sqlLine == 0 {
@@ -141,16 +166,21 @@ func (p *parser) comment(text string) error {
 	if err := p.finish(); err != nil {
 		return err
 	}
-	p.entry = &Entry{line: p.line}
+	p.entry = &Entry{line: p.line, isDefinition: strings.EqualFold(match[1], "define")}
 	p.boundary = true
 	p.suspect = 0
-	if err := p.entry.readHeader(match[1]); err != nil {
+	if err := p.entry.readHeader(match[2]); err != nil {
 		return err
 	}
-	if other := p.set.Find(p.entry.Name); other != nil {
-		return errorAt(p.line, "the name %s is taken at line %d", p.entry.Name, other.line)
+	taken, key := p.set.namespace(p.entry), strings.ToLower(p.entry.Name)
+	if other := taken[key]; other != nil {
+		return errorAt(p.line, "the name %s is taken at line %d", p.entry.label(), other.line)
 	}
-	p.set.Entries, p.set.byName[strings.ToLower(p.entry.Name)] = append(p.set.Entries, p.entry), p.entry
+	taken[key] = p.entry
+	p.set.sections = append(p.set.sections, p.entry)
+	if !p.entry.isDefinition {
+		p.set.Entries = append(p.set.Entries, p.entry)
+	}
 	return nil
 }
 
@@ -172,10 +202,9 @@ func (p *parser) finish() error {
 	if p.entry == nil {
 		return nil
 	} else if p.entry.sqlLine == 0 {
-		return errorAt(p.entry.line, "%s has no SQL", p.entry.Name)
+		return errorAt(p.entry.line, "%s has no SQL", p.entry.label())
 	}
-	p.entry.SQL = p.text[p.start:p.end]
-	p.entry.Params = Params(p.set.syntax, p.entry.SQL)
+	p.entry.written = p.text[p.start:p.end]
 	p.entry.terminated = p.boundary
 	return nil
 }
@@ -186,7 +215,12 @@ var sqlcCommands = []string{":one", ":many", ":exec", ":execresult", ":execrows"
 func (e *Entry) readHeader(text string) error {
 	text, _, _ = strings.Cut(text, " --")
 	words := strings.FieldsFunc(text, unicode.IsSpace)
-	if len(words) == 0 || !validName.MatchString(words[0]) {
+	switch {
+	case e.isDefinition && (len(words) == 0 || !validIdentifier.MatchString(words[0])):
+		return errorAt(e.line, `"-- define:" must be followed by a name, of letters, digits and _`)
+	case e.isDefinition && len(words) > 1:
+		return errorAt(e.line, "a definition takes no options: %q can only follow a name that uses it", words[1])
+	case len(words) == 0 || !validName.MatchString(words[0]):
 		return errorAt(e.line, `"-- name:" must be followed by a name, of letters, digits and _ . / -`)
 	}
 	e.Name = words[0]

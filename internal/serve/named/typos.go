@@ -29,6 +29,11 @@ var (
 	// nameWithOptions is a header without its "name:".
 	nameWithOptions = regexp.MustCompile(opening + anyName + `(` + known + `)+` + closing)
 
+	// twoWords is a label and a name, with any signs between and around them.
+	twoWords = regexp.MustCompile(opening + word + `[^\pL\pN]+` + identifier + `[^\pL\pN]*$`)
+
+	// defineSynonyms are labels that stand for "define", if only a name follows them.
+	defineSynonyms = []string{"def", "definition", "fragment", "macro"}
 	// synonyms are labels that stand for "name", whatever follows them.
 	synonyms = []string{"query", "mutation", "exec", "statement", "sql", "func", "function", "procedure"}
 	// remarks start ordinary comments, as does any other label with a capital.
@@ -38,10 +43,10 @@ var (
 	}
 )
 
-// misspellsHeader reports whether a line has "name:" in some other spelling. One that describes the parameter :name has not.
+// misspellsHeader reports whether a line has "name:" or "define:" in some other spelling. One that describes the parameter :name has not.
 func misspellsHeader(line string) bool {
 	match := firstWord.FindStringSubmatch(line)
-	return match != nil && match[1] == "" && match[3] != "" && nearlyName(match[2])
+	return match != nil && match[1] == "" && match[3] != "" && (nearlyName(match[2]) || nearlyDefine(match[2]))
 }
 
 // resemblesHeader reports whether a line has the shape of a header, as "query: wipe", "name wipe" and "wipe :exec" do.
@@ -54,18 +59,31 @@ func resemblesHeader(line string) bool {
 	if nearlyName(label) || colon && slices.Contains(synonyms, strings.ToLower(label)) || nameWithOptions.MatchString(line) {
 		return true
 	}
+	isDefine := nearlyDefine(label)
+	if isDefine && colon || (isDefine || slices.Contains(defineSynonyms, strings.ToLower(label))) && twoWords.MatchString(line) {
+		return true
+	}
 	return labelledName.MatchString(line) && label == strings.ToLower(label) && !slices.Contains(remarks, label)
 }
 
-// nearlyName reports whether a word is "name" with its letters in any order, or with one added, lost or changed.
-// Words such as "same", "game" and "mean" are not.
+// nearlyName reports whether a word is nearly "name". Words such as "same", "game" and "mean" are not.
 func nearlyName(word string) bool {
-	a, b := []rune(strings.ToLower(word)), []rune("name")
-	switch {
-	case len(a) == len(b) && string(a[1:]) == "ame":
+	a := []rune(strings.ToLower(word))
+	if len(a) == len("name") && (string(a[1:]) == "ame" || string(slices.Sorted(slices.Values(a))) == "aemn" && a[0] == 'm') {
 		return a[0] == 'n'
-	case string(slices.Sorted(slices.Values(a))) == "aemn":
-		return a[0] != 'm'
+	}
+	return nearly(word, "name")
+}
+
+func nearlyDefine(word string) bool {
+	return nearly(word, "define") && !strings.EqualFold(word, "refine")
+}
+
+// nearly reports whether a word is another, which is in lower case, with its letters in any order, or with one added, lost or changed.
+func nearly(word, other string) bool {
+	a, b := []rune(strings.ToLower(word)), []rune(other)
+	if slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b))) {
+		return true
 	}
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]

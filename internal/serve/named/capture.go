@@ -1,0 +1,135 @@
+package named
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	sqlparser "github.com/sqlc-dev/meyer/parser"
+
+	"github.com/freshet/freshet/internal/sql/query"
+	"github.com/freshet/freshet/internal/storage/catalog"
+)
+
+// A definition is often a permission rule, so the SQL around it must not capture its names. SQL would let it, in silence: in
+//
+//	SELECT * FROM issue WHERE project IN (SELECT project FROM team WHERE user = :auth_sub)
+//
+// a team with no column "project" lets every issue through, and so does a WITH that makes another "team". So each SELECT in a
+// definition is compiled by itself, and nothing around a use may take the name of a table that the definition reads. Only an
+// expression reads the row where it is used, and inside a subquery it must say so, as in issue.project.
+
+// needs is what a definition takes from the place where it is used.
+type needs struct {
+	tables       map[string]bool
+	outerColumns []outerColumn
+	// selects has the start and the end of each part that must compile by itself.
+	selects [][2]int
+}
+
+func needsOf(syntax Syntax, d *Entry) needs {
+	o := outlineOf(syntax, d.SQL)
+	if d.isSelect {
+		return needs{tables: o.tables(), selects: [][2]int{{0, len(d.SQL)}}}
+	}
+	return needs{o.tables(), o.outerColumns(), o.subqueries()}
+}
+
+// checkUses refuses an entry that would change the meaning of a definition, as far as that shows without a schema.
+func (e *Entry) checkUses(syntax Syntax) error {
+	for _, x := range e.expansions {
+		for _, cte := range x.use.scope.visibleCTEs() {
+			if x.needs.tables[cte.name()] {
+				return errorAt(e.lineOf(cte), "in %s: WITH %s would take the place of the %[2]s that %s reads: give it another name",
+					e.label(), cte.text, x.label())
+			}
+		}
+		// SQLite numbers named parameters too, so ?1 could be the definition's :auth_sub.
+		isNumbered := func(param string) bool { return param[0] == '?' && len(param) > 1 }
+		if len(x.Params) > 0 && strings.Contains(e.written, "?") && slices.ContainsFunc(uses(syntax, e.written), isNumbered) {
+			return errorAt(e.lineOf(x.use), "in %s: %s has parameters, which ?1 and its like would count: give yours names, such as :id",
+				e.label(), x.label())
+		}
+	}
+	return nil
+}
+
+// checkAliases refuses an entry that passes something else off as a table whose row an expression reads. A definition may stand in.
+func (e *Entry) checkAliases(schema *catalog.Catalog) error {
+	for _, x := range e.expansions {
+		for _, column := range x.needs.outerColumns {
+			it := x.use.scope.item(column.table)
+			if it == nil || it.source.used() != "" || schema.Find(column.table) == nil {
+				continue
+			}
+			isCTE := slices.ContainsFunc(x.use.scope.visibleCTEs(), func(cte term) bool { return cte.name() == column.table })
+			if isCTE || it.source.name() != column.table {
+				return errorAt(e.lineOf(it.name), "in %s: %s reads %s, and here %s is not that table: give it another name",
+					e.label(), x.label(), x.SQL[column.start:column.end], it.name.text)
+			}
+		}
+	}
+	return nil
+}
+
+// checkSyntax refuses a definition that is not a SELECT or an expression, even if nothing uses it. It may be the end of the name above.
+func (d *Entry) checkSyntax(syntax Syntax) error {
+	const before = "SELECT ("
+	sql := before + d.SQL + ")"
+	var err error
+	if syntax != nil {
+		err = syntax.Classify(sql, func(isQuery bool, _ int) error {
+			if !isQuery {
+				return &query.Error{Message: "a definition can only read, and cannot lock rows"}
+			}
+			return nil
+		})
+	} else if _, err = sqlparser.ParseString(sql); err != nil {
+		if fault, ok := errors.AsType[*sqlparser.Error](err); ok {
+			err = &query.Error{Message: fault.Message, Offset: fault.Offset}
+		}
+	}
+	if fault, ok := errors.AsType[*query.Error](err); ok {
+		return &query.Error{Message: fault.Message, SQL: d.SQL, Offset: fault.Offset - len(before)}
+	}
+	return err
+}
+
+// compileAlone has each SELECT of a definition compiled with no query around it. A fault has its offset in the definition's SQL.
+func (d *Entry) compileAlone(compile func(sql string) error) error {
+	const before = "SELECT 1 FROM ("
+	for _, span := range d.needs.selects {
+		sql, done := before, span[0]
+		var longer []int // where a NULL is a byte longer than its column, such as i.x
+		for _, column := range d.needs.outerColumns {
+			if span[0] <= column.start && column.end <= span[1] {
+				sql += d.SQL[done:column.start] + fmt.Sprintf("%-*s", column.end-column.start, "NULL")
+				if done = column.end; column.end-column.start < len("NULL") {
+					longer = append(longer, len(sql))
+				}
+			}
+		}
+		err := compile(sql + d.SQL[done:span[1]] + ") AS alone")
+		if fault, ok := errors.AsType[*query.Error](err); ok {
+			shift, _ := slices.BinarySearch(longer, fault.Offset)
+			offset := span[0] + max(fault.Offset-len(before)-shift, 0)
+			return &query.Error{Message: fault.Message + d.aloneHint(fault), SQL: d.SQL, Offset: offset, Cause: fault.Cause}
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Entry) aloneHint(fault *query.Error) string {
+	switch isColumn := strings.Contains(fault.Message, "column") || strings.Contains(fault.Message, "FROM-clause"); {
+	case isColumn && d.isSelect:
+		return " (a SELECT that is a definition cannot read the query around it)"
+	case isColumn:
+		return " (to read the row where it is used, a subquery must name the table, as in issue.id)"
+	case strings.Contains(fault.Message, "type") || strings.Contains(fault.Message, "not unique"):
+		return " (a definition is compiled by itself, where a parameter or a column from outside may need a cast)"
+	}
+	return ""
+}
