@@ -20,6 +20,19 @@ const roomSchema = `
 
 const seated = `(SELECT room FROM seat WHERE user = :auth_sub)`
 
+const roomDefinitions = `
+-- define: myRooms
+SELECT room FROM seat WHERE user = :auth_sub;
+-- define: myPosts
+SELECT * FROM post WHERE room IN {myRooms};
+-- define: openToMe
+SELECT * FROM room WHERE id IN {myRooms};
+-- define: postsOfMyRooms
+SELECT p.id AS id, p.room AS room FROM post p JOIN {openToMe} r ON r.id = p.room;
+-- define: maySee
+EXISTS (SELECT 1 FROM seat WHERE room = post.room AND user = :auth_sub);
+`
+
 // gatedQueries let members share a view.
 var gatedQueries = []string{
 	`SELECT id, body FROM post WHERE room = :room AND room IN ` + seated + ` ORDER BY id DESC LIMIT 5`,
@@ -38,6 +51,15 @@ var gatedQueries = []string{
 	`SELECT id FROM post WHERE slug = :slug AND EXISTS (SELECT 1 FROM seat WHERE seat.slug = post.slug AND user = :auth_sub)
 		ORDER BY id DESC LIMIT 5`,
 	`WITH staff AS (SELECT user FROM seat WHERE role != 'banned') SELECT id FROM post WHERE :auth_sub IN staff ORDER BY id DESC LIMIT 5`,
+	`SELECT id FROM post WHERE room = :room AND {maySee} ORDER BY id DESC LIMIT 5`,
+	`SELECT id, body FROM {myPosts} WHERE room = :room ORDER BY id DESC LIMIT 5`,
+	`SELECT * FROM (SELECT * FROM {myPosts}) WHERE room = :room ORDER BY id DESC LIMIT 5`,
+	`SELECT count(*) AS n FROM {myPosts} WHERE myPosts.room = :room`,
+	`SELECT p.id, r.slug FROM room r JOIN {myPosts} p ON p.room = r.id WHERE r.id = :room ORDER BY p.id DESC LIMIT 5`,
+	`SELECT p.* FROM {myRooms} JOIN post p ON p.room = myRooms.room WHERE p.room = :room ORDER BY p.id DESC LIMIT 5`,
+	`SELECT id FROM {postsOfMyRooms} WHERE room = :room ORDER BY id DESC LIMIT 5`,
+	`SELECT id, loud FROM (SELECT upper(body) AS loud, id, room AS place FROM {myPosts}) WHERE place = :room ORDER BY id DESC LIMIT 5`,
+	`SELECT id FROM (SELECT * FROM post WHERE body != '') WHERE room = :room AND room IN {myRooms} ORDER BY id DESC LIMIT 5`,
 }
 
 // ownQueries look much like those, but their claims decide more.
@@ -57,12 +79,24 @@ var ownQueries = []string{
 	`SELECT p.id FROM post p LEFT JOIN room r ON r.id = p.room AND p.room = :room WHERE p.room IN ` + seated + ` ORDER BY p.id`,
 	`SELECT p.body AS role FROM post p JOIN seat s ON s.room = p.room AND s.user = :auth_sub
 		WHERE p.room = :room AND (SELECT role) = 'guest' ORDER BY p.id`,
+	`SELECT id FROM {myPosts} WHERE id = :room`,
+	`SELECT id FROM {myPosts} WHERE room = :room OR id = 1 ORDER BY id`,
+	`SELECT id FROM (SELECT * FROM {myPosts} ORDER BY id DESC LIMIT 2) WHERE room = :room ORDER BY id`,
+	`SELECT n FROM (SELECT room, max(id), count(*) AS n FROM {myPosts}) WHERE room = :room`,
+	`SELECT n FROM (SELECT room, count(*) OVER () AS n FROM {myPosts}) WHERE room = :room`,
+	`SELECT id FROM (SELECT id, 3 - room AS room, room FROM {myPosts}) WHERE room = :room ORDER BY id`,
+	`SELECT id FROM (SELECT b.id, b.room, a.room FROM post a JOIN post b ON b.id = a.id + 1 WHERE a.room IN {myRooms})
+		WHERE room = :room ORDER BY id`,
+	`SELECT id FROM (SELECT id, slug COLLATE NOCASE, slug FROM {myPosts}) WHERE slug = :slug ORDER BY id`,
+	`SELECT r.id, p.id AS post FROM room r LEFT JOIN {myPosts} p ON p.room = :room ORDER BY 1, 2`,
+	`SELECT p.id FROM post p LEFT JOIN {myRooms} m ON m.room = p.room WHERE p.room = :room AND m.room IS NULL ORDER BY p.id`,
+	`SELECT p.id, r.open FROM post p JOIN {openToMe} r ON r.id = p.room WHERE p.room = :room ORDER BY p.id`,
 }
 
 func newRoomSite(t *testing.T, query string) *site {
 	s := newDatabase(t)
 	s.write(roomSchema)
-	return s.serve(server.Options{Queries: "-- name: posts\n" + query, JWTSecret: []byte(secret)})
+	return s.serve(server.Options{Queries: roomDefinitions + "-- name: posts\n" + query, JWTSecret: []byte(secret)})
 }
 
 func postsOf(query string, room, slug any) object {

@@ -55,23 +55,26 @@ func findGate(conn *sqlite.Conn, cat *catalog.Catalog, sql string, isPrivate fun
 	if err != nil || slices.ContainsFunc(whole.params, func(p string) bool { return p == "" || p[0] == '?' }) {
 		return nil
 	}
-	g := &Gate{sql: sql, isPrivate: isPrivate, params: whole.text.params()}
-	if !g.cut(whole.text, names{conn, cat}) {
-		return nil
+	for _, c := range slices.Backward(cutters(whole.text, names{conn, cat}, isPrivate)) {
+		if g := (&Gate{sql: sql, isPrivate: isPrivate, params: whole.text.params()}); c.cut(g) && g.compile(conn, whole) {
+			return g
+		}
 	}
-	// SQLite shows that neither part needs a column of the other, but for the pinned ones.
+	return nil
+}
+
+// compile has SQLite show that neither part needs a column of the other, but for the pinned ones.
+func (g *Gate) compile(conn *sqlite.Conn, whole *Query) bool {
 	check, err := Check(conn, g.Check)
 	if err != nil {
-		return nil
+		return false
 	}
 	open, err := Check(conn, g.Open)
 	if err != nil || !slices.Equal(open.Columns, whole.Columns) {
-		return nil
+		return false
 	}
-	if g.checkParams, g.rowParams = check.text.params(), open.text.params(); slices.ContainsFunc(g.rowParams, isPrivate) {
-		return nil
-	}
-	return g
+	g.checkParams, g.rowParams = check.text.params(), open.text.params()
+	return !slices.ContainsFunc(g.rowParams, g.isPrivate)
 }
 
 // params returns the names of the parameters, each once and without its sigil.
