@@ -54,7 +54,7 @@ func (s *Server) serveCall(method string) http.HandlerFunc {
 
 // interruption invites a client to try again only after a read, since a write may have committed.
 func interruption(method string, cause error) error {
-	if method == "exec" {
+	if method == "exec" || method == "mutate" {
 		return rpc.Errorf(rpc.CodeInternal, "the request was interrupted, and its outcome is unknown: %v", cause)
 	}
 	return rpc.Errorf(rpc.CodeUnavailable, "the request was interrupted: %v", cause)

@@ -310,8 +310,10 @@ type answer struct {
 	Result json.RawMessage
 	Error  *failure
 	Params struct {
-		Version int
-		Patches []entry
+		Version  int
+		Patches  []entry
+		Mutation int
+		User     *string
 	}
 }
 

@@ -33,13 +33,15 @@ func statusFor(err error) int {
 		return http.StatusTooManyRequests
 	}
 	return cmp.Or(map[int]int{
-		rpc.CodeUnauthorized: http.StatusUnauthorized,
-		rpc.CodeForbidden:    http.StatusForbidden,
-		rpc.CodeReplica:      http.StatusForbidden,
-		rpc.CodeUnknownName:  http.StatusNotFound,
-		rpc.CodeInternal:     http.StatusInternalServerError,
-		rpc.CodeUnavailable:  http.StatusServiceUnavailable,
-		rpc.CodeLimit:        http.StatusServiceUnavailable,
+		rpc.CodeUnauthorized:   http.StatusUnauthorized,
+		rpc.CodeForbidden:      http.StatusForbidden,
+		rpc.CodeReplica:        http.StatusForbidden,
+		rpc.CodeUnknownName:    http.StatusNotFound,
+		rpc.CodeOutOfTurn:      http.StatusConflict,
+		rpc.CodeUnknownOutcome: http.StatusGone,
+		rpc.CodeInternal:       http.StatusInternalServerError,
+		rpc.CodeUnavailable:    http.StatusServiceUnavailable,
+		rpc.CodeLimit:          http.StatusServiceUnavailable,
 	}[rpc.CodeOf(err)], http.StatusBadRequest)
 }
 

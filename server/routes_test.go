@@ -14,7 +14,9 @@ func TestRoutesStay(t *testing.T) {
 		"GET /v1/ws":                426, // for want of an upgrade
 		"GET /v1/live?sql=SELECT+1": 200,
 		"POST /v1/query":            200,
+		"POST /v1/read":             200,
 		"POST /v1/exec":             200,
+		"POST /v1/mutate":           200,
 		"GET /healthz":              200,
 		"HEAD /healthz":             200,
 		"GET /readyz":               200,
@@ -28,7 +30,7 @@ func TestRoutesStay(t *testing.T) {
 		method, path, _ := strings.Cut(route, " ")
 		var body string
 		if method == "POST" {
-			body = `{"sql":"SELECT 1"}`
+			body = `{"sql":"SELECT 1","client":"a client of the test","number":1}`
 		}
 		if got := s.open(method, path, body).StatusCode; got != want {
 			t.Errorf("%s: got %d, want %d", route, got, want)

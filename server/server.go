@@ -5,7 +5,9 @@
 //	GET  /v1/ws      JSON-RPC on a WebSocket: many subscriptions, all at one version
 //	GET  /v1/live    one subscription, as server-sent events
 //	POST /v1/query   one answer
+//	POST /v1/read    one answer from a shared view, with a cursor to subscribe from
 //	POST /v1/exec    one transaction
+//	POST /v1/mutate  one transaction that takes effect once, however often it is sent
 //	GET  /healthz    whether the database can be read
 //	GET  /readyz     that, and whether a replica of Postgres is current
 //	GET  /metrics    for Prometheus
@@ -97,8 +99,9 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/v1/ws", only(s.serveSocket, get))
 	mux.Handle("/v1/live", only(s.serveEvents, get))
-	mux.Handle("/v1/query", only(s.serveCall("query"), post))
-	mux.Handle("/v1/exec", only(s.serveCall("exec"), post))
+	for _, method := range []string{"query", "read", "exec", "mutate"} {
+		mux.Handle("/v1/"+method, only(s.serveCall(method), post))
+	}
 	mux.Handle("/healthz", only(s.serveHealth, get, http.MethodHead))
 	mux.Handle("/readyz", only(s.serveReadiness, get, http.MethodHead))
 	mux.Handle("/metrics", only(s.metrics.handler().ServeHTTP, get, http.MethodHead))
@@ -110,7 +113,8 @@ func (s *Server) routes() http.Handler {
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		writeError(w, http.StatusNotFound, rpc.Errorf(rpc.CodeInvalidRequest,
-			"there is no such route: try /v1/ws, /v1/live, /v1/query, /v1/exec, /healthz, /readyz, /metrics or /inspector"))
+			"there is no such route: try /v1/ws, /v1/live, /v1/query, /v1/read, /v1/exec, /v1/mutate, "+
+				"/healthz, /readyz, /metrics or /inspector"))
 	})
 	return mux
 }

@@ -96,6 +96,9 @@ func (k *socket) run(end func()) {
 	k.heartbeat.Reset(rand.N(k.server.opts.Heartbeat)) // so that clients which came together are not pinged together
 	defer k.heartbeat.Stop()
 
+	if k.server.opts.Claims != nil {
+		k.conn.AnnounceUser()
+	}
 	for more := true; more; {
 		more = k.receive()
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/serve/access"
 )
@@ -67,7 +68,27 @@ func (c *Conn) auth(r request) (result, error) {
 	return encoded(map[string]*int64{"expires": expires})
 }
 
+// userName is empty if nobody is signed in.
+func (c *Conn) userName() string {
+	if c.pass == nil {
+		return ""
+	}
+	return c.pass.User()
+}
+
+// AnnounceUser tells the client who it is, which it cannot know if that comes from a cookie.
+func (c *Conn) AnnounceUser() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.send(func(dst []byte) []byte {
+		return append(wire.AppendString(append(dst, `{"jsonrpc":"2.0","method":"session","params":{"user":`...), c.userName()), "}}"...)
+	})
+}
+
 func (c *Conn) become(id access.Identity) {
+	if id.User() != c.userName() {
+		c.order, c.news.number = order{}, 0
+	}
 	c.pass = c.config.Gate.Pass(id)
 	c.applyLimits()
 	if c.expiry != nil {

@@ -66,6 +66,8 @@ type Conn struct {
 	closed   bool
 	clock    clock
 	standing standing
+	order    order
+	news     news
 	pass     *access.Pass // nil with no gate
 	expiry   *time.Timer
 	// ownIdentity is set once the client has called auth.
@@ -237,7 +239,7 @@ func split(message []byte) (requests []json.RawMessage, isBatch bool, err error)
 }
 
 var methods = map[string]func(*Conn, request) (result, error){
-	"exec": (*Conn).exec, "query": (*Conn).query, "read": (*Conn).read,
+	"exec": (*Conn).exec, "mutate": (*Conn).mutate, "query": (*Conn).query, "read": (*Conn).read,
 	"subscribe": (*Conn).subscribe, "rebind": (*Conn).rebind, "unsubscribe": (*Conn).unsubscribe,
 	"auth": (*Conn).auth, "ping": (*Conn).ping, "cancel": (*Conn).cancelRequest,
 	"explain": (*Conn).explain, "stats": (*Conn).stats, "views": (*Conn).views, "names": (*Conn).names, "tables": (*Conn).tables,
@@ -259,7 +261,9 @@ func (c *Conn) call(raw []byte) response {
 func (c *Conn) run(r request) (res result, err error) {
 	start := time.Now()
 	defer func() { c.observe(r.method, start, err) }()
-	if err := c.admitCall(r.method); err != nil {
+	if r.method == "mutate" {
+		return c.mutate(r)
+	} else if err := c.admitCall(r.method); err != nil {
 		return res, err
 	} else if r.byPosition {
 		return res, Errorf(CodeInvalidParams, "invalid params: %s takes an object, not an array", r.method)

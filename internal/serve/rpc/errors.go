@@ -30,19 +30,22 @@ const (
 	CodeLimit          = -32005
 	CodeReplica        = -32006
 	CodeCancelled      = -32007
+	CodeUnknownOutcome = -32008
+	CodeOutOfTurn      = -32009
 )
 
-// protocolError is a fault of a message, and not of the SQL in it.
+// protocolError is an error as it is sent. The line is 0 unless it has a place in the SQL.
 type protocolError struct {
-	code    int
-	message string
+	code         int
+	message      string
+	line, column int
 }
 
 func (e *protocolError) Error() string { return e.message }
 
 // Errorf returns an error with a code.
 func Errorf(code int, format string, args ...any) error {
-	return &protocolError{code, fmt.Sprintf(format, args...)}
+	return &protocolError{code: code, message: fmt.Sprintf(format, args...)}
 }
 
 // CodeOf returns the code that err is sent with, or 0 for nil.
@@ -78,18 +81,25 @@ func RetryAfter(err error) time.Duration {
 	return 0
 }
 
+// describe returns a copy of err as it is sent.
+func describe(err error) *protocolError {
+	sent := &protocolError{code: CodeOf(err), message: err.Error()}
+	if e, ok := errors.AsType[*query.Error](err); ok {
+		sent.message = e.Message
+		sent.line, sent.column = e.Position()
+	} else if e, ok := errors.AsType[*protocolError](err); ok {
+		sent.line, sent.column = e.line, e.column
+	}
+	return sent
+}
+
 // AppendError appends a JSON-RPC error object.
 func AppendError(dst []byte, err error) []byte {
-	message := err.Error()
-	line, column := 0, 0
-	if e, ok := errors.AsType[*query.Error](err); ok {
-		message = e.Message
-		line, column = e.Position()
-	}
-	dst = strconv.AppendInt(append(dst, `{"code":`...), int64(CodeOf(err)), 10)
-	dst = wire.AppendString(append(dst, `,"message":`...), message)
-	if line > 0 {
-		dst = fmt.Appendf(dst, `,"data":{"line":%d,"column":%d}`, line, column)
+	e := describe(err)
+	dst = strconv.AppendInt(append(dst, `{"code":`...), int64(e.code), 10)
+	dst = wire.AppendString(append(dst, `,"message":`...), e.message)
+	if e.line > 0 {
+		dst = fmt.Appendf(dst, `,"data":{"line":%d,"column":%d}`, e.line, e.column)
 	} else if wait := RetryAfter(err); wait > 0 {
 		dst = fmt.Appendf(dst, `,"data":{"retryAfter":%d}`, (wait + time.Millisecond - 1).Milliseconds())
 	}

@@ -110,6 +110,8 @@ func (c *Conn) follow() {
 		err := c.ctx.Err()
 		if err == nil {
 			c.review()
+		}
+		if err == nil && !c.news.held.Load() {
 			err = c.syncNoticed()
 		}
 		c.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet/freshet/internal/engine"
 	"github.com/freshet/freshet/internal/serve/access"
 	"github.com/freshet/freshet/internal/serve/named"
+	"github.com/freshet/freshet/internal/serve/receipt"
 	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/storage/catalog"
 	"github.com/freshet/freshet/internal/storage/sqlite"
@@ -193,7 +194,9 @@ func (c *Conn) tables(r request) (result, error) {
 		}
 		rows, err := conn.Rows("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name")
 		for _, row := range rows {
-			add(row[0].AsText(), schema.Quote(row[0].AsText()))
+			if name := row[0].AsText(); !receipt.IsTable(name) {
+				add(name, schema.Quote(name))
+			}
 		}
 		return err
 	})

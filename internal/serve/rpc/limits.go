@@ -116,11 +116,15 @@ func (k *caller) admitCall(who string) error {
 	return nil
 }
 
-func (k *caller) admitMutation(name string) error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if wait := time.Until(k.barred[name]); wait > 0 {
-		return &tooSoon{"this mutation has just run out of time", wait}
+// admitMutation refuses a name, in lower case, that any of the callers is barred from.
+func admitMutation(callers []*caller, name string) error {
+	for _, k := range callers {
+		k.mu.Lock()
+		wait := time.Until(k.barred[name])
+		k.mu.Unlock()
+		if wait > 0 {
+			return &tooSoon{"this mutation has just run out of time", wait}
+		}
 	}
 	return nil
 }

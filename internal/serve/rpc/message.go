@@ -43,6 +43,9 @@ func (o object) get(name string) string {
 	return ""
 }
 
+// has reports whether a member is given, and is not null.
+func (o object) has(name string) bool { return cmp.Or(o.get(name), null) != null }
+
 // text returns a string, which may share the memory of the whole request.
 func (o object) text(name string) (s string, ok bool) {
 	if raw := o.get(name); strings.HasPrefix(raw, `"`) {
@@ -141,7 +144,7 @@ func (r request) statement(parse valueParser) (s statement, err error) {
 		return s, Errorf(CodeInvalidParams, `invalid params: %s takes an object with one of the strings "sql" and "name"`, r.method)
 	}
 	s.SQL, s.Name = strings.Clone(sql), strings.Clone(name) // a subscription keeps them
-	s.Writes = r.method == "exec"
+	s.Writes = r.method == "exec" || r.method == "mutate"
 	s.Args, err = params.args(parse)
 	if err != nil {
 		return s, err
@@ -154,7 +157,7 @@ func (r request) statement(parse valueParser) (s statement, err error) {
 		s.Refresh = time.Duration(milliseconds) * time.Millisecond
 	}
 	var isText bool
-	if s.cursor, isText = params.text("cursor"); !isText && cmp.Or(params.get("cursor"), null) != null {
+	if s.cursor, isText = params.text("cursor"); !isText && params.has("cursor") {
 		return s, Errorf(CodeInvalidParams, `invalid params: "cursor" must be a string`)
 	}
 	return s, nil

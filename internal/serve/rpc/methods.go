@@ -15,7 +15,7 @@ func (c *Conn) query(r request) (result, error) {
 		return result{}, err
 	}
 	m := c.group.AddOnce(stmt.SQL, stmt.Args)
-	return c.answerOnce(m, m.Close)
+	return c.answerOnce(m, m.Close, false)
 }
 
 func (c *Conn) read(r request) (result, error) {
@@ -24,7 +24,7 @@ func (c *Conn) read(r request) (result, error) {
 		return result{}, err
 	}
 	m := c.group.Add(queryOf(stmt), stmt.Args)
-	return c.answerOnce(m, m.Leave)
+	return c.answerOnce(m, m.Leave, true)
 }
 
 func (c *Conn) ping(request) (result, error) {
@@ -36,19 +36,24 @@ func (c *Conn) ping(request) (result, error) {
 }
 
 // answerOnce keeps a member until its rows have been sent, so that they count against the memory budget. It then calls leave.
-func (c *Conn) answerOnce(m *engine.Subscriber, leave func()) (result, error) {
+// The rows of a shared view get a cursor, from which a subscription can start.
+func (c *Conn) answerOnce(m *engine.Subscriber, leave func(), shared bool) (result, error) {
 	if err := c.sync(nil); err != nil || m.Outcome().Err != nil {
 		leave()
 		return result{}, cmp.Or(err, m.Outcome().Err)
 	}
 	version, rows := c.clock.now, m.Outcome().Result
+	var cursor []byte
+	if shared {
+		cursor = appendCursor(nil, m.Outcome())
+	}
 	if a := &c.answers; slices.Contains(a.rows, rows.Rows) {
 		leave()
 	} else {
 		a.rows, a.leave, a.bytes = append(a.rows, rows.Rows), append(a.leave, leave), a.bytes+m.Bytes()
 	}
 	return result{append: func(dst []byte) []byte {
-		dst = appendColumns(c.appendVersion(append(dst, '{'), version), rows.Columns)
+		dst = appendColumns(append(c.appendVersion(append(dst, '{'), version), cursor...), rows.Columns)
 		return append(c.appendRows(append(dst, `,"rows":`...), rows), '}')
 	}}, nil
 }

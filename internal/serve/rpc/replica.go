@@ -60,7 +60,7 @@ func (c *Conn) staleChanged() bool {
 
 // awaitLSN waits for the request's "after", if it has one. The connection is unlocked meanwhile, so that updates go on.
 func (c *Conn) awaitLSN(r request) error {
-	if raw := r.params.get("after"); raw == "" || raw == null {
+	if !r.params.has("after") {
 		return nil
 	}
 	text, _ := r.params.text("after")

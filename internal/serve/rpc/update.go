@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/freshet/freshet/internal/codec/patch"
@@ -63,15 +64,19 @@ func (c *Conn) syncTo(noticed bool, switched func() *subscription) (err error) {
 	var version uint64
 	c.update(func(u *update) uint64 {
 		stale := c.standing.tracker.Stale()
-		report := func(news engine.Update) {
-			c.standing.lsn, c.standing.stale = max(upstream.LSN(news.Position), c.standing.awaited), stale
-			version = news.Version
+		report := func(found engine.Update) {
+			changed, ok := c.news.admit(found.Changed)
+			if !ok {
+				return
+			}
+			c.standing.lsn, c.standing.stale = max(upstream.LSN(found.Position), c.standing.awaited), stale
+			version, u.mutation = found.Version, c.news.shownAt(c.standing.lsn)
 			if switched != nil {
 				if s := switched(); s != nil {
 					defer u.follow(s, s.member.Outcome())
 				}
 			}
-			for _, m := range news.Changed {
+			for _, m := range changed {
 				if s, ok := m.Owner.(*subscription); ok && !c.lapsed(s) {
 					u.follow(s, m.Outcome())
 				}
@@ -91,7 +96,11 @@ func (c *Conn) syncTo(noticed bool, switched func() *subscription) (err error) {
 }
 
 // update is the entries of an update message.
-type update struct{ entries []entry }
+type update struct {
+	entries []entry
+	// mutation is the connection's own that it is the first to show, or 0.
+	mutation int64
+}
 
 var updates = sync.Pool{New: func() any { return new(update) }}
 
@@ -113,28 +122,32 @@ func (c *Conn) update(fill func(*update) uint64) {
 		if c.clock.advance(version); c.followed != nil {
 			c.sendEvents(u.entries)
 		} else {
-			c.sendUpdate(u.entries)
+			c.sendUpdate(u)
 		}
 	}
 	clear(u.entries)
-	u.entries = u.entries[:0]
+	u.entries, u.mutation = u.entries[:0], 0
 	updates.Put(u)
 }
 
-func (c *Conn) sendUpdate(entries []entry) {
+func (c *Conn) sendUpdate(u *update) {
 	c.send(func(dst []byte) []byte {
 		dst = append(dst, `{"jsonrpc":"2.0","method":"update","params":{"patches":[`...)
-		for i := range entries {
+		for i := range u.entries {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			e := &entries[i]
+			e := &u.entries[i]
 			if dst = c.appendEntry(wire.AppendString(append(dst, `{"subscription":`...), e.id), e); e.next.Err == nil {
 				dst = appendCursor(dst, &e.next)
 			}
 			dst = c.spill(append(dst, '}'))
 		}
-		return append(c.appendVersion(append(dst, "],"...), c.clock.now), "}}"...)
+		dst = c.appendVersion(append(dst, "],"...), c.clock.now)
+		if u.mutation != 0 {
+			dst = strconv.AppendInt(append(dst, `,"mutation":`...), u.mutation, 10)
+		}
+		return append(dst, "}}"...)
 	})
 }
 

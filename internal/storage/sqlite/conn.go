@@ -335,6 +335,15 @@ func (c *Conn) Changes() int64 { return lib.Xsqlite3_changes64(c.tls, c.db) }
 // LastInsertRowid returns the rowid of the last row inserted.
 func (c *Conn) LastInsertRowid() int64 { return lib.Xsqlite3_last_insert_rowid(c.tls, c.db) }
 
+// KeepCounters returns what puts Changes and LastInsertRowid back as they are now, after a write that SQL is not to see.
+func (c *Conn) KeepCounters() (restore func()) {
+	changes, rowid := c.Changes(), c.LastInsertRowid()
+	return func() {
+		c.setChanges(changes)
+		lib.Xsqlite3_set_last_insert_rowid(c.tls, c.db, rowid)
+	}
+}
+
 // Forget drops the pages and the schema that the connection has cached. It reports false if they are in use.
 func (c *Conn) Forget() bool {
 	if c.Locked() || c.InTransaction() {

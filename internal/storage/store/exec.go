@@ -22,6 +22,10 @@ type Script struct {
 	// Admit may refuse it once it has its turn, and OnTimeout is called before the next has. Either may be nil.
 	Admit     func() error
 	OnTimeout func()
+	// Before and After, if set, run in the transaction around the statements, and outside their Timeout. Before may only read, and
+	// unless it reports true, nothing follows it. A shared transaction may be rolled back and begun again, and they are then called again.
+	Before func(*Session) (proceed bool, err error)
+	After  func(Executed) error
 }
 
 // ErrTimeout matches the error of a Script that was rolled back for taking too long.
@@ -43,6 +47,9 @@ func (s *Store) Exec(ctx context.Context, script string, args sqlite.Args) (vers
 	done, err := s.Execute(ctx, Script{SQL: script, Args: args})
 	return done.Version, done.Changes, err
 }
+
+// ReadOnly reports whether the database was opened so that nothing can write to it.
+func (s *Store) ReadOnly() bool { return s.opts.ReadOnly }
 
 // Execute runs a script, and commits it. Scripts that wait for their turn together may share a commit, and so a version.
 func (s *Store) Execute(ctx context.Context, script Script) (Executed, error) {
@@ -67,6 +74,8 @@ type job struct {
 	script Script
 	done   Executed
 	err    error
+	// ran is false if the script's Before has stopped it.
+	ran bool
 }
 
 func (j *job) admit() error {
@@ -80,6 +89,21 @@ func (j *job) admit() error {
 // A rider's script stops at any other statement.
 func (s *Session) run(j *job, limit time.Duration, rider bool) (plain bool, err error) {
 	defer s.conn.Watch(j.ctx)()
+	j.done, j.ran = Executed{}, false
+	if before := j.script.Before; before != nil {
+		if proceed, err := before(s); err != nil || !proceed {
+			return true, err
+		}
+	}
+	j.ran = true
+	plain, err = s.runStatements(j, limit, rider)
+	if err == nil && j.script.After != nil {
+		err = j.script.After(j.done)
+	}
+	return plain, err
+}
+
+func (s *Session) runStatements(j *job, limit time.Duration, rider bool) (plain bool, err error) {
 	if limit > 0 {
 		start := time.Now()
 		s.conn.LimitTime(start.Add(limit), ErrTimeout)
@@ -90,7 +114,7 @@ func (s *Session) run(j *job, limit time.Duration, rider bool) (plain bool, err 
 			}
 		}()
 	}
-	j.done, plain = Executed{}, true
+	plain = true
 	given, done := &j.script, &j.done
 	script := s.conn.Script(given.SQL)
 	script.Confined = given.Confined

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -130,7 +131,11 @@ func (g *group) cut(n int) {
 func (g *group) commit() {
 	session := g.session
 	session.version = session.store.Version()
-	err := session.RunText("COMMIT")
+	end := "COMMIT"
+	if !g.leader.ran && !slices.ContainsFunc(g.riders, func(w *waiter) bool { return w.job.ran }) {
+		end = "ROLLBACK" // which makes no version
+	}
+	err := session.RunText(end)
 	if err != nil {
 		_ = session.Rollback() // SQLite may have done so already
 	}
