@@ -13,7 +13,8 @@ builds:
     # Windows has no time zone files, which AT TIME ZONE needs on a node.
     tags: ['{{ if eq .Os "windows" }}timetzdata{{ end }}']
     ldflags: ["-s -w -X main.release={{ .Version }}"]
-    mod_timestamp: "{{ .CommitTimestamp }}"
+    hooks:
+      post: node release/pack.js binary {{ .Os }} {{ .Arch }} "{{ .Path }}"
 
 archives:
   - formats: [tar.gz]
@@ -24,6 +25,8 @@ archives:
 
 checksum:
   name_template: checksums.txt
+  extra_files:
+    - glob: "{{ .Env.RELEASE_PACKAGES }}/*.tgz"
 
 release:
   disable: true
