@@ -52,6 +52,21 @@ export class Auth {
     return this.ready || this.#attempt ? undefined : this.error;
   }
 
+  /** Whether the application has no token. The server may then know the user by a cookie. */
+  get tokenless(): boolean {
+    return this.#user === null;
+  }
+
+  /** Whether the link has only the identity with which it was opened. */
+  get byCookie(): boolean {
+    return this.#accepted === undefined;
+  }
+
+  /** Whether a token is being fetched or checked, or soon will be. */
+  get renewing(): boolean {
+    return this.#attempt !== undefined || this.#retrying;
+  }
+
   attach(link: Link): void {
     this.#link = link;
     this.#accepted = undefined;

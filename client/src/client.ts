@@ -1,39 +1,73 @@
-import { encodeArgument, object, paramsMember, statementMembers, tryParamsMember } from "./encode.js";
+import { booleansOf } from "./booleans.js";
+import { encodeArgument, object, paramsMember, statementMembers } from "./encode.js";
 import { ErrorCode, FreshetError } from "./errors.js";
 import { parseLsn } from "./lsn.js";
+import { collectEdits } from "./optimistic.js";
 import { resolveOptions, type Options } from "./options.js";
+import { pageSizeOf } from "./pager.js";
 import { decodeRows } from "./result.js";
+import type { Names, Schema } from "./schema.js";
 import { Session } from "./session.js";
-import type { Client, ExecResult, Params, Snapshot, Statement, Subscription, Token } from "./types.js";
+import type {
+  Client,
+  ExecOptions,
+  ExecResult,
+  ListOptions,
+  ListSnapshot,
+  Params,
+  Snapshot,
+  Statement,
+  SubscribeOptions,
+  Subscription,
+  Token,
+  TypedClient,
+} from "./types.js";
 import { socketUrl } from "./url.js";
 import { View } from "./view.js";
 
 /** Methods that would change the connection behind the client's back, and what to use for them. */
 const managed = new Map([
   ["auth", "client.setToken"],
+  ["mutate", "client.exec"],
   ["subscribe", "client.subscribe"],
   ["rebind", "a subscription's setParams"],
   ["unsubscribe", "a subscription's close"],
 ]);
 
 /** Connects to the server at `url`, which may be relative to the page, and stays connected until `close`. */
-export function connect(url: string | URL, options: Options = {}): Client {
+export function connect<S extends Schema>(url: string | URL, options: Options & { names: Names<S> }): TypedClient<S>;
+export function connect(url: string | URL, options?: Options & { names?: undefined }): Client;
+export function connect(url: string | URL, options: Options & { names?: Names<Schema> | undefined } = {}): unknown {
+  const { names } = options;
   const session = new Session(socketUrl(url), options.token ?? null, resolveOptions(options));
   return {
+    names,
     get status() {
       return session.status;
     },
     get error() {
       return session.error;
     },
-    subscribe<R>(statement: Statement, params?: Params, listener?: (snapshot: Snapshot<R>) => void) {
-      const subscription = subscribe<R>(session, statement, params);
+    subscribe<R>(statement: Statement, params?: Params, listener?: (snapshot: Snapshot<R>) => void, given: SubscribeOptions<R> = {}) {
+      const view = new View(statement, params, { booleans: booleansOf(names, statement), preloaded: given.preloaded });
+      const subscription = follow<R, Snapshot<R>>(session, view);
       if (listener) subscription.onChange(listener);
       return subscription;
     },
-    async exec<R>(statement: Statement, params?: Params): Promise<ExecResult<R>> {
-      const { changes, rows, json, pending } = await session.write(object(statementMembers(statement), paramsMember(params)));
-      return { changes: Number(changes), rows: decodeRows(rows ?? [], json) as R[], ...(typeof pending === "string" && { pending }) };
+    list<R>(statement: Statement, params?: Params, given: ListOptions<R> = {}) {
+      const list = { pageSize: pageSizeOf(given), loadMore: () => session.loadMore(view) };
+      const view: View = new View(statement, params, { booleans: booleansOf(names, statement), preloaded: given.preloaded, list });
+      return follow<R, ListSnapshot<R>>(session, view);
+    },
+    async exec<R>(statement: Statement, params?: Params, { optimistic, signal }: ExecOptions = {}): Promise<ExecResult<R>> {
+      const members = [statementMembers(statement), paramsMember(params)];
+      const { changes, rows, json, pending, rowsDropped } = await session.write(members, collectEdits(optimistic), signal);
+      return {
+        changes: Number(changes),
+        rows: decodeRows(rows ?? [], json, booleansOf(names, statement)) as R[],
+        ...(typeof pending === "string" && { pending }),
+        ...(rowsDropped === true && { rowsDropped }),
+      };
     },
     async waitFor(lsn: string) {
       const parsed = parseLsn(lsn);
@@ -42,7 +76,7 @@ export function connect(url: string | URL, options: Options = {}): Client {
     },
     async query<R>(statement: Statement, params?: Params) {
       const { rows, json } = await session.request("query", object(statementMembers(statement), paramsMember(params)));
-      return decodeRows(rows, json) as R[];
+      return decodeRows(rows, json, booleansOf(names, statement)) as R[];
     },
     async call<T>(method: string, params: object = {}) {
       const instead = managed.get(method);
@@ -58,19 +92,18 @@ export function connect(url: string | URL, options: Options = {}): Client {
     close() {
       session.close();
     },
-  };
+  } satisfies Omit<Client, "names"> & { names: unknown };
 }
 
-function subscribe<R>(session: Session, statement: Statement, params: Params | undefined): Subscription<R> {
-  const view = new View(statementMembers(statement), tryParamsMember(params));
+function follow<R, T extends Snapshot<R>>(session: Session, view: View): Subscription<R, Params, T> {
   session.add(view);
   return {
     get snapshot() {
-      return view.snapshot as Snapshot<R>;
+      return view.snapshot as T;
     },
     onChange: (listener) => view.listeners.add(listener as (snapshot: Snapshot<unknown>) => void),
     setParams(next) {
-      session.setParams(view, tryParamsMember(next));
+      session.setParams(view, next);
     },
     close() {
       session.remove(view);

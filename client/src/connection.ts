@@ -1,8 +1,9 @@
 import { backoff } from "./backoff.js";
 import { messageOf, type FreshetError } from "./errors.js";
 import { Heartbeat } from "./heartbeat.js";
-import type { JsonObject } from "./json.js";
 import { Link, type Limits } from "./link.js";
+import type { Lsn } from "./lsn.js";
+import type { Update } from "./message.js";
 import type { Settings, Socket } from "./options.js";
 import { Timer } from "./timer.js";
 import { onWake } from "./wake.js";
@@ -12,7 +13,10 @@ import { Watermark } from "./watermark.js";
 export interface ConnectionEvents {
   /** The socket is open. Its node may have yet to catch up, so only `auth` may be sent. */
   opened(link: Link): void;
-  updated(patches: JsonObject[]): void;
+  updated(update: Update): void;
+  identified(user: string): void;
+  /** The link's node has come as far as this. It precedes the update or the answer that says so. */
+  reached(lsn: Lsn): void;
   refused(error: FreshetError): void;
   ended(): void;
   /** Follows each of the others, and a change of `link`, `healthy` or `stale`. */
@@ -95,12 +99,17 @@ export class Connection {
         if (this.#link === link) events.opened(link);
         events.changed();
       },
-      updated: (patches) => {
-        events.updated(patches);
+      updated: (update) => {
+        events.updated(update);
+      },
+      identified: (user) => {
+        events.identified(user);
       },
       reported: ({ lsn, stale }) => {
-        if (lsn) this.#watermark.raise(lsn);
         this.stale = stale;
+        if (!lsn) return;
+        this.#watermark.raise(lsn);
+        events.reached(lsn);
       },
       refused: (error) => {
         events.refused(error);

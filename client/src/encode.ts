@@ -2,7 +2,7 @@
 
 import { encodeBlob } from "./blob.js";
 import { ErrorCode, FreshetError } from "./errors.js";
-import type { Params, Statement } from "./types.js";
+import type { Statement } from "./types.js";
 
 /** How deeply SQLite lets JSON nest. */
 const maxDepth = 1000;
@@ -36,16 +36,6 @@ export function paramsMember(params: unknown): string {
     .map(([name, value]) => `${JSON.stringify(name)}:${encodeParam(value, `parameter "${name}"`)}`)
     .sort();
   return members.length === 0 ? "" : `"params":{${members.join(",")}}`;
-}
-
-/** Is paramsMember, but returns its error. */
-export function tryParamsMember(params: Params | undefined): string | FreshetError {
-  try {
-    return paramsMember(params);
-  } catch (error) {
-    if (error instanceof FreshetError) return error;
-    throw error;
-  }
 }
 
 /** Encodes the argument of any method. Its `params` are those of a statement. */
@@ -110,6 +100,7 @@ function kindOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
-function invalid(message: string): FreshetError {
+/** Returns the error for a bad parameter. */
+export function invalid(message: string): FreshetError {
   return new FreshetError(ErrorCode.InvalidParams, message);
 }

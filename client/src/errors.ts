@@ -22,7 +22,7 @@ export const ErrorCode = {
   Internal: -32603,
   /** The request never left the client, so it is safe to repeat. */
   NotSent: 1,
-  /** The connection ended before the answer. A write may have been committed. */
+  /** The answer was lost, and for a write the server could not tell its outcome again. It may have been committed. */
   OutcomeUnknown: 2,
   /** The server sent something that the protocol does not allow. */
   Protocol: 3,
@@ -52,6 +52,11 @@ export class FreshetError extends Error {
 /** Returns the error of a call that never left the client. */
 export function notSent(reason: string): FreshetError {
   return new FreshetError(ErrorCode.NotSent, `${reason}: nothing was sent`);
+}
+
+/** Returns the error of a call that was sent, and may or may not have been carried out. */
+export function outcomeUnknown(reason: string): FreshetError {
+  return new FreshetError(ErrorCode.OutcomeUnknown, `the outcome is unknown: ${reason}`);
 }
 
 /** Describes what a `catch` caught, which need not be an Error. */

@@ -1,6 +1,5 @@
-import { ErrorCode, FreshetError, messageOf } from "./errors.js";
-import type { JsonObject } from "./json.js";
-import { decodeFrame, type Answer, type Message, type Standing } from "./message.js";
+import { ErrorCode, FreshetError, messageOf, outcomeUnknown } from "./errors.js";
+import { decodeFrame, type Answer, type Message, type Standing, type Update } from "./message.js";
 import type { Socket } from "./options.js";
 
 /** A call of one method of the protocol. */
@@ -17,7 +16,9 @@ export interface Request {
 /** What a Link tells its owner. */
 export interface LinkEvents {
   opened(): void;
-  updated(patches: JsonObject[]): void;
+  updated(update: Update): void;
+  /** The server has said whose cookie the socket has. */
+  identified(user: string): void;
   /** Precedes the update or the answer that it came with. */
   reported(standing: Standing): void;
   /** A whole frame has been handled. */
@@ -142,7 +143,8 @@ export class Link {
       return;
     }
     for (const message of messages) {
-      if ("patches" in message) this.#events.updated(message.patches);
+      if ("patches" in message) this.#events.updated(message);
+      else if ("user" in message) this.#events.identified(message.user);
       else if ("standing" in message) this.#events.reported(message.standing);
       else if ("frameError" in message) this.#frameRefused(message.frameError);
       else this.#answer(message.id, message.answer);
@@ -180,8 +182,7 @@ export class Link {
     this.#state = "ended";
     this.#events.ended(reason);
     for (const { request } of this.#pending.values()) {
-      const message = `the outcome is unknown: ${request.method} was sent, but before its answer ${reason}`;
-      request.done(new FreshetError(ErrorCode.OutcomeUnknown, message));
+      request.done(outcomeUnknown(`${request.method} was sent, but before its answer ${reason}`));
     }
     this.#pending.clear();
   }

@@ -11,11 +11,18 @@ export interface Standing {
   stale: boolean;
 }
 
-/** An answer, the refusal of a whole frame, an update, or the standing that came with the next message. */
+/** Changes to subscriptions. `mutation` is the number of the client's own write, in the first update that shows it. */
+export interface Update {
+  patches: JsonObject[];
+  mutation: Json | undefined;
+}
+
+/** An answer, the refusal of a whole frame, an update, the user of a cookie, or the standing that came with the next message. */
 export type Message =
   | { id: number; answer: Answer }
   | { frameError: FreshetError }
-  | { patches: JsonObject[] }
+  | Update
+  | { user: string }
   | { standing: Standing };
 
 /** Returns the answers and updates in a frame, each after its standing. It throws if the frame may have held one that cannot be read. */
@@ -35,10 +42,11 @@ function decodeMessage(message: Json): Message[] {
   if (!isObject(message)) throw new Error("a message is not an object");
   const { id, method, params, result, error } = message;
   if (method === "update") {
-    const patches = isObject(params) ? params.patches : undefined;
+    const { patches, mutation } = isObject(params) ? params : ({} as JsonObject);
     if (!Array.isArray(patches) || !patches.every(isObject)) throw new Error("an update has no list of patches");
-    return [...decodeStanding(params), { patches }];
+    return [...decodeStanding(params), { patches, mutation }];
   }
+  if (method === "session" && isObject(params) && typeof params.user === "string") return [{ user: params.user }];
   if (method !== undefined) return [];
   if (id === null && error !== undefined) return [{ frameError: decodeError(error) }];
   if (typeof id !== "number") throw new Error("an answer has no id");

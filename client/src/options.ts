@@ -22,7 +22,7 @@ interface Tuning {
   maxRetryDelay: number;
   /** How long opening a socket may take, and so may the token function. */
   connectTimeout: number;
-  /** How long a call waits for a connection. */
+  /** How long a call waits for a connection. A mutation waits so long only for the first, or for a passing refusal to end. */
   sendTimeout: number;
   /** The silence after which the client pings. */
   pingInterval: number;

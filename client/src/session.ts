@@ -5,14 +5,18 @@ import { ErrorCode, FreshetError, notSent } from "./errors.js";
 import type { JsonObject } from "./json.js";
 import { Listeners } from "./listeners.js";
 import type { Lsn } from "./lsn.js";
+import type { Answer } from "./message.js";
+import { Mutations, type Mutation } from "./mutations.js";
+import type { OptimisticEdit } from "./optimistic.js";
 import type { Settings } from "./options.js";
 import { Outbox } from "./outbox.js";
-import type { Status, Token } from "./types.js";
+import { Timer } from "./timer.js";
+import type { Params, Status, Token } from "./types.js";
 import type { View } from "./view.js";
 import { Views } from "./views.js";
 
 /**
- * Ties the connection, the token and the views together. Whatever happens ends in `#advance`,
+ * Ties the connection, the token, the views and the mutations together. Whatever happens ends in `#advance`,
  * which sends what is due, changes every snapshot, and only then runs the application's listeners.
  */
 export class Session {
@@ -22,6 +26,7 @@ export class Session {
   readonly #settings: Settings;
   readonly #views: Views;
   readonly #outbox = new Outbox();
+  readonly #mutations: Mutations;
   readonly #auth: Auth;
   readonly #connection: Connection;
   readonly #unannounced = new Set<View | "status">();
@@ -29,6 +34,9 @@ export class Session {
   #announcing = false;
   #scheduled = false;
   #wasConnected = false;
+  #hasFailed = false;
+  /** Whose cookie the last link had, if the server goes by cookies. */
+  #cookieUser: string | undefined;
   #closed: FreshetError | undefined;
 
   constructor(url: string, token: Token, settings: Settings) {
@@ -36,15 +44,23 @@ export class Session {
     const changed = (): void => {
       this.#advance();
     };
-    this.#views = new Views(settings, changed);
+    const sendIsDue = (): void => {
+      this.#advanceSoon();
+    };
+    this.#views = new Views(settings, sendIsDue);
+    this.#mutations = new Mutations(settings, {
+      progressed: (edits) => {
+        this.#views.editsProgressed(edits);
+      },
+      sendIsDue,
+      tokenIsRenewing: () => this.#auth.renewing,
+    });
     const refused = (error: FreshetError): void => {
       if (error.code === ErrorCode.Auth) this.#auth.challenged();
     };
     this.#auth = new Auth(token, settings, {
       userChanged: (wasSignedIn) => {
-        this.#views.forget();
-        if (this.#connection.link) this.#views.sendUnsubscribes(this.#connection.link);
-        if (wasSignedIn) this.#outbox.fail(notSent("the user changed while the call waited for a connection"));
+        this.#forgetUser(wasSignedIn);
       },
       tokenChanged: () => {
         this.#views.retryRefused();
@@ -55,10 +71,21 @@ export class Session {
       opened: (link) => {
         this.#auth.attach(link);
       },
-      updated: (patches) => {
+      updated: ({ patches, mutation }) => {
+        this.#mutations.shown(mutation);
         this.#views.update(patches).forEach(refused);
       },
+      identified: (user) => {
+        const last = this.#cookieUser;
+        this.#cookieUser = user;
+        if (last !== undefined && last !== user && this.#auth.tokenless) this.#forgetUser(last !== "");
+      },
+      reached: (lsn) => {
+        this.#mutations.reached(lsn);
+      },
       ended: () => {
+        this.#hasFailed = true;
+        this.#mutations.disconnected();
         this.#auth.detach();
         this.#views.disconnected();
       },
@@ -77,9 +104,14 @@ export class Session {
     this.#advanceSoon();
   }
 
-  setParams(view: View, params: string | FreshetError): void {
-    this.#views.setParams(view, params);
+  setParams(view: View, params: Params | undefined): void {
+    this.#views.setParams(view, view.encode(params));
     this.#advanceSoon();
+    this.#publish();
+  }
+
+  loadMore(view: View): void {
+    this.#views.loadMore(view);
     this.#publish();
   }
 
@@ -91,28 +123,44 @@ export class Session {
 
   /** Sends a request once, after the subscribes that were asked for before it. */
   request(method: string, params: string): Promise<JsonObject> {
-    return new Promise((resolve, reject) => {
-      const done = (answer: JsonObject | FreshetError): void => {
-        if (answer instanceof FreshetError) reject(answer);
-        else resolve(answer);
-      };
-      const { sendTimeout } = this.#settings;
-      this.#outbox.add({ method, params, done }, sendTimeout, () => {
-        const { failure } = this.#connection;
-        return notSent(`there was no connection for ${sendTimeout} ms${failure === undefined ? "" : ` (${failure})`}`);
-      });
+    return answerTo((done) => {
+      this.#outbox.add({ method, params, done }, this.#settings.sendTimeout, () => this.#noConnection());
       this.#send();
       this.#advanceSoon();
     });
   }
 
   /**
-   * Is `request` for a write. Its update precedes its answer, but misses a view that is changing its
+   * Shows a mutation's edits, and has it carried out. Its update precedes its answer, but misses a view that is changing its
    * parameters or reloading, so those are awaited too, for as long as the link lasts.
    */
-  async write(params: string): Promise<JsonObject> {
+  async write(members: string[], edits: OptimisticEdit[], signal: AbortSignal | undefined): Promise<JsonObject> {
+    const refusal = this.#closed ?? this.#auth.refusal ?? (signal?.aborted ? withdrawn() : undefined);
+    if (refusal) throw refusal;
     const views = this.#views.list();
-    const answer = await this.request("exec", params);
+    const answer = await answerTo((done) => {
+      const timer = new Timer();
+      const withdraw = (error: FreshetError): void => {
+        this.#mutations.withdraw(mutation, error);
+        this.#advance();
+      };
+      const abort = (): void => withdraw(withdrawn());
+      const mutation: Mutation = {
+        members,
+        edits,
+        done(outcome) {
+          timer.clear();
+          signal?.removeEventListener("abort", abort);
+          done(outcome);
+        },
+      };
+      signal?.addEventListener("abort", abort);
+      // An outage is waited out, but a server that was never there is more likely a wrong address.
+      if (!this.#wasConnected) timer.set(this.#settings.sendTimeout, () => this.#wasConnected || withdraw(this.#noConnection()));
+      this.#views.addEdits(edits);
+      this.#mutations.add(mutation);
+      this.#advance();
+    });
     await this.#catchUp(views);
     return answer;
   }
@@ -135,6 +183,20 @@ export class Session {
     this.#closed = notSent("the client is closed");
     this.#connection.close();
     this.#advance();
+  }
+
+  #noConnection(): FreshetError {
+    const { failure } = this.#connection;
+    return notSent(`there was no connection for ${this.#settings.sendTimeout} ms${failure === undefined ? "" : ` (${failure})`}`);
+  }
+
+  /** What nobody asked for may be done as the user who signs in, unless it has been sent: its receipt is not that user's. */
+  #forgetUser(wasSignedIn: boolean): void {
+    this.#views.forget();
+    if (this.#connection.link) this.#views.sendUnsubscribes(this.#connection.link);
+    const error = notSent("the user changed while the call waited for a connection");
+    this.#mutations.abandon(error, !wasSignedIn);
+    if (wasSignedIn) this.#outbox.fail(error);
   }
 
   /** Waits until none of the views is behind. It gives false if the link ends first. */
@@ -163,13 +225,19 @@ export class Session {
   #send(): void {
     const { link } = this.#connection;
     const { ready, refusal } = this.#auth;
-    if (this.#closed) this.#outbox.fail(this.#closed);
-    else if (link) {
+    if (this.#closed) {
+      this.#mutations.abandon(this.#closed);
+      this.#outbox.fail(this.#closed);
+    } else if (link) {
       this.#views.sendUnsubscribes(link);
       if (ready) {
         this.#views.send(link);
+        this.#mutations.send(link, this.#auth.byCookie ? this.#cookieUser : undefined);
         this.#outbox.send(link);
-      } else if (refusal) this.#outbox.fail(refusal);
+      } else if (refusal) {
+        if (!this.#wasConnected || !this.#auth.renewing) this.#mutations.abandon(refusal);
+        this.#outbox.fail(refusal);
+      }
     }
   }
 
@@ -177,7 +245,8 @@ export class Session {
     const { ready, error } = this.#auth;
     const { link, healthy, stale } = this.#connection;
     const live = ready && healthy && !stale;
-    const conditions = { live, error: ready ? undefined : error, closed: this.#closed };
+    const troubled = !live && (this.#wasConnected || this.#hasFailed || stale || this.#closed !== undefined);
+    const conditions = { live, troubled, error: ready ? undefined : error, closed: this.#closed };
     for (const view of this.#views.publish(conditions)) this.#unannounced.add(view);
 
     this.#wasConnected ||= live || stale;
@@ -208,3 +277,12 @@ export class Session {
     this.#announcing = false;
   }
 }
+
+/** Turns the callback of a request into a promise. */
+function answerTo(ask: (done: (answer: Answer) => void) => void): Promise<JsonObject> {
+  return new Promise((resolve, reject) => {
+    ask((answer) => (answer instanceof FreshetError ? reject(answer) : resolve(answer)));
+  });
+}
+
+const withdrawn = (): FreshetError => notSent("the mutation was withdrawn by its signal");

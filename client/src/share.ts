@@ -116,7 +116,8 @@ function nextEqualItem(candidates: Json[]): (item: Json) => Json | undefined {
   };
 }
 
-function equal(a: Json | undefined, b: Json | undefined): boolean {
+/** Compares by value. */
+export function equal(a: Json | undefined, b: Json | undefined): boolean {
   if (Object.is(a, b)) return true;
   if (a instanceof Uint8Array) return b instanceof Uint8Array && sameBytes(a, b);
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => equal(item, b[i]));

@@ -1,12 +1,13 @@
+import { argumentsMember, keyOf, type Arguments } from "./arguments.js";
 import { backoff } from "./backoff.js";
 import { member, object } from "./encode.js";
 import { ErrorCode, FreshetError, messageOf } from "./errors.js";
 import type { Json, JsonObject } from "./json.js";
 import type { Link, Request } from "./link.js";
 import { decodeError, type Answer } from "./message.js";
+import type { OptimisticEdit } from "./optimistic.js";
 import type { Settings } from "./options.js";
 import { nextResult } from "./result.js";
-import { connecting, outdated } from "./snapshot.js";
 import type { Conditions, Remote, View } from "./view.js";
 
 /** The refusals that may pass with time, as when a missing table is created. */
@@ -30,13 +31,17 @@ export class Views {
   #abandoned: string[] = [];
   /** Requests whose answers no view wants. */
   #unwanted: Request[] = [];
+  /** The optimistic edits whose writes a new view might lack. */
+  readonly #edits = new Set<OptimisticEdit>();
+  /** Stands for the current user, to whom preloaded rows come to belong. */
+  #user = { signedIn: true };
   #conditions: Conditions | undefined;
   readonly #settings: Settings;
-  readonly #retryIsDue: () => void;
+  readonly #sendIsDue: () => void;
 
-  constructor(settings: Settings, retryIsDue: () => void) {
+  constructor(settings: Settings, sendIsDue: () => void) {
     this.#settings = settings;
-    this.#retryIsDue = retryIsDue;
+    this.#sendIsDue = sendIsDue;
   }
 
   has(view: View): boolean {
@@ -49,25 +54,44 @@ export class Views {
 
   add(view: View): void {
     this.#all.add(view);
+    if (view.seed) view.seed.owner ??= this.#user;
+    for (const edit of this.#edits) if (edit.statement === view.statement) view.overlay.add(edit);
+    this.#touch(view);
+  }
+
+  addEdits(edits: readonly OptimisticEdit[]): void {
+    for (const edit of edits) {
+      this.#edits.add(edit);
+      for (const view of this.#dirtyFor(edit)) view.overlay.add(edit);
+    }
+  }
+
+  editsProgressed(edits: readonly OptimisticEdit[]): void {
+    for (const edit of edits) {
+      if (edit.progress === "shown" || edit.progress === "refused") this.#edits.delete(edit);
+      this.#dirtyFor(edit);
+    }
+  }
+
+  loadMore(view: View): void {
+    view.pager?.loadMore();
     this.#touch(view);
   }
 
   remove(view: View): void {
     this.#release(view);
     for (const set of [this.#all, this.#due, this.#dirty]) set.delete(view);
-    view.listeners.clear();
-    view.result = undefined;
-    if (view.snapshot.status === "live") view.snapshot = outdated(view.snapshot);
+    view.end();
   }
 
-  setParams(view: View, params: string | FreshetError): void {
-    if (!this.has(view) || String(params) === String(view.params)) return;
-    view.params = params;
+  setParams(view: View, args: Arguments | FreshetError): void {
+    if (!this.has(view) || keyOf(args) === keyOf(view.args)) return;
+    view.args = args;
     view.refused = false;
     view.refusals = 0;
     this.#cancel(view);
     // An error is cleared by the next patch, which only a standing subscription will get.
-    if (params instanceof FreshetError) this.#release(view);
+    if (args instanceof FreshetError) this.#release(view);
     if (view.remote?.id === undefined) view.error = undefined;
     this.#touch(view);
   }
@@ -84,11 +108,12 @@ export class Views {
 
   /** Drops every trace of the last user: rows, cursors and errors. */
   forget(): void {
+    this.#user.signedIn = false;
+    this.#user = { signedIn: true };
     for (const view of this.#all) {
       this.#release(view);
-      view.result = view.error = undefined;
+      view.forget();
       view.refused = false;
-      view.snapshot = connecting;
     }
   }
 
@@ -126,12 +151,10 @@ export class Views {
     const cohort = { unanswered: 0, views: [] as View[] };
     const subscribes: Request[] = [];
     for (const view of due) {
-      const { params, remote } = view;
-      if (view.refused || params instanceof FreshetError) continue;
-      if (!remote) subscribes.push(this.#subscribe(view, params, cohort));
-      else if (remote.id !== undefined && !remote.rebinding && remote.params !== params) {
-        link.send([this.#rebind(view, remote, params)]);
-      }
+      const { args, remote } = view;
+      if (view.refused || args instanceof FreshetError) continue;
+      if (!remote) subscribes.push(this.#subscribe(view, args, cohort));
+      else if (remote.id !== undefined && !remote.before && !same(remote.args, args)) link.send([this.#rebind(view, remote, args)]);
     }
     link.send(subscribes);
   }
@@ -139,15 +162,21 @@ export class Views {
   /** Changes all the snapshots that are out of date, and returns their views. No listener runs. */
   publish(conditions: Conditions): View[] {
     const last = this.#conditions;
-    const same = last?.live === conditions.live && last.error === conditions.error && last.closed === conditions.closed;
-    const changed = [...(same ? this.#dirty : this.#all)].filter((view) => view.publish(conditions));
+    const steady = last && (["live", "troubled", "error", "closed"] as const).every((name) => last[name] === conditions[name]);
+    const views = [...(steady ? this.#dirty : this.#all)];
     this.#conditions = conditions;
     this.#dirty.clear();
+    const changed = views.filter((view) => view.publish(conditions));
+    for (const view of views) {
+      if (!view.grow()) continue;
+      this.#due.add(view);
+      this.#sendIsDue();
+    }
     return changed;
   }
 
-  #subscribe(view: View, params: string, cohort: { unanswered: number; views: View[] }): Request {
-    const remote: Remote = (view.remote = { params, rebinding: false, cohort });
+  #subscribe(view: View, args: Arguments, cohort: { unanswered: number; views: View[] }): Request {
+    const remote: Remote = (view.remote = { args, cohort });
     const cursor = view.result?.cursor;
     cohort.unanswered++;
     cohort.views.push(view);
@@ -170,29 +199,30 @@ export class Views {
         if (failure && cursor === undefined) this.#refuse(view, remote, failure, asked);
       }
     };
-    return (remote.asking = { method: "subscribe", params: object(view.statement, params, member("cursor", cursor)), done });
+    // The node that gave the preloaded rows may have been ahead of this one.
+    const params = object(view.statement, argumentsMember(args), member("cursor", cursor), member("after", view.seed?.lsn));
+    return (remote.asking = { method: "subscribe", params, done });
   }
 
-  #rebind(view: View, remote: Remote, params: string): Request {
-    const [before, asked] = [remote.params, Date.now()];
-    remote.params = params;
-    remote.rebinding = true;
+  #rebind(view: View, remote: Remote, args: Arguments): Request {
+    const [before, asked] = [remote.args, Date.now()];
+    remote.args = args;
+    remote.before = before;
     const done = (answer: Answer): void => {
       if (view.remote !== remote) return;
-      remote.rebinding = false;
-      remote.asking = undefined;
-      if (answer instanceof FreshetError && answer.code === ErrorCode.Cancelled) remote.params = before;
+      remote.before = remote.asking = undefined;
+      if (answer instanceof FreshetError && answer.code === ErrorCode.Cancelled) remote.args = before;
       else if (answer instanceof FreshetError) this.#refuse(view, remote, answer, asked);
       else if (view.result && !view.error) view.result = { ...view.result, cursor: answer.cursor };
       this.#touch(view);
     };
-    return (remote.asking = { method: "rebind", params: object(member("subscription", remote.id), params), done });
+    return (remote.asking = { method: "rebind", params: object(member("subscription", remote.id), argumentsMember(args)), done });
   }
 
   /** Applies new rows or a patch. If that fails, the view starts again without a cursor. */
   #advance(view: View, change: JsonObject): FreshetError | undefined {
     try {
-      view.result = nextResult(view.result, change);
+      view.result = nextResult(view.result, change, view.booleans);
       view.error = undefined;
       view.refusals = 0;
       return undefined;
@@ -205,14 +235,14 @@ export class Views {
 
   #refuse(view: View, remote: Remote, error: FreshetError, asked: number): void {
     this.#release(view);
-    view.refused = remote.params === view.params && error.code !== ErrorCode.Cancelled; // newer parameters get their own try
+    view.refused = same(remote.args, view.args) && error.code !== ErrorCode.Cancelled; // newer parameters get their own try
     view.error = view.refused ? error : undefined;
     if (!view.refused || !passing.includes(error.code)) return;
     const pause = Math.max(backoff(view.refusals++, this.#settings), error.retryAfter ?? 0, restAfterFailure * (Date.now() - asked));
     view.retry.set(pause, () => {
       view.refused = false;
       this.#touch(view);
-      this.#retryIsDue();
+      this.#sendIsDue();
     });
   }
 
@@ -234,11 +264,22 @@ export class Views {
     this.#touch(view);
   }
 
+  /** Marks the views of an edit's statement, and returns them. */
+  #dirtyFor({ statement }: OptimisticEdit): View[] {
+    const views = this.list().filter((view) => view.statement === statement);
+    for (const view of views) this.#dirty.add(view);
+    return views;
+  }
+
   #touch(view: View): void {
     if (!this.has(view)) return;
     this.#due.add(view);
     this.#dirty.add(view);
   }
+}
+
+function same(sent: Arguments, wanted: Arguments | FreshetError): boolean {
+  return !(wanted instanceof FreshetError) && sent.key === wanted.key && sent.limit === wanted.limit;
 }
 
 function unusable(reason: string): FreshetError {

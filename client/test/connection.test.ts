@@ -181,7 +181,7 @@ describe("heartbeat", () => {
     const write = client.exec("slow");
     await pass(44_000);
     expect([sub.snapshot.status, socket.closed]).toEqual(["stale", false]);
-    const [exec, ping] = socket.expect("exec", "ping");
+    const [exec, ping] = socket.expect("mutate", "ping");
     socket.update(append("a", 2));
     socket.answer(exec, { changes: 1 });
     await write;

@@ -74,6 +74,11 @@ export class FakeSocket implements Socket {
   update(...patches: object[]): void {
     this.deliver({ method: "update", params: { patches } });
   }
+
+  /** Sends the update that shows a mutation. */
+  show({ params }: Sent, ...patches: object[]): void {
+    this.deliver({ method: "update", params: { patches, mutation: params.number } });
+  }
 }
 
 /** Lets time pass, and promises settle. */
@@ -123,4 +128,14 @@ export async function startLive(options: Options = {}, expires?: number) {
 /** An entry of an update that appends a row. */
 export function append(subscription: string, id: number): object {
   return { subscription, patch: [{ op: "add", path: "/-", value: { id } }], cursor: `c${id}` };
+}
+
+/** Returns an object that comes to hold a promise's value, or its error. */
+export function track(promise: Promise<unknown>): { value?: unknown; error?: unknown } {
+  const outcome: { value?: unknown; error?: unknown } = {};
+  promise.then(
+    (value) => (outcome.value = value),
+    (error: unknown) => (outcome.error = error),
+  );
+  return outcome;
 }

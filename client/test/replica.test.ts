@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { ErrorCode, type Options } from "../src/index.js";
-import { append, pass, start, startLive, type FakeSocket } from "./fake.js";
+import { append, pass, start, startLive, track, type FakeSocket } from "./fake.js";
 
 const at = (lsn: string) => ({ version: 1, lsn });
 const staleAt = (lsn: string) => ({ ...at(lsn), stale: true });
@@ -19,14 +19,10 @@ async function reconnected(options: Options = {}) {
 
 /** Shows how a promise stands: "pending", "resolved" or the code of its error. */
 function watch(promise: Promise<unknown>): () => Promise<string | number> {
-  let state: string | number = "pending";
-  promise.then(
-    () => (state = "resolved"),
-    (error: unknown) => (state = (error as { code: number }).code),
-  );
+  const outcome = track(promise);
   return async () => {
     await pass();
-    return state;
+    return "error" in outcome ? (outcome.error as { code: number }).code : "value" in outcome ? "resolved" : "pending";
   };
 }
 
@@ -287,7 +283,7 @@ describe("waitFor", () => {
 test("the errors of a replica have names", async () => {
   const { client, socket } = await startLive();
   const state = watch(client.exec("add"));
-  socket.refuse(...socket.expect("exec"), -32006);
+  socket.refuse(...socket.expect("mutate"), -32006);
   expect(await state()).toBe(ErrorCode.Replica);
   expect(ErrorCode.Unavailable).toBe(-32002);
 });
@@ -295,6 +291,6 @@ test("the errors of a replica have names", async () => {
 test("a write that the node does not show yet resolves with its LSN", async () => {
   const { client, socket } = await startLive();
   const written = client.exec("add");
-  socket.answer(...socket.expect("exec"), { version: 1, lsn: "1/0", pending: "1/10", changes: 1 });
+  socket.answer(...socket.expect("mutate"), { version: 1, lsn: "1/0", pending: "1/10", changes: 1 });
   expect(await written).toEqual({ changes: 1, rows: [], pending: "1/10" });
 });

@@ -209,7 +209,7 @@ describe("calls", () => {
     await pass();
     sub.setParams([2]);
     const seen = client.exec("add").then(() => sub.snapshot);
-    const [rebind, , exec] = socket.expect("rebind", "cancel", "exec");
+    const [rebind, , exec] = socket.expect("rebind", "cancel", "mutate");
     socket.answer(rebind);
     socket.answer(exec, { changes: 1 });
     await pass();
@@ -218,9 +218,9 @@ describe("calls", () => {
     expect(await seen).toMatchObject({ status: "live", rows: [{ id: 1 }, { id: 2 }] });
   });
 
-  test("exec is never sent twice", async () => {
+  test("a call other than a mutation is never sent twice", async () => {
     const { client, socket, open } = await startLive();
-    const write = client.exec("add");
+    const write = client.call("exec", { name: "add" });
     socket.expect("exec");
     socket.emit("close");
     await expect(write).rejects.toMatchObject({ code: ErrorCode.OutcomeUnknown });
@@ -233,7 +233,7 @@ describe("calls", () => {
     socket.emit("close");
     const write = client.exec("add");
     const next = await open();
-    const [subscribe, exec] = next.expect("subscribe", "exec");
+    const [subscribe, exec] = next.expect("subscribe", "mutate");
     next.grant([subscribe]);
     next.answer(exec, { changes: 1, rows: [{ b: { $blob: "AAE=" } }] });
     expect(await write).toEqual({ changes: 1, rows: [{ b: Uint8Array.of(0, 1) }] });

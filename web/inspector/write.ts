@@ -5,6 +5,12 @@ import { client } from "./api.ts";
 import { Editor } from "./editor.ts";
 import { Grid, type Row } from "./grid.ts";
 
+interface Written {
+  changes: number;
+  rows?: Row[];
+  pending?: string;
+}
+
 /** Returns a function that puts SQL in the box. Only the user runs it. */
 export function mountWrite(onWritten: () => void): (sql: string) => void {
   const form = byId("write", HTMLFormElement);
@@ -22,7 +28,8 @@ export function mountWrite(onWritten: () => void): (sql: string) => void {
     if (!sql.trim()) return;
     reset();
     try {
-      const { changes, rows, pending } = await client.exec<Row>({ sql }, params);
+      // The protocol's own exec, since a mutation would add a table of receipts to the database that is being inspected.
+      const { changes, rows = [], pending } = await client.call<Written>("exec", { sql, params });
       outcome.textContent = `Committed, ${plural(changes, "row")} changed${pending ? ", which this node does not show yet" : ""}`;
       returned.hidden = rows.length === 0;
       grid.show(Object.keys(rows[0] ?? {}), rows, false);
