@@ -1,23 +1,14 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { beforeAll, expect, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ErrorCode, type JsonValue, type Param } from "../src/index.js";
 import { jwt } from "./jwt.js";
-import { adminToken, findBinary, serve, until } from "./server.js";
+import { adminToken, serve, until, useBinary } from "./server.js";
 
-let binary: string;
-
-beforeAll(async () => {
-  const directory = await mkdtemp(join(tmpdir(), "freshet-binary-"));
-  binary = await findBinary(directory);
-  return () => rm(directory, { recursive: true });
-}, 600_000);
+const binary = useBinary();
 
 const tokenOf = (sub: string, seconds = 3600): string => jwt({ sub, exp: Math.ceil(Date.now() / 1000) + seconds });
 
 test("a write is visible when exec resolves, and new parameters bring a patch", async () => {
-  const { client, frames } = (await serve(binary)).dial(tokenOf("ann"));
+  const { client, frames } = (await serve(binary())).dial(tokenOf("ann"));
   const sub = client.subscribe("mine", { limit: 1 });
   expect(await client.exec("add", { body: "one" })).toEqual({ changes: 1, rows: [{ id: 1 }] });
   expect(sub.snapshot).toEqual({ status: "live", columns: ["id", "body"], rows: [{ id: 1, body: "one" }] });
@@ -30,7 +21,7 @@ test("a write is visible when exec resolves, and new parameters bring a patch", 
 });
 
 test("resumes with a patch", async () => {
-  const server = await serve(binary);
+  const server = await serve(binary());
   const writer = server.dial(tokenOf("ann")).client;
   let missedWrite: Promise<unknown> = writer.exec("add", { body: "one" });
   const { client, sockets, frames } = server.dial(() => missedWrite.then(() => tokenOf("ann")));
@@ -47,7 +38,7 @@ test("resumes with a patch", async () => {
 });
 
 test("is stale while the server is dead, and right after a restart", async () => {
-  const server = await serve(binary);
+  const server = await serve(binary());
   const { client } = server.dial(tokenOf("ann"));
   const sub = client.subscribe("mine", { limit: 5 });
   await client.exec("add", { body: "one" });
@@ -59,7 +50,7 @@ test("is stale while the server is dead, and right after a restart", async () =>
 });
 
 test("a token expires with an error, unless a function renews it", async () => {
-  const server = await serve(binary);
+  const server = await serve(binary());
   const renew = vi.fn(() => tokenOf("ann", 2));
   const renewing = server.dial(renew);
   const statuses = new Set<string>();
@@ -82,7 +73,7 @@ test("a token expires with an error, unless a function renews it", async () => {
 });
 
 test("follows a change of user, a bad token and signing out", async () => {
-  const { client } = (await serve(binary)).dial(tokenOf("ann"));
+  const { client } = (await serve(binary())).dial(tokenOf("ann"));
   const sub = client.subscribe("mine", { limit: 5 });
   await client.exec("add", { body: "ann's" });
   client.setToken(tokenOf("bob"));
@@ -96,7 +87,7 @@ test("follows a change of user, a bad token and signing out", async () => {
 });
 
 test("every type makes the round trip", async () => {
-  const { client } = (await serve(binary)).dial(adminToken);
+  const { client } = (await serve(binary())).dial(adminToken);
   const sub = client.subscribe({ sql: "SELECT id, body FROM note" });
   await client.exec({ sql: "INSERT INTO note (id) VALUES (1)" });
   const blob = Uint8Array.from({ length: 20_000 }, (_, i) => i);
@@ -110,7 +101,7 @@ test("every type makes the round trip", async () => {
 });
 
 test("an array or an object is bound as its JSON", async () => {
-  const { client } = (await serve(binary)).dial(adminToken);
+  const { client } = (await serve(binary())).dial(adminToken);
   const big = 2n ** 53n + 1n;
   const ids = [1, big];
   const sql = "SELECT id, json(body) AS doc FROM note WHERE id IN (SELECT value FROM json_each(:ids)) ORDER BY id";
@@ -130,7 +121,7 @@ test("an array or an object is bound as its JSON", async () => {
 });
 
 test("JSON that looks like a BLOB stays JSON", async () => {
-  const { client } = (await serve(binary)).dial(adminToken);
+  const { client } = (await serve(binary())).dial(adminToken);
   const statement = { sql: "SELECT json(body) AS doc, x'00' AS bytes FROM note" };
   const sub = client.subscribe(statement);
   await client.exec({ sql: "INSERT INTO note (body) VALUES (?)" }, ['{"$blob":"AA=="}']);
@@ -139,7 +130,7 @@ test("JSON that looks like a BLOB stays JSON", async () => {
 });
 
 test("odd names are data, and nested integers are exact", async () => {
-  const { client } = (await serve(binary)).dial(adminToken);
+  const { client } = (await serve(binary())).dial(adminToken);
   const sub = client.subscribe({
     sql: `SELECT id, json_object('__proto__', body, 'a/~b', body, 'pad', printf('%100s', '')) AS __proto__, body AS constructor FROM note`,
   });
@@ -155,7 +146,7 @@ test("odd names are data, and nested integers are exact", async () => {
 });
 
 test("errors have their code and place", async () => {
-  const { client } = (await serve(binary)).dial(adminToken);
+  const { client } = (await serve(binary())).dial(adminToken);
   const { error } = await until(client.subscribe({ sql: "SELECT titel FROM note" }), "error");
   expect(error).toMatchObject({ code: ErrorCode.Sql, line: 1, column: 8 });
   await expect(client.query("missing")).rejects.toMatchObject({ code: ErrorCode.UnknownName });
@@ -163,7 +154,7 @@ test("errors have their code and place", async () => {
 });
 
 test("only the subscriptions beyond the server's limit fail", async () => {
-  const { client, sockets } = (await serve(binary, "--max-subscriptions", "3")).dial(null);
+  const { client, sockets } = (await serve(binary(), undefined, ["--max-subscriptions", "3"])).dial(null);
   const subs = Array.from({ length: 8 }, () => client.subscribe("total"));
   await Promise.all(subs.map((sub, i) => until(sub, i < 3 ? "live" : "error")));
   expect([subs[7]?.snapshot.error?.code, sockets.length]).toEqual([ErrorCode.Limit, 1]);

@@ -4,6 +4,7 @@ import { isObject, parseJson, type Json, type JsonObject } from "../src/json.js"
 import { applyPatch, type Edits } from "../src/patch.js";
 import { nextResult, type Result } from "../src/result.js";
 import { share } from "../src/share.js";
+import { randomFrom } from "./random.js";
 
 const copy = (value: unknown): Json => parseJson(JSON.stringify(value));
 const load = (rows: unknown, old?: Result): Result => nextResult(old, { rows: copy(rows), columns: [] });
@@ -12,7 +13,7 @@ const at = (result: Result, index: number): JsonObject => result.rows[index] as 
 
 /** Draws documents and operations from a small domain, so that ties and misses are common. */
 function generator(seed: number) {
-  const below = (n: number): number => Math.floor(((seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32) * n);
+  const below = randomFrom(seed);
   const pick = <T>(items: T[]): T => items[below(items.length)] as T;
   const keys = ["a", "b", "", "~", "/", "~1", "0"];
   const value = (depth: number): Json => {

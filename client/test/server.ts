@@ -4,14 +4,21 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { onTestFinished } from "vitest";
+import { beforeAll, onTestFinished } from "vitest";
 import WebSocket from "ws";
-import { connect, type Options, type Snapshot, type Subscription } from "../src/index.js";
+import { connect, type Options, type Params, type Snapshot, type Status, type Subscription } from "../src/index.js";
 import { secret } from "./jwt.js";
 
 export const adminToken = "the admin token of the client's tests";
 
 const run = promisify(execFile);
+
+/** A database, and the names that are served on it. */
+export interface App {
+  schema: string;
+  queries: string;
+}
+
 const schema = "CREATE TABLE note (id INTEGER PRIMARY KEY, owner TEXT, body)";
 const queries = `
 -- name: mine
@@ -30,20 +37,37 @@ export async function findBinary(directory: string): Promise<string> {
   return binary;
 }
 
-/** Runs a server on a new database until the test ends. */
-export async function serve(binary: string, ...flags: string[]) {
-  const directory = await mkdtemp(join(tmpdir(), "freshet-client-"));
-  const database = join(directory, "test.db");
-  await writeFile(join(directory, "queries.sql"), queries);
-  const setup = run(binary, ["serve", "--stdio", database]);
-  setup.child.stdin?.end(JSON.stringify({ jsonrpc: "2.0", id: 1, method: "exec", params: { sql: schema } }));
-  await setup;
+/** Finds the binary before the tests of a file, and returns a function that gives it. */
+export function useBinary(): () => string {
+  let binary = "";
+  beforeAll(async () => {
+    const directory = await mkdtemp(join(tmpdir(), "freshet-binary-"));
+    binary = await findBinary(directory);
+    return () => rm(directory, { recursive: true });
+  }, 600_000);
+  return () => binary;
+}
 
+/** Returns a directory with queries.sql and test.db, which lasts until the test ends. An empty schema makes no database. */
+export async function install(binary: string, app: App): Promise<string> {
+  const directory = await mkdtemp(join(tmpdir(), "freshet-client-"));
+  onTestFinished(() => rm(directory, { recursive: true }));
+  await writeFile(join(directory, "queries.sql"), app.queries);
+  if (app.schema === "") return directory;
+  const setup = run(binary, ["shell", "test.db"], { cwd: directory });
+  setup.child.stdin?.end(app.schema);
+  await setup;
+  return directory;
+}
+
+/** Runs a server on a new database until the test ends. */
+export async function serve(binary: string, app: App = { schema, queries }, flags: string[] = []) {
+  const directory = await install(binary, app);
   let child: ChildProcess | undefined;
   const listen = (address: string) =>
     new Promise<string>((listening, failed) => {
       const options = ["--listen", address, "--queries", "queries.sql", "--jwt-secret", secret, "--admin-token", adminToken];
-      child = spawn(binary, ["serve", ...options, ...flags, database], { cwd: directory, stdio: ["ignore", "ignore", "pipe"] });
+      child = spawn(binary, ["serve", ...options, ...flags, "test.db"], { cwd: directory, stdio: ["ignore", "ignore", "pipe"] });
       let log = "";
       child.stderr?.on("data", (chunk) => {
         const url = /msg=listening url=(\S+)\s/.exec((log += String(chunk)))?.[1];
@@ -54,10 +78,7 @@ export async function serve(binary: string, ...flags: string[]) {
   const kill = async (): Promise<void> => {
     if (child?.kill("SIGKILL")) await once(child, "close");
   };
-  onTestFinished(async () => {
-    await kill();
-    await rm(directory, { recursive: true });
-  });
+  onTestFinished(kill);
   const url = await listen("127.0.0.1:0");
 
   /** Connects a client, and records its sockets and the frames that they receive. */
@@ -75,13 +96,16 @@ export async function serve(binary: string, ...flags: string[]) {
     onTestFinished(() => client.close());
     return { client, sockets, frames };
   }
-  return { dial, kill, restart: () => listen(new URL(url).host) };
+  return { url, dial, kill, restart: () => listen(new URL(url).host) };
 }
 
 /** Waits until a subscription has a status. */
-export function until<R>(sub: Subscription<R>, status: Snapshot["status"]): Promise<Snapshot<R>> {
+export function until<T extends Snapshot<unknown>>(
+  sub: Pick<Subscription<unknown, Params, T>, "snapshot" | "onChange">,
+  status: Status,
+): Promise<T> {
   return new Promise((reached) => {
-    const check = (snapshot: Snapshot<R>): void => {
+    const check = (snapshot: T): void => {
       if (snapshot.status !== status) return;
       stop();
       reached(snapshot);
