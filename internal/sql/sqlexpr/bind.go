@@ -133,7 +133,7 @@ func (b *binder) settle(v value.Value) Operand {
 
 func (b *binder) unary(e *ast.UnaryExpr) Operand {
 	if lit, ok := parsed(e.X).(*ast.Literal); ok && e.Op == ast.OpMinus && isNumber(lit) {
-		return constant(number(lit, "-"))
+		return constant(Number(lit, "-"))
 	}
 	x := b.bind(e.X)
 	switch e.Op {
@@ -196,7 +196,7 @@ func (b *binder) connective(op expr.Op, terms []Operand) *expr.Expr {
 }
 
 func (b *binder) nullCheck(e *ast.NullCheckExpr) Operand {
-	if misparsed(e) {
+	if Misparsed(e) {
 		return b.unsupported("NOT before a NOT NULL test without parentheses")
 	}
 	x, op := b.bind(e.X), expr.NotNull

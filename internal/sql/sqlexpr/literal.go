@@ -18,9 +18,9 @@ func (b *binder) literal(lit *ast.Literal) Operand {
 		return constant(value.Value{})
 	case ast.LitInteger, ast.LitFloat:
 		if isShortInt(lit) {
-			return b.settle(number(lit, ""))
+			return b.settle(Number(lit, ""))
 		}
-		return constant(number(lit, ""))
+		return constant(Number(lit, ""))
 	case ast.LitString:
 		return constant(value.NewText(lit.Value))
 	case ast.LitBlob:
@@ -45,13 +45,13 @@ func isShortInt(lit *ast.Literal) bool {
 	if !isNumber(lit) || strings.Contains(lit.Raw, "_") {
 		return false
 	}
-	v := number(lit, "")
+	v := Number(lit, "")
 	return v.Kind() == value.Integer && 0 <= v.Int() && v.Int() <= math.MaxInt32
 }
 
-// number reads a numeric literal together with its sign, "" or "-",
+// Number reads a numeric literal together with its sign, "" or "-",
 // which is what makes -9223372036854775808 an INTEGER and -0.0 negative.
-func number(lit *ast.Literal, sign string) value.Value {
+func Number(lit *ast.Literal, sign string) value.Value {
 	text := value.Fold(strings.ReplaceAll(lit.Raw, "_", ""))
 	if digits, ok := strings.CutPrefix(text, "0x"); ok {
 		bits, _ := strconv.ParseUint(digits, 16, 64) // SQLite refuses a longer one

@@ -91,7 +91,7 @@ func parsedIn(e *ast.InExpr) ast.Expr {
 func isFalse(e ast.Expr) bool {
 	e = parsed(e)
 	lit, ok := e.(*ast.Literal)
-	return e == emptyIn || ok && isShortInt(lit) && !number(lit, "").True()
+	return e == emptyIn || ok && isShortInt(lit) && !Number(lit, "").True()
 }
 
 // isSignedLiteral reports whether e is a number, a string or a blob under any number of signs.
@@ -165,9 +165,9 @@ func truthName(e ast.Expr) (truth, ok bool) {
 	return name == "true", name == "true" || name == "false"
 }
 
-// misparsed reports whether e came from "NOT x NOT NULL", which
+// Misparsed reports whether e came from "NOT x NOT NULL", which
 // meyer reads as (NOT x) NOT NULL and SQLite as NOT (x NOT NULL).
-func misparsed(e *ast.NullCheckExpr) bool {
+func Misparsed(e *ast.NullCheckExpr) bool {
 	return e.Test == ast.TestNotNullWords && endsInNot(e.X)
 }
 

@@ -1,0 +1,102 @@
+// Package infer finds the values that the columns of SQLite's statements can have, and those that their parameters should.
+//
+// It is an abstract interpretation of the syntax tree, over the sets of package typeset. The sets of columns are sound, given that
+// each stored column holds values of its declared type and meets its constraints. The tree is walked twice: first to see how
+// each parameter is used, and then with the parameters' sets, so that a column which shows one has all that a client may send.
+//
+// The statements must be ones that SQLite has compiled, so nothing here reports a fault in them.
+package infer
+
+import (
+	"errors"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/parser"
+
+	"github.com/freshet/freshet/internal/data/typeset"
+)
+
+// Statement is one statement of a script.
+type Statement struct {
+	SQL string
+	// Key returns what a client calls a parameter, which has a number from 1 and a text with its sigil.
+	Key func(number int, text string) string
+}
+
+// Options add what the schema does not say.
+type Options struct {
+	// Given returns the values of a parameter that no client chooses. It may be nil.
+	Given func(key string) (typeset.Set, bool)
+	// Function returns the values of a call to a function that is not SQLite's own. It may be nil.
+	Function func(name string, args []typeset.Set) (typeset.Set, bool)
+}
+
+// Result describes a script.
+type Result struct {
+	// Columns has those of each statement, as values of SQL. They are nil for a statement that is not understood.
+	Columns [][]typeset.Set
+
+	uses map[string][]use
+}
+
+// Infer describes the statements of a script, which share their parameters.
+func (s *Schema) Infer(script []Statement, opts Options) (*Result, error) {
+	r := &Result{Columns: make([][]typeset.Set, len(script)), uses: map[string][]use{}}
+	trees := make([]ast.Stmt, len(script))
+	for i, statement := range script {
+		trees[i], _ = parser.ParseStatement(statement.SQL) // nil is not understood
+	}
+	for _, collecting := range []bool{true, false} {
+		for i, statement := range script {
+			w := &walker{schema: s, opts: opts, result: r, collecting: collecting, text: statement.SQL, key: statement.Key}
+			columns := w.statement(trees[i])
+			if errors.Is(w.err, errNotUnderstood) {
+				continue
+			} else if w.err != nil {
+				return nil, w.err
+			}
+			r.Columns[i] = setsOf(columns)
+		}
+	}
+	return r, nil
+}
+
+// errNotUnderstood is for the rare statement that the parser misreads, or whose columns cannot be told.
+var errNotUnderstood = errors.New("the statement is not understood")
+
+// walker makes one pass over one statement.
+type walker struct {
+	schema *Schema
+	opts   Options
+	result *Result
+	// collecting is set in the first pass, in which a parameter has no values yet and notes its uses.
+	collecting bool
+	// text is the SQL of the statement, or of the view that is being read.
+	text string
+	key  func(number int, text string) string
+	// known has the columns that the conditions around the current expression show not to be NULL.
+	known []*column
+	err   error
+}
+
+// fail notes the first error. The walk goes on, and its outcome is dropped.
+func (w *walker) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+func (w *walker) statement(stmt ast.Stmt) []output {
+	switch stmt := stmt.(type) {
+	case *ast.SelectStmt:
+		return w.query(stmt, nil, nil).columns
+	case *ast.InsertStmt:
+		return w.insert(stmt)
+	case *ast.UpdateStmt:
+		return w.update(stmt)
+	case *ast.DeleteStmt:
+		return w.delete(stmt)
+	}
+	w.fail(errNotUnderstood)
+	return nil
+}
