@@ -64,6 +64,7 @@ func newRootCommand() *cobra.Command {
 		newVerifyCommand(),
 		newBackupCommand(),
 		newServeCommand(),
+		newGenerateCommand(),
 		newUnfollowCommand(),
 	)
 	return root
