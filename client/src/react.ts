@@ -58,9 +58,10 @@ export function useLiveList<S extends Schema = Untyped, N extends ListName<S> = 
 }
 
 function useStore(source: Source, params: unknown, suspense = false): Snapshot<unknown> {
-  const { client, statement, pageSize } = source;
+  const { client, statement, pageSize, preloaded } = source;
   const [sourceKey, key] = [`${statementMembers(statement)} ${String(pageSize)}`, paramsKey(params)];
-  const own = useMemo(() => new Store(source, params), [client, sourceKey]);
+  // A navigation may bring other parameters together with their rows.
+  const own = useMemo(() => new Store(source, params), [client, sourceKey, preloaded?.request]);
   const held = suspense && client ? HeldStore.of(client, `${sourceKey} ${key}`, source, params) : undefined;
   // Effects run in order, so the store has its parameters before React subscribes to it.
   useEffect(() => {

@@ -2,7 +2,7 @@ import { encodeArguments, keyOf } from "./arguments.js";
 import { Listeners } from "./listeners.js";
 import type { Schema } from "./schema.js";
 import { outdated } from "./snapshot.js";
-import type { Client, ClientOf, Params, Preloaded, Snapshot, Statement, Subscription } from "./types.js";
+import type { Client, ClientOf, List, Params, Preloaded, Snapshot, Statement, Subscription } from "./types.js";
 import { View } from "./view.js";
 
 /** What a component asks for, apart from its parameters. */
@@ -34,7 +34,8 @@ export class Store {
 
   constructor(source: Source, params: unknown) {
     const { statement, preloaded, pageSize } = source;
-    const list = pageSize === undefined ? undefined : { pageSize, loadMore: () => undefined };
+    const loadMore = (): void => (this.#subscription as List<unknown> | undefined)?.snapshot.loadMore();
+    const list = pageSize === undefined ? undefined : { pageSize, loadMore };
     this.#source = source;
     this.#params = params as Params | undefined;
     this.#firstKey = this.#key = paramsKey(params);

@@ -1,9 +1,10 @@
 // @vitest-environment happy-dom
-import { act, createElement, StrictMode } from "react";
-import { createRoot } from "react-dom/client";
+import { act, createElement, StrictMode, Suspense } from "react";
+import { createRoot, hydrateRoot, type Root } from "react-dom/client";
 import { renderToString } from "react-dom/server";
-import { expect, onTestFinished, test, vi } from "vitest";
-import type { Client, Params } from "../src/index.js";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import type { Client, Params, Preloaded } from "../src/index.js";
+import { pack } from "../src/preloaded.js";
 import { useLiveQuery } from "../src/react.js";
 import { append, pass, start } from "./fake.js";
 
@@ -11,11 +12,12 @@ interface Props {
   client: Client | null;
   name?: string;
   params?: Params;
+  preloaded?: Preloaded<{ id: number }>;
   renders?: string[];
 }
 
-function List({ client, name = "a", params, renders }: Props): string {
-  const { status, rows } = useLiveQuery<{ id: number }>(client, name, params);
+function List({ client, name = "a", params, preloaded, renders }: Props): string {
+  const { status, rows } = useLiveQuery<{ id: number }>(client, name, params, { preloaded });
   const text = `${status} [${rows.map(({ id }) => id).join()}]`;
   renders?.push(text);
   return text;
@@ -97,4 +99,71 @@ test("server rendering subscribes to nothing", async () => {
   const { client, open } = start();
   for (const each of [client, null]) expect(renderToString(createElement(List, { client: each }))).toBe("connecting []");
   (await open()).expect();
+});
+
+describe("with suspense", () => {
+  function Suspending({ client, params, renders }: Props): string {
+    const { status, rows, error } = useLiveQuery<{ id: number }>(client, "a", params, { suspense: true });
+    renders?.push(status);
+    return error?.message ?? `[${rows.map(({ id }) => id).join()}]`;
+  }
+
+  async function suspend() {
+    vi.stubGlobal("IS_REACT_ACT_ENVIRONMENT", true);
+    const { client, open } = start({ pingInterval: 1e6 });
+    const socket = await open();
+    const element = document.createElement("div");
+    const root = createRoot(element);
+    const renders: string[] = [];
+    const twice = [1, 2].map((key) => createElement(Suspending, { key, client, params: [1], renders }));
+    await step(() => root.render(createElement(StrictMode, null, createElement(Suspense, { fallback: "Loading" }, twice))));
+    const unmount = () => step(() => root.unmount());
+    onTestFinished(unmount);
+    return { socket, element, renders, unmount };
+  }
+
+  test("the fallback shows however long the rows take, and equal components share a subscription", async () => {
+    const { socket, element, renders, unmount } = await suspend();
+    await pass(60_000);
+    expect(element.textContent).toBe("Loading");
+    await step(() => socket.grant(socket.expect("subscribe")));
+    await pass(60_000);
+    await step(() => socket.update(append("a", 2)));
+    expect([element.textContent, new Set(renders)]).toEqual(["[1,2][1,2]", new Set(["live"])]);
+    await unmount();
+    socket.expect();
+    await pass(5000);
+    socket.expect("unsubscribe");
+  });
+
+  test("an error ends the wait", async () => {
+    const { socket, element } = await suspend();
+    await step(() => socket.refuse(...socket.expect("subscribe"), -32003, "no "));
+    expect(element.textContent).toBe("no no ");
+  });
+
+  test("a component that is never mounted leaks nothing", async () => {
+    const { socket, unmount } = await suspend();
+    await unmount();
+    await step(() => socket.grant(socket.expect("subscribe")));
+    await pass(5000);
+    socket.expect("unsubscribe");
+  });
+});
+
+test("preloaded rows hydrate, and no render lacks them", async () => {
+  vi.stubGlobal("IS_REACT_ACT_ENVIRONMENT", true);
+  const preloaded = pack<{ id: number }>('{"name":"a"}', '{"columns":["id"],"rows":[{"id":1}],"cursor":"c1"}', undefined);
+  const element = document.createElement("div");
+  element.innerHTML = renderToString(createElement(List, { client: null, preloaded }));
+  const { client, open } = start();
+  const renders: string[] = [];
+  const onRecoverableError = vi.fn();
+  let root: Root | undefined;
+  const list = createElement(StrictMode, null, createElement(List, { client, preloaded, renders }));
+  await step(() => (root = hydrateRoot(element, list, { onRecoverableError })));
+  onTestFinished(() => step(() => root?.unmount()));
+  const socket = await open();
+  await step(() => socket.grant(socket.expect("subscribe"), { patch: [] }));
+  expect([[...new Set(renders)], onRecoverableError.mock.calls]).toEqual([["preloaded [1]", "live [1]"], []]);
 });

@@ -96,7 +96,7 @@ export async function serve(binary: string, app: App = { schema, queries }, flag
     onTestFinished(() => client.close());
     return { client, sockets, frames };
   }
-  return { url, dial, kill, restart: () => listen(new URL(url).host) };
+  return { url, directory, dial, kill, restart: () => listen(new URL(url).host) };
 }
 
 /** Waits until a subscription has a status. */
