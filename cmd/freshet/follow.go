@@ -29,6 +29,7 @@ import (
 type followFlags struct {
 	from, publication, node string
 	writeTo                 string
+	receipts                bool
 	maxLag                  time.Duration
 
 	address      *postgres.Address // nil without --from
@@ -38,6 +39,7 @@ type followFlags struct {
 func (f *followFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.from, "from", "", "the `URL` of a Postgres database to follow, of which DB is then a replica")
 	set.StringVar(&f.writeTo, "write-to", "", "the `URL` through which mutations are run in that database (default: there are none)")
+	set.BoolVar(&f.receipts, "receipts", false, "make mutations take effect once, by receipts in that database's schema freshet_private")
 	set.StringVar(&f.publication, "publication", "", "the `name` of the publication whose tables to follow (default: all tables)")
 	set.StringVar(&f.node, "node", "", "this node's `name`, and so its slot's (default: a random one, which DB keeps)")
 	set.DurationVar(&f.maxLag, "max-lag", upstream.DefaultMaxLag, "the lag past which clients are told that they are stale")
@@ -49,6 +51,8 @@ func (f *followFlags) complete(set *pflag.FlagSet) (err error) {
 		return errors.New("--publication, --node and --max-lag need --from")
 	case !set.Changed("from") && set.Changed("write-to"):
 		return errors.New("--write-to needs --from")
+	case f.receipts && !set.Changed("write-to"):
+		return errors.New("--receipts needs --write-to: without --from, receipts are always kept")
 	case !set.Changed("from"):
 		return nil
 	case f.from == "":
@@ -109,10 +113,11 @@ func (f *followFlags) start(cmd *cobra.Command, db *freshet.DB, listener *net.TC
 
 // startWriter lets a node that is following run mutations in Postgres.
 func (f *followFlags) startWriter(ctx context.Context, db *freshet.DB, log *slog.Logger) (*mutate.Writer, error) {
-	writer, err := mutate.Open(ctx, mutate.Options{To: f.writeAddress, Logger: log, Source: func(ctx context.Context) (string, error) {
+	source := func(ctx context.Context) (string, error) {
 		state, err := replicaState(ctx, db)
 		return state.Source, err
-	}})
+	}
+	writer, err := mutate.Open(ctx, mutate.Options{To: f.writeAddress, Source: source, Receipts: f.receipts, Logger: log})
 	if err != nil {
 		return nil, fmt.Errorf("--write-to: %w", err)
 	}

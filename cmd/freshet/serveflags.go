@@ -35,7 +35,7 @@ type serveFlags struct {
 // stdioFlags are those that mean something with --stdio.
 var stdioFlags = []string{"stdio", "busy-timeout", "retain-versions", "idle-time", "query-timeout", "log-format", "log-level",
 	"max-query-bytes", "max-query-depth", "max-view-bytes", "max-memory", "no-foreign-keys", "synchronous",
-	"from", "write-to", "publication", "node", "max-lag"}
+	"from", "write-to", "receipts", "publication", "node", "max-lag"}
 
 func (f *serveFlags) register(cmd *cobra.Command) {
 	set, s := cmd.Flags(), &f.server

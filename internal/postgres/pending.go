@@ -132,7 +132,7 @@ func (a *applier) descriptions() map[string]any {
 	}
 	all := maps.Clone(a.reviewed.Descriptions)
 	for name := range a.pending.relations {
-		all[pgschema.RelationView(name)] = &pgschema.Relation{Name: name, Unavailable: "a migration is changing it: try again"}
+		all[pgschema.RelationView(name)] = &pgschema.Relation{Name: name, Unavailable: "a migration is changing it: try again", Passing: true}
 	}
 	return all
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -16,14 +18,17 @@ import (
 	"github.com/freshet/freshet/internal/postgres/params"
 	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/postgres/values"
+	"github.com/freshet/freshet/internal/serve/receipt"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
 // beforeCommit runs deferred triggers while the timeout holds. It also has the commit wait for the disk, as the stream to a node does.
-const beforeCommit = "SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_catalog.set_config('synchronous_commit', 'local', true) " +
-	"WHERE pg_catalog.current_setting('synchronous_commit') = 'off'"
+var beforeCommit = []string{
+	"SET CONSTRAINTS ALL IMMEDIATE",
+	"SELECT pg_catalog.set_config('synchronous_commit', 'local', true) WHERE pg_catalog.current_setting('synchronous_commit') = 'off'",
+}
 
 // clean is DISCARD ALL, which cannot share a message with other statements.
 const clean = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; CLOSE ALL; DEALLOCATE ALL; UNLISTEN *; " +
@@ -37,6 +42,11 @@ type transaction struct {
 
 // Execute implements upstream.Writer.
 func (w *Writer) Execute(ctx context.Context, script store.Script) (upstream.Written, error) {
+	return w.Mutate(ctx, script, nil, func() {})
+}
+
+// Mutate implements receipt.Writer.
+func (w *Writer) Mutate(ctx context.Context, script store.Script, a *receipt.Attempt, ending func()) (upstream.Written, error) {
 	statements, err := bind(script)
 	if err != nil {
 		return upstream.Written{}, err
@@ -50,13 +60,59 @@ func (w *Writer) Execute(ctx context.Context, script store.Script) (upstream.Wri
 	if err != nil {
 		return upstream.Written{}, err
 	}
-	written, err := tx.runInTime(ctx, script, statements)
+	var written upstream.Written
+	runs := true
+	if a != nil {
+		statements, runs, err = tx.consult(ctx, script, statements, a)
+	}
+	if runs {
+		err = inTime(ctx, script, func(ctx context.Context) (err error) {
+			if written, err = tx.run(ctx, statements); err != nil {
+				return err
+			}
+			return tx.finish(ctx, written, a)
+		})
+	}
 	if err != nil {
 		tx.rollBack()
 		return upstream.Written{}, err
 	}
-	written.LSN, err = tx.commit(ctx)
+	if ending(); runs {
+		written.LSN, err = tx.commit(ctx)
+	} else {
+		written.LSN, err = tx.leave(ctx)
+	}
 	return written, err
+}
+
+// consult locks and reads a mutation's receipt. It reports whether the mutation is to run, and returns the statements that are left.
+func (tx *transaction) consult(ctx context.Context, script store.Script, all []bound, a *receipt.Attempt) ([]bound, bool, error) {
+	first := all[:opening(all)]
+	err := inTime(ctx, script, func(ctx context.Context) error {
+		_, err := tx.run(ctx, first)
+		return err
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	table, again := receiptTable{ctx: ctx, conn: tx.conn}, roleChanges(first)
+	if len(again) > 0 {
+		table.first = ownRole
+	}
+	runs, err := a.Begin(&table)
+	return append(again, all[len(first):]...), runs, err
+}
+
+// finish readies the commit, and stores the receipt if there is an attempt.
+func (tx *transaction) finish(ctx context.Context, written upstream.Written, a *receipt.Attempt) error {
+	if a != nil {
+		first := slices.Concat(beforeCommit, ownRole, []string{"SET LOCAL search_path = pg_catalog"})
+		return a.Finish(&receiptTable{ctx: ctx, conn: tx.conn, first: first}, written)
+	}
+	_, err := tx.conn.Exec(ctx, strings.Join(beforeCommit, "; ")).ReadAll()
+	return explain(err, nil)
 }
 
 // split returns the statements of a mutation.
@@ -91,10 +147,11 @@ func bind(script store.Script) ([]bound, error) {
 	return all, err
 }
 
-func (tx *transaction) runInTime(ctx context.Context, script store.Script, statements []bound) (upstream.Written, error) {
+// inTime calls run within the limits of a script.
+func inTime(ctx context.Context, script store.Script, run func(context.Context) error) error {
 	if script.Admit != nil {
 		if err := script.Admit(); err != nil {
-			return upstream.Written{}, err
+			return err
 		}
 	}
 	if script.Timeout > 0 {
@@ -103,18 +160,14 @@ func (tx *transaction) runInTime(ctx context.Context, script store.Script, state
 		ctx, cancel = context.WithTimeoutCause(ctx, script.Timeout, late)
 		defer cancel()
 	}
-	written, err := tx.run(ctx, statements)
-	if err == nil {
-		_, err = tx.conn.Exec(ctx, beforeCommit).ReadAll()
-		err = explain(err, nil)
-	}
+	err := run(ctx)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if errors.Is(err, store.ErrTimeout) && script.OnTimeout != nil {
 		script.OnTimeout()
 	}
-	return written, err
+	return err
 }
 
 // run keeps the rows of the last statement with RETURNING. Those of any other, such as a SELECT that locks them, count only at the end.
@@ -161,6 +214,19 @@ func (tx *transaction) commit(ctx context.Context) (upstream.LSN, error) {
 	return 0, fmt.Errorf("%w: the COMMIT got no clear answer, so it is unknown whether the mutation was committed", upstream.ErrTrouble)
 }
 
+// leave ends a transaction that has nothing to commit, and returns an LSN past every mutation that it has seen.
+func (tx *transaction) leave(ctx context.Context) (upstream.LSN, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	results, err := tx.conn.Exec(ctx, "ROLLBACK; SELECT pg_catalog.pg_current_wal_flush_lsn(); "+clean).ReadAll()
+	if err != nil {
+		tx.discard()
+		return 0, errConnectionLost
+	}
+	tx.pooled.Release()
+	return upstream.ParseLSN(string(results[1].Rows[0][0]))
+}
+
 func (tx *transaction) rollBack() {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
@@ -179,6 +245,8 @@ func (tx *transaction) discard() {
 	tx.pooled.Release()
 }
 
+var errConnectionLost = fmt.Errorf("%w, since the connection to Postgres was lost: try again", upstream.ErrUnavailable)
+
 // explain returns a failure that left nothing committed as a client is to get it. It keeps only Postgres's message, since the detail
 // may show a row that the client may not see. s is the statement that failed, or nil.
 func explain(err error, s *params.Statement) error {
@@ -188,7 +256,7 @@ func explain(err error, s *params.Statement) error {
 	case err == nil || isFault:
 		return err
 	case !answered || hasState(err, "08"):
-		return fmt.Errorf("%w, since the connection to Postgres was lost: try again", upstream.ErrUnavailable)
+		return errConnectionLost
 	case hasState(err, "40001", "40P01", "55P03", "57P", "53300"): // a conflict, a deadlock, a lock, a shutdown, too many sessions
 		return fmt.Errorf("%w: %s: try again", upstream.ErrUnavailable, refusal.Message)
 	case hasState(err, "53", "58", "XX"):

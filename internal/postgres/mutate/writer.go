@@ -36,11 +36,13 @@ type Options struct {
 	To *conninfo.Address
 	// Source returns the Source of the replica's State, which says what it is a copy of.
 	Source func(context.Context) (string, error)
+	// Receipts has numbered mutations keep their receipts in Postgres, in tables that are made if they are missing.
+	Receipts bool
 	// Logger may be nil.
 	Logger *slog.Logger
 }
 
-// Writer implements upstream.Writer. It is safe for concurrent use.
+// Writer implements upstream.Writer and receipt.Writer. It is safe for concurrent use.
 type Writer struct {
 	Options
 	pool *pgxpool.Pool
@@ -55,7 +57,7 @@ func Open(ctx context.Context, opts Options) (*Writer, error) {
 		return nil, errors.New("a PG* variable is not valid")
 	}
 	config.MaxConns, config.MaxConnIdleTime, config.PingTimeout = poolSize, 5*time.Minute, 2*time.Second
-	config.BeforeConnect, config.AfterConnect = w.configure, w.identify
+	config.BeforeConnect, config.AfterConnect = w.configure, w.prepare
 	if w.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}
@@ -63,9 +65,13 @@ func Open(ctx context.Context, opts Options) (*Writer, error) {
 	defer cancel()
 	conn, err := w.pool.Acquire(first)
 	_, isElsewhere := errors.AsType[elsewhereError](err)
+	unfit, isUnfit := errors.AsType[receiptsError](err)
 	switch {
 	case err == nil:
 		conn.Release()
+	case isUnfit:
+		w.Close()
+		return nil, unfit
 	case isElsewhere || hasState(err, "28", "3D", "42", "22"): // the role, the database or a setting
 		w.Close()
 		return nil, fmt.Errorf("cannot write to %s: %s", w.To, conninfo.Cause(err))
@@ -78,6 +84,9 @@ func Open(ctx context.Context, opts Options) (*Writer, error) {
 // Close waits for the mutations that are running.
 func (w *Writer) Close() { w.pool.Close() }
 
+// KeepsReceipts implements receipt.Writer.
+func (w *Writer) KeepsReceipts() bool { return w.Receipts }
+
 func (w *Writer) configure(_ context.Context, c *pgx.ConnConfig) error {
 	config, err := w.To.Config()
 	if err != nil {
@@ -88,6 +97,16 @@ func (w *Writer) configure(_ context.Context, c *pgx.ConnConfig) error {
 	})
 	c.Config = *config
 	return nil
+}
+
+// prepare checks a new connection, which may be the first since Postgres has come within reach.
+func (w *Writer) prepare(ctx context.Context, c *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	if err := w.identify(ctx, c); err != nil || !w.Receipts {
+		return err
+	}
+	return prepareReceipts(ctx, c.PgConn())
 }
 
 // elsewhereError says that the node would never show what is written to an address.
@@ -103,8 +122,6 @@ func (w *Writer) identify(ctx context.Context, c *pgx.Conn) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
 	// This fails on a standby, and for a role that could not tell when the node shows its commits.
 	if _, err := c.PgConn().Exec(ctx, "SELECT pg_catalog.pg_current_wal_flush_lsn()").ReadAll(); hasState(err, "55000") {
 		return elsewhereError("it is a standby")

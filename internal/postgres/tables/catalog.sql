@@ -6,7 +6,8 @@ WITH RECURSIVE publication AS (
     to_jsonb(p) ->> 'pubgencols' = 's' AS generated
   FROM pg_publication p WHERE pubname = $1
 ), namespace AS (
-  SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'
+  -- freshet_private has the receipts of mutations.
+  SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'freshet_private')
 ), relation AS (
   SELECT * FROM pg_class WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND oid >= 16384 AND relnamespace IN (SELECT oid FROM namespace)
 ), overload(namespace, name, args, defaults, variadic_type) AS (

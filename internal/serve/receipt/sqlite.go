@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/freshet/freshet/internal/data/value"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/storage/sqlite"
 	"github.com/freshet/freshet/internal/storage/store"
 )
@@ -27,17 +28,25 @@ var createTables = []string{
 	`CREATE INDEX IF NOT EXISTS main.freshet_receipt_by_time ON freshet_receipt (written)`,
 }
 
-// SQLiteTable is the Table in the transaction of a store.Script, which has the write lock. The first Store makes it.
-type SQLiteTable struct {
+// InSQLite returns a script that runs within the attempt. written converts what its statements have done.
+func (a *Attempt) InSQLite(script store.Script, written func(store.Executed) upstream.Written) store.Script {
+	var table sqliteTable
+	script.Before = func(session *store.Session) (bool, error) {
+		table = sqliteTable{session: session}
+		return a.Begin(&table)
+	}
+	script.After = func(done store.Executed) error { return a.Finish(&table, written(done)) }
+	return script
+}
+
+// sqliteTable is the Table in a transaction that has the write lock. The first Store makes it.
+type sqliteTable struct {
 	session *store.Session
 	missing bool
 }
 
-// InSQLite returns the table as a session sees it.
-func InSQLite(session *store.Session) *SQLiteTable { return &SQLiteTable{session: session} }
-
 // Load implements Table.
-func (t *SQLiteTable) Load(k Key) (Row, time.Time, error) {
+func (t *sqliteTable) Load(k Key) (Row, time.Time, error) {
 	now := time.Now()
 	found, err := t.run(`SELECT max(format) FROM main.freshet_receipt_format`)
 	if err == nil {
@@ -57,7 +66,7 @@ func (t *SQLiteTable) Load(k Key) (Row, time.Time, error) {
 }
 
 // noteMissing reports whether err says that a table has yet to be made. To ask the schema would cost each mutation a scan of it.
-func (t *SQLiteTable) noteMissing(err error) bool {
+func (t *sqliteTable) noteMissing(err error) bool {
 	e, ok := errors.AsType[*sqlite.Error](err)
 	missing := ok && strings.HasPrefix(e.Message, "no such table: ")
 	t.missing = t.missing || missing
@@ -65,7 +74,7 @@ func (t *SQLiteTable) noteMissing(err error) bool {
 }
 
 // TimeAtCap implements Table.
-func (t *SQLiteTable) TimeAtCap(k Key) (time.Time, error) {
+func (t *sqliteTable) TimeAtCap(k Key) (time.Time, error) {
 	found, err := t.run(`SELECT written FROM main.freshet_receipt WHERE owner = ? ORDER BY written DESC LIMIT 1 OFFSET ?`,
 		value.NewText(k.User), value.NewInt(int64(k.Cap()-1)))
 	if t.noteMissing(err) {
@@ -77,7 +86,7 @@ func (t *SQLiteTable) TimeAtCap(k Key) (time.Time, error) {
 }
 
 // Store implements Table.
-func (t *SQLiteTable) Store(c Change) error {
+func (t *sqliteTable) Store(c Change) error {
 	defer t.session.Conn().KeepCounters()()
 	if t.missing {
 		if err := t.create(); err != nil {
@@ -102,7 +111,7 @@ func (t *SQLiteTable) Store(c Change) error {
 	return err
 }
 
-func (t *SQLiteTable) create() error {
+func (t *sqliteTable) create() error {
 	for _, sql := range createTables {
 		if _, err := t.run(sql); err != nil {
 			return err
@@ -113,7 +122,7 @@ func (t *SQLiteTable) create() error {
 }
 
 // run returns a statement's row, or nil if it has none.
-func (t *SQLiteTable) run(sql string, args ...value.Value) (row value.Row, err error) {
+func (t *sqliteTable) run(sql string, args ...value.Value) (row value.Row, err error) {
 	stmt, err := t.session.Conn().Acquire(sql)
 	if err != nil {
 		return nil, err

@@ -103,12 +103,7 @@ func (c *Conn) write(script store.Script, n *numbered) (committed, error) {
 		return c.writeUpstream(script, n)
 	}
 	if n != nil && n.attempt != nil {
-		var table receipt.Table
-		script.Before = func(session *store.Session) (bool, error) {
-			table = receipt.InSQLite(session)
-			return n.attempt.Begin(table)
-		}
-		script.After = func(done store.Executed) error { return n.attempt.Finish(table, writtenBy(done)) }
+		script = n.attempt.InSQLite(script, writtenBy)
 	}
 	done, err := c.engine.Store().Execute(c.ctx, script)
 	if err != nil {
