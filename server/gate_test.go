@@ -54,6 +54,7 @@ var gatedQueries = []string{
 	`SELECT id FROM post WHERE room = :room AND {maySee} ORDER BY id DESC LIMIT 5`,
 	`SELECT id, body FROM {myPosts} WHERE room = :room ORDER BY id DESC LIMIT 5`,
 	`SELECT * FROM (SELECT * FROM {myPosts}) WHERE room = :room ORDER BY id DESC LIMIT 5`,
+	`SELECT id FROM {myPosts} WHERE room = :room AND :auth_sub != 'heron' ORDER BY id DESC LIMIT 5`,
 	`SELECT count(*) AS n FROM {myPosts} WHERE myPosts.room = :room`,
 	`SELECT p.id, r.slug FROM room r JOIN {myPosts} p ON p.room = r.id WHERE r.id = :room ORDER BY p.id DESC LIMIT 5`,
 	`SELECT p.* FROM {myRooms} JOIN post p ON p.room = myRooms.room WHERE p.room = :room ORDER BY p.id DESC LIMIT 5`,
@@ -80,6 +81,9 @@ var ownQueries = []string{
 	`SELECT p.body AS role FROM post p JOIN seat s ON s.room = p.room AND s.user = :auth_sub
 		WHERE p.room = :room AND (SELECT role) = 'guest' ORDER BY p.id`,
 	`SELECT id FROM {myPosts} WHERE id = :room`,
+	`SELECT id FROM {myPosts} WHERE room = :room AND author = :auth_sub ORDER BY id`,
+	`SELECT n FROM (SELECT count(*) AS n FROM post WHERE :room IN {myRooms}) WHERE :auth_sub != 'heron'`,
+	`SELECT r.id FROM room r LEFT JOIN (SELECT 1 FROM post WHERE :room IN {myRooms}) WHERE :auth_sub != 'heron' ORDER BY 1`,
 	`SELECT id FROM {myPosts} WHERE room = :room OR id = 1 ORDER BY id`,
 	`SELECT id FROM (SELECT * FROM {myPosts} ORDER BY id DESC LIMIT 2) WHERE room = :room ORDER BY id`,
 	`SELECT n FROM (SELECT room, max(id), count(*) AS n FROM {myPosts}) WHERE room = :room`,

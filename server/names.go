@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/freshet/freshet/internal/postgres/upstream"
@@ -99,8 +100,7 @@ func (s *Server) checkMutations(ctx context.Context, set *named.Set) error {
 func (s *Server) useNames(set *named.Set) {
 	s.warnOfClaims(set)
 	s.warnOfPending(set)
-	s.gate.SetNames(set)
-	s.reviewConnections()
+	s.replaceNames(set)
 }
 
 func (s *Server) warnOfClaims(set *named.Set) {
@@ -156,20 +156,23 @@ func (s *Server) watchNames(loaded string) {
 		}
 		if err == nil && last == loaded {
 			complaint = ""
-			s.checkSchema(&fit, loaded)
-			continue
-		} else if unchanged%recheckAfter != 1 {
-			continue
-		} else if err == nil {
-			err = s.reloadNames(last, unchanged > recheckAfter)
+		} else if unchanged%recheckAfter == 1 {
+			if err == nil {
+				err = s.reloadNames(last, unchanged > recheckAfter)
+			}
+			if err == nil {
+				loaded, fit, complaint = last, schemaFit{}, ""
+				s.log.Info("the queries were reloaded", "file", s.opts.QueriesFile)
+			} else if !errors.Is(err, named.ErrUnsettled) && err.Error() != complaint && s.draining.Err() == nil {
+				complaint = err.Error()
+				s.log.Error("the queries were not reloaded, and the old ones stay", "error", err)
+			}
 		}
-		if err == nil {
-			loaded, fit = last, schemaFit{}
-			s.log.Info("the queries were reloaded", "file", s.opts.QueriesFile)
-		} else if !errors.Is(err, named.ErrUnsettled) && err.Error() != complaint && s.draining.Err() == nil {
-			complaint = err.Error()
+		s.checkSchema(&fit, loaded)
+		if complaint != "" || fit.fault != "" {
 			s.metrics.namesBroken.Set(1)
-			s.log.Error("the queries were not reloaded, and the old ones stay", "error", err)
+		} else {
+			s.metrics.namesBroken.Set(0)
 		}
 	}
 }
@@ -191,27 +194,47 @@ func (s *Server) checkSchema(fit *schemaFit, text string) {
 			fit.record(schema, err, s.log)
 		}
 	}
-	if s.metrics.namesBroken.Set(0); fit.fault != "" {
-		s.metrics.namesBroken.Set(1)
-	}
 }
 
 // recheckNames returns the schema, or nil if that cannot be read. Unless it is the known one, the names are checked against it.
 func (s *Server) recheckNames(known *catalog.Catalog, text string) (current *catalog.Catalog, err error) {
 	var set *named.Set // one that is in use must not be checked again
+	var faults []error
 	err = s.engine.Inspect(s.draining, func(conn *sqlite.Conn, schema *catalog.Catalog) (err error) {
 		if current = schema; schema == known {
 			return nil
 		} else if set, err = named.Parse(s.syntax, text); err != nil {
 			return err
 		}
+		faults = s.gate.Names().DefinitionFaults(conn, schema)
 		return set.Check(conn, schema, slog.New(slog.DiscardHandler))
 	})
-	if err == nil && set != nil {
+	if set == nil {
+		return current, err
+	}
+	s.withdrawNames(faults)
+	if err == nil {
 		s.warnOfPending(set)
 		err = s.checkMutations(s.draining, set)
 	}
 	return current, err
+}
+
+// withdrawNames takes the names whose definitions have faults out of use, and brings the others back.
+func (s *Server) withdrawNames(faults []error) {
+	if s.syntax != nil {
+		// Postgres may be slow to answer. Until it has, names go as they would if it were out of reach.
+		s.replaceNames(s.gate.Names().Withdraw(append(slices.Clip(faults), upstream.ErrUnavailable)))
+		faults = append(faults, s.gate.Names().DefinitionFaultsInPostgres(s.draining, upstream.Of(s.engine.Store()).Writer())...)
+	}
+	s.replaceNames(s.gate.Names().Withdraw(faults))
+}
+
+func (s *Server) replaceNames(set *named.Set) {
+	if set != s.gate.Names() {
+		s.gate.SetNames(set)
+		s.reviewConnections()
+	}
 }
 
 // record takes the outcome of a check. One that could not be made is tried again.

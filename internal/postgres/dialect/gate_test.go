@@ -57,3 +57,31 @@ func TestMembersBehindAPermissionCheckShareAView(t *testing.T) {
 	n.write(t, "ALTER TYPE role ADD VALUE 'guest' BEFORE 'viewer'")
 	expect(8, false)
 }
+
+func TestAPermissionCheckIsFoundInASubquery(t *testing.T) {
+	server := pgtest.Start(t)
+	_, err := server.Query("postgres", `
+		CREATE TABLE member (project int, who text, PRIMARY KEY (project, who));
+		CREATE TABLE issue (id int PRIMARY KEY, project int NOT NULL, title text, made timestamptz);
+		CREATE TABLE comment (id int PRIMARY KEY, issue int NOT NULL, body text)`)
+	check(t, err)
+	e := engine.Of(startNode(t, server.URL("postgres")).db)
+	const (
+		projects = "(SELECT project FROM member WHERE who = :me)"
+		issues   = "(SELECT * FROM issue WHERE project IN " + projects + ")"
+		comments = "(SELECT c.* FROM comment c JOIN " + issues + " i ON i.id = c.issue)"
+	)
+	for sql, want := range map[string]bool{
+		"SELECT * FROM " + issues + " i WHERE project = :project ORDER BY id DESC LIMIT :limit":         true,
+		"SELECT i.* FROM " + projects + " p JOIN issue i ON i.project = p.project WHERE i.project = :p": true,
+		"SELECT id, body FROM " + comments + " c WHERE issue = :issue ORDER BY id":                      true,
+		"SELECT id FROM " + issues + " i WHERE project > :project":                                      false,
+	} {
+		check(t, e.Inspect(t.Context(), func(conn *sqlite.Conn, cat *catalog.Catalog) error {
+			if gate := query.FindGate(conn, cat, sql, func(param string) bool { return param == "me" }, e.Dialect()); (gate != nil) != want {
+				t.Errorf("%s has the gate %+v", sql, gate)
+			}
+			return nil
+		}))
+	}
+}

@@ -177,6 +177,8 @@ func (p *Pass) Admit(r Request) (Request, error) {
 		return r, err
 	}
 	switch {
+	case e.Withdrawn:
+		return r, refuse(Forbidden, "%s is out of use: a change of the schema has broken a definition that it uses", e.Name)
 	case e.Writes && !r.Writes:
 		return r, refuse(Misuse, "%s is a mutation: call it with exec", e.Name)
 	case !e.Writes && r.Writes:

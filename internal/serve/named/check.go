@@ -1,10 +1,10 @@
 package named
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"strings"
 
 	"github.com/freshet/freshet/internal/postgres/upstream"
@@ -30,7 +30,7 @@ func (s *Set) Check(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger
 	if err := s.checkEntries(conn, schema, log); err != nil {
 		return err
 	}
-	return s.checkDefinitions(conn, schema)
+	return cmp.Or(s.DefinitionFaults(conn, schema)...)
 }
 
 func (s *Set) checkEntries(conn *sqlite.Conn, schema *catalog.Catalog, log *slog.Logger) error {
@@ -56,49 +56,6 @@ func (s *Set) checkEntries(conn *sqlite.Conn, schema *catalog.Catalog, log *slog
 		}
 	}
 	return nil
-}
-
-// checkDefinitions compiles each definition by itself. On a node, one that only mutations use is left to Postgres.
-func (s *Set) checkDefinitions(conn *sqlite.Conn, schema *catalog.Catalog) error {
-	inQueries, inMutations := s.definitionsInUse()
-	for _, d := range s.sections {
-		if !d.isDefinition || s.syntax != nil && inMutations[d] && !inQueries[d] {
-			continue
-		}
-		err := d.compileAlone(func(sql string) error {
-			_, err := query.PrepareOnce(conn, schema, sql, s.syntax)
-			if fault, ok := errors.AsType[*query.Error](err); ok && s.syntax != nil && s.syntax.Passing(fault, schema) {
-				return nil
-			}
-			return err
-		})
-		if err != nil {
-			return d.locateFor(s.firstUser(d), err)
-		}
-	}
-	return nil
-}
-
-func (s *Set) definitionsInUse() (inQueries, inMutations map[*Entry]bool) {
-	inQueries, inMutations = map[*Entry]bool{}, map[*Entry]bool{}
-	for _, e := range s.Entries {
-		if e.Writes {
-			maps.Copy(inMutations, e.used())
-		} else {
-			maps.Copy(inQueries, e.used())
-		}
-	}
-	return inQueries, inMutations
-}
-
-// firstUser returns the first name that uses a definition, or else the definition.
-func (s *Set) firstUser(d *Entry) *Entry {
-	for _, e := range s.Entries {
-		if e.used()[d] {
-			return e
-		}
-	}
-	return d
 }
 
 // locate gives an error the line of the file, if it is the fault of the entry's SQL.
@@ -128,15 +85,7 @@ func (s *Set) CheckMutations(ctx context.Context, writer upstream.Writer) error 
 			return e.locate(err)
 		}
 	}
-	_, inMutations := s.definitionsInUse()
-	for _, d := range s.sections {
-		if !inMutations[d] {
-			continue
-		} else if err := d.compileAlone(func(sql string) error { return writer.Check(ctx, sql) }); err != nil {
-			return d.locateFor(s.firstUser(d), err)
-		}
-	}
-	return nil
+	return cmp.Or(s.DefinitionFaultsInPostgres(ctx, writer)...)
 }
 
 // FindGates finds the queries whose claims only decide whether their rows are shown. The set must have been checked.

@@ -30,6 +30,8 @@ type Entry struct {
 	Gate *query.Gate
 	// Pending is set by Check, to why a node could not answer the query at that moment.
 	Pending error
+	// Withdrawn is set by Withdraw, if nobody may call the name.
+	Withdrawn bool
 
 	line, sqlLine int    // of the header, and of the SQL's first line
 	written       string // the SQL as the file has it
@@ -65,12 +67,14 @@ func (s *Set) namespace(e *Entry) map[string]*Entry {
 type Error struct {
 	Line    int
 	Message string
+
+	definition *Entry // set if that does not compile by itself
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
 
 func errorAt(line int, format string, args ...any) error {
-	return &Error{line, fmt.Sprintf(format, args...)}
+	return &Error{Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
 // identifier is the name of a definition, which also serves as an alias in SQL.

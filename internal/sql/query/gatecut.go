@@ -57,10 +57,7 @@ func (c cutter) cut(g *Gate) bool {
 			open, shut = append(open, edit{e.Pos(), e.End(), " 1 "}), append(shut, edit{e.Pos(), e.End(), " 0 "})
 		}
 	}
-	g.Check = "SELECT 1"
-	if with := c.selectStmt().With; with != nil {
-		g.Check = c.source(with) + " " + g.Check
-	}
+	g.Check = c.underWith("SELECT 1")
 	if from != nil {
 		g.Check += " FROM " + strings.Join(from, ", ")
 	}
@@ -72,6 +69,14 @@ func (c cutter) cut(g *Gate) bool {
 }
 
 func (t *text) source(n ast.Node) string { return t.sql[n.Pos():n.End()] }
+
+// underWith returns a SELECT with the query's WITH before it, if there is one.
+func (t *text) underWith(sql string) string {
+	if with := t.selectStmt().With; with != nil {
+		return t.source(with) + " " + sql
+	}
+	return sql
+}
 
 func (t *text) edited(edits []edit) string {
 	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })

@@ -7,13 +7,14 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/freshet/freshet/internal/data/schema"
+	"github.com/freshet/freshet/internal/storage/sqlite"
 )
 
-// The private parameters may all be in a subquery in FROM, while the query around it has the pins. In
+// The private parameters may be in a subquery in FROM, while the query around it has the pins. In
 //
 //	SELECT id FROM (SELECT * FROM issue WHERE project IN (SELECT project FROM member WHERE user = :me)) WHERE project = :project
 //
-// the last condition can be repeated inside the subquery with no change to the result. The subquery can then be cut by itself.
+// the last condition can be pushed down into the subquery with no change to the result. The subquery can then be cut by itself.
 
 // cutters returns the whole query and each subquery in FROM that has all its private parameters, from the outside in.
 // In any other subquery, a name could come to mean a column further out.
@@ -26,55 +27,68 @@ func cutters(t *text, tables names, isPrivate func(param string) bool) (found []
 			stmt = stmt.Cores[0].(*ast.SelectQuery).From[i].Select
 		}
 		core, _ := stmt.Cores[0].(*ast.SelectQuery)
-		private := t.countParams(top, isPrivate)
-		if private == 0 || core == nil || len(stmt.Cores) > 1 || stmt != top && stmt.With != nil {
+		private := t.countParams(stmt, isPrivate)
+		if private == 0 || private < t.countParams(top, isPrivate) || core == nil || len(stmt.Cores) > 1 || stmt != top && stmt.With != nil {
 			break
 		}
 		next := slices.IndexFunc(core.From, func(ref *ast.TableRef) bool {
-			return ref.Select != nil && t.countParams(ref.Select, isPrivate) == private
+			return ref.Select != nil && t.countParams(ref.Select, isPrivate) > 0
 		})
-		if l := newLevel(stmt, top, tables, isPrivate); l != nil {
-			if found = append(found, cutter{t, l}); next >= 0 {
-				t = cutter{t, l}.pushPins(l.from[next], tables)
-			}
+		c := cutter{t, newLevel(stmt, top, tables, isPrivate)}
+		if c.level != nil {
+			found = append(found, c)
 		}
 		if next < 0 {
 			break
+		} else if c.level != nil && c.from[next].inner != nil {
+			t = c.pushDown(c.from[next], tables.conn)
 		}
 		path = append(path, next)
 	}
 	return found
 }
 
-// pushPins returns the query with the pins of a subquery's columns repeated inside it, if they can be.
-func (c cutter) pushPins(f *fromItem, tables names) *text {
-	var conditions []string
+// pushDown returns the query with the pins of a subquery's columns repeated inside it, if they can be. Private conditions that read
+// no column are moved there too.
+func (c cutter) pushDown(f *fromItem, conn *sqlite.Conn) *text {
+	var (
+		conditions []string
+		edits      []edit
+	)
 	for _, p := range c.pins {
-		if p.from != f {
-			continue
-		}
-		col := f.inner.output(p.Name)
-		name := schema.Quote(col.Name)
-		if col.from.alias != nil {
-			name = col.from.alias.Raw + "." + name
-		}
-		if f.inner.pinOf(col) == nil {
-			conditions = append(conditions, name+" = "+p.param)
+		if col := f.inner.output(p.Name); p.from == f && f.inner.pinOf(col) == nil {
+			conditions = append(conditions, col.reference()+" = "+p.param)
 		}
 	}
-	if conditions == nil || !c.onlyFilters(f.inner.core, tables) {
+	for _, e := range c.conditions {
+		if !f.outer() && c.privateIn(e) > 0 && c.compiles(conn, "SELECT 1 WHERE "+c.source(e)) {
+			conditions, edits = append(conditions, "("+c.source(e)+")"), append(edits, edit{e.Pos(), e.End(), " 1 "})
+		}
+	}
+	core := f.inner.core
+	if conditions == nil || !c.onlyFilters(core, conn) {
 		return c.text
 	}
-	added, core := strings.Join(conditions, " AND "), f.inner.core
+	added := strings.Join(conditions, " AND ")
 	if core.Where == nil {
-		return newText(c.edited([]edit{{core.End(), core.End(), " WHERE " + added}}))
+		edits = append(edits, edit{core.End(), core.End(), " WHERE " + added})
+	} else {
+		edits = append(edits, edit{core.Where.Pos(), core.Where.End(), " " + added + " AND (" + c.source(core.Where) + ")"})
 	}
-	return newText(c.edited([]edit{{core.Where.Pos(), core.Where.End(), " " + added + " AND (" + c.source(core.Where) + ")"}}))
+	return newText(c.edited(edits))
+}
+
+// reference returns a column as its own SELECT can name it.
+func (col column) reference() string {
+	if col.from.alias == nil {
+		return schema.Quote(col.Name)
+	}
+	return col.from.alias.Raw + "." + schema.Quote(col.Name)
 }
 
 // onlyFilters reports whether each row of a SELECT is there, and is what it is, whatever other rows pass its WHERE.
-func (c cutter) onlyFilters(core *ast.SelectQuery, tables names) bool {
-	if core.GroupBy != nil || core.Having != nil || core.Windows != nil || core.OrderBy != nil || core.Limit != nil {
+func (c cutter) onlyFilters(core *ast.SelectQuery, conn *sqlite.Conn) bool {
+	if core.From == nil || core.GroupBy != nil || core.Having != nil || core.Windows != nil || core.OrderBy != nil || core.Limit != nil {
 		return false
 	}
 	// SQLite knows which functions are aggregates or windows, and allows none in WHERE.
@@ -84,9 +98,11 @@ func (c cutter) onlyFilters(core *ast.SelectQuery, tables names) bool {
 			sql += ", " + c.source(r.Expr)
 		}
 	}
-	if with := c.selectStmt().With; with != nil {
-		sql = c.source(with) + " " + sql
-	}
-	_, err := Check(tables.conn, sql+")")
+	return c.compiles(conn, sql+")")
+}
+
+// compiles reports whether a SELECT needs nothing of the query but its WITH.
+func (c cutter) compiles(conn *sqlite.Conn, sql string) bool {
+	_, err := Check(conn, c.underWith(sql))
 	return err == nil
 }
