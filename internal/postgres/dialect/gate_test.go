@@ -78,7 +78,8 @@ func TestAPermissionCheckIsFoundInASubquery(t *testing.T) {
 		"SELECT id FROM " + issues + " i WHERE project > :project":                                      false,
 	} {
 		check(t, e.Inspect(t.Context(), func(conn *sqlite.Conn, cat *catalog.Catalog) error {
-			if gate := query.FindGate(conn, cat, sql, func(param string) bool { return param == "me" }, e.Dialect()); (gate != nil) != want {
+			gate := query.FindGate(conn, cat, sql, func(param string) bool { return param == "me" }, e.Dialect())
+			if (gate != nil) != want {
 				t.Errorf("%s has the gate %+v", sql, gate)
 			}
 			return nil

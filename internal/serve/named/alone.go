@@ -105,24 +105,24 @@ func (s *Set) firstUser(d *Entry) *Entry {
 }
 
 // compileAlone has each SELECT of a definition compiled with no query around it. A fault has its offset in the definition's SQL.
-func (d *Entry) compileAlone(compile func(sql string) error) error {
+func (e *Entry) compileAlone(compile func(sql string) error) error {
 	const before = "SELECT 1 FROM ("
-	for _, span := range d.needs.selects {
+	for _, span := range e.needs.selects {
 		sql, done := before, span[0]
 		var longer []int // where a NULL is a byte longer than its column, such as i.x
-		for _, column := range d.needs.outerColumns {
+		for _, column := range e.needs.outerColumns {
 			if span[0] <= column.start && column.end <= span[1] {
-				sql += d.SQL[done:column.start] + fmt.Sprintf("%-*s", column.end-column.start, "NULL")
+				sql += e.SQL[done:column.start] + fmt.Sprintf("%-*s", column.end-column.start, "NULL")
 				if done = column.end; column.end-column.start < len("NULL") {
 					longer = append(longer, len(sql))
 				}
 			}
 		}
-		err := compile(sql + d.SQL[done:span[1]] + ") AS alone")
+		err := compile(sql + e.SQL[done:span[1]] + ") AS alone")
 		if fault, ok := errors.AsType[*query.Error](err); ok {
 			shift, _ := slices.BinarySearch(longer, fault.Offset)
 			offset := span[0] + max(fault.Offset-len(before)-shift, 0)
-			return &query.Error{Message: fault.Message + d.aloneHint(fault), SQL: d.SQL, Offset: offset, Cause: fault.Cause}
+			return &query.Error{Message: fault.Message + e.aloneHint(fault), SQL: e.SQL, Offset: offset, Cause: fault.Cause}
 		} else if err != nil {
 			return err
 		}
@@ -130,9 +130,9 @@ func (d *Entry) compileAlone(compile func(sql string) error) error {
 	return nil
 }
 
-func (d *Entry) aloneHint(fault *query.Error) string {
+func (e *Entry) aloneHint(fault *query.Error) string {
 	switch isColumn := strings.Contains(fault.Message, "column") || strings.Contains(fault.Message, "FROM-clause"); {
-	case isColumn && d.isSelect:
+	case isColumn && e.isSelect:
 		return " (a SELECT that is a definition cannot read the query around it)"
 	case isColumn:
 		return " (to read the row where it is used, a subquery must name the table, as in issue.id)"

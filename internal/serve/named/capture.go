@@ -73,9 +73,9 @@ func (e *Entry) checkAliases(schema *catalog.Catalog) error {
 }
 
 // checkSyntax refuses a definition that is not a SELECT or an expression, even if nothing uses it. It may be the end of the name above.
-func (d *Entry) checkSyntax(syntax Syntax) error {
+func (e *Entry) checkSyntax(syntax Syntax) error {
 	const before = "SELECT ("
-	sql := before + d.SQL + ")"
+	sql := before + e.SQL + ")"
 	var err error
 	if syntax != nil {
 		err = syntax.Classify(sql, func(isQuery bool, _ int) error {
@@ -90,7 +90,7 @@ func (d *Entry) checkSyntax(syntax Syntax) error {
 		}
 	}
 	if fault, ok := errors.AsType[*query.Error](err); ok {
-		return &query.Error{Message: fault.Message, SQL: d.SQL, Offset: fault.Offset - len(before)}
+		return &query.Error{Message: fault.Message, SQL: e.SQL, Offset: fault.Offset - len(before)}
 	}
 	return err
 }

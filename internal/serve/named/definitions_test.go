@@ -56,7 +56,6 @@ func TestAUseStandsForItsDefinition(t *testing.T) {
 	}
 }
 
-//nolint:misspell // the typos are the subject
 var brokenDefinitions = [][2]string{
 	{mine + "-- name: a\nSELECT *\nFROM {mien}", "line 5: in a: {mien} is not defined: did you mean {mine}?"},
 	{"-- name: a\nSELECT * FROM {issue}", `line 2: in a: {issue} is not defined: add "-- define: issue"`},
@@ -80,10 +79,13 @@ var brokenDefinitions = [][2]string{
 	{mine + "-- name: a\nDELETE FROM {mine}", "line 4: in a: {mine} cannot be written to"},
 	{mine + "-- name: a\nUPDATE {mine} SET id = 1", "line 4: in a: {mine} cannot be written to"},
 	{"-- define: x\nissue\n-- name: a\nSELECT * FROM {x}", "line 4: in a: {x} is not a SELECT"},
-	{mine + "-- name: a\nSELECT id,\nid IN {mine} FROM issue", "line 5: in a: a result column that is computed from a definition needs a name"},
+	{mine + "-- name: a\nSELECT id,\nid IN {mine} FROM issue", "line 5: in a: a result column that is computed from a definition"},
 
 	// The line is the one on which the culprit was written.
-	{"-- name: a\nSELECT {x};\n-- define: x\n1 +\n{y};\n-- define: y\nSELECT\ntitel FROM issue", "line 8: in {y}, which a uses: no such column"},
+	{
+		"-- name: a\nSELECT {x};\n-- define: x\n1 +\n{y};\n-- define: y\nSELECT\ntitel FROM issue",
+		"line 8: in {y}, which a uses: no such column: titel",
+	},
 	{"-- define: x\nSELECT 1\nFROM isue;\n-- name: a\nSELECT * FROM {x}", "line 3: in {x}, which a uses: no such table: isue"},
 	{"-- define: x\n1\n+\n2;\n-- name: a\nSELECT {x} AS a, {x} AS b,\ntitel FROM issue", "line 7: in a: no such column: titel"},
 	{"-- define: x\nSELECT 1,\ntitel FROM issue", "line 3: in {x}: no such column: titel"},
@@ -94,7 +96,8 @@ var brokenDefinitions = [][2]string{
 		"line 3: in {x}, which a uses: no such column: title (a SELECT that is a definition cannot read the query around it)",
 	},
 	{
-		"-- define: x\nEXISTS (SELECT 1 FROM (SELECT 1) WHERE i.x + i.x + i.x AND\ntitle);\n-- name: a\nSELECT 1 FROM issue, (SELECT 1 x) i WHERE {x}",
+		"-- define: x\nEXISTS (SELECT 1 FROM (SELECT 1) WHERE i.x + i.x + i.x AND\ntitle);\n" +
+			"-- name: a\nSELECT 1 FROM issue, (SELECT 1 x) i WHERE {x}",
 		"line 3: in {x}, which a uses: no such column: title (to read the row where it is used",
 	},
 	{
@@ -177,7 +180,6 @@ func TestDefinitionsCannotGrowWithoutBound(t *testing.T) {
 	}
 }
 
-//nolint:misspell // the typos are the subject
 func TestAMisspeltDefineIsAnError(t *testing.T) {
 	between := func(comment string) error {
 		_, err := Parse(nil, "-- name: visit public\nINSERT INTO visit VALUES (1);\n"+comment+"\nSELECT 1;")

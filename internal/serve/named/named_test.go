@@ -215,10 +215,11 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		var rewritten string
-		for _, e := range set.Entries {
-			rewritten += "-- name: " + e.Name + map[bool]string{true: " public"}[e.Public] +
+		for _, e := range set.sections {
+			rewritten += map[bool]string{false: "-- name: ", true: "-- define: "}[e.isDefinition] + e.Name +
+				map[bool]string{true: " public"}[e.Public] +
 				map[bool]string{true: " refresh=" + e.Refresh.String()}[e.Refresh > 0]
-			rewritten += "\n" + e.SQL + "\n;\n"
+			rewritten += "\n" + e.written + "\n;\n"
 		}
 		for _, other := range []string{rewritten, "\ufeff" + strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\n", "\r\n")} {
 			if again, err := Parse(nil, other); err != nil || show(again) != show(set) {

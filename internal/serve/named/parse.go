@@ -144,7 +144,8 @@ func (p *parser) take(next token.Token) error {
 	case next.Kind == token.SEMI:
 		p.boundary = true
 	case p.suspect > 0:
-		return errorAt(p.suspect, `this looks like a name in another form: write "-- name: NAME" or "-- define: NAME", or reword the comment`)
+		return errorAt(p.suspect,
+			`this looks like a name in another form: write "-- name: NAME" or "-- define: NAME", or reword the comment`)
 	case p.entry == nil:
 		return errorAt(p.line, `this SQL has no name: put a line such as "-- name: openIssues" above it`)
 	case next.Kind == token.ILLEGAL && strings.ContainsAny(text[:1], "'\"`["):

@@ -26,9 +26,11 @@ func cutters(t *text, tables names, isPrivate func(param string) bool) (found []
 		for _, i := range path {
 			stmt = stmt.Cores[0].(*ast.SelectQuery).From[i].Select
 		}
+		if private := t.countParams(stmt, isPrivate); private == 0 || private < t.countParams(top, isPrivate) {
+			break
+		}
 		core, _ := stmt.Cores[0].(*ast.SelectQuery)
-		private := t.countParams(stmt, isPrivate)
-		if private == 0 || private < t.countParams(top, isPrivate) || core == nil || len(stmt.Cores) > 1 || stmt != top && stmt.With != nil {
+		if core == nil || len(stmt.Cores) > 1 || stmt != top && stmt.With != nil {
 			break
 		}
 		next := slices.IndexFunc(core.From, func(ref *ast.TableRef) bool {
@@ -56,7 +58,9 @@ func (c cutter) pushDown(f *fromItem, conn *sqlite.Conn) *text {
 		edits      []edit
 	)
 	for _, p := range c.pins {
-		if col := f.inner.output(p.Name); p.from == f && f.inner.pinOf(col) == nil {
+		if p.from != f {
+			continue
+		} else if col := f.inner.output(p.Name); f.inner.pinOf(col) == nil {
 			conditions = append(conditions, col.reference()+" = "+p.param)
 		}
 	}
