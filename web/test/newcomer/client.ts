@@ -1,21 +1,21 @@
-// The client's pages, with the package that npm pack gave.
+// The client's pages, with the package that the release has.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { TestContext } from "node:test";
-import { jwt, secret } from "../../../client/test/jwt.ts";
+import { secret } from "../../../client/test/jwt.ts";
 import { expectText, open } from "../browser.ts";
+import { expectBuiltFromHead } from "./install.ts";
 import { block, fill, inline } from "./manual.ts";
 import { expectOutput } from "./output.ts";
 import { inBrowser, withQueries } from "./serving.ts";
 import { directory, home, onPort, run, serve } from "./shell.ts";
 
-/** The chat app has React, TypeScript and a bundler. */
-const tools = join(home, "chat/node_modules/.bin");
+const tools = join(home, "app/node_modules/.bin");
 const typeCheck = `'${tools}/tsc' --noEmit --strict --target es2022 --module preserve --jsx react-jsx`;
 
 export async function nodeExample(t: TestContext): Promise<void> {
   const { port } = await serve(t, directory("app"), inline("docs/client.md", "freshet serve --dev"));
-  const app = directory("app", { "main.js": onPort(port, block("docs/client.md", 1)) });
+  const app = directory("app", { "main.js": onPort(port, block("docs/client.md")) });
   assert.match(await run(t, app, "NO_COLOR=1 node main.js"), /^live \[ \{ id: 1, title: 'Write docs' \} \]$/m);
 }
 
@@ -27,19 +27,28 @@ export async function packageReadme(t: TestContext): Promise<void> {
   await expectOutput(logged, `live [{"id":2,"title":"Slow search"},{"id":1,"title":"Crash on save"}]\n`);
 }
 
-/** The React example is written for the Go program on the server's page, so they run together. */
+/** A page with the generated types, on the Go program of the server's page. */
 export async function reactExample(t: TestContext): Promise<void> {
-  const source = directory("chat/react", { "main.go": fill("server.go.tmpl"), "page.tsx": fill("page.tsx.tmpl") });
-  const dir = await withQueries(t, "react");
-  directory("react", { token: jwt({ sub: "otter" }), "index.html": `<link rel="icon" href="data:,"><script type="module" src="page.js"></script>` });
-  await run(t, source, `${typeCheck} page.tsx; '${tools}/esbuild' --bundle --jsx=automatic page.tsx --outdir='${dir}'; go build -o '${dir}/server'`);
+  const dir = directory("app/react", {
+    "queries.sql": block("docs/ui.md", 1),
+    "client.ts": block("docs/ui.md", 2).replace("http://127.0.0.1:7420", "/live"),
+    "page.tsx": fill("page.tsx.tmpl"),
+    "index.html": `<link rel="icon" href="data:,"><script type="module" src="page.js"></script>`,
+  });
+  await run(t, dir, `freshet shell app.db <<'END'\n${block("docs/ui.md")}END`);
+  await run(t, dir, "freshet generate --queries queries.sql --out names.ts app.db");
+  await run(t, dir, `${typeCheck} page.tsx; '${tools}/esbuild' --bundle --jsx=automatic page.tsx --outdir=.`);
+  await run(t, directory("module/server", { "main.go": fill("server.go.tmpl") }), `go mod tidy && go build -o '${dir}/server'`);
+  await expectBuiltFromHead(t, join(dir, "server"));
   const { url } = await serve(t, dir, `./server 127.0.0.1:8080 '${secret}'`);
 
+  const add = (title: string): Promise<Response> =>
+    fetch(`${url}/live/v1/exec`, { method: "POST", body: JSON.stringify({ name: "add", params: { id: title, list: "home", title } }) });
+  await add("Swim");
   const page = await open(t, url);
-  await expectText(page.locator("ul.live li"), "Slow search", "Crash on save");
-  const body = JSON.stringify({ name: "addIssue", params: { project: 1, title: "Leak" } });
-  await fetch(`${url}/live/v1/exec?token=${jwt({ sub: "otter" })}`, { method: "POST", body });
-  await expectText(page.locator("ul.live li"), "Leak", "Slow search");
+  await expectText(page.locator("ul.live li"), "Swim");
+  await add("Fish");
+  await expectText(page.locator("ul.live li"), "Fish", "Swim");
 }
 
 /** To run it would take Postgres. client/test/postgres.test.ts runs waitFor. */

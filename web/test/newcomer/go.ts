@@ -7,10 +7,9 @@ import { block, fill, inline } from "./manual.ts";
 import { expectOutput } from "./output.ts";
 import { directory, freePort, onPort, run, serve } from "./shell.ts";
 
-/** It runs in the chat app's module, which has GORM. */
 export async function libraryPage(t: TestContext): Promise<void> {
   const source = fill("library_test.go.tmpl");
-  const output = await run(t, directory("chat/library", { "library_test.go": source }), "go test -v");
+  const output = await run(t, directory("module/library", { "library_test.go": source }), "go mod tidy && go test -v");
   assert.equal(output.match(/^--- PASS/gm)?.length, source.match(/^func Example/gm)?.length, output);
 }
 

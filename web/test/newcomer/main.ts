@@ -5,14 +5,15 @@ import { nodeExample, packageReadme, reactExample, replicaExample } from "./clie
 import { commandLinePage, protocolPage, sqlPage } from "./commands.ts";
 import { everyBlockIsRun } from "./exempt.ts";
 import { libraryPage, tutorial } from "./go.ts";
-import { installClient, installCommand } from "./install.ts";
+import { installClient, installCommand, installLibrary } from "./install.ts";
 import { postgresPage } from "./postgres.ts";
-import { besideAProgram, closedServer, devServer, permissionCheck, serverSentEvents } from "./serving.ts";
+import { besideAProgram, closedServer, definitions, devServer, permissionCheck, serverSentEvents } from "./serving.ts";
 
 /** Every later step uses what these leave. */
 const setUp = {
   "go install gives the command": installCommand,
-  "npm pack gives the client": installClient,
+  "go get gives the library": installLibrary,
+  "the release gives the client": installClient,
   "the chat app builds": buildChat,
 };
 
@@ -28,10 +29,11 @@ const checks = {
   "server.md: dev mode": devServer,
   "server.md: the queries file, with auth": closedServer,
   "server.md: a permission check lets in only members": permissionCheck,
+  "server.md: definitions hold a rule for a query and a mutation": definitions,
   "server.md: server-sent events": serverSentEvents,
   "postgres.md: the commands set up, follow and unfollow": postgresPage,
   "client.md: the Node example runs": nodeExample,
-  "client.md: the React example runs on the Go program of server.md": reactExample,
+  "ui.md: the React example runs on the Go program of server.md": reactExample,
   "client.md: the example for replicas type-checks": replicaExample,
   "client/README.md: the example runs": packageReadme,
   "no code block is left out": everyBlockIsRun,

@@ -78,6 +78,23 @@ export async function permissionCheck(t: TestContext): Promise<void> {
   assert.deepEqual(await rowsOf("heron"), []);
 }
 
+export async function definitions(t: TestContext): Promise<void> {
+  const dir = await withQueries(t, "definitions");
+  await run(t, dir, `echo "INSERT INTO issue (id, title, project) VALUES (9, 'Leak', 1);" | freshet shell app.db`);
+  writeFileSync(join(dir, "queries.sql"), block("docs/server.md#definitions"));
+  const { url } = await serve(t, dir, `freshet serve --queries queries.sql --jwt-secret '${secret}' app.db`);
+  async function call(method: string, claims: Record<string, string>, name: string, params: object) {
+    const headers = { Authorization: `Bearer ${jwt(claims)}` };
+    const response = await fetch(`${url}/v1/${method}`, { method: "POST", headers, body: JSON.stringify({ name, params }) });
+    return (await response.json()) as { rows?: unknown; changes?: number };
+  }
+  const renamed = { id: 9, title: "Flood" };
+  assert.equal((await call("exec", { sub: "heron", role: "guest" }, "rename", renamed)).changes, 0);
+  assert.equal((await call("exec", { sub: "heron", role: "admin" }, "rename", renamed)).changes, 1);
+  assert.deepEqual((await call("query", { sub: "otter" }, "board", { project: 1 })).rows, [renamed]);
+  assert.deepEqual((await call("query", { sub: "heron" }, "board", { project: 1 })).rows, []);
+}
+
 export async function serverSentEvents(t: TestContext): Promise<void> {
   const dir = await withQueries(t, "events");
   await run(t, dir, `echo 'DELETE FROM issue;' | freshet shell app.db`);

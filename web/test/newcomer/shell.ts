@@ -1,4 +1,4 @@
-// Runs commands as they would be typed. Each gets a process group, which is all that is ever signalled.
+// Runs commands as they would be typed. Each gets a process group, which is killed when its test ends.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -8,7 +8,7 @@ import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-export const home = process.env.NEWCOMER_HOME ?? assert.fail("run this with .ci/newcomer");
+export const home = process.env.NEWCOMER_HOME ?? assert.fail("run this with .ci/newcomer or .ci/release");
 
 const groups = new Set<number>();
 
@@ -32,6 +32,8 @@ export function directory(name: string, files: Record<string, string> = {}): str
 }
 
 export interface Job {
+  /** That of its shell, and of its process group. */
+  pid: number;
   /** Its standard output so far. It throws once the job has failed. */
   output: () => string;
   running: () => boolean;
@@ -56,7 +58,7 @@ export function start(t: TestContext, cwd: string, script: string): Job {
     if (!running() && child.exitCode !== 0) throw new Error(`${script}\nended with ${child.exitCode ?? String(child.signalCode)}:\n${out}${errors}`);
     return out;
   }
-  return { output, running, ended };
+  return { pid: group, output, running, ended };
 }
 
 /** Runs a script, which must succeed, and returns its standard output. */
