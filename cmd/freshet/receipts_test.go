@@ -154,7 +154,8 @@ func TestTheFirstUpdateToShowAMutationNamesIt(t *testing.T) {
 }
 
 func TestAReplayWaitsForTheNode(t *testing.T) {
-	first := newTestNode(t, logTable+"; CREATE ROLE node LOGIN SUPERUSER PASSWORD 'secret'").serveLog("--receipts", "--mutation-timeout=500ms")
+	first := newTestNode(t, logTable+"; CREATE ROLE node LOGIN SUPERUSER PASSWORD 'secret'")
+	first.serveLog("--receipts", "--mutation-timeout=500ms")
 	from := fmt.Sprintf("host=127.0.0.1 port=%d dbname=postgres user=node password=secret", first.pg.Port)
 	behind := first.another().serveLog("--receipts", "--from", from, "--max-lag=2s")
 	s := behind.dial("ada")

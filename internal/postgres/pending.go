@@ -132,7 +132,8 @@ func (a *applier) descriptions() map[string]any {
 	}
 	all := maps.Clone(a.reviewed.Descriptions)
 	for name := range a.pending.relations {
-		all[pgschema.RelationView(name)] = &pgschema.Relation{Name: name, Unavailable: "a migration is changing it: try again", Passing: true}
+		const reason = "a migration is changing it: try again"
+		all[pgschema.RelationView(name)] = &pgschema.Relation{Name: name, Unavailable: reason, Passing: true}
 	}
 	return all
 }

@@ -30,7 +30,8 @@ func TestWhatASyncFindsDuringAHoldIsSentAfterIt(t *testing.T) {
 	c.news.held.Store(false)
 	c.news.expect(5, committed{})
 	c.mu.Unlock()
-	if got := c.ask(callWith("ping", "{}")); len(got) != 2 || !strings.Contains(got[0], `{"id":7}`) || !strings.Contains(got[0], `"mutation":5`) {
+	got := c.ask(callWith("ping", "{}"))
+	if len(got) != 2 || !strings.Contains(got[0], `{"id":7}`) || !strings.Contains(got[0], `"mutation":5`) {
 		t.Errorf("got %s", got)
 	}
 }
@@ -48,6 +49,7 @@ func BenchmarkMutate(b *testing.B) {
 
 func benchmarkMutate(b *testing.B, synchronous string, clients int) {
 	const perTurn = 50
+	const params = `{"sql":"INSERT INTO t (title) VALUES (?) RETURNING id","params":["a title"],"client":"%016d","number":%d}`
 	opts := engine.Options{Options: store.Options{Synchronous: synchronous}}
 	e, err := engine.Open(b.Context(), filepath.Join(b.TempDir(), "app.db"), opts)
 	if err != nil {
@@ -69,7 +71,6 @@ func benchmarkMutate(b *testing.B, synchronous string, clients int) {
 			start := time.Now()
 			for i, c := range conns {
 				all.Go(func() {
-					const params = `{"sql":"INSERT INTO t (title) VALUES (?) RETURNING id","params":["a title"],"client":"%016d","number":%d}`
 					for n := 1; n <= perTurn; n++ {
 						if err := c.Call(method, fmt.Appendf(nil, params, i, turns*perTurn+n)); err != nil {
 							b.Error(err)

@@ -23,8 +23,8 @@ const (
 func (r request) mutation() (m receipt.Mutation, err error) {
 	client, _ := r.params.text("client")
 	if n := utf8.RuneCountInString(client); n < shortestClient || n > longestClient {
-		return m, Errorf(CodeInvalidParams, `invalid params: mutate takes an object whose "client" is a random string of %d to %d characters`,
-			shortestClient, longestClient)
+		return m, Errorf(CodeInvalidParams,
+			`invalid params: mutate takes an object whose "client" is a random string of %d to %d characters`, shortestClient, longestClient)
 	}
 	m.Client = strings.Clone(client) // the connection keeps it
 	m.Number, err = strconv.ParseInt(r.params.get("number"), 10, 64)
@@ -70,7 +70,8 @@ func (o *order) admit(m *receipt.Mutation) error {
 	if o.follows(*m) {
 		m.Refused = o.refused
 	} else if m.Number != m.Oldest {
-		return Errorf(CodeOutOfTurn, "mutation %d is out of turn, and nothing was done: send it again after number %d", m.Number, m.Number-1)
+		return Errorf(CodeOutOfTurn,
+			"mutation %d is out of turn, and nothing was done: send it again after number %d", m.Number, m.Number-1)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet/internal/postgres/pgtest"
-	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/receipt"
 	"github.com/freshet/freshet/internal/storage/store"
 )
@@ -27,7 +26,7 @@ func TestNodesMakeTheTablesOrSayHow(t *testing.T) {
 		query(sql)
 		w, err := openWriter(t, limited)
 		check(t, err)
-		a := &receipt.Attempt{Mutation: sending("", "new", 1, 1), Describe: func(upstream.Written) receipt.Outcome { return changedOne }}
+		a := attemptOf(sending("", "new", 1, 1), changedOne)
 		_, err = w.Mutate(t.Context(), store.Script{}, a, func() {})
 		check(t, err)
 	}
@@ -71,7 +70,7 @@ func TestAMutationMaySetUpItsOwnTransaction(t *testing.T) {
 		"SAVEPOINT s; DELETE FROM seen; ROLLBACK TO s":                                   "read committed postgres postgres",
 	} {
 		for _, verdict := range []receipt.Verdict{receipt.Due, receipt.Done} {
-			a := &receipt.Attempt{Mutation: sending("", start, 1, 1), Describe: func(upstream.Written) receipt.Outcome { return changedOne }}
+			a := attemptOf(sending("", start, 1, 1), changedOne)
 			if _, err := w.Mutate(t.Context(), store.Script{SQL: start + insert}, a, func() {}); err != nil || a.Verdict != verdict {
 				t.Errorf("%s: got the verdict %d and %v", start, a.Verdict, err)
 			}

@@ -103,10 +103,14 @@ func aged(m receipt.Mutation, age time.Duration) receipt.Mutation {
 	return m
 }
 
+func attemptOf(m receipt.Mutation, outcome receipt.Outcome) *receipt.Attempt {
+	return &receipt.Attempt{Mutation: m, Describe: func(upstream.Written) receipt.Outcome { return outcome }}
+}
+
 // send stores an outcome if the mutation is due, and returns the one that it has.
 func (d database) send(m receipt.Mutation, outcome receipt.Outcome, want receipt.Verdict) receipt.Outcome {
 	d.Helper()
-	a := &receipt.Attempt{Mutation: m, Describe: func(upstream.Written) receipt.Outcome { return outcome }}
+	a := attemptOf(m, outcome)
 	if check(d, d.attempt(a)); a.Verdict != want {
 		d.Errorf("%+v got the verdict %d, want %d", m, a.Verdict, want)
 	}
