@@ -24,7 +24,8 @@ func (r request) mutation() (m receipt.Mutation, err error) {
 	client, _ := r.params.text("client")
 	if n := utf8.RuneCountInString(client); n < shortestClient || n > longestClient {
 		return m, Errorf(CodeInvalidParams,
-			`invalid params: mutate takes an object whose "client" is a random string of %d to %d characters`, shortestClient, longestClient)
+			`invalid params: mutate takes an object whose "client" is a random string of %d to %d characters`,
+			shortestClient, longestClient)
 	}
 	m.Client = strings.Clone(client) // the connection keeps it
 	m.Number, err = strconv.ParseInt(r.params.get("number"), 10, 64)
