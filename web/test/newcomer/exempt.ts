@@ -10,6 +10,7 @@ const exempt = [
   { page: "docs/inspector.md", blocks: 1, reason: ".ci/run runs these commands." },
   { page: "docs/install.md", blocks: 3, reason: "One needs a Docker engine, and .ci/release --all runs the rest." },
   { page: "docs/performance.md", blocks: 2, reason: "Benchmarks take minutes." },
+  { page: "docs/protocol.md", blocks: 2, reason: "They are single messages from the middle of a session." },
   { page: "docs/quickstart.md", blocks: 8, reason: ".ci/release runs them all, with no Go." },
   { page: "docs/ui.md", blocks: 4, reason: "client/test/manual.test.ts runs them." },
   { page: "examples/beside/README.md", blocks: 1, reason: "web/test/beside.test.ts runs the same on free ports." },
