@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/freshet/freshet/internal/engine"
 )
@@ -21,6 +22,7 @@ type Group struct {
 	group *engine.Group
 
 	pending []*Subscription // changed since the last Poll; touched only inside group.Sync
+	version atomic.Uint64
 
 	mu            sync.Mutex
 	subscriptions map[*Subscription]struct{} // nil once closed
@@ -45,14 +47,44 @@ func (db *DB) NewGroup() *Group {
 
 // Subscribe is [DB.Subscribe] for a subscription in the group. The next Poll reports its first result.
 func (g *Group) Subscribe(ctx context.Context, sql string, args ...any) (*Subscription, error) {
-	s := &Subscription{group: g.group, within: g}
+	s, _ := g.enter()
+	return s.start(ctx, sql, args)
+}
+
+// Add is [Group.Subscribe] with no wait. The next Poll computes the first result, and reports that or the query's error.
+// Add itself fails only for an argument that cannot be bound, or a closed group.
+func (g *Group) Add(sql string, args ...any) (*Subscription, error) {
+	q := engine.Query{SQL: sql}
+	bound, err := bind(&q, args, g.group.Times())
+	if err != nil {
+		return nil, err
+	}
+	s, open := g.enter()
+	if !open {
+		return nil, ErrClosed
+	}
+	s.query = q
+	m := g.group.AddFor(s, q, bound)
+	if s.subscriber.Store(m); s.closed.Load() {
+		m.Close()
+		return nil, ErrClosed
+	}
+	return s, nil
+}
+
+// enter returns a subscription with no query yet, which is closed with the group unless that is closed already.
+func (g *Group) enter() (s *Subscription, open bool) {
+	s = &Subscription{group: g.group, within: g}
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	if g.subscriptions != nil {
 		g.subscriptions[s] = struct{}{}
 	}
-	g.mu.Unlock()
-	return s.start(ctx, sql, args)
+	return s, g.subscriptions != nil
 }
+
+// Version returns the [Result.Version] at which the last Poll left the group, even if no result changed.
+func (g *Group) Version() uint64 { return g.version.Load() }
 
 // Poll brings the group to a version that has every commit made before the call. It returns the
 // subscriptions whose results may have changed since the last Poll, and does not wait for there to be any.
@@ -65,6 +97,7 @@ func (g *Group) poll(ctx context.Context) (updates []Update, generation uint64, 
 	err = g.group.Sync(ctx, func(u engine.Update) {
 		g.recordChanges(u)
 		generation = u.Generation
+		g.version.Store(u.Version)
 		if len(g.pending) > 0 {
 			updates = make([]Update, 0, len(g.pending))
 		}
@@ -88,6 +121,7 @@ func (g *Group) recordChanges(u engine.Update) {
 	}
 	for _, m := range u.Changed {
 		if s, ok := m.Owner.(*Subscription); ok {
+			s.subscriber.CompareAndSwap(nil, m) // Add may have yet to
 			g.markPending(s)
 		}
 	}

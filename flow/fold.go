@@ -39,10 +39,11 @@ type Rules[S, E any] struct {
 // Fold is state that is the result of applying a log of events, which is kept in a database. It is safe for concurrent use.
 // Several Folds, in any processes, may have one log open. Each follows the others' events.
 type Fold[S, E any] struct {
-	rules Rules[S, E]
-	log   eventLog
-	state Var[S]
-	end   *freshet.Subscription // to the number of the last event
+	rules    Rules[S, E]
+	log      eventLog
+	state    Var[S]
+	timeline timeline
+	end      *freshet.Subscription // to the number of the last event
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -73,6 +74,7 @@ func OpenFold[S, E any](ctx context.Context, db *freshet.DB, rules Rules[S, E]) 
 	rules.Logger = cmp.Or(rules.Logger, slog.Default()).With("fold", rules.Name)
 	f := &Fold[S, E]{rules: rules, log: eventLog{db.SQL(), rules.Name}, lock: make(ctxMutex, 1), snapshot: make(ctxMutex, 1)}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
+	f.timeline.length, f.timeline.state = lengthQuery(db, rules.Name), &f.state
 	if err = f.log.create(ctx); err == nil {
 		err = f.restore(ctx)
 	}
@@ -87,6 +89,7 @@ func OpenFold[S, E any](ctx context.Context, db *freshet.DB, rules Rules[S, E]) 
 		f.working.Wait()
 		return nil, err
 	}
+	f.timeline.add(&epoch{state: f.State(), events: f.count})
 	f.working.Go(f.follow)
 	return f, nil
 }
@@ -95,7 +98,11 @@ func OpenFold[S, E any](ctx context.Context, db *freshet.DB, rules Rules[S, E]) 
 func (f *Fold[S, E]) State() S { return f.state.Get() }
 
 // Value returns the state as a source.
-func (f *Fold[S, E]) Value() Value[S] { return f.state.source("fold " + f.rules.Name) }
+func (f *Fold[S, E]) Value() Value[S] {
+	n := newNode[S]("fold "+f.rules.Name, Source, nil)
+	n.origin = &f.timeline
+	return Value[S]{n}
+}
 
 // contain turns a panic into an error.
 func (f *Fold[S, E]) contain(err *error, what string) {
@@ -112,6 +119,7 @@ func (f *Fold[S, E]) publish(state S, count int64) {
 	}
 	f.count = count
 	f.state.Set(state)
+	f.timeline.add(&epoch{state: state, events: count, fed: f.tables.version})
 	if f.snapshotIsDue() {
 		f.startSnapshot()
 	}
@@ -158,6 +166,7 @@ func (f *Fold[S, E]) follow() {
 		}
 		if err != nil && f.ctx.Err() == nil {
 			f.rules.Logger.Error("the fold cannot follow its log", "error", err)
+			f.timeline.stall()
 		}
 	}
 }
@@ -170,6 +179,7 @@ func (f *Fold[S, E]) Close() {
 		defer f.lock.release()
 		f.commit(context.Background())
 		f.working.Wait()
+		f.timeline.stall()
 		if f.rules.SnapshotEvery >= 0 && f.count > f.saved {
 			f.save(f.State(), f.count)
 		}

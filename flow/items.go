@@ -1,12 +1,11 @@
 package flow
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
 	"iter"
 	"slices"
 
 	"github.com/freshet/freshet/internal/base/btree"
+	"github.com/freshet/freshet/internal/base/shape"
 	"github.com/freshet/freshet/internal/ivm/source"
 )
 
@@ -24,10 +23,7 @@ type item[T any] struct {
 // ID is an item's identity: 16 characters of base64url, which are the same in every run of a program.
 type ID string
 
-func idOf(identity string) ID {
-	sum := sha256.Sum256([]byte(identity))
-	return ID(base64.RawURLEncoding.EncodeToString(sum[:12]))
-}
+func idOf(identity string) ID { return ID(shape.ID(identity)) }
 
 // Len returns the number of items.
 func (s Items[T]) Len() int { return s.tree.Len() }
@@ -76,8 +72,8 @@ type Change[T any] struct {
 	ID ID
 	// Before is the item in front of which an Insert or a Move puts it. It is empty for the end.
 	Before ID
-	// Value is set for an Insert or a Replace.
-	Value T
+	// Value is set for an Insert or a Replace, and Old for a Replace.
+	Value, Old T
 }
 
 // Changes returns what turns old into s, if it is done in order. For versions of one List that are δ items apart, it takes O(δ log n).
@@ -122,7 +118,7 @@ func (s Items[T]) appendEntry(changes []Change[T], e, was *btree.Edit[item[T]]) 
 		changes = append(changes, c)
 	}
 	if was == e || was != nil && !sameValue(was.Old.value, e.New.value) {
-		changes = append(changes, Change[T]{Op: Replace, ID: c.ID, Value: e.New.value})
+		changes = append(changes, Change[T]{Op: Replace, ID: c.ID, Value: e.New.value, Old: was.Old.value})
 	}
 	return changes
 }

@@ -68,6 +68,38 @@ func SelectWith[T, A, U any](from List[T], with Value[A], f func(T, A) U) List[U
 	return choose("select", from.node, []*node{with.node}, func(v T, a any) (U, bool) { return f(v, as[A](a)), true })
 }
 
+// Revise is [Select] for a function that can reuse parts of its last result for the same item, which is the zero U for a new one.
+// What it returns must mean the same whatever it is given for that.
+func Revise[T, U any](from List[T], f func(item T, last U) U) List[U] {
+	return list[U]("revise", Delta, func() operator { return &reviser[T, U]{f: f} }, from.node)
+}
+
+type reviser[T, U any] struct {
+	f   func(T, U) U
+	in  follower[item[T]]
+	out output[U]
+}
+
+// update first gathers the last results, since an item that has moved leaves one key and enters another.
+func (o *reviser[T, U]) update(work *source.Work, in []any) any {
+	var entered []btree.Edit[item[T]]
+	last := map[string]U{}
+	for key, e := range o.in.advance(work, treeOf[T](in[0])) {
+		if old, found := o.out.Get(key); found {
+			last[old.identity] = old.value
+		}
+		if e.InNew {
+			entered = append(entered, e)
+		} else {
+			o.out.Delete(key)
+		}
+	}
+	for _, e := range entered {
+		o.out.put(e.Key(), item[U]{e.New.identity, o.f(e.New.value, last[e.New.identity])})
+	}
+	return o.out.items()
+}
+
 // Filter is the items that pass a test.
 func Filter[T any](from List[T], keep func(T) bool) List[T] {
 	return choose("filter", from.node, nil, func(v T, _ any) (T, bool) { return v, keep(v) })

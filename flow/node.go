@@ -26,10 +26,11 @@ type node struct {
 	// same reports whether a value has not changed.
 	same func(a, b any) bool
 
-	// A node has one of these three.
+	// A node has one of these four. The input of an unbound query is that query with its arguments.
 	open    func() operator
 	origin  origin
 	session reflect.Type
+	unbound *query
 
 	// keys, if set, visits the keys under which two values of an index differ. Only a picker reads an index.
 	keys func(before, after any, visit func(key string))

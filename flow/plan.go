@@ -67,7 +67,12 @@ type plan struct {
 	steps  []step
 	shared int
 	root   int
-	stamps atomic.Uint64
+	// positions has the step of each node, and origins the one node that stands for all those of an origin.
+	positions map[*node]int
+	origins   map[origin]*node
+	// readsSession and asks say whether any step is the session, and whether any is a query that each session follows.
+	readsSession, asks bool
+	stamps             atomic.Uint64
 }
 
 type step struct {
@@ -94,7 +99,7 @@ func newPlan(root *node, session reflect.Type) (*plan, error) {
 			}
 			origins[n.origin] = n
 		}
-		is := n.session != nil
+		is := n.session != nil || n.unbound != nil
 		for _, input := range n.inputs {
 			is = visit(input) || is
 		}
@@ -108,11 +113,13 @@ func newPlan(root *node, session reflect.Type) (*plan, error) {
 	}
 	visit(root)
 
-	p, position := &plan{shared: len(shared)}, map[*node]int{}
+	position := map[*node]int{}
+	p := &plan{shared: len(shared), positions: position, origins: origins}
 	for i, n := range slices.Concat(shared, personal) {
 		if n.session != nil && n.session != session {
 			return nil, fmt.Errorf("%s: the session is read as %s, but the program's is %s", n.place, n.session, session)
 		}
+		p.readsSession, p.asks = p.readsSession || n.session != nil, p.asks || n.unbound != nil
 		s := step{node: n}
 		for _, input := range n.inputs {
 			at := position[cmp.Or(origins[input.origin], input)]
@@ -166,8 +173,9 @@ type failed struct{ error }
 func Fail(err error) { panic(failed{err}) }
 
 // run brings a machine up to date. earlier holds the values of the steps that precede the machine's own, and given
-// returns the value of a step that has no operator. After an error the machine is half updated, and must be dropped.
-func (p *plan) run(m machine, earlier []stamped, given func(step int) any, work *source.Work) (err error) {
+// returns the value of a step that has no operator. If that is nil for a query, it stops there with errUnanswered. After any other
+// error the machine is half updated, and must be dropped.
+func (p *plan) run(m machine, earlier []stamped, given func(step int, inputs []any) any, work *source.Work) (err error) {
 	var s *step
 	defer func() {
 		switch fault := recover().(type) {
@@ -184,7 +192,10 @@ func (p *plan) run(m machine, earlier []stamped, given func(step int) any, work 
 		s, inputs = &p.steps[len(earlier)+i], inputs[:0]
 		due := own.out.stamp == 0
 		if due && s.open != nil {
-			own.op, own.seen = s.open(), make([]uint64, len(s.inputs))
+			own.op = s.open()
+		}
+		if due {
+			own.seen = make([]uint64, len(s.inputs))
 		}
 		for j, at := range s.inputs {
 			input := m.valueOf(earlier, at)
@@ -195,7 +206,9 @@ func (p *plan) run(m machine, earlier []stamped, given func(step int) any, work 
 		var next any
 		switch {
 		case own.op == nil:
-			next = given(len(earlier) + i)
+			if next = given(len(earlier)+i, inputs); next == nil && s.unbound != nil {
+				return errUnanswered
+			}
 		case due:
 			next = own.op.update(work, inputs)
 		default:

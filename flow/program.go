@@ -3,7 +3,6 @@ package flow
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"reflect"
@@ -37,8 +36,8 @@ type Options struct {
 // equal sessions share one engine for the rest. Nothing is computed while nobody reads. It is safe for concurrent use.
 type Program[S comparable, R any] struct{ core *program }
 
-// Prepare returns the program of a value, which lasts until it is closed. It subscribes to the queries, and ctx bounds only that.
-// For a program that reads no session, let S be struct{}.
+// Prepare returns the program of a value, which lasts until it is closed. It checks the queries, and subscribes to those
+// that have fixed arguments. ctx bounds only that. For a program that reads no session, let S be struct{}.
 func Prepare[S comparable, R any](ctx context.Context, root Value[R], opts Options) (*Program[S, R], error) {
 	plan, err := newPlan(root.node, reflect.TypeFor[S]())
 	if err != nil {
@@ -47,25 +46,19 @@ func Prepare[S comparable, R any](ctx context.Context, root Value[R], opts Optio
 	p := &program{
 		plan: plan, retained: cmp.Or(opts.RetainVersions, retain.DefaultVersions), idleTime: cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
 		stopped: make(chan struct{}), nudge: make(chan struct{}, 1), lock: make(ctxMutex, 1),
-		reads: map[int]func() any{}, given: make([]any, plan.shared), frame: new(frame),
+		given: make([]any, plan.shared), frame: new(frame),
 		views: map[any]*view{}, waiting: map[*view]struct{}{}, watchers: map[watch]map[*view]struct{}{},
 		stats: freshet.Stats{Prepared: 1, Queries: 1, Rebuilds: map[freshet.Reason]int64{}},
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.sources = sources{changed: p.sourceChanged, groups: map[*freshet.DB]*queries{}}
+	p.sources.changed = p.sourceChanged
 	p.expiry = time.AfterFunc(time.Hour, p.expire)
 	go p.follow()
 
 	prepared := &Program[S, R]{p}
-	for i, s := range plan.steps {
-		if s.origin == nil {
-			continue
-		}
-		p.reads[i], err = s.origin.attach(ctx, &p.sources)
-		if err != nil {
-			prepared.Close()
-			return nil, &Failure{Node: s.name, Place: s.place, Err: err}
-		}
+	if err := p.attach(ctx); err != nil {
+		prepared.Close()
+		return nil, err
 	}
 	return prepared, nil
 }
@@ -75,8 +68,12 @@ func (p *Program[S, R]) Close() {
 	c := p.core
 	c.closing.Do(func() {
 		c.cancel()
-		for _, closer := range c.sources.closers {
-			closer()
+		for _, unlisten := range c.unlisten {
+			unlisten()
+		}
+		c.sources.close()
+		for _, v := range c.allViews() {
+			c.dropQueries(v)
 		}
 		<-c.stopped
 		c.expire()
@@ -146,34 +143,19 @@ func latest[R any](ctx context.Context, p *program, v *view) (Result[R], error) 
 	return Result[R]{r.version, r.root, v.history, p.retained}, nil
 }
 
-// Moment is the state of a program's sources at one version, for as long as it is kept. It comes from [Program.Now].
-type Moment struct {
-	of    *program
-	frame *frame
-}
-
-// Now returns a moment that has every change made before the call, for [Program.ReadAt].
-func (p *Program[S, R]) Now(ctx context.Context) (Moment, error) {
-	f, err := p.core.advance(ctx, true)
-	if err != nil {
-		return Moment{}, err
+// Resume is [Result.Resume] for a cursor of any session. So a reader that moves from one session to another, as from one page of a
+// list to the next, can be sent only the difference.
+func (p *Program[S, R]) Resume(session S, cursor string) (old R, retained bool) {
+	v := p.core.find(session)
+	if v == nil {
+		return old, false
 	}
-	return Moment{p.core, f}, f.err
-}
-
-// ReadAt returns a session's value as it was at a moment, however much has changed since.
-func (p *Program[S, R]) ReadAt(ctx context.Context, at Moment, session S) (value R, err error) {
-	if at.of != p.core {
-		return value, errors.New("the moment is not one of this program's")
+	serial, given := v.history.Serial(cursor, 0)
+	if !given {
+		return old, false
 	}
-	v := p.core.hold(session)
-	defer p.core.release(v)
-	if err := v.lock.take(ctx); err != nil {
-		return value, err
-	}
-	defer v.lock.release()
-	root, err := p.core.render(v, at.frame)
-	return as[R](root.value), err
+	value, retained := v.history.Find(serial)
+	return as[R](value), retained
 }
 
 // Subscription follows one session's result. It is safe for concurrent use.

@@ -26,12 +26,15 @@ type program struct {
 	dirty   atomic.Bool // a source may have changed
 	awaited atomic.Bool // a view is waiting
 	nudge   chan struct{}
+	// unlisten ends the listening to Vars and folds.
+	unlisten []func()
+	// moves counts the changes to sessions' own queries, which make new versions of a result with no new frame.
+	moves atomic.Uint64
 
 	// lock is held to advance, and guards these.
 	lock    ctxMutex
 	sources sources
-	reads   map[int]func() any // by step
-	given   []any
+	given   []any   // the values of the origins, by step
 	machine machine // nil until it is built, and after a failure
 
 	// mu is taken last, and never held while a user's function runs.
@@ -51,6 +54,8 @@ type frame struct {
 	version uint64
 	values  []stamped
 	err     error
+	// behind marks one that was made for a single render, of older values than the program's frame of that version has.
+	behind bool
 }
 
 // watch names one key of one shared index. A view that read the key is woken when the key's items change.
@@ -78,6 +83,37 @@ func (m ctxMutex) take(ctx context.Context) error {
 
 func (m ctxMutex) release() { <-m }
 
+// attach connects the program to its origins, and checks its queries.
+func (p *program) attach(ctx context.Context) error {
+	queried := map[*freshet.DB]bool{}
+	for _, s := range p.plan.steps {
+		var err error
+		switch o := s.origin.(type) {
+		case *query:
+			queried[o.db] = true
+			p.sources.follow(o)
+			if _, err = p.sources.poll(ctx); err == nil {
+				err = o.read(&p.sources).(answer).err
+			}
+		case interface{ listen(*program) func() }:
+			p.unlisten = append(p.unlisten, o.listen(p))
+		}
+		if q := s.unbound; q != nil {
+			queried[q.db] = true
+			_, err = q.db.Explain(ctx, q.sql, q.with(make([]any, len(q.args))).args...)
+		}
+		if err != nil {
+			return &Failure{Node: s.name, Place: s.place, Err: err}
+		}
+	}
+	for _, s := range p.plan.steps {
+		if t, ok := s.origin.(*timeline); ok && queried[t.length.db] {
+			p.sources.followFold(t)
+		}
+	}
+	return nil
+}
+
 func (p *program) sourceChanged() {
 	p.dirty.Store(true)
 	if !p.awaited.Load() {
@@ -99,57 +135,95 @@ func (p *program) follow() {
 			return
 		case <-p.nudge:
 		}
-		_, _ = p.advance(p.ctx, false) // it fails only at Close
+		_, _, _ = p.advance(p.ctx, false) // it fails only at Close
 	}
 }
 
 // advance returns a frame with every change made before the call. With retry, it does not return an old failure.
-func (p *program) advance(ctx context.Context, retry bool) (*frame, error) {
+// If sessions have queries of their own, it also returns the version of each of its databases at which the frame holds.
+func (p *program) advance(ctx context.Context, retry bool) (f *frame, versions []uint64, err error) {
+	if err := p.lock.take(ctx); err != nil {
+		return nil, nil, err
+	}
+	defer p.lock.release()
+	f, err = p.publish(ctx, retry)
+	for i := 0; p.plan.asks && i < len(p.sources.databases); i++ {
+		versions = append(versions, p.sources.databases[i].version)
+	}
+	return f, versions, err
+}
+
+// frameWith returns a frame whose origins have some values, which are recent but may not be the newest.
+func (p *program) frameWith(ctx context.Context, given func(step int) any) (*frame, error) {
 	if err := p.lock.take(ctx); err != nil {
 		return nil, err
 	}
 	defer p.lock.release()
+	f, err := p.publish(ctx, false)
+	for i, s := range p.plan.steps[:p.plan.shared] {
+		if err == nil && s.origin != nil && !s.same(given(i), p.given[i]) {
+			older := p.compute(given)
+			older.version, older.behind = f.version, true
+			return older, nil
+		}
+	}
+	return f, err
+}
+
+// publish is advance for a caller that holds the lock.
+func (p *program) publish(ctx context.Context, retry bool) (*frame, error) {
 	if p.ctx.Err() != nil {
 		return nil, errClosed
 	}
 	p.dirty.Store(false)
-	if err := p.sources.poll(ctx); err != nil {
+	if _, err := p.sources.poll(ctx); err != nil {
 		p.sourceChanged()
 		return nil, err
 	}
 	last, moved := p.frame, p.frame.version == 0
-	for i, read := range p.reads {
-		next := read()
-		p.given[i], moved = next, moved || !p.plan.steps[i].same(p.given[i], next)
+	for i, s := range p.plan.steps[:p.plan.shared] {
+		if s.origin != nil {
+			next := s.origin.read(&p.sources)
+			p.given[i], moved = next, moved || !s.same(p.given[i], next)
+		}
 	}
 	if !moved && (last.err == nil || !retry) {
 		return last, nil
 	}
 
+	next := p.compute(func(step int) any { return p.given[step] })
+	if next.version = last.version; !moved && next.err != nil {
+		return next, nil // nothing new for those who wait
+	}
+	next.version++
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.frame = next
+	p.wakeFor(last, next)
+	return next, nil
+}
+
+// compute brings the shared machine to some values of the origins. The frame has yet to get its version. The caller holds the lock.
+func (p *program) compute(given func(step int) any) *frame {
 	var work source.Work
-	next, built := &frame{version: last.version + 1}, p.machine == nil
+	f, built := new(frame), p.machine == nil
 	if built {
 		p.machine = make(machine, p.plan.shared)
 	}
-	next.err = p.plan.run(p.machine, nil, func(step int) any { return p.given[step] }, &work)
-	if next.err != nil {
+	f.err = p.plan.run(p.machine, nil, func(step int, _ []any) any { return given(step) }, &work)
+	if f.err != nil {
 		p.machine = nil
 	}
 	for _, s := range p.machine {
-		next.values = append(next.values, s.out)
+		f.values = append(f.values, s.out)
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stats.Steps++
 	p.stats.SharedSteps++
-	p.count(work, built, last.err != nil)
-	if !moved && next.err != nil {
-		return &frame{version: last.version, err: next.err}, nil // nothing new for those who wait
-	}
-	p.frame = next
-	p.wakeFor(last, next)
-	return next, nil
+	p.count(work, built, p.frame.err != nil)
+	return f
 }
 
 // count adds a run of a machine to the stats. The caller holds mu.
@@ -211,7 +285,7 @@ func (p *program) wake(v *view) {
 func (p *program) news(v *view, r rendering) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.frame.version != r.version || v.holders == 0 {
+	if p.frame.version != r.frame || v.stirred || v.holders == 0 {
 		return nil
 	} else if v.signal != nil {
 		return v.signal

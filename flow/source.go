@@ -2,159 +2,154 @@ package flow
 
 import (
 	"context"
-	"sync"
+	"slices"
 
 	"github.com/freshet/freshet"
-	"github.com/freshet/freshet/internal/codec/decode"
-	"github.com/freshet/freshet/internal/codec/patch"
 	"github.com/freshet/freshet/internal/engine"
-	"github.com/freshet/freshet/internal/ivm/source"
 )
 
-// origin supplies the values of a source node: it is a Var or a live query.
+// origin supplies the values of a shared source node: it is a Var, a fold's timeline or a query with fixed arguments.
 type origin interface {
-	// attach returns what reads the current value.
-	attach(ctx context.Context, to *sources) (read func() any, err error)
+	// read returns the value as of the last poll, or the current one if no database has a say in it.
+	read(from *sources) any
+	// database returns nil for a Var.
+	database() *freshet.DB
 }
 
-// sources holds one program's connections to its origins, through which it hears of changes.
+// sources is subscriptions to queries, in one group for each database. A program has one for its shared nodes, and so has each session
+// that gives arguments to a query.
 type sources struct {
-	changed func() // must not block
-	groups  map[*freshet.DB]*queries
-	closers []func()
+	changed   func() `footprint:"-"` // must not block
+	databases []*database
 }
 
-// Var is state in memory, which programs can follow. The zero Var holds the zero T. It is safe for concurrent use.
-type Var[T any] struct {
-	writing   sync.Mutex
-	mu        sync.Mutex
-	value     any
-	listeners map[*sources]struct{}
+// database is the subscriptions on one database, which are always at one version.
+type database struct {
+	db       *freshet.DB    `footprint:"-"`
+	group    *freshet.Group `footprint:"-"`
+	unlisten func()         `footprint:"-"`
+	queries  []*followed
+	folds    []*foldAt
+	version  uint64
+	failure  any // an answer, if the last poll failed
 }
 
-// Get returns the current value.
-func (v *Var[T]) Get() T { return as[T](v.read()) }
-
-func (v *Var[T]) read() any {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.value
+// followed is a query with its answer as of the last poll, which is nil before the first.
+type followed struct {
+	query  *query
+	sub    *freshet.Subscription `footprint:"-"` // nil if the arguments are at fault
+	answer any
 }
 
-// Set replaces the value.
-func (v *Var[T]) Set(value T) { v.Update(func(T) T { return value }) }
-
-// Update replaces the value with a function of it. Updates take turns.
-func (v *Var[T]) Update(f func(T) T) {
-	v.writing.Lock()
-	defer v.writing.Unlock()
-	next := f(v.Get())
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.value = next
-	for s := range v.listeners {
-		s.changed()
-	}
+// foldAt is a fold's state as of the last poll.
+type foldAt struct {
+	timeline *timeline
+	state    any
 }
 
-// Value returns v as a source.
-func (v *Var[T]) Value() Value[T] { return v.source("var") }
-
-func (v *Var[T]) source(name string) Value[T] {
-	n := newNode[T](name, Source, nil)
-	n.origin = v
-	return Value[T]{n}
-}
-
-func (v *Var[T]) attach(_ context.Context, to *sources) (func() any, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.listeners == nil {
-		v.listeners = map[*sources]struct{}{}
-	}
-	v.listeners[to] = struct{}{}
-	to.closers = append(to.closers, func() {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		delete(v.listeners, to)
-	})
-	return v.read, nil
-}
-
-// Query is the rows of a live SQL query, decoded as by [freshet.Decode]. The arguments are those of [freshet.DB.Subscribe].
-// A program's queries on one database are always at one version. A row keeps its identity unless the query's mode is recompute.
-func Query[T any](db *freshet.DB, sql string, args ...any) List[T] {
-	n := newNode[answer]("query", Source, nil)
-	n.origin = &query{db, sql, args}
-	return list[T]("decode", Delta, func() operator { return new(decoder[T]) }, n)
-}
-
-type query struct {
-	db   *freshet.DB
-	sql  string
-	args []any
-}
-
-type answer struct {
-	patch.Result `footprint:"-"` // the database counts it
-	err          error           `footprint:"-"`
-}
-
-// queries holds one program's live queries on one database. They share a group, so they are always at one version.
-type queries struct {
-	group   *freshet.Group
-	answers map[*freshet.Subscription]any
-	failure any // an answer, if the last poll failed
-}
-
-func (q *query) attach(ctx context.Context, to *sources) (func() any, error) {
-	g := to.groups[q.db]
-	if g == nil {
-		g = &queries{group: q.db.NewGroup(), answers: map[*freshet.Subscription]any{}}
-		to.groups[q.db], to.closers = g, append(to.closers, engine.GroupOf(g.group).Listen(to.changed), g.group.Close)
-	}
-	sub, err := g.group.Subscribe(ctx, q.sql, q.args...)
-	return func() any {
-		if g.failure != nil {
-			return g.failure
-		}
-		return g.answers[sub]
-	}, err
-}
-
-// poll brings the queries to the newest version. It fails only with the error of ctx.
-func (s *sources) poll(ctx context.Context) error {
-	for _, g := range s.groups {
-		updates, err := g.group.Poll(ctx)
-		for _, u := range updates {
-			g.answers[u.Subscription] = answer{engine.OutcomeOf(u.Result).Result, u.Err}
-		}
-		switch {
-		case err == nil:
-			g.failure = nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case g.failure == nil:
-			g.failure = answer{err: err}
+// on returns the subscriptions on a database, or nil if there have been none.
+func (s *sources) on(db *freshet.DB) *database {
+	for _, d := range s.databases {
+		if d.db == db {
+			return d
 		}
 	}
 	return nil
 }
 
-type decoder[T any] struct {
-	rows decode.Follower[T, item[T]]
+// follow subscribes to a query, which the next poll answers.
+func (s *sources) follow(q *query) {
+	d := s.on(q.db)
+	if d == nil {
+		d = &database{db: q.db, group: q.db.NewGroup()}
+		d.unlisten = engine.GroupOf(d.group).Listen(s.changed)
+		s.databases = append(s.databases, d)
+	}
+	sub, err := d.group.Add(q.sql, q.args...)
+	f := &followed{query: q, sub: sub}
+	if err != nil {
+		f.answer = answer{err: err}
+	}
+	d.queries = append(d.queries, f)
 }
 
-func (o *decoder[T]) update(work *source.Work, in []any) any {
-	a := in[0].(answer)
-	if a.err == nil {
-		a.err = o.rows.Advance(a.Columns, a.Rows, func(identity string, row T) item[T] {
-			work.Changes++
-			return item[T]{identity, row}
-		})
+// unfollow undoes follow.
+func (s *sources) unfollow(q *query) {
+	d := s.on(q.db)
+	d.queries = slices.DeleteFunc(d.queries, func(f *followed) bool {
+		if f.query == q && f.sub != nil {
+			f.sub.Close()
+		}
+		return f.query == q
+	})
+}
+
+// followFold has each poll find the state that a fold had at the version of the queries.
+func (s *sources) followFold(t *timeline) {
+	s.follow(t.length)
+	d := s.on(t.length.db)
+	d.folds = append(d.folds, &foldAt{timeline: t})
+}
+
+// close ends the subscriptions. It is safe beside a poll, but not beside follow.
+func (s *sources) close() {
+	for _, d := range s.databases {
+		d.unlisten()
+		d.group.Close()
 	}
-	if a.err != nil {
-		Fail(a.err)
+}
+
+// poll brings the queries to the newest version, and reports whether any answer may have changed. It fails only with the error of ctx.
+func (s *sources) poll(ctx context.Context) (moved bool, err error) {
+	for _, d := range s.databases {
+		for again := true; again; {
+			var starts []*epoch
+			for _, f := range d.folds {
+				starts = append(starts, f.timeline.last())
+			}
+			moved = d.poll(ctx) || moved
+			if again = !d.findStates(ctx, starts); ctx.Err() != nil {
+				return moved, ctx.Err()
+			}
+		}
 	}
-	return Items[T]{o.rows.Tree.Snapshot()}
+	return moved, nil
+}
+
+func (d *database) poll(ctx context.Context) (moved bool) {
+	updates, err := d.group.Poll(ctx)
+	for _, u := range updates {
+		for _, f := range d.queries {
+			if f.sub == u.Subscription {
+				f.answer = answer{engine.OutcomeOf(u.Result).Result, u.Err}
+			}
+		}
+	}
+	failed := d.failure != nil
+	switch {
+	case err == nil:
+		d.failure, d.version = nil, d.group.Version()
+	case ctx.Err() == nil && !failed:
+		d.failure = answer{err: err}
+	}
+	return len(updates) > 0 || failed != (d.failure != nil)
+}
+
+// findStates reports whether each fold had a state at the version of the last poll. starts are their epochs from before that poll.
+func (d *database) findStates(ctx context.Context, starts []*epoch) bool {
+	for i, f := range d.folds {
+		length, _ := d.answerTo(f.timeline.length).(answer)
+		var found bool
+		if f.state, found = f.timeline.stateAt(ctx, starts[i], length, d.version); !found {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *database) answerTo(q *query) any {
+	if d.failure != nil {
+		return d.failure
+	}
+	return d.queries[slices.IndexFunc(d.queries, func(f *followed) bool { return f.query == q })].answer
 }

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/internal/base/footprint"
@@ -52,10 +51,7 @@ func (s *Subscription[R]) Stats() freshet.SubscriptionStats {
 // It follows every pointer in the values, so nothing that they refer to may be modified meanwhile.
 func (p *Program[S, R]) Footprint() freshet.Footprint {
 	c := p.core
-	c.mu.Lock()
-	views, subscriptions := slices.Collect(maps.Values(c.views)), c.stats.Subscriptions
-	c.mu.Unlock()
-	return c.measure(views, subscriptions)
+	return c.measure(c.allViews(), p.Stats().Subscriptions)
 }
 
 // Footprint measures s as though it were the only subscription.
@@ -74,7 +70,7 @@ func (p *program) measure(views []*view, subscriptions int) (f freshet.Footprint
 		footprint.Of(&m, v)
 		footprint.Of(&m, v.history)
 		m.Add(footprint.ChannelSize)
-		for _, part := range [...]any{v.session, v.machine, v.last.root, v.last.watches} {
+		for _, part := range [...]any{v.session, v.machine, v.last.root, v.last.watches, v.own} {
 			m.Walk(part)
 		}
 		v.history.Measure(&m, func(kept *any) { m.Walk(*kept) })

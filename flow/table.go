@@ -40,10 +40,11 @@ func Expose[S any, K comparable, V any](createTable string, of func(S) Map[K, V]
 
 // fedTables is a fold's tables. Its zero value has none.
 type fedTables[S any] struct {
-	engine *engine.Engine
-	tables []Table[S]
-	fed    []*fed.Table
-	shown  *S // the state that they have
+	engine  *engine.Engine
+	tables  []Table[S]
+	fed     []*fed.Table
+	shown   *S     // the state that they have
+	version uint64 // one at which they had it
 }
 
 func (t *fedTables[S]) declare(ctx context.Context, db *freshet.DB, tables []Table[S], state S) error {
@@ -100,6 +101,7 @@ func (t *fedTables[S]) feed(state S) error {
 	changes, err := t.changes(state)
 	if err == nil && len(changes) > 0 {
 		err = describeRow(t.engine.Apply(context.Background(), changes))
+		t.version = t.engine.Version()
 	}
 	if err == nil && len(t.tables) > 0 {
 		t.shown = &state

@@ -2,6 +2,9 @@ package flow
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/freshet/freshet/internal/base/retain"
@@ -18,6 +21,8 @@ type view struct {
 	lock     ctxMutex
 	machine  machine // nil until it is built, and after a failure
 	broken   bool
+	own      *ownQueries // nil until it has asked one, and while nobody holds it
+	outdated bool        // they may have changed since the last rendering
 	last     rendering
 	work     source.Work
 	steps    int64
@@ -28,21 +33,42 @@ type view struct {
 	idle    *retain.Entry[*view]
 	signal  chan struct{} // nil unless it is waiting
 	watched []watch
+	stirred bool // its own queries may have changed since they were polled
 }
 
 // rendering is a view's value at one version.
 type rendering struct {
 	version uint64
+	frame   uint64  // the version of the frame that it shows, or 0 if that was behind
 	root    stamped // its stamp is its serial number in the history
 	err     error
 	watches []watch
 }
 
+// key returns that of a session's view. All have one view if none is ever read.
+func (p *program) key(session any) any {
+	if !p.plan.readsSession {
+		return nil
+	}
+	return session
+}
+
+// find returns the view of a session, or nil if there is none.
+func (p *program) find(session any) *view {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.views[p.key(session)]
+}
+
+func (p *program) allViews() []*view {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.views))
+}
+
 // hold returns the view of a session, and keeps it until release.
 func (p *program) hold(session any) *view {
-	if p.plan.shared == len(p.plan.steps) {
-		session = nil // it is never read
-	}
+	session = p.key(session)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	v := p.views[session]
@@ -57,6 +83,9 @@ func (p *program) hold(session any) *view {
 }
 
 func (p *program) release(v *view) {
+	if p.plan.asks {
+		defer p.dropQueries(v) // once mu is free, since the database calls stir under its own lock
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	v.holders--
@@ -99,24 +128,39 @@ func (p *program) latest(ctx context.Context, v *view, retry bool) (rendering, e
 		return rendering{}, err
 	}
 	defer v.lock.release()
-	f, err := p.advance(ctx, retry)
-	if err != nil {
-		return rendering{}, err
+	for {
+		f, err := p.frameFor(ctx, v, retry)
+		if err != nil {
+			return rendering{}, err
+		}
+		if f.version == v.last.frame && !f.behind && !v.outdated && (v.last.err == nil || !retry) {
+			return v.last, nil
+		}
+		if root, err := p.render(v, f); !errors.Is(err, errUnanswered) {
+			p.record(v, f, root, err)
+			return v.last, nil
+		}
+		v.outdated = true
 	}
-	if f.version == v.last.version && (v.last.err == nil || !retry) {
-		return v.last, nil
+}
+
+// record makes a render the view's last.
+func (p *program) record(v *view, f *frame, root stamped, err error) {
+	next := rendering{frame: f.version, root: v.last.root, err: err, watches: []watch{anyChange}}
+	if f.behind {
+		next.frame = 0
 	}
-	next := rendering{version: f.version, root: v.last.root, watches: []watch{anyChange}}
-	root, err := p.render(v, f)
-	next.err = err
 	if err == nil {
 		next.watches = p.watchesOf(v)
 		if next.root.stamp == 0 || !p.plan.steps[p.plan.root].same(next.root.value, root.value) {
 			next.root = stamped{root.value, next.root.stamp + 1}
 		}
 	}
-	v.last = next
-	return next, nil
+	if p.plan.asks && next.root.stamp != v.last.root.stamp {
+		p.moves.Add(1)
+	}
+	next.version = f.version + p.moves.Load()
+	v.last, v.outdated = next, false
 }
 
 // render brings a view's machine to a frame, which may be an old one. The caller holds its lock.
@@ -129,12 +173,18 @@ func (p *program) render(v *view, f *frame) (root stamped, err error) {
 	if built {
 		v.machine = make(machine, len(p.plan.steps)-p.plan.shared)
 	}
-	if err = p.plan.run(v.machine, f.values, func(int) any { return v.session }, &work); err == nil {
-		root = v.machine.valueOf(f.values, p.plan.root)
-	} else {
-		v.machine = nil
+	given := func(step int, inputs []any) any {
+		if p.plan.steps[step].unbound != nil {
+			return p.answer(v, step, inputs[0].(*query))
+		}
+		return v.session
 	}
-	v.broken = err != nil
+	err = p.plan.run(v.machine, f.values, given, &work)
+	if v.broken = err != nil && !errors.Is(err, errUnanswered); v.broken {
+		v.machine = nil
+	} else if err == nil {
+		root = v.machine.valueOf(f.values, p.plan.root)
+	}
 	v.work.Add(work)
 	v.steps++
 	if again {

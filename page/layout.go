@@ -24,6 +24,8 @@ type layout struct {
 	id string
 }
 
+const slotRule = "not in an attribute, a title, a textarea, a script, a style or a template, and in a table within a tbody"
+
 var (
 	slotPattern = regexp.MustCompile(`<!--freshet-slot-(\d+)-->`)
 	// misplaced matches text that ends where the script could not find a region: in a tag, in an
@@ -57,7 +59,7 @@ func newLayout(render func(Slots) Component, regions Regions) (*layout, error) {
 	for _, name := range names {
 		if !slices.Contains(l.names, name) {
 			return nil, fmt.Errorf("the layout must write the slot %q unescaped, where an element could stand: "+
-				"not in an attribute, a title, a textarea, a script, a style or a template, and in a table within a tbody", name)
+				slotRule, name)
 		}
 	}
 	if len(l.names) != len(l.parts)-1 {

@@ -75,11 +75,11 @@ func New[S comparable](ctx context.Context, config Config[S]) (*Handler[S], erro
 	if err != nil {
 		return nil, err
 	}
-	var regions []flow.Value[flow.Items[string]]
+	var regions []flow.Value[flow.Items[row]]
 	for _, name := range l.names {
 		regions = append(regions, config.Regions[name].rows)
 	}
-	root := flow.Compute(flow.All(regions...), func(regions []flow.Items[string]) Document { return Document{l, regions} })
+	root := flow.Compute(flow.All(regions...), func(regions []flow.Items[row]) Document { return Document{l, regions} })
 	program, err := flow.Prepare[S](ctx, root, config.Options)
 	if err != nil {
 		return nil, err

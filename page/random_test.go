@@ -281,8 +281,8 @@ func TestRandomPlansEqualAFreshRender(t *testing.T) {
 				moment, _ = h.Program().Now(t.Context())
 				then = fresh(2)
 			}
-			// Each Show has three, and only this test's own functions of the state add any.
-			if pagetest.WantPointwise(t, h, p.pointwise+6); h.Program().Stats().Builds > 4 {
+			// Each Show has two, and only this test's own functions of the state add any.
+			if pagetest.WantPointwise(t, h, p.pointwise+4); h.Program().Stats().Builds > 4 {
 				t.Errorf("got %+v", h.Program().Stats())
 			}
 			for name, n := range viewers[1].Ops {

@@ -26,39 +26,34 @@ func Template[T any](t *template.Template) func(T) Component {
 	return func(data T) Component { return execution{t, data} }
 }
 
-// HTML is [Template] for the text of an html/template, in which a missing key is an error. It panics if that does not parse.
+// HTML is [Template] for the text of an html/template, in which a missing key is an error, and the function slot is [Slot].
+// It panics if that does not parse.
 func HTML[T any](text string) func(T) Component {
-	return Template[T](template.Must(template.New("page").Option("missingkey=error").Parse(text)))
+	return Template[T](template.Must(template.New("page").Option("missingkey=error").Funcs(template.FuncMap{"slot": Slot}).Parse(text)))
 }
 
 // Region is a part of a page that changes: a run of keyed rows of HTML. Each row must close the elements that it opens.
 type Region struct {
-	rows flow.Value[flow.Items[string]]
+	rows flow.Value[flow.Items[row]]
 }
 
 // Regions names a page's regions.
 type Regions map[string]Region
 
 // Rows is a region with a row for each item. An item is rendered when it changes, and once for all the sessions that share the list.
-func Rows[T any, C Component](items flow.List[T], render func(T) C) Region {
-	return Region{flow.Collect(flow.Select(items, rendered(render)))}
+// A row may have lists of its own, which are patched item by item.
+func Rows[T any, C Component](items flow.List[T], render func(T) C, inner ...InnerList[T]) Region {
+	renderRow := rowRenderer(render, inner)
+	if len(inner) == 0 {
+		return Region{flow.Collect(flow.Select(items, func(item T) row { return renderRow(item, row{}) }))}
+	}
+	return Region{flow.Collect(flow.Revise(items, renderRow))}
 }
 
 // Show is a region with one row, which is rendered again when a value changes.
-func Show[T any, C Component](value flow.Value[T], render func(T) C) Region {
-	html := flow.Compute(value, rendered(render)) // by itself, so that equal HTML is no change
-	one := flow.Compute(html, func(html string) []string { return []string{html} })
-	return Region{flow.Collect(flow.FromSlice(one, func(string) int { return 0 }))}
-}
-
-func rendered[T any, C Component](render func(T) C) func(T) string {
-	return func(v T) string {
-		html, err := toString(render(v))
-		if err != nil {
-			flow.Fail(err)
-		}
-		return html
-	}
+func Show[T any, C Component](value flow.Value[T], render func(T) C, inner ...InnerList[T]) Region {
+	one := flow.Compute(value, func(v T) []T { return []T{v} })
+	return Rows(flow.FromSlice(one, func(T) int { return 0 }), render, inner...)
 }
 
 // toString makes the text valid, so that it is the same in a page and in a patch.

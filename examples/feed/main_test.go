@@ -43,9 +43,10 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 		otter.Want(fresh(posts, "otter"))
 		heron.Want(fresh(posts, "<heron>"))
 	}
-	pagetest.WantPointwise(t, h, 2*3)
-	for _, step := range h.Program().Plan() {
-		if step.PerSession && step.Kind == flow.Delta {
+	pagetest.WantPointwise(t, h, 2*2)
+	plan := h.Program().Plan()
+	for _, step := range plan {
+		if step.PerSession && step.Kind == flow.Delta && plan[step.Inputs[0]].Name != "from slice" { // the greeting's one row
 			t.Errorf("%+v is not shared", step)
 		}
 	}

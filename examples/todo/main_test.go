@@ -70,7 +70,7 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 			v.Want(fresh(todos, users[n]))
 		}
 	}
-	if pagetest.WantPointwise(t, h, 1+3*3); len(viewers[0].Ops) != 4 {
+	if pagetest.WantPointwise(t, h, 1+3*2); len(viewers[0].Ops) != 4 {
 		t.Errorf("the patches had %v", viewers[0].Ops)
 	}
 

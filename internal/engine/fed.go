@@ -67,6 +67,9 @@ func (e *Engine) Feed(ctx context.Context, createTable string) (*fed.Table, erro
 	return t, err
 }
 
+// Version returns the version of the last step.
+func (e *Engine) Version() uint64 { return e.version.Load() }
+
 // Check returns the error that Apply would give for changes, and changes nothing.
 func (e *Engine) Check(changes []fed.Change) error {
 	e.lock.take()

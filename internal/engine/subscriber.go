@@ -31,20 +31,25 @@ type Subscriber struct {
 func oldestFirst(a, b *Subscriber) int { return a.id - b.id }
 
 // Add adds a live view. The next Sync reports its first outcome.
-func (g *Group) Add(q Query, args sqlite.Args) *Subscriber { return g.add(q, args, false) }
+func (g *Group) Add(q Query, args sqlite.Args) *Subscriber { return g.add(nil, q, args, false) }
+
+// AddFor is Add with an Owner, for a caller whose Sync may be running on another goroutine.
+func (g *Group) AddFor(owner any, q Query, args sqlite.Args) *Subscriber {
+	return g.add(owner, q, args, false)
+}
 
 // AddOnce adds a view that only the next Sync answers. Its query need not be deterministic.
 func (g *Group) AddOnce(sql string, args sqlite.Args) *Subscriber {
-	return g.add(Query{SQL: sql}, args, true)
+	return g.add(nil, Query{SQL: sql}, args, true)
 }
 
-func (g *Group) add(q Query, args sqlite.Args, once bool) *Subscriber {
+func (g *Group) add(owner any, q Query, args sqlite.Args, once bool) *Subscriber {
 	e := g.engine
 	e.lock.take()
 	defer e.lock.release()
 	g.added++
 	e.stats.Subscribers++
-	m := &Subscriber{group: g, id: g.added}
+	m := &Subscriber{Owner: owner, group: g, id: g.added}
 	if q.Gate == nil || !m.addGate(q, args) {
 		q.Gate = nil
 		m.moveTo(e.viewOf(q, args, once))

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"time"
@@ -17,14 +18,24 @@ type Unwrap func(pointer any) any
 // Differ returns the path to a difference between a and b, and whether there is one. It is deep. An empty slice equals a nil one.
 // Unless it is exact, so does an empty map, and times that have one instant and one offset are equal whatever their zones.
 func Differ[T any](a, b T, unwrap Unwrap, exact bool) (path string, differ bool) {
-	c := comparison{unwrap, exact, map[visit]bool{}}
+	c := comparison{unwrap: unwrap, exact: exact, seen: map[visit]bool{}}
 	return c.differ(reflect.ValueOf(&a).Elem(), reflect.ValueOf(&b).Elem())
 }
 
+// Equal is [Same], but deep. It tells a nil slice from an empty one, and zero from minus zero.
+func Equal[T any](a, b *T) bool {
+	if Same[T]()(a, b) {
+		return true
+	}
+	c := comparison{unwrap: func(any) any { return nil }, exact: true, strict: true, seen: map[visit]bool{}}
+	_, differ := c.differ(reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem())
+	return !differ
+}
+
 type comparison struct {
-	unwrap Unwrap
-	exact  bool
-	seen   map[visit]bool
+	unwrap        Unwrap
+	exact, strict bool
+	seen          map[visit]bool
 }
 
 // visit is a pair of pointers or maps, through which a cycle may lead.
@@ -69,7 +80,9 @@ func (c comparison) differ(a, b reflect.Value) (string, bool) {
 				return "[]" + path, true
 			}
 		}
-		return "", a.Len() != b.Len()
+		return "", a.Len() != b.Len() || c.strict && a.Kind() == reflect.Slice && a.IsNil() != b.IsNil()
+	case reflect.Float32, reflect.Float64:
+		return "", !a.Equal(b) || c.strict && math.Signbit(a.Float()) != math.Signbit(b.Float())
 	case reflect.Map:
 		for entries := a.MapRange(); entries.Next(); {
 			if path, differ := c.differ(entries.Value(), b.MapIndex(entries.Key())); differ {

@@ -1,6 +1,8 @@
 package shape
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"reflect"
 	"sync"
@@ -30,6 +32,12 @@ func Key[K any]() func(dst []byte, k K) []byte {
 	}
 	f := cached(&keys, reflect.TypeFor[K](), compileKey)
 	return func(dst []byte, k K) []byte { return f(dst, reflect.ValueOf(&k).Elem()) }
+}
+
+// ID returns 16 characters of base64url that stand for a key, or for several that are joined end to end.
+func ID(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
 
 func appendInt[I int | int64](dst []byte, i I) []byte {

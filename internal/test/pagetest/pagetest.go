@@ -6,11 +6,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"html/template"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/freshet/freshet/internal/base/shape"
@@ -46,8 +43,13 @@ func Fresh(layout func(page.Slots) page.Component, regions map[string][]Row) str
 	for name := range regions {
 		slots[name] = template.HTML("\x01" + name + "\x01")
 	}
+	return fill(render(layout(slots)), regions)
+}
+
+// fill writes regions into a text that has the name of each between two \x01.
+func fill(text string, regions map[string][]Row) string {
 	var b strings.Builder
-	for i, part := range strings.Split(render(layout(slots)), "\x01") {
+	for i, part := range strings.Split(text, "\x01") {
 		if i%2 == 0 {
 			b.WriteString(part)
 		} else {
@@ -65,75 +67,11 @@ func writeRegion(b *strings.Builder, number int, rows []Row) {
 	b.WriteString("<!--]-->")
 }
 
-// Copy is a page as a browser has it, which changes only by patches.
-type Copy struct {
-	parts   []string
-	regions [][]Row
-}
-
-var regionPattern = regexp.MustCompile(`(?s)<!--\[\d+-->(.*?)<!--\]-->`)
-
-// Load reads a whole page.
-func Load(html string) *Copy {
-	c := &Copy{parts: regionPattern.Split(html, -1)}
-	for _, match := range regionPattern.FindAllStringSubmatch(html, -1) {
-		var rows []Row
-		for _, text := range strings.Split(match[1], "<!--:")[1:] {
-			id, html, _ := strings.Cut(text, "-->")
-			rows = append(rows, Row{id, html})
-		}
-		c.regions = append(c.regions, rows)
+// Fill returns a row with the rows of its inner lists in place of their slots.
+func Fill(row Row, lists map[string][]Row) Row {
+	html := row[1]
+	for name := range lists {
+		html = strings.ReplaceAll(html, string(page.Slot(name)), "\x01"+name+"\x01")
 	}
-	return c
-}
-
-func (c *Copy) String() string {
-	var b strings.Builder
-	for i, part := range c.parts {
-		b.WriteString(part)
-		if i < len(c.regions) {
-			writeRegion(&b, i, c.regions[i])
-		}
-	}
-	return b.String()
-}
-
-// Apply applies a patch, and returns the names of its operations.
-func (c *Copy) Apply(patch []byte) (names []string, err error) {
-	var ops []struct {
-		Op, ID, Before, HTML string
-		Region               int
-		Rows                 []Row
-	}
-	if err := json.Unmarshal(patch, &ops); err != nil {
-		return nil, err
-	}
-	for _, op := range ops {
-		rows, row := c.regions[op.Region], Row{op.ID, op.HTML}
-		find := func(id string) int { return slices.IndexFunc(rows, func(r Row) bool { return r[0] == id }) }
-		at := find(op.ID)
-		if (at < 0) != (op.Op == "insert" || op.Op == "reset") {
-			return nil, fmt.Errorf("cannot %s the row %s", op.Op, op.ID)
-		}
-		switch op.Op {
-		case "reset":
-			rows = op.Rows
-		case "replace":
-			rows[at] = row
-		case "remove", "move":
-			row, rows = rows[at], slices.Concat(rows[:at], rows[at+1:])
-		}
-		if op.Op == "insert" || op.Op == "move" {
-			at = len(rows)
-			if op.Before != "" {
-				at = find(op.Before)
-			}
-			if at < 0 {
-				return nil, fmt.Errorf("there is no row %s to go before", op.Before)
-			}
-			rows = slices.Insert(rows, at, row)
-		}
-		c.regions[op.Region], names = rows, append(names, op.Op)
-	}
-	return names, nil
+	return Row{row[0], fill(html, lists)}
 }
