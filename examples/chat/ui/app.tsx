@@ -29,7 +29,7 @@ export function App({ client, data }: { client: Client | null; data: PageData })
 
   // The preloaded messages are out of date by the time that the user comes back to their room.
   const [preloaded, setPreloaded] = useState(data.messages);
-  if (preloaded && path !== data.path) setPreloaded(undefined);
+  if (preloaded && (path !== data.path || !room)) setPreloaded(undefined);
 
   return (
     <ChatContext value={chat}>
