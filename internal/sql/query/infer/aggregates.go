@@ -17,7 +17,8 @@ func (w *walker) aggregate(name string, e *ast.FuncCall, s *scope) operand {
 	w.known = s.filtered
 	if e.Over != nil {
 		w.window(e.Over, s)
-		return w.summary(name, w.arguments(e, s), e.Filter != nil || mayBeEmpty(e.Over, s))
+		// SQLite computes all windows but one in subqueries.
+		return plain(w.summary(name, w.arguments(e, s), e.Filter != nil || mayBeEmpty(e.Over, s)).PerhapsPlain())
 	}
 
 	var before []int

@@ -243,11 +243,8 @@ func sent(s typeset.Set) typeset.Set {
 		return s
 	}
 	json := s.Without(typeset.Containers)
-	switch {
-	case s.IsTruth():
+	if s.IsTruth() {
 		json = typeset.Union(json.Without(typeset.Integer), typeset.Of(typeset.Boolean))
-	case s.Has(typeset.Real): // a large number is written as an integer
-		json = typeset.Union(json, anyNumber)
 	}
 	if s.Has(typeset.Array) {
 		json = typeset.Union(json, typeset.ArrayOf(sent(s.Elements())))

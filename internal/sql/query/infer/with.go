@@ -83,8 +83,8 @@ func (c *cte) firstStep() int {
 	})
 }
 
-// After this many rounds, a column that still grows gives up first its bounds and shapes, and then everything.
-const roundsToWiden, roundsToGiveUp = 3, 8
+// roundsToWiden is when a column that still grows gives up its bounds, strings and shapes. It can then gain only a few more kinds.
+const roundsToWiden = 3
 
 // recursion finds the least sets that hold a recursive CTE's first rows, and that its steps stay within.
 func (w *walker) recursion(c *cte, first int, outer *scope) relation {
@@ -138,10 +138,8 @@ func widen(columns, after, before []output, round int) (grown bool) {
 			continue
 		}
 		grown = true
-		if round >= roundsToGiveUp {
-			c.Set = typeset.Unknown.Plain()
-		} else if round >= roundsToWiden {
-			c.Set = typeset.Union(typeset.Of(c.Scalars().Kinds))
+		if round >= roundsToWiden {
+			c.Set = typeset.Union(c.Set, typeset.Unknown.Plain().Keeping(c.Kinds))
 		}
 	}
 	return grown
