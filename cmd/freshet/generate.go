@@ -1,18 +1,25 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/cmd/freshet/internal/diagnose"
 	"github.com/freshet/freshet/internal/engine"
+	"github.com/freshet/freshet/internal/postgres/conninfo"
+	"github.com/freshet/freshet/internal/postgres/mutate"
+	"github.com/freshet/freshet/internal/postgres/replica"
+	"github.com/freshet/freshet/internal/postgres/signature"
+	"github.com/freshet/freshet/internal/postgres/upstream"
 	"github.com/freshet/freshet/internal/serve/named"
 	"github.com/freshet/freshet/internal/serve/typegen"
 	"github.com/freshet/freshet/internal/storage/catalog"
@@ -23,6 +30,8 @@ type generateFlags struct {
 	databaseFlags
 	queries, out, integers string
 	watch, check           bool
+	writeTo                string
+	writeAddress           *conninfo.Address // nil without --write-to
 }
 
 func newGenerateCommand() *cobra.Command {
@@ -34,7 +43,9 @@ func newGenerateCommand() *cobra.Command {
 parameters, its rows, what can be NULL, and nested JSON. Give the module's names
 to the client's connect, and a wrong name, parameter or column fails tsc.
 
-DB is only read, and a server may be running on it.`,
+DB is only read, and a server may be running on it. If it is a node's replica,
+the queries are in Postgres's SQL, and mutations need --write-to, which is also
+FRESHET_WRITE_TO. Postgres then describes them, and runs none.`,
 		Example: `  freshet generate --queries queries.sql --out src/names.ts app.db
   freshet generate --queries queries.sql --out src/names.ts --watch app.db
   freshet generate --queries queries.sql --out src/names.ts --check app.db`,
@@ -58,11 +69,17 @@ DB is only read, and a server may be running on it.`,
 	set.BoolVar(&flags.watch, "watch", false, "keep --out current as the queries and the schema change")
 	set.BoolVar(&flags.check, "check", false, "write nothing, and fail if --out is out of date")
 	set.StringVar(&flags.integers, "integers", "exact", "`exact` types a 64-bit integer as number | bigint; number promises none is beyond 2^53")
+	set.StringVar(&flags.writeTo, "write-to", "", "for a replica, the `URL` of Postgres, as serve has it")
 	flags.register(cmd)
 	return cmd
 }
 
-func (f *generateFlags) complete() error {
+func (f *generateFlags) complete() (err error) {
+	if address := cmp.Or(f.writeTo, os.Getenv("FRESHET_WRITE_TO")); address != "" {
+		if f.writeAddress, err = conninfo.Parse(address); err != nil {
+			return fmt.Errorf("--write-to: %w", err)
+		}
+	}
 	switch {
 	case f.queries == "":
 		return errors.New("generate needs --queries FILE")
@@ -130,9 +147,41 @@ func (f *generateFlags) describe(ctx context.Context, db *freshet.DB, text strin
 	err = engine.Of(db).Inspect(ctx, func(conn *sqlite.Conn, schema *catalog.Catalog) error {
 		if err := set.Check(conn, schema, slog.New(slog.DiscardHandler)); err != nil {
 			return err
+		} else if isReplica(db) {
+			signatures, err = f.describeNode(ctx, conn, schema, set)
+			return err
+		} else if f.writeTo != "" {
+			return errors.New("--write-to is for a replica of Postgres, and DB is not one")
 		}
 		signatures, err = typegen.Describe(conn, schema, set)
 		return err
 	})
 	return signatures, err
+}
+
+// describeNode connects to Postgres only if there are mutations.
+func (f *generateFlags) describeNode(
+	ctx context.Context, conn *sqlite.Conn, schema *catalog.Catalog, set *named.Set,
+) ([]typegen.Signature, error) {
+	if !slices.ContainsFunc(set.Entries, func(e *named.Entry) bool { return e.Writes }) {
+		return signature.Describe(ctx, conn, schema, set, nil)
+	} else if f.writeAddress == nil {
+		return nil, set.CheckMutations(ctx, nil)
+	}
+	state, err := replica.ReadState(conn)
+	if err != nil {
+		return nil, err
+	}
+	source := func(context.Context) (string, error) { return state.Source, nil }
+	writer, err := mutate.Open(ctx, mutate.Options{To: f.writeAddress, Source: source})
+	if err != nil {
+		return nil, fmt.Errorf("--write-to: %w", err)
+	}
+	defer writer.Close()
+	if err := set.CheckMutations(ctx, writer); errors.Is(err, upstream.ErrUnavailable) {
+		return nil, fmt.Errorf("--write-to: cannot reach %s, which has to describe the mutations", f.writeAddress)
+	} else if err != nil {
+		return nil, err
+	}
+	return signature.Describe(ctx, conn, schema, set, writer)
 }

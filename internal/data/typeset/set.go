@@ -49,6 +49,8 @@ type Set struct {
 	Texts []string
 	// Content is the JSON in a Document or a Subtyped.
 	Content *Set
+	// NonEmpty says that those are arrays or objects with something in them. A union forgets it.
+	NonEmpty bool
 	// Element is what every element of an Array is. If it is nil, Items has each of them.
 	Element *Set
 	Items   []Set
@@ -71,7 +73,7 @@ type Member struct {
 func Of(kinds Kind) Set { return Set{Kinds: kinds, Integers: AllIntegers, Reals: AllReals} }
 
 // Unknown is all of SQL's values.
-var Unknown = Union(Of(Null|Numbers|Text|Blob), Holding(Subtyped, Of(AnyJSON)))
+var Unknown = Union(Of(Null|Numbers|Text|Blob), Holding(Document|Subtyped, Of(AnyJSON)))
 
 // Truths is 0 and 1, as false and true.
 var Truths = Set{Kinds: Integer, Integers: Range{0, 1}, Truth: true}

@@ -65,6 +65,8 @@ type translator struct {
 	views    pgschema.Views
 	database pgschema.Database
 	clock    bool
+	// outlining is set if the translation is for Outline, and will not be run.
+	outlining bool
 
 	relations map[pgschema.Name]*pgschema.Relation
 	params    []*param

@@ -16,6 +16,8 @@ import (
 // shown returns an expression as a client gets it, and whether that is JSON in a text.
 func (t *translator) shown(e *expr) (sql string, isJSON bool) {
 	switch k := e.typ.Kind; {
+	case t.outlining && !k.IsJSON() && e.typ != rowType:
+		return callSQL(toJSON, e.sql, descriptor(e.typ)), true
 	case k.IsInteger() || k.IsString() || k == types.UUID || k == types.Bytea:
 		return e.sql, false
 	case k.IsJSON() || e.typ == rowType:

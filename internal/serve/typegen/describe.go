@@ -22,8 +22,8 @@ type Signature struct {
 	Writes bool
 	// Params is an object, or an array if the parameters go by position.
 	Params typeset.Set
-	// Columns have the values that a client decodes, in which booleans may still be 0 and 1.
-	Columns []typeset.Member
+	// Row is an object of the values that a client decodes, in which booleans may still be 0 and 1.
+	Row typeset.Set
 }
 
 // Describe returns the signature of each name in a set of SQLite's SQL, which must have been checked.
@@ -74,21 +74,27 @@ func describe(conn *sqlite.Conn, schema *infer.Schema, e *named.Entry) (Signatur
 		key := func(number int, _ string) string { return params.Key(i, number-1) }
 		script[i] = infer.Statement{SQL: e.SQL[offsets[i]:offsets[i+1]], Key: key}
 	}
-	result, err := schema.Infer(script, infer.Options{Given: func(key string) (typeset.Set, bool) { return claim(key, e.Public) }})
+	result, err := schema.Infer(script, func(key string) (typeset.Set, bool) {
+		return typeset.Of(typeset.Numbers | typeset.Text).OrNullIf(MayLackClaim(e, key)), access.IsClaim(key)
+	})
 	if err != nil {
 		return Signature{}, err
 	}
 	return Signature{e.Name, e.Writes, params.Set(result.Param), decoded(columns, result.Columns[returning])}, nil
 }
 
-// claim returns the values of a parameter that comes from the token, if it is one.
-func claim(param string, public bool) (typeset.Set, bool) {
-	values := typeset.Of(typeset.Numbers | typeset.Text)
-	return values.OrNullIf(public || !strings.EqualFold(param, "auth_sub")), access.IsClaim(param)
+// MayLackClaim reports whether a parameter stands for a claim that the caller of a name need not have.
+func MayLackClaim(e *named.Entry, param string) bool {
+	return access.IsClaim(param) && (e.Public || !strings.EqualFold(param, "auth_sub"))
+}
+
+// RowOf returns the rows with some columns, whose names differ.
+func RowOf(columns []typeset.Member) typeset.Set {
+	return typeset.Set{Kinds: typeset.Object, Members: columns}
 }
 
 // decoded returns what a client gets for columns that hold some values of SQL. If those are not known, sets is nil.
-func decoded(columns []wire.Column, sets []typeset.Set) []typeset.Member {
+func decoded(columns []wire.Column, sets []typeset.Set) typeset.Set {
 	members := make([]typeset.Member, len(columns))
 	for i, c := range columns {
 		s := typeset.Unknown
@@ -100,5 +106,5 @@ func decoded(columns []wire.Column, sets []typeset.Set) []typeset.Member {
 			members[i].Set = s.Parsed()
 		}
 	}
-	return members
+	return RowOf(members)
 }

@@ -29,16 +29,16 @@ func Module(signatures []Signature, opts Options) string {
 		taken              = map[string]bool{}
 	)
 	for _, s := range signatures {
-		stem, row := typeName(s.Name, taken), typeset.Set{Kinds: typeset.Object, Members: s.Columns}
+		stem := typeName(s.Name, taken)
 		body.WriteString("\nexport type " + stem + "Params = " + p.params(s.Params) + ";")
-		body.WriteString("\nexport type " + stem + "Row = " + p.typeOf(row, inRow) + ";\n")
+		body.WriteString("\nexport type " + stem + "Row = " + p.typeOf(s.Row, inRow) + ";\n")
 		entry := property(s.Name) + ": { params: " + stem + "Params; row: " + stem + "Row }"
 		if s.Writes {
 			mutations = append(mutations, entry)
 		} else {
 			queries = append(queries, entry)
 		}
-		if places := booleansIn(row); places != "" {
+		if places := booleansIn(s.Row); places != "" {
 			booleans = append(booleans, literalKey(s.Name)+": "+places)
 		}
 	}

@@ -51,6 +51,8 @@ func (p *printer) alternatives(s typeset.Set, at place) []string {
 	}
 	const scalars = typeset.Numbers | typeset.Text | typeset.Blob
 	switch isUnknown := s.Without(typeset.Null).Kinds == scalars && s.Texts == nil && p.isBig(s); {
+	case s.Has(typeset.AnyJSON) && s.Has(typeset.Blob):
+		return []string{p.imported("JsonValue"), "Uint8Array"}
 	case s.Has(typeset.AnyJSON):
 		return []string{p.imported("JsonValue")}
 	case isUnknown && s.Has(typeset.Null):

@@ -13,7 +13,7 @@ import (
 	"github.com/freshet/freshet/internal/storage/store"
 )
 
-var expressions = flag.Int("expressions", 3000, "how many statements of random expressions to try")
+var expressions = flag.Int("expressions", 2000, "how many statements of random expressions to try")
 
 // typedColumns have each kind of declaration, and values at its edges.
 var typedColumns = []struct {

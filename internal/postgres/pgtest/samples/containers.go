@@ -32,7 +32,7 @@ func (s *Source) containerValue(t *types.Type) string {
 // array returns a literal that now and then has bounds, or several dimensions.
 func (s *Source) array(element func() string) string {
 	lengths := []int{s.IntN(5)}
-	for lengths[0] > 0 && len(lengths) < 3 && s.OneIn(5) {
+	for lengths[0] > 0 && len(lengths) < 3 && !s.Flat && s.OneIn(5) {
 		lengths = append(lengths, s.Between(1, 2))
 	}
 	literal := braces(lengths, element)

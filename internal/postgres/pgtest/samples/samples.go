@@ -12,10 +12,14 @@ import (
 )
 
 // Source draws samples. It is not safe for concurrent use.
-type Source struct{ *rand.Rand }
+type Source struct {
+	*rand.Rand
+	// Flat gives every array one dimension.
+	Flat bool
+}
 
 // New returns the Source of a seed.
-func New(seed uint64) *Source { return &Source{rand.New(rand.NewPCG(seed, 0))} }
+func New(seed uint64) *Source { return &Source{Rand: rand.New(rand.NewPCG(seed, 0))} }
 
 // Value returns a text that every supported version of Postgres reads as a value of t, if t has no modifiers.
 func (s *Source) Value(t *types.Type) string {

@@ -122,9 +122,13 @@ func (w *walker) summary(name string, args []operand, mayBeEmpty bool) operand {
 		anyOf(args[1:]...).usedAs(hinted, anyText)
 		return plain(anyText.OrNullIf(mayBeEmpty || anyNull(x)))
 	case "json_group_array":
-		return built(typeset.ArrayOf(x.Nested()))
+		list := built(typeset.ArrayOf(x.Nested()))
+		list.NonEmpty = !mayBeEmpty
+		return list
 	case "json_group_object":
-		return built(typeset.RecordOf(args[len(args)-1].Nested()))
+		list := built(typeset.RecordOf(args[len(args)-1].Nested()))
+		list.NonEmpty = !mayBeEmpty && !anyNull(x)
+		return list
 	case "jsonb_group_array", "jsonb_group_object":
 		return plain(anyBlob)
 	}

@@ -120,12 +120,12 @@ func (w *walker) binary(e *ast.BinaryExpr, s *scope) operand {
 	return arithmetic(e.Op, x, y)
 }
 
-// concatenation takes numbers too, as in '-' || :days || ' days', unless the whole is compared with text.
+// concatenation takes numbers too, as in '-' || :days || ' days', unless the whole is used as text.
 func concatenation(x, y operand) operand {
 	parts := anyOf(x, y)
 	parts.usedAs(hinted, typeset.Union(anyText, anyNumber))
 	return operand{Set: anyText.OrNullIf(anyNull(x, y)), expect: func(u use) {
-		if u.role == compared || u.role == assigned {
+		if u.set.Has(typeset.Text) && u.set.Only(typeset.Strings|typeset.Null) {
 			parts.usedAs(hinted, anyText)
 		}
 	}}
@@ -247,7 +247,7 @@ func cast(x operand, to *ast.TypeName) operand {
 	case result.affinity == value.TextAffinity && x.Only(typeset.Strings|typeset.Null):
 		result.Set = x.PerhapsPlain()
 	case result.affinity == value.TextAffinity:
-		result.Set = typeset.Union(anyText, x.Keeping(typeset.Subtyped))
+		result.Set = typeset.Union(anyText, x.Keeping(typeset.Subtyped).PerhapsPlain())
 	case result.affinity == value.BlobAffinity:
 		result.Set = typeset.Of(typeset.Blob)
 	case number.Kinds == 0:

@@ -137,12 +137,12 @@ func (w *walker) named(name *ast.QualifiedName, args []operand, s *scope) (src *
 	return w.stored(name.Name.Name, args), true
 }
 
-// asTable returns the columns of a subquery as the query around it reads them. SQLite clears their JSON subtype, except that it
-// may read a column of a flattened subquery straight from its table.
+// asTable returns the columns of a subquery as the query around it reads them. SQLite clears the JSON subtype that a function has
+// given. It may overlook that of a generated column or of json_each, which is in doubt from the start, and stays so.
 func asTable(columns []output) []output {
 	columns = slices.Clone(columns)
 	for i, c := range columns {
-		if c.counts == nil {
+		if !c.Has(typeset.Document) {
 			columns[i].Set = c.Plain()
 		}
 	}

@@ -120,13 +120,13 @@ func (w *walker) call(e *ast.FuncCall, s *scope) operand {
 
 // added returns the outcome of a function that the program has added, if name is one.
 func (w *walker) added(name string, args []operand) (operand, bool) {
-	if w.opts.Function != nil {
+	if w.schema.Dialect != nil {
 		sets := make([]typeset.Set, len(args))
 		for i, x := range args {
 			sets[i] = x.Set
 		}
-		if result, ok := w.opts.Function(name, sets); ok {
-			return operand{Set: result, expect: anyOf(args...).expect}, true
+		if result, ok := w.schema.Dialect.Function(name, sets); ok {
+			return plain(result), true
 		}
 	}
 	return plain(typeset.Unknown), name != "regexp" && w.schema.conn.Library().Function(name, len(args)) != nil
@@ -155,7 +155,7 @@ func polymorphic(name string, args []operand) operand {
 		return anyOf(x)
 	case "nullif":
 		compare(equality, args[:1], args[1:])
-		return operand{Set: x.OrNullIf(true), expect: x.expect}
+		return operand{Set: x.OrNullIf(!apart(x.Set, args[len(args)-1].Set)), expect: x.expect}
 	case "min", "max":
 		return extreme(name, args)
 	case "substr", "substring":
@@ -173,6 +173,12 @@ func polymorphic(name string, args []operand) operand {
 		return plain(rounded(name, x.Set).OrNullIf(anyNull(args...)))
 	}
 	return plain(typeset.Unknown)
+}
+
+// apart reports whether two sets have only numbers, and none in common.
+func apart(a, b typeset.Set) bool {
+	isNumeric := func(s typeset.Set) bool { return s.Has(typeset.Numbers) && s.Only(typeset.Numbers|typeset.Null) }
+	return isNumeric(a) && isNumeric(b) && (a.Bounds().Max < b.Bounds().Min || b.Bounds().Max < a.Bounds().Min)
 }
 
 // extreme is min or max of several arguments, which is the usual way to bound a number.
@@ -224,7 +230,7 @@ func (w *walker) timeFunction(name string, e *ast.FuncCall, args []operand) oper
 	for i, x := range args {
 		if i == first || name == "timediff" {
 			x.usedAs(hinted, anyTime)
-		} else {
+		} else if _, isComputed := e.Args[i].(*ast.BinaryExpr); !isComputed {
 			x.usedAs(hinted, anyText)
 		}
 	}

@@ -23,13 +23,8 @@ type Statement struct {
 	Key func(number int, text string) string
 }
 
-// Options add what the schema does not say.
-type Options struct {
-	// Given returns the values of a parameter that no client chooses. It may be nil.
-	Given func(key string) (typeset.Set, bool)
-	// Function returns the values of a call to a function that is not SQLite's own. It may be nil.
-	Function func(name string, args []typeset.Set) (typeset.Set, bool)
-}
+// Given returns the values of a parameter, if they are known and so need not be inferred.
+type Given func(key string) (typeset.Set, bool)
 
 // Result describes a script.
 type Result struct {
@@ -40,7 +35,7 @@ type Result struct {
 }
 
 // Infer describes the statements of a script, which share their parameters.
-func (s *Schema) Infer(script []Statement, opts Options) (*Result, error) {
+func (s *Schema) Infer(script []Statement, given Given) (*Result, error) {
 	r := &Result{Columns: make([][]typeset.Set, len(script)), uses: map[string][]use{}}
 	trees := make([]ast.Stmt, len(script))
 	for i, statement := range script {
@@ -48,7 +43,7 @@ func (s *Schema) Infer(script []Statement, opts Options) (*Result, error) {
 	}
 	for _, collecting := range []bool{true, false} {
 		for i, statement := range script {
-			w := &walker{schema: s, opts: opts, result: r, collecting: collecting, text: statement.SQL, key: statement.Key}
+			w := &walker{schema: s, given: given, result: r, collecting: collecting, text: statement.SQL, key: statement.Key}
 			columns := w.statement(trees[i])
 			if errors.Is(w.err, errNotUnderstood) {
 				continue
@@ -67,7 +62,7 @@ var errNotUnderstood = errors.New("the statement is not understood")
 // walker makes one pass over one statement.
 type walker struct {
 	schema *Schema
-	opts   Options
+	given  Given
 	result *Result
 	// collecting is set in the first pass, in which a parameter has no values yet and notes its uses.
 	collecting bool

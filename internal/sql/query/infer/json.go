@@ -164,11 +164,12 @@ func (p path) reach(x operand) (end operand) {
 	}
 	end.expect = func(u use) {
 		inner := u.inJSON()
+		optional := inner.Has(typeset.Null | typeset.AnyJSON)
 		for _, s := range slices.Backward(p.steps) {
 			if s.name == "" {
 				inner = typeset.ArrayOf(anyJSON)
 			} else {
-				inner = typeset.ObjectOf(typeset.Member{Name: s.name, Set: inner, Optional: inner.Has(typeset.Null | typeset.AnyJSON)})
+				inner = typeset.ObjectOf(typeset.Member{Name: s.name, Set: inner, Optional: optional})
 			}
 		}
 		x.usedAs(compared, inner)

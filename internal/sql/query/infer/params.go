@@ -37,22 +37,12 @@ func (x operand) usedAs(r role, s typeset.Set) {
 
 func (w *walker) param(e *ast.BindParam) operand {
 	key := w.key(e.Number, e.Raw)
-	if w.opts.Given != nil {
-		if s, ok := w.opts.Given(key); ok {
-			return operand{Set: s, expect: w.recorder(key)}
-		}
-	}
-	if w.collecting {
-		return operand{expect: w.recorder(key)}
+	if s, ok := w.given(key); ok {
+		return plain(s)
+	} else if w.collecting {
+		return operand{expect: func(u use) { w.result.uses[key] = append(w.result.uses[key], u) }}
 	}
 	return plain(bound(w.result.Param(key)))
-}
-
-func (w *walker) recorder(key string) func(use) {
-	if !w.collecting {
-		return nil
-	}
-	return func(u use) { w.result.uses[key] = append(w.result.uses[key], u) }
 }
 
 type comparison uint8
@@ -123,11 +113,6 @@ func argument(s typeset.Set) typeset.Set {
 	return typeset.Union(s.Without(typeset.Numbers), typeset.IntegersIn(typeset.SafeIntegers), anyReal)
 }
 
-// Tested reports whether the script gives NULL a meaning as the value of a parameter.
-func (r *Result) Tested(key string) bool {
-	return slices.ContainsFunc(r.uses[key], func(u use) bool { return u.role == tested })
-}
-
 // Param returns what a client may give for a parameter, as values of JSON or BLOBs.
 func (r *Result) Param(key string) typeset.Set {
 	var firm, hints, literals typeset.Set
@@ -163,7 +148,8 @@ func (r *Result) Param(key string) typeset.Set {
 		s = both
 	}
 	s = argument(typeset.Union(preferArrays(s), literals))
-	return s.OrNullIf(r.Tested(key) || targets > 0 && nullTargets == targets)
+	isTested := slices.ContainsFunc(r.uses[key], func(u use) bool { return u.role == tested })
+	return s.OrNullIf(isTested || targets > 0 && nullTargets == targets)
 }
 
 // agree returns what suits two uses. If nothing does, it is JSON if either asks for that, since JSON is bound as text.

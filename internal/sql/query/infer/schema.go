@@ -17,9 +17,20 @@ import (
 
 // Schema describes statements over one version of a database. It remembers the tables and views that it has read.
 type Schema struct {
+	// Dialect, if set, describes a replica.
+	Dialect Dialect
+
 	conn      *sqlite.Conn
 	catalog   *catalog.Catalog
 	relations map[string]*stored // by folded name
+}
+
+// Dialect says what the schema does not, of the translations that a node runs.
+type Dialect interface {
+	// Column returns the values of a table's column, if it is one of the other database's.
+	Column(table, column string) (typeset.Set, bool)
+	// Function returns the values of a call, if the function is not SQLite's own.
+	Function(name string, args []typeset.Set) (typeset.Set, bool)
 }
 
 // NewSchema returns the Schema of a catalog. conn must stay pinned at its version.
@@ -78,7 +89,7 @@ func (w *walker) relation(name string) *stored {
 	}
 	w.schema.relations[value.Fold(name)] = r
 	if o := w.schema.catalog.Find(name); o != nil {
-		inner := &walker{schema: w.schema, opts: w.opts, text: o.SQL}
+		inner := &walker{schema: w.schema, text: o.SQL}
 		if inner.describe(r, o, rows); inner.err != nil && !errors.Is(inner.err, errNotUnderstood) {
 			w.fail(inner.err)
 		}
@@ -121,6 +132,11 @@ func (w *walker) describeTable(r *stored, table *schema.Table, rows []value.Row,
 	r.ordinary = true
 	for i, c := range table.Columns[:min(table.Declared, len(rows))] {
 		r.columns[i].operand = operand{Set: declared(c.Type).OrNullIf(!rows[i][2].True()), affinity: c.Affinity}
+		if w.schema.Dialect != nil {
+			if s, ok := w.schema.Dialect.Column(table.Name, c.Name); ok {
+				r.columns[i].Set = s
+			}
+		}
 	}
 	if table.Rowid >= 0 {
 		r.addRowid()
@@ -155,7 +171,7 @@ func generated(column operand, computed typeset.Set, virtual bool) typeset.Set {
 	if column.affinity == value.BlobAffinity && column.Has(typeset.Text) {
 		return computed
 	}
-	return typeset.Union(column.Without(typeset.Null), computed.Keeping(typeset.Null|typeset.Subtyped))
+	return typeset.Union(column.Without(typeset.Null), computed.Keeping(typeset.Null|typeset.Document|typeset.Subtyped))
 }
 
 func (r *stored) addRowid() {

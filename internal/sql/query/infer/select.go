@@ -59,7 +59,6 @@ func (w *walker) combine(op string, left, right relation) relation {
 		for _, affinity := range []value.Affinity{c.affinity, other.affinity} {
 			x.Set, x.affinity = converted(x.Set, affinity), max(x.affinity, affinity)
 		}
-		x.Set = x.Plain()
 		both.columns[i].operand = x
 	}
 	return both

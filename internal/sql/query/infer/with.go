@@ -91,8 +91,7 @@ func (w *walker) recursion(c *cte, first int, outer *scope) relation {
 	stmt := c.Select
 	ctes := w.with(stmt.With, c.visible)
 	rows := w.query(&ast.SelectStmt{Cores: stmt.Cores[:first], Ops: stmt.Ops[:first-1]}, outer, ctes)
-	rows = w.combine("UNION", rows, rows)
-	rows.columns = w.renamed(rows.columns, c.Columns)
+	rows.columns = w.renamed(asTable(rows.columns), c.Columns)
 	// A column to which a step only adds a constant, such as a depth, is bounded by the number of rows.
 	steps := make([]typeset.Range, len(rows.columns))
 	for round := 0; w.err == nil; round++ {
@@ -107,7 +106,7 @@ func (w *walker) recursion(c *cte, first int, outer *scope) relation {
 					next.columns[i].Set = x.Keeping(typeset.Null)
 				}
 			}
-			rows = w.combine("UNION", rows, next)
+			rows = w.combine("UNION", rows, relation{columns: asTable(next.columns)})
 		}
 		if !widen(rows.columns, counted(rows.columns, steps), c.rows, round) {
 			break
@@ -139,7 +138,7 @@ func widen(columns, after, before []output, round int) (grown bool) {
 		}
 		grown = true
 		if round >= roundsToWiden {
-			c.Set = typeset.Union(c.Set, typeset.Unknown.Plain().Keeping(c.Kinds))
+			c.Set = typeset.Union(c.Set, typeset.Unknown.Keeping(c.Kinds))
 		}
 	}
 	return grown
