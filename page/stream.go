@@ -12,6 +12,9 @@ import (
 // writeTimeout is how long a browser may take to accept an event, or each megabyte of one.
 const writeTimeout = 10 * time.Second
 
+// fromHeader has the query, from its question mark on, of the address that a stream's cursor is of.
+const fromHeader = "Freshet-From"
+
 // stream is server-sent events. It is safe for concurrent use.
 type stream struct {
 	mu sync.Mutex
@@ -37,6 +40,8 @@ func (s *stream) send(event []byte) error {
 func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session S) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
+	layout, cursor, _ := strings.Cut(r.Header.Get("Last-Event-ID"), ".")
+	last, moved := h.resumeFrom(r, r.Header.Get(fromHeader), cursor)
 	sub, err := h.program.Subscribe(ctx, session)
 	if err != nil {
 		h.refuseRender(w, r, err)
@@ -47,7 +52,6 @@ func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session
 	w.Header().Set("Cache-Control", "no-store, no-transform")
 	w.Header().Set("X-Accel-Buffering", "no") // for nginx
 	out := &stream{w: w}
-	layout, cursor, _ := strings.Cut(r.Header.Get("Last-Event-ID"), ".")
 	if layout != "" && layout != h.layout.id {
 		_ = out.send([]byte("event: reload\ndata:\n\n"))
 		return
@@ -61,13 +65,12 @@ func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session
 	defer beating.Wait()
 	defer cancel()
 
-	var last Document
 	first := true
 	for result, err := range sub.Updates(ctx) {
 		if err != nil {
 			h.logRender(r, err)
 			return
-		} else if first {
+		} else if first && !moved {
 			last, _ = result.Resume(cursor)
 		}
 		patch := result.Value().AppendPatch(nil, last)
@@ -83,6 +86,23 @@ func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session
 		}
 		first = false
 	}
+}
+
+// resumeFrom returns the page that a browser has, if that is of another query and is retained. The session of that query is
+// worked out from this request, so nobody is patched from a page that they may not see.
+func (h *Handler[S]) resumeFrom(r *http.Request, from, cursor string) (last Document, retained bool) {
+	query, given := strings.CutPrefix(from, "?")
+	if !given {
+		return last, false
+	}
+	before := r.Clone(r.Context())
+	path, _, _ := strings.Cut(r.RequestURI, "?")
+	before.URL.RawQuery, before.RequestURI, before.Form = query, strings.TrimSuffix(path+from, "?"), nil
+	session, err := h.session(before)
+	if err != nil {
+		return last, false
+	}
+	return h.program.Resume(session, cursor)
 }
 
 // beat sends heartbeats for as long as the request is still of the same session.

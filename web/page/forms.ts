@@ -1,4 +1,5 @@
-// Posts commands without leaving the page. A form's fields hide its properties, so action, method and reset are never read from it.
+// Posts commands without leaving the page.
+import { encode, formTarget, withoutFragment } from "./address.ts";
 import { busy } from "./hooks.ts";
 import { clearError, showError } from "./notices.ts";
 
@@ -8,36 +9,23 @@ const unknownOutcome = "No answer came, so it is unknown whether this was done. 
 /** The forms that were typed in since they were last posted. */
 const edited = new WeakSet<HTMLFormElement>();
 
-export function postForms(address: string): void {
+export function postForms(): void {
   addEventListener("input", ({ target }) => {
     const form = (target as Partial<HTMLInputElement>).form;
     if (form instanceof HTMLFormElement) edited.add(form);
   }, { capture: true });
   addEventListener("submit", (event) => {
     const { target: form, submitter } = event;
-    if (event.defaultPrevented || !(form instanceof HTMLFormElement) || !isCommand(form, submitter, address)) return;
+    if (event.defaultPrevented || !(form instanceof HTMLFormElement)) return;
+    const address = withoutFragment(location.href);
+    if (withoutFragment(formTarget(form, submitter, "post")?.href ?? "") !== address) return;
     event.preventDefault();
     if (!form.hasAttribute(busy)) void submit(form, submitter, address);
   });
 }
 
-function isCommand(form: HTMLFormElement, submitter: HTMLElement | null, address: string): boolean {
-  const setting = (name: string): string => submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name) ?? "";
-  const action = setting("action") || location.href;
-  return (
-    /^post$/i.test(setting("method")) &&
-    /^(_self)?$/i.test(setting("target")) &&
-    URL.canParse(action, document.baseURI) &&
-    new URL(action, document.baseURI).href.split("#")[0] === address
-  );
-}
-
 async function submit(form: HTMLFormElement, submitter: HTMLElement | null, address: string): Promise<void> {
-  const body = new URLSearchParams();
-  for (const [name, value] of new FormData(form, submitter)) {
-    // Line breaks are those that the browser would send by itself.
-    body.append(name, typeof value === "string" ? value.replace(/\r\n?|\n/g, "\r\n") : value.name);
-  }
+  const body = encode(new FormData(form, submitter));
   edited.delete(form);
   clearError(form);
   form.setAttribute(busy, "");

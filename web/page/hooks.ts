@@ -10,3 +10,7 @@ export const errorSlot = "data-freshet-error";
 export const banner = "data-freshet-banner";
 /** On the element that takes the errors of other forms. */
 export const notice = "data-freshet-notice";
+/** On a GET form that is followed as one types. */
+export const instant = "data-freshet-instant";
+/** On a link or a GET form that is left to the browser, or on an element around it. */
+export const reload = "data-freshet-reload";

@@ -1,13 +1,17 @@
 // Decides which old node each new one continues.
+import { descend, siblings, startsList } from "./markers.ts";
 
 /** Nodes of different kinds never match, so what was typed in one field cannot turn up in another. */
 function kind(node: Node): string {
+  if (startsList(node)) return node.data;
   if (!(node instanceof Element)) return node.nodeName;
   const choice = node instanceof HTMLOptionElement || (node instanceof HTMLInputElement && /^(checkbox|radio)$/.test(node.type));
   return JSON.stringify([node.nodeName, ...["id", "name", "type"].map((name) => node.getAttribute(name)), choice && node.value]);
 }
 
-const landmarks = (node: Node): string[] => (node instanceof Element ? Array.from(node.querySelectorAll("[id],[name],input,textarea,select"), kind) : []);
+const isLandmark = (node: Node): boolean => startsList(node) || (node instanceof Element && node.matches("[id],[name],input,textarea,select"));
+
+const landmarks = (node: Node): string[] => [...descend(siblings(node.firstChild))].filter(isLandmark).map(kind);
 
 /** Each gives a node's keys, of which a match shares one. It is tried on the nodes left over by those before it, in their order. */
 const passes: ((node: Node) => string[])[] = [

@@ -1,7 +1,9 @@
 // Edits nodes in place until they equal others. What the user did to a control stays, unless the server changed that same thing.
 import { busy, errorSlot } from "./hooks.ts";
+import { detach, siblings, span, startsList } from "./markers.ts";
 import { match } from "./match.ts";
-import { keepCaret, move, remove } from "./move.ts";
+import { keepCaret, move } from "./move.ts";
+import { isInstant } from "./query.ts";
 
 /** Whether the server last had an element open. The attribute cannot tell, since the user changes it too. */
 const servedOpen = new WeakMap<Element, boolean>();
@@ -11,11 +13,11 @@ export function noteOpen(root: ParentNode): void {
   for (const element of root.querySelectorAll("details,dialog")) servedOpen.set(element, element.hasAttribute("open"));
 }
 
-/** Turns old, which is a run of parent's children that stops at end, into fresh, which it uses up. */
+/** Turns old, which is a run of parent's children that stops at end, into fresh, which it uses up. A list counts as one node. */
 export function morph(parent: Node, old: readonly Node[], fresh: readonly Node[], end: Node | null): void {
   const matches = match(old, fresh);
   const kept = new Set(matches.values());
-  for (const node of old) if (!kept.has(node)) remove(node);
+  detach(old.filter((node) => !kept.has(node)));
   arrange(parent, fresh.map((node) => matches.get(node) ?? node), old, end);
   for (const [model, node] of matches) {
     if (node instanceof Element) morphElement(node, model as Element);
@@ -25,7 +27,7 @@ export function morph(parent: Node, old: readonly Node[], fresh: readonly Node[]
 
 /** The old elements are ordered first, so that none moves only to make way for text or for a new one. */
 function arrange(parent: Node, nodes: readonly Node[], old: readonly Node[], end: Node | null): void {
-  const places = new Map(old.flatMap((node, place) => (node instanceof Element ? [[node as Node, place]] : [])));
+  const places = new Map(old.flatMap((node, place) => (node instanceof Element || startsList(node) ? [[node as Node, place]] : [])));
   const backwards = [...nodes].reverse();
   let next = end;
   let limit = Infinity;
@@ -33,12 +35,12 @@ function arrange(parent: Node, nodes: readonly Node[], old: readonly Node[], end
     const place = places.get(node);
     if (place === undefined) continue;
     if (place < limit) limit = place;
-    else move(parent, [node], next);
+    else move(parent, span(node), next);
     next = node;
   }
   next = end;
   for (const node of backwards) {
-    if (!places.has(node) && (node.parentNode !== parent || node.nextSibling !== next)) parent.insertBefore(node, next);
+    if (!places.has(node) && (node.parentNode !== parent || node.nextSibling !== next)) parent.insertBefore(detach([node]), next);
     next = node;
   }
 }
@@ -47,7 +49,7 @@ function morphElement(element: Element, model: Element): void {
   const showChange = watchDefault(element);
   morphAttributes(element, model);
   if (element instanceof HTMLTemplateElement) element.content.replaceChildren((model as HTMLTemplateElement).content);
-  else if (!element.hasAttribute(errorSlot)) morph(element, [...element.childNodes], [...model.childNodes], null);
+  else if (!element.hasAttribute(errorSlot)) morph(element, siblings(element.firstChild), siblings(model.firstChild), null);
   showChange?.();
 }
 
@@ -65,6 +67,8 @@ function morphAttributes(element: Element, model: Element): void {
 
 /** A control stops following its attributes once it has been used. Returns what makes it show a change to them. */
 function watchDefault(element: Element): (() => void) | undefined {
+  // What the server says of such a form is an echo, which may be of an earlier key.
+  if (isInstant((element as Partial<HTMLInputElement>).form ?? null)) return;
   if (element instanceof HTMLOptionElement) {
     const was = element.defaultSelected;
     return () => {

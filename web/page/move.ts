@@ -7,11 +7,6 @@ export function trackScrolling(): void {
   addEventListener("scroll", ({ target }) => target && scrolled.add(target), { capture: true, passive: true });
 }
 
-/** A form's own remove method may be hidden by a field of that name. */
-export function remove(node: Node): void {
-  node.parentNode?.removeChild(node);
-}
-
 /** Puts nodes, which are children of parent, in front of another. */
 export function move(parent: Node & { moveBefore?: Node["insertBefore"] }, nodes: readonly Node[], before: Node | null): void {
   const elements = nodes.flatMap((node) => (node instanceof Element ? [node, ...node.querySelectorAll("*")] : []));
@@ -22,6 +17,11 @@ export function move(parent: Node & { moveBefore?: Node["insertBefore"] }, nodes
     else parent.insertBefore(node, before);
   }
   for (const restore of restores) restore?.();
+}
+
+/** Returns what gives the focus back to the element that has it now. */
+export function keepFocus(): (() => void) | undefined {
+  return document.activeElement ? keepState(document.activeElement) : undefined;
 }
 
 /** Returns what puts a text field's caret back where it is now. */

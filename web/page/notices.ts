@@ -26,17 +26,17 @@ function show(element: HTMLElement): void {
 }
 
 const banner = makeAlert(hooks.banner);
-banner.textContent = "Not connected. This page may be out of date.";
 
 const notice = makeAlert(hooks.notice);
 const dismiss = document.createElement("button");
 dismiss.textContent = "Dismiss";
 dismiss.addEventListener("click", () => notice.remove());
 
-export function showStatus(status: Status): void {
+export function showStatus(status: Status, reason = "Not connected."): void {
   const root = document.documentElement;
-  if (root.getAttribute(hooks.status) === status) return;
-  root.setAttribute(hooks.status, status);
+  if (root.getAttribute(hooks.status) !== status) root.setAttribute(hooks.status, status);
+  const text = `${reason} This page may be out of date.`;
+  if (banner.textContent !== text) banner.textContent = text;
   if (status === "stale") show(banner);
   else banner.remove();
 }

@@ -1,49 +1,31 @@
 // Finds a page's regions, and applies the operations of a patch to them.
+import { pairMarkers } from "./markers.ts";
 import { noteOpen } from "./morph.ts";
-import { Region, rowID } from "./region.ts";
+import { Region } from "./region.ts";
 
-type Operation = { region: number } & (
+type Operation = { region: number; in?: [id: string, list: number][] } & (
   | { op: "insert"; id: string; before?: string; html: string }
   | { op: "remove"; id: string }
   | { op: "move"; id: string; before?: string }
-  | { op: "replace"; id: string; html: string }
+  | { op: "replace"; id: string; html: string; keep?: true }
   | { op: "reset"; rows: [id: string, html: string][] }
 );
 
-type Regions = ReadonlyMap<number, Region>;
+type Regions = readonly Region[];
 
 /** Throws if the parser has put the markers of a region under different parents. */
 export function findRegions(): Regions {
-  const regions = new Map<number, Region>();
-  const comments = document.createTreeWalker(document, NodeFilter.SHOW_COMMENT);
-  let start: Comment | undefined;
-  while (comments.nextNode()) {
-    const comment = comments.currentNode as Comment;
-    if (!start) {
-      if (/^\[\d+$/.test(comment.data)) start = comment;
-      continue;
-    }
-    if (comment.data !== "]" && !rowID(comment)) continue;
-    const number = Number(start.data.slice(1));
-    if (comment.parentNode !== start.parentNode) {
-      throw new Error(
-        `The markers of region ${number} have different parents, ${start.parentNode?.nodeName ?? ""} and ${comment.parentNode?.nodeName ?? ""}. ` +
-          "Give a table an explicit <tbody>, close every element that a row opens, and put a slot only where its rows are allowed.",
-      );
-    }
-    if (comment.data !== "]") continue;
-    regions.set(number, new Region(start, comment));
-    start = undefined;
-  }
+  pairMarkers(document);
   noteOpen(document);
-  return regions;
+  return Region.within([document]);
 }
 
 /** Throws if the patch does not fit the page, which is then in need of a reset. */
 export function applyPatch(regions: Regions, json: string): void {
   for (const operation of JSON.parse(json) as Operation[]) {
-    const region = regions.get(operation.region);
-    if (!region?.intact) throw new Error(`The markers of region ${operation.region} are not in the page.`);
+    let region = regions[operation.region];
+    for (const [id, list] of operation.in ?? []) region = region?.inner(id, list);
+    if (!region?.intact) throw new Error(`The markers of a list in region ${operation.region} are not in the page.`);
     apply(region, operation);
   }
 }
@@ -60,7 +42,8 @@ function apply(region: Region, operation: Operation): void {
       region.move(operation.id, operation.before);
       break;
     case "replace":
-      region.replace(operation.id, operation.html);
+      if (operation.keep) region.replaceAround(operation.id, operation.html);
+      else region.replace(operation.id, operation.html);
       break;
     case "reset":
       region.reset(operation.rows);

@@ -1,17 +1,30 @@
+import { descend, detach, lastOf, pairMarkers, rowID, siblings, span, startsList } from "./markers.ts";
 import { morph, noteOpen } from "./morph.ts";
-import { move, remove } from "./move.ts";
+import { keepFocus, move } from "./move.ts";
 
-/** Returns the ID of the row that a node marks, if it is a marker. */
-export const rowID = (node: Node): string | undefined => (node instanceof Comment ? /^:([\w-]{16})$/.exec(node.data)?.[1] : undefined);
+interface Row {
+  readonly marker: Node;
+  lists: Region[];
+}
+
+/** The nodes that rows should have, by ID and in order. */
+type Models = Map<string, DocumentFragment>;
 
 /**
- * The rows between two comments. A row is its marker and all the nodes up to the next.
+ * The rows between two comments, in the layout or inside another row. A row is its marker and all the nodes up to the next.
  * Every operation but a reset takes time that follows the size of its row.
  */
 export class Region {
-  private readonly markers = new Map<string, Node>();
+  private readonly rows = new Map<string, Row>();
+  private readonly end: Node;
 
-  constructor(private readonly start: Comment, private readonly end: Comment) {
+  /** Returns the outermost regions among some nodes. */
+  static within(nodes: readonly Node[]): Region[] {
+    return [...descend(nodes)].filter(startsList).map((start) => new Region(start));
+  }
+
+  private constructor(private readonly start: Comment) {
+    this.end = lastOf(start);
     this.findRows();
   }
 
@@ -19,45 +32,102 @@ export class Region {
     return this.end.isConnected && this.start.parentNode === this.end.parentNode;
   }
 
+  inner(id: string, list: number): Region | undefined {
+    return this.row(id).lists[list];
+  }
+
   insert(id: string, html: string, before?: string): void {
-    if (this.markers.has(id)) throw new Error(`The row ${id} is already there.`);
-    this.add(id, html, this.marker(before));
+    if (this.rows.has(id)) throw new Error(`The row ${id} is already there.`);
+    this.add(id, this.parse(html), this.place(before));
   }
 
   remove(id: string): void {
-    this.nodes(this.marker(id)).forEach(remove);
-    this.markers.delete(id);
+    const { marker } = this.row(id);
+    detach([marker, ...this.content(marker)]);
+    this.rows.delete(id);
   }
 
   move(id: string, before?: string): void {
-    move(this.parent, this.nodes(this.marker(id)), this.marker(before));
+    this.moveRow(this.row(id), this.place(before));
   }
 
   replace(id: string, html: string): void {
-    const marker = this.marker(id);
-    const nodes = this.nodes(marker);
-    morph(this.parent, nodes.slice(1), [...this.parse(html).childNodes], (nodes.at(-1) ?? marker).nextSibling);
+    this.update(this.row(id), this.parse(html));
+  }
+
+  /** Is replace for html whose inner lists are empty, and stand for those that the row has. */
+  replaceAround(id: string, html: string): void {
+    const row = this.row(id);
+    const model = this.parse(html);
+    const lists = Region.within([model]);
+    if (lists.length !== row.lists.length) throw new Error(`The row ${id} has other lists.`);
+    this.morphRow(row, model, lists, row.lists);
   }
 
   /** Makes the region these rows, whatever it held, and keeps the nodes of those that it had. */
   reset(rows: readonly [id: string, html: string][]): void {
     this.findRows();
-    this.nodes(this.start).slice(1).forEach(remove);
-    const wanted = new Set(rows.map(([id]) => id));
-    for (const id of this.markers.keys()) if (!wanted.has(id)) this.remove(id);
+    this.fill(new Map(rows.map(([id, html]) => [id, this.parse(html)])));
+  }
 
-    let next = this.start.nextSibling ?? this.end;
-    for (const [id, html] of rows) {
-      const marker = this.markers.get(id);
-      if (!marker) {
-        this.add(id, html, next);
+  private fill(models: Models): void {
+    detach(this.content(this.start));
+    for (const id of this.rows.keys()) if (!models.has(id)) this.remove(id);
+
+    let next = this.after(this.start);
+    for (const [id, model] of models) {
+      const row = this.rows.get(id);
+      if (!row) {
+        this.add(id, model, next);
         continue;
       }
-      const nodes = this.nodes(marker);
-      if (marker === next) next = nodes.at(-1)?.nextSibling ?? this.end;
-      else move(this.parent, nodes, next);
-      this.replace(id, html);
+      if (row.marker === next) next = this.after(row.marker);
+      else this.moveRow(row, next);
+      this.update(row, model);
     }
+  }
+
+  /** Each inner list continues the old one with which it shares the most rows, since a list that comes or goes renumbers the others. */
+  private update(row: Row, model: DocumentFragment): void {
+    const lists = Region.within([model]);
+    const pairs = lists.flatMap((list, n) =>
+      row.lists.map((old, was) => ({ n, old, shared: [...list.rows.keys()].filter((id) => old.rows.has(id)).length, distance: Math.abs(n - was) })),
+    );
+    const kept: (Region | undefined)[] = [];
+    for (const { n, old } of pairs.sort((a, b) => b.shared - a.shared || a.distance - b.distance)) if (!kept.includes(old)) kept[n] ??= old;
+
+    const contents = lists.map((list) => list.takeRows());
+    this.morphRow(row, model, lists, kept);
+    contents.forEach((models, n) => row.lists[n]?.fill(models));
+  }
+
+  /** Turns a row into a model, whose lists are empty. Each that has one in kept gives its place to that. */
+  private morphRow(row: Row, model: DocumentFragment, lists: readonly Region[], kept: readonly (Region | undefined)[]): void {
+    const restoreFocus = row.lists.length ? keepFocus() : undefined;
+    for (const old of row.lists) {
+      if (kept.includes(old)) old.start.data = `[${kept.indexOf(old)}`;
+      else detach([old.start]);
+    }
+    morph(this.parent, this.content(row.marker), siblings(model.firstChild), this.after(row.marker));
+    row.lists = lists.map((list, n) => {
+      const old = kept[n];
+      if (old && list.intact) {
+        // The element around the list is a new one.
+        list.parent.insertBefore(detach([old.start]), list.start);
+        detach([list.start]);
+        restoreFocus?.();
+      }
+      return old ?? list;
+    });
+  }
+
+  private takeRows(): Models {
+    const models: Models = new Map();
+    for (const [id, { marker }] of this.rows) {
+      models.set(id, detach(this.content(marker)));
+      this.remove(id);
+    }
+    return models;
   }
 
   private get parent(): Node {
@@ -65,41 +135,56 @@ export class Region {
   }
 
   private findRows(): void {
-    this.markers.clear();
-    for (let node = this.start.nextSibling; node && node !== this.end; node = node.nextSibling) {
-      const id = rowID(node);
-      if (id) this.markers.set(id, node);
-    }
+    this.rows.clear();
+    for (const node of siblings(this.start.nextSibling, (node) => node === this.end)) this.noteRow(node);
+  }
+
+  private noteRow(marker: Node): void {
+    const id = rowID(marker);
+    if (id) this.rows.set(id, { marker, lists: Region.within(this.content(marker)) });
+  }
+
+  private row(id: string): Row {
+    const row = this.rows.get(id);
+    if (row?.marker.parentNode !== this.parent) throw new Error(`There is no row ${id}.`);
+    return row;
   }
 
   /** With no id, returns the end. */
-  private marker(id: string | undefined): Node {
-    const marker = id === undefined ? this.end : this.markers.get(id);
-    if (marker?.parentNode !== this.parent) throw new Error(`There is no row ${id ?? ""}.`);
-    return marker;
+  private place(id: string | undefined): Node {
+    return id === undefined ? this.end : this.row(id).marker;
   }
 
-  private nodes(marker: Node): Node[] {
-    const nodes = [marker];
-    for (let node = marker.nextSibling; node && node !== this.end && !rowID(node); node = node.nextSibling) nodes.push(node);
-    return nodes;
+  /** Returns the nodes between a marker and the next. */
+  private content(marker: Node): Node[] {
+    return siblings(marker.nextSibling, (node) => node === this.end || !!rowID(node));
   }
 
-  private add(id: string, html: string, before: Node): void {
+  /** Returns the next marker. */
+  private after(marker: Node): Node {
+    const last = this.content(marker).at(-1);
+    return (last ? lastOf(last) : marker).nextSibling ?? this.end;
+  }
+
+  private add(id: string, model: DocumentFragment, before: Node): void {
     const marker = new Comment(`:${id}`);
-    const row = this.parse(html);
-    row.prepend(marker);
-    this.parent.insertBefore(row, before);
-    this.markers.set(id, marker);
+    model.prepend(marker);
+    this.parent.insertBefore(model, before);
+    this.noteRow(marker);
+  }
+
+  private moveRow({ marker }: Row, before: Node): void {
+    move(this.parent, [marker, ...this.content(marker).flatMap(span)], before);
   }
 
   /** Parses as the content of the parent, which is what gives tr, option and circle their meaning. */
   private parse(html: string): DocumentFragment {
     parser.setStart(this.parent, 0);
     parser.collapse(true);
-    const row = parser.createContextualFragment(html);
-    noteOpen(row);
-    return row;
+    const model = parser.createContextualFragment(html);
+    pairMarkers(model);
+    noteOpen(model);
+    return model;
   }
 }
 

@@ -1,23 +1,28 @@
-// Drives Chromium, and fails any test whose pages misbehave.
+// Drives Chromium, or Firefox if FRESHET_TEST_BROWSER says so, and fails any test whose pages misbehave.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { chromium, type Locator, type Page } from "playwright-core";
+import { chromium, firefox, type Locator, type Page } from "playwright-core";
 
 const patience = 15_000;
 const connectionLost = /^WebSocket connection to .* failed|^Failed to load resource: net::ERR_(CONNECTION_|INCOMPLETE_CHUNKED|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)/;
 
-function findChromium(): string {
-  const places = (process.env.PATH ?? "").split(delimiter).flatMap((dir) => [join(dir, "chromium"), join(dir, "chromium-browser")]);
-  const path = process.env.CHROMIUM || places.find((place) => existsSync(place));
-  if (!path) throw new Error("chromium is not on PATH: install it, or set CHROMIUM to its path");
+function find(setting: string, ...names: string[]): string {
+  const places = (process.env.PATH ?? "").split(delimiter).flatMap((dir) => names.map((name) => join(dir, name)));
+  const path = process.env[setting] || places.find((place) => existsSync(place));
+  if (!path) throw new Error(`${names.join(" or ")} is not on PATH: install it, or set ${setting} to its path`);
   return path;
 }
 
-const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+export const inFirefox = process.env.FRESHET_TEST_BROWSER === "firefox";
+
+// This channel drives a stock Firefox, by WebDriver BiDi.
+const browser = inFirefox
+  ? await firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox-esr", "firefox") })
+  : await chromium.launch({ executablePath: find("CHROMIUM", "chromium", "chromium-browser"), args: ["--disable-gpu", "--disable-quic"] });
 after(() => browser.close());
 
 /** Markup that would raise a dialog, or make an element that expectText finds, if a page parsed it. */

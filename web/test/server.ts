@@ -32,6 +32,8 @@ export const start = (t: TestContext, ...args: string[]): Promise<Server> => lau
 
 export const startExample = (t: TestContext, name: string, ...args: string[]): Promise<Server> => launch(t, `examples/${name}`, args);
 
+export const startBoard = (t: TestContext, ...args: string[]): Promise<Server> => launch(t, "internal/test/board", args);
+
 /** Starts a program on a free port, in a directory of its own that also takes its temporary files. */
 async function launch(t: TestContext, program: string, args: string[]): Promise<Server> {
   const binary = build(program);
