@@ -37,6 +37,9 @@ export class Auth {
   #retrying = false;
   /** The application has set a token that the server has yet to accept. */
   #demanded = false;
+  /** The last attempt got no token, or no verdict on it. */
+  #unjudged = false;
+  #hasSucceeded = false;
   #retries = 0;
   #retriedAt = 0;
 
@@ -50,6 +53,11 @@ export class Auth {
   /** The error, if it keeps requests from being sent and no attempt is about to settle it. */
   get refusal(): FreshetError | undefined {
     return this.ready || this.#attempt ? undefined : this.error;
+  }
+
+  /** Whether the error only keeps a user who was signed in from signing in again, as a bad network does. That is like a lost link. */
+  get interrupted(): boolean {
+    return this.#unjudged && this.#hasSucceeded && !this.#demanded;
   }
 
   /** Whether the application has no token. The server may then know the user by a cookie. */
@@ -98,7 +106,7 @@ export class Auth {
   #switchTo(user: string | null | undefined): void {
     const wasSignedIn = this.#user !== null;
     this.#user = user;
-    this.ready = false;
+    this.ready = this.#hasSucceeded = false;
     this.#events.userChanged(wasSignedIn);
   }
 
@@ -116,7 +124,7 @@ export class Auth {
     void fetchToken(source, this.#timer, this.#settings.connectTimeout).then((token) => {
       if (this.#attempt !== attempt) return;
       this.#timer.clear();
-      if (token instanceof FreshetError) this.#fail(token);
+      if (token instanceof FreshetError) this.#fail(token, true);
       else {
         const user = userOf(token);
         if (this.#user !== undefined && user !== this.#user) this.#switchTo(user);
@@ -140,7 +148,8 @@ export class Auth {
         done: (answer) => {
           if (this.#attempt !== attempt) return;
           if (answer instanceof FreshetError) {
-            this.#fail(answer);
+            // A server that cannot reach its identity provider, or that has had too many calls, has not judged the token.
+            this.#fail(answer, answer.code === ErrorCode.Unavailable || answer.retryAfter !== undefined);
             return;
           }
           if (token !== this.#accepted) this.#events.tokenChanged();
@@ -153,8 +162,8 @@ export class Auth {
 
   #succeed(expires: Json | undefined): void {
     this.#attempt = this.error = undefined;
-    this.#demanded = false;
-    this.ready = true;
+    this.#demanded = this.#unjudged = false;
+    this.ready = this.#hasSucceeded = true;
     if (typeof expires !== "number") return;
     const { renewBefore, minRetryDelay, maxRetryDelay } = this.#settings;
     const left = expires - Date.now();
@@ -164,12 +173,12 @@ export class Auth {
     this.#authenticateAfter(left > 0 ? Math.max(left - early, minRetryDelay) : maxRetryDelay);
   }
 
-  #fail(error: FreshetError): void {
+  #fail(error: FreshetError, unjudged: boolean): void {
     this.#attempt = undefined;
     this.error = error;
+    this.#unjudged = unjudged;
     if (this.#demanded) this.ready = false;
-    // A server that cannot reach its identity provider, or that has had too many calls, has not judged the token.
-    if (typeof this.#source === "function" || error.code === ErrorCode.Unavailable || error.retryAfter !== undefined) this.#retry();
+    if (typeof this.#source === "function" || unjudged) this.#retry();
   }
 
   /** Tries again: at once the first time, and with backoff for as long as trouble keeps coming. */

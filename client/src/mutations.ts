@@ -75,6 +75,11 @@ export class Mutations {
     this.#queue.add(mutation);
   }
 
+  /** Whether any would be lost with the page. One that has gone out on a healthy link will be carried out with or without it. */
+  atRisk(healthy: boolean): boolean {
+    return this.#queue.size > (healthy && !this.#halted ? this.#flying.size : 0);
+  }
+
   /** Gives up on a mutation, unless it has been sent. */
   withdraw(mutation: Mutation, error: FreshetError): void {
     if (!mutation.sent && this.#queue.has(mutation)) this.#settle(mutation, error);

@@ -42,10 +42,12 @@ export type Options = { [Name in keyof Tuning]?: Tuning[Name] | undefined } & {
   token?: Token | undefined;
   /** Needed where there is no global one, as in Node 20. */
   WebSocket?: SocketConstructor | undefined;
+  /** Has the browser ask before it leaves a page whose mutations have yet to reach the server. The default is true. */
+  warnOnLeave?: boolean | undefined;
 };
 
 /** Options that have been checked, with their defaults filled in. */
-export type Settings = Readonly<Tuning & { WebSocket: SocketConstructor }>;
+export type Settings = Readonly<Tuning & { WebSocket: SocketConstructor; warnOnLeave: boolean }>;
 
 /** Beyond this, setTimeout fires at once. */
 export const longestTimer = 2 ** 31 - 1;
@@ -71,7 +73,7 @@ export function resolveOptions(options: Options): Settings {
       'there is no global WebSocket here: import WebSocket from "ws", and call connect(url, { WebSocket })',
     );
   }
-  const settings = { ...defaults, WebSocket };
+  const settings = { ...defaults, WebSocket, warnOnLeave: options.warnOnLeave ?? true };
   for (const name of Object.keys(defaults) as (keyof Tuning)[]) {
     const value = options[name] ?? defaults[name];
     if (!(value > 0)) throw new FreshetError(ErrorCode.Setup, `the option ${name} is ${value}: give a positive number`);

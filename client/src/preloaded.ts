@@ -13,6 +13,8 @@ export interface Seed {
   readonly stale: boolean;
   /** The user who was first shown the rows. Nobody else is. */
   owner?: { signedIn: boolean };
+  /** Other rows have been shown in their place, so to start from them again would go back in time. */
+  superseded?: boolean;
 }
 
 /** A page's rows keep their identity from its first render to its subscription. */

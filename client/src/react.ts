@@ -70,7 +70,7 @@ function useStore(source: Source, params: unknown, suspense = false): Snapshot<u
   const snapshot = useSyncExternalStore(
     held?.mount ?? own.subscribe,
     () => (held ?? own).snapshot(key),
-    () => own.first,
+    () => own.rendered,
   );
   // eslint-disable-next-line @typescript-eslint/only-throw-error -- React 18 has no other way to suspend
   if (held?.waiting) throw held.waiting;

@@ -3,6 +3,7 @@ import { Connection } from "./connection.js";
 import { member, object } from "./encode.js";
 import { ErrorCode, FreshetError, notSent } from "./errors.js";
 import type { JsonObject } from "./json.js";
+import { LeaveGuard } from "./leave.js";
 import { Listeners } from "./listeners.js";
 import type { Lsn } from "./lsn.js";
 import type { Answer } from "./message.js";
@@ -27,6 +28,7 @@ export class Session {
   readonly #views: Views;
   readonly #outbox = new Outbox();
   readonly #mutations: Mutations;
+  readonly #leaveGuard = new LeaveGuard();
   readonly #auth: Auth;
   readonly #connection: Connection;
   readonly #unannounced = new Set<View | "status">();
@@ -135,8 +137,9 @@ export class Session {
    * parameters or reloading, so those are awaited too, for as long as the link lasts.
    */
   async write(members: string[], edits: OptimisticEdit[], signal: AbortSignal | undefined): Promise<JsonObject> {
-    const refusal = this.#closed ?? this.#auth.refusal ?? (signal?.aborted ? withdrawn() : undefined);
+    const refusal = this.#closed ?? (this.#auth.interrupted ? undefined : this.#auth.refusal);
     if (refusal) throw refusal;
+    if (signal?.aborted) throw withdrawn();
     const views = this.#views.list();
     const answer = await answerTo((done) => {
       const timer = new Timer();
@@ -242,11 +245,12 @@ export class Session {
   }
 
   #publish(): void {
-    const { ready, error } = this.#auth;
+    const { ready, error, interrupted } = this.#auth;
     const { link, healthy, stale } = this.#connection;
     const live = ready && healthy && !stale;
     const troubled = !live && (this.#wasConnected || this.#hasFailed || stale || this.#closed !== undefined);
-    const conditions = { live, troubled, error: ready ? undefined : error, closed: this.#closed };
+    const blocked = ready ? undefined : error;
+    const conditions = { live, troubled, error: interrupted ? undefined : blocked, noRows: this.#closed ?? blocked };
     for (const view of this.#views.publish(conditions)) this.#unannounced.add(view);
 
     this.#wasConnected ||= live || stale;
@@ -256,6 +260,7 @@ export class Session {
     this.status = status;
     this.error = error;
 
+    this.#leaveGuard.set(this.#settings.warnOnLeave && this.#mutations.atRisk(ready && healthy));
     for (const write of this.#catchingUp) {
       write.views = write.views.filter((view) => ready && view.behind && this.#views.has(view));
       if (write.views.length > 0) continue;

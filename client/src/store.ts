@@ -21,7 +21,9 @@ export function paramsKey(params: unknown): string {
 
 /** A subscription for a component of any framework. It holds nothing while nobody listens, so a discarded render leaks nothing. */
 export class Store {
-  /** What is shown before it subscribes, and so on a server: the preloaded rows, or none. */
+  /** What a server renders: the preloaded rows, or none. */
+  readonly rendered: Snapshot<unknown>;
+  /** What is shown before it subscribes. That is the same, unless those rows are known to be outdated. */
   readonly first: Snapshot<unknown>;
   readonly #source: Source;
   readonly #listeners = new Listeners<[]>();
@@ -39,7 +41,9 @@ export class Store {
     this.#source = source;
     this.#params = params as Params | undefined;
     this.#firstKey = this.#key = paramsKey(params);
-    this.first = new View(statement, this.#params, { preloaded, list }).snapshot;
+    const view = new View(statement, this.#params, { preloaded, list });
+    this.first = view.snapshot;
+    this.rendered = !preloaded || view.seed ? this.first : new View(statement, this.#params, { preloaded, list, rendered: true }).snapshot;
   }
 
   /** Calls the listener when the snapshot may have changed, and returns its remover. */

@@ -34,14 +34,16 @@ export interface Conditions {
   readonly troubled: boolean;
   /** Keeps every view from working. */
   readonly error: FreshetError | undefined;
-  /** Set once the client is closed, for the views that will never get rows. */
-  readonly closed: FreshetError | undefined;
+  /** Why a view that has no rows is getting none, as when the client is closed. Others keep theirs. */
+  readonly noRows: FreshetError | undefined;
 }
 
 /** What a view takes beyond its statement and parameters. */
 export interface ViewOptions {
   booleans?: Booleans | undefined;
   preloaded?: Preloaded<unknown> | undefined;
+  /** It stands for what a server rendered, and so shows the preloaded rows even if later ones have been shown. */
+  rendered?: boolean;
   /** Makes it a list. */
   list?: { pageSize: number; loadMore: () => void } | undefined;
 }
@@ -52,7 +54,7 @@ interface Base {
   readonly args: Arguments;
 }
 
-const starting: Conditions = { live: false, troubled: false, error: undefined, closed: undefined };
+const starting: Conditions = { live: false, troubled: false, error: undefined, noRows: undefined };
 
 /** The state of one subscription, and the snapshot that follows from it. */
 export class View {
@@ -76,18 +78,20 @@ export class View {
   refusals = 0;
   snapshot: Snapshot<unknown>;
   readonly #loadMore: (() => void) | undefined;
+  #origin: Seed | undefined;
   #base: Base | undefined;
   /** The base's rows with the edits applied. */
   #edited: Json[] | undefined;
 
-  constructor(statement: Statement, params: Params | undefined, { booleans, preloaded, list }: ViewOptions) {
+  constructor(statement: Statement, params: Params | undefined, { booleans, preloaded, rendered, list }: ViewOptions) {
     this.statement = statementMembers(statement);
     this.booleans = booleans;
     this.pager = list && new Pager(list.pageSize);
     this.#loadMore = list?.loadMore;
     const args = (this.args = this.encode(params));
     if (!(args instanceof FreshetError)) {
-      this.seed = seedFor(preloaded, this.statement, args);
+      const seed = seedFor(preloaded, this.statement, args);
+      this.#origin = this.seed = rendered || !seed?.superseded ? seed : undefined;
       this.result = this.seed?.result;
       this.#base = this.result && { result: this.result, args };
     }
@@ -143,14 +147,14 @@ export class View {
     return changed;
   }
 
-  #derive({ live, troubled, error: general, closed }: Conditions): Snapshot<unknown> {
+  #derive({ live, troubled, error: general, noRows }: Conditions): Snapshot<unknown> {
     const error = this.args instanceof FreshetError ? this.args : (general ?? (this.#switching ? undefined : this.error));
     if (error) this.#base = undefined;
     const current = !error && this.#adopt();
     // An edit stays for as long as the rows under it lack its write, so it goes in the same snapshot that brings that.
     if (current || !this.#base) this.overlay.drop("shown");
     this.overlay.drop("refused");
-    if (!this.#base) return error || closed ? this.#empty("error", error ?? closed) : this.#empty("connecting");
+    if (!this.#base) return error || noRows ? this.#empty("error", error ?? noRows) : this.#empty("connecting");
 
     const { result, args } = this.#base;
     const preloaded = result === this.seed?.result && !this.seed.stale && !troubled && args.key === keyOf(this.args);
@@ -170,6 +174,10 @@ export class View {
     if (this.#base?.args.key !== args.key) this.pager?.reset();
     this.#base = { result, args };
     this.seed = undefined;
+    if (this.#origin && this.#origin.result.rows !== result.rows) {
+      this.#origin.superseded = true;
+      this.#origin = undefined;
+    }
     return true;
   }
 

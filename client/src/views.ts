@@ -162,7 +162,7 @@ export class Views {
   /** Changes all the snapshots that are out of date, and returns their views. No listener runs. */
   publish(conditions: Conditions): View[] {
     const last = this.#conditions;
-    const steady = last && (["live", "troubled", "error", "closed"] as const).every((name) => last[name] === conditions[name]);
+    const steady = last && (["live", "troubled", "error", "noRows"] as const).every((name) => last[name] === conditions[name]);
     const views = [...(steady ? this.#dirty : this.#all)];
     this.#conditions = conditions;
     this.#dirty.clear();

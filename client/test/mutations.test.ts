@@ -74,6 +74,20 @@ test("an outage is waited out, unless a signal withdraws the mutation", async ()
   await expect(client.exec("late", [], { signal: controller.signal })).rejects.toMatchObject({ code: ErrorCode.NotSent });
 });
 
+test.for([true, false])("with warnOnLeave %s, the browser asks before it leaves a mutation unsent", async (warnOnLeave) => {
+  const page = new EventTarget();
+  vi.stubGlobal("addEventListener", page.addEventListener.bind(page));
+  vi.stubGlobal("removeEventListener", page.removeEventListener.bind(page));
+  const asks = (): boolean => !page.dispatchEvent(new Event("beforeunload", { cancelable: true }));
+  const { client, socket, open } = await startLive({ warnOnLeave });
+  track(client.exec("add"));
+  const asked = [asks()];
+  socket.emit("close");
+  asked.push(asks());
+  await open();
+  expect([...asked, asks()]).toEqual([false, warnOnLeave, false]);
+});
+
 describe("a refusal that may pass", () => {
   test("holds back the later ones, which then follow in order", async () => {
     const { client, socket } = await startLive();
@@ -187,18 +201,23 @@ describe("users", () => {
     await expect(write).rejects.toMatchObject({ code: ErrorCode.Auth });
   });
 
-  test("waiting mutations outlast a token function that fails for a while", async () => {
+  test("rows and mutations outlast a token function that fails on a reconnect", async () => {
     const token = vi.fn(() => tokenOf("ann"));
-    const { client, socket, open } = await startLive({ token });
+    const { client, socket, open, sub } = await startLive({ token });
     socket.emit("close");
     const write = track(client.exec("add"));
-    token.mockImplementationOnce(() => {
+    token.mockImplementation(() => {
       throw new Error("the network is down");
     });
     const next = await open();
     await pass(500);
+    const [later, rowless] = [track(client.exec("add")), client.subscribe("b")];
+    await pass();
+    expect([client.status, sub.snapshot, rowless.snapshot.status]).toMatchObject(["error", { status: "stale", rows: [{ id: 1 }] }, "error"]);
+    token.mockImplementation(() => tokenOf("ann"));
+    await pass(2000);
     next.answer(...next.expect("auth"));
-    expect([write, receipts(next.take())]).toEqual([{}, ["1/1"]]);
+    expect([write, later, receipts(next.take())]).toEqual([{}, {}, ["1/1", "2/1"]]);
   });
 
   test.for(["ann", null])("one that %s has sent is not sent again as the next user", async (user) => {

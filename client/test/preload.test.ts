@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { ErrorCode, preload, preloadedRows, preloadList, type Preloaded } from "../src/index.js";
 import { pack } from "../src/preloaded.js";
 import { listen } from "./cluster.js";
-import { pass, start } from "./fake.js";
+import { append, pass, start } from "./fake.js";
 import { jwt } from "./jwt.js";
 import { adminToken, serve, until, useBinary } from "./server.js";
 
@@ -90,4 +90,16 @@ test("once the user has changed they are never shown again", async () => {
   client.setToken(tokenOf("bob"));
   await pass();
   expect([sub.snapshot.rows, client.subscribe("a", { n: 1 }, undefined, { preloaded }).snapshot.rows]).toEqual([[], []]);
+});
+
+test("nor are they once later rows have been", async () => {
+  const { client, open } = start();
+  const preloaded = rowsOfA();
+  const remount = () => client.subscribe("a", { n: 1 }, undefined, { preloaded }).snapshot.status;
+  remount();
+  const socket = await open();
+  socket.grant(socket.expect("subscribe"), { patch: [] });
+  expect(remount()).toBe("preloaded");
+  socket.update(append("a", 8));
+  expect(remount()).toBe("connecting");
 });
