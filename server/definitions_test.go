@@ -53,15 +53,23 @@ func TestARuleInOnePlaceGuardsEveryName(t *testing.T) {
 // Once member has no column "project", the rule as it is written out compares issue.project with itself.
 func TestAMigrationDoesNotOpenARule(t *testing.T) {
 	t.Parallel()
-	for _, fileAtTheTime := range []string{definedQueries, "not SQL"} {
+	inOnePiece := strings.NewReplacer(
+		"issue WHERE project IN {myProjects}", "issue WHERE project IN (SELECT project FROM member WHERE user = :auth_sub)",
+		"OR project IN {myProjects}", "OR id IN (SELECT id FROM {visibleIssues})").Replace(definedQueries)
+	for _, c := range [][3]string{
+		{definedQueries, definedQueries, "line 13: in {myProjects}"},
+		{definedQueries, "not SQL", "line 13: in {myProjects}"},
+		{inOnePiece, inOnePiece, "line 11: in {visibleIssues}"},
+	} {
+		atFirst, fileAtTheTime, fault := c[0], c[1], c[2]
 		s := newDatabase(t)
-		s.serve(server.Options{QueriesFile: s.writeFile("queries.sql", definedQueries), JWTSecret: []byte(secret)})
+		s.serve(server.Options{QueriesFile: s.writeFile("queries.sql", atFirst), JWTSecret: []byte(secret)})
 		otter := bearer(tokenOf("otter"))
 		c := s.dial(otter)
 		rows := c.subscribe(name("visible", nil))
 		s.writeFile("queries.sql", fileAtTheTime)
 		s.write("ALTER TABLE member RENAME project TO project_id")
-		s.await("the fault was logged", func() bool { return strings.Contains(s.log.String(), "line 13: in {myProjects}") })
+		s.await("the fault was logged", func() bool { return strings.Contains(s.log.String(), fault) })
 		c.settle()
 		rows.wantFailure(-32003, "broken a definition")
 		s.post("/v1/exec", `{"name":"rename","params":{"title":""}}`, otter).want(403, "broken a definition")

@@ -14,7 +14,7 @@ const trackerTables = `
 const trackerQueries = `-- define: myProjects
 SELECT project FROM member WHERE who = :auth_sub;
 -- define: visibleIssues
-SELECT * FROM issue WHERE project = ANY {myProjects} -- and no others
+SELECT * FROM issue i WHERE (SELECT count(*) FROM unnest(i.tags) t WHERE t > '') >= 0 AND project = ANY {myProjects} -- and no others
 -- define: mayEdit
 EXISTS (SELECT FROM public.member m WHERE m.project = issue.project AND who = :auth_sub AND pg_backend_pid() > 0);
 -- define: isAdmin
@@ -38,6 +38,8 @@ func TestDefinitionsOnANode(t *testing.T) {
 	n.has(serve("SELECT project", "SELECT projct"), `line 2: in {myProjects}, which list uses: column "projct" does not exist`)
 	n.has(serve("SELECT project", "SELECT id"), `line 2: in {myProjects}, which list uses: column "id" does not exist (a SELECT`)
 	n.has(serve("m.project =", "id ="), `line 6: in {mayEdit}, which rename uses: column "id" does not exist (to read the row`)
+	n.has(serve("{myProjects} --", "(SELECT id FROM member) --"), `line 4: in {visibleIssues}, which list uses: column "id" does not exist`)
+	n.has(serve("pg_backend_pid() > 0", "m.who IN (SELECT who FROM issue)"), `in {mayEdit}, which rename uses: column "who" does not`)
 	n.has(serve("RETURNING title", "RETURNING titel"), `line 14: in rename: column "titel" does not exist`)
 	n.has(serve(":auth_sub;", ":auth_sub FOR UPDATE;"), "line 2: in {myProjects}, which list uses: a definition can only read")
 	n.has(serve(":auth_sub;", "$1;"), "line 2: in {myProjects}, which list uses: the parameters of a definition need names")

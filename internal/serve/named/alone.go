@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,31 +108,35 @@ func (s *Set) firstUser(d *Entry) *Entry {
 // compileAlone has each SELECT of a definition compiled with no query around it. A fault has its offset in the definition's SQL.
 func (e *Entry) compileAlone(compile func(sql string) error) error {
 	const before = "SELECT 1 FROM ("
-	for _, span := range e.needs.selects {
-		sql, done := before, span[0]
+	for _, p := range e.needs.selects {
+		sql, done := before, p.start
 		var longer []int // where a NULL is a byte longer than its column, such as i.x
-		for _, column := range e.needs.outerColumns {
-			if span[0] <= column.start && column.end <= span[1] {
-				sql += e.SQL[done:column.start] + fmt.Sprintf("%-*s", column.end-column.start, "NULL")
-				if done = column.end; column.end-column.start < len("NULL") {
-					longer = append(longer, len(sql))
-				}
+		for _, column := range p.outerColumns {
+			sql += e.SQL[done:column.start] + fmt.Sprintf("%-*s", column.end-column.start, "NULL")
+			if done = column.end; column.end-column.start < len("NULL") {
+				longer = append(longer, len(sql))
 			}
 		}
-		err := compile(sql + e.SQL[done:span[1]] + ") AS alone")
-		if fault, ok := errors.AsType[*query.Error](err); ok {
+		err := compile(sql + e.SQL[done:p.end] + ") AS alone")
+		fault, isFault := errors.AsType[*query.Error](err)
+		if isFault && (!p.nested || missingColumn.MatchString(fault.Message)) {
 			shift, _ := slices.BinarySearch(longer, fault.Offset)
-			offset := span[0] + max(fault.Offset-len(before)-shift, 0)
-			return &query.Error{Message: fault.Message + e.aloneHint(fault), SQL: e.SQL, Offset: offset, Cause: fault.Cause}
-		} else if err != nil {
+			offset := p.start + max(fault.Offset-len(before)-shift, 0)
+			return &query.Error{Message: fault.Message + e.aloneHint(p, fault), SQL: e.SQL, Offset: offset, Cause: fault.Cause}
+		} else if err != nil && !isFault {
 			return err
 		}
 	}
 	return nil
 }
 
-func (e *Entry) aloneHint(fault *query.Error) string {
+// missingColumn matches that error of SQLite and of Postgres.
+var missingColumn = regexp.MustCompile(`^no such column: |^column .* does not exist`)
+
+func (e *Entry) aloneHint(p part, fault *query.Error) string {
 	switch isColumn := strings.Contains(fault.Message, "column") || strings.Contains(fault.Message, "FROM-clause"); {
+	case p.nested:
+		return " (to read the query around it, a subquery in a definition must name the table, as in issue.id)"
 	case isColumn && e.isSelect:
 		return " (a SELECT that is a definition cannot read the query around it)"
 	case isColumn:

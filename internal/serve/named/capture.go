@@ -17,22 +17,51 @@ import (
 //
 // a team with no column "project" lets every issue through, and so does a WITH that makes another "team". So each SELECT in a
 // definition is compiled by itself, and nothing around a use may take the name of a table that the definition reads. Only an
-// expression reads the row where it is used, and inside a subquery it must say so, as in issue.project.
+// expression reads the row where it is used. A subquery that reads any row outside itself must say so, as in issue.project.
 
 // needs is what a definition takes from the place where it is used.
 type needs struct {
 	tables       map[string]bool
 	outerColumns []outerColumn
-	// selects has the start and the end of each part that must compile by itself.
-	selects [][2]int
+	selects      []part
+}
+
+// part is a SELECT in a definition's SQL, which must compile by itself once its outer columns are NULL.
+type part struct {
+	start, end   int
+	outerColumns []outerColumn
+	// nested is set inside another part. That has the types of the outer columns, so only a missing column counts in this one.
+	nested bool
 }
 
 func needsOf(syntax Syntax, d *Entry) needs {
 	o := outlineOf(syntax, d.SQL)
+	n, covered := needs{tables: o.tables(0, len(o.terms))}, 0
 	if d.isSelect {
-		return needs{tables: o.tables(), selects: [][2]int{{0, len(d.SQL)}}}
+		n.selects, covered = []part{{end: len(d.SQL)}}, len(d.SQL)
+	} else {
+		n.outerColumns = o.outerColumns(0, len(o.terms))
 	}
-	return needs{o.tables(), o.outerColumns(), o.subqueries()}
+	for _, s := range o.subqueries() {
+		p := part{start: o.at(s.start).start, end: o.at(s.end).end}
+		p.nested, covered = p.start < covered, max(covered, p.end)
+		if !p.nested || !d.borrows(p) && !o.readsOuterCTE(s) {
+			p.outerColumns = o.outerColumns(s.start, s.end)
+			n.selects = append(n.selects, p)
+		}
+	}
+	return n
+}
+
+// borrows reports whether a part comes from another definition, which is compiled in its own right.
+func (e *Entry) borrows(p part) bool {
+	return slices.ContainsFunc(e.expansions, func(x expansion) bool { return x.offset-1 <= p.start && p.end <= x.offset+len(x.SQL)+1 })
+}
+
+// readsOuterCTE reports whether a subquery needs a WITH from outside it, and so cannot be compiled by itself.
+func (o *outline) readsOuterCTE(s *scope) bool {
+	tables := o.tables(s.start, s.end)
+	return slices.ContainsFunc(s.outer.visibleCTEs(), func(cte term) bool { return tables[cte.name()] })
 }
 
 // checkUses refuses an entry that would change the meaning of a definition, as far as that shows without a schema.

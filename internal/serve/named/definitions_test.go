@@ -105,6 +105,14 @@ var brokenDefinitions = [][2]string{
 		"line 2: in {x}, which a uses: no such column: i.title",
 	},
 	{
+		"-- define: x\nSELECT * FROM issue WHERE title IN (SELECT\ntitle FROM (SELECT 1) WHERE issue.id);",
+		"line 3: in {x}: no such column: title (to read the query around it, a subquery in a definition must name the table",
+	},
+	{
+		"-- define: x\nEXISTS (SELECT 1 FROM issue i WHERE i.id = issue.id AND id IN (SELECT\nid FROM (SELECT 1) WHERE i.id = issue.id));",
+		"line 3: in {x}: no such column: id (to read the query around it",
+	},
+	{
 		mine + "-- name: a\nWITH b AS (SELECT * FROM {mine}),\n\"Issue\" (id, title) AS (SELECT 1, :auth_sub) SELECT * FROM b",
 		`line 5: in a: WITH "Issue" would take the place of the "Issue" that {mine} reads`,
 	},
@@ -140,6 +148,11 @@ func TestWhatCannotCaptureADefinitionIsAllowed(t *testing.T) {
 		i.id < (SELECT max(issue.id) FROM issue WHERE title = i.title);
 		-- define: all
 		SELECT * FROM issue;
+		-- define: correlated
+		SELECT (SELECT max(i.id) FROM issue WHERE id IN (SELECT value FROM json_each(i.title) WHERE key = issue.id)) AS n
+		FROM {all} i JOIN {mine} USING (id) WHERE EXISTS (SELECT 1 FROM issue WHERE id = mine.id AND {hasNext});
+		-- define: withItsOwn
+		WITH RECURSIVE issue (n) AS (SELECT 1 UNION SELECT n FROM issue) SELECT * FROM issue WHERE n IN (SELECT n FROM issue);
 		-- name: a
 	`
 	for _, sql := range []string{

@@ -216,25 +216,27 @@ func (o *outline) endOfName(i int) int {
 	return i
 }
 
-// tables returns the names that a common table expression could stand in for.
-func (o *outline) tables() map[string]bool {
+// tables returns the names that a common table expression could stand in for, among the terms from first up to end.
+func (o *outline) tables(first, end int) map[string]bool {
 	names := map[string]bool{}
-	for i, t := range o.terms {
-		if t.isName() && (t.place == tablePlace || o.at(i-1).is("in")) && !o.at(i+1).is(".") {
+	for i := first; i < end; i++ {
+		if t := o.at(i); t.isName() && (t.place == tablePlace || o.at(i-1).is("in")) && !o.at(i+1).is(".") {
 			names[t.name()] = true
 		}
 	}
 	return names
 }
 
-// outerColumn is a column such as issue.project, whose table is in no FROM around it.
+// outerColumn is a column such as issue.project, whose table is outside the SQL that reads it.
 type outerColumn struct {
 	table      string
 	start, end int
 }
 
-func (o *outline) outerColumns() (columns []outerColumn) {
-	for i, t := range o.terms {
+// outerColumns returns those of the terms from first up to end, which are all of the SQL or a subquery.
+func (o *outline) outerColumns(first, end int) (columns []outerColumn) {
+	for i := first; i < end; i++ {
+		t := o.at(i)
 		if !t.isName() || t.place == tablePlace || o.at(i-1).is(".", "::", "as", "in", "collate") {
 			continue
 		}
@@ -242,22 +244,22 @@ func (o *outline) outerColumns() (columns []outerColumn) {
 		if last == i || last >= len(o.terms) || o.at(last+1).is("(") {
 			continue
 		}
-		if table := o.at(last - 2).name(); t.scope.item(table) == nil {
+		table := o.at(last - 2).name()
+		if it := t.scope.item(table); it == nil || it.source.start < o.at(first).start || it.source.end > o.at(end-1).end {
 			columns = append(columns, outerColumn{table, t.start, o.at(last).end})
 		}
 	}
 	return columns
 }
 
-// subqueries returns the start and the end of each that is in no other, with its parentheses.
-func (o *outline) subqueries() (spans [][2]int) {
-	for i := 0; i < len(o.terms); i++ {
-		if o.at(i).is("(") && o.at(i+1).scope.isQuery && o.at(i+1).scope.start == i {
-			last := o.after(i) - 1
-			spans, i = append(spans, [2]int{o.at(i).start, o.at(last).end}), last
+// subqueries returns the scope of each, at any depth.
+func (o *outline) subqueries() (scopes []*scope) {
+	for i, t := range o.terms {
+		if inner := o.at(i + 1).scope; t.is("(") && inner.isQuery && inner.start == i {
+			scopes = append(scopes, inner)
 		}
 	}
-	return spans
+	return scopes
 }
 
 // item returns the innermost that has a name, or nil.
