@@ -38,6 +38,8 @@ const clean = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; CLOSE A
 type transaction struct {
 	pooled *pgxpool.Conn
 	conn   *pgconn.PgConn
+	// afterCommit has statements for a transaction that follows this one, and whose failure does not matter to it.
+	afterCommit string
 }
 
 // Execute implements upstream.Writer.
@@ -109,7 +111,10 @@ func (tx *transaction) consult(ctx context.Context, script store.Script, all []b
 func (tx *transaction) finish(ctx context.Context, written upstream.Written, a *receipt.Attempt) error {
 	if a != nil {
 		first := slices.Concat(beforeCommit, ownRole, []string{"SET LOCAL search_path = pg_catalog"})
-		return a.Finish(&receiptTable{ctx: ctx, conn: tx.conn, first: first}, written)
+		table := receiptTable{ctx: ctx, conn: tx.conn, first: first}
+		err := a.Finish(&table, written)
+		tx.afterCommit = table.eviction
+		return err
 	}
 	_, err := tx.conn.Exec(ctx, strings.Join(beforeCommit, "; ")).ReadAll()
 	return explain(err, nil)
@@ -195,7 +200,12 @@ func (tx *transaction) run(ctx context.Context, statements []bound) (written ups
 func (tx *transaction) commit(ctx context.Context) (upstream.LSN, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	results, err := tx.conn.Exec(ctx, "COMMIT; SELECT pg_catalog.pg_current_wal_flush_lsn(); "+clean).ReadAll()
+	sql := "COMMIT; SELECT pg_catalog.pg_current_wal_flush_lsn(); " + clean
+	if tx.afterCommit != "" {
+		// The statements after COMMIT are in an implicit transaction. BEGIN makes that one that can be ended without a warning.
+		sql += "; BEGIN; COMMIT; BEGIN ISOLATION LEVEL READ COMMITTED; " + tx.afterCommit + "; COMMIT"
+	}
+	results, err := tx.conn.Exec(ctx, sql).ReadAll()
 	committed := len(results) > 0 && results[0].CommandTag.String() == "COMMIT"
 	refusal, answered := errors.AsType[*pgconn.PgError](err)
 	if err == nil {

@@ -18,15 +18,18 @@ import (
 // ownRole undoes a mutation's change of role, since only the node's own has rights on the receipts.
 var ownRole = []string{"SET SESSION AUTHORIZATION DEFAULT", "RESET ROLE"}
 
+// A client's row is read and written by upserts, and others are evicted after the commit. A scan would take predicate locks in a
+// SERIALIZABLE mutation, which would then conflict with those of unrelated clients.
 const (
 	formatSQL = `SELECT max(format)::pg_catalog.int8 FROM freshet_private.receipt_format`
-	// A row that does not exist cannot be locked, so claimSQL makes a blank one. That is then filled in, or rolled back.
-	claimSQL = `INSERT INTO freshet_private.receipt VALUES ($1, $2, 0, 0, 0, '') ON CONFLICT DO NOTHING`
-	loadSQL  = `SELECT oldest, last, written, outcomes, (extract(epoch FROM pg_catalog.clock_timestamp()) * 1000)::pg_catalog.int8
-		FROM freshet_private.receipt WHERE owner = $1 AND client = $2 FOR UPDATE`
+	// A row that does not exist cannot be locked, so loadSQL makes a blank one. That is then filled in, or rolled back.
+	loadSQL = `INSERT INTO freshet_private.receipt AS r VALUES ($1, $2, 0, 0, 0, '') ON CONFLICT (owner, client) DO UPDATE SET last = r.last
+		RETURNING oldest, last, written, outcomes, (extract(epoch FROM pg_catalog.clock_timestamp()) * 1000)::pg_catalog.int8`
 	// While the time stays the same, Postgres adds nothing to the indexes.
-	storeSQL = `UPDATE freshet_private.receipt SET oldest = $3, last = $4, written = $5, outcomes = $6 WHERE owner = $1 AND client = $2`
-	atCapSQL = `SELECT written FROM freshet_private.receipt WHERE owner = $1 ORDER BY written DESC OFFSET $2 LIMIT 1`
+	storeSQL = `INSERT INTO freshet_private.receipt VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (owner, client) DO UPDATE SET oldest = $3, last = $4, written = $5, outcomes = $6`
+	// atCapSQL takes a user, and how many of their rows are newer.
+	atCapSQL = `SELECT written FROM freshet_private.receipt WHERE owner = %s ORDER BY written DESC OFFSET %d LIMIT 1`
 	// pruneSQL takes a condition, and the most rows to delete. It waits for no other mutation.
 	pruneSQL = `DELETE FROM freshet_private.receipt WHERE ctid = ANY (ARRAY(
 		SELECT ctid FROM freshet_private.receipt WHERE %s ORDER BY written LIMIT %d FOR UPDATE SKIP LOCKED))`
@@ -38,6 +41,8 @@ type receiptTable struct {
 	conn *pgconn.PgConn
 	// first has statements to send with the next call, before its own.
 	first []string
+	// eviction is what Store has left to run after the commit, or "".
+	eviction string
 }
 
 // statement is SQL whose arguments are strings for bytea, and numbers for int8.
@@ -87,12 +92,11 @@ func checkFormat(results []*pgconn.Result) error {
 
 // Load implements receipt.Table.
 func (t *receiptTable) Load(k receipt.Key) (receipt.Row, time.Time, error) {
-	key := []any{k.User, k.Client}
-	results, err := t.send(statement{sql: formatSQL}, statement{claimSQL, key}, statement{loadSQL, key})
+	results, err := t.send(statement{sql: formatSQL}, statement{loadSQL, []any{k.User, k.Client}})
 	switch later := checkFormat(results); {
 	case later != nil:
 		err = later
-	case hasState(err, "57014"), err == nil && len(results[2].Rows) == 0: // a timeout, or an eviction between the two statements
+	case hasState(err, "57014"): // a timeout
 		err = fmt.Errorf("%w, since another transaction has the client's receipt: try again", upstream.ErrUnavailable)
 	default:
 		err = explain(err, nil)
@@ -100,14 +104,14 @@ func (t *receiptTable) Load(k receipt.Key) (receipt.Row, time.Time, error) {
 	if err != nil {
 		return receipt.Row{}, time.Time{}, err
 	}
-	found := results[2].Rows[0]
+	found := results[1].Rows[0]
 	row := receipt.Row{Oldest: int8Of(found[0]), Last: int8Of(found[1]), Time: time.UnixMilli(int8Of(found[2])), Outcomes: string(found[3])}
 	return row, time.UnixMilli(int8Of(found[4])), nil
 }
 
 // TimeAtCap implements receipt.Table.
 func (t *receiptTable) TimeAtCap(k receipt.Key) (time.Time, error) {
-	results, err := t.send(statement{atCapSQL, []any{k.User, int64(k.Cap() - 1)}})
+	results, err := t.send(statement{fmt.Sprintf(atCapSQL, "$1", k.Cap()-1), []any{k.User}})
 	if err != nil || len(results[0].Rows) == 0 {
 		return time.Time{}, explain(err, nil)
 	}
@@ -116,13 +120,14 @@ func (t *receiptTable) TimeAtCap(k receipt.Key) (time.Time, error) {
 
 // Store implements receipt.Table.
 func (t *receiptTable) Store(c receipt.Change) error {
-	statements := []statement{{storeSQL, []any{c.User, c.Client, c.Oldest, c.Last, c.Time.UnixMilli(), c.Outcomes}}}
 	if c.New {
-		statements = append(statements,
-			statement{fmt.Sprintf(pruneSQL, "owner = $1 AND written < ("+atCapSQL+")", receipt.PruneStep), []any{c.User, int64(c.Cap() - 1)}},
-			statement{fmt.Sprintf(pruneSQL, "written < $1", receipt.PruneStep), []any{c.Expired.UnixMilli()}})
+		owner := fmt.Sprintf("pg_catalog.decode('%x', 'hex')", c.User)
+		pastCap := fmt.Sprintf("owner = %s AND written < (%s)", owner, fmt.Sprintf(atCapSQL, owner, c.Cap()-1))
+		t.eviction = "SET LOCAL search_path = pg_catalog; SET LOCAL synchronous_commit = off; " +
+			fmt.Sprintf(pruneSQL, pastCap, receipt.PruneStep) + "; " +
+			fmt.Sprintf(pruneSQL, fmt.Sprint("written < ", c.Expired.UnixMilli()), receipt.PruneStep)
 	}
-	_, err := t.send(statements...)
+	_, err := t.send(statement{storeSQL, []any{c.User, c.Client, c.Oldest, c.Last, c.Time.UnixMilli(), c.Outcomes}})
 	return explain(err, nil)
 }
 

@@ -80,3 +80,31 @@ func TestAMutationMaySetUpItsOwnTransaction(t *testing.T) {
 		}
 	}
 }
+
+func TestReceiptsMakeNoSerializableMutationsConflict(t *testing.T) {
+	pg := pgtest.Start(t)
+	query := queryOf(t, pg)
+	query("ALTER DATABASE postgres SET default_transaction_isolation = serializable")
+	w, err := openWriter(t, pg.URL("postgres"))
+	check(t, err)
+	users := []string{"ada", "bob", "cy"}
+	for number := int64(1); number <= 2; number++ {
+		var running, ended sync.WaitGroup // none commits until all have run
+		running.Add(len(users))
+		for _, user := range users {
+			ended.Go(func() {
+				ran := sync.OnceFunc(running.Done)
+				defer ran()
+				a := attemptOf(sending(user, "tab", number, number), changedOne)
+				if _, err := w.Mutate(t.Context(), store.Script{}, a, func() { ran(); running.Wait() }); err != nil {
+					t.Errorf("number %d of %s: %v", number, user, err)
+				}
+			})
+		}
+		ended.Wait()
+		query("ANALYZE") // after which Postgres would scan so small a table
+	}
+	if strings.Contains(pg.Log(), "WARNING") {
+		t.Error(pg.Log())
+	}
+}
