@@ -88,26 +88,34 @@ func (t *sqliteTable) TimeAtCap(k Key) (time.Time, error) {
 // Store implements Table.
 func (t *sqliteTable) Store(c Change) error {
 	defer t.session.Conn().KeepCounters()()
+	err := t.write(c)
+	if t.noteMissing(err) { // the mutation has dropped it
+		err = t.write(c)
+	}
+	if err != nil || !c.New {
+		return err
+	}
+	_, err = t.run(`DELETE FROM main.freshet_receipt WHERE rowid IN (
+		SELECT * FROM (SELECT rowid FROM main.freshet_receipt WHERE owner = ?1 ORDER BY written DESC, rowid DESC LIMIT ?4 OFFSET ?2)
+		UNION ALL SELECT * FROM (SELECT rowid FROM main.freshet_receipt WHERE written < ?3 ORDER BY written LIMIT ?4))`,
+		value.NewText(c.User), value.NewInt(int64(c.Cap())), value.NewInt(c.Expired.UnixMilli()), value.NewInt(PruneStep))
+	return err
+}
+
+// write makes the tables if they are known to be missing, and the row if it is. It leaves the indexes alone unless the time has moved.
+func (t *sqliteTable) write(c Change) error {
 	if t.missing {
 		if err := t.create(); err != nil {
 			return err
 		}
 	}
-	row := []value.Value{
-		value.NewText(c.User), value.NewText(c.Client), value.NewInt(c.Oldest), value.NewInt(c.Last), value.NewText(c.Outcomes),
-	}
-	sql := `UPDATE main.freshet_receipt SET oldest = ?3, last = ?4, outcomes = ?5 WHERE owner = ?1 AND client = ?2`
+	sql := `INSERT INTO main.freshet_receipt (owner, client, oldest, last, outcomes, written) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+		ON CONFLICT DO UPDATE SET oldest = ?3, last = ?4, outcomes = ?5`
 	if c.Retimed {
 		sql = `REPLACE INTO main.freshet_receipt (owner, client, oldest, last, outcomes, written) VALUES (?, ?, ?, ?, ?, ?)`
-		row = append(row, value.NewInt(c.Time.UnixMilli()))
 	}
-	if _, err := t.run(sql, row...); err != nil || !c.New {
-		return err
-	}
-	_, err := t.run(`DELETE FROM main.freshet_receipt WHERE rowid IN (
-		SELECT * FROM (SELECT rowid FROM main.freshet_receipt WHERE owner = ?1 ORDER BY written DESC, rowid DESC LIMIT ?4 OFFSET ?2)
-		UNION ALL SELECT * FROM (SELECT rowid FROM main.freshet_receipt WHERE written < ?3 ORDER BY written LIMIT ?4))`,
-		value.NewText(c.User), value.NewInt(int64(c.Cap())), value.NewInt(c.Expired.UnixMilli()), value.NewInt(PruneStep))
+	_, err := t.run(sql, value.NewText(c.User), value.NewText(c.Client), value.NewInt(c.Oldest), value.NewInt(c.Last),
+		value.NewText(c.Outcomes), value.NewInt(c.Time.UnixMilli()))
 	return err
 }
 

@@ -250,3 +250,22 @@ func TestFormat1Opens(t *testing.T) {
 		})
 	}
 }
+
+// A script that resets a database may empty or drop every table that it finds.
+func TestAMutationMayRemoveTheReceipts(t *testing.T) {
+	s, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "app.db"), store.Options{Synchronous: "OFF"})
+	check(t, err)
+	defer s.Close()
+	for i, sql := range []string{
+		"SELECT 1", "SELECT 2", "DELETE FROM freshet_receipt", "DROP TABLE freshet_receipt",
+		"DROP TABLE freshet_receipt_format; DROP TABLE freshet_receipt",
+	} {
+		for _, verdict := range []receipt.Verdict{receipt.Due, receipt.Done} {
+			a := attemptOf(sending("ada", "tab", int64(i+1), 1), changedOne)
+			script := a.InSQLite(store.Script{SQL: sql}, func(store.Executed) upstream.Written { return upstream.Written{} })
+			if _, err := s.Execute(t.Context(), script); err != nil || a.Verdict != verdict {
+				t.Errorf("%s: got the verdict %d and %v", sql, a.Verdict, err)
+			}
+		}
+	}
+}
