@@ -42,15 +42,15 @@ var (
 		`SELECT id, room FROM @ t WHERE id = :room`,
 		`SELECT id, room FROM @ t WHERE room = :room AND room IN (SELECT room FROM seat WHERE user = :me)`,
 		`SELECT room AS id, id AS room FROM @ t`,
-		`SELECT id, room FROM @ t ORDER BY 1, 2 LIMIT 2`,
+		`SELECT id, room FROM @ t WHERE id > 0 ORDER BY 1, 2 LIMIT 2`,
 		`SELECT id, room FROM @ t WHERE room = :room ORDER BY 1, 2 LIMIT 2 OFFSET 1`,
 		`SELECT DISTINCT id % 2 AS id, room FROM @ t`,
-		`SELECT count(*) AS id, room FROM @ t GROUP BY room`,
+		`SELECT count(*) AS id, room FROM @ t WHERE id > 0 GROUP BY room`,
 		`SELECT count(*) AS id, room FROM @ t WHERE room = :room`,
 		`SELECT max(id * 10 + room) AS id, room FROM @ t`,
 		`SELECT (SELECT max(t.id * 10 + t.room)) AS id, room FROM @ t`,
 		`SELECT count(*) OVER () AS id, room FROM @ t`,
-		`SELECT sum(id) OVER w AS id, room FROM @ t WINDOW w AS (ORDER BY id)`,
+		`SELECT sum(id) OVER w AS id, room FROM @ t WHERE id > 0 WINDOW w AS (ORDER BY id)`,
 		`SELECT id, room FROM @ t UNION ALL SELECT 9, 1`,
 		`SELECT id, room FROM post EXCEPT SELECT id, room FROM @ t`,
 		`SELECT p.id, p.room FROM post p JOIN @ t ON t.room = p.room`,
@@ -85,6 +85,9 @@ func TestTheSidesOfAGateEqualItsQuery(t *testing.T) {
 		sql := gateRules[random.IntN(len(gateRules))]
 		for range 1 + random.IntN(3) {
 			sql = strings.Replace(gateLayers[random.IntN(len(gateLayers))], "@", "("+sql+")", 1)
+		}
+		if random.IntN(2) == 0 {
+			sql = "SELECT id, room FROM (" + sql + ") WHERE room = :room"
 		}
 		if gate := query.FindGate(conn, schema, sql, func(param string) bool { return param == "me" }, nil); gate != nil {
 			gates++
