@@ -2,6 +2,7 @@ package freshet_test
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"testing"
@@ -201,4 +202,31 @@ func TestGroupThatIsNeverPolledForgetsClosedSubscriptions(t *testing.T) {
 		t.Error("the group still holds a closed subscription")
 	}
 	wantUpdated(t, m.Poll(g), kept)
+}
+
+func TestAddReportsAFirstResultOrErrorAtTheNextPoll(t *testing.T) {
+	db, err := freshet.Open(t.Context(), ":memory:", freshet.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	g := db.NewGroup()
+	sub, err := g.Add(`SELECT count(*) FROM later WHERE n = ?`, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if updates, err := g.Poll(t.Context()); err != nil || len(updates) != 1 || updates[0].Subscription != sub || updates[0].Err == nil {
+		t.Fatalf("got %+v, %v", updates, err)
+	}
+	if _, err := db.SQL().Exec(`CREATE TABLE later (n); INSERT INTO later VALUES (1)`); err != nil {
+		t.Fatal(err)
+	}
+	updates, err := g.Poll(t.Context())
+	if err != nil || len(updates) != 1 || updates[0].Result.Row(0)[0] != int64(1) || g.Version() != updates[0].Result.Version() {
+		t.Fatalf("got %+v, %v at version %d", updates, err, g.Version())
+	}
+	g.Close()
+	if _, err := g.Add(`SELECT 1`); !errors.Is(err, freshet.ErrClosed) || db.Stats().Subscriptions != 0 {
+		t.Errorf("got %v, with %+v", err, db.Stats())
+	}
 }

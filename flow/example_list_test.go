@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/freshet/freshet/flow"
@@ -35,6 +36,19 @@ func ExampleSelectWith() {
 	rate.Set(40)
 	printList(flow.SelectWith(sampleTasks(), rate.Value(), func(t Task, rate int) int { return t.Hours * rate }))
 	// Output: [80 200 40]
+}
+
+func ExampleRevise() {
+	compile := func(pattern string, last *regexp.Regexp) *regexp.Regexp {
+		if last != nil && last.String() == pattern {
+			return last
+		}
+		return regexp.MustCompile(pattern)
+	}
+	printList(flow.Revise(flow.Take(sampleTasks(), flow.Const(1)), func(t Task, last *regexp.Regexp) *regexp.Regexp {
+		return compile("^"+regexp.QuoteMeta(t.Owner), last) // only when the owner changes
+	}))
+	// Output: [^otter]
 }
 
 func ExampleFilter() {

@@ -99,6 +99,21 @@ func ExampleProgram_ReadAt() {
 	// Output: draft
 }
 
+func ExampleValueAt() {
+	ctx, tasks := context.Background(), sampleTasks()
+	mine := flow.Where(tasks, func(t Task) string { return t.Owner }, flow.Session[string]())
+	program, err := flow.Prepare[string](ctx, flow.Count(mine), flow.Options{})
+	check(err)
+	defer program.Close()
+
+	now, err := program.Now(ctx)
+	check(err)
+	all, err := flow.ValueAt(now, flow.Collect(tasks))
+	check(err)
+	fmt.Println(all.At(0).Owner)
+	// Output: otter
+}
+
 func ExampleProgram_Plan() {
 	mine := flow.Where(sampleTasks(), func(t Task) string { return t.Owner }, flow.Session[string]())
 	program, err := flow.Prepare[string](context.Background(), flow.Count(mine), flow.Options{})

@@ -61,6 +61,22 @@ func ExampleQuery() {
 	// Output: [{heron Fish 5 false} {otter Swim 2 true}]
 }
 
+func ExampleQuery_session() {
+	ctx, db := context.Background(), openMemory()
+	defer db.Close()
+	_, err := db.SQL().Exec(`CREATE TABLE task (owner TEXT, title TEXT); INSERT INTO task VALUES ('otter', 'Swim'), ('heron', 'Fish')`)
+	check(err)
+
+	mine := flow.Query[string](db, `SELECT title FROM task WHERE owner = ?`, flow.Session[string]())
+	program, err := flow.Prepare[string](ctx, flow.Collect(mine), flow.Options{})
+	check(err)
+	defer program.Close()
+	result, err := program.Read(ctx, "heron")
+	check(err)
+	fmt.Println(result.Value().Slice())
+	// Output: [Fish]
+}
+
 func ExampleOpenFold() {
 	ctx, db := context.Background(), openMemory()
 	defer db.Close()

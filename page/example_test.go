@@ -69,6 +69,25 @@ func ExampleRows() {
 	// Output: <ul><li>Swim</li><li>Nap</li></ul>
 }
 
+func ExampleInner() {
+	type Post struct {
+		Title string
+		Tags  []string
+	}
+	tags := page.Inner("tags", func(p Post) []string { return p.Tags }, strings.ToLower, page.HTML[string](`<i>{{.}}</i>`))
+	handler, err := page.New(context.Background(), page.Config[struct{}]{
+		Layout: page.HTML[page.Slots](`{{.post}}`),
+		Regions: page.Regions{
+			"post": page.Show(flow.Const(Post{"Swim", []string{"wet", "cold"}}), page.HTML[Post](`<p>{{.Title}} {{slot "tags"}}</p>`), tags),
+		},
+	})
+	check(err)
+	defer handler.Close()
+
+	printPage(handler, "/")
+	// Output: <p>Swim <i>wet</i><i>cold</i></p>
+}
+
 func ExampleShow() {
 	var unread flow.Var[int]
 	badge := page.HTML[int](`{{if .}}<b>{{.}}</b>{{end}}`)

@@ -54,6 +54,9 @@ type planner struct {
 	state     flow.Value[world]
 	made      []twin // for reuse, so that plans are graphs
 	pointwise int
+	// With a database, some sources are queries.
+	db      *freshet.DB
+	queried bool
 }
 
 func eachRow(from twin, f func(r row, m model, session int) []row) func(model, int) []row {
@@ -73,6 +76,9 @@ func keep(r row, is bool) []row {
 }
 
 func (p *planner) source() twin {
+	if p.db != nil && p.IntN(3) > 0 {
+		return p.query()
+	}
 	i := p.IntN(2)
 	p.pointwise++
 	selected := flow.Compute(p.state, func(w world) flow.Map[int, rec] { return w.Maps[i] })

@@ -31,6 +31,9 @@ func View[S comparable](t testing.TB, h *page.Handler[S], session S) *Viewer {
 	return v
 }
 
+// Visit has v follow the session of another from now on, with the page that it has.
+func (v *Viewer) Visit(other *Viewer) { v.sub = other.sub }
+
 func (v *Viewer) latest() page.Document {
 	v.t.Helper()
 	result, err := v.sub.Latest(v.t.Context())
