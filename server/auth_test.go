@@ -67,7 +67,7 @@ func TestOnlyTheAdminRunsSQLAndInspects(t *testing.T) {
 	admin.call("auth", object{"token": nil})
 	all.wantFailure(-32003, "admin token")
 
-	const page = "<script"
+	const page = "freshet-token"
 	for _, r := range []reply{s.get("/inspector"), s.get("/inspector", bearer(pretender)), s.post("/inspector", "token="+adminToken+"x")} {
 		if r.want(401, "<form"); strings.Contains(r.body, page) {
 			t.Error("the inspector was served")

@@ -66,7 +66,7 @@ func TestDevModeServesOnlyThisMachine(t *testing.T) {
 	for _, host := range []string{"localhost:7420", "LOCALHOST", "app.localhost:80", "[::1]:7420", "127.0.0.2"} {
 		s.post("/v1/query", `{"sql":"SELECT 1 AS n"}`, "Host: "+host, "X-Forwarded-For: ::1").want(200, `"n":1`)
 	}
-	s.get("/inspector").want(200, "<script")
+	s.get("/inspector").want(200, "freshet-token")
 	newSite(t, server.Options{}).get("/healthz", "Host: api.example").want(200, "ok")
 }
 

@@ -314,7 +314,7 @@ func TestUnderAPrefixWithFedTables(t *testing.T) {
 	s.must(s.db.Apply(s.ctx, online.Add("otter"), online.Add("heron")))
 	c.next()
 	held.want(`[{"user":"otter"}]`)
-	s.get("/inspector/").want(200, "<script")
+	s.get("/inspector/").want(200, "freshet-token")
 
 	for method, part := range map[string]string{
 		"views": `"name":"online","params":{"but":"heron"},"refresh":0,"mode":"incremental","idle":false`,

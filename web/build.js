@@ -8,7 +8,7 @@ const here = import.meta.dirname;
 const pages = [
   { html: "demo/index.html", style: "demo/style.css", script: "demo/main.ts", out: "cmd/freshet/internal/demo/generated/tracker.html" },
   { html: "inspector/index.html", style: "inspector/style.css", script: "inspector/main.ts", out: "internal/serve/inspector/generated/inspector.html" },
-  { html: "inspector/signin.html", style: "inspector/signin.css", out: "internal/serve/inspector/generated/signin.html" },
+  { html: "inspector/signin.html", style: "inspector/signin.css", script: "inspector/signin.ts", out: "internal/serve/inspector/generated/signin.html" },
 ];
 
 const read = async (path) => (await readFile(join(here, path), "utf8")).replaceAll("\r\n", "\n");
@@ -27,7 +27,7 @@ async function bundle(entry) {
 }
 
 // esbuild escapes any </script> or </style> in its output.
-const inline = async (tag, entry) => (entry ? `<${tag}>${await bundle(entry)}</${tag}>` : "");
+const inline = async (tag, entry) => `<${tag}>${await bundle(entry)}</${tag}>`;
 
 await writeFile(join(here, "../page/generated/script.js"), await bundle("page/main.ts"));
 

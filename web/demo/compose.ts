@@ -1,7 +1,7 @@
 // The dialog for a new issue.
 import { byId } from "../shared/dom.ts";
 import { onSubmit } from "../shared/form.ts";
-import { client, user } from "./api.ts";
+import { createIssue } from "./actions.ts";
 import { issueLink } from "./route.ts";
 
 export function mountCompose(): void {
@@ -9,15 +9,19 @@ export function mountCompose(): void {
   const form = byId("compose-form", HTMLFormElement);
   byId("new-issue").addEventListener("click", () => dialog.showModal());
   byId("compose-cancel").addEventListener("click", () => dialog.close());
-  onSubmit(form, byId("compose-problem"), async () => {
-    const { rows } = await client.exec<{ id: number }>("createIssue", {
-      title: byId("compose-title", HTMLInputElement).value.trim(),
-      body: byId("compose-body", HTMLTextAreaElement).value.trim(),
-      label: byId("compose-label", HTMLSelectElement).value,
-      user,
-    });
+  onSubmit(form, () => {
+    const saving = createIssue(
+      byId("compose-title", HTMLInputElement).value.trim(),
+      byId("compose-body", HTMLTextAreaElement).value.trim(),
+      byId("compose-label", HTMLSelectElement).value,
+    );
     form.reset();
     dialog.close();
-    if (rows[0]) location.hash = issueLink(rows[0].id);
+    // The issue opens once it has a number, unless the user has gone on to something else.
+    const address = location.hash;
+    void saving.then((id) => {
+      const busy = dialog.open || document.querySelector("main :is(input, textarea):focus") !== null;
+      if (id !== undefined && location.hash === address && !busy) location.hash = issueLink(id);
+    });
   });
 }

@@ -1,9 +1,10 @@
-// The selected issue, its comments, and the form under them. No update touches the form's text.
+// The selected issue, its comments, and the form under them. Only the user changes the form's text.
 import { byId, flash, setText } from "../shared/dom.ts";
-import { attempt, onSubmit } from "../shared/form.ts";
+import { onSubmit } from "../shared/form.ts";
 import { List } from "../shared/list.ts";
-import { client, type Comment, type Rows, user, type Watch, watch } from "./api.ts";
-import { commentItem } from "./comments.ts";
+import { addComment, setOpen } from "./actions.ts";
+import { type Comment, type Rows, type Watch, watch } from "./api.ts";
+import { threadItem } from "./comments.ts";
 import { age, showLabel } from "./parts.ts";
 import { issueLink, selectedIssue } from "./route.ts";
 
@@ -11,16 +12,17 @@ export function mountDetail(): void {
   const panel = byId("detail");
   const form = byId("reply", HTMLFormElement);
   const input = byId("reply-body", HTMLTextAreaElement);
-  const problem = byId("reply-problem");
-  const comments = new List<Comment>(byId("comments"), (row) => row.id, () => commentItem());
-  const drafts = new Map<number, string>();
-  let subscription: Watch | undefined;
+  const comments = new List<Rows["thread"]>(byId("comments"), (row) => row.id, (row) => threadItem(row, replyTo));
+  const drafts = new Map<number, { text: string; parent: Comment | undefined }>();
+  let subscriptions: Watch[] = [];
   let id: number | undefined;
-  let open = true;
+  let issue: Rows["issue"] | undefined;
+  let parent: Comment | undefined;
 
-  function show(issue: Rows["issue"] | undefined, highlight: boolean, absence: string): void {
+  function show(row: Rows["issue"] | undefined, highlight: boolean, absence: string): void {
+    issue = row;
     const state = byId("detail-state");
-    open = issue?.open !== 0;
+    const open = issue?.open !== 0;
     state.classList.toggle("closed", !open);
     const closed = issue?.closer ? `Closed by ${issue.closer}` : "Closed";
     if (setText(state, issue ? (open ? "Open" : closed) : "") && highlight) flash(state, "changed");
@@ -29,13 +31,24 @@ export function mountDetail(): void {
     byId("detail-origin").replaceChildren(...(issue ? [`#${issue.id} · opened by ${issue.author} `, age(issue.created)] : []));
     setText(byId("detail-body"), issue?.body ?? "");
     setText(byId("toggle"), open ? "Close issue" : "Reopen issue");
-    comments.show(issue?.comments ?? [], highlight);
+    for (const action of form.querySelectorAll<HTMLButtonElement>(".button")) action.disabled = !issue;
+  }
+
+  function setParent(comment: Comment | undefined): void {
+    parent = comment;
+    byId("parent").hidden = !comment;
+    setText(byId("parent-text"), comment ? `Replying to ${comment.author}: ${comment.body}` : "");
+  }
+
+  function replyTo(comment: Comment | undefined): void {
+    setParent(comment);
+    input.focus();
   }
 
   function select(): void {
     const previous = id;
-    if (previous !== undefined) drafts.set(previous, input.value);
-    subscription?.close();
+    if (previous !== undefined) drafts.set(previous, { text: input.value, parent });
+    for (const subscription of subscriptions) subscription.close();
     id = selectedIssue();
     panel.hidden = id === undefined;
     if (id === undefined) {
@@ -43,24 +56,26 @@ export function mountDetail(): void {
       return;
     }
     const missing = `There is no issue #${id}.`;
-    input.value = drafts.get(id) ?? "";
-    problem.textContent = "";
+    input.value = drafts.get(id)?.text ?? "";
+    setParent(drafts.get(id)?.parent);
     show(undefined, false, "Loading…");
-    subscription = watch("issue", { id }, ([issue], highlight) => show(issue, highlight, missing));
+    comments.show([], false);
+    subscriptions = [
+      watch("issue", { id }, ([row], highlight) => show(row, highlight, missing)),
+      watch("thread", { issue: id }, (rows, highlight) => comments.show(rows, highlight)),
+    ];
     panel.focus();
   }
 
-  onSubmit(form, problem, async () => {
-    const [issue, body] = [id, input.value];
-    if (issue === undefined || !body.trim()) return;
-    await client.exec("addComment", { issue, body: body.trim(), user });
-    // Whatever was typed while the write was on its way stays.
-    if (issue !== id) drafts.delete(issue);
-    else if (input.value.startsWith(body)) input.value = input.value.slice(body.length);
+  onSubmit(form, () => {
+    if (!issue || !input.value.trim()) return;
+    addComment(issue, parent?.id ?? null, input.value.trim());
+    input.value = "";
+    setParent(undefined);
   });
+  byId("parent-cancel").addEventListener("click", () => replyTo(undefined));
   byId("toggle").addEventListener("click", () => {
-    const issue = { id: id ?? null };
-    void attempt(problem, () => (open ? client.exec("closeIssue", { ...issue, user }) : client.exec("reopenIssue", issue)));
+    if (issue) setOpen(issue, issue.open ? 0 : 1);
   });
   panel.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && !event.isComposing) location.hash = "#/";

@@ -3,14 +3,16 @@ import { button, byId, h } from "../shared/dom.ts";
 import { List } from "../shared/list.ts";
 import { type Rows, watch } from "./api.ts";
 import { showCount } from "./parts.ts";
+import { matchAll } from "./search.ts";
 
 export interface Filter {
   open: number;
   label: string | null;
-  search: string | null;
+  /** An FTS5 query. */
+  words: string | null;
 }
 
-export const allOpen: Filter = { open: 1, label: null, search: null };
+export const allOpen: Filter = { open: 1, label: null, words: null };
 
 export function mountFilters(onChange: (filter: Filter) => void): void {
   const search = byId("search", HTMLInputElement);
@@ -47,5 +49,5 @@ export function mountFilters(onChange: (filter: Filter) => void): void {
   markChosen();
   byId("show-open").addEventListener("click", () => change({ open: 1 }));
   byId("show-closed").addEventListener("click", () => change({ open: 0 }));
-  search.addEventListener("input", () => change({ search: search.value.trim() || null }));
+  search.addEventListener("input", () => change({ words: matchAll(search.value) }));
 }

@@ -1,11 +1,13 @@
-// The list of issues: one subscription, whose parameters follow the filters.
+// The list of issues: an endless list, whose query and parameters follow the filters.
 import { byId, flash, h, setText } from "../shared/dom.ts";
+import type { ListSnapshot } from "../shared/freshet.ts";
 import { inspectorLink } from "../shared/link.ts";
 import { type Item, List } from "../shared/list.ts";
-import { type Rows, watch } from "./api.ts";
+import { client, follow, type Rows, type Watch } from "./api.ts";
 import type { Filter } from "./filters.ts";
 import { age, avatar, showLabel } from "./parts.ts";
 import { issueLink, selectedIssue } from "./route.ts";
+import { hasMatch, markMatches } from "./search.ts";
 
 const pageSize = 20;
 
@@ -14,32 +16,29 @@ export function mountIssues(first: Filter): (filter: Filter) => void {
   const parent = byId("issues");
   const more = byId("more");
   const list = new List(parent, (row) => row.id, issueItem);
-  let filter = first;
-  let shown = pageSize;
+  let current: { name: string; watch: Watch } | undefined;
 
-  // One row beyond those shown tells whether there are more.
-  const params = () => ({ ...filter, limit: shown + 1 });
-  const issues = watch("issues", params(), (rows, highlight) => {
-    list.show(rows.slice(0, shown), highlight);
-    more.hidden = rows.length <= shown;
+  function show({ rows, hasMore, loadMore }: ListSnapshot<Rows["search"]>, highlight: boolean): void {
+    list.show(rows, highlight);
+    more.hidden = !hasMore;
+    more.onclick = loadMore;
     byId("no-issues").hidden = rows.length > 0;
-  });
-  const link = (): void => {
-    byId("inspect", HTMLAnchorElement).href = inspectorLink("issues", params());
-  };
-  const show = (rows: number): void => {
-    shown = rows;
-    issues.setParams(params());
-    link();
-  };
+  }
 
-  link();
-  more.addEventListener("click", () => show(shown + pageSize));
+  function apply({ words, ...rest }: Filter): void {
+    const [name, params] = words === null ? (["issues", rest] as const) : (["search", { ...rest, words }] as const);
+    byId("inspect", HTMLAnchorElement).href = inspectorLink(name, { ...params, limit: pageSize });
+    if (current?.name === name) {
+      current.watch.setParams(params);
+    } else {
+      current?.watch.close();
+      current = { name, watch: follow(name, client.list<Rows["search"]>(name, params, { pageSize }), show) };
+    }
+  }
+
+  apply(first);
   addEventListener("hashchange", () => parent.querySelectorAll("a").forEach(markIfSelected));
-  return (next) => {
-    filter = next;
-    show(pageSize);
-  };
+  return apply;
 }
 
 function markIfSelected(link: HTMLAnchorElement): void {
@@ -47,19 +46,20 @@ function markIfSelected(link: HTMLAnchorElement): void {
   link.ariaCurrent = String(id !== undefined && link.hash === issueLink(id));
 }
 
-function issueItem({ id }: Rows["issues"]): Item<Rows["issues"]> {
+function issueItem({ id }: Rows["search"]): Item<Rows["search"]> {
   const [state, title, origin, label, comments] = [h("span"), h("span", "title"), h("span", "muted"), h("span", "label"), h("span", "replies")];
-  const face = h("span");
-  const link = h("a", "issue", state, h("span", "summary", title, origin), label, comments, face);
-  const element = h("li", "", link);
-  link.href = issueLink(id);
+  const [excerpt, face] = [h("span", "muted excerpt"), h("span")];
+  const link = h("a", "issue", state, h("span", "summary", title, excerpt, origin), label, comments, face);
+  const element = h("li", id < 0 ? "pending" : "", link);
+  if (id >= 0) link.href = issueLink(id);
   markIfSelected(link);
   return {
     element,
     show(row, highlight) {
       state.className = row.open ? "state" : "state closed";
-      setText(title, row.title);
-      origin.replaceChildren(`#${id} · ${row.author} · `, age(row.created));
+      title.replaceChildren(...markMatches(row.title));
+      excerpt.replaceChildren(...(row.excerpt && hasMatch(row.excerpt) ? markMatches(row.excerpt) : []));
+      origin.replaceChildren(...(id < 0 ? [`${row.author} · sending…`] : [`#${id} · ${row.author} · `, age(row.created)]));
       showLabel(label, row.label);
       setText(comments, row.comments ? String(row.comments) : "");
       comments.title = "Comments";

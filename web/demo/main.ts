@@ -1,3 +1,4 @@
+import { ignoreRepeats } from "../shared/repeats.ts";
 import { followConnection } from "../shared/status.ts";
 import { client } from "./api.ts";
 import { mountFeed } from "./comments.ts";
@@ -7,6 +8,7 @@ import { allOpen, mountFilters } from "./filters.ts";
 import { mountIssues } from "./issues.ts";
 import { mountLeaderboard, mountPause } from "./team.ts";
 
+ignoreRepeats();
 followConnection(client);
 mountFilters(mountIssues(allOpen));
 mountDetail();

@@ -1,8 +1,8 @@
 // The simulated team: its leaderboard and its switch.
 import { byId, h, setText } from "../shared/dom.ts";
-import { attempt } from "../shared/form.ts";
 import { List } from "../shared/list.ts";
-import { client, type Rows, watch } from "./api.ts";
+import { pauseTeam } from "./actions.ts";
+import { type Rows, watch } from "./api.ts";
 import { avatar, showCount } from "./parts.ts";
 
 export function mountLeaderboard(): void {
@@ -31,5 +31,5 @@ export function mountPause(): void {
     paused = Boolean(team?.paused);
     setText(toggle, paused ? "Resume team" : "Pause team");
   });
-  toggle.addEventListener("click", () => void attempt(byId("problem"), () => client.exec("pauseTeam", { paused: !paused })));
+  toggle.addEventListener("click", () => pauseTeam(!paused));
 }

@@ -1,6 +1,7 @@
 // The connection, and the answers to the methods that only an administrator may call.
 import { byId } from "../shared/dom.ts";
 import { connect } from "../shared/freshet.ts";
+import { RealSocket } from "./reals.ts";
 import type { Dialect } from "./sql.ts";
 
 export type Mode = "incremental" | "partial" | "recompute";
@@ -60,14 +61,4 @@ export interface Stats {
 
 const token = byId("token", HTMLMetaElement).content;
 
-export const client = connect(".", token ? { token } : {});
-
-/** Calls action whenever the connection becomes live. The server may be a new one by then. */
-export function onConnect(action: () => void): void {
-  let live = false;
-  client.onStatus(() => {
-    const was = live;
-    live = client.status === "live";
-    if (live && !was) action();
-  });
-}
+export const client = connect(".", { token: token || null, WebSocket: RealSocket });

@@ -1,6 +1,5 @@
 // The tables and named statements to start from.
 import { button, byId, h } from "../shared/dom.ts";
-import { attempt } from "../shared/form.ts";
 import { List } from "../shared/list.ts";
 import { client, type Name, type Tables } from "./api.ts";
 import { setDialect } from "./sql.ts";
@@ -21,13 +20,11 @@ export class Catalog {
     this.lists = { table: list("tables", onQuery), query: list("queries", onQuery), mutation: list("mutations", onMutation) };
   }
 
-  refresh(): Promise<void> {
-    return attempt(byId("catalog-problem"), async () => {
-      const [{ dialect, tables }, { names }] = await Promise.all([client.call<Tables>("tables"), client.call<{ names: Name[] }>("names")]);
-      setDialect(dialect);
-      this.names = names;
-      this.lists.table.show(tables.map(({ name, sql }) => ({ name, sql: `SELECT * FROM ${sql} LIMIT 100`, refresh: 0 })), false);
-      for (const kind of ["query", "mutation"] as const) this.lists[kind].show(names.filter((name) => name.kind === kind), false);
-    });
+  async refresh(): Promise<void> {
+    const [{ dialect, tables }, { names }] = await Promise.all([client.call<Tables>("tables"), client.call<{ names: Name[] }>("names")]);
+    setDialect(dialect);
+    this.names = names;
+    this.lists.table.show(tables.map(({ name, sql }) => ({ name, sql: `SELECT * FROM ${sql} LIMIT 100`, refresh: 0 })), false);
+    for (const kind of ["query", "mutation"] as const) this.lists[kind].show(names.filter((name) => name.kind === kind), false);
   }
 }

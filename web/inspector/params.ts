@@ -2,6 +2,7 @@
 import { h } from "../shared/dom.ts";
 import type { Param, Params } from "../shared/freshet.ts";
 import { List } from "../shared/list.ts";
+import { real } from "./reals.ts";
 import { dialect, parametersOf } from "./sql.ts";
 
 /** SQLite's limit on N in ?N. */
@@ -13,7 +14,7 @@ export function parseValue(text: string): Param {
   if (text === "" || /^null$/i.test(text)) return null;
   if (text === "true" || text === "false") return text === "true";
   if (/^-?(0|[1-9]\d*)$/.test(text)) return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
-  if (/^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text)) return dialect === "postgres" ? text : Number(text); // with every digit
+  if (/^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text)) return dialect === "postgres" ? text : real(text); // with every digit
   if (/^x'([\da-f]{2})*'$/i.test(text)) return Uint8Array.from(text.slice(2).match(/\w\w/g) ?? [], (pair) => parseInt(pair, 16));
   try {
     return text.startsWith('"') ? (JSON.parse(text) as string) : text;
@@ -40,6 +41,10 @@ export class ParamFields {
   follow(sql: string): void {
     this.names = parametersOf(sql);
     this.list.show(this.names, false);
+  }
+
+  get values(): ReadonlyMap<string, string> {
+    return new Map(this.typed);
   }
 
   fill(values: ReadonlyMap<string, string>): void {

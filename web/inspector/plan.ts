@@ -1,4 +1,4 @@
-import { button, byId, h } from "../shared/dom.ts";
+import { button, byId, h, setText } from "../shared/dom.ts";
 import type { Mode, Plan } from "./api.ts";
 import { drawGraph } from "./graph.ts";
 
@@ -13,11 +13,16 @@ export function showMode(badge: HTMLElement, mode: Mode | ""): void {
   badge.textContent = mode;
 }
 
-/** propose is given the SQL of an index that the user picks. */
+/** The JSON of the plan on show. */
+let drawn = "";
+
+/** propose is given the SQL of an index that the user picks. The plan on show is not drawn again, which keeps a selection. */
 export function showPlan(plan: Plan, propose: (sql: string) => void): void {
+  if (JSON.stringify(plan) === drawn) return;
   const indexes = [...new Set(plan.operators.flatMap((operator) => operator.indexes))];
   const advise = (sql: string): HTMLElement => h("li", "bar", h("code", "", sql), button("button push", () => propose(sql), "Copy to Write"));
   clearPlan("");
+  drawn = JSON.stringify(plan);
   showMode(byId("mode"), plan.mode);
   byId("mode-cost").textContent = costs[plan.mode];
   byId("indexes").replaceChildren(...indexes.map(advise));
@@ -26,9 +31,10 @@ export function showPlan(plan: Plan, propose: (sql: string) => void): void {
 }
 
 export function clearPlan(note: string): void {
+  drawn = "";
   showMode(byId("mode"), "");
   byId("mode-cost").textContent = "";
   byId("advice").hidden = true;
   byId("graph").replaceChildren();
-  byId("no-plan").textContent = note;
+  setText(byId("no-plan"), note);
 }

@@ -1,6 +1,7 @@
 // How a value is shown. Long ones are cut, so that one cell cannot stall the page.
 import { type Child, h } from "../shared/dom.ts";
 import { bytes, clip, count } from "../shared/format.ts";
+import { digitsOf } from "./reals.ts";
 
 const maxText = 500;
 const maxBlob = 16;
@@ -14,13 +15,15 @@ export function literal(value: unknown): string {
   if (typeof value === "bigint" || typeof value === "number") return String(value).replace("Infinity", "9e999");
   if (value instanceof Uint8Array) return `x'${hex(value)}'`;
   if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
-  if (typeof value !== "object" || value === null) return JSON.stringify(value ?? null);
+  if (typeof value !== "object" || value === null) return digitsOf(value) ?? JSON.stringify(value ?? null);
   return `{${Object.entries(value).map(([key, member]) => `${key}: ${literal(member)}`).join(", ")}}`;
 }
 
 export function drawValue(value: unknown, depth = 0): Child {
   if (value === null || value === undefined) return h("span", "null", depth ? "null" : "NULL");
-  if (typeof value === "string") return depth ? h("span", "string", JSON.stringify(clip(value, maxText))) : clip(value, maxText);
+  if (typeof value === "string" && !digitsOf(value)) {
+    return depth ? h("span", "string", JSON.stringify(clip(value, maxText))) : clip(value, maxText);
+  }
   if (typeof value !== "object") return h("span", "number", literal(value));
   if (value instanceof Uint8Array) {
     const start = `x'${hex(value.subarray(0, maxBlob))}${value.length > maxBlob ? "…" : ""}'`;

@@ -23,20 +23,28 @@ export function mountWrite(onWritten: () => void): (sql: string) => void {
     returned.hidden = true;
   };
 
-  onSubmit(form, editor.problem, async () => {
+  async function run(): Promise<void> {
     const { sql, params } = editor;
-    if (!sql.trim()) return;
     reset();
+    form.ariaBusy = "true";
     try {
       // The protocol's own exec, since a mutation would add a table of receipts to the database that is being inspected.
       const { changes, rows = [], pending } = await client.call<Written>("exec", { sql, params });
-      outcome.textContent = `Committed, ${plural(changes, "row")} changed${pending ? ", which this node does not show yet" : ""}`;
+      const committed = sql === editor.sql ? "Committed" : "The earlier SQL is committed";
+      outcome.textContent = `${committed}, ${plural(changes, "row")} changed${pending ? ", which this node does not show yet" : ""}`;
       returned.hidden = rows.length === 0;
       grid.show(Object.keys(rows[0] ?? {}), rows, false);
       onWritten();
     } catch (error) {
       editor.showError(error, sql);
+      if (sql !== editor.sql) editor.problem.prepend("The earlier SQL failed: ");
     }
+    form.ariaBusy = null;
+  }
+
+  onSubmit(form, () => {
+    if (form.ariaBusy) editor.problem.textContent = "This was not run, because the last write had not finished.";
+    else if (editor.sql.trim()) void run();
   });
   return (sql) => {
     reset();

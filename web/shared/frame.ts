@@ -4,8 +4,8 @@ import type { Snapshot } from "./freshet.ts";
  * Makes a listener that draws the latest snapshot at most once a frame, so that fast writes cannot leave the page behind.
  * highlight says that only writes lie between this snapshot and the last one drawn: no new parameters or connection.
  */
-export function oncePerFrame<R>(draw: (snapshot: Snapshot<R>, highlight: boolean) => void): (snapshot: Snapshot<R>) => void {
-  let latest: Snapshot<R> | undefined;
+export function oncePerFrame<S extends Snapshot<unknown>>(draw: (snapshot: S, highlight: boolean) => void): (snapshot: S) => void {
+  let latest: S | undefined;
   let unbroken = false;
   return (snapshot) => {
     const scheduled = latest !== undefined;

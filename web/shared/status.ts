@@ -1,7 +1,7 @@
 import { byId, setText } from "./dom.ts";
 import type { Client, Status } from "./freshet.ts";
 
-const labels: Record<Status, string> = { connecting: "Connecting", live: "Live", stale: "Stale", error: "Error" };
+const labels: Record<Status, string> = { connecting: "Connecting", preloaded: "Connecting", live: "Live", stale: "Stale", error: "Error" };
 
 export function showBadge(badge: HTMLElement, status: Status): void {
   badge.dataset.status = status;

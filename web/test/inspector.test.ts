@@ -3,13 +3,17 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
-import type { Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { createPostgres, findPostgres } from "../../client/test/cluster.ts";
 import { countHighlights, eventually, expectText, markup, open, overflowsSideways, press } from "./browser.ts";
+import { slowLink } from "./chat/link.ts";
+import { doubleClick } from "./clicks.ts";
 import { start } from "./server.ts";
 
+const editor = (page: Page, box: "Query" | "Write"): Locator => page.getByRole("textbox", { name: box, exact: true });
+
 async function submit(page: Page, box: "Query" | "Write", sql: string, params: Record<string, string> = {}): Promise<void> {
-  await page.getByRole("textbox", { name: box, exact: true }).fill(sql);
+  await editor(page, box).fill(sql);
   for (const [name, value] of Object.entries(params)) await page.locator(`#${box.toLowerCase()}`).getByLabel(name).fill(value);
   await page.keyboard.press("Control+Enter");
 }
@@ -110,12 +114,125 @@ test("the plan is a graph, and its advice goes once it is taken", async (t) => {
   await page.locator("#graph svg").waitFor();
 });
 
+test("a double click or a held key commits once", async (t) => {
+  const { page, cells } = await inspect(t);
+  const committed = (points: string) => expectText(page.locator("#write:not([aria-busy]) h2, #rows td"), "Write", points);
+  await submit(page, "Query", "SELECT points FROM score WHERE id = 1");
+  await editor(page, "Write").fill("UPDATE score SET points = points + 1 WHERE id = 1");
+  await doubleClick(page.getByRole("button", { name: "Run" }), () => committed("11"));
+  await submit(page, "Query", "SELECT name, points FROM score WHERE id = 1");
+  await expectText(cells, "otter", "11");
+  await submit(page, "Query", "SELECT points FROM score WHERE id = 1");
+
+  await editor(page, "Write").focus();
+  await page.keyboard.down("Control");
+  await page.keyboard.down("Enter");
+  await committed("12");
+  await page.keyboard.down("Enter");
+  await page.keyboard.up("Enter");
+  await page.keyboard.up("Control");
+  await submit(page, "Query", "SELECT id, points FROM score WHERE id = 1");
+  await expectText(cells, "1", "12");
+});
+
+test("the outcome of a slow write is not taken for that of newer SQL", async (t) => {
+  const { server } = await inspect(t);
+  const link = await slowLink(t, server.url);
+  const page = await open(t, `${link.url}/inspector`);
+  await expectText(page.locator("#status"), "Live");
+  for (const [sql, outcome] of [
+    ["DELETE FROM score", "The earlier SQL is committed, 2 rows changed"],
+    ["DELETE FROM nothing_here", "The earlier SQL failed: no such table: nothing_here"],
+  ] as const) {
+    const release = link.hold("browser");
+    await submit(page, "Write", sql);
+    await submit(page, "Write", "DROP TABLE score");
+    await expectText(page.locator("#write .problem"), "This was not run, because the last write had not finished.");
+    release();
+    await page.getByText(outcome).waitFor();
+    assert.equal(await editor(page, "Write").inputValue(), "DROP TABLE score");
+  }
+});
+
+test("the tables, the plan and the advice follow another process's migration", async (t) => {
+  const directory = mkdtempSync(join(tmpdir(), "freshet-shared-"));
+  const serve = () => start(t, "serve", "--dev", join(directory, "app.db"));
+  const [server, other] = [await serve(), await serve()];
+  t.after(() => rmSync(directory, { recursive: true }));
+  const migrate = async (sql: string): Promise<void> => assert.ok((await fetch(`${other.url}/v1/exec`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ sql }),
+  })).ok);
+  await followsMigrations(await open(t, `${server.url}/inspector`), migrate);
+});
+
+async function followsMigrations(page: Page, migrate: (sql: string) => Promise<unknown>): Promise<void> {
+  const tables = page.locator("#tables button", { hasText: /prize|best/ });
+  await expectText(page.locator("#status"), "Live");
+  await migrate("CREATE TABLE prize (id int PRIMARY KEY, points int); CREATE VIEW best AS SELECT id FROM prize ORDER BY points LIMIT 1");
+  await expectText(tables, "best", "prize");
+  await submit(page, "Query", "SELECT id FROM best");
+  await page.locator("#indexes").getByText("points").waitFor();
+
+  // A plan that stays the same is not drawn again, which would end a selection in it.
+  const graph = await page.locator("#graph svg").elementHandle();
+  await migrate("CREATE TABLE prizes (id int PRIMARY KEY)");
+  await expectText(tables, "best", "prize", "prizes");
+  assert.equal(await graph.evaluate((element) => element.isConnected), true);
+
+  await migrate("CREATE INDEX prize_points ON prize (points); DROP TABLE prizes");
+  await page.locator("#advice").waitFor({ state: "hidden" });
+  await expectText(tables, "best", "prize");
+  await migrate("DROP VIEW best; CREATE VIEW best AS SELECT max(id) AS id FROM prize GROUP BY points");
+  await page.locator("#graph .detail", { hasText: "max" }).first().waitFor();
+}
+
+test("what was typed comes back after a click replaces it", async (t) => {
+  const { url } = await start(t, "demo", "--paused");
+  const page = await open(t, `${url}/inspector`);
+  const typed = "SELECT :half, :auth_sub FROM a_thou";
+  await editor(page, "Query").fill(typed);
+  await page.getByLabel(":half").fill("0.5");
+  await page.getByLabel("Refresh").fill("3");
+  await press(page, "user");
+  await press(page, "leaderboard");
+  await expectText(page.locator("#rows th"), "name", "closed");
+  await page.keyboard.press("Control+z");
+  assert.equal(await editor(page, "Query").inputValue(), typed);
+  assert.deepEqual([await page.getByLabel(":half").inputValue(), await page.getByLabel("Refresh").inputValue()], ["0.5", "3"]);
+
+  // Nor does Undo lose what was typed since.
+  await editor(page, "Write").fill("DELETE FROM");
+  await press(page, "pauseTeam");
+  await editor(page, "Write").fill("UPDATE");
+  for (const text of ["DELETE FROM", "UPDATE"]) {
+    await press(page, "Undo");
+    assert.equal(await editor(page, "Write").inputValue(), text);
+  }
+});
+
+test("a whole REAL stays one in a field, in a cell and in a view that is opened", async (t) => {
+  const { page, cells } = await inspect(t);
+  const sql = `SELECT typeof(:n), :n, :n / 2, :text, json_array(:n, 5), typeof(:round)`;
+  const want = ["real", "5.0", "2.5", 'a "5.0" \\', "[5.0, 5]", "real"];
+  await submit(page, "Query", sql, { ":n": "5.0", ":text": 'a "5.0" \\', ":round": "1e3" });
+  await expectText(cells, ...want);
+
+  const other = await open(t, page.url());
+  await press(other, "Live views");
+  await other.locator("#views").getByText(":n = 5.0").click();
+  await expectText(other.locator("#rows td"), ...want);
+  await write(other, "UPDATE score SET points = ? WHERE id = 1 RETURNING typeof(points), points", { "?1": "-7.0" });
+  await expectText(other.locator("#returned td"), "real", "-7.0");
+});
+
 test("views are listed with their subscribers, and refreshed", async (t) => {
   const { url } = await start(t, "demo", "--paused");
   await open(t, url);
   const page = await open(t, `${url}/inspector`);
   await press(page, "Live views");
-  const view = page.locator("#views tr", { hasText: ":limit = 21" });
+  const view = page.locator("#views tr", { hasText: ":limit = 40" });
   await expectText(view.locator("b, .badge, td:nth-child(3)"), "issues", "incremental", "1");
   assert.match(await view.locator("td").last().innerText(), /^[\d.]+ KiB$/);
   await page.locator("#totals").getByText("Memory").waitFor();
@@ -123,7 +240,7 @@ test("views are listed with their subscribers, and refreshed", async (t) => {
   await expectText(view.locator("td:nth-child(3)"), "2");
 
   await view.getByRole("button").click();
-  await expectText(page.locator("#row-count"), "21 rows");
+  await expectText(page.locator("#row-count"), "40 rows");
   await press(page, "leaderboard");
   await expectText(page.locator("#rows th"), "name", "closed");
 });
@@ -153,11 +270,17 @@ test("the admin token signs in, and a wrong one is refused", async (t) => {
   await submit(page, "Query", "SELECT 6 * 7");
   await expectText(page.locator("#rows td"), "42");
   assert.equal(page.url(), `${url}/inspector`);
+
+  // Both pages were answers to a POST, which a browser does not repeat by itself.
+  for (const move of ["goBack", "goForward"] as const) {
+    await page[move]();
+    await page.getByLabel("Admin token").waitFor();
+  }
 });
 
 const bin = findPostgres();
 
-test("on a node, tables, parameters and numbers are Postgres's", { skip: !bin }, async (t) => {
+test("on a node, tables, parameters and numbers are Postgres's, and migrations are followed", { skip: !bin }, async (t) => {
   const directory = mkdtempSync(join(tmpdir(), "freshet-postgres-"));
   const postgres = await createPostgres(bin ?? "", directory);
   t.after(async () => {
@@ -178,4 +301,5 @@ test("on a node, tables, parameters and numbers are Postgres's", { skip: !bin },
     ":n": "7",
   });
   await expectText(cells, ":a $1 ':b", "true", "[7]");
+  await followsMigrations(page, postgres.write);
 });

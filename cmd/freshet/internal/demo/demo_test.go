@@ -2,12 +2,14 @@ package demo
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/freshet/freshet"
+	"github.com/freshet/freshet/internal/serve/named"
 )
 
 func create(t *testing.T) (*freshet.DB, *Team) {
@@ -27,17 +29,41 @@ func create(t *testing.T) (*freshet.DB, *Team) {
 // The queries are an example to copy, so each must be cheap to keep live.
 func TestQueriesAreIncrementalAndIndexed(t *testing.T) {
 	db, _ := create(t)
+	names, err := named.Parse(nil, Queries)
+	if err != nil {
+		t.Fatal(err)
+	}
 	explained := 0
-	for entry := range strings.SplitSeq(Queries, "-- name: ") {
-		if name, sql, _ := strings.Cut(entry, "\n"); strings.HasPrefix(sql, "SELECT") {
-			explained++
-			if plan, err := db.Explain(t.Context(), sql); err != nil || plan.Mode != freshet.Incremental || len(plan.Indexes) > 0 {
-				t.Errorf("%s: %v\n%v", name, err, plan)
+	for _, entry := range names.Entries {
+		if !strings.HasPrefix(entry.SQL, "SELECT") && !strings.HasPrefix(entry.SQL, "WITH") {
+			continue
+		}
+		explained++
+		var filled []any // a filter that is set has another plan than one that is NULL
+		for _, param := range entry.Params {
+			filled = append(filled, sql.Named(param, 1))
+		}
+		for _, args := range [][]any{nil, filled} {
+			plan, err := db.Explain(t.Context(), entry.SQL, args...)
+			if err != nil || plan.Mode != freshet.Incremental || len(plan.Indexes) > 0 {
+				t.Errorf("%s with %v: %v\n%v", entry.Name, args, err, plan)
 			}
 		}
 	}
-	if explained == 0 {
-		t.Error("found no queries")
+	if explained != 9 {
+		t.Errorf("found %d of the page's 9 queries", explained)
+	}
+}
+
+// The inspector lets a visitor change any row.
+func TestSearchIndexFollowsIssues(t *testing.T) {
+	db, _ := create(t)
+	_, err := db.SQL().ExecContext(t.Context(), `
+		UPDATE issue SET title = 'Renamed', body = '' WHERE id % 7 = 0;
+		DELETE FROM issue WHERE id NOT IN (SELECT issue FROM comment);
+		INSERT INTO search (search, rank) VALUES ('integrity-check', 1)`)
+	if err != nil {
+		t.Error(err)
 	}
 }
 

@@ -14,17 +14,35 @@ CREATE TABLE issue (
   closed_by INTEGER REFERENCES user
 );
 CREATE INDEX issue_by_state ON issue (open);
+CREATE INDEX issue_by_label ON issue (label, open);
 CREATE INDEX issue_by_author ON issue (author);
 CREATE INDEX issue_by_closer ON issue (closed_by);
 
+-- The words of each issue. The text itself stays in issue, and the triggers keep the two in step.
+CREATE VIRTUAL TABLE search USING fts5 (title, body, content = issue, content_rowid = id, prefix = '1 2 3');
+CREATE TRIGGER search_insert AFTER INSERT ON issue BEGIN
+  INSERT INTO search (rowid, title, body) VALUES (new.id, new.title, new.body);
+END;
+CREATE TRIGGER search_delete AFTER DELETE ON issue BEGIN
+  INSERT INTO search (search, rowid, title, body) VALUES ('delete', old.id, old.title, old.body);
+END;
+CREATE TRIGGER search_update AFTER UPDATE OF id, title, body ON issue BEGIN
+  INSERT INTO search (search, rowid, title, body) VALUES ('delete', old.id, old.title, old.body);
+  INSERT INTO search (rowid, title, body) VALUES (new.id, new.title, new.body);
+END;
+
+-- The page chooses a comment's id, so that it can show the comment, and take replies to it, before it is saved.
 CREATE TABLE comment (
-  id      INTEGER PRIMARY KEY,
+  place   INTEGER PRIMARY KEY,
+  id      TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(8)))),
   issue   INTEGER NOT NULL REFERENCES issue,
+  parent  TEXT REFERENCES comment (id),
   author  INTEGER NOT NULL REFERENCES user,
   body    TEXT NOT NULL CHECK (trim(body) <> ''),
   created INTEGER NOT NULL DEFAULT (unixepoch())
 );
 CREATE INDEX comment_by_issue ON comment (issue);
+CREATE INDEX comment_by_parent ON comment (parent);
 CREATE INDEX comment_by_author ON comment (author);
 
 -- The simulated team's switch. It is a row, so every tab sees it move.

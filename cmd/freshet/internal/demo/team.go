@@ -13,9 +13,11 @@ const (
 	issueGap    = 17 * time.Minute // between the first issues
 	inView      = 10               // the team works on this many of the newest issues, where it can be seen
 
-	insertIssue   = "INSERT INTO issue (title, body, label, author, created) VALUES (?, ?, ?, ?, ?)"
-	insertComment = "INSERT INTO comment (issue, author, body, created) VALUES (?, ?, ?, ?)"
-	closeIssue    = "UPDATE issue SET open = 0, closed_by = ? WHERE id = ?"
+	insertIssue = "INSERT INTO issue (title, body, label, author, created) VALUES (?, ?, ?, ?, ?)"
+	closeIssue  = "UPDATE issue SET open = 0, closed_by = ? WHERE id = ?"
+	// If ?5 is true, the comment answers the issue's last one that another user wrote.
+	insertComment = `INSERT INTO comment (issue, author, body, created, parent)
+		VALUES (?1, ?2, ?3, ?4, (SELECT id FROM comment WHERE ?5 AND issue = ?1 AND author <> ?2 ORDER BY place DESC LIMIT 1))`
 )
 
 // Team makes up writes to the tracker. It is for one goroutine.
@@ -54,7 +56,7 @@ func (t *Team) fill(ctx context.Context, tx *sql.Tx) (err error) {
 		title, body, label := r.issue()
 		exec(insertIssue, title, body, label, r.teammate(), at.Unix())
 		for i := range r.IntN(4) {
-			exec(insertComment, id, r.teammate(), r.remark(), at.Add(time.Duration(i+1)*issueGap/4).Unix())
+			exec(insertComment, id, r.teammate(), r.remark(), at.Add(time.Duration(i+1)*issueGap/4).Unix(), r.replies())
 		}
 		if r.IntN(3) == 0 {
 			exec(closeIssue, r.teammate(), id)
@@ -92,7 +94,7 @@ func (t *Team) Write(ctx context.Context) error {
 	case roll < 7:
 		return t.exec(ctx, closeIssue, r.teammate(), issue.V)
 	default:
-		return t.exec(ctx, insertComment, issue.V, r.teammate(), r.remark(), now)
+		return t.exec(ctx, insertComment, issue.V, r.teammate(), r.remark(), now, r.replies())
 	}
 }
 

@@ -105,6 +105,9 @@ func (r *inventor) issue() (title, body, label string) {
 
 func (r *inventor) remark() string { return r.remarks.draw(r.Rand) }
 
+// replies decides whether a comment answers another.
+func (r *inventor) replies() bool { return r.IntN(2) == 0 }
+
 // teammate favours the first users, so that the leaderboard has a slope.
 func (r *inventor) teammate() int { return 2 + min(r.IntN(len(users)-1), r.IntN(2*len(users))) }
 

@@ -1,0 +1,5 @@
+import { ignoreRepeats } from "../shared/repeats.ts";
+import { forgetPost } from "./history.ts";
+
+forgetPost();
+ignoreRepeats();
