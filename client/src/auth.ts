@@ -5,7 +5,7 @@ import type { Json } from "./json.js";
 import type { Link } from "./link.js";
 import type { Settings } from "./options.js";
 import { Timer } from "./timer.js";
-import { fetchToken, userOf } from "./token.js";
+import { fetchToken, subjectOf, userOf } from "./token.js";
 import type { Token } from "./types.js";
 
 /** What an Auth tells its owner. */
@@ -23,6 +23,8 @@ export class Auth {
   ready = false;
   /** Why the last attempt failed. If `ready` holds, that was a renewal, and the token before it still counts. */
   error: FreshetError | undefined;
+  /** The `sub` of the token, unless there is none or a function has yet to give it. */
+  subject: string | undefined;
   readonly #settings: Settings;
   readonly #events: AuthEvents;
   readonly #timer = new Timer();
@@ -46,6 +48,7 @@ export class Auth {
   constructor(source: Token, settings: Settings, events: AuthEvents) {
     this.#source = source;
     this.#user = typeof source === "function" ? undefined : userOf(source);
+    this.#noteSubject(source);
     this.#settings = settings;
     this.#events = events;
   }
@@ -89,6 +92,7 @@ export class Auth {
 
   setToken(source: Token): void {
     const user = typeof source === "function" ? undefined : userOf(source);
+    this.#noteSubject(source);
     if (user === undefined || user !== this.#user) this.#switchTo(user);
     this.#source = source;
     this.#demanded = true;
@@ -101,6 +105,10 @@ export class Auth {
   challenged(): void {
     if (this.#attempt || this.#retrying) return;
     if (typeof this.#source === "function" || (this.#source !== null && !this.error)) this.#retry();
+  }
+
+  #noteSubject(token: Token): void {
+    this.subject = typeof token === "string" ? subjectOf(token) : undefined;
   }
 
   #switchTo(user: string | null | undefined): void {
@@ -127,6 +135,7 @@ export class Auth {
       if (token instanceof FreshetError) this.#fail(token, true);
       else {
         const user = userOf(token);
+        this.#noteSubject(token);
         if (this.#user !== undefined && user !== this.#user) this.#switchTo(user);
         this.#user = user;
         this.#present(link, token, attempt);

@@ -17,7 +17,8 @@ export function decodeBlobs(row: JsonObject, nested: readonly Json[]): void {
   }
 }
 
-function decodeBlob(base64: string): Uint8Array {
+/** Returns the bytes that base64 spells. */
+export function decodeBlob(base64: string): Uint8Array {
   const binary = atob(base64);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);

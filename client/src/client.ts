@@ -5,6 +5,7 @@ import { parseLsn } from "./lsn.js";
 import { collectEdits } from "./optimistic.js";
 import { resolveOptions, type Options } from "./options.js";
 import { pageSizeOf } from "./pager.js";
+import { viewers } from "./preloaded.js";
 import { decodeRows } from "./result.js";
 import type { Names, Schema } from "./schema.js";
 import { Session } from "./session.js";
@@ -40,7 +41,8 @@ export function connect(url: string | URL, options?: Options & { names?: undefin
 export function connect(url: string | URL, options: Options & { names?: Names<Schema> | undefined } = {}): unknown {
   const { names } = options;
   const session = new Session(socketUrl(url), options.token ?? null, resolveOptions(options));
-  return {
+  const mayShow = (user: string): boolean => session.mayShow(user);
+  const client = {
     names,
     get status() {
       return session.status;
@@ -48,15 +50,15 @@ export function connect(url: string | URL, options: Options & { names?: Names<Sc
     get error() {
       return session.error;
     },
-    subscribe<R>(statement: Statement, params?: Params, listener?: (snapshot: Snapshot<R>) => void, given: SubscribeOptions<R> = {}) {
-      const view = new View(statement, params, { booleans: booleansOf(names, statement), preloaded: given.preloaded });
+    subscribe<R>(statement: Statement, params?: Params, listener?: (snapshot: Snapshot<R>) => void, given: SubscribeOptions<unknown> = {}) {
+      const view = new View(statement, params, { booleans: booleansOf(names, statement), preloaded: given.preloaded, mayShow });
       const subscription = follow<R, Snapshot<R>>(session, view);
       if (listener) subscription.onChange(listener);
       return subscription;
     },
-    list<R>(statement: Statement, params?: Params, given: ListOptions<R> = {}) {
+    list<R>(statement: Statement, params?: Params, given: ListOptions<unknown> = {}) {
       const list = { pageSize: pageSizeOf(given), loadMore: () => session.loadMore(view) };
-      const view: View = new View(statement, params, { booleans: booleansOf(names, statement), preloaded: given.preloaded, list });
+      const view: View = new View(statement, params, { booleans: booleansOf(names, statement), preloaded: given.preloaded, mayShow, list });
       return follow<R, ListSnapshot<R>>(session, view);
     },
     async exec<R>(statement: Statement, params?: Params, { optimistic, signal }: ExecOptions = {}): Promise<ExecResult<R>> {
@@ -93,6 +95,8 @@ export function connect(url: string | URL, options: Options & { names?: Names<Sc
       session.close();
     },
   } satisfies Omit<Client, "names"> & { names: unknown };
+  viewers.set(client, mayShow);
+  return client;
 }
 
 function follow<R, T extends Snapshot<R>>(session: Session, view: View): Subscription<R, Params, T> {

@@ -65,6 +65,7 @@ export class Mutations {
   #halted = false;
   #resting = false;
   #lastNumber = 0;
+  #newest: Mutation | undefined;
 
   constructor(settings: Settings, events: MutationEvents) {
     this.#settings = settings;
@@ -72,7 +73,13 @@ export class Mutations {
   }
 
   add(mutation: Mutation): void {
-    this.#queue.add(mutation);
+    this.#queue.add((this.#newest = mutation));
+  }
+
+  /** Returns what tells whether all those so far have gone out. */
+  barrier(): () => boolean {
+    const last = this.#newest;
+    return () => !last || !this.#queue.has(last) || this.#flying.has(last);
   }
 
   /** Whether any would be lost with the page. One that has gone out on a healthy link will be carried out with or without it. */

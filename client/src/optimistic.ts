@@ -1,6 +1,6 @@
 import type { Arguments } from "./arguments.js";
 import { invalid, paramsMember, statementMembers } from "./encode.js";
-import type { Json } from "./json.js";
+import type { Json, JsonObject } from "./json.js";
 import { share } from "./share.js";
 import type { Edit, ExecOptions, Params } from "./types.js";
 
@@ -47,8 +47,17 @@ export function concerns({ where }: OptimisticEdit, { values }: Arguments): bool
   return where.every(([name, text]) => Object.hasOwn(values, name) && paramsMember([Reflect.get(values, name)]) === text);
 }
 
+/** With more edits than this, applying them all again may take only a share of the time. */
+const manyEdits = 16;
+const restAfterReplay = 4;
+
 /** The edits of one view, and the rows that they last made. */
 export class Overlay {
+  /**
+   * The time before which it should not be given new rows. Each answer to a burst of mutations brings some, and to apply all the other
+   * edits again for each would freeze the page.
+   */
+  restsUntil = 0;
   #edits: OptimisticEdit[] = [];
   #last: { base: Json[]; key: string; applied: number; rows: Json[] } | undefined;
 
@@ -74,12 +83,21 @@ export class Overlay {
   apply(base: Json[], args: Arguments, onShow: Json[] | undefined): Json[] {
     if (this.#edits.length === 0) return base;
     const last = this.#last?.base === base && this.#last.key === args.key ? this.#last : { applied: 0, rows: base };
+    const start = Date.now();
     let { rows } = last;
     for (const edit of this.#edits.slice(last.applied)) if (concerns(edit, args)) rows = applyEdit(edit, rows, args);
-    rows = share(onShow, rows) as Json[];
+    rows = share(onShow, copyUnfrozen(rows)) as Json[];
+    if (this.#edits.length - last.applied > manyEdits) this.restsUntil = Date.now() + restAfterReplay * (Date.now() - start);
     this.#last = { base, key: args.key, applied: this.#edits.length, rows };
     return rows;
   }
+}
+
+/** What an edit adds may be the application's own, such as the state of a form, and must not be frozen with the snapshot. */
+function copyUnfrozen(value: Json): Json {
+  if (Object.isFrozen(value) || value instanceof Uint8Array) return value;
+  if (Array.isArray(value)) return value.map(copyUnfrozen);
+  return Object.fromEntries(Object.entries(value as JsonObject).map(([key, member]) => [key, copyUnfrozen(member)]));
 }
 
 function applyEdit({ change }: OptimisticEdit, rows: Json[], args: Arguments): Json[] {

@@ -14,8 +14,9 @@ export const firstLimit = (pageSize: number): number => (Number.isInteger(pageSi
 /** Decides how many rows of a list are on show, and how many to ask for. */
 export class Pager {
   readonly pageSize: number;
-  rows: Json[] | undefined;
   hasMore = false;
+  #rows: Json[] | undefined;
+  #key: string | undefined;
   #count: number;
 
   constructor(pageSize: number) {
@@ -23,11 +24,14 @@ export class Pager {
   }
 
   get loading(): boolean {
-    return this.hasMore && (this.rows?.length ?? 0) < this.#count;
+    return this.hasMore && (this.#rows?.length ?? 0) < this.#count;
   }
 
-  /** Goes back to one page. */
-  reset(): void {
+  /** Goes back to one page, unless the rows to come are for the same parameters as the last. */
+  follow(key: string | undefined): void {
+    if (key === this.#key) return;
+    this.#key = key;
+    this.#rows = undefined;
     this.#count = this.pageSize;
     this.hasMore = false;
   }
@@ -39,9 +43,9 @@ export class Pager {
   /** Takes the rows to show from those at hand. `cut` says that the server stopped at the limit. */
   show(all: Json[], cut: boolean): Json[] {
     // Somebody who has asked for more is reading near the end, so new rows above must not push those off.
-    if (this.rows && this.#count > this.pageSize) this.#count = Math.max(this.#count, this.rows.length + shift(this.rows, all));
+    if (this.#rows && this.#count > this.pageSize) this.#count = Math.max(this.#count, this.#rows.length + shift(this.#rows, all));
     this.hasMore = cut || all.length > this.#count;
-    return (this.rows = share(this.rows, all.slice(0, this.#count)) as Json[]);
+    return (this.#rows = share(this.#rows, all.slice(0, this.#count)) as Json[]);
   }
 
   /** Returns a limit that leaves a page to spare. It doubles, so that all the loading costs about what the last does. */
@@ -54,8 +58,11 @@ export class Pager {
 /** Returns how far the last rows of `shown` have moved down in `all`. It takes the least of a few, as one may be sorted away. */
 function shift(shown: Json[], all: Json[]): number {
   const moves: number[] = [];
-  for (let place = shown.length - 1; place >= Math.max(0, shown.length - 3); place--) {
-    const found = all.lastIndexOf(shown[place] ?? null);
+  let places: Map<Json, number> | undefined; // made only if the last rows have gone, as after many new ones
+  for (let place = shown.length - 1; place >= 0 && moves.length < 3; place--) {
+    const row = shown[place] ?? null;
+    if (place < shown.length - 8) places ??= new Map(all.map((other, index) => [other, index]));
+    const found = places ? (places.get(row) ?? -1) : all.lastIndexOf(row);
     if (found >= 0) moves.push(found - place);
   }
   return moves.length === 0 ? 0 : Math.min(...moves);

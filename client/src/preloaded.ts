@@ -11,14 +11,17 @@ export interface Seed {
   /** On a replica, how far the node that gave the rows had come, and whether it was behind. */
   readonly lsn: unknown;
   readonly stale: boolean;
-  /** The user who was first shown the rows. Nobody else is. */
-  owner?: { signedIn: boolean };
+  /** For whom they were read, or "" for nobody. */
+  readonly user: string;
   /** Other rows have been shown in their place, so to start from them again would go back in time. */
   superseded?: boolean;
 }
 
 /** A page's rows keep their identity from its first render to its subscription. */
 const seeds = new WeakMap<Preloaded<unknown>, Seed>();
+
+/** For each client, whether it may show the rows that were read for a user. */
+export const viewers = new WeakMap<object, (user: string) => boolean>();
 
 /** A "<" can stand only inside a string, so to spell it otherwise changes no value. It keeps a row from ending a script element. */
 const harmless = (json: string): string => json.replaceAll("<", "\\u003c");
@@ -35,15 +38,14 @@ export function unpack(preloaded: Preloaded<unknown>): Seed {
   const answer = parseJson(preloaded.answer, (rounded) => isObject(rounded) && rounded.lsn !== undefined);
   if (!isObject(answer)) throw new Error("it is not an object");
   const result = nextResult(undefined, answer, JSON.parse(preloaded.booleans) as Booleans);
-  seeds.set(preloaded, (seed = { result, lsn: answer.lsn, stale: answer.stale === true }));
+  seed = { result, lsn: answer.lsn, stale: answer.stale === true, user: typeof answer.user === "string" ? answer.user : "" };
+  seeds.set(preloaded, seed);
   return seed;
 }
 
-/** Returns the preloaded rows, if they are those of a statement with some arguments, and their user is still signed in. */
+/** Returns the preloaded rows, if they are those of a statement with some arguments. */
 export function seedFor(preloaded: Preloaded<unknown> | undefined, statement: string, args: Arguments): Seed | undefined {
-  if (preloaded?.request !== harmless(object(statement, argumentsMember(args)))) return undefined;
-  const seed = unpack(preloaded);
-  return seed.owner?.signedIn === false ? undefined : seed;
+  return preloaded?.request === harmless(object(statement, argumentsMember(args))) ? unpack(preloaded) : undefined;
 }
 
 /** Returns the rows that were preloaded, as for a page's title. For a list, those are its first two pages. */

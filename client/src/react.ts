@@ -27,17 +27,17 @@ export interface HookOptions {
  * Follows a query while the component is mounted. The statement and the parameters are compared by value.
  * On the server, and while `client` is null, it gives the preloaded rows, or else the status "connecting".
  */
-export function useLiveQuery<R = Row>(
-  client: Client | null,
-  statement: Statement,
-  params?: Params,
-  options?: SubscribeOptions<R> & HookOptions,
-): Snapshot<R>;
 export function useLiveQuery<S extends Schema, N extends QueryName<S>>(
   client: TypedClient<S> | null,
   name: N,
   ...rest: Rest<ParamsOf<S, N>, [options?: SubscribeOptions<RowOf<S, N>> & HookOptions]>
 ): Snapshot<RowOf<S, N>>;
+export function useLiveQuery<R = Row>(
+  client: Client | null,
+  statement: Statement,
+  params?: Params,
+  options?: SubscribeOptions<unknown> & HookOptions,
+): Snapshot<R>;
 export function useLiveQuery(
   client: ClientOf<Schema>,
   statement: Statement,

@@ -13,8 +13,7 @@ export interface Placement<R> {
 
 /** Returns the rows with one more, unless they have a row with its key already. */
 export function insertRow<R extends object>(rows: readonly R[], row: NoInfer<R>, { key, at }: Placement<NoInfer<R>>): readonly R[] {
-  const columns = typeof key === "object" ? key : [key];
-  if (rows.some((other) => agree(other, row, columns))) return rows;
+  if (rows.some(matcher<R>(row, typeof key === "object" ? key : [key]))) return rows;
   if (at === "start") return [row, ...rows];
   const place = at === "end" ? -1 : rows.findIndex((other) => at(row, other) < 0);
   return place < 0 ? [...rows, row] : [...rows.slice(0, place), row, ...rows.slice(place)];
@@ -37,13 +36,13 @@ export function removeRow<R extends object>(rows: readonly R[], key: Partial<NoI
   return rows.some(matches) ? rows.filter((row) => !matches(row)) : rows;
 }
 
-function matcher<R>(key: Partial<R>): (row: R) => boolean {
-  const columns = Object.keys(key) as (keyof R)[];
-  return (row) => agree(row, key, columns);
-}
-
-function agree<R>(row: R, other: Partial<R>, columns: readonly (keyof R)[]): boolean {
-  return columns.every((column) => equal(plain(row[column]), plain(other[column])));
+/** Returns a test for the rows that agree with a key in some columns. It runs for each row of each edit, so the usual key is quick. */
+function matcher<R>(key: Partial<R>, columns: readonly (keyof R)[] = Object.keys(key) as (keyof R)[]): (row: R) => boolean {
+  const tests = columns.map((column): ((row: R) => boolean) => {
+    const wanted = plain(key[column]);
+    return typeof wanted === "string" ? (row) => row[column] === wanted : (row) => equal(plain(row[column]), wanted);
+  });
+  return tests.length === 1 && tests[0] ? tests[0] : (row) => tests.every((test) => test(row));
 }
 
 /** A small integer arrives as a number, but may have been given as a bigint. */

@@ -37,6 +37,7 @@ export class Session {
   #scheduled = false;
   #wasConnected = false;
   #hasFailed = false;
+  #hasSignedOut = false;
   /** Whose cookie the last link had, if the server goes by cookies. */
   #cookieUser: string | undefined;
   #closed: FreshetError | undefined;
@@ -117,16 +118,22 @@ export class Session {
     this.#publish();
   }
 
+  /** Reports whether rows that were preloaded for a user may be shown. Until the client knows its own, it trusts the page. */
+  mayShow(user: string): boolean {
+    const own = this.#auth.subject ?? (this.#auth.tokenless && this.#auth.byCookie ? this.#cookieUser : undefined);
+    return user === "" || (own === undefined ? !this.#hasSignedOut : own === user);
+  }
+
   setToken(token: Token): void {
     if (this.#closed) return;
     this.#auth.setToken(token);
     this.#advance();
   }
 
-  /** Sends a request once, after the subscribes that were asked for before it. */
+  /** Sends a request once, after the subscribes and the mutations that were asked for before it. */
   request(method: string, params: string): Promise<JsonObject> {
     return answerTo((done) => {
-      this.#outbox.add({ method, params, done }, this.#settings.sendTimeout, () => this.#noConnection());
+      this.#outbox.add({ method, params, done }, this.#mutations.barrier(), this.#settings.sendTimeout, () => this.#noConnection());
       this.#send();
       this.#advanceSoon();
     });
@@ -189,13 +196,15 @@ export class Session {
   }
 
   #noConnection(): FreshetError {
-    const { failure } = this.#connection;
+    const { failure, link } = this.#connection;
+    if (link && this.#auth.ready) return notSent(`the call waited ${this.#settings.sendTimeout} ms behind earlier mutations`);
     return notSent(`there was no connection for ${this.#settings.sendTimeout} ms${failure === undefined ? "" : ` (${failure})`}`);
   }
 
   /** What nobody asked for may be done as the user who signs in, unless it has been sent: its receipt is not that user's. */
   #forgetUser(wasSignedIn: boolean): void {
-    this.#views.forget();
+    this.#hasSignedOut ||= wasSignedIn;
+    this.#views.forget((user) => this.mayShow(user));
     if (this.#connection.link) this.#views.sendUnsubscribes(this.#connection.link);
     const error = notSent("the user changed while the call waited for a connection");
     this.#mutations.abandon(error, !wasSignedIn);
@@ -235,6 +244,7 @@ export class Session {
       this.#views.sendUnsubscribes(link);
       if (ready) {
         this.#views.send(link);
+        this.#outbox.send(link); // those that came before the mutations, and then the rest
         this.#mutations.send(link, this.#auth.byCookie ? this.#cookieUser : undefined);
         this.#outbox.send(link);
       } else if (refusal) {
@@ -262,7 +272,7 @@ export class Session {
 
     this.#leaveGuard.set(this.#settings.warnOnLeave && this.#mutations.atRisk(ready && healthy));
     for (const write of this.#catchingUp) {
-      write.views = write.views.filter((view) => ready && view.behind && this.#views.has(view));
+      write.views = write.views.filter((view) => ready && this.#views.lags(view));
       if (write.views.length > 0) continue;
       this.#catchingUp.delete(write);
       write.resolve(link !== undefined);

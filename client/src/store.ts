@@ -1,5 +1,6 @@
 import { encodeArguments, keyOf } from "./arguments.js";
 import { Listeners } from "./listeners.js";
+import { viewers } from "./preloaded.js";
 import type { Schema } from "./schema.js";
 import { outdated } from "./snapshot.js";
 import type { Client, ClientOf, List, Params, Preloaded, Snapshot, Statement, Subscription } from "./types.js";
@@ -23,7 +24,7 @@ export function paramsKey(params: unknown): string {
 export class Store {
   /** What a server renders: the preloaded rows, or none. */
   readonly rendered: Snapshot<unknown>;
-  /** What is shown before it subscribes. That is the same, unless those rows are known to be outdated. */
+  /** What is shown before it subscribes. That is the same, unless those rows are outdated or another user's. */
   readonly first: Snapshot<unknown>;
   readonly #source: Source;
   readonly #listeners = new Listeners<[]>();
@@ -35,15 +36,15 @@ export class Store {
   #standIn: { of: Snapshot<unknown>; snapshot: Snapshot<unknown> } | undefined;
 
   constructor(source: Source, params: unknown) {
-    const { statement, preloaded, pageSize } = source;
+    const { client, statement, preloaded, pageSize } = source;
     const loadMore = (): void => (this.#subscription as List<unknown> | undefined)?.snapshot.loadMore();
     const list = pageSize === undefined ? undefined : { pageSize, loadMore };
     this.#source = source;
     this.#params = params as Params | undefined;
     this.#firstKey = this.#key = paramsKey(params);
-    const view = new View(statement, this.#params, { preloaded, list });
+    const view = new View(statement, this.#params, { preloaded, list, mayShow: client ? viewers.get(client) : undefined });
     this.first = view.snapshot;
-    this.rendered = !preloaded || view.seed ? this.first : new View(statement, this.#params, { preloaded, list, rendered: true }).snapshot;
+    this.rendered = !preloaded || view.seed ? this.first : new View(statement, this.#params, { preloaded, list }).snapshot;
   }
 
   /** Calls the listener when the snapshot may have changed, and returns its remover. */

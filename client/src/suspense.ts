@@ -19,6 +19,7 @@ export class HeldStore extends Store {
     const stores = held.get(client) ?? new Map<string, HeldStore>();
     const store = stores.get(key) ?? new HeldStore(source, params, () => stores.delete(key));
     held.set(client, stores.set(key, store));
+    store.#linger(); // a component with several queries asks for the first again as each later one arrives
     return store;
   }
 

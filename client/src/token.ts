@@ -1,5 +1,6 @@
+import { decodeBlob } from "./blob.js";
 import { ErrorCode, FreshetError, messageOf } from "./errors.js";
-import { isObject, parseJson } from "./json.js";
+import { isObject, parseJson, type JsonObject } from "./json.js";
 import type { Timer } from "./timer.js";
 
 /** Calls a token function, which may throw, hang or return nonsense. Clearing the timer abandons the wait. */
@@ -24,16 +25,27 @@ export async function fetchToken(source: () => unknown, timer: Timer, timeout: n
  */
 export function userOf(token: string | null): string | null {
   if (token === null) return null;
+  const claims = claimsOf(token);
+  if (!claims) return token;
+  const identifying = Object.entries(claims).filter(([name]) =>
+    claims.sub === undefined ? !["exp", "iat", "nbf", "jti"].includes(name) : name === "sub" || name === "iss",
+  );
+  identifying.sort(([a], [b]) => (a < b ? -1 : 1));
+  return JSON.stringify(identifying, (_, value: unknown) => (typeof value === "bigint" ? { integer: String(value) } : value));
+}
+
+/** Returns the user as the server names them, which is "" for a token with no `sub`. */
+export function subjectOf(token: string): string {
+  const sub = claimsOf(token)?.sub;
+  return typeof sub === "string" || typeof sub === "number" || typeof sub === "bigint" ? String(sub) : "";
+}
+
+function claimsOf(token: string): JsonObject | undefined {
   try {
-    const payload = token.split(".")[1] ?? "";
-    const claims = parseJson(atob(payload.replaceAll("-", "+").replaceAll("_", "/")));
-    if (!isObject(claims)) return token;
-    const identifying = Object.entries(claims).filter(([name]) =>
-      claims.sub === undefined ? !["exp", "iat", "nbf", "jti"].includes(name) : name === "sub" || name === "iss",
-    );
-    identifying.sort(([a], [b]) => (a < b ? -1 : 1));
-    return JSON.stringify(identifying, (_, value: unknown) => (typeof value === "bigint" ? { integer: String(value) } : value));
+    const payload = (token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/");
+    const claims = parseJson(new TextDecoder().decode(decodeBlob(payload)));
+    return isObject(claims) ? claims : undefined;
   } catch {
-    return token;
+    return undefined;
   }
 }

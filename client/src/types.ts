@@ -149,10 +149,10 @@ export interface Client extends BaseClient {
     statement: Statement,
     params?: Params,
     listener?: (snapshot: Snapshot<R>) => void,
-    options?: SubscribeOptions<R>,
+    options?: SubscribeOptions<unknown>,
   ): Subscription<R>;
   /** Follows a query that ends in `LIMIT :limit`, page by page. It fills that parameter itself. */
-  list<R = Row>(statement: Statement, params?: Params, options?: ListOptions<R>): List<R>;
+  list<R = Row>(statement: Statement, params?: Params, options?: ListOptions<unknown>): List<R>;
   /** Writes exactly once and in order, and resolves when this client's subscriptions show the write, unless it is `pending`. */
   exec<R = Row>(statement: Statement, params?: Params, options?: ExecOptions): Promise<ExecResult<R>>;
   /** Runs a SELECT once. */

@@ -42,8 +42,8 @@ export interface Conditions {
 export interface ViewOptions {
   booleans?: Booleans | undefined;
   preloaded?: Preloaded<unknown> | undefined;
-  /** It stands for what a server rendered, and so shows the preloaded rows even if later ones have been shown. */
-  rendered?: boolean;
+  /** Says whose preloaded rows may be shown. With none it stands for what a server rendered, and so shows even outdated ones. */
+  mayShow?: ((user: string) => boolean) | undefined;
   /** Makes it a list. */
   list?: { pageSize: number; loadMore: () => void } | undefined;
 }
@@ -83,7 +83,7 @@ export class View {
   /** The base's rows with the edits applied. */
   #edited: Json[] | undefined;
 
-  constructor(statement: Statement, params: Params | undefined, { booleans, preloaded, rendered, list }: ViewOptions) {
+  constructor(statement: Statement, params: Params | undefined, { booleans, preloaded, mayShow, list }: ViewOptions) {
     this.statement = statementMembers(statement);
     this.booleans = booleans;
     this.pager = list && new Pager(list.pageSize);
@@ -91,9 +91,10 @@ export class View {
     const args = (this.args = this.encode(params));
     if (!(args instanceof FreshetError)) {
       const seed = seedFor(preloaded, this.statement, args);
-      this.#origin = this.seed = rendered || !seed?.superseded ? seed : undefined;
+      this.#origin = this.seed = !mayShow || (seed && !seed.superseded && mayShow(seed.user)) ? seed : undefined;
       this.result = this.seed?.result;
       this.#base = this.result && { result: this.result, args };
+      this.pager?.follow(args.key);
     }
     // A bad parameter is told by the first publish, so that listeners hear of it.
     this.snapshot = args instanceof FreshetError ? this.#empty("connecting") : this.#derive(starting);
@@ -119,7 +120,7 @@ export class View {
   /** Drops the rows, the cursor and the error. */
   forget(): void {
     this.result = this.seed = this.error = this.#base = this.#edited = undefined;
-    if (this.pager) this.pager.rows = undefined;
+    this.pager?.follow(undefined);
   }
 
   /** Leaves the last snapshot, which is no longer live. */
@@ -171,7 +172,7 @@ export class View {
     if (!remote || !result || this.behind || this.overlay.doubts(remote.args)) return false;
     // While a list's limit changes, the lower one is that which the rows are sure to reach.
     const args = remote.before && (remote.before.limit ?? 0) < (remote.args.limit ?? 0) ? remote.before : remote.args;
-    if (this.#base?.args.key !== args.key) this.pager?.reset();
+    this.pager?.follow(args.key);
     this.#base = { result, args };
     this.seed = undefined;
     if (this.#origin && this.#origin.result.rows !== result.rows) {

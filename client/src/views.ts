@@ -8,6 +8,7 @@ import { decodeError, type Answer } from "./message.js";
 import type { OptimisticEdit } from "./optimistic.js";
 import type { Settings } from "./options.js";
 import { nextResult } from "./result.js";
+import { Timer } from "./timer.js";
 import type { Conditions, Remote, View } from "./view.js";
 
 /** The refusals that may pass with time, as when a missing table is created. */
@@ -15,6 +16,9 @@ const passing: readonly number[] = [ErrorCode.Sql, ErrorCode.Unavailable, ErrorC
 
 /** A request holds up the whole connection, so one that was slow to fail waits this many times as long before it is tried again. */
 const restAfterFailure = 10;
+
+/** A longer one means that the clock was set back. */
+const longestRest = 10_000;
 
 /**
  * Keeps the server's subscriptions in step with the client's views. Its methods only record
@@ -27,14 +31,15 @@ export class Views {
   readonly #due = new Set<View>();
   /** Views whose snapshot may be out of date. */
   readonly #dirty = new Set<View>();
+  /** Those that are out of date only by what the server has sent, and that may wait while their overlay rests. */
+  readonly #patched = new Set<View>();
+  readonly #rest = new Timer();
   /** Subscriptions on the server that no view wants. */
   #abandoned: string[] = [];
   /** Requests whose answers no view wants. */
   #unwanted: Request[] = [];
   /** The optimistic edits whose writes a new view might lack. */
   readonly #edits = new Set<OptimisticEdit>();
-  /** Stands for the current user, to whom preloaded rows come to belong. */
-  #user = { signedIn: true };
   #conditions: Conditions | undefined;
   readonly #settings: Settings;
   readonly #sendIsDue: () => void;
@@ -48,13 +53,17 @@ export class Views {
     return this.#all.has(view);
   }
 
+  /** Reports whether a view's snapshot has yet to show all that the server has. */
+  lags(view: View): boolean {
+    return this.has(view) && (view.behind || this.#patched.has(view));
+  }
+
   list(): View[] {
     return [...this.#all];
   }
 
   add(view: View): void {
     this.#all.add(view);
-    if (view.seed) view.seed.owner ??= this.#user;
     for (const edit of this.#edits) if (edit.statement === view.statement) view.overlay.add(edit);
     this.#touch(view);
   }
@@ -62,14 +71,17 @@ export class Views {
   addEdits(edits: readonly OptimisticEdit[]): void {
     for (const edit of edits) {
       this.#edits.add(edit);
-      for (const view of this.#dirtyFor(edit)) view.overlay.add(edit);
+      for (const view of this.#viewsOf(edit)) {
+        view.overlay.add(edit);
+        this.#dirty.add(view);
+      }
     }
   }
 
   editsProgressed(edits: readonly OptimisticEdit[]): void {
     for (const edit of edits) {
       if (edit.progress === "shown" || edit.progress === "refused") this.#edits.delete(edit);
-      this.#dirtyFor(edit);
+      for (const view of this.#viewsOf(edit)) this.#patched.add(view);
     }
   }
 
@@ -80,7 +92,7 @@ export class Views {
 
   remove(view: View): void {
     this.#release(view);
-    for (const set of [this.#all, this.#due, this.#dirty]) set.delete(view);
+    for (const set of [this.#all, this.#due, this.#dirty, this.#patched]) set.delete(view);
     view.end();
   }
 
@@ -106,13 +118,11 @@ export class Views {
     this.#unwanted = [];
   }
 
-  /** Drops every trace of the last user: rows, cursors and errors. */
-  forget(): void {
-    this.#user.signedIn = false;
-    this.#user = { signedIn: true };
+  /** Drops every trace of the last user: rows, cursors and errors. Preloaded rows stay if the next user may be shown them. */
+  forget(mayShow: (user: string) => boolean): void {
     for (const view of this.#all) {
       this.#release(view);
-      view.forget();
+      if (!view.seed || view.result !== view.seed.result || !mayShow(view.seed.user)) view.forget();
       view.refused = false;
     }
   }
@@ -133,7 +143,7 @@ export class Views {
       if (!view) continue;
       if (entry.error === undefined) this.#advance(view, entry);
       else errors.push((view.error = decodeError(entry.error)));
-      this.#dirty.add(view);
+      this.#patched.add(view);
     }
     return errors;
   }
@@ -163,9 +173,11 @@ export class Views {
   publish(conditions: Conditions): View[] {
     const last = this.#conditions;
     const steady = last && (["live", "troubled", "error", "noRows"] as const).every((name) => last[name] === conditions[name]);
+    this.#wakePatched();
     const views = [...(steady ? this.#dirty : this.#all)];
     this.#conditions = conditions;
     this.#dirty.clear();
+    for (const view of views) this.#patched.delete(view);
     const changed = views.filter((view) => view.publish(conditions));
     for (const view of views) {
       if (!view.grow()) continue;
@@ -264,11 +276,19 @@ export class Views {
     this.#touch(view);
   }
 
-  /** Marks the views of an edit's statement, and returns them. */
-  #dirtyFor({ statement }: OptimisticEdit): View[] {
-    const views = this.list().filter((view) => view.statement === statement);
-    for (const view of views) this.#dirty.add(view);
-    return views;
+  #viewsOf({ statement }: OptimisticEdit): View[] {
+    return this.list().filter((view) => view.statement === statement);
+  }
+
+  /** Marks the patched views that are not resting as dirty, and comes back for the others. */
+  #wakePatched(): void {
+    let soonest = Infinity;
+    for (const view of this.#patched) {
+      const left = view.overlay.restsUntil - Date.now();
+      if (left <= 0 || left > longestRest) this.#dirty.add(view);
+      else soonest = Math.min(soonest, left);
+    }
+    if (soonest < Infinity) this.#rest.set(soonest, this.#sendIsDue);
   }
 
   #touch(view: View): void {

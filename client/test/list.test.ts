@@ -52,6 +52,20 @@ test("the first page keeps its size, but after loadMore new rows push none off",
   expect(shown()).toBe("live -1,0,1,2,3 more");
 });
 
+test("the reader's rows come back after an error, and after more new rows than were on show", async () => {
+  const { socket, list, shown } = await startList(range(1, 4));
+  list.snapshot.loadMore();
+  await pass();
+  socket.update(adding("/-", range(5, 8)));
+  socket.answer(...socket.expect("rebind"));
+  socket.update({ subscription: "a", error: { code: ErrorCode.Sql, message: "for now" } });
+  socket.update({ subscription: "a", patch: [{ op: "replace", path: "", value: range(-6, 1) }] });
+  expect(shown()).toBe("live -6,-5,-4,-3,-2,-1,0,1 more loading");
+  await pass();
+  socket.update(adding("/-", range(2, 9)));
+  expect(shown()).toBe("live -6,-5,-4,-3,-2,-1,0,1,2,3,4 more");
+});
+
 test("a change beyond the rows on show is no new snapshot", async () => {
   const { socket, list } = await startList(range(1, 4));
   const { snapshot } = list;

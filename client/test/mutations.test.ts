@@ -58,6 +58,18 @@ test("no more than 100 are ahead of the oldest", async () => {
   expect(receipts(socket.take())).toEqual(["101/2"]);
 });
 
+test("other calls keep their place among the mutations", async () => {
+  const { client, open } = start();
+  track(client.query("before"));
+  for (let i = 0; i < 101; i++) track(client.exec("add"));
+  track(client.query("after"));
+  const socket = await open();
+  const sent = socket.take();
+  expect(sent.map(({ method }) => method)).toEqual(["query", ...Array<string>(100).fill("mutate")]);
+  socket.answer(sent[1] as Sent, { changes: 1 });
+  socket.expect("mutate", "query");
+});
+
 test("an outage is waited out, unless a signal withdraws the mutation", async () => {
   const { client, socket, open, sockets } = await startLive();
   const controller = new AbortController();

@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { reactive } from "vue";
 import { ErrorCode, insertRow, removeRow, updateRow, type Client, type Subscription } from "../src/index.js";
 import { append, pass, startLive, track } from "./fake.js";
 import { jwt } from "./jwt.js";
@@ -121,6 +122,33 @@ test("while the rows stay, each edit is applied once", async () => {
   const change = vi.fn((rows: readonly Item[]) => [...rows, { id: 0 }]);
   for (let i = 0; i < 50; i++) track(client.exec("add", [], { optimistic: (edit) => edit("a", {}, change) }));
   expect(change).toHaveBeenCalledTimes(50);
+});
+
+test("a burst of answers has the edits applied again only a few times, and exec still waits for the rows", async () => {
+  const { client, socket, sub } = await startLive();
+  let calls = 0;
+  const slowly = (id: number) => (rows: readonly Item[]) => {
+    if (++calls % 10 === 0) vi.setSystemTime(Date.now() + 1);
+    return [...rows, { id }];
+  };
+  const writes = Array.from({ length: 100 }, (_, i) =>
+    client.exec("add", [], { optimistic: (edit) => edit("a", {}, slowly(-i - 2)) }).then(() => sub.snapshot.rows[i + 1]),
+  );
+  for (const [i, request] of socket.take().entries()) {
+    socket.show(request, append("a", i + 2));
+    socket.answer(request, { changes: 1 });
+    expect(sub.snapshot.rows).toHaveLength(101);
+  }
+  await pass(1000);
+  expect([calls, await Promise.all(writes)]).toEqual([100 + 99, Array.from({ length: 100 }, (_, i) => ({ id: i + 2 }))]);
+});
+
+test("the application's own objects are copied, and not frozen", async () => {
+  const { client, sub } = await startLive();
+  const draft = reactive({ id: 5, tags: ["new"] });
+  track(client.exec("add", [], { optimistic: (edit) => edit<Item>("a", {}, (rows) => [...rows, draft]) }));
+  draft.tags.push("later");
+  expect([sub.snapshot.rows[1], Object.isFrozen(sub.snapshot.rows[1]?.tags)]).toEqual([{ id: 5, tags: ["new"] }, true]);
 });
 
 test("a function that throws sends nothing, and an edit that throws is passed over", async () => {

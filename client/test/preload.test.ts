@@ -1,9 +1,10 @@
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { ErrorCode, preload, preloadedRows, preloadList, type Preloaded } from "../src/index.js";
+import { ErrorCode, preload, preloadedRows, preloadList, type Client, type Preloaded } from "../src/index.js";
 import { pack } from "../src/preloaded.js";
+import { Store } from "../src/store.js";
 import { listen } from "./cluster.js";
-import { append, pass, start } from "./fake.js";
+import { append, start } from "./fake.js";
 import { jwt } from "./jwt.js";
 import { adminToken, serve, until, useBinary } from "./server.js";
 
@@ -23,6 +24,8 @@ describe("on a server", () => {
     const preloaded = JSON.parse(page) as Preloaded;
     expect(preloadedRows(preloaded).map(({ body }) => body)).toEqual(bodies);
     await writer.exec("add", { body: "since" });
+    const stranger = server.dial(tokenOf("bob")).client;
+    expect(stranger.subscribe("mine", { limit: 9 }, undefined, { preloaded }).snapshot.rows).toEqual([]);
 
     const { client, frames } = server.dial(token);
     const statuses: string[] = [];
@@ -83,16 +86,34 @@ test("they are stale once the server proves out of reach, and wait for a node to
   expect(sockets[0]?.expect("subscribe")[0].params).toMatchObject({ cursor: "c7", after: "1/A" });
 });
 
-test("once the user has changed they are never shown again", async () => {
-  const { client } = start({ token: tokenOf("ann") });
-  const preloaded = rowsOfA();
-  const sub = client.subscribe("a", { n: 1 }, undefined, { preloaded });
-  client.setToken(tokenOf("bob"));
-  await pass();
-  expect([sub.snapshot.rows, client.subscribe("a", { n: 1 }, undefined, { preloaded }).snapshot.rows]).toEqual([[], []]);
+describe("one user's", () => {
+  const anns = () => rowsOfA(',"user":"änn"');
+  const show = (client: Client) => client.subscribe("a", { n: 1 }, undefined, { preloaded: anns() });
+
+  test.for([tokenOf("bob"), null, () => tokenOf("bob")])("are not shown to the next, whenever they were read", (next) => {
+    const { client } = start({ token: tokenOf("änn") });
+    const sub = show(client);
+    expect(sub.snapshot.rows).toHaveLength(1);
+    client.setToken(next);
+    const store = new Store({ client, statement: "a", preloaded: anns(), pageSize: undefined }, { n: 1 });
+    expect([sub.snapshot.rows, show(client).snapshot.rows, store.snapshot().rows]).toEqual([[], [], []]);
+  });
+
+  test.for([tokenOf("änn"), () => tokenOf("änn")])("stay if that user's token is given only later", (token) => {
+    const { client } = start();
+    const sub = show(client);
+    client.setToken(token);
+    expect(sub.snapshot).toMatchObject({ status: "preloaded", rows: [{ id: 7 }] });
+  });
+
+  test("are not shown under another's cookie", async () => {
+    const { client, open } = start();
+    (await open()).deliver({ method: "session", params: { user: "bob" } });
+    expect(show(client).snapshot.rows).toEqual([]);
+  });
 });
 
-test("nor are they once later rows have been", async () => {
+test("they are not shown again once later rows have been", async () => {
   const { client, open } = start();
   const preloaded = rowsOfA();
   const remount = () => client.subscribe("a", { n: 1 }, undefined, { preloaded }).snapshot.status;

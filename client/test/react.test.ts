@@ -108,14 +108,14 @@ describe("with suspense", () => {
     return error?.message ?? `[${rows.map(({ id }) => id).join()}]`;
   }
 
-  async function suspend() {
+  async function suspend(component = Suspending) {
     vi.stubGlobal("IS_REACT_ACT_ENVIRONMENT", true);
     const { client, open } = start({ pingInterval: 1e6 });
     const socket = await open();
     const element = document.createElement("div");
     const root = createRoot(element);
     const renders: string[] = [];
-    const twice = [1, 2].map((key) => createElement(Suspending, { key, client, params: [1], renders }));
+    const twice = [1, 2].map((key) => createElement(component, { key, client, params: [1], renders }));
     await step(() => root.render(createElement(StrictMode, null, createElement(Suspense, { fallback: "Loading" }, twice))));
     const unmount = () => step(() => root.unmount());
     onTestFinished(unmount);
@@ -134,6 +134,20 @@ describe("with suspense", () => {
     socket.expect();
     await pass(5000);
     socket.expect("unsubscribe");
+  });
+
+  test("a component with several slow queries keeps the first until the last has come", async () => {
+    const names = ["a", "b", "c", "d"];
+    const Several = ({ client }: Props): string => names.map((name) => useLiveQuery(client, name, [], { suspense: true }).status).join();
+    const { socket, element } = await suspend(Several);
+    for (const name of names) {
+      await pass(3000);
+      const subscribes = socket.expect("subscribe");
+      expect(subscribes[0].params.name).toBe(name);
+      await step(() => socket.grant(subscribes));
+    }
+    await step(() => vi.advanceTimersByTime(1000));
+    expect(element.textContent).toBe("live,live,live,live".repeat(2));
   });
 
   test("an error ends the wait", async () => {

@@ -46,7 +46,11 @@ test("speed", { timeout: 600_000 }, async () => {
   const server = await serve(binary(), app, ["--max-rate", "0"]);
   const { client } = server.dial(null);
   const bare = () => client.call("exec", { name: "vote", params: { id: 1 } });
-  const once = () => client.exec("vote", { id: 1 });
+  const voteFor = (id: number, edits: boolean) => {
+    const vote = (posts: readonly Post[]) => updateRow(posts, { id }, ({ votes }) => ({ votes: votes + 1 }));
+    return client.exec("vote", { id }, { optimistic: edits ? (edit) => edit("posts", {}, vote) : undefined });
+  };
+  const once = () => voteFor(1, false);
   await compare(1000, { "a write with no receipt": bare, "a mutation": once });
   const many = (write: () => Promise<unknown>) => () => Promise.all(Array.from({ length: 1000 }, write));
   await compare(5, { "1,000 at once with no receipt": many(bare), "1,000 mutations at once": many(once) });
@@ -61,14 +65,17 @@ test("speed", { timeout: 600_000 }, async () => {
     await scroll(list, rows);
     report(`loading ${rows} rows, 50 at a time`, performance.now() - start);
     let write: Promise<unknown> | undefined;
-    const vote = (posts: readonly Post[]) => updateRow(posts, { id: 1 }, ({ votes }) => ({ votes: votes + 1 }));
     await compare(300, {
       "  a mutation, until they show it": once,
       "  one with an edit, until they show that": () => {
-        write = client.exec("vote", { id: 1 }, { optimistic: (edit) => edit("posts", {}, vote) });
+        write = voteFor(1, true);
       },
       "  and from then until its answer": () => write,
     });
+    if (rows === 1000) {
+      const all = (edits: boolean) => () => Promise.all(list.snapshot.rows.map(({ id }) => voteFor(id, edits)));
+      await compare(5, { "  a mutation of each row": all(false), "  the same, each with an edit": all(true) });
+    }
     list.close();
   }
 });

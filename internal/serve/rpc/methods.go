@@ -36,16 +36,19 @@ func (c *Conn) ping(request) (result, error) {
 }
 
 // answerOnce keeps a member until its rows have been sent, so that they count against the memory budget. It then calls leave.
-// The rows of a shared view get a cursor, from which a subscription can start.
+// The rows of a shared view get a cursor, from which a subscription can start, and the user for whom they were read.
 func (c *Conn) answerOnce(m *engine.Subscriber, leave func(), shared bool) (result, error) {
 	if err := c.sync(nil); err != nil || m.Outcome().Err != nil {
 		leave()
 		return result{}, cmp.Or(err, m.Outcome().Err)
 	}
 	version, rows := c.clock.now, m.Outcome().Result
-	var cursor []byte
+	var origin []byte
 	if shared {
-		cursor = appendCursor(nil, m.Outcome())
+		origin = appendCursor(nil, m.Outcome())
+	}
+	if shared && c.pass != nil && c.pass.User() != "" {
+		origin = wire.AppendString(append(origin, `,"user":`...), c.pass.User())
 	}
 	if a := &c.answers; slices.Contains(a.rows, rows.Rows) {
 		leave()
@@ -53,7 +56,7 @@ func (c *Conn) answerOnce(m *engine.Subscriber, leave func(), shared bool) (resu
 		a.rows, a.leave, a.bytes = append(a.rows, rows.Rows), append(a.leave, leave), a.bytes+m.Bytes()
 	}
 	return result{append: func(dst []byte) []byte {
-		dst = appendColumns(append(c.appendVersion(append(dst, '{'), version), cursor...), rows.Columns)
+		dst = appendColumns(append(c.appendVersion(append(dst, '{'), version), origin...), rows.Columns)
 		return append(c.appendRows(append(dst, `,"rows":`...), rows), '}')
 	}}, nil
 }
