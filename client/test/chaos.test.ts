@@ -37,7 +37,7 @@ type Entry = { place: number; label: number };
 type Listener = (event: { data: unknown; code: number }) => void;
 type Random = (below: number) => number;
 
-/** A socket with a delay. Once it is cut the client hears nothing more, but what it had sent may still arrive, even after its next socket's. */
+/** A socket with a delay. Once it is cut the client hears nothing more, but what it has sent may still arrive, however late. */
 class FaultySocket implements Socket {
   readonly #socket: WebSocket;
   readonly #random: Random;

@@ -71,10 +71,10 @@ test("the manual's components pass tsc, render on a server, and go live in React
     "print.js": 'import { render } from "./render.js"; render("home").then(console.log);',
   });
   expect(await typeErrors(directory)).toBe("");
-  const esbuild = (...flags: string[]) =>
-    run(join(import.meta.dirname, "../node_modules/.bin/esbuild"), ["--bundle", "--jsx=automatic", ...flags], { cwd: directory, maxBuffer: 1e8 });
+  const bundler = join(import.meta.dirname, "../node_modules/.bin/esbuild");
+  const esbuild = (...flags: string[]) => run(bundler, ["--bundle", "--jsx=automatic", ...flags], { cwd: directory, maxBuffer: 1e8 });
   await esbuild("print.js", "--platform=node", "--outfile=print.cjs");
-  const flags = ["__VUE_OPTIONS_API__", "__VUE_PROD_DEVTOOLS__", "__VUE_PROD_HYDRATION_MISMATCH_DETAILS__"].map((flag) => `--define:${flag}=false`);
+  const flags = ["OPTIONS_API", "PROD_DEVTOOLS", "PROD_HYDRATION_MISMATCH_DETAILS"].map((flag) => `--define:__VUE_${flag}__=false`);
   const bundle = await esbuild("page.jsx", "--global-name=page", "--loader:.js=ts", ...flags);
 
   const titles = (id: string): string => Array.from(document.querySelectorAll(`#${id} li`), (item) => item.textContent).join();

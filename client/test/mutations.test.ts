@@ -225,7 +225,8 @@ describe("users", () => {
     await pass(500);
     const [later, rowless] = [track(client.exec("add")), client.subscribe("b")];
     await pass();
-    expect([client.status, sub.snapshot, rowless.snapshot.status]).toMatchObject(["error", { status: "stale", rows: [{ id: 1 }] }, "error"]);
+    expect([client, sub.snapshot, rowless.snapshot].map(({ status }) => status)).toEqual(["error", "stale", "error"]);
+    expect(sub.snapshot.rows).toEqual([{ id: 1 }]);
     token.mockImplementation(() => tokenOf("ann"));
     await pass(2000);
     next.answer(...next.expect("auth"));

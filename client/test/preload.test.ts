@@ -70,7 +70,8 @@ test.for([
   await expect(preload(`http://127.0.0.1:${await listen(other)}`, "a", {})).rejects.toMatchObject({ code });
 });
 
-const rowsOfA = (more = "") => pack('{"name":"a","params":{"n":1}}', `{"columns":["id"],"rows":[{"id":7}],"cursor":"c7"${more}}`, undefined);
+const rowsOfA = (more = "") =>
+  pack('{"name":"a","params":{"n":1}}', `{"columns":["id"],"rows":[{"id":7}],"cursor":"c7"${more}}`, undefined);
 
 test("they serve only their own statement and parameters", () => {
   const { client } = start();

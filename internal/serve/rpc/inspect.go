@@ -192,7 +192,8 @@ func (c *Conn) tables(r request) (result, error) {
 			dialect = "postgres"
 			return lister.Tables(conn, add)
 		}
-		rows, err := conn.Rows("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name")
+		rows, err := conn.Rows(`SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
+			AND name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow') ORDER BY name`)
 		for _, row := range rows {
 			if name := row[0].AsText(); !receipt.IsTable(name) {
 				add(name, schema.Quote(name))
