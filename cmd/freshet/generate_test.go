@@ -21,9 +21,7 @@ func generateIn(t *testing.T) (exec func(string)) {
 
 func putFile(t *testing.T, path, text string) {
 	t.Helper()
-	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
-		t.Fatal(err)
-	}
+	check(t, os.WriteFile(path, []byte(text), 0o666))
 }
 
 func textOf(path string) string {
@@ -138,13 +136,30 @@ func TestGenerateWatch(t *testing.T) {
 	expect("queries.sql, line 4: in broken: no such column: body\nnames.ts stays as it is", "votes: number")
 	migrate("ALTER TABLE issue ADD body BLOB;")
 	expect("is current", "BrokenRow")
-	if err := os.Remove("names.ts"); err != nil {
-		t.Fatal(err)
-	}
+	check(t, os.Remove("names.ts"))
 	expect("is current", "BrokenRow")
 
 	cancel()
-	if err := <-done; err != nil {
-		t.Error(err)
-	}
+	check(t, <-done)
+}
+
+func TestGenerateOnANode(t *testing.T) {
+	n := newTestNode(t, "CREATE TABLE issue (id int PRIMARY KEY, title text)")
+	check(t, n.serve())
+	t.Chdir(t.TempDir())
+	putFile(t, "queries.sql", titles)
+	n.has(stdoutOf(t, "", "generate", "--queries", "queries.sql", n.replica), "{ readonly id: number; readonly title: string | null }")
+
+	putFile(t, "queries.sql", titles+"-- name: add\nINSERT INTO issue VALUES (:id, :title) RETURNING id")
+	n.has(generateReport(t, n.replica), "queries.sql, line 3: add is a mutation", "--write-to")
+	t.Setenv("FRESHET_WRITE_TO", n.pg.URL("postgres"))
+	n.has(stdoutOf(t, "", "generate", "--queries", "queries.sql", n.replica),
+		"AddParams = { id: number; title: string | null }", "AddRow = { readonly id: number }")
+	n.has(generateReport(t, "--write-to", n.pg.URL("template1"), n.replica), "--write-to: cannot write to")
+
+	putFile(t, "queries.sql", "-- name: add\nINSERT INTO issue (body) VALUES (:body)")
+	n.has(generateReport(t, n.replica), `queries.sql, line 2: in add: column "body"`)
+	n.stop()
+	check(t, n.pg.Stop("fast"))
+	n.has(generateReport(t, n.replica), "--write-to: cannot reach")
 }
