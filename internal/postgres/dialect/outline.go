@@ -115,7 +115,8 @@ func overloadOutcome(o *builtin.Overload, args []typeset.Set, mayBeNull bool) ty
 
 // partial are the functions and operators that can give NULL when no argument is.
 var partial = []string{
-	"->", "->>", "#>", "#>>", "jsonb subscript", "json_extract_path", "json_extract_path_text", "jsonb_extract_path", "jsonb_extract_path_text",
+	"->", "->>", "#>", "#>>", "jsonb subscript",
+	"json_extract_path", "json_extract_path_text", "jsonb_extract_path", "jsonb_extract_path_text",
 	"array element", "array_position", "array_ndims", "array_dims", "array_length", "array_lower", "array_upper",
 	"regexp_match", "regexp_substr", "scale", "min_scale", "extract", "date_part", "to_char", "numeric part",
 }

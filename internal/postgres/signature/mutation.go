@@ -103,7 +103,8 @@ func (d *describer) returned(p *postgres, s mutate.Described) typeset.Set {
 		return typegen.RowOf(columns)
 	}
 	for i := range columns { // unless the replica is behind a migration
-		if t := p.typeOf(s.Description.Fields[i].DataTypeOID); narrower[i].Name == columns[i].Name && t.Kind == outline.Columns[i].Type.Kind {
+		t := p.typeOf(s.Description.Fields[i].DataTypeOID)
+		if narrower[i].Name == columns[i].Name && t.Kind == outline.Columns[i].Type.Kind {
 			columns[i] = narrower[i]
 		}
 	}

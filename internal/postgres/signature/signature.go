@@ -34,7 +34,7 @@ func Describe(
 	signatures := make([]typegen.Signature, len(set.Entries))
 	for i, e := range set.Entries {
 		if e.Pending != nil {
-			return nil, fmt.Errorf("%w; so it has no type until the node can answer it", e.Pending)
+			return nil, e.Pending
 		} else if e.Writes {
 			signatures[i], err = d.mutation(ctx, e)
 		} else {

@@ -111,13 +111,19 @@ func booleansIn(s typeset.Set) string {
 
 // convertible reports whether one Booleans can describe s. It cannot if it would have to take two of its forms at once.
 func convertible(s typeset.Set) bool {
-	return s.Kinds&typeset.Containers != typeset.Containers && !(s.IsTruth() && s.Has(typeset.Containers))
+	return s.Kinds&typeset.Containers != typeset.Containers && (!s.IsTruth() || !s.Has(typeset.Containers))
 }
 
-// literalKey returns a key in an object literal, where a plain __proto__ would set the prototype.
+// inherited are the members that every object has.
+var inherited = []string{
+	"__proto__", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString", "valueOf",
+}
+
+// literalKey returns a key in an object literal. There a plain __proto__ would set the prototype, and TypeScript would expect
+// a function for constructor.
 func literalKey(name string) string {
-	if name == "__proto__" {
-		return "[" + quote(name) + "]"
+	if slices.Contains(inherited, name) {
+		return "[" + quote(name) + " as string]"
 	}
 	return property(name)
 }

@@ -25,7 +25,8 @@ func NewParams(lists [][]string) Params {
 		for i, text := range list {
 			if !p.positional || text != "" && access.IsClaim(text[1:]) {
 				// A client's names are matched in any letter case.
-				keys[i] = all[slices.IndexFunc(all, func(other string) bool { return other != "" && strings.EqualFold(other[1:], text[1:]) })][1:]
+				first := slices.IndexFunc(all, func(other string) bool { return other != "" && strings.EqualFold(other[1:], text[1:]) })
+				keys[i] = all[first][1:]
 				continue
 			}
 			if keys[i] = strconv.Itoa(next); strings.HasPrefix(text, "$") && numberOf(text) > 0 {

@@ -75,7 +75,8 @@ func TestDoublingJSONStaysSmall(t *testing.T) {
 	for range 40 {
 		sql = "SELECT json_array(json(x), json(x)) AS x FROM (" + sql + " LIMIT 1 OFFSET 0)"
 	}
-	if module := Module(describeFile(t, conn, "-- name: q\n"+sql), Options{}); len(module) > 2<<20 || !strings.Contains(module, "JsonValue") {
+	module := Module(describeFile(t, conn, "-- name: q\n"+sql), Options{})
+	if len(module) > 2<<20 || !strings.Contains(module, "JsonValue") {
 		t.Errorf("the module has %d bytes", len(module))
 	}
 }

@@ -6,9 +6,10 @@ import (
 )
 
 var (
-	declaration = regexp.MustCompile(`(?ms)^export (?:type Q(Params|Row)|const names: Names<Schema>) = (\{\n.*?^\}|readonly \[\n.*?^\]|[^\n]*);$`)
-	lineBreak   = regexp.MustCompile(`\n *`)
-	shorter     = strings.NewReplacer(
+	declaration = regexp.MustCompile(
+		`(?ms)^export (?:type Q(Params|Row)|const names: Names<Schema>) = (\{\n.*?^\}|readonly \[\n.*?^\]|[^\n]*);$`)
+	lineBreak = regexp.MustCompile(`\n *`)
+	shorter   = strings.NewReplacer(
 		"readonly ", "", "(number | bigint)", "int", "number | bigint", "int", "; }", " }", ", }", " }", "[ ", "[", ", ]", "]")
 )
 

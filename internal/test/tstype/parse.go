@@ -120,11 +120,7 @@ func (p *parser) object() *Type {
 		if (*p)[1] != ":" {
 			p.take("readonly")
 		}
-		computed := p.take("[")
 		key := p.next()
-		if computed {
-			p.expect("]")
-		}
 		optional := p.take("?")
 		p.expect(":")
 		m := p.union()

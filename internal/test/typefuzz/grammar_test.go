@@ -1,7 +1,6 @@
 package typefuzz
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +22,8 @@ var rules = map[string][]string{
 		"SELECT <column> AS i, <e> AS w FROM <from> WHERE w <comparison> <leaf>",
 		"SELECT <each>, json_array(<each>) AS c2 FROM <from>, json_<walk>(<document>) z <where> <group>",
 		"SELECT <each>, json_array(<each>) AS c2 FROM json_each(:list) z, <from> WHERE <each> = <column>",
-		"WITH RECURSIVE y AS (SELECT 0 AS z, * FROM <table> UNION ALL SELECT z + 1, <step> FROM y, a x WHERE z < 4 AND x.id = z) SELECT * FROM y",
+		"WITH RECURSIVE y AS (SELECT 0 AS z, * FROM <table> UNION ALL " +
+			"SELECT z + 1, <step> FROM y, a x WHERE z < 4 AND x.id = z) SELECT * FROM y",
 		"WITH y AS <materialized> (<rows>) SELECT <e> AS c1, <json> AS c2 FROM <table> x <join> y ON <condition>",
 		"SELECT rank, bm25(search), highlight(search, <small>, '<', <leaf>), snippet(search, -1, '', '', '', 3), search.t " +
 			"FROM a x <join> search ON x.id = search.rowid <match>, a y",
@@ -46,7 +46,8 @@ var rules = map[string][]string{
 	"rows": {
 		"SELECT * FROM a <compound> SELECT * FROM b", "SELECT * FROM b WHERE <name> IS NOT NULL LIMIT 3",
 		"SELECT * FROM a UNION ALL SELECT id, r, i, e, b, u, n, r, k, t, j, f, i, t, h, g FROM a",
-		"SELECT x.id, <e> i, x.r, <e> t, x.b, x.n, x.u, x.s, <condition> f, x.d, x.e, x.k, x.p, <json> j, x.g, x.h FROM a x, b y WHERE y.id = 1",
+		"SELECT x.id, <e> i, x.r, <e> t, x.b, x.n, x.u, x.s, <condition> f, x.d, x.e, x.k, x.p, <json> j, x.g, x.h " +
+			"FROM a x, b y WHERE y.id = 1",
 	},
 	"join":         {"JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"},
 	"where":        {"", "WHERE <condition>"},
@@ -56,11 +57,13 @@ var rules = map[string][]string{
 	"name":         strings.Fields("id i r t b n u s f f d e k p j g h"),
 	"column":       {"x.<name>", "y.<name>"},
 	"small":        strings.Fields("0 1 2 -1"),
-	"literal": strings.Fields(`NULL TRUE FALSE 0 1 2 -1 100 0.5 1e308 9007199254740991 9223372036854775807 '' 'a' '%s' '%d' '1' '[]' '{}' 'null'
-		'$' '$.a' '$[0]' 'now' 'subsec' 'unixepoch' x'' x'01' CURRENT_DATE`),
+	"literal": strings.Fields(`NULL TRUE FALSE 0 1 2 -1 100 0.5 1e308
+		9007199254740991 9223372036854775807 '' 'a' '%s' '%d' '1' '[]' '{}' 'null' '$' '$.a' '$[0]'
+		'now' 'subsec' 'unixepoch' x'' x'01' CURRENT_DATE`),
 	"leaf": {"<column>", "<column>", "<column>", "<column>", "<column>", "<literal>", "<literal>", ":<name>"},
 	"e": {
-		"<leaf>", "<leaf>", "<leaf>", "<leaf>", "<call>", "<call>", "(<condition>)", "<json>", "(<e> <operator> <e>)", "(<e> <operator> <leaf>)",
+		"<leaf>", "<leaf>", "<leaf>", "<leaf>", "<call>", "<call>", "(<condition>)", "<json>",
+		"(<e> <operator> <e>)", "(<e> <operator> <leaf>)",
 		"(- <e>)", "(+ <e>)", "(~ <e>)", "(<e> COLLATE NOCASE)", "CAST(<e> AS <type>)", "coalesce(<e>, <e>)", "nullif(<e>, <leaf>)",
 		"min(<e>, <leaf>)", "max(<e>, <leaf>)", "iif(<condition>, <e>, <e>)", "CASE <e> WHEN <leaf> THEN <e> END",
 		"CASE WHEN <condition> THEN <leaf> WHEN <condition> THEN <leaf> ELSE <leaf> END",
@@ -72,8 +75,10 @@ var rules = map[string][]string{
 	"comparison": {"=", "<>", "<", ">=", "IS", "IS NOT", "IS DISTINCT FROM", "IS NOT DISTINCT FROM", "LIKE", "NOT LIKE", "GLOB"},
 	"type":       strings.Fields("INTEGER REAL TEXT BLOB NUMERIC BOOLEAN SMALLINT"),
 	"condition": {
-		"<column> <comparison> <leaf>", "<column> <comparison> <leaf>", "<e> <comparison> <e>", "<column> IS NULL", "<column> IS NOT NULL",
-		"<column> NOT NULL", "<column> ISNULL", "<leaf>", "NOT <condition>", "(<condition> AND <condition>)", "(<condition> OR <condition>)",
+		"<column> <comparison> <leaf>", "<column> <comparison> <leaf>", "<e> <comparison> <e>",
+		"<column> IS NULL", "<column> IS NOT NULL",
+		"<column> NOT NULL", "<column> ISNULL", "<leaf>", "NOT <condition>",
+		"(<condition> AND <condition>)", "(<condition> OR <condition>)",
 		"<leaf> <not> BETWEEN <leaf> AND <leaf>", "<leaf> <not> IN ()", "<leaf> <not> IN (<leaf>, <leaf>)",
 		"<leaf> <not> IN (SELECT <leaf> FROM <table> y <where>)", "<not> EXISTS (SELECT 1 FROM <table> y <where>)",
 		"(<column>, <column>) <order> (<leaf>, <leaf>)", "<column> IN (SELECT value FROM json_each(:list))",
@@ -91,12 +96,17 @@ var rules = map[string][]string{
 	"walk":     {"each", "each", "tree"},
 	"each":     {"z.key", "z.value", "z.value", "z.value ->> 'a'", "z.type", "z.atom", "z.id", "z.parent", "z.fullkey", "z.path"},
 	"summary": {
-		"<aggregate>", "<aggregate>", "json_array(<aggregate>, <leaf>)", "coalesce(<aggregate>, <leaf>)", "(<aggregate> <operator> <aggregate>)",
+		"<aggregate>", "<aggregate>", "json_array(<aggregate>, <leaf>)", "coalesce(<aggregate>, <leaf>)",
+		"(<aggregate> <operator> <aggregate>)",
 		"CASE WHEN <condition> THEN <aggregate> END",
 	},
-	"aggregate": {"<fold>", "<fold>", "<fold> FILTER (WHERE <condition>)", "json_group_array(<e> ORDER BY <column>)", "json_group_array(DISTINCT <e>)"},
+	"aggregate": {
+		"<fold>", "<fold>", "<fold> FILTER (WHERE <condition>)",
+		"json_group_array(<e> ORDER BY <column>)", "json_group_array(DISTINCT <e>)",
+	},
 	"fold": {
-		"count(*)", "count(<e>)", "sum(<e>)", "avg(<e>)", "total(<e>)", "min(<e>)", "max(<e>)", "group_concat(<e>)", "string_agg(<e>, <leaf>)",
+		"count(*)", "count(<e>)", "sum(<e>)", "avg(<e>)", "total(<e>)", "min(<e>)", "max(<e>)", "group_concat(<e>)",
+		"string_agg(<e>, <leaf>)",
 		"json_group_array(<e>)", "json_group_array(<json>)", "json_group_object(<leaf>, <e>)",
 	},
 	"windowed": {"<fold> OVER <window>", "<fold> FILTER (WHERE <condition>) OVER <window>", "<ranking> OVER <window>"},
@@ -124,7 +134,7 @@ type grammar struct {
 
 func newGrammar(db *database) grammar {
 	g := grammar{database: db}
-	// These take all the memory that they are asked for.
+	// The two that are left out take all the memory that they are asked for.
 	for _, row := range db.rows(`SELECT DISTINCT name, narg FROM pragma_function_list WHERE type = 's' AND builtin AND name GLOB '[a-z]*'
 		AND name NOT IN ('zeroblob', 'randomblob') ORDER BY 1, 2`) {
 		counts := []int{int(row[1].Int())}
@@ -132,7 +142,8 @@ func newGrammar(db *database) grammar {
 			counts = []int{1, 2, 3}
 		}
 		for _, count := range counts {
-			g.calls = append(g.calls, fmt.Sprintf("%s(%s)", row[0].AsText(), strings.Join(slices.Repeat([]string{"<argument>"}, count), ", ")))
+			arguments := strings.Join(slices.Repeat([]string{"<argument>"}, count), ", ")
+			g.calls = append(g.calls, row[0].AsText()+"("+arguments+")")
 		}
 	}
 	return g

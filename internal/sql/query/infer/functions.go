@@ -164,7 +164,7 @@ func polymorphic(name string, args []operand) operand {
 			return plain(anyBlob.OrNullIf(true))
 		}
 		return plain(typeset.Union(result.Set, x.Keeping(typeset.Blob)))
-	case "printf", "format": // an empty result is NULL
+	case "printf", "format": // an empty format gives NULL
 		x.usedAs(hinted, anyText)
 		return plain(anyText.OrNullIf(x.Kinds != typeset.Text || x.Texts == nil || slices.Contains(x.Texts, "")))
 	case "abs", "round", "sign", "ceil", "ceiling", "floor", "trunc":
@@ -235,9 +235,10 @@ func (w *walker) timeFunction(name string, e *ast.FuncCall, args []operand) oper
 		}
 	}
 	result, seconds := anyText, around(1<<38) // to the year 9999
-	if name == "julianday" {
+	switch name {
+	case "julianday":
 		result = typeset.RealsIn(seconds)
-	} else if name == "unixepoch" {
+	case "unixepoch":
 		result = typeset.Union(typeset.IntegersIn(seconds), typeset.RealsIn(seconds))
 	}
 	if slices.ContainsFunc(e.Args, func(arg ast.Expr) bool { _, isLiteral := constantOf(arg); return !isLiteral }) {

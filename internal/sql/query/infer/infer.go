@@ -45,12 +45,11 @@ func (s *Schema) Infer(script []Statement, given Given) (*Result, error) {
 		for i, statement := range script {
 			w := &walker{schema: s, given: given, result: r, collecting: collecting, text: statement.SQL, key: statement.Key}
 			columns := w.statement(trees[i])
-			if errors.Is(w.err, errNotUnderstood) {
-				continue
-			} else if w.err != nil {
+			if w.err != nil && !errors.Is(w.err, errNotUnderstood) {
 				return nil, w.err
+			} else if w.err == nil && !collecting {
+				r.Columns[i] = setsOf(columns)
 			}
-			r.Columns[i] = setsOf(columns)
 		}
 	}
 	return r, nil

@@ -174,7 +174,8 @@ func meet(a, b typeset.Set) typeset.Set {
 		both.Integers, both.Truth, both.Listed = b.Integers, b.Truth, b.Listed
 	}
 	if both.Has(typeset.Text) && b.Texts != nil {
-		texts := slices.DeleteFunc(slices.Clone(b.Texts), func(text string) bool { return a.Texts != nil && !slices.Contains(a.Texts, text) })
+		notInA := func(text string) bool { return a.Texts != nil && !slices.Contains(a.Texts, text) }
+		texts := slices.DeleteFunc(slices.Clone(b.Texts), notInA)
 		both = typeset.Union(both.Without(typeset.Text), typeset.OneOf(texts...))
 	}
 	if a.Has(typeset.Array) && b.Has(typeset.Array) {

@@ -71,7 +71,8 @@ func (w *walker) relation(name string) *stored {
 	if r := w.schema.relations[value.Fold(name)]; r != nil {
 		return r
 	}
-	rows, err := w.schema.conn.Rows(`SELECT name, type, "notnull" OR pk, hidden FROM pragma_table_xinfo(?1) ORDER BY cid`, value.NewText(name))
+	const columns = `SELECT name, type, "notnull" OR pk, hidden FROM pragma_table_xinfo(?1) ORDER BY cid`
+	rows, err := w.schema.conn.Rows(columns, value.NewText(name))
 	if err != nil {
 		w.fail(err)
 	} else if rows == nil {

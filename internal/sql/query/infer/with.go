@@ -77,9 +77,10 @@ func (w *walker) renamed(columns []output, names []*ast.Ident) []output {
 
 // firstStep returns the position of the first arm that reads the CTE itself, or -1.
 func (c *cte) firstStep() int {
+	isItself := func(ref *ast.TableRef) bool { return ref.Name != nil && c.visible.find(ref.Name) == c }
 	return slices.IndexFunc(c.Select.Cores, func(core ast.SelectCore) bool {
 		q, _ := core.(*ast.SelectQuery)
-		return q != nil && slices.ContainsFunc(q.From, func(ref *ast.TableRef) bool { return ref.Name != nil && c.visible.find(ref.Name) == c })
+		return q != nil && slices.ContainsFunc(q.From, isItself)
 	})
 }
 
