@@ -3,5 +3,5 @@
 // TestScenarios takes the schemas, queries and writes of package fuzz. TestExpressions has a grammar of its own, which need not
 // have one right answer, and so can put any function over any type. Package pgfuzz does the same for a node.
 //
-//	go test ./internal/test/typefuzz -v -timeout 0 -scenarios 5000 -expressions 300000
+//	go test ./internal/test/typefuzz -v -timeout 0 -scenarios 1500 -expressions 30000
 package typefuzz

@@ -139,7 +139,7 @@ func newGrammar(db *database) grammar {
 		AND name NOT IN ('zeroblob', 'randomblob') ORDER BY 1, 2`) {
 		counts := []int{int(row[1].Int())}
 		if counts[0] < 0 {
-			counts = []int{1, 2, 3}
+			counts = []int{0, 1, 2, 3}
 		}
 		for _, count := range counts {
 			arguments := strings.Join(slices.Repeat([]string{"<argument>"}, count), ", ")

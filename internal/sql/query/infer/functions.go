@@ -164,9 +164,8 @@ func polymorphic(name string, args []operand) operand {
 			return plain(anyBlob.OrNullIf(true))
 		}
 		return plain(typeset.Union(result.Set, x.Keeping(typeset.Blob)))
-	case "printf", "format": // an empty format gives NULL
-		x.usedAs(hinted, anyText)
-		return plain(anyText.OrNullIf(x.Kinds != typeset.Text || x.Texts == nil || slices.Contains(x.Texts, "")))
+	case "printf", "format":
+		return signature{anyText, forFirstNull, "t-"}.apply(args)
 	case "abs", "round", "sign", "ceil", "ceiling", "floor", "trunc":
 		x.usedAs(hinted, anyNumber)
 		anyOf(args[1:]...).usedAs(hinted, sizes)
