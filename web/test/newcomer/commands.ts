@@ -27,6 +27,11 @@ export async function protocolPage(t: TestContext): Promise<void> {
   await expectOutput(() => output, block("docs/protocol.md", 1));
 }
 
+export async function typesPage(t: TestContext): Promise<void> {
+  const written = await run(t, directory("types"), `${block("docs/types.md")}cat src/names.ts`);
+  assert.ok(written.includes(block("docs/types.md", 1)), written);
+}
+
 export async function sqlPage(t: TestContext): Promise<void> {
   const dir = directory("sql");
   await run(t, dir, `freshet shell app.db <<'END'

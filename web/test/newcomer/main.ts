@@ -2,7 +2,7 @@
 import { test } from "node:test";
 import { buildChat, inspectChat, useChat } from "./chat.ts";
 import { nodeExample, packageReadme, reactExample, replicaExample } from "./client.ts";
-import { commandLinePage, protocolPage, sqlPage } from "./commands.ts";
+import { commandLinePage, protocolPage, sqlPage, typesPage } from "./commands.ts";
 import { everyBlockIsRun } from "./exempt.ts";
 import { libraryPage, tutorial } from "./go.ts";
 import { installClient, installCommand, installLibrary } from "./install.ts";
@@ -25,6 +25,7 @@ const checks = {
   "cli.md: the commands print what is shown": commandLinePage,
   "protocol.md: the session prints what is shown": protocolPage,
   "sql.md: the queries are incremental": sqlPage,
+  "types.md: the command writes the types that are shown": typesPage,
   "README.md: the server follows another program": besideAProgram,
   "server.md: dev mode": devServer,
   "server.md: the queries file, with auth": closedServer,
