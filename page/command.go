@@ -1,41 +1,82 @@
 package page
 
 import (
+	"cmp"
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"mime"
+	"io"
+	"mime/multipart"
 	"net/http"
+	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/freshet/freshet/flow"
 )
 
-const (
-	largestForm = 1 << 20
-	// scriptHeader marks a command that the script posts, and that needs no new page.
-	scriptHeader = "Freshet-Script"
+// scriptHeader marks a command that the script posts, and that needs no new page.
+const scriptHeader = "Freshet-Script"
+
+// refusal is an answer in plain text, which the script shows beside the form, and a browser with no script by itself.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r *refusal) write(w http.ResponseWriter) { http.Error(w, r.message, r.status) }
+
+var (
+	commandFailed  = &refusal{http.StatusInternalServerError, "The command failed."}
+	unknownOutcome = &refusal{http.StatusConflict, "It is unknown whether this was done. Check before you try again."}
+	validKey       = regexp.MustCompile(`^[\w-]{16,64}$`)
 )
 
-// serveCommand answers a failure in plain text, which the script shows beside the form, and a browser with no script by itself.
-func (h *Handler[S]) serveCommand(w http.ResponseWriter, r *http.Request, session S) {
-	if status, problem := readForm(w, r); problem != "" {
-		http.Error(w, problem, status)
-		return
+// posted is what a command's context tells of its request.
+type posted struct {
+	key  string
+	form *multipart.Form
+}
+
+type postedKey struct{}
+
+// Key returns the random key of the command that was given ctx. It is the same each time that the script posts that command.
+// It comes from the browser, and is 16 to 64 letters, digits, hyphens and underscores.
+func Key(ctx context.Context) string {
+	p, _ := ctx.Value(postedKey{}).(posted)
+	return p.key
+}
+
+// Files returns the files in a field of the command that was given ctx. They can be opened until the command returns.
+// Their names and types are whatever the browser says.
+func Files(ctx context.Context, field string) []*multipart.FileHeader {
+	p, _ := ctx.Value(postedKey{}).(posted)
+	if p.form == nil {
+		return nil
 	}
-	name := r.PostForm.Get("command")
-	command := h.config.Commands[name]
-	if command == nil {
-		http.Error(w, fmt.Sprintf(`There is no command %q. A form gives its name in the field "command".`, name), http.StatusBadRequest)
-		return
+	return p.form.File[field]
+}
+
+func (h *Handler[S]) serveCommand(w http.ResponseWriter, r *http.Request) {
+	// The limit and the cleanup come first, since a Session function that calls FormValue reads the form.
+	body := r.Body
+	r.Body = http.MaxBytesReader(w, body, largestBody(r, h.config.MaxUpload))
+	defer func() {
+		if r.MultipartForm != nil {
+			_ = r.MultipartForm.RemoveAll() // the command may have moved a file away
+		}
+	}()
+	var refused *refusal
+	session, err := h.session(r)
+	if err != nil {
+		refused = h.sessionRefusal(r, err)
+	} else if refused = readForm(r, h.config.MaxUpload); refused == nil {
+		refused = h.runOnce(w, r, session)
 	}
-	err := command(r.Context(), session, r.PostForm)
-	switch rejection, rejected := errors.AsType[*flow.Rejection](err); {
-	case rejected:
-		http.Error(w, rejection.Error(), http.StatusUnprocessableEntity)
-	case err != nil:
-		h.config.Logger.Error("a command failed", "path", r.URL.Path, "command", name, "error", err)
-		http.Error(w, "The command failed.", http.StatusInternalServerError)
+	switch {
+	case refused != nil:
+		_, _ = io.CopyN(io.Discard, body, largestDrain)
+		refused.write(w)
 	case r.Header.Get(scriptHeader) != "":
 		w.WriteHeader(http.StatusNoContent)
 	default:
@@ -46,23 +87,51 @@ func (h *Handler[S]) serveCommand(w http.ResponseWriter, r *http.Request, sessio
 	}
 }
 
-func readForm(w http.ResponseWriter, r *http.Request) (status int, problem string) {
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/x-www-form-urlencoded" {
-		return http.StatusUnsupportedMediaType, "A command is a form with the default encoding."
+// runOnce runs a command, or waits for the outcome of the one that had its key first.
+func (h *Handler[S]) runOnce(w http.ResponseWriter, r *http.Request, session S) *refusal {
+	key := cmp.Or(r.Header.Get(keyHeader), rand.Text())
+	if !validKey.MatchString(key) {
+		return &refusal{http.StatusBadRequest, "A " + keyHeader + " is 16 to 64 letters, digits, hyphens and underscores."}
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, largestForm)
-	err := r.ParseForm()
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return http.StatusRequestEntityTooLarge, "The form is too large."
+	result, first := h.outcomes.begin(key, r.Header)
+	if result == nil {
+		return unknownOutcome
+	}
+	w.Header().Set(keyHeader, key)
+	if first {
+		defer close(result.done)
+		result.failure = commandFailed // if it panics
+		result.failure = h.run(r, session, key)
+		return result.failure
+	}
+	select {
+	case <-result.done:
+		return result.failure
+	case <-r.Context().Done():
+		return unknownOutcome
+	}
+}
+
+func (h *Handler[S]) run(r *http.Request, session S, key string) *refusal {
+	name := r.PostForm.Get("command")
+	command := h.config.Commands[name]
+	if command == nil {
+		return &refusal{http.StatusBadRequest, fmt.Sprintf(`There is no command %.100q. A form gives its name in the field "command".`, name)}
+	}
+	// The command outlasts its connection, since a repeat will ask how it ended.
+	ctx := context.WithValue(context.WithoutCancel(r.Context()), postedKey{}, posted{key, r.MultipartForm})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if deadline, set := r.Context().Deadline(); set {
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	err := command(ctx, session, r.PostForm)
+	if rejection, rejected := errors.AsType[*flow.Rejection](err); rejected {
+		return &refusal{http.StatusUnprocessableEntity, fmt.Sprintf("%.2000s", rejection.Error())} // it is kept, and may quote the form
 	} else if err != nil {
-		return http.StatusBadRequest, "The form cannot be read."
+		h.config.Logger.Error("a command failed", "path", r.URL.Path, "command", name, "error", err)
+		return commandFailed
 	}
-	for _, values := range r.PostForm {
-		for _, value := range values {
-			if !utf8.ValidString(value) {
-				return http.StatusBadRequest, "The form is not in UTF-8."
-			}
-		}
-	}
-	return 0, ""
+	return nil
 }

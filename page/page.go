@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -45,6 +46,8 @@ type Config[S comparable] struct {
 	Session func(*http.Request) (S, error)
 	// Commands are what forms can post, by the field "command".
 	Commands Commands[S]
+	// MaxUpload is the most bytes that the [Files] of one command may have together. The default is 10 MiB.
+	MaxUpload int64
 
 	// Options say what is kept for a browser that reconnects.
 	Options flow.Options
@@ -55,7 +58,8 @@ type Config[S comparable] struct {
 }
 
 // Commands names what a page's forms can do. A [*flow.Rejection] is shown to the user. Any other error is logged, and
-// the user is told only that it failed.
+// the user is told only that it failed. A line break in the form is "\n". ctx gives the command's [Files] and its [Key],
+// and does not end with the connection.
 type Commands[S any] map[string]func(ctx context.Context, session S, form url.Values) error
 
 // Handler serves one page, its patches and its commands, all at whatever URL it is given. It is safe for concurrent use.
@@ -63,6 +67,7 @@ type Handler[S comparable] struct {
 	config    Config[S]
 	layout    *layout
 	program   *flow.Program[S, Document]
+	outcomes  *outcomes
 	crossSite http.CrossOriginProtection
 }
 
@@ -70,6 +75,8 @@ type Handler[S comparable] struct {
 func New[S comparable](ctx context.Context, config Config[S]) (*Handler[S], error) {
 	if config.Heartbeat < 0 {
 		return nil, errors.New("Config.Heartbeat must not be negative")
+	} else if config.MaxUpload < 0 {
+		return nil, errors.New("Config.MaxUpload must not be negative")
 	}
 	l, err := newLayout(config.Layout, config.Regions)
 	if err != nil {
@@ -85,9 +92,10 @@ func New[S comparable](ctx context.Context, config Config[S]) (*Handler[S], erro
 		return nil, err
 	}
 	config.Heartbeat = cmp.Or(config.Heartbeat, defaultHeartbeat)
+	config.MaxUpload = min(cmp.Or(config.MaxUpload, defaultMaxUpload), math.MaxInt64-largestForm)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.Commands = maps.Clone(config.Commands)
-	return &Handler[S]{config: config, layout: l, program: program}, nil
+	return &Handler[S]{config: config, layout: l, program: program, outcomes: newOutcomes()}, nil
 }
 
 // Program returns what computes the page, for its plan, its stats and its results.
@@ -112,14 +120,17 @@ func (h *Handler[S]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if h.crossSite.Check(r) != nil {
 		http.Error(w, "A command must come from this site.", http.StatusForbidden)
 		return
+	} else if r.Method == http.MethodPost {
+		h.serveCommand(w, r)
+		return
 	}
 	switch session, err := h.session(r); {
 	case err != nil:
-		h.refuseSession(w, r, err)
-	case r.Method == http.MethodPost:
-		h.serveCommand(w, r, session)
+		h.sessionRefusal(r, err).write(w)
+	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
+		h.serveSocket(w, r, session)
 	case r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/event-stream"):
-		h.serveStream(w, r, session)
+		h.serveEvents(w, r, session)
 	default:
 		h.servePage(w, r, session)
 	}
@@ -132,14 +143,14 @@ func (h *Handler[S]) session(r *http.Request) (session S, err error) {
 	return h.config.Session(r)
 }
 
-func (h *Handler[S]) refuseSession(w http.ResponseWriter, r *http.Request, err error) {
+func (h *Handler[S]) sessionRefusal(r *http.Request, err error) *refusal {
 	message := "You may not see this page."
 	if rejection, ok := errors.AsType[*flow.Rejection](err); ok {
 		message = rejection.Error()
 	} else {
 		h.config.Logger.Warn("a request has no session", "path", r.URL.Path, "error", err)
 	}
-	http.Error(w, message, http.StatusForbidden)
+	return &refusal{http.StatusForbidden, message}
 }
 
 const scriptKey = "freshet-script"
@@ -164,8 +175,9 @@ func (h *Handler[S]) servePage(w http.ResponseWriter, r *http.Request, session S
 	if i := strings.LastIndex(last, "</body>"); i >= 0 {
 		end -= len(last) - i
 	}
-	tag := fmt.Sprintf(`<script src="?%s=%s" data-cursor="%s" data-heartbeat="%d" defer></script>`,
-		scriptKey, scriptID, h.cursor(result), h.config.Heartbeat.Milliseconds())
+	tag := fmt.Sprintf(`<script src="?%s=%s" data-cursor="%s" data-heartbeat="%d" data-max-upload="%d" data-too-large="%s" defer></script>`,
+		scriptKey, scriptID, h.cursor(result), h.config.Heartbeat.Milliseconds(),
+		h.config.MaxUpload, filesTooLarge(h.config.MaxUpload).message)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if w.Header().Get("X-Frame-Options") == "" {
 		w.Header().Set("X-Frame-Options", "SAMEORIGIN") // or another site could have its buttons pressed

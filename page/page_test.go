@@ -2,6 +2,7 @@ package page_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -88,8 +89,8 @@ var scriptTag = regexp.MustCompile(`<script src="([^"]+)" data-cursor="([^"]+)"[
 type tab struct {
 	*site
 	*pagetest.Copy
-	user, cursor string
-	events       *bufio.Reader
+	user, cursor, ticket string
+	events               *bufio.Reader
 }
 
 func (s *site) load(user string) *tab {
@@ -103,8 +104,9 @@ func (s *site) load(user string) *tab {
 }
 
 // connect returns what the first event did.
-func (t *tab) connect() string {
-	t.events = bufio.NewReader(t.request("GET", "?user="+t.user, "", "Accept", "text/event-stream", "Last-Event-ID", t.cursor).Body)
+func (t *tab) connect(headers ...string) string {
+	headers = append(headers, "Accept", "text/event-stream", "Last-Event-ID", t.cursor)
+	t.events = bufio.NewReader(t.request("GET", "?user="+t.user, "", headers...).Body)
 	return t.next()
 }
 
@@ -127,7 +129,7 @@ func (t *tab) next() string {
 	}
 	ops, err := t.Apply([]byte(fields["data"]))
 	must(t, err)
-	t.cursor = fields["id"]
+	t.cursor, t.ticket = fields["id"], cmp.Or(fields["ticket"], t.ticket)
 	return strings.Join(ops, " ")
 }
 

@@ -2,59 +2,34 @@ package page
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 )
 
-// writeTimeout is how long a browser may take to accept an event, or each megabyte of one.
-const writeTimeout = 10 * time.Second
-
-// fromHeader has the query, from its question mark on, of the address that a stream's cursor is of.
-const fromHeader = "Freshet-From"
-
-// stream is server-sent events. It is safe for concurrent use.
-type stream struct {
-	mu sync.Mutex
-	w  http.ResponseWriter
+// position is the page that a browser has.
+type position struct {
+	Cursor string `json:"cursor"`
+	// From is the query that the cursor is of, from its question mark on, if that is not the one asked for.
+	From string `json:"from"`
 }
 
-func (s *stream) send(event []byte) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	control := http.NewResponseController(s.w)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout * time.Duration(1+len(event)>>20))) // a wrapped writer may have none
-	if _, err := s.w.Write(event); err != nil {
-		return err
-	} else if err := control.Flush(); err != nil {
-		return err
-	}
-	_ = control.SetWriteDeadline(time.Time{})
-	return nil
-}
-
-// serveStream sends a patch at once, and then one for each change. It just ends at any trouble: the script then says
-// that the page is stale, and comes back.
-func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session S) {
-	ctx, cancel := context.WithCancel(r.Context())
+// stream sends a patch at once, and then one for each change. It returns an error only if it has sent nothing. After that it just
+// ends at any trouble: the script then says that the page is stale, and comes back.
+func (h *Handler[S]) stream(ctx context.Context, r *http.Request, session S, at position, out *sender) error {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	layout, cursor, _ := strings.Cut(r.Header.Get("Last-Event-ID"), ".")
-	last, moved := h.resumeFrom(r, r.Header.Get(fromHeader), cursor)
+	layout, cursor, _ := strings.Cut(at.Cursor, ".")
+	last, moved := h.resumeFrom(r, at.From, cursor)
 	sub, err := h.program.Subscribe(ctx, session)
 	if err != nil {
-		h.refuseRender(w, r, err)
-		return
+		return err
 	}
 	defer sub.Close()
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Cache-Control", "no-store, no-transform")
-	w.Header().Set("X-Accel-Buffering", "no") // for nginx
-	out := &stream{w: w}
 	if layout != "" && layout != h.layout.id {
 		_ = out.send([]byte("event: reload\ndata:\n\n"))
-		return
+		return nil
 	}
 
 	var beating sync.WaitGroup
@@ -69,23 +44,24 @@ func (h *Handler[S]) serveStream(w http.ResponseWriter, r *http.Request, session
 	for result, err := range sub.Updates(ctx) {
 		if err != nil {
 			h.logRender(r, err)
-			return
+			break
 		} else if first && !moved {
 			last, _ = result.Resume(cursor)
 		}
 		patch := result.Value().AppendPatch(nil, last)
 		last = result.Value()
-		if len(patch) > len("[]") || first {
-			if err := out.send(append(append([]byte("id: "+h.cursor(result)+"\ndata: "), patch...), "\n\n"...)); err != nil {
-				if errors.Is(err, http.ErrNotSupported) {
-					h.config.Logger.Error("a page cannot stream: give the middleware's ResponseWriter an Unwrap or a Flush method",
-						"path", r.URL.Path)
-				}
-				return
-			}
+		if len(patch) == len("[]") && !first {
+			continue
 		}
-		first = false
+		event := append([]byte("id: "+h.cursor(result)+"\ndata: "), patch...)
+		if first {
+			event, first = append(event, "\nticket: "+h.outcomes.ticket()...), false
+		}
+		if out.send(append(event, "\n\n"...)) != nil {
+			break
+		}
 	}
+	return nil
 }
 
 // resumeFrom returns the page that a browser has, if that is of another query and is retained. The session of that query is
@@ -106,7 +82,7 @@ func (h *Handler[S]) resumeFrom(r *http.Request, from, cursor string) (last Docu
 }
 
 // beat sends heartbeats for as long as the request is still of the same session.
-func (h *Handler[S]) beat(ctx context.Context, r *http.Request, session S, out *stream) {
+func (h *Handler[S]) beat(ctx context.Context, r *http.Request, session S, out *sender) {
 	defer func() {
 		if fault := recover(); fault != nil { // as net/http would, on its own goroutine
 			h.config.Logger.Error("the Session function panicked", "path", r.URL.Path, "error", fault)
@@ -120,7 +96,8 @@ func (h *Handler[S]) beat(ctx context.Context, r *http.Request, session S, out *
 			return
 		case <-ticker.C:
 		}
-		if now, err := h.session(r); err != nil || now != session || out.send([]byte("event: heartbeat\ndata:\n\n")) != nil {
+		heartbeat := "event: heartbeat\ndata:\nticket: " + h.outcomes.ticket() + "\n\n"
+		if now, err := h.session(r); err != nil || now != session || out.send([]byte(heartbeat)) != nil {
 			return
 		}
 	}

@@ -1,45 +1,104 @@
-// Posts commands without leaving the page.
+// Posts forms as commands, without leaving the page.
 import { encode, formTarget, withoutFragment } from "./address.ts";
+import { Commands, sizeOfFiles, sleep } from "./commands.ts";
 import { busy } from "./hooks.ts";
-import { clearError, showError } from "./notices.ts";
+import { clearError, showError, showUnsaved } from "./notices.ts";
+import type { Region } from "./region.ts";
+import type { Stream } from "./stream.ts";
+import { Submission } from "./submission.ts";
 
-const patience = 30_000;
-const unknownOutcome = "No answer came, so it is unknown whether this was done. Check before you try again.";
+/** How long after its answer a command's patch may come, before the server is asked whether there is one. */
+const patchTime = 250;
 
-/** The forms that were typed in since they were last posted. */
-const edited = new WeakSet<HTMLFormElement>();
+/** The most bytes of files that the server takes, and what it says of more. */
+export interface UploadLimit {
+  bytes: number;
+  message: string;
+}
 
-export function postForms(): void {
-  addEventListener("input", ({ target }) => {
-    const form = (target as Partial<HTMLInputElement>).form;
-    if (form instanceof HTMLFormElement) edited.add(form);
-  }, { capture: true });
-  addEventListener("submit", (event) => {
-    const { target: form, submitter } = event;
-    if (event.defaultPrevented || !(form instanceof HTMLFormElement)) return;
-    const address = withoutFragment(location.href);
-    if (withoutFragment(formTarget(form, submitter, "post")?.href ?? "") !== address) return;
+export class Forms {
+  private readonly commands: Commands;
+  /** How many commands each form has under way. */
+  private readonly pending = new WeakMap<HTMLFormElement, number>();
+  /** The forms that were typed in since they were last posted. */
+  private readonly edited = new WeakSet<HTMLFormElement>();
+  /** Whether there has been a command since the last single click. */
+  private posted = false;
+
+  constructor(
+    private readonly stream: Stream,
+    private readonly regions: readonly Region[],
+    private readonly limit: UploadLimit,
+  ) {
+    this.commands = new Commands(stream);
+  }
+
+  start(): void {
+    addEventListener("input", ({ target }) => {
+      const form = (target as Partial<HTMLInputElement>).form;
+      if (form instanceof HTMLFormElement) this.edited.add(form);
+    }, { capture: true });
+    addEventListener("click", (event) => this.dropSecondClick(event), { capture: true });
+    addEventListener("keydown", (event) => this.dropSecondEnter(event));
+    addEventListener("submit", (event) => {
+      const { target: form, submitter } = event;
+      if (event.defaultPrevented || !(form instanceof HTMLFormElement)) return;
+      const address = this.addressOf(form, submitter);
+      if (!address) return;
+      event.preventDefault();
+      this.posted = true;
+      void this.submit(form, new FormData(form, submitter), address);
+    });
+  }
+
+  /** The rest of a double click would hit a form that has been cleared, or whatever has moved under the pointer. */
+  private dropSecondClick(event: MouseEvent): void {
+    if (event.detail === 1) this.posted = false;
+    if (event.detail < 2 || !this.posted) return;
     event.preventDefault();
-    if (!form.hasAttribute(busy)) void submit(form, submitter, address);
-  });
-}
+    event.stopImmediatePropagation();
+  }
 
-async function submit(form: HTMLFormElement, submitter: HTMLElement | null, address: string): Promise<void> {
-  const body = encode(new FormData(form, submitter));
-  edited.delete(form);
-  clearError(form);
-  form.setAttribute(busy, "");
-  const problem = await post(address, body).catch(() => unknownOutcome);
-  form.removeAttribute(busy);
-  if (problem) showError(form, problem);
-  else if (!edited.has(form)) HTMLFormElement.prototype.reset.call(form);
-}
+  private dropSecondEnter(event: KeyboardEvent): void {
+    const { target, key, repeat } = event;
+    if (key !== "Enter" || !(target instanceof HTMLInputElement || target instanceof HTMLButtonElement) || !target.form) return;
+    const unchanged = !target.matches("button,[type=submit],[type=button]") && this.pending.get(target.form) && !this.edited.has(target.form);
+    if ((repeat || unchanged) && this.addressOf(target.form, null)) event.preventDefault();
+  }
 
-/** Returns what went wrong, if anything did. Only 204 is success: a 200 may be the page that a proxy signs users in with. */
-async function post(address: string, body: URLSearchParams): Promise<string | undefined> {
-  const response = await fetch(address, { method: "POST", headers: { "Freshet-Script": "1" }, body, signal: AbortSignal.timeout(patience) });
-  if (response.status === 204) return;
-  if (response.ok || response.status > 500) return unknownOutcome;
-  const text = response.headers.get("Content-Type")?.startsWith("text/plain") ? (await response.text()).trim() : "";
-  return text || `The command failed with status ${response.status}.`;
+  /** Returns where a form posts, if that is this page. The two addresses differ if the page's own script has changed the history. */
+  private addressOf(form: HTMLFormElement, submitter: HTMLElement | null): string | undefined {
+    const target = withoutFragment(formTarget(form, submitter, "post")?.href ?? "");
+    return [withoutFragment(location.href), this.stream.address].find((own) => own === target);
+  }
+
+  private async submit(form: HTMLFormElement, data: FormData, address: string): Promise<void> {
+    clearError(form);
+    if (sizeOfFiles(data) > this.limit.bytes) {
+      showError(form, this.limit.message);
+      return;
+    }
+    const hasFiles = [...data.values()].some((value) => typeof value !== "string" && value.name);
+    const query = location.search;
+    const submission = new Submission(form, this.regions.some((region) => region.contains(form)));
+    this.edited.delete(form);
+    this.count(form, 1);
+    const problem = await this.commands.post(address, hasFiles ? data : encode(data));
+    this.count(form, -1);
+
+    if (problem) {
+      const unsaved = submission.undo(query !== location.search);
+      if (unsaved.length) showUnsaved(problem, unsaved);
+      else showError(form, problem);
+      return;
+    }
+    if (submission.ahead) await sleep(patchTime).then(() => (submission.ahead ? this.stream.refresh() : undefined));
+    submission.settle();
+  }
+
+  private count(form: HTMLFormElement, change: number): void {
+    const count = (this.pending.get(form) ?? 0) + change;
+    this.pending.set(form, count);
+    form.toggleAttribute(busy, count > 0);
+  }
 }

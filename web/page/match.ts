@@ -1,11 +1,12 @@
 // Decides which old node each new one continues.
+import { isBox } from "./fields.ts";
 import { descend, siblings, startsList } from "./markers.ts";
 
 /** Nodes of different kinds never match, so what was typed in one field cannot turn up in another. */
 function kind(node: Node): string {
   if (startsList(node)) return node.data;
   if (!(node instanceof Element)) return node.nodeName;
-  const choice = node instanceof HTMLOptionElement || (node instanceof HTMLInputElement && /^(checkbox|radio)$/.test(node.type));
+  const choice = node instanceof HTMLOptionElement || isBox(node);
   return JSON.stringify([node.nodeName, ...["id", "name", "type"].map((name) => node.getAttribute(name)), choice && node.value]);
 }
 

@@ -1,9 +1,11 @@
 // Edits nodes in place until they equal others. What the user did to a control stays, unless the server changed that same thing.
+import { isBox } from "./fields.ts";
 import { busy, errorSlot } from "./hooks.ts";
 import { detach, siblings, span, startsList } from "./markers.ts";
 import { match } from "./match.ts";
 import { keepCaret, move } from "./move.ts";
 import { isInstant } from "./query.ts";
+import { isHeld } from "./submission.ts";
 
 /** Whether the server last had an element open. The attribute cannot tell, since the user changes it too. */
 const servedOpen = new WeakMap<Element, boolean>();
@@ -60,7 +62,9 @@ function morphAttributes(element: Element, model: Element): void {
   for (const name of new Set([...element.getAttributeNames(), ...model.getAttributeNames()])) {
     if (untouched.includes(name)) continue;
     const attribute = model.getAttributeNode(name);
-    if (!attribute) element.removeAttribute(name);
+    // Without close, a modal dialog would vanish and leave the rest of the page inert.
+    if (!attribute && name === "open" && element instanceof HTMLDialogElement) element.close();
+    else if (!attribute) element.removeAttribute(name);
     else if (element.getAttribute(name) !== attribute.value) element.setAttributeNode(attribute.cloneNode() as Attr);
   }
 }
@@ -69,13 +73,14 @@ function morphAttributes(element: Element, model: Element): void {
 function watchDefault(element: Element): (() => void) | undefined {
   // What the server says of such a form is an echo, which may be of an earlier key.
   if (isInstant((element as Partial<HTMLInputElement>).form ?? null)) return;
+  if (isHeld(element instanceof HTMLOptionElement ? (element.closest("select") ?? element) : element)) return;
   if (element instanceof HTMLOptionElement) {
     const was = element.defaultSelected;
     return () => {
       if (element.defaultSelected !== was) element.selected = !was;
     };
   }
-  if (element instanceof HTMLInputElement && /^(checkbox|radio)$/.test(element.type)) {
+  if (isBox(element)) {
     const was = element.defaultChecked;
     return () => {
       if (element.defaultChecked !== was) element.checked = !was;

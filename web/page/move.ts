@@ -11,6 +11,8 @@ export function trackScrolling(): void {
 export function move(parent: Node & { moveBefore?: Node["insertBefore"] }, nodes: readonly Node[], before: Node | null): void {
   const elements = nodes.flatMap((node) => (node instanceof Element ? [node, ...node.querySelectorAll("*")] : []));
   const restores = [...elements.map(keepState), keepSelection(nodes)];
+  // Chromium scrolls to the focused element when moveBefore moves it.
+  if (elements.some((element) => element === document.activeElement)) restores.push(...ancestors(parent).map(keepScroll));
   for (const node of nodes) {
     // Where there is moveBefore, it also keeps frames, animations and a composition under way.
     if (parent.moveBefore) parent.moveBefore(node, before);
@@ -38,13 +40,20 @@ function keepState(element: Element): () => void {
   const focused = element === document.activeElement;
   const caret = focused && isField(element) ? keepCaret(element) : undefined;
   const chosen = element instanceof HTMLOptionElement && element.selected;
-  const scroll = scrolled.has(element) && { left: element.scrollLeft, top: element.scrollTop };
+  const scroll = scrolled.has(element) ? keepScroll(element) : undefined;
   return () => {
     if (focused) (element as HTMLElement).focus({ preventScroll: true });
     caret?.();
     if (chosen) element.selected = true;
-    if (scroll) element.scrollTo({ ...scroll, behavior: "instant" });
+    scroll?.();
   };
+}
+
+const ancestors = (node: Node | null): Element[] => (node instanceof Element ? [node, ...ancestors(node.parentNode)] : []);
+
+function keepScroll(element: Element): () => void {
+  const { scrollLeft: left, scrollTop: top } = element;
+  return () => element.scrollTo({ left, top, behavior: "instant" });
 }
 
 function keepSelection(nodes: readonly Node[]): (() => void) | undefined {

@@ -1,5 +1,6 @@
 // Makes the fields of GET forms show the query of the page's address.
 import { formTarget } from "./address.ts";
+import { fieldsOf, isBox } from "./fields.ts";
 import { instant } from "./hooks.ts";
 
 export const isInstant = (form: HTMLFormElement | null): boolean => !!form?.hasAttribute(instant);
@@ -7,10 +8,9 @@ export const isInstant = (form: HTMLFormElement | null): boolean => !!form?.hasA
 /** A field that the query does not name shows what the server gave it. If the user has typed in spared, that stays. */
 export function showQuery(address: string, spared?: Element | null): void {
   const { pathname, searchParams } = new URL(address);
-  const fields = [...document.querySelectorAll<HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement>("input[name],textarea[name],select[name]")];
   for (const form of document.forms) {
     if (formTarget(form, null, "get")?.pathname !== pathname) continue;
-    const own = fields.filter((field) => field.form === form && !/^(hidden|file|submit|image|button|reset)$/.test(field.type));
+    const own = fieldsOf(form).filter(({ name, type }) => name && type !== "file");
     // A box that is not ticked is left out of a query, which can only be told from a query that has the form's other fields.
     const submitted = own.some(({ name }) => searchParams.has(name));
     const texts = new Map<string, string[]>();
@@ -19,7 +19,7 @@ export function showQuery(address: string, spared?: Element | null): void {
       if (field instanceof HTMLSelectElement) {
         const named = values.length > 0 || (submitted && field.multiple);
         for (const option of field.options) option.selected = named ? values.includes(option.value) : option.defaultSelected;
-      } else if (field instanceof HTMLInputElement && /^(checkbox|radio)$/.test(field.type)) {
+      } else if (isBox(field)) {
         const named = values.length > 0 || (submitted && field.type === "checkbox");
         field.checked = named ? values.includes(field.value) : field.defaultChecked;
       } else {

@@ -32,6 +32,11 @@ export class Region {
     return this.end.isConnected && this.start.parentNode === this.end.parentNode;
   }
 
+  contains(node: Node): boolean {
+    const follows = (a: Node, b: Node): boolean => !!(Node.prototype.compareDocumentPosition.call(b, a) & Node.DOCUMENT_POSITION_FOLLOWING);
+    return follows(node, this.start) && follows(this.end, node);
+  }
+
   inner(id: string, list: number): Region | undefined {
     return this.row(id).lists[list];
   }

@@ -1,12 +1,19 @@
 import { readEvents } from "./events.ts";
 import { showStatus } from "./notices.ts";
+import { fetchEvents, openSocket, Refusal } from "./transport.ts";
 
 const firstDelay = 250;
 const longestDelay = 10_000;
 /** A connection that lasts this long starts the backoff over. */
 const steady = 2000;
-/** How long a hidden tab keeps its stream. A browser allows six HTTP/1 connections to a host, for all its tabs. */
+/** How long a page may wait for its first patch before it says so. */
+const slow = 3000;
+/** How long a hidden tab keeps its stream. */
 const hiddenTime = 10_000;
+
+const load = performance.getEntriesByType("navigation")[0] as PerformanceNavigationTiming | undefined;
+/** A browser allows six HTTP/1 connections to a host, for all its tabs, and a WebSocket is not one of them. */
+const needsSocket = !/^h[23]/.test(load?.nextHopProtocol ?? "");
 
 /** Is told, once, how a change of address went. Without failed, the page is stale while the address is tried again. */
 interface Visitor {
@@ -16,16 +23,23 @@ interface Visitor {
 
 /** The page's connection. At any time it is open, waiting to retry, or let go until the page is seen again. */
 export class Stream {
+  /** The server's latest, which lets it tell a command that never came from one that it has forgotten. */
+  ticket: string | undefined;
+  /** Whether the connection has brought a patch. */
+  live = false;
   private connection: AbortController | undefined;
   private delay = firstDelay;
   private retry: number | undefined;
   private release: number | undefined;
   private released = true;
+  /** Is set once events have come where a socket did not, as behind a proxy that passes none, until the connection is lost. */
+  private socketFailed = false;
   private visitor: Visitor = {};
+  private readonly refreshing: (() => void)[] = [];
   /** The address that the cursor is of. */
   private shown: string;
   /** A page that came from a reload does not reload again until it has been live. */
-  private mayReload = !performance.getEntriesByType("navigation").some((entry) => (entry as PerformanceNavigationTiming).type === "reload");
+  private mayReload = load?.type !== "reload";
 
   constructor(
     public address: string,
@@ -40,8 +54,9 @@ export class Stream {
     document.addEventListener("visibilitychange", () => (document.hidden ? this.releaseLater() : this.wake()));
     addEventListener("pagehide", () => this.letGo());
     addEventListener("pageshow", ({ persisted }) => persisted && this.wake());
-    // A connection from before the network changed may be dead without a sign.
+    // A connection from before the network changed may be dead without a sign. Retries go on offline, since the server may be local.
     addEventListener("online", () => this.released || void this.connect());
+    addEventListener("offline", () => this.released || this.fail());
     this.wake();
   }
 
@@ -51,6 +66,12 @@ export class Stream {
     this.visitor = visitor;
     this.letGo();
     this.wake();
+  }
+
+  /** Resolves when the page shows every change made before the call, as the first patch of a connection does. */
+  refresh(): Promise<void> {
+    if (!this.released) void this.connect();
+    return new Promise((resolve) => this.refreshing.push(resolve));
   }
 
   private wake(): void {
@@ -78,6 +99,7 @@ export class Stream {
     clearTimeout(this.retry);
     this.connection?.abort();
     this.connection = undefined;
+    this.live = false;
   }
 
   private async connect(): Promise<void> {
@@ -90,31 +112,44 @@ export class Stream {
       watchdog = setTimeout(() => connection.abort(), 2 * this.heartbeat + 1000);
     };
     expectMore();
-    const reason = await this.follow(connection.signal, expectMore).catch(() => undefined); // the browser logs why
+    setTimeout(() => connection === this.connection && !this.live && showStatus("stale", "Waiting for the server."), slow);
+    const error = await this.follow(connection.signal, expectMore).catch((error: unknown) => error);
     clearTimeout(watchdog);
     if (connection !== this.connection) return;
 
-    this.disconnect();
-    showStatus("stale", reason);
     if (performance.now() - began > steady) this.delay = firstDelay;
+    this.fail(error instanceof Refusal && error.message ? error.message : undefined); // the browser logs any other
+  }
+
+  private fail(reason?: string): void {
+    this.disconnect();
+    this.socketFailed = false;
+    showStatus("stale", reason);
     this.retry = setTimeout(() => void this.connect(), this.delay * (0.5 + Math.random() / 2));
     this.delay = Math.min(2 * this.delay, longestDelay);
     this.visitor.failed?.();
   }
 
-  /** Returns the server's reason for a refusal. */
-  private async follow(signal: AbortSignal, onBytes: () => void): Promise<string | undefined> {
-    const headers = new Headers({ Accept: "text/event-stream", "Last-Event-ID": this.cursor });
-    if (this.shown !== this.address) headers.set("Freshet-From", new URL(this.shown).search || "?");
-    const response = await fetch(this.address, { headers, signal, cache: "no-store" });
-    const type = response.headers.get("Content-Type");
-    if (!response.ok && type?.startsWith("text/plain")) return (await response.text()).trim() || undefined;
-    if (!response.ok || !response.body || !type?.startsWith("text/event-stream")) return;
-    for await (const { event, id, data } of readEvents(response.body, onBytes)) {
-      if (signal.aborted) return;
+  /** A socket does not tell why it failed, so a request follows one that brought nothing. */
+  private async follow(signal: AbortSignal, onBytes: () => void): Promise<void> {
+    const position = { cursor: this.cursor, from: this.shown === this.address ? undefined : new URL(this.shown).search || "?" };
+    if (needsSocket && !this.socketFailed && (await this.read(openSocket(this.address, position, signal), signal, onBytes))) return;
+    const events = await fetchEvents(this.address, position, signal);
+    this.socketFailed = true;
+    await this.read(events, signal, onBytes);
+  }
+
+  /** Reports whether there was any event. */
+  private async read(events: ReadableStream<BufferSource>, signal: AbortSignal, onBytes: () => void): Promise<boolean> {
+    let any = false;
+    for await (const { event, id, data, ticket } of readEvents(events, onBytes)) {
+      any = true;
+      if (signal.aborted) break;
+      this.ticket = ticket ?? this.ticket;
       if (event === "reload") this.reload();
-      if (event === undefined && id && data && !this.patch(id, data)) return;
+      if (event === undefined && id && data && !this.patch(id, data)) break;
     }
+    return any;
   }
 
   /** Reports whether the patch applied. If not, the cursor is cut down to its layout, which asks for a reset. */
@@ -128,11 +163,12 @@ export class Stream {
     }
     this.cursor = cursor;
     this.shown = this.address;
-    this.mayReload = true;
+    this.live = this.mayReload = true;
     showStatus("live");
     const { arrived } = this.visitor;
     this.visitor = {};
     arrived?.();
+    for (const resolve of this.refreshing.splice(0)) resolve();
     return true;
   }
 

@@ -15,7 +15,7 @@ export class Board {
   url = "";
   /** How many of each kind have reached the network. */
   readonly counts: Record<Kind, number> = { load: 0, stream: 0, command: 0, answer: 0 };
-  /** The connections of the kinds in here are closed on arrival. */
+  /** The connections of the kinds in here are closed, and not passed on. */
   readonly dropped = new Set<Kind>();
   /** What streams have carried to browsers. */
   streamed = "";
@@ -96,19 +96,21 @@ export class Board {
 
   private pass(kind: Kind, socket: Duplex, proceed: () => void): void {
     this.counts[kind]++;
-    if (this.dropped.has(kind)) socket.destroy();
-    else void Promise.resolve(this.gates.get(kind)).then(() => socket.destroyed || proceed());
+    void Promise.resolve(this.gates.get(kind)).then(() => {
+      if (this.dropped.has(kind)) socket.destroy();
+      if (!socket.destroyed) proceed();
+    });
   }
 }
 
-export async function serveBoard(t: TestContext, items = 3): Promise<Board> {
-  const board = new Board(await startBoard(t, "--items", String(items)));
+export async function serveBoard(t: TestContext, items = 3, ...flags: string[]): Promise<Board> {
+  const board = new Board(await startBoard(t, "--items", String(items), ...flags));
   await board.listen(t);
   return board;
 }
 
-export async function openBoard(t: TestContext, items?: number, expected?: RegExp): Promise<{ board: Board; page: Page }> {
-  const board = await serveBoard(t, items);
+export async function openBoard(t: TestContext, items?: number, expected?: RegExp, ...flags: string[]): Promise<{ board: Board; page: Page }> {
+  const board = await serveBoard(t, items, ...flags);
   const page = await open(t, board.url, expected);
   await expectStatus(page, "live");
   return { board, page };

@@ -5,7 +5,7 @@ import { delimiter, join } from "node:path";
 import { after, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { chromium, firefox, type Locator, type Page } from "playwright-core";
+import { type Browser, chromium, type Locator, type Page } from "playwright-core";
 
 const patience = 15_000;
 const connectionLost = /^WebSocket connection to .* failed|^Failed to load resource: net::ERR_(CONNECTION_|INCOMPLETE_CHUNKED|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)/;
@@ -19,9 +19,9 @@ function find(setting: string, ...names: string[]): string {
 
 export const inFirefox = process.env.FRESHET_TEST_BROWSER === "firefox";
 
-// This channel drives a stock Firefox, by WebDriver BiDi.
+// This channel drives a stock Firefox by WebDriver BiDi. It takes an older Playwright, since 1.65 sends commands that Firefox ESR 153 lacks.
 const browser = inFirefox
-  ? await firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox-esr", "firefox") })
+  ? ((await (await import("playwright-for-firefox")).firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox-esr", "firefox") })) as unknown as Browser)
   : await chromium.launch({ executablePath: find("CHROMIUM", "chromium", "chromium-browser"), args: ["--disable-gpu", "--disable-quic"] });
 after(() => browser.close());
 

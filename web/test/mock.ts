@@ -50,6 +50,7 @@ export async function mock(t: TestContext, body: string, heartbeat = 15_000): Pr
       response.writeHead(200, { "Content-Type": "text/html; charset=utf-8" }).end(`<!doctype html><body><main>${body}</main>${tag}</body>`);
     }
   });
+  server.on("upgrade", (_, socket) => socket.destroy());
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
   state.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;

@@ -146,7 +146,7 @@ test("a server that always asks for a reload gets one", async (t) => {
   assert.equal(server.loads, 2);
 });
 
-test("a form is posted once, and is reset only if it succeeded and was not typed in", async (t) => {
+test("fields may hide the properties of a form, and only 204 is success", async (t) => {
   const hidden = ["action", "method", "reset", "id"].map((name) => `<input type=hidden name=${name} value=x>`).join("");
   const { server, page } = await live(
     t,
@@ -166,10 +166,10 @@ test("a form is posted once, and is reset only if it succeeded and was not typed
   await submit(1, 422, "<b>No</b>\n", () => field.press("Enter"));
   assert.deepEqual(server.commands.map(({ body }) => body), ["action=x&method=x&reset=x&id=x&text=a+b&command=go"]);
   await expectText(page.getByRole("alert"), "<b>No</b>Dismiss");
-  await submit(2, 504);
+  await submit(2, 200);
   assert.match(await page.getByRole("alert").innerText(), /unknown whether/);
   await submit(3, 204, "", () => field.press("c"));
-  assert.equal(await field.inputValue(), "a bc");
+  assert.equal(await field.inputValue(), "c");
   await expectText(page.getByRole("alert"));
   await submit(4, 204);
   assert.equal(await field.inputValue(), "");

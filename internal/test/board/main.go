@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"net/http"
@@ -56,7 +57,7 @@ func (b *board) add(title string) {
 	b.items.Set(b.items.Get().Set(b.lastID, item{ID: b.lastID, Title: title}))
 }
 
-func (b *board) run(_ context.Context, v visit, form url.Values) error {
+func (b *board) run(ctx context.Context, v visit, form url.Values) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	id, _ := strconv.Atoi(form.Get("id"))
@@ -78,6 +79,8 @@ func (b *board) run(_ context.Context, v visit, form url.Values) error {
 		b.items.Set(b.items.Get().Delete(id))
 	case "ask", "answer":
 		b.asking.Set(name == "ask")
+	case "note":
+		text = strconv.Quote(text) + describeFiles(ctx)
 	case "where":
 		text = fmt.Sprint(v)
 	}
@@ -86,6 +89,19 @@ func (b *board) run(_ context.Context, v visit, form url.Values) error {
 	}
 	b.log = append(b.log, strings.Join(slices.DeleteFunc([]string{name, form.Get("id"), text}, func(s string) bool { return s == "" }), " "))
 	return nil
+}
+
+func describeFiles(ctx context.Context) (description string) {
+	for _, header := range page.Files(ctx, "files") {
+		file, err := header.Open()
+		if err != nil {
+			return err.Error()
+		}
+		start, _ := io.ReadAll(io.LimitReader(file, 8))
+		file.Close()
+		description += fmt.Sprintf(" %s %d %s", header.Filename, header.Size, start)
+	}
+	return description
 }
 
 func (b *board) config() page.Config[visit] {
@@ -123,12 +139,15 @@ func (b *board) serveLog(w http.ResponseWriter, _ *http.Request) {
 func main() {
 	listen := flag.String("listen", "127.0.0.1:0", "the address to serve")
 	items := flag.Int("items", 3, "how many items to start with")
+	retain := flag.Int("retain", 0, "how many versions to keep for a browser that reconnects")
 	flag.Parse()
 	var b board
 	for n := range *items {
 		b.add(fmt.Sprint("item ", n+1))
 	}
-	handler, err := page.New(context.Background(), b.config())
+	config := b.config()
+	config.Options.RetainVersions = *retain
+	handler, err := page.New(context.Background(), config)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -165,7 +184,8 @@ const (
 <p data-freshet-error></p></form>
 <form id="order" method="post"><input name="text" value="1" aria-label="Quantity">
 <button name="command" value="order">Order</button></form>
-<form id="note" method="post"><textarea name="text" aria-label="Text"></textarea><input type="file" name="files" multiple>
+<form id="note" method="post" enctype="multipart/form-data">
+<textarea name="text" aria-label="Text"></textarea><input type="file" name="files" multiple>
 <button name="command" value="note">Send</button></form>
 <form method="post"><button name="command" value="where">Where</button></form>
 {{.dialog}}
