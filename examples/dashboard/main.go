@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"database/sql"
 	"flag"
 	"fmt"
 	"log"
@@ -22,30 +23,46 @@ import (
 
 const (
 	schema = `
-		CREATE TABLE IF NOT EXISTS product (name TEXT PRIMARY KEY, price INTEGER NOT NULL);
+		CREATE TABLE IF NOT EXISTS product (name TEXT PRIMARY KEY, price REAL NOT NULL);
 		CREATE TABLE IF NOT EXISTS sale (
 			id INTEGER PRIMARY KEY, customer TEXT NOT NULL, product TEXT NOT NULL REFERENCES product, quantity INTEGER NOT NULL);
 		CREATE INDEX IF NOT EXISTS sale_product ON sale (product);
-		INSERT OR IGNORE INTO product VALUES ('Clams', 4), ('Minnows', 3), ('Reeds', 2), ('Trout', 6), ('Willow', 5)`
+		INSERT OR IGNORE INTO product VALUES ('Clams', 4), ('Minnows', 2.75), ('Reeds', 2), ('Trout', 6), ('Willow', 5)`
 
-	productsSQL = `SELECT name FROM product ORDER BY name`
-	totalsSQL   = `SELECT count(*) AS orders, coalesce(sum(quantity), 0) AS units, coalesce(sum(quantity * price), 0) AS revenue
+	// Any program may write these tables, SQLite lets it put a fraction or a text in any column, and a row that does not fit its
+	// Go type fails the page. So amounts are added by total, which gives a float and cannot overflow, and the rest is read as text.
+	productsSQL = `SELECT name FROM product WHERE name IS NOT NULL ORDER BY name`
+	totalsSQL   = `SELECT count(*) AS orders, total(quantity) AS units, total(quantity * price) AS revenue
 		FROM sale JOIN product ON name = product`
-	rankingSQL = `SELECT product, sum(quantity) AS units, sum(quantity * price) AS revenue
+	rankingSQL = `SELECT product, total(quantity) AS units, total(quantity * price) AS revenue
 		FROM sale JOIN product ON name = product GROUP BY product ORDER BY revenue DESC, product`
-	latestSQL = `SELECT id, customer, product, quantity FROM sale ORDER BY id DESC LIMIT 6`
+	latestSQL = `SELECT id, customer, product, CAST(quantity AS TEXT) AS quantity FROM sale ORDER BY id DESC LIMIT 6`
 )
 
-type totals struct{ Orders, Units, Revenue int }
+// amount is a sum, which is NULL if it has infinities of both signs.
+type amount struct{ sql.NullFloat64 }
+
+// Text gives the amount as fmt would, or a question mark.
+func (a amount) Text(format string) string {
+	if !a.Valid {
+		return "?"
+	}
+	return fmt.Sprintf(format, a.Float64)
+}
+
+type totals struct {
+	Orders         int
+	Units, Revenue amount
+}
 
 type rank struct {
 	Product        string
-	Units, Revenue int
+	Units, Revenue amount
 }
 
 type sale struct {
-	ID, Quantity      int
-	Customer, Product string
+	ID                          int64
+	Customer, Product, Quantity string
 }
 
 func newPage(ctx context.Context, db *freshet.DB) (*page.Handler[struct{}], error) {
@@ -95,10 +112,11 @@ func simulate(ctx context.Context, db *freshet.DB, every time.Duration) {
 }
 
 const (
-	totalsHTML  = `<p><b id="orders">{{.Orders}}</b> orders</p><p><b>{{.Units}}</b> units</p><p><b>${{.Revenue}}</b> revenue</p>`
-	rankHTML    = `<tr><td>{{.Product}}</td><td>{{.Units}}</td><td>${{.Revenue}}</td></tr>`
+	totalsHTML = `<p><b id="orders">{{.Orders}}</b> orders</p>
+		<p><b>{{.Units.Text "%.12g"}}</b> units</p><p><b>${{.Revenue.Text "%.2f"}}</b> revenue</p>`
+	rankHTML    = `<tr><td>{{.Product}}</td><td>{{.Units.Text "%.12g"}}</td><td>${{.Revenue.Text "%.2f"}}</td></tr>`
 	saleHTML    = `<tr><td>#{{.ID}} {{.Customer}}</td><td>{{.Product}}</td><td>{{.Quantity}}</td></tr>`
-	productHTML = `<option>{{.}}</option>`
+	productHTML = `<option value="{{.}}">{{.}}</option>`
 )
 
 const layoutHTML = `<!doctype html>
@@ -115,17 +133,17 @@ const layoutHTML = `<!doctype html>
   .primary { color: white; background: var(--accent); border-color: var(--accent) }
   [data-freshet-error] { flex-basis: 100%; color: light-dark(#b91c1c, #fca5a5) }
   [data-freshet-error]:empty { display: none }
-  body { max-width: 52rem; margin: 3rem auto; padding: 0 1rem }
+  body { max-width: 52rem; margin: 3rem auto; padding: 0 1rem; overflow-wrap: anywhere }
   section, form { display: flex; flex-wrap: wrap; gap: .5rem; align-items: start }
   section { gap: 1rem 2rem; margin: 2rem 0 }
-  section p { flex: 1; margin: 0; padding: 1rem 1.25rem; border-radius: .6rem; background: #8881 }
+  section p { flex: 1 auto; margin: 0; padding: 1rem 1.25rem; border-radius: .6rem; background: #8881 }
   section b { display: block; font-size: 2rem; color: light-dark(var(--accent), #5eead4) }
-  table { flex: 1 18rem; border-collapse: collapse; font-variant-numeric: tabular-nums }
+  table { flex: 1 18rem; table-layout: fixed; width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
   caption { text-align: left; font-weight: bold }
   th { font-size: .875rem; font-weight: normal; opacity: .7 }
   th, td { padding: .35rem 0; border-bottom: 1px solid var(--line); text-align: right }
   tr > :first-child { width: 45%; text-align: left }
-  form > * { box-sizing: border-box; min-height: 2.5rem }
+  form > * { box-sizing: border-box; min-height: 2.5rem; max-width: 100% }
   [name=quantity] { width: 5rem }
   option { background: Canvas }
 </style>

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/freshet/freshet"
@@ -55,7 +56,7 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 			`REPLACE INTO sale SELECT ?1, '<vole>', name, ?3 FROM product WHERE rowid = ?2`,
 			`REPLACE INTO sale SELECT ?1 + 10, 'mink', name, ?3 FROM product WHERE rowid = ?2`,
 			`DELETE FROM sale WHERE id IN (?1, ?2 + ?3)`,
-			`UPDATE product SET price = ?1 + ?3 WHERE rowid = ?2`,
+			`UPDATE product SET price = ?1 + ?3 / 4.0 WHERE rowid = ?2`,
 		}[random.IntN(4)], random.IntN(20), 1+random.IntN(5), 1+random.IntN(9)))
 		want := fresh(db)
 		one.Want(want)
@@ -68,4 +69,32 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 	cold := pagetest.Must(newPage(t.Context(), db))
 	defer cold.Close()
 	pagetest.View(t, cold, struct{}{}).Want(fresh(db))
+}
+
+func TestNoStoredValueFailsThePage(t *testing.T) {
+	db := pagetest.Must(freshet.Open(t.Context(), ":memory:", freshet.Options{}))
+	defer db.Close()
+	pagetest.Must(db.SQL().Exec(schema))
+	h := pagetest.Must(newPage(t.Context(), db))
+	defer h.Close()
+
+	viewer := pagetest.View(t, h, struct{}{})
+	write := func(statement string) {
+		t.Log(statement)
+		pagetest.Must(db.SQL().Exec(statement))
+		viewer.Want(fresh(db))
+	}
+	write(`INSERT INTO sale VALUES (1, 'mink', 'Clams', 3), (2, 'vole', 'Clams', 2), (3, 'newt', 'Reeds', 1)`)
+	write(`UPDATE product SET price = 4.1 WHERE name = 'Clams'`)
+	if html := fresh(db); !strings.Contains(html, "<b>$22.50</b>") {
+		t.Errorf("the revenue is not $22.50 in %s", html)
+	}
+	write(`INSERT INTO product VALUES (NULL, 1)`)
+	values := []string{`2.5`, `-1`, `0`, `''`, `'free'`, `'3 for 2'`, `x'41'`, `9223372036854775807`, `9e999`, `-9e999`}
+	for _, price := range values {
+		write(`UPDATE product SET price = ` + price + ` WHERE name = 'Clams'`)
+		for _, value := range values {
+			write(`UPDATE sale SET quantity = ` + value + `, customer = ` + value + ` WHERE id = 1`)
+		}
+	}
 }

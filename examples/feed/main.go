@@ -84,11 +84,11 @@ const layoutHTML = `<!doctype html>
   .primary { color: white; background: var(--accent); border-color: var(--accent) }
   [data-freshet-error] { flex-basis: 100%; color: light-dark(#b91c1c, #fca5a5) }
   [data-freshet-error]:empty { display: none }
-  body { max-width: 36rem; margin: 3rem auto; padding: 0 1rem }
+  body { max-width: 36rem; margin: 3rem auto; padding: 0 1rem; overflow-wrap: anywhere }
   form { display: flex; flex-wrap: wrap; gap: .5rem; align-items: end }
   textarea { flex: 1; resize: vertical }
   article { margin: .75rem 0; padding: .75rem 1rem; border-radius: .6rem; background: #8881 }
-  article p { margin: .2rem 0 0; white-space: pre-wrap; overflow-wrap: anywhere }
+  article p { margin: .2rem 0 0; white-space: pre-wrap }
   small, header p, #count { font-size: .875rem; opacity: .7 }
   h1 { margin-bottom: 0 }
 </style>
@@ -99,7 +99,7 @@ const layoutHTML = `<!doctype html>
 </header>
 <main>
   <form method="post">
-    <textarea name="text" rows="2" placeholder="What is new on the river?" aria-label="New post"></textarea>
+    <textarea name="text" rows="2" maxlength="280" placeholder="What is new on the river?" aria-label="New post"></textarea>
     <button name="command" value="post" class="primary">Post</button>
     <span data-freshet-error role="alert"></span>
   </form>

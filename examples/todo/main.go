@@ -36,7 +36,7 @@ type state struct {
 }
 
 type event struct {
-	Kind        string // added, toggled, renamed or deleted
+	Kind        string // added, ticked, unticked, renamed or deleted
 	ID          int
 	User, Title string `json:",omitempty"`
 }
@@ -48,7 +48,9 @@ func apply(s state, e event) state {
 	switch e.Kind {
 	case "added":
 		t, s.LastID = todo{ID: e.ID, User: e.User, Title: e.Title}, e.ID
-	case "toggled":
+	case "ticked", "unticked":
+		t.Done = e.Kind == "ticked"
+	case "toggled": // no command gives it, but a log keeps every kind of event that it was ever given
 		t.Done = !t.Done
 	case "renamed":
 		t.Title = e.Title
@@ -103,7 +105,9 @@ func newPage(ctx context.Context, fold *flow.Fold[state, event]) (*page.Handler[
 		},
 		Session: func(r *http.Request) (string, error) { return cmp.Or(r.URL.Query().Get("user"), "otter"), nil },
 		Commands: page.Commands[string]{
-			"add": command("added"), "toggle": command("toggled"), "rename": command("renamed"), "delete": command("deleted"),
+			"add": command("added"), "rename": command("renamed"), "delete": command("deleted"),
+			// A form says which state it wants, so that a tick from a tab that is behind does not undo another's.
+			"tick": command("ticked"), "untick": command("unticked"),
 		},
 	})
 }
@@ -115,12 +119,18 @@ const (
 	todoHTML      = `<li{{if .Done}} class="done"{{end}}>
   <form method="post">
     <input type="hidden" name="id" value="{{.ID}}">
-    <button name="command" value="toggle" aria-label="Done: {{.Title}}" aria-pressed="{{.Done}}">✓</button>
+    <button name="command" value="{{if .Done}}untick{{else}}tick{{end}}" aria-label="Done: {{.Title}}" aria-pressed="{{.Done}}">✓</button>
   </form>
-  <form method="post" class="wide">
+  <details>
+    <summary>{{.Title}}</summary>
+    <form method="post">
+      <input type="hidden" name="id" value="{{.ID}}">
+      <input name="title" value="{{.Title}}" maxlength="200" aria-label="Title" autocomplete="off">
+      <button name="command" value="rename">Rename</button>
+    </form>
+  </details>
+  <form method="post">
     <input type="hidden" name="id" value="{{.ID}}">
-    <input name="title" value="{{.Title}}" aria-label="Title" autocomplete="off">
-    <button name="command" value="rename">Rename</button>
     <button name="command" value="delete">Delete</button>
   </form>
 </li>`
@@ -142,23 +152,26 @@ const layoutHTML = `<!doctype html>
   [data-freshet-error] { flex-basis: 100%; color: light-dark(#b91c1c, #fca5a5) }
   [data-freshet-error]:empty { display: none }
   body { max-width: 36rem; margin: 3rem auto; padding: 0 1rem }
-  form, li { display: flex; gap: .5rem; align-items: center }
+  h1, summary { overflow-wrap: anywhere }
+  form, li { display: flex; gap: .5rem; align-items: baseline }
   #add { flex-wrap: wrap }
-  .wide, [name=title] { flex: 1; min-width: 0 }
+  details, [name=title] { flex: 1; min-width: 0 }
   ul { padding: 0 }
   li { padding: .3rem 0; border-bottom: 1px solid var(--line) }
-  li .wide > * { border-color: transparent }
-  li .wide button, footer, #empty { font-size: .875rem; opacity: .7 }
-  [value=toggle] { width: 1.6rem; height: 1.6rem; padding: 0; line-height: 1;` +
+  summary { display: block; padding: .4rem 0; cursor: pointer }
+  summary::after { content: "✎" / ""; display: inline-block; margin-left: .5rem; opacity: .5 }
+  [value=delete] { border-color: transparent }
+  [value=delete], [value=rename], footer, #empty { font-size: .875rem; opacity: .7 }
+  [aria-pressed] { width: 1.6rem; height: 1.6rem; padding: 0; line-height: 1;` +
 	` border: 1px solid #888; border-radius: 50%; color: transparent }
-  .done [value=toggle] { color: white; background: var(--accent); border-color: var(--accent) }
-  .done [name=title] { text-decoration: line-through; opacity: .6 }
+  .done [aria-pressed] { color: white; background: var(--accent); border-color: var(--accent) }
+  .done summary { text-decoration: line-through; opacity: .6 }
 </style>
 <body>
 <main>
   <h1>Todos of {{.user}}</h1>
   <form method="post" id="add">
-    <input name="title" placeholder="What needs doing?" aria-label="New todo" autocomplete="off" autofocus>
+    <input name="title" maxlength="200" placeholder="What needs doing?" aria-label="New todo" autocomplete="off" autofocus>
     <button name="command" value="add" class="primary">Add</button>
     <span data-freshet-error role="alert"></span>
   </form>

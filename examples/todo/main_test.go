@@ -45,7 +45,7 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 	viewers := []*pagetest.Viewer{pagetest.View(t, h, users[0]), pagetest.View(t, h, users[1])}
 	for i := range 300 {
 		user := users[random.IntN(2)]
-		kind := []string{"added", "toggled", "toggled", "renamed", "deleted"}[random.IntN(5)]
+		kind := []string{"added", "ticked", "unticked", "renamed", "deleted"}[random.IntN(5)]
 		id := last - random.IntN(6)
 		title := fmt.Sprint("<script>", i)
 		err := fold.Do(t.Context(), func(s state) ([]event, error) {
@@ -59,8 +59,8 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 		case kind == "added":
 			last++
 			todos[last] = todo{last, user, title, false}
-		case kind == "toggled":
-			todos[id] = todo{id, user, old.Title, !old.Done}
+		case kind == "ticked" || kind == "unticked":
+			todos[id] = todo{id, user, old.Title, kind == "ticked"}
 		case kind == "renamed":
 			todos[id] = todo{id, user, title, old.Done}
 		default:
@@ -79,4 +79,23 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 	cold := pagetest.Must(newPage(t.Context(), replayed))
 	defer cold.Close()
 	pagetest.View(t, cold, "heron").Want(fresh(todos, "heron"))
+}
+
+func TestALogWithTogglesOpens(t *testing.T) {
+	db := pagetest.Must(freshet.Open(t.Context(), ":memory:", freshet.Options{}))
+	defer db.Close()
+	pagetest.Must(flow.OpenFold(t.Context(), db, rules)).Close()
+	pagetest.Must(db.SQL().Exec(`INSERT INTO freshet_event (fold, number, event) VALUES
+		('todos', 1, '{"Kind":"added","ID":1,"User":"otter","Title":"swim"}'),
+		('todos', 2, '{"Kind":"added","ID":2,"User":"otter","Title":"eat"}'),
+		('todos', 3, '{"Kind":"toggled","ID":1,"User":"otter"}'),
+		('todos', 4, '{"Kind":"toggled","ID":2,"User":"otter"}'),
+		('todos', 5, '{"Kind":"toggled","ID":2,"User":"otter"}')`))
+
+	fold := pagetest.Must(flow.OpenFold(t.Context(), db, rules))
+	defer fold.Close()
+	want := map[int]todo{1: {1, "otter", "swim", true}, 2: {2, "otter", "eat", false}}
+	if got := maps.Collect(fold.State().Todos.All()); !maps.Equal(got, want) {
+		t.Errorf("the todos are %v, want %v", got, want)
+	}
 }

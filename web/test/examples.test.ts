@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
 import type { Page } from "playwright-core";
-import { eventually, expectText, markup, open, press } from "./browser.ts";
+import { eventually, expectText, markup, open, overflowsSideways, press } from "./browser.ts";
 import { expectStatus, random, tree, typing } from "./live.ts";
 import { mock } from "./mock.ts";
 import { startExample } from "./server.ts";
@@ -45,6 +45,7 @@ test("two tabs stay in step, and another user's does not change", async (t) => {
     await eventually(() => titles(page), [markup, "swim"]);
     await expectText(page.locator("#remaining, #empty"), "1 remaining");
   }
+  await two.locator("summary").last().click();
   await two.getByLabel("Title").last().fill("  dive ");
   await two.keyboard.press("Enter");
   await one.getByRole("button", { name: "Delete" }).first().click();
@@ -58,12 +59,57 @@ test("two tabs stay in step, and another user's does not change", async (t) => {
   await eventually(() => titles(one), ["float", "dive"]);
 });
 
+test("a tick from a tab that is behind does not undo another's", async (t) => {
+  const { url } = await startExample(t, "todo");
+  await post(url, { command: "add", title: "swim" });
+  const [one, behind] = [await live(t, url), await open(t, url, undefined, { javaScriptEnabled: false })];
+  await press(one, "Done: swim");
+  await expectText(one.locator("#remaining"), "0 remaining");
+  await press(behind, "Done: swim");
+  await behind.getByText("0 remaining").waitFor();
+});
+
+test("long titles wrap on a phone", async (t) => {
+  const { url } = await startExample(t, "todo");
+  for (const title of ["swim up the river ".repeat(11), "w".repeat(200)]) await post(url, { command: "add", title });
+  const page = await live(t, url);
+  await page.setViewportSize({ width: 320, height: 640 });
+  const clipped = await page.locator("summary").evaluateAll((all) => all.map((title) => title.scrollWidth > title.clientWidth));
+  assert.deepEqual(clipped, [false, false]);
+  assert.equal(await overflowsSideways(page), false);
+});
+
+for (const javaScriptEnabled of [true, false]) {
+  test(`a post as long as its field allows is taken, line breaks and all, with JavaScript ${javaScriptEnabled ? "on" : "off"}`, async (t) => {
+    const { url } = await startExample(t, "feed");
+    const page = await open(t, url, undefined, { javaScriptEnabled });
+    await page.getByLabel("New post").focus();
+    await page.keyboard.insertText("é\nbc".repeat(100));
+    const text = await page.getByLabel("New post").inputValue();
+    assert.equal(text.length, 280);
+    await press(page, "Post");
+    await page.getByText("1 post").waitFor();
+    assert.equal(await page.locator("article p").textContent(), text);
+    assert.equal(await post(url, { command: "post", text: `${text}d` }), 422);
+  });
+}
+
+test("a title as long as its field allows is taken", async (t) => {
+  const { url } = await startExample(t, "todo");
+  const page = await live(t, url);
+  await add(page, "水".repeat(300));
+  await eventually(() => titles(page), ["水".repeat(200)]);
+  assert.equal(await page.getByLabel("Title").getAttribute("maxlength"), "200");
+  assert.equal(await post(url, { command: "add", title: "水".repeat(201) }), 422);
+});
+
 test("half-typed input survives a patch, a move and a restart", async (t) => {
   const server = await startExample(t, "todo");
   for (const title of ["swim", "eat"]) await post(server.url, { command: "add", title });
   const page = await live(t, server.url);
   const field = page.locator("li [value=swim]");
   await page.getByLabel("New todo").fill("dra");
+  await page.locator("summary").first().click();
   await field.fill("swim fa");
   await page.keyboard.press("Shift+ArrowLeft");
   async function expectKept(...want: string[]): Promise<void> {
@@ -72,9 +118,9 @@ test("half-typed input survives a patch, a move and a restart", async (t) => {
   }
   await post(server.url, { command: "add", title: "nap" });
   await expectKept("swim fa", "eat", "nap");
-  await post(server.url, { command: "toggle", id: 1 });
+  await post(server.url, { command: "tick", id: 1 });
   await expectKept("eat", "nap", "swim fa");
-  await post(server.url, { command: "toggle", id: 1 });
+  await post(server.url, { command: "untick", id: 1 });
   await expectKept("swim fa", "eat", "nap");
 
   await server.kill();
@@ -83,7 +129,7 @@ test("half-typed input survives a patch, a move and a restart", async (t) => {
   await page.keyboard.press("Enter");
   await page.getByText("unknown whether").waitFor();
   await server.restart();
-  await post(server.url, { command: "toggle", id: 1 });
+  await post(server.url, { command: "tick", id: 1 });
   await expectKept("eat", "nap", "swim fa");
   await expectStatus(page, "live");
   await expectText(page.locator("[data-freshet-banner]"));
@@ -155,7 +201,7 @@ const workloads: Record<string, { flags: string[]; command: (pick: (n: number) =
   todo: {
     flags: [],
     command: (pick, step) => ({
-      command: ["add", "add", "toggle", "toggle", "rename", "delete"][pick(6)] ?? "",
+      command: ["add", "add", "tick", "untick", "rename", "delete"][pick(6)] ?? "",
       id: 1 + pick(1 + (step >> 2)),
       title: words[pick(words.length)] ?? "",
     }),
