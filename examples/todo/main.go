@@ -154,8 +154,8 @@ const layoutHTML = `<!doctype html>
   body { max-width: 36rem; margin: 3rem auto; padding: 0 1rem }
   h1, summary { overflow-wrap: anywhere }
   form, li { display: flex; gap: .5rem; align-items: baseline }
-  #add { flex-wrap: wrap }
-  details, [name=title] { flex: 1; min-width: 0 }
+  #add, details form { flex-wrap: wrap }
+  details, [name=title] { flex: 1 10rem; min-width: 0 }
   ul { padding: 0 }
   li { padding: .3rem 0; border-bottom: 1px solid var(--line) }
   summary { display: block; padding: .4rem 0; cursor: pointer }
