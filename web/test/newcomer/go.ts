@@ -24,9 +24,12 @@ export async function tutorial(t: TestContext): Promise<void> {
   for (const page of [one, two, heron]) await expectStatus(page, "live");
   await one.getByLabel("New todo").fill("swim");
   await press(one, "Add");
-  await expectText(two.getByText("remaining"), "1 remaining");
+  await expectText(two.getByText("remaining"), "1 of 1 remaining");
   await press(two, "Done");
   await expectText(one.locator("li button"), "Undo");
   await expectText(heron.locator("td"), "otter", "1 done");
   await expectText(heron.locator("li"));
+  await expectText(heron.getByText("remaining"), "0 of 0 remaining");
+  await press(one, "Undo");
+  await expectText(two.getByText("remaining"), "1 of 1 remaining");
 }
