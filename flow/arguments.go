@@ -38,7 +38,7 @@ func (p *program) answer(v *view, step int, q *query) any {
 func (p *program) stir(v *view) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if v.stirred = true; v.signal != nil {
+	if v.stirs.Add(1); v.signal != nil {
 		p.stats.Work.Offers++
 		p.wake(v)
 	}
@@ -46,25 +46,29 @@ func (p *program) stir(v *view) {
 
 // pollOwn brings a view's queries to the newest version. The caller holds the view's lock.
 func (p *program) pollOwn(ctx context.Context, v *view) error {
-	p.mu.Lock()
-	v.stirred = false
-	p.mu.Unlock()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(p.ctx, func() { cancel(errClosed) })()
+	stirs := v.stirs.Load()
 	moved, err := v.own.poll(ctx)
-	v.outdated = v.outdated || moved
-	if err != nil {
-		p.stir(v) // for its other subscribers
+	if v.outdated = v.outdated || moved; err != nil {
+		return context.Cause(ctx)
 	}
-	return err
+	v.polled = stirs
+	return nil
 }
 
-// frameFor brings a view's queries to the newest version, and returns the shared nodes at that version.
+// frameFor brings a view's queries to the newest version, and returns the shared nodes at a version at which those hold.
 func (p *program) frameFor(ctx context.Context, v *view, retry bool) (*frame, error) {
-	f, versions, err := p.advance(ctx, retry)
-	if err != nil || v.own == nil {
-		return f, err
-	}
-	if err := p.pollOwn(ctx, v); err != nil {
+	if v.own == nil {
+		v.polled = v.stirs.Load()
+	} else if err := p.pollOwn(ctx, v); err != nil {
 		return nil, err
+	}
+	f, versions, err := p.advance(ctx, retry)
+	// A database tells a group of a change before anybody can see its version. So with no word of one, the answers still hold.
+	if err != nil || v.own == nil || v.stirs.Load() == v.polled {
+		return f, err
 	}
 	for i, shared := range p.sources.databases {
 		if own := v.own.on(shared.db); own != nil && own.version != versions[i] {
@@ -74,8 +78,8 @@ func (p *program) frameFor(ctx context.Context, v *view, retry bool) (*frame, er
 	return f, nil
 }
 
-// frameBetweenWrites is frameFor where a commit has come between the two polls. Since that could happen every time, the view reads the
-// shared sources in its own group. It does so only for one poll, or else each change to them would wake it.
+// frameBetweenWrites is frameFor where a commit between the two polls concerns the view. Since one could every time, the view reads
+// the shared sources in its own group. It does so only for one poll, or else each change to them would wake it.
 func (p *program) frameBetweenWrites(ctx context.Context, v *view) (*frame, error) {
 	for _, shared := range p.sources.databases {
 		if own := v.own.on(shared.db); own != nil {

@@ -24,7 +24,8 @@ func Reject(format string, args ...any) error { return &Rejection{fmt.Errorf(for
 // or else an error, such as from [Reject], which Do returns. The events are committed together, and only then is the new state
 // published. Commands that wait together share a commit, so decide must read its argument, and not [Fold.State] or the fold's tables.
 //
-// Commands take turns, so decide must not call Do. It is called again if its state turns out not to be the one that was stored, as
+// Commands take turns, so decide must not call Do, or read a program that shows the fold, which may wait for it.
+// It is called again if its state turns out not to be the one that was stored, as
 // when another Fold adds to the log first. If it or Apply panics, or an event does not survive JSON, or a table refuses a row, the
 // command fails and nothing changes.
 func (f *Fold[S, E]) Do(ctx context.Context, decide func(S) ([]E, error)) error {

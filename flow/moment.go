@@ -23,7 +23,7 @@ func (p *Program[S, R]) Now(ctx context.Context) (Moment, error) {
 }
 
 // ValueAt returns what one of a program's shared nodes held at a moment. It needs no session, and computes nothing, so an API or a job
-// can read the indexes and totals that the program keeps. For a list, give [Collect] of it. The value must not be modified.
+// can read the lists and totals that the program keeps. For a list, give [Collect] of it. The value must not be modified.
 func ValueAt[T any](at Moment, of Value[T]) (value T, err error) {
 	if at.of == nil || of.node == nil {
 		return value, errors.New("ValueAt was given a zero Moment or Value")

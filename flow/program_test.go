@@ -315,7 +315,7 @@ func TestQueriesAreSourcesAtOneVersion(t *testing.T) {
 
 	_, err = flow.Prepare[int](t.Context(), flow.Count(flow.Query[int](db, `SELECT credit FROM account`)), flow.Options{})
 	wantError(t, err, "no such column")
-	_, err = prepare[int](t, flow.Count(flow.Query[struct{ ID int }](db, `SELECT * FROM account`)), flow.Options{}).Read(t.Context(), 0)
+	_, err = flow.Prepare[int](t.Context(), flow.Count(flow.Query[struct{ ID int }](db, `SELECT * FROM account`)), flow.Options{})
 	wantError(t, err, "balance")
 	must(t, db.Close())
 	if _, err := next(); !errors.Is(err, freshet.ErrClosed) {

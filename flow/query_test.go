@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -29,10 +30,14 @@ func TestAFoldAndItsQueriesAreAtOneMoment(t *testing.T) {
 			if writer != "the fold" {
 				payer = openFold(t, openDB(t, path), newLedger().Rules)
 			}
-			const total, logged = `SELECT coalesce(sum(amount), 0) FROM balance WHERE name <> ?`, `SELECT count(*) FROM freshet_event WHERE fold <> ?`
+			counts := func(arg any) []flow.Value[int] {
+				return []flow.Value[int]{
+					only(flow.Query[int](db, `SELECT coalesce(sum(amount), 0) FROM balance WHERE name <> ?`, arg)),
+					only(flow.Query[int](db, `SELECT count(*) FROM freshet_event WHERE fold <> ?`, arg)),
+				}
+			}
 			state := flow.Compute(fold.Value(), func(b bank) int { return b.Events })
-			shared := []flow.Value[int]{state, only(flow.Query[int](db, total, "")), only(flow.Query[int](db, logged, ""))}
-			own := []flow.Value[int]{only(flow.Query[int](db, total, flow.Session[int]())), only(flow.Query[int](db, logged, flow.Session[int]()))}
+			shared, own := slices.Insert(counts(""), 0, state), counts(flow.Session[int]())
 
 			const payments = 600
 			var readers sync.WaitGroup
@@ -147,23 +152,71 @@ func TestAQueryThatFailsForOneSessionFailsNoOtherAndRecovers(t *testing.T) {
 	}
 }
 
+func TestAnotherReaderOfASessionTakesNoWakingAway(t *testing.T) {
+	db := openDB(t, ":memory:")
+	run(t, db, notesSchema)
+	p := prepare[visit](t, notesOf(db), flow.Options{})
+	next := updates(t, p, visit{User: "ann"})
+	_, err := next()
+	must(t, err)
+	run(t, db, `UPDATE note SET body = '5' WHERE id = 1`)
+	read(t, p, visit{User: "ann"})
+	got, err := next()
+	must(t, err)
+	wantItems(t, got, 5)
+}
+
+func TestSharedNodesStepOnceForAWriteThatConcernsNoSessionsQuery(t *testing.T) {
+	db := openDB(t, filepath.Join(t.TempDir(), "notes.db"))
+	run(t, db, notesSchema)
+	p := prepare[visit](t, flow.Compute2(notesOf(db), only(flow.Query[int](db, `SELECT count(*) FROM note`)),
+		func(_ flow.Items[int], all int) int { return all }), flow.Options{})
+	const writes = 200
+	var readers sync.WaitGroup
+	for tab := range 50 {
+		next := updates(t, p, visit{"ann", fmt.Sprint(tab)})
+		readers.Go(func() {
+			for n, err := next(); n < 3+writes && err == nil; {
+				n, err = next()
+			}
+		})
+	}
+	for range writes {
+		run(t, db, `INSERT INTO note (owner) VALUES ('nobody')`)
+	}
+	if readers.Wait(); p.Stats().SharedSteps > 1+writes {
+		t.Errorf("%d writes gave %+v", writes, p.Stats())
+	}
+}
+
 func TestASlowQueryDelaysOnlyItsSession(t *testing.T) {
 	db := openDB(t, filepath.Join(t.TempDir(), "slow.db"))
 	const endless = `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ? ORDER BY 1) SELECT max(i) FROM n`
 	p := prepare[int](t, only(flow.Query[int](db, endless, flow.Session[int]())), flow.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
-	slow := make(chan error)
-	go func() {
-		_, err := p.Read(ctx, 1<<60)
-		slow <- err
-	}()
+	slow := func(ctx context.Context, session int) <-chan error {
+		ended := make(chan error)
+		go func() {
+			_, err := p.Read(ctx, session)
+			ended <- err
+		}()
+		return ended
+	}
+	cancelled := slow(ctx, 1<<60)
 	for session := 1; db.Stats().Subscriptions == 0 || session < 20; session++ {
 		if got := read(t, p, session).Value(); got != session {
 			t.Errorf("got %d, want %d", got, session)
 		}
 	}
-	if cancel(); !errors.Is(<-slow, context.Canceled) {
+	if cancel(); !errors.Is(<-cancelled, context.Canceled) {
 		t.Error("the slow read did not end with its context")
+	}
+	closed := slow(t.Context(), 1<<61)
+	for db.Stats().Subscriptions == 0 {
+		runtime.Gosched()
+	}
+	if p.Close(); !errors.Is(<-closed, freshet.ErrClosed) {
+		t.Error("the slow read did not end with its program")
 	}
 }
 
@@ -174,12 +227,15 @@ func TestMistakesInAQueryWithArgumentsAreNamed(t *testing.T) {
 	for want, list := range map[string]flow.List[int]{
 		"no such column: ownr": flow.Query[int](db, `SELECT id FROM note WHERE ownr = ?`, user),
 		"missing":              flow.Query[int](db, `SELECT id FROM note WHERE owner = ? LIMIT ?`, user),
+		"Compute of one":       flow.Query[int](db, `SELECT id FROM note WHERE owner = ?`, flow.Const(visit{})),
+		"query has 2":          flow.Query[int](db, `SELECT id, body FROM note WHERE owner = ?`, user),
+		"query has 3":          flow.Query[int](db, `SELECT * FROM note`),
 	} {
 		_, err := flow.Prepare[string](t.Context(), flow.Collect(list), flow.Options{})
 		wantError(t, err, want)
 		wantError(t, err, "query_test.go")
 	}
-	p := prepare[visit](t, flow.Count(flow.Query[int](db, `SELECT id FROM note WHERE owner = ?`, flow.Session[visit]())), flow.Options{})
+	p := prepare[visit](t, flow.Count(flow.Query[int](db, `SELECT id FROM note WHERE owner = ?`, flow.Const[any](visit{}))), flow.Options{})
 	_, err := p.Read(t.Context(), visit{})
 	wantError(t, err, "parameter 1")
 	now, err := p.Now(t.Context())

@@ -93,14 +93,17 @@ func (p *program) attach(ctx context.Context) error {
 			queried[o.db] = true
 			p.sources.follow(o)
 			if _, err = p.sources.poll(ctx); err == nil {
-				err = o.read(&p.sources).(answer).err
+				first := o.read(&p.sources).(answer)
+				if err = first.err; err == nil {
+					err = o.fits(first.Columns)
+				}
 			}
 		case interface{ listen(*program) func() }:
 			p.unlisten = append(p.unlisten, o.listen(p))
 		}
 		if q := s.unbound; q != nil {
 			queried[q.db] = true
-			_, err = q.db.Explain(ctx, q.sql, q.with(make([]any, len(q.args))).args...)
+			err = q.check(ctx)
 		}
 		if err != nil {
 			return &Failure{Node: s.name, Place: s.place, Err: err}
@@ -285,7 +288,7 @@ func (p *program) wake(v *view) {
 func (p *program) news(v *view, r rendering) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.frame.version != r.frame || v.stirred || v.holders == 0 {
+	if p.frame.version != r.frame || v.stirs.Load() != r.stirs || v.holders == 0 {
 		return nil
 	} else if v.signal != nil {
 		return v.signal

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshet/freshet/internal/base/retain"
@@ -17,12 +18,16 @@ type view struct {
 	session any
 	history *retain.History[any] // apart, since a Result holds it and must not pin the machine
 
+	// stirs counts the times that its own queries may have changed. It grows under the program's mu.
+	stirs atomic.Uint64
+
 	// lock is held to render, and guards these.
 	lock     ctxMutex
 	machine  machine // nil until it is built, and after a failure
 	broken   bool
 	own      *ownQueries // nil until it has asked one, and while nobody holds it
 	outdated bool        // they may have changed since the last rendering
+	polled   uint64      // the stirs before their last poll
 	last     rendering
 	work     source.Work
 	steps    int64
@@ -33,13 +38,13 @@ type view struct {
 	idle    *retain.Entry[*view]
 	signal  chan struct{} // nil unless it is waiting
 	watched []watch
-	stirred bool // its own queries may have changed since they were polled
 }
 
 // rendering is a view's value at one version.
 type rendering struct {
 	version uint64
 	frame   uint64  // the version of the frame that it shows, or 0 if that was behind
+	stirs   uint64  // the view's that it has taken in
 	root    stamped // its stamp is its serial number in the history
 	err     error
 	watches []watch
@@ -134,14 +139,16 @@ func (p *program) latest(ctx context.Context, v *view, retry bool) (rendering, e
 			return rendering{}, err
 		}
 		if f.version == v.last.frame && !f.behind && !v.outdated && (v.last.err == nil || !retry) {
-			return v.last, nil
+			break
 		}
 		if root, err := p.render(v, f); !errors.Is(err, errUnanswered) {
 			p.record(v, f, root, err)
-			return v.last, nil
+			break
 		}
 		v.outdated = true
 	}
+	v.last.stirs = v.polled
+	return v.last, nil
 }
 
 // record makes a render the view's last.

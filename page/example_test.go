@@ -75,11 +75,10 @@ func ExampleInner() {
 		Tags  []string
 	}
 	tags := page.Inner("tags", func(p Post) []string { return p.Tags }, strings.ToLower, page.HTML[string](`<i>{{.}}</i>`))
+	post := flow.Const(Post{"Swim", []string{"wet", "cold"}})
 	handler, err := page.New(context.Background(), page.Config[struct{}]{
-		Layout: page.HTML[page.Slots](`{{.post}}`),
-		Regions: page.Regions{
-			"post": page.Show(flow.Const(Post{"Swim", []string{"wet", "cold"}}), page.HTML[Post](`<p>{{.Title}} {{slot "tags"}}</p>`), tags),
-		},
+		Layout:  page.HTML[page.Slots](`{{.post}}`),
+		Regions: page.Regions{"post": page.Show(post, page.HTML[Post](`<p>{{.Title}} {{slot "tags"}}</p>`), tags)},
 	})
 	check(err)
 	defer handler.Close()

@@ -19,13 +19,14 @@ type InnerList[T any] struct {
 }
 
 // Inner is a list inside a row, such as a post's comments, which goes where the row writes its [Slot]. key tells its items apart, and
-// they may have inner lists too. When the row's item changes, they are compared, deeply, with those that it had. Only the ones that
-// differ are rendered and sent.
+// they may have inner lists too, and this very one if I is T. When the row's item changes, they are compared, deeply, with those
+// that it had. Only the ones that differ are rendered and sent.
 func Inner[T, I any, K comparable, C Component](
 	name string, items func(T) []I, key func(I) K, render func(I) C, inner ...InnerList[I],
 ) InnerList[T] {
-	renderRow, appendKey := rowRenderer(render, inner), shape.Key[K]()
-	return InnerList[T]{name, func(of T, last []innerRow) []innerRow {
+	var renderRow func(I, row) row
+	appendKey := shape.Key[K]()
+	list := InnerList[T]{name, func(of T, last []innerRow) []innerRow {
 		places := make(map[string]int, len(last)) // in last, or -1 once a key is taken
 		for i, r := range last {
 			places[r.key] = i
@@ -46,8 +47,13 @@ func Inner[T, I any, K comparable, C Component](
 				*r = last[place]
 			}
 			places[r.key] = -1
-			if !found || !shape.Equal(r.item.(*I), &given[i]) {
-				r.item, r.row, same = new(given[i]), renderRow(given[i], r.row), false
+			if found && shape.Equal((*r.item).(*I), &given[i]) {
+				*r.item = &given[i]
+				for _, l := range r.lists() {
+					rowsOf(l.name, given[i], r.row, inner) // which finds the same rows, and does this for theirs
+				}
+			} else {
+				r.item, r.row, same = new(any(&given[i])), renderRow(given[i], r.row), false
 			}
 			same = same && place == i
 		}
@@ -56,6 +62,11 @@ func Inner[T, I any, K comparable, C Component](
 		}
 		return rows
 	}}
+	if itself, recursive := any(list).(InnerList[I]); recursive {
+		inner = append(slices.Clip(inner), itself)
+	}
+	renderRow = rowRenderer(render, inner)
+	return list
 }
 
 const slotStart, slotEnd = "<!--freshet-list-", "-->"
@@ -80,9 +91,11 @@ type innerRows struct {
 }
 
 type innerRow struct {
-	key  string
-	id   flow.ID
-	item any // a pointer to what was rendered
+	key string
+	id  flow.ID
+	// item has a pointer to what was rendered. Only the operator that made the row uses it, and keeps it pointing into the newest version
+	// of the list. Otherwise each row could keep another version alive, as the strings of nested JSON do their whole text.
+	item *any `footprint:"-"`
 	row
 }
 
@@ -101,17 +114,8 @@ func rowRenderer[T any, C Component](render func(T) C, inner []InnerList[T]) fun
 			flow.Fail(err)
 		}
 		html, lists := takeSlots(text)
-		for i := range lists {
-			l := &lists[i]
-			declared := slices.IndexFunc(inner, func(d InnerList[T]) bool { return d.name == l.name })
-			if declared < 0 {
-				flow.Fail(fmt.Errorf("a row writes the slot %q, but was given no Inner of that name", l.name))
-			}
-			var lastRows []innerRow
-			if before := slices.IndexFunc(last.lists(), func(old innerRows) bool { return old.name == l.name }); before >= 0 {
-				lastRows = last.lists()[before].rows
-			}
-			l.rows = inner[declared].rows(item, lastRows)
+		for i, l := range lists {
+			lists[i].rows = rowsOf(l.name, item, last, inner)
 		}
 		if len(lists) == 0 {
 			return row{html: html}
@@ -120,6 +124,19 @@ func rowRenderer[T any, C Component](render func(T) C, inner []InnerList[T]) fun
 		}
 		return row{html, &lists}
 	}
+}
+
+// rowsOf returns the rows of one of an item's inner lists.
+func rowsOf[T any](name string, item T, last row, inner []InnerList[T]) []innerRow {
+	declared := slices.IndexFunc(inner, func(l InnerList[T]) bool { return l.name == name })
+	if declared < 0 {
+		flow.Fail(fmt.Errorf("a row writes the slot %q, but was given no Inner of that name", name))
+	}
+	var lastRows []innerRow
+	if before := slices.IndexFunc(last.lists(), func(l innerRows) bool { return l.name == name }); before >= 0 {
+		lastRows = last.lists()[before].rows
+	}
+	return inner[declared].rows(item, lastRows)
 }
 
 func sameRows(a, b innerRows) bool { return shape.Same[innerRows]()(&a, &b) }

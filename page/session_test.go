@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/freshet/freshet"
 	"github.com/freshet/freshet/flow"
@@ -102,7 +104,8 @@ func freshNested(r row) pagetest.Row {
 		digit := pagetest.NewRow(pagetest.Identity(d.A), showDigit(d))
 		digits = append(digits, pagetest.Fill(digit, map[string][]pagetest.Row{"letters": letters(d)}))
 	}
-	return pagetest.Fill(pagetest.NewRow(r.identity, showNested(r.rec)), map[string][]pagetest.Row{"digits": digits, "letters": letters(r.rec)})
+	lists := map[string][]pagetest.Row{"digits": digits, "letters": letters(r.rec)}
+	return pagetest.Fill(pagetest.NewRow(r.identity, showNested(r.rec)), lists)
 }
 
 var rowIDs = regexp.MustCompile(`<!--:[\w-]+-->`)
@@ -125,8 +128,9 @@ func TestRandomPlansWithQueriesAndInnerListsEqualAFreshRender(t *testing.T) {
 			viewers := []*pagetest.Viewer{pagetest.View(t, h, 0), pagetest.View(t, h, 1), pagetest.View(t, h, 2)}
 			for step := range 30 {
 				state.Update(func(w world) world { return event(p.Rand, w, &m) })
-				write := fmt.Sprintf(`INSERT INTO t VALUES (%d, %d, %d, '%s') ON CONFLICT DO UPDATE SET (a, b, s) = (excluded.a, excluded.b, excluded.s);
-					DELETE FROM t WHERE id = %d;`, p.IntN(8), p.IntN(3), p.IntN(4), []string{"", "a", "ab", "ba", "<b>"}[p.IntN(5)], p.IntN(25))
+				write := fmt.Sprintf(`INSERT INTO t VALUES (%d, %d, %d, '%s')
+					ON CONFLICT DO UPDATE SET (a, b, s) = (excluded.a, excluded.b, excluded.s); DELETE FROM t WHERE id = %d;`,
+					p.IntN(8), p.IntN(3), p.IntN(4), []string{"", "a", "ab", "ba", "<b>"}[p.IntN(5)], p.IntN(25))
 				pagetest.Must(p.db.SQL().Exec(write))
 				writes += write
 				cold := h
@@ -185,7 +189,8 @@ func TestAnInnerListIsPatchedByItsOwnItems(t *testing.T) {
 		CREATE TABLE comment (id INTEGER PRIMARY KEY, post INTEGER, body TEXT, edited TEXT);
 		INSERT INTO post VALUES (1, 'First', 1), (2, 'Second', 2);
 		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) INSERT INTO comment SELECT i, 1, 'Old', 'no' FROM n`)
-	posts := flow.Query[post](db, `SELECT title, (SELECT json_group_array(json_object('id', id, 'body', body, 'edited', edited) ORDER BY id DESC)
+	posts := flow.Query[post](db, `SELECT title, (
+		SELECT json_group_array(json_object('id', id, 'body', body, 'edited', edited) ORDER BY id DESC)
 		FROM comment WHERE post = post.id) AS comments FROM post ORDER BY bumped`)
 	rendered, showComment := 0, page.HTML[comment](`<p>{{.Body}}</p>`)
 	comments := page.Inner("comments", func(p post) []comment { return p.Comments }, func(c comment) int { return c.ID },
@@ -215,6 +220,42 @@ func TestAnInnerListIsPatchedByItsOwnItems(t *testing.T) {
 		if len(ops) != 1 || got != test.want || rendered != test.rendered {
 			t.Errorf("%s rendered %d comments, and sent %+v", test.write, rendered, ops)
 		}
+	}
+}
+
+type thread struct {
+	Body    *string
+	Replies []thread
+}
+
+func TestAThreadNestsToAnyDepthAndKeepsNoOldVersion(t *testing.T) {
+	var state flow.Var[thread]
+	var old []weak.Pointer[string]
+	// grow decodes the whole thread afresh, as a query does.
+	grow := func(depth int) {
+		var whole thread
+		for i := depth; i >= 0; i-- {
+			whole = thread{new(fmt.Sprint("reply ", i)), []thread{whole}[:min(1, depth-i)]}
+			old = append(old, weak.Make(whole.Body))
+		}
+		state.Set(whole)
+	}
+	show := page.HTML[thread](`<li>{{.Body}}<ul>{{slot "replies"}}</ul></li>`)
+	replies := page.Inner("replies", func(c thread) []thread { return c.Replies }, func(c thread) string { return *c.Body }, show)
+	grow(3)
+	next := follow(t, open(t, page.Config[string]{
+		Layout: page.HTML[page.Slots](`{{.thread}}`), Regions: page.Regions{"thread": page.Show(state.Value(), show, replies)},
+	}), "")
+	grow(4)
+	if patch := string(next()); strings.Count(patch, `"op"`) != 1 || strings.Count(patch, `",0]`) != 4 {
+		t.Errorf("got %s", patch)
+	}
+	superseded := len(old)
+	grow(4)
+	patch := next()
+	runtime.GC()
+	if string(patch) != "[]" || slices.ContainsFunc(old[:superseded], func(p weak.Pointer[string]) bool { return p.Value() != nil }) {
+		t.Errorf("an equal thread gave %s, or the last one is still held", patch)
 	}
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/freshet/freshet/internal/codec/wire"
 	"github.com/freshet/freshet/internal/sql/plan"
 	"github.com/freshet/freshet/internal/sql/query"
 	"github.com/freshet/freshet/internal/storage/catalog"
@@ -45,6 +46,18 @@ func (e *Engine) Inspect(ctx context.Context, f func(*sqlite.Conn, *catalog.Cata
 		return err
 	}
 	return f(conn, cat)
+}
+
+// Columns returns those of a query's result, and does not run it. It may use the clock.
+func (e *Engine) Columns(ctx context.Context, sql string) (columns []wire.Column, err error) {
+	err = e.Inspect(ctx, func(conn *sqlite.Conn, cat *catalog.Catalog) error {
+		q, err := query.Prepare(conn, cat, sql, query.Options{Clock: true, Dialect: e.dialect})
+		if err == nil {
+			columns = q.Columns
+		}
+		return err
+	})
+	return columns, err
 }
 
 // Explain returns how a query would be kept current. If no args are given, it takes them all to be NULL.
