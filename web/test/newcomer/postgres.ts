@@ -35,6 +35,7 @@ export async function postgresPage(t: TestContext): Promise<void> {
 
   const [configure = "", follow = "", watch = "", ...more] = steps(block("docs/postgres.md"));
   assert.deepEqual(more, []);
+  assert.deepEqual(steps(block("README.md", 2)), [follow, watch]);
   await run(t, dir, there(configure));
   await postgres.stop();
   await postgres.start();

@@ -33,7 +33,7 @@ export async function inBrowser(t: TestContext, url: string, script: string): Pr
 
 export const devServer = (t: TestContext): Promise<void> => followAWrite(t, "dev", block("docs/server.md"), /"changes":1/);
 
-export const besideAProgram = (t: TestContext): Promise<void> => followAWrite(t, "beside", block("README.md"), /^$/);
+export const besideAProgram = (t: TestContext): Promise<void> => followAWrite(t, "beside", block("README.md", 1), /^$/);
 
 /** Runs three commands: one serves, one follows a count, and one adds to that. */
 async function followAWrite(t: TestContext, name: string, script: string, written: RegExp): Promise<void> {
