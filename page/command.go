@@ -10,7 +10,9 @@ import (
 	"mime/multipart"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/freshet/freshet/flow"
 )
@@ -95,6 +97,7 @@ func (h *Handler[S]) runOnce(w http.ResponseWriter, r *http.Request, session S) 
 	}
 	result, first := h.outcomes.begin(key, r.Header)
 	if result == nil {
+		w.Header().Set(uptimeHeader, strconv.FormatInt(time.Since(h.outcomes.started).Milliseconds(), 10))
 		return unknownOutcome
 	}
 	w.Header().Set(keyHeader, key)
@@ -116,16 +119,18 @@ func (h *Handler[S]) run(r *http.Request, session S, key string) *refusal {
 	name := r.PostForm.Get("command")
 	command := h.config.Commands[name]
 	if command == nil {
-		return &refusal{http.StatusBadRequest, fmt.Sprintf(`There is no command %.100q. A form gives its name in the field "command".`, name)}
+		message := fmt.Sprintf(`There is no command %.100q. A form gives its name in the field "command".`, name)
+		return &refusal{http.StatusBadRequest, message}
 	}
 	// The command outlasts its connection, since a repeat will ask how it ended.
 	ctx := context.WithValue(context.WithoutCancel(r.Context()), postedKey{}, posted{key, r.MultipartForm})
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	var cancel context.CancelFunc
 	if deadline, set := r.Context().Deadline(); set {
 		ctx, cancel = context.WithDeadline(ctx, deadline)
-		defer cancel()
+	} else {
+		ctx, cancel = context.WithCancel(ctx)
 	}
+	defer cancel()
 	err := command(ctx, session, r.PostForm)
 	if rejection, rejected := errors.AsType[*flow.Rejection](err); rejected {
 		return &refusal{http.StatusUnprocessableEntity, fmt.Sprintf("%.2000s", rejection.Error())} // it is kept, and may quote the form

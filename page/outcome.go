@@ -16,6 +16,9 @@ const (
 	repeatHeader = "Freshet-Repeat"
 	// ticketHeader has a ticket that the browser got before it first posted the command.
 	ticketHeader = "Freshet-Ticket"
+	// uptimeHeader has the handler's age in milliseconds. One that is younger than a request may have got it from a browser that sent it
+	// again by itself, after an earlier run of the server took it and died.
+	uptimeHeader = "Freshet-Uptime"
 
 	mostOutcomes = 10_000
 	outcomeTime  = 10 * time.Minute
@@ -36,7 +39,8 @@ type outcome struct {
 // from the others. It names this handler and the number of its next command, and a command that bears one runs nowhere else.
 // So if nothing from that number on is forgotten, the command has not run.
 type outcomes struct {
-	id string
+	id      string
+	started time.Time
 
 	mu        sync.Mutex
 	byKey     map[string]*outcome
@@ -44,7 +48,9 @@ type outcomes struct {
 	forgotten int
 }
 
-func newOutcomes() *outcomes { return &outcomes{id: rand.Text(), byKey: map[string]*outcome{}} }
+func newOutcomes() *outcomes {
+	return &outcomes{id: rand.Text(), started: time.Now(), byKey: map[string]*outcome{}}
+}
 
 func (o *outcomes) ticket() string {
 	o.mu.Lock()

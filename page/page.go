@@ -175,9 +175,10 @@ func (h *Handler[S]) servePage(w http.ResponseWriter, r *http.Request, session S
 	if i := strings.LastIndex(last, "</body>"); i >= 0 {
 		end -= len(last) - i
 	}
-	tag := fmt.Sprintf(`<script src="?%s=%s" data-cursor="%s" data-heartbeat="%d" data-max-upload="%d" data-too-large="%s" defer></script>`,
-		scriptKey, scriptID, h.cursor(result), h.config.Heartbeat.Milliseconds(),
-		h.config.MaxUpload, filesTooLarge(h.config.MaxUpload).message)
+	tag := fmt.Sprintf(`<script src="?%s=%s" data-cursor="%s" data-heartbeat="%d" `, scriptKey, scriptID,
+		h.cursor(result), h.config.Heartbeat.Milliseconds())
+	tag += fmt.Sprintf(`data-ticket="%s" data-max-upload="%d" data-too-large="%s" defer></script>`,
+		h.outcomes.ticket(), h.config.MaxUpload, filesTooLarge(h.config.MaxUpload).message)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if w.Header().Get("X-Frame-Options") == "" {
 		w.Header().Set("X-Frame-Options", "SAMEORIGIN") // or another site could have its buttons pressed

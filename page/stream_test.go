@@ -39,8 +39,8 @@ func TestASocketCarriesTheStream(t *testing.T) {
 	s := newSite(t, nil)
 	one := s.load("otter")
 	dial := func(origin string) (*websocket.Conn, error) {
-		//nolint:bodyclose // Dial closes it
-		socket, _, err := websocket.Dial(t.Context(), s.url+"?user=otter", &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {origin}}})
+		options := &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {origin}}}
+		socket, _, err := websocket.Dial(t.Context(), s.url+"?user=otter", options) //nolint:bodyclose // Dial closes it
 		return socket, err
 	}
 	if _, err := dial("https://other.example"); err == nil || !strings.Contains(err.Error(), "403") {

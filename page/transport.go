@@ -36,7 +36,8 @@ func (h *Handler[S]) serveEvents(w http.ResponseWriter, r *http.Request, session
 		}
 		err := control.Flush()
 		if errors.Is(err, http.ErrNotSupported) {
-			h.config.Logger.Error("a page cannot stream: give the middleware's ResponseWriter an Unwrap or a Flush method", "path", r.URL.Path)
+			h.config.Logger.Error("a page cannot stream: give the middleware's ResponseWriter an Unwrap or a Flush method",
+				"path", r.URL.Path)
 		}
 		_ = control.SetWriteDeadline(time.Time{})
 		return err

@@ -68,33 +68,35 @@ export class Commands {
         await sleep(offlinePoll);
       }
       if (this.waiting) this.wait("Waiting for the server…");
+      const sent = performance.now();
       const answer = await attempt(address, headers, body).catch(() => undefined);
       if (!answer || answer.status > 501) {
         const delay = delays[lost++];
         if (delay === undefined) return unknownOutcome;
         headers.set("Freshet-Repeat", "1");
         await sleep(delay);
-      } else if (answer.status === 409 && !lost && headers.has("Freshet-Ticket")) {
-        headers.delete("Freshet-Ticket"); // it is old or another process's, and nothing has run
+      } else if (!lost && headers.has("Freshet-Ticket") && Number(answer.headers.get("Freshet-Uptime")) > performance.now() - sent) {
+        // The ticket is old or another process's. The server has not restarted since the command was sent, so nothing has run.
+        headers.delete("Freshet-Ticket");
       } else if (answer.status === 204) {
         return;
       } else {
         // A 200 may be the page that a proxy signs users in with, and to refuse a repeat says nothing of the first.
-        const known = answer.status >= 400 && (!lost || answer.key === key);
+        const known = answer.status >= 400 && (!lost || answer.headers.get("Freshet-Key") === key);
         return known ? answer.text || `The command failed with status ${answer.status}.` : unknownOutcome;
       }
     }
   }
 }
 
-async function attempt(address: string, headers: Headers, body: Body): Promise<{ status: number; key: string | null; text: string }> {
+async function attempt(address: string, headers: Headers, body: Body): Promise<{ status: number; headers: Headers; text: string }> {
   const request = new AbortController();
   const abort = (): void => request.abort();
   const timer = setTimeout(abort, patience + sizeOfFiles(body) / slowestUpload);
   addEventListener("offline", abort);
   try {
     const response = await fetch(address, { method: "POST", headers, body, signal: request.signal });
-    return { status: response.status, key: response.headers.get("Freshet-Key"), text: await plainText(response) };
+    return { status: response.status, headers: response.headers, text: await plainText(response) };
   } finally {
     clearTimeout(timer);
     removeEventListener("offline", abort);

@@ -8,7 +8,7 @@ export type Entry = string | File[] | boolean[];
 
 /** A form's own list of its fields is hidden by one that is named elements. */
 export function fieldsOf(form: HTMLFormElement): Field[] {
-  const elements = [...(Reflect.get(HTMLFormElement.prototype, "elements", form) as HTMLFormControlsCollection)];
+  const elements = [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
   return elements.filter((element): element is Field => element.matches("input,textarea,select") && !/^(hidden|submit|button|reset)$/.test((element as Field).type));
 }
 

@@ -8,8 +8,8 @@ const sheet = new CSSStyleSheet();
 sheet.replaceSync(
   `@layer freshet{[${hooks.banner}],[${hooks.waiting}],[${hooks.notice}]{position:fixed;z-index:2147483647;inset-inline:1rem;width:fit-content;` +
     "margin:auto;padding:.5rem 1rem;border-radius:.5rem;box-shadow:0 2px 8px #0004;font:14px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}" +
-    `[${hooks.banner}],[${hooks.waiting}]{top:.5rem;color:#422006;background:#fde68a;pointer-events:none}` +
-    `:has(>[${hooks.banner}])>[${hooks.waiting}]{top:4.5rem}` +
+    `[${hooks.banner}],[${hooks.waiting}]{color:#422006;background:#fde68a;pointer-events:none}` +
+    `[${hooks.banner}]{top:.5rem}[${hooks.waiting}]{bottom:1rem}:has(>[${hooks.waiting}])>[${hooks.notice}]{bottom:5.25rem}` +
     `[${hooks.notice}]{bottom:1rem;max-height:40vh;overflow:auto;white-space:pre-wrap;color:#fff;background:#b91c1c}` +
     `[${hooks.notice}] button{margin-inline-start:1rem;font:inherit;color:inherit;background:none;border:0;text-decoration:underline}}`,
 );

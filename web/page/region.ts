@@ -1,6 +1,7 @@
 import { descend, detach, lastOf, pairMarkers, rowID, siblings, span, startsList } from "./markers.ts";
 import { morph, noteOpen } from "./morph.ts";
 import { keepFocus, move } from "./move.ts";
+import { inOrder } from "./order.ts";
 
 interface Row {
   readonly marker: Node;
@@ -79,6 +80,7 @@ export class Region {
     detach(this.content(this.start));
     for (const id of this.rows.keys()) if (!models.has(id)) this.remove(id);
 
+    const staying = inOrder(siblings(this.start.nextSibling, (node) => node === this.end).map(rowID), models.keys());
     let next = this.after(this.start);
     for (const [id, model] of models) {
       const row = this.rows.get(id);
@@ -86,7 +88,7 @@ export class Region {
         this.add(id, model, next);
         continue;
       }
-      if (row.marker === next) next = this.after(row.marker);
+      if (staying.has(id) || row.marker === next) next = this.after(row.marker);
       else this.moveRow(row, next);
       this.update(row, model);
     }

@@ -70,6 +70,7 @@ export class Stream {
 
   /** Resolves when the page shows every change made before the call, as the first patch of a connection does. */
   refresh(): Promise<void> {
+    this.delay = firstDelay;
     if (!this.released) void this.connect();
     return new Promise((resolve) => this.refreshing.push(resolve));
   }

@@ -8,7 +8,8 @@ import { isDeepStrictEqual } from "node:util";
 import { type Browser, chromium, type Locator, type Page } from "playwright-core";
 
 const patience = 15_000;
-const connectionLost = /^WebSocket connection to .* failed|^Failed to load resource: net::ERR_(CONNECTION_|INCOMPLETE_CHUNKED|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)/;
+const connectionLost =
+  /^WebSocket connection to .* failed|^(Firefox can’t establish a|The) connection to .*ws:|^Failed to load resource: net::ERR_(CONNECTION_|INCOMPLETE_CHUNKED|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)/;
 
 function find(setting: string, ...names: string[]): string {
   const places = (process.env.PATH ?? "").split(delimiter).flatMap((dir) => names.map((name) => join(dir, name)));

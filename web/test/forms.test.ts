@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { expectTitles, openBoard, painted, scrollOf, serveBoard } from "./board.ts";
-import { eventually, expectText, open, press } from "./browser.ts";
+import { eventually, expectText, inFirefox, open, press } from "./browser.ts";
 import { expectStatus, typing, until } from "./live.ts";
 
 const idle = (page: Page): Promise<void> => eventually(() => page.locator("[data-freshet-busy]").count(), 0);
@@ -35,6 +35,18 @@ test("the scroll stays when a row is ticked, or moves while it is typed in, or t
   });
   assert.match(board.streamed, /"reset"/);
   assert.equal(await typing(page.locator("#item-70 [name=text]")), "half[]");
+
+  // With nothing focused, a reset in which a row from far above has gone to the end leaves the same rows in view.
+  await page.locator("#item-70 [name=text]").blur();
+  const view = (): Promise<unknown> => page.locator("#item-75").boundingBox();
+  const before = await view();
+  board.cutStreams();
+  await expectStatus(page, "stale");
+  await board.post({ command: "tick", id: "2" });
+  board.dropped.clear();
+  await expectStatus(page, "live");
+  await painted(page);
+  assert.deepEqual(await view(), before);
 });
 
 test("typing on after Enter makes another entry, in order", async (t) => {
@@ -76,8 +88,9 @@ test("a refusal gives the text back, and spares what was typed since", async (t)
 
 test("a double click is one command, and two clicks are two", async (t) => {
   const { board, page } = await openBoard(t, 4);
-  /** The second click comes when the first has had its effect. */
+  /** The second click comes when the first has had its effect, except in Firefox, whose driver counts clicks by the clock. */
   async function doubleClick(selector: string, effect: () => Promise<void>): Promise<void> {
+    if (inFirefox) return page.locator(selector).dblclick().then(effect);
     await page.locator(selector).click();
     await effect();
     await idle(page);
@@ -90,6 +103,7 @@ test("a double click is one command, and two clicks are two", async (t) => {
   await page.getByRole("button", { name: "Order" }).dblclick();
   const release = board.hold("answer");
   await press(page, "Where");
+  await page.mouse.click(600, 5);
   await press(page, "Where");
   release();
   await board.expectLog("delete 1 item 1", "tick 2", "order 5", "where { 0}", "where { 0}");
@@ -147,8 +161,9 @@ test("an edit stays until its patch comes, even with the stream down", async (t)
   await page.keyboard.type(" and more");
   await first.focus();
   await idle(page);
+  await board.expectLog("rename 1  new ", "rename 2 saved");
   const streams = board.counts.stream;
-  await until(() => board.counts.stream > streams + 2, true);
+  await until(() => board.counts.stream > streams, true);
   assert.equal(await first.inputValue(), " new ");
   board.dropped.clear();
   await expectTitles(page, "new", "saved");

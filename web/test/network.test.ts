@@ -47,6 +47,18 @@ test("a repeat that reaches another run of the server is not run, and the user i
   await board.expectLog("add eggs");
 });
 
+test("a command that is under way across a restart is not run, since the browser may have sent it twice", async (t) => {
+  const { board, page } = await openBoard(t, 0, /status of 409/);
+  const release = board.hold("command");
+  await add(page, "milk");
+  await until(() => board.counts.command, 1);
+  await board.server.kill();
+  await board.server.restart();
+  release();
+  await page.getByText("unknown whether").waitFor();
+  await board.expectLog();
+});
+
 test("going offline is stale at once, and a command waits visibly", async (t) => {
   const { board, page } = await openBoard(t, 0, /INTERNET_DISCONNECTED/);
   await page.context().setOffline(true);

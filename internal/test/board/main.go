@@ -87,7 +87,8 @@ func (b *board) run(ctx context.Context, v visit, form url.Values) error {
 	if slices.Contains([]string{"tick", "rename", "comment"}, name) {
 		b.items.Set(b.items.Get().Set(id, it))
 	}
-	b.log = append(b.log, strings.Join(slices.DeleteFunc([]string{name, form.Get("id"), text}, func(s string) bool { return s == "" }), " "))
+	words := slices.DeleteFunc([]string{name, form.Get("id"), text}, func(s string) bool { return s == "" })
+	b.log = append(b.log, strings.Join(words, " "))
 	return nil
 }
 
