@@ -15,7 +15,7 @@ export async function chatPage(session: SessionRow, path: string): Promise<strin
     preload(freshetUrl, "rooms", {}, { names, token }),
     room === undefined ? undefined : preloadList(freshetUrl, "messages", { room }, { names, token }),
   ]);
-  const data: PageData = { user: session.user, token, path, rooms, messages };
+  const data: PageData = { user: session.user, path, rooms, messages };
   return document(
     <>
       <div id="app" data-page={JSON.stringify(data)}>

@@ -1,6 +1,6 @@
 import type { Preloaded } from "freshet-client";
 import { useLiveQuery } from "freshet-client/react";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 import type { MessagesRow, RoomsRow } from "../names.ts";
 import { ChatContext, useChat } from "./context.ts";
 import { Link, navigate, pathOf, roomIn, usePath } from "./location.tsx";
@@ -12,7 +12,6 @@ import { newId, writesOf, type Client } from "./writes.ts";
 /** What the server renders the page from, and hands to it. */
 export interface PageData {
   user: string;
-  token: string;
   path: string;
   rooms: Preloaded<RoomsRow>;
   messages: Preloaded<MessagesRow> | undefined;
@@ -27,15 +26,11 @@ export function App({ client, data }: { client: Client | null; data: PageData })
   const open = roomIn(path);
   const room = rooms.find(({ id }) => id === open);
 
-  // The preloaded messages are out of date by the time that the user comes back to their room.
-  const [preloaded, setPreloaded] = useState(data.messages);
-  if (preloaded && (path !== data.path || !room)) setPreloaded(undefined);
-
   return (
     <ChatContext value={chat}>
       <div className={open ? "chat open" : "chat"} data-status={status}>
         <Sidebar rooms={rooms} open={open} />
-        {room ? <Room key={room.id} room={room} preloaded={preloaded} /> : <NoRoom id={open} known={status !== "error"} />}
+        {room ? <Room key={room.id} room={room} preloaded={data.messages} /> : <NoRoom id={open} known={status !== "error"} />}
         <p role="status">{(status === "stale" || status === "error") && "Reconnecting…"}</p>
         <Notices notices={notices} dismiss={dismiss} />
       </div>

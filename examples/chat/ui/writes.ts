@@ -14,13 +14,9 @@ export const newId = (): string => Array.from(crypto.getRandomValues(new Uint8Ar
 /** Sorts as the queries do. */
 const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : a.name > b.name ? 1 : 0);
 
-let unsaved = 0;
-export const hasUnsavedWrites = (): boolean => unsaved > 0;
-
 /** Waits for a write, and fails with `refusal` if it matched no row. */
 async function saved(write: Promise<ExecResult<unknown>> | undefined, refusal: string): Promise<void> {
-  unsaved++;
-  const result = await Promise.resolve(write).finally(() => unsaved--);
+  const result = await write;
   if (!result?.changes) throw new Refusal(refusal);
 }
 

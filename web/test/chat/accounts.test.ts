@@ -95,7 +95,7 @@ test("accounts", async (t) => {
     assert.doesNotMatch(await (await crow.request.get(otter.url())).text(), /members only|river/);
   });
 
-  await t.test("after a restart, pages carry on with their tokens, and send what waited", async () => {
+  await t.test("after a restart, pages carry on, and send what waited", async () => {
     assert.equal(await app.stop(), 0);
     assert.ok(!existsSync(join(app.data, "chat.db-wal")), "the database was not closed");
     assert.equal(statSync(join(app.data, "secret")).mode & 0o077, 0);
@@ -105,12 +105,13 @@ test("accounts", async (t) => {
     for (const page of [otter, heron]) await expectMessages(page, "members only", "anybody there?");
   });
 
-  await t.test("a page whose token is old fetches another", async () => {
-    await otter.clock.setSystemTime(Date.now() + 11 * 60_000);
+  await t.test("a page that cannot fetch a token keeps its rows, and tries again", async () => {
+    await otter.route("**/token", (route) => route.abort("connectionrefused"));
     await app.stop();
     await expectStatus(otter, "stale");
-    const [renewal] = await Promise.all([otter.waitForResponse("**/token"), app.restart()]);
-    assert.equal(renewal.status(), 200);
+    await Promise.all([otter.waitForEvent("requestfailed"), app.restart()]);
+    await expectMessages(otter, "members only", "anybody there?");
+    await otter.unroute("**/token");
     for (const page of [otter, heron]) await expectStatus(page, "live");
   });
 
