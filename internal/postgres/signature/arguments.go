@@ -1,6 +1,8 @@
 package signature
 
 import (
+	"slices"
+
 	pg "github.com/sqlc-dev/oliphant"
 	"google.golang.org/protobuf/proto"
 
@@ -17,10 +19,12 @@ type arguments struct {
 	types map[string]*types.Type
 	// tested has those to which the SQL gives NULL a meaning. stored has those that it stores, and whether always where NULL may be.
 	tested, stored map[string]bool
+	// optional says of each whether it appears only beside ":x IS NULL OR", where a client can have it skipped.
+	optional map[string]bool
 }
 
 func newArguments(lists [][]string) *arguments {
-	return &arguments{typegen.NewParams(lists), map[string]*types.Type{}, map[string]bool{}, map[string]bool{}}
+	return &arguments{typegen.NewParams(lists), map[string]*types.Type{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 }
 
 func (a *arguments) mayBeNull(e *named.Entry, key string) bool {
@@ -29,14 +33,14 @@ func (a *arguments) mayBeNull(e *named.Entry, key string) bool {
 
 // accepted returns what a client may give for a parameter.
 func (a *arguments) accepted(key string) typeset.Set {
-	t := a.types[key]
+	t, nullable := a.types[key], a.tested[key] || a.stored[key] || a.optional[key]
 	switch {
 	case t == nil:
 		return typeset.Of(typeset.AnyJSON | typeset.Blob)
 	case t.Kind == types.Bytea:
-		return typeset.Of(typeset.Blob).OrNullIf(a.tested[key] || a.stored[key])
+		return typeset.Of(typeset.Blob).OrNullIf(nullable)
 	}
-	return input(t).OrNullIf(a.tested[key] || a.stored[key])
+	return input(t).OrNullIf(nullable)
 }
 
 // input returns the JSON that is read as a type.
@@ -69,13 +73,10 @@ func (a *arguments) findNulls(statement int, s *params.Statement) (assignments [
 		return nil, err
 	}
 	keyOf := func(n *pg.Node) (string, bool) {
-		for n.GetTypeCast() != nil {
-			n = n.GetTypeCast().Arg
+		if ref := paramIn(n); ref != nil {
+			return a.Key(statement, int(ref.Number)-1), true
 		}
-		if n.GetParamRef() == nil {
-			return "", false
-		}
-		return a.Key(statement, int(n.GetParamRef().Number)-1), true
+		return "", false
 	}
 	test := func(nodes ...*pg.Node) {
 		for _, n := range nodes {
@@ -119,7 +120,37 @@ func (a *arguments) findNulls(statement int, s *params.Statement) (assignments [
 			}
 		}
 	})
+	a.findOptional(statement, tree)
 	return assignments, nil
+}
+
+// paramIn returns the parameter that an expression is, with any casts, or nil.
+func paramIn(n *pg.Node) *pg.ParamRef {
+	for n.GetTypeCast() != nil {
+		n = n.GetTypeCast().Arg
+	}
+	return n.GetParamRef()
+}
+
+// findOptional brings a.optional up to date with one more statement.
+func (a *arguments) findOptional(statement int, tree *pg.ParseResult) {
+	isNullParam := func(n *pg.Node) bool {
+		test := n.GetNullTest()
+		return test.GetNulltesttype() == pg.NullTestType_IS_NULL && paramIn(test.GetArg()) != nil
+	}
+	skipped := map[proto.Message]bool{}
+	params.Walk(tree, func(node proto.Message) {
+		if or, _ := node.(*pg.BoolExpr); or.GetBoolop() == pg.BoolExprType_OR_EXPR && slices.ContainsFunc(or.GetArgs(), isNullParam) {
+			params.Walk(or, func(inner proto.Message) { skipped[inner] = true })
+		}
+	})
+	params.Walk(tree, func(node proto.Message) {
+		if ref, ok := node.(*pg.ParamRef); ok {
+			key := a.Key(statement, int(ref.Number)-1)
+			soFar, seen := a.optional[key]
+			a.optional[key] = skipped[ref] && (soFar || !seen)
+		}
+	})
 }
 
 // insertedRows returns the expressions of each row of VALUES, or those of a SELECT. The query may be nil.

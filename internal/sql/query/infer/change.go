@@ -48,7 +48,11 @@ func namesOf(idents []*ast.Ident) []string {
 }
 
 func assign(table *source, name string, x operand) {
-	if c := find(table.columns, name); c != nil {
+	switch c := find(table.columns, name); {
+	case c == nil:
+	case c.holdsJSON: // an array or an object is bound as its JSON
+		x.usedAs(assigned, typeset.Union(c.Set, typeset.Union(typeset.ArrayOf(anyJSON), typeset.RecordOf(anyJSON))))
+	default:
 		x.usedAs(assigned, c.Set)
 	}
 }

@@ -104,6 +104,10 @@ func (w *walker) binary(e *ast.BinaryExpr, s *scope) operand {
 		if tested, _ := nullTest(bare(e.X)); tested != nil {
 			defer w.assume(nonNull(e.X, s, map[bool]outcome{true: isTrue, false: isFalse}[e.Op == ast.OpAnd]))()
 		}
+		if e.Op == ast.OpOr && !w.optional && passesOnNullParam(e.X) {
+			w.optional = true
+			defer func() { w.optional = false }()
+		}
 		return truth(anyNull(x, w.condition(e.Y, s)))
 	case ast.OpEq, ast.OpNe:
 		return truth(compare(equality, w.row(e.X, s), w.row(e.Y, s)))

@@ -32,11 +32,13 @@ type Result struct {
 	Columns [][]typeset.Set
 
 	uses map[string][]use
+	// required has the parameters that appear anywhere but after ":x IS NULL OR".
+	required map[string]bool
 }
 
 // Infer describes the statements of a script, which share their parameters.
 func (s *Schema) Infer(script []Statement, given Given) (*Result, error) {
-	r := &Result{Columns: make([][]typeset.Set, len(script)), uses: map[string][]use{}}
+	r := &Result{Columns: make([][]typeset.Set, len(script)), uses: map[string][]use{}, required: map[string]bool{}}
 	trees := make([]ast.Stmt, len(script))
 	for i, statement := range script {
 		trees[i], _ = parser.ParseStatement(statement.SQL) // nil is not understood
@@ -70,7 +72,9 @@ type walker struct {
 	key  func(number int, text string) string
 	// known has the columns that the conditions around the current expression show not to be NULL.
 	known []*column
-	err   error
+	// optional is set after ":x IS NULL OR", where a client can have the rest skipped.
+	optional bool
+	err      error
 }
 
 // fail notes the first error. The walk goes on, and its outcome is dropped.

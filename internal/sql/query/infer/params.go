@@ -40,9 +40,20 @@ func (w *walker) param(e *ast.BindParam) operand {
 	if s, ok := w.given(key); ok {
 		return plain(s)
 	} else if w.collecting {
+		w.result.required[key] = w.result.required[key] || !w.optional
 		return operand{expect: func(u use) { w.result.uses[key] = append(w.result.uses[key], u) }}
 	}
 	return plain(bound(w.result.Param(key)))
+}
+
+// passesOnNullParam reports whether a condition is ":x IS NULL", or an OR with that in it.
+func passesOnNullParam(condition ast.Expr) bool {
+	if e, ok := bare(condition).(*ast.BinaryExpr); ok {
+		return e.Op == ast.OpOr && (passesOnNullParam(e.X) || passesOnNullParam(e.Y))
+	}
+	x, wantsNull := nullTest(bare(condition))
+	_, isParam := bare(x).(*ast.BindParam)
+	return isParam && wantsNull
 }
 
 type comparison uint8
@@ -149,12 +160,14 @@ func (r *Result) Param(key string) typeset.Set {
 	}
 	s = argument(typeset.Union(preferArrays(s), literals))
 	isTested := slices.ContainsFunc(r.uses[key], func(u use) bool { return u.role == tested })
-	return s.OrNullIf(isTested || targets > 0 && nullTargets == targets)
+	return s.OrNullIf(isTested || !r.required[key] || targets > 0 && nullTargets == targets)
 }
 
 // agree returns what suits two uses. If nothing does, it is JSON if either asks for that, since JSON is bound as text.
 func agree(a, b typeset.Set) typeset.Set {
-	if both := meet(a, b); both.Kinds != 0 {
+	if a.Kinds == 0 {
+		return b
+	} else if both := meet(a, b); both.Kinds != 0 {
 		return both
 	} else if either := typeset.Union(a, b); either.Has(typeset.Containers) {
 		return either.Keeping(typeset.Containers)

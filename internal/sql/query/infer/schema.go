@@ -133,6 +133,7 @@ func (w *walker) describeTable(r *stored, table *schema.Table, rows []value.Row,
 	r.ordinary = true
 	for i, c := range table.Columns[:min(table.Declared, len(rows))] {
 		r.columns[i].operand = operand{Set: declared(c.Type).OrNullIf(!rows[i][2].True()), affinity: c.Affinity}
+		r.columns[i].holdsJSON = sameName(c.Type, "json") || sameName(c.Type, "jsonb")
 		if w.schema.Dialect != nil {
 			if s, ok := w.schema.Dialect.Column(table.Name, c.Name); ok {
 				r.columns[i].Set = s

@@ -15,6 +15,8 @@ type operand struct {
 	affinity value.Affinity
 	// constant is set for a literal.
 	constant bool
+	// holdsJSON is set for a column that is declared JSON or JSONB.
+	holdsJSON bool
 	// expect, if set, tells the parameters that the value comes from how it is used.
 	expect func(use)
 	// counts, if set, is a column of which this is the value plus step.
