@@ -19,6 +19,14 @@ type Described struct {
 
 // Describe has Postgres prepare the statements of a mutation, and runs none. It gives them to inspect, which may read the catalogs.
 func (w *Writer) Describe(ctx context.Context, sql string, inspect func(context.Context, *pgconn.PgConn, []Described) error) error {
+	return w.describe(ctx, sql, func(s *params.Statement) bool { return keepsMeanings(s) || keepsNames(s) }, inspect)
+}
+
+// describe is Describe up to the first statement that is not harmless to the later ones.
+func (w *Writer) describe(
+	ctx context.Context, sql string, harmless func(*params.Statement) bool,
+	inspect func(context.Context, *pgconn.PgConn, []Described) error,
+) error {
 	statements, err := split(sql)
 	if err != nil {
 		return err
@@ -39,7 +47,7 @@ func (w *Writer) Describe(ctx context.Context, sql string, inspect func(context.
 		if all[i].Description, err = tx.conn.Prepare(ctx, "", s.SQL, nil); err != nil {
 			return explain(err, s)
 		}
-		known = keepsMeanings(s) || keepsNames(s)
+		known = harmless(s)
 	}
 	return inspect(ctx, tx.conn, all)
 }
