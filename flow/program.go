@@ -22,10 +22,14 @@ func (closedError) Unwrap() error   { return freshet.ErrClosed }
 
 const errClosed = closedError("the program")
 
+// defaultVersions is lower than a database's, since retained results are most of a busy session's memory: for a page of 20 rows,
+// each takes 2 KB.
+const defaultVersions = 8
+
 // Options configure a Program.
 type Options struct {
 	// RetainVersions is how many results each session keeps for [Result.Resume].
-	// The default is 16, and a negative number means none.
+	// The default is 8, and a negative number means none.
 	RetainVersions int
 	// IdleTime is how long a session's engine and retained results outlive its last reader.
 	// The default is 30 seconds, and a negative time means not at all.
@@ -44,7 +48,7 @@ func Prepare[S comparable, R any](ctx context.Context, root Value[R], opts Optio
 		return nil, err
 	}
 	p := &program{
-		plan: plan, retained: cmp.Or(opts.RetainVersions, retain.DefaultVersions), idleTime: cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
+		plan: plan, retained: cmp.Or(opts.RetainVersions, defaultVersions), idleTime: cmp.Or(opts.IdleTime, retain.DefaultIdleTime),
 		stopped: make(chan struct{}), nudge: make(chan struct{}, 1), lock: make(ctxMutex, 1),
 		given: make([]any, plan.shared), frame: new(frame),
 		views: map[any]*view{}, waiting: map[*view]struct{}{}, watchers: map[watch]map[*view]struct{}{},
