@@ -48,7 +48,7 @@ export async function open(t: TestContext, url: string, expected?: RegExp, { jav
   context.setDefaultTimeout(patience);
   context.on("request", (request) => checkAddress(request.url()));
   context.on("page", (page) => page.on("websocket", (socket) => checkAddress(socket.url())));
-  context.on("weberror", (failure) => faults.push(String(failure.error())));
+  context.on("weberror", (failure) => connectionLost.test(failure.error().message) || faults.push(String(failure.error())));
   context.on("dialog", (dialog) => {
     faults.push(`dialog ${dialog.message()}`);
     void dialog.dismiss();

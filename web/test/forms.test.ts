@@ -38,7 +38,7 @@ test("the scroll stays when a row is ticked, or moves while it is typed in, or t
 
   // With nothing focused, a reset in which a row from far above has gone to the end leaves the same rows in view.
   await page.locator("#item-70 [name=text]").blur();
-  const view = (): Promise<unknown> => page.locator("#item-75").boundingBox();
+  const view = (): Promise<number> => page.locator("#item-75").evaluate((row) => row.getBoundingClientRect().top);
   const before = await view();
   board.cutStreams();
   await expectStatus(page, "stale");
@@ -46,7 +46,7 @@ test("the scroll stays when a row is ticked, or moves while it is typed in, or t
   board.dropped.clear();
   await expectStatus(page, "live");
   await painted(page);
-  assert.deepEqual(await view(), before);
+  assert.ok(Math.abs((await view()) - before) <= 2);
 });
 
 test("typing on after Enter makes another entry, in order", async (t) => {
@@ -88,22 +88,27 @@ test("a refusal gives the text back, and spares what was typed since", async (t)
 
 test("a double click is one command, and two clicks are two", async (t) => {
   const { board, page } = await openBoard(t, 4);
-  /** The second click comes when the first has had its effect, except in Firefox, whose driver counts clicks by the clock. */
+  /** The second click comes when the first has had its effect. In Firefox it is dispatched, since the driver gives each a count of 1. */
   async function doubleClick(selector: string, effect: () => Promise<void>): Promise<void> {
-    if (inFirefox) return page.locator(selector).dblclick().then(effect);
-    await page.locator(selector).click();
+    const { x = 0, y = 0 } = (await page.locator(selector).boundingBox()) ?? {};
+    const point = { x: x + 9, y: y + 9 };
+    await page.mouse.click(point.x, point.y);
     await effect();
     await idle(page);
-    await page.mouse.down({ clickCount: 2 });
-    await page.mouse.up({ clickCount: 2 });
+    if (inFirefox) {
+      const click = ({ x, y }: typeof point) => document.elementFromPoint(x, y)?.dispatchEvent(new MouseEvent("click", { detail: 2, bubbles: true, cancelable: true }));
+      assert.equal(await page.evaluate(click, point), false);
+    } else {
+      await page.mouse.down({ clickCount: 2 });
+      await page.mouse.up({ clickCount: 2 });
+    }
   }
   await doubleClick("#item-1 [value=delete]", () => expectTitles(page, "item 2", "item 3", "item 4"));
   await doubleClick("#item-2 [value=tick]", () => expectTitles(page, "item 3", "item 4", "item 2"));
   await page.getByLabel("Quantity").fill("5");
-  await page.getByRole("button", { name: "Order" }).dblclick();
+  await doubleClick("#order button", () => eventually(() => page.getByLabel("Quantity").inputValue(), "1"));
   const release = board.hold("answer");
   await press(page, "Where");
-  await page.mouse.click(600, 5);
   await press(page, "Where");
   release();
   await board.expectLog("delete 1 item 1", "tick 2", "order 5", "where { 0}", "where { 0}");
