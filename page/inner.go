@@ -26,6 +26,7 @@ func Inner[T, I any, K comparable, C Component](
 ) InnerList[T] {
 	var renderRow func(I, row) row
 	appendKey := shape.Key[K]()
+	prefix := string(shape.Key[string]()(nil, name)) // of IDs, so that no row is taken for one of another list
 	list := InnerList[T]{name, func(of T, last []innerRow) []innerRow {
 		places := make(map[string]int, len(last)) // in last, or -1 once a key is taken
 		for i, r := range last {
@@ -40,7 +41,7 @@ func Inner[T, I any, K comparable, C Component](
 			r := &rows[i]
 			if !found {
 				r.key = string(buffer)
-				r.id = flow.ID(shape.ID(r.key))
+				r.id = flow.ID(shape.ID(prefix + r.key))
 			} else if place < 0 {
 				flow.Fail(fmt.Errorf("two items of the list %q have the key %v", name, key(given[i])))
 			} else {

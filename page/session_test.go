@@ -95,13 +95,13 @@ func nestedRows(list flow.List[rec]) page.Region {
 func freshNested(r row) pagetest.Row {
 	letters := func(of rec) (rows []pagetest.Row) {
 		for _, s := range lettersOf(of) {
-			rows = append(rows, pagetest.NewRow(pagetest.Identity(s), showLetter(s)))
+			rows = append(rows, pagetest.NewRow(pagetest.Identity("letters")+pagetest.Identity(s), showLetter(s)))
 		}
 		return rows
 	}
 	var digits []pagetest.Row
 	for _, d := range digitsOf(r.rec) {
-		digit := pagetest.NewRow(pagetest.Identity(d.A), showDigit(d))
+		digit := pagetest.NewRow(pagetest.Identity("digits")+pagetest.Identity(d.A), showDigit(d))
 		digits = append(digits, pagetest.Fill(digit, map[string][]pagetest.Row{"letters": letters(d)}))
 	}
 	lists := map[string][]pagetest.Row{"digits": digits, "letters": letters(r.rec)}

@@ -68,7 +68,8 @@ FRESHET_WRITE_TO. Postgres then describes them, and runs none.`,
 	set.StringVar(&flags.out, "out", "", "the `FILE` to write, if it would change (default: standard output)")
 	set.BoolVar(&flags.watch, "watch", false, "keep --out current as the queries and the schema change")
 	set.BoolVar(&flags.check, "check", false, "write nothing, and fail if --out is out of date")
-	set.StringVar(&flags.integers, "integers", "exact", "`exact` types a 64-bit integer as number | bigint; number promises none is beyond 2^53")
+	set.StringVar(&flags.integers, "integers", "exact",
+		"`exact` types a 64-bit integer as number | bigint; number promises none is beyond 2^53")
 	set.StringVar(&flags.writeTo, "write-to", "", "for a replica, the `URL` of Postgres, as serve has it")
 	flags.register(cmd)
 	return cmd

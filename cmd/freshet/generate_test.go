@@ -49,7 +49,8 @@ func TestGenerateWritesOnlyWhatHasChanged(t *testing.T) {
 	printed := stdoutOf(t, "", "generate", "--queries", "queries.sql", "app.db")
 	expect := func(want string, args ...string) {
 		t.Helper()
-		if got := generateReport(t, append(args, "--out", "src/names.ts", "app.db")...); !strings.Contains(got, want) || want == "" && got != "" {
+		got := generateReport(t, append(args, "--out", "src/names.ts", "app.db")...)
+		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Fatalf("%v: got %q, want %q", args, got, want)
 		}
 	}
