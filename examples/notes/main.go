@@ -188,6 +188,7 @@ func (a app) visit(r *http.Request) (visit, error) {
 
 const (
 	cookieName     = "login"
+	maxSignInBytes = 16 << 10
 	loginSeconds   = 30 * 24 * 60 * 60
 	passwordRounds = 600_000 // of PBKDF2. The stored hashes depend on it.
 )
@@ -239,6 +240,10 @@ func (a app) checkPassword(ctx context.Context, name, password string) error {
 
 // signIn is an ordinary handler and not a command, since it sets a cookie.
 func (a app) signIn(w http.ResponseWriter, r *http.Request) {
+	if err := r.ParseForm(); err != nil {
+		http.Error(w, "The form is too large, or is malformed.", http.StatusBadRequest)
+		return
+	}
 	name, token, check := strings.ToLower(strings.TrimSpace(r.PostFormValue("name"))), rand.Text(), a.checkPassword
 	if r.PostForm.Has("new") {
 		check = a.signUp
@@ -277,7 +282,7 @@ func setLogin(w http.ResponseWriter, r *http.Request, token string, seconds int,
 func (a app) routes(notes http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /signin", func(w http.ResponseWriter, _ *http.Request) { _ = signInPage.Execute(w, nil) })
-	mux.HandleFunc("POST /signin", a.signIn)
+	mux.Handle("POST /signin", http.MaxBytesHandler(http.HandlerFunc(a.signIn), maxSignInBytes))
 	mux.HandleFunc("POST /signout", a.signOut)
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
 		// The page refuses strangers by itself. This only shows a browser the way in.

@@ -230,6 +230,22 @@ func TestThePageEqualsAFreshRender(t *testing.T) {
 	}
 }
 
+func TestSigningInReadsABoundedBody(t *testing.T) {
+	s := newSite(t)
+	for contentType, start := range map[string]string{
+		"application/x-www-form-urlencoded": "new=&name=mink&password=",
+		"multipart/form-data; boundary=b":   "--b\r\nContent-Disposition: form-data; name=f; filename=f\r\n\r\n",
+	} {
+		body := strings.NewReader(start + strings.Repeat("x", 1<<20))
+		r, w := httptest.NewRequest(http.MethodPost, "/signin", body), httptest.NewRecorder()
+		r.Header.Set("Content-Type", contentType)
+		s.routes(s.notes).ServeHTTP(w, r)
+		if read := body.Size() - int64(body.Len()); read > maxSignInBytes+1 || w.Code/100 != 4 {
+			t.Errorf("%s gave %d after %d bytes", contentType, w.Code, read)
+		}
+	}
+}
+
 func TestSigningInAndOut(t *testing.T) {
 	s := newSite(t)
 	refuse := func(form url.Values, problem string) {

@@ -74,6 +74,7 @@ export class Commands {
         const delay = delays[lost++];
         if (delay === undefined) return unknownOutcome;
         headers.set("Freshet-Repeat", "1");
+        this.wait("Waiting for the server…");
         await sleep(delay);
       } else if (!lost && headers.has("Freshet-Ticket") && Number(answer.headers.get("Freshet-Uptime")) > performance.now() - sent) {
         // The ticket is old or another process's. The server has not restarted since the command was sent, so nothing has run.

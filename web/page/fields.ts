@@ -12,6 +12,10 @@ export function fieldsOf(form: HTMLFormElement): Field[] {
   return elements.filter((element): element is Field => element.matches("input,textarea,select") && !/^(hidden|submit|button|reset)$/.test((element as Field).type));
 }
 
+/** The names and values of a form's hidden fields, which say what it is about. */
+export const subjectOf = (form: HTMLFormElement): string =>
+  new URLSearchParams(Array.from(form.querySelectorAll<HTMLInputElement>("[type=hidden]"), ({ name, value }) => [name, value])).toString();
+
 export const isBox = (element: Element): element is HTMLInputElement & { type: "checkbox" | "radio" } =>
   element instanceof HTMLInputElement && /^(checkbox|radio)$/.test(element.type);
 
@@ -31,6 +35,10 @@ export function servedEntry(field: Field): Entry {
 }
 
 export const equal = (a: Entry, b: Entry): boolean => (typeof a === "string" ? a === b : a.length === b.length && a.every((part, i) => part === b[i]));
+
+export const isServed = (field: Field): boolean => equal(entryOf(field), servedEntry(field));
+
+export const isText = (field: Field): field is HTMLInputElement | HTMLTextAreaElement => typeof entryOf(field) === "string";
 
 export function setEntry(field: Field, entry: Entry): void {
   if (equal(entryOf(field), entry)) return;

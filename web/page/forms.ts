@@ -1,6 +1,7 @@
 // Posts forms as commands, without leaving the page.
 import { encode, formTarget, withoutFragment } from "./address.ts";
 import { Commands, sizeOfFiles, sleep } from "./commands.ts";
+import { fieldsOf, subjectOf } from "./fields.ts";
 import { busy } from "./hooks.ts";
 import { clearError, showError, showUnsaved } from "./notices.ts";
 import type { Region } from "./region.ts";
@@ -9,6 +10,17 @@ import { Submission } from "./submission.ts";
 
 /** How long after its answer a command's patch may come, before the server is asked whether there is one. */
 const patchTime = 250;
+/** How long after a command the same one is taken for a slip, even if the first has been answered. */
+const repeatTime = 500;
+
+/** A form's last command. */
+interface Posting {
+  submitter: HTMLElement | null;
+  /** The address, the hidden fields and the submitter's value. A patch that changes those makes the next click another command. */
+  meaning: string;
+  time: number;
+  done: boolean;
+}
 
 /** The most bytes of files that the server takes, and what it says of more. */
 export interface UploadLimit {
@@ -22,6 +34,7 @@ export class Forms {
   private readonly pending = new WeakMap<HTMLFormElement, number>();
   /** The forms that were typed in since they were last posted. */
   private readonly edited = new WeakSet<HTMLFormElement>();
+  private readonly last = new WeakMap<HTMLFormElement, Posting>();
   /** Whether there has been a command since the last single click. */
   private posted = false;
 
@@ -47,8 +60,17 @@ export class Forms {
       if (!address) return;
       event.preventDefault();
       this.posted = true;
-      void this.submit(form, new FormData(form, submitter), address);
+      const meaning = JSON.stringify([address, subjectOf(form), submitter?.getAttribute("value")]);
+      const posting = { submitter, meaning, time: performance.now(), done: false };
+      if (!this.isRepeat(form, posting)) void this.submit(form, posting, address);
     });
+  }
+
+  /** An impatient second submit would post what the form was cleared to. A form of buttons alone, such as a counter's, counts each. */
+  private isRepeat(form: HTMLFormElement, { submitter, meaning, time }: Posting): boolean {
+    const last = this.last.get(form);
+    if (!last || this.edited.has(form) || (!fieldsOf(form).length && !subjectOf(form))) return false;
+    return last.submitter === submitter && last.meaning === meaning && (!last.done || time - last.time < repeatTime);
   }
 
   /** The rest of a double click would hit a form that has been cleared, or whatever has moved under the pointer. */
@@ -72,7 +94,8 @@ export class Forms {
     return [withoutFragment(location.href), this.stream.address].find((own) => own === target);
   }
 
-  private async submit(form: HTMLFormElement, data: FormData, address: string): Promise<void> {
+  private async submit(form: HTMLFormElement, posting: Posting, address: string): Promise<void> {
+    const data = new FormData(form, posting.submitter);
     clearError(form);
     if (sizeOfFiles(data) > this.limit.bytes) {
       showError(form, this.limit.message);
@@ -82,11 +105,14 @@ export class Forms {
     const query = location.search;
     const submission = new Submission(form, this.regions.some((region) => region.contains(form)));
     this.edited.delete(form);
+    this.last.set(form, posting);
     this.count(form, 1);
     const problem = await this.commands.post(address, hasFiles ? data : encode(data));
     this.count(form, -1);
+    posting.done = true;
 
     if (problem) {
+      if (this.last.get(form) === posting) this.last.delete(form);
       const unsaved = submission.undo(query !== location.search);
       if (unsaved.length) showUnsaved(problem, unsaved);
       else showError(form, problem);

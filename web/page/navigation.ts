@@ -1,8 +1,9 @@
 // Follows links and GET forms to another query of the same page without loading it, and Back and Forward between those.
 import { addressOf, formTarget, withoutFragment } from "./address.ts";
+import { Drafts } from "./drafts.ts";
 import { reload } from "./hooks.ts";
 import { isInstant, showQuery } from "./query.ts";
-import type { Stream } from "./stream.ts";
+import type { Stream, Visitor } from "./stream.ts";
 
 /** The pause in typing after which a form is followed. */
 const pause = 150;
@@ -21,6 +22,7 @@ export class Navigation {
   /** The scroll position of each entry. The browser restores one too early, when the rows are still those of another. */
   private readonly positions = new Map<string, ScrollToOptions>();
   private traversing = false;
+  private readonly drafts = new Drafts();
 
   constructor(private readonly stream: Stream) {}
 
@@ -79,11 +81,9 @@ export class Navigation {
   private open(address: string): void {
     this.interrupt();
     this.notePosition();
-    const dropDrafts = watchSubjects();
-    this.stream.visit(address, {
+    this.visit(address, {
       arrived: () => {
         this.enter(address, {});
-        dropDrafts();
         showQuery(address);
         scrollTo({ left: 0, top: 0, behavior: "instant" });
       },
@@ -98,7 +98,7 @@ export class Navigation {
   private search(address: string, burst: Burst): void {
     clearTimeout(this.typing);
     this.notePosition();
-    this.stream.visit(address, { arrived: () => this.enter(address, burst) });
+    this.visit(address, { arrived: () => this.enter(address, burst) });
   }
 
   private traverse(): void {
@@ -106,16 +106,25 @@ export class Navigation {
     const address = withoutFragment(location.href);
     if (address === this.stream.address || !this.isOwn(location)) return;
     const position = this.positions.get(entryKey());
-    const dropDrafts = watchSubjects();
     this.traversing = true;
     showQuery(address);
-    this.stream.visit(address, {
+    this.visit(address, {
       arrived: () => {
         this.traversing = false;
-        dropDrafts();
         if (this.typing === undefined) showQuery(address);
         if (position) scrollTo(position);
       },
+    });
+  }
+
+  private visit(address: string, { arrived, failed }: Visitor): void {
+    this.stream.visit(address, {
+      leaving: (shown) => this.drafts.leave(shown),
+      arrived: () => {
+        this.drafts.arrive(address);
+        arrived?.();
+      },
+      failed,
     });
   }
 
@@ -136,13 +145,4 @@ export class Navigation {
   private notePosition(): void {
     if (!this.traversing) this.positions.set(entryKey(), { left: scrollX, top: scrollY, behavior: "instant" });
   }
-}
-
-/** Returns what resets the forms whose hidden fields have changed since. A reply that was begun to one post is not one to the next. */
-function watchSubjects(): () => void {
-  const subject = (form: Element): string => JSON.stringify(Array.from(form.querySelectorAll<HTMLInputElement>("[type=hidden]"), ({ value }) => value));
-  const subjects = Array.from(document.querySelectorAll("form[method=post i]"), (form) => [form, subject(form)] as const);
-  return () => {
-    for (const [form, was] of subjects) if (subject(form) !== was) HTMLFormElement.prototype.reset.call(form);
-  };
 }

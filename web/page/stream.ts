@@ -15,8 +15,10 @@ const load = performance.getEntriesByType("navigation")[0] as PerformanceNavigat
 /** A browser allows six HTTP/1 connections to a host, for all its tabs, and a WebSocket is not one of them. */
 const needsSocket = !/^h[23]/.test(load?.nextHopProtocol ?? "");
 
-/** Is told, once, how a change of address went. Without failed, the page is stale while the address is tried again. */
-interface Visitor {
+/** Is told how a change of address went. Without failed, the page is stale while the address is tried again. */
+export interface Visitor {
+  /** Comes just before the patch, with the address that the page still shows. */
+  leaving?: (shown: string) => void;
   arrived?: () => void;
   failed?: () => void;
 }
@@ -34,6 +36,8 @@ export class Stream {
   private released = true;
   /** Is set once events have come where a socket did not, as behind a proxy that passes none, until the connection is lost. */
   private socketFailed = false;
+  /** Whether the last patch came by a socket, and no connection has failed since. */
+  private socketWorks = false;
   private visitor: Visitor = {};
   private readonly refreshing: (() => void)[] = [];
   /** The address that the cursor is of. */
@@ -51,7 +55,8 @@ export class Stream {
   }
 
   start(): void {
-    document.addEventListener("visibilitychange", () => (document.hidden ? this.releaseLater() : this.wake()));
+    document.addEventListener("visibilitychange", () => (document.hidden ? this.releaseLater() : this.resume()));
+    addEventListener("focus", () => this.live && this.resume());
     addEventListener("pagehide", () => this.letGo());
     addEventListener("pageshow", ({ persisted }) => persisted && this.wake());
     // A connection from before the network changed may be dead without a sign. Retries go on offline, since the server may be local.
@@ -73,6 +78,12 @@ export class Stream {
     this.delay = firstDelay;
     if (!this.released) void this.connect();
     return new Promise((resolve) => this.refreshing.push(resolve));
+  }
+
+  /** Someone else may have signed in from another window, and a connection keeps the cookies that it was opened with. */
+  private resume(): void {
+    if (this.live) this.disconnect();
+    this.wake();
   }
 
   private wake(): void {
@@ -124,7 +135,7 @@ export class Stream {
 
   private fail(reason?: string): void {
     this.disconnect();
-    this.socketFailed = false;
+    this.socketFailed = this.socketWorks = false;
     showStatus("stale", reason);
     this.retry = setTimeout(() => void this.connect(), this.delay * (0.5 + Math.random() / 2));
     this.delay = Math.min(2 * this.delay, longestDelay);
@@ -135,6 +146,7 @@ export class Stream {
   private async follow(signal: AbortSignal, onBytes: () => void): Promise<void> {
     const position = { cursor: this.cursor, from: this.shown === this.address ? undefined : new URL(this.shown).search || "?" };
     if (needsSocket && !this.socketFailed && (await this.read(openSocket(this.address, position, signal), signal, onBytes))) return;
+    if (this.socketWorks && this.visitor.failed) return; // the address is at fault, and its load will tell why
     const events = await fetchEvents(this.address, position, signal);
     this.socketFailed = true;
     await this.read(events, signal, onBytes);
@@ -155,6 +167,7 @@ export class Stream {
 
   /** Reports whether the patch applied. If not, the cursor is cut down to its layout, which asks for a reset. */
   private patch(cursor: string, patch: string): boolean {
+    this.visitor.leaving?.(this.shown);
     try {
       this.apply(patch);
     } catch (error) {
@@ -165,6 +178,7 @@ export class Stream {
     this.cursor = cursor;
     this.shown = this.address;
     this.live = this.mayReload = true;
+    this.socketWorks = !this.socketFailed;
     showStatus("live");
     const { arrived } = this.visitor;
     this.visitor = {};

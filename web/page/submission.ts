@@ -1,12 +1,10 @@
-import { type Entry, entryOf, equal, type Field, fieldsOf, isBox, servedEntry, setEntry } from "./fields.ts";
+import { type Entry, entryOf, equal, type Field, fieldsOf, isBox, isServed, isText, servedEntry, setEntry } from "./fields.ts";
 
 /** The latest submission of each field that is held. */
 const holders = new WeakMap<Element, Submission>();
 
 /** Reports whether a field shows an edit that is on its way, which no patch from before that may undo. */
 export const isHeld = (field: Element): boolean => holders.has(field);
-
-const isServed = (field: Field): boolean => equal(entryOf(field), servedEntry(field));
 
 /**
  * What becomes of a form's fields while its command is under way. Those in which the server shows a value are held as they are.
@@ -15,13 +13,15 @@ const isServed = (field: Field): boolean => equal(entryOf(field), servedEntry(fi
 export class Submission {
   private readonly held = new Map<Field, Entry>();
   private readonly cleared = new Map<Field, Entry>();
+  private readonly hasText: boolean;
 
   /** Only a form in a row can be one that edits, since the layout never changes. */
   constructor(form: HTMLFormElement, inRow: boolean) {
     const fields = fieldsOf(form);
-    const edits = fields.some((field) => !isBox(field) && (field.hasAttribute("value") || (field instanceof HTMLTextAreaElement && field.defaultValue !== "")));
+    this.hasText = fields.some(isText);
+    const edits = fields.some((field) => isText(field) && field.defaultValue !== "");
     for (const field of fields) {
-      const served = field instanceof HTMLTextAreaElement ? edits : field instanceof HTMLSelectElement || isBox(field) || field.hasAttribute("value");
+      const served = field instanceof HTMLSelectElement || isBox(field) || (edits && (field instanceof HTMLTextAreaElement || field.hasAttribute("value")));
       if (!inRow || !served) this.cleared.set(field, entryOf(field));
       else if (isHeld(field) || !isServed(field)) this.held.set(field, entryOf(field));
     }
@@ -43,7 +43,9 @@ export class Submission {
 
   /** Puts back what was cleared, unless the form has moved on to something else. Returns the texts that are then in no field. */
   undo(movedOn: boolean): string[] {
-    this.release();
+    // A box or a select on its own is read as the state of things, and not as a draft.
+    if (this.hasText) this.release();
+    else this.settle();
     const fits = !movedOn && [...this.cleared.keys()].every((field) => field.isConnected && isServed(field));
     if (fits) for (const [field, entry] of this.cleared) setEntry(field, entry);
     return [...(fits ? [] : this.cleared), ...[...this.held].filter(([field]) => !field.isConnected)].flatMap(([field, entry]) => {

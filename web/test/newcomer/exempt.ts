@@ -9,6 +9,7 @@ const exempt = [
   { page: "docs/existing.md", blocks: 6, reason: "Two are parts of Options, and internal/test/libraries runs the rest." },
   { page: "docs/inspector.md", blocks: 1, reason: ".ci/run runs these commands." },
   { page: "docs/install.md", blocks: 3, reason: "One needs a Docker engine, and .ci/release --all runs the rest." },
+  { page: "docs/pages.md", blocks: 2, reason: "web/test/drafts.test.ts uses the HTML in a browser." },
   { page: "docs/performance.md", blocks: 2, reason: "Benchmarks take minutes." },
   { page: "docs/protocol.md", blocks: 2, reason: "They are single messages from the middle of a session." },
   { page: "docs/quickstart.md", blocks: 8, reason: ".ci/release runs them all, with no Go." },
