@@ -17,6 +17,8 @@ export class Board {
   readonly counts: Record<Kind, number> = { load: 0, stream: 0, command: 0, answer: 0 };
   /** The connections of the kinds in here are closed, and not passed on. */
   readonly dropped = new Set<Kind>();
+  /** The path and query of each request, those for sockets included. */
+  readonly requested: string[] = [];
   /** What streams have carried to browsers. */
   streamed = "";
   webSockets = true;
@@ -50,6 +52,7 @@ export class Board {
   async listen(t: TestContext): Promise<void> {
     const proxy = createServer((incoming, response) => {
       const { method, headers, socket, url = "" } = incoming;
+      this.requested.push(url);
       const kind = method === "POST" ? "command" : headers.accept === "text/event-stream" ? "stream" : "load";
       const forward = (): void => {
         const outgoing = request(this.server.url + url, { method, headers, agent: false }, (answer) => {
@@ -76,6 +79,7 @@ export class Board {
   }
 
   private upgrade({ url = "", headers }: IncomingMessage, socket: Duplex): void {
+    this.requested.push(url);
     if (!this.webSockets) {
       socket.end("HTTP/1.1 400 Bad Request\r\n\r\n");
       return;

@@ -160,12 +160,10 @@ test("a window that is returned to shows who has signed in since, and stays live
 });
 
 test("a link that gives no stream is loaded after one attempt", async (t) => {
-  const { page } = await openBoard(t, 3, /status of 40[34]/);
-  const requests: string[] = [];
-  page.on("request", (request) => requests.push(new URL(request.url()).search));
+  const { board, page } = await openBoard(t, 3, /status of 40[34]/);
   await page.getByRole("link", { name: "secret" }).click();
   await page.locator("pre", { hasText: "That is not for you." }).waitFor();
-  assert.equal(requests.filter((query) => query === "?q=secret").length, 1);
+  assert.equal(board.requested.filter((url) => url === "/?q=secret").length, 2);
 });
 
 test("the manual's search and link are followed in place", async (t) => {
