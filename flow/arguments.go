@@ -21,7 +21,7 @@ type ownQueries struct {
 // answer returns the value of a query's step. If the arguments are new it subscribes, and returns nil.
 func (p *program) answer(v *view, step int, q *query) any {
 	if v.own == nil {
-		v.own = &ownQueries{sources: sources{changed: func() { p.stir(v) }}, byStep: map[int]*query{}}
+		v.own = &ownQueries{sources: sources{changed: func() { p.notify(v) }}, byStep: map[int]*query{}}
 	}
 	old := v.own.byStep[step]
 	if old == q {
@@ -34,11 +34,11 @@ func (p *program) answer(v *view, step int, q *query) any {
 	return nil
 }
 
-// stir tells a view that one of its own queries may have changed.
-func (p *program) stir(v *view) {
+// notify tells a view that one of its own queries may have changed.
+func (p *program) notify(v *view) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if v.stirs.Add(1); v.signal != nil {
+	if v.notifications.Add(1); v.signal != nil {
 		p.stats.Work.Offers++
 		p.wake(v)
 	}
@@ -49,29 +49,29 @@ func (p *program) pollOwn(ctx context.Context, v *view) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(p.ctx, func() { cancel(errClosed) })()
-	stirs := v.stirs.Load()
+	notifications := v.notifications.Load()
 	moved, err := v.own.poll(ctx)
 	if v.outdated = v.outdated || moved; err != nil {
 		return context.Cause(ctx)
 	}
-	v.polled = stirs
+	v.polled = notifications
 	return nil
 }
 
 // frameFor brings a view's queries to the newest version, and returns the shared nodes at a version at which those hold.
 func (p *program) frameFor(ctx context.Context, v *view, retry bool) (*frame, error) {
 	if v.own == nil {
-		v.polled = v.stirs.Load()
+		v.polled = v.notifications.Load()
 	} else if err := p.pollOwn(ctx, v); err != nil {
 		return nil, err
 	}
 	f, versions, err := p.advance(ctx, retry)
 	// A database tells a group of a change before anybody can see its version. So with no word of one, the answers still hold.
-	if err != nil || v.own == nil || v.stirs.Load() == v.polled {
+	if err != nil || v.own == nil || v.notifications.Load() == v.polled {
 		return f, err
 	}
 	for i, shared := range p.sources.databases {
-		if own := v.own.on(shared.db); own != nil && own.version != versions[i] {
+		if own := v.own.on(shared.db); own != nil && own.group.Version() != versions[i] {
 			return p.frameBetweenWrites(ctx, v)
 		}
 	}

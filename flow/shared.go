@@ -151,7 +151,7 @@ func (p *program) advance(ctx context.Context, retry bool) (f *frame, versions [
 	defer p.lock.release()
 	f, err = p.publish(ctx, retry)
 	for i := 0; p.plan.asks && i < len(p.sources.databases); i++ {
-		versions = append(versions, p.sources.databases[i].version)
+		versions = append(versions, p.sources.databases[i].group.Version())
 	}
 	return f, versions, err
 }
@@ -288,7 +288,7 @@ func (p *program) wake(v *view) {
 func (p *program) news(v *view, r rendering) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.frame.version != r.frame || v.stirs.Load() != r.stirs || v.holders == 0 {
+	if p.frame.version != r.frame || v.notifications.Load() != r.notifications || v.holders == 0 {
 		return nil
 	} else if v.signal != nil {
 		return v.signal

@@ -30,7 +30,6 @@ type database struct {
 	unlisten func()         `footprint:"-"`
 	queries  []*followed
 	folds    []*foldAt
-	version  uint64
 	failure  any // an answer, if the last poll failed
 }
 
@@ -128,7 +127,7 @@ func (d *database) poll(ctx context.Context) (moved bool) {
 	failed := d.failure != nil
 	switch {
 	case err == nil:
-		d.failure, d.version = nil, d.group.Version()
+		d.failure = nil
 	case ctx.Err() == nil && !failed:
 		d.failure = answer{err: err}
 	}
@@ -140,7 +139,7 @@ func (d *database) findStates(ctx context.Context, starts []*epoch) bool {
 	for i, f := range d.folds {
 		length, _ := d.answerTo(f.timeline.length).(answer)
 		var found bool
-		if f.state, found = f.timeline.stateAt(ctx, starts[i], length, d.version); !found {
+		if f.state, found = f.timeline.stateAt(ctx, starts[i], length, d.group.Version()); !found {
 			return false
 		}
 	}

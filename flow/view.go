@@ -18,8 +18,8 @@ type view struct {
 	session any
 	history *retain.History[any] // apart, since a Result holds it and must not pin the machine
 
-	// stirs counts the times that its own queries may have changed. It grows under the program's mu.
-	stirs atomic.Uint64
+	// notifications counts the times that its own queries may have changed. It grows under the program's mu.
+	notifications atomic.Uint64
 
 	// lock is held to render, and guards these.
 	lock     ctxMutex
@@ -27,7 +27,7 @@ type view struct {
 	broken   bool
 	own      *ownQueries // nil until it has asked one, and while nobody holds it
 	outdated bool        // they may have changed since the last rendering
-	polled   uint64      // the stirs before their last poll
+	polled   uint64      // the notifications before their last poll
 	last     rendering
 	work     source.Work
 	steps    int64
@@ -42,12 +42,12 @@ type view struct {
 
 // rendering is a view's value at one version.
 type rendering struct {
-	version uint64
-	frame   uint64  // the version of the frame that it shows, or 0 if that was behind
-	stirs   uint64  // the view's that it has taken in
-	root    stamped // its stamp is its serial number in the history
-	err     error
-	watches []watch
+	version       uint64
+	frame         uint64  // the version of the frame that it shows, or 0 if that was behind
+	notifications uint64  // how many of the view's it has taken in
+	root          stamped // its stamp is its serial number in the history
+	err           error
+	watches       []watch
 }
 
 // key returns that of a session's view. All have one view if none is ever read.
@@ -89,7 +89,7 @@ func (p *program) hold(session any) *view {
 
 func (p *program) release(v *view) {
 	if p.plan.asks {
-		defer p.dropQueries(v) // once mu is free, since the database calls stir under its own lock
+		defer p.dropQueries(v) // once mu is free, since the database calls notify under its own lock
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -147,7 +147,7 @@ func (p *program) latest(ctx context.Context, v *view, retry bool) (rendering, e
 		}
 		v.outdated = true
 	}
-	v.last.stirs = v.polled
+	v.last.notifications = v.polled
 	return v.last, nil
 }
 

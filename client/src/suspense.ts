@@ -35,7 +35,6 @@ export class HeldStore extends Store {
       stop();
       forget();
     };
-    this.#linger();
   }
 
   /** Is `subscribe` for a mounted component. */
